@@ -1,0 +1,13 @@
+"""Optional dependencies, imported when a feature first needs them."""
+
+from importlib import import_module
+from types import ModuleType
+
+
+def require(module: str, extra: str) -> ModuleType:
+    """Import `module`, or raise an `ImportError` that gives the command which installs `extra`."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        message = f'this feature needs {module}; install it with: pip install "toolwire[{extra}]"'
+        raise ModuleNotFoundError(message, name=module) from error
