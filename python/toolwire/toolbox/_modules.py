@@ -1,0 +1,113 @@
+"""The callables of a module, and choosing among them."""
+
+import inspect
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractAsyncContextManager, AsyncExitStack
+from difflib import get_close_matches
+from typing import Any, Self
+
+from toolwire.toolbox._openapi.method import RpcMethod
+from toolwire.toolbox._operation import operation_of
+
+Lifespan = Callable[[], AbstractAsyncContextManager[Any]]
+
+
+class Module:
+    """Callables by attribute or by key. It has no public name of its own, so that none can hide a handler.
+
+    `async with` holds the resources behind it: a connection pool, or an app's lifespan.
+    """
+
+    def __init__(self, members: Mapping[str, Any], lifespan: Lifespan = AsyncExitStack) -> None:
+        self._members = members
+        self._lifespan = lifespan
+        self._entered = AsyncExitStack()
+
+    def __repr__(self) -> str:
+        return f"<Module of {len(self)} callables>"
+
+    def __getattr__(self, name: str) -> Any:
+        try:
+            return vars(self)["_members"][name]
+        except KeyError:
+            raise AttributeError(f"the module has no handler {name!r}", name=name, obj=self) from None
+
+    def __dir__(self) -> Iterable[str]:
+        return list(self._members)
+
+    def __getitem__(self, name: str) -> Any:
+        return self._members[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._members)
+
+    def __len__(self) -> int:
+        return len(self._members)
+
+    async def __aenter__(self) -> Self:
+        await self._entered.enter_async_context(self._lifespan())
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self._entered.aclose()
+
+
+def pick(module: Any, names: Iterable[str]) -> Module:
+    """The module with the named handlers only."""
+    return _select(module, names, keep=True)
+
+
+def omit(module: Any, names: Iterable[str]) -> Module:
+    """The module without the named handlers."""
+    return _select(module, names, keep=False)
+
+
+def members_of(module: Any) -> Mapping[str, Any]:
+    """The callables of a module, in the order of their definition."""
+    if isinstance(module, Module):
+        return module._members
+    if isinstance(module, Mapping):
+        return module
+    if module is None or isinstance(module, str | list | tuple | set) or inspect.isroutine(module):
+        raise TypeError(
+            f"a module is an object, a class, a Python module or a mapping of callables, not a {type(module).__name__}"
+        )
+    # Read from the namespaces, because `getattr` on everything would run properties.
+    is_class = inspect.isclass(module)
+    owners = [*reversed(module.__mro__)] if is_class else [*reversed(type(module).__mro__), module]
+    found = {name: member for owner in owners for name, member in getattr(owner, "__dict__", {}).items()}
+    if is_class and any(operation_of(member) and _takes_self(member) for member in found.values()):
+        module = _instantiate(module)
+    return {
+        name: getattr(module, name)
+        for name, member in found.items()
+        if operation_of(member) or (_is_routine(member) and not name.startswith("_"))
+    }
+
+
+def _select(module: Any, names: Iterable[str], *, keep: bool) -> Module:
+    members = members_of(module)
+    chosen = {names} if isinstance(names, str) else set(names)
+    # A misspelt name in `omit` would otherwise expose the very handler that it was meant to hide.
+    if unknown := chosen - members.keys():
+        name = min(unknown)
+        hint = "".join(f"; did you mean {near!r}?" for near in get_close_matches(name, members, 1))
+        raise ValueError(f"the module has no handler {name!r}{hint}")
+    selected = {name: member for name, member in members.items() if (name in chosen) == keep}
+    return Module(selected, module._lifespan) if isinstance(module, Module) else Module(selected)
+
+
+def _is_routine(member: object) -> bool:
+    return inspect.isfunction(member) or isinstance(member, staticmethod | classmethod | RpcMethod)
+
+
+def _takes_self(member: object) -> bool:
+    return inspect.isfunction(member) and next(iter(inspect.signature(member).parameters), None) == "self"
+
+
+def _instantiate(controller: type) -> object:
+    try:
+        inspect.signature(controller).bind()
+    except TypeError as error:
+        raise TypeError(f"{controller.__name__} has instance methods and needs arguments: pass an instance") from error
+    return controller()

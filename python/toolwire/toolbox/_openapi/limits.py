@@ -1,0 +1,46 @@
+"""How large and how deep a document may be, and the default limits of a call."""
+
+from typing import Any
+
+from toolwire import SchemaError
+
+TIMEOUT = 30.0
+MAX_RESPONSE_BYTES = 10 * 1024 * 1024
+
+MAX_DEPTH = 128
+MAX_BYTES = 64 * 1024 * 1024
+VALUE_BYTES = 16
+"""What a value counts for, besides the text of a string."""
+
+
+def too_deep() -> SchemaError:
+    return SchemaError(f"the document is nested more than {MAX_DEPTH} levels deep")
+
+
+def too_large() -> SchemaError:
+    return SchemaError(f"the document exceeds the size limit of {MAX_BYTES >> 20} MiB, with its aliases expanded")
+
+
+def check_limits(document: dict[str, Any]) -> None:
+    """Refuse data that nests or expands past the limits. A shared value is visited once, but counted at each use."""
+    measured: dict[int, tuple[int, int]] = {}
+
+    def measure(node: Any, depth: int) -> tuple[int, int]:
+        if depth > MAX_DEPTH:
+            raise too_deep()
+        size, height = VALUE_BYTES * len(node), 0
+        for child in node.values() if isinstance(node, dict) else node:
+            if isinstance(child, str):
+                size += len(child)
+            elif isinstance(child, (dict, list)):
+                child_size, child_height = measured.get(id(child)) or measure(child, depth + 1)
+                size += child_size
+                height = max(height, child_height)
+        if depth + height > MAX_DEPTH:
+            raise too_deep()
+        if size > MAX_BYTES:
+            raise too_large()
+        result = measured[id(node)] = size, height + 1
+        return result
+
+    measure(document, 1)

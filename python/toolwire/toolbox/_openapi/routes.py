@@ -1,0 +1,76 @@
+"""What a FastAPI app's routes know beyond its document: function names, and tagged fields. Imports the extra."""
+
+from collections import Counter
+from collections.abc import Iterator
+from copy import deepcopy
+from dataclasses import replace
+from functools import partial
+from typing import Annotated, Any
+
+from fastapi import FastAPI, routing
+from fastapi.dependencies.utils import get_flat_params, get_typed_return_annotation
+from fastapi.utils import generate_unique_id
+
+from toolwire.toolbox._marks import Marks
+from toolwire.toolbox._openapi.document import Document
+from toolwire.toolbox._openapi.in_process import InProcess
+from toolwire.toolbox._openapi.method import Entry, RpcMethod, by_distinct_name, entries_of
+from toolwire.toolbox._openapi.schemas import Schemas, properties_of
+
+
+def methods_of(app: FastAPI, in_process: InProcess) -> dict[str, RpcMethod]:
+    # `openapi()` caches its result, which would hide routes that are added later from the app's own documentation.
+    cached = app.openapi_schema
+    schemas = Schemas(Document(deepcopy(app.openapi())))
+    app.openapi_schema = cached
+    # Newer releases keep included routers as a tree.
+    contexts = getattr(routing, "iter_route_contexts", iter)(app.routes)
+    documented = [route for route in contexts if hasattr(route, "response_model") and route.include_in_schema]
+    routes = {(route.path_format, method): route for route in documented for method in route.methods}
+    uses = Counter(route.name for route in routes.values())
+    methods = []
+    for entry in entries_of(schemas):
+        name, returns = entry.name, tuple[Any, ...]()
+        if (route := routes.get((entry.path, entry.method))) is not None:
+            if uses[route.name] == 1 and name == generate_unique_id(route):
+                name = route.name
+            returns = (route.response_model, get_typed_return_annotation(route.endpoint))
+            entry = _without_hidden_arguments(entry, route, schemas)
+        methods.append((name, RpcMethod(schemas, entry, partial(in_process.send, route), returns)))
+    return by_distinct_name(methods)
+
+
+def _without_hidden_arguments(entry: Entry, route: Any, schemas: Schemas) -> Entry:
+    """FastAPI documents `Serial` and `Sensitive` fields like any other."""
+    hidden = {field.alias for field in get_flat_params(route.dependant) if _marks(field).hidden}
+    parameters = entry.node.get("parameters", [])
+    required = [each["name"] for each in parameters if each.get("name") in hidden and each.get("required")]
+    if route.body_field is not None:
+        for media in entry.node.get("requestBody", {}).get("content", {}).values():
+            required += _hide(media.get("schema"), _marks(route.body_field), schemas, set())
+    fault = f"the hidden field {required[0]!r} has no default, so no call could succeed" if required else None
+    node = entry.node | {"parameters": [each for each in parameters if each.get("name") not in hidden]}
+    return replace(entry, node=node, fault=fault)
+
+
+def _marks(field: Any) -> Marks:
+    info = field.field_info
+    return Marks([info.annotation, *(Annotated[Any, each] for each in info.metadata)], inbound=True)
+
+
+def _hide(schema: Any, marks: Marks, schemas: Schemas, seen: set[int]) -> Iterator[str]:
+    """Mark the hidden properties under `schema` as `readOnly`, in place. Yields those that are required."""
+    for part in schemas.alternatives(schema):
+        if id(part) in seen:
+            continue
+        seen.add(id(part))
+        for name, member in properties_of(part).items():
+            if not marks.field(name).hidden:
+                yield from _hide(member, marks.field(name), schemas, seen)
+                continue
+            member["readOnly"] = True
+            part["additionalProperties"] = False  # Or a call could still supply it.
+            if name in part.get("required", ()):
+                yield name
+        for member in (part.get("items"), part.get("additionalProperties"), *part.get("prefixItems", ())):
+            yield from _hide(member, marks.element, schemas, seen)
