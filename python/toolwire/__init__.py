@@ -1,0 +1,56 @@
+"""Tool definitions for every LLM provider, and validation of their calls at the speed of a JSON parser."""
+
+from typing import TYPE_CHECKING
+
+from toolwire._contracts import assert_dto, lenient_parse
+from toolwire._errors import SchemaError, ToolSpecRefusalError, ValidationError
+from toolwire._native import ParseResult
+from toolwire._native import __version__ as __version__
+from toolwire._spec import ToolSpec, output_for, tool_for, tool_from_schema
+from toolwire._tags import CreateDTO, HasDefault, PrimaryKey, Sensitive, Serial, ToolMeta, UpdateDTO
+from toolwire._validator import Validator, schema_of
+
+__all__ = [
+    "CreateDTO",
+    "HasDefault",
+    "ParseResult",
+    "PrimaryKey",
+    "Router",
+    "SchemaError",
+    "Sensitive",
+    "Serial",
+    "ToolError",
+    "ToolMeta",
+    "ToolSpec",
+    "ToolSpecRefusalError",
+    "UpdateDTO",
+    "ValidationError",
+    "Validator",
+    "app_module",
+    "assert_dto",
+    "create_llm_tools",
+    "lenient_parse",
+    "omit",
+    "operation",
+    "output_for",
+    "pick",
+    "rpc_module",
+    "schema_of",
+    "tool_for",
+    "tool_from_schema",
+]
+
+if TYPE_CHECKING:
+    from toolwire.toolbox import Router, ToolError, app_module, create_llm_tools, omit, operation, pick, rpc_module
+else:
+
+    def __getattr__(name):
+        # The toolbox brings in asyncio, which the three calls have no use for.
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from toolwire import toolbox
+
+        return getattr(toolbox, name)
+
+    def __dir__():
+        return sorted({*globals(), *__all__})

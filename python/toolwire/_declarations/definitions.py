@@ -1,0 +1,47 @@
+"""The `$defs` of one declaration. Those that are used once end up inlined."""
+
+import re
+from collections.abc import Callable, Hashable
+
+from toolwire._declarations.bindings import Schema, merge
+from toolwire._errors import SchemaError
+
+_DEEPEST = 100
+
+
+class Definitions:
+    def __init__(self) -> None:
+        self._names: dict[Hashable, str] = {}
+        self._schemas: dict[str, Schema] = {}
+        self._references: dict[str, list[Schema]] = {}
+        self._depth = 0
+
+    def reference(self, key: Hashable, name: str, define: Callable[[], Schema]) -> Schema:
+        """A reference to what `define` gives. Add to it in place: it is found again by identity."""
+        if key not in self._names:
+            if self._depth == _DEEPEST:
+                raise SchemaError(f"{name}: the types are nested more than {_DEEPEST} levels deep")
+            name = re.sub(r"[^A-Za-z0-9_.-]", "_", name)
+            while name in self._references:
+                name = f"{name}_{len(self._references)}"
+            self._names[key], self._references[name] = name, []
+            self._depth += 1
+            self._schemas[name] = define()
+            self._depth -= 1
+        reference = {"$ref": f"#/$defs/{self._names[key]}"}
+        self._references[self._names[key]].append(reference)
+        return reference
+
+    def around(self, root: Schema) -> Schema:
+        """`root` as a whole document."""
+        kept = {}
+        # Inner definitions were finished first, so each is final before it is copied into another.
+        for name, schema in self._schemas.items():
+            references = self._references[name]
+            inlined = references if len(references) == 1 else [each for each in references if each is root]
+            for reference in inlined:
+                del reference["$ref"]
+                reference.update(merge(schema, reference))
+            if len(inlined) < len(references):
+                kept[name] = schema
+        return root | {"$defs": kept} if kept else root

@@ -1,0 +1,41 @@
+"""One field of a record, whichever library declared it."""
+
+from dataclasses import dataclass, field
+from typing import Any, Final
+
+from toolwire._declarations.annotations import metadata_within
+from toolwire._tags import HasDefault, PrimaryKey, Sensitive, Serial, has_tag
+
+UNSTATED: Final[Any] = object()
+"""A default that is absent, computed, or known only to a database."""
+
+
+@dataclass(kw_only=True, slots=True)
+class Field:
+    name: str
+    annotation: Any
+    alias: str = ""
+    """Its name in JSON."""
+    other_aliases: list[str] = field(default_factory=list)
+    has_default: bool = False
+    """Whether its owner can do without it."""
+    default: Any = UNSTATED
+    description: str | None = None
+    settable: bool = True
+    injected: bool = False
+    serial: bool = False
+    sensitive: bool = False
+    primary_key: bool = False
+    optional: bool = field(init=False)
+
+    def __post_init__(self) -> None:
+        tags = metadata_within(self.annotation)
+        self.alias = self.alias or self.name
+        self.serial |= has_tag(tags, Serial)
+        self.sensitive |= has_tag(tags, Sensitive)
+        self.primary_key |= has_tag(tags, PrimaryKey)
+        self.optional = self.has_default or has_tag(tags, HasDefault)
+
+    @property
+    def hidden(self) -> bool:
+        return self.serial or self.sensitive

@@ -1,0 +1,48 @@
+"""The exceptions. Each keeps its constructor's arguments in `args`, so it pickles as it is."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from toolwire._native import Issue
+
+
+class ValidationError(ValueError):
+    """A value does not satisfy its contract. `str(error)` is written for the model to retry from."""
+
+    __module__ = "toolwire"
+
+    if TYPE_CHECKING:
+        # At run time a failing call should not pay for a Python frame.
+        def __init__(self, issues: list["Issue"]) -> None: ...
+
+    @property
+    def issues(self) -> list["Issue"]:
+        """At most twenty, each with `path`, `code` and `message`."""
+        return list(self.args[0])
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.issues))
+
+
+class SchemaError(ValueError):
+    """A declaration cannot be used."""
+
+    __module__ = "toolwire"
+
+
+class ToolSpecRefusalError(SchemaError):
+    """A provider's dialect cannot carry the part of a declaration at `path`."""
+
+    __module__ = "toolwire"
+
+    def __init__(self, provider: str, path: Sequence[str], reason: str, suggestion: str) -> None:
+        super().__init__(provider, tuple(path), reason, suggestion)
+        self.provider = provider
+        self.path = tuple(path)
+        self.reason = reason
+        self.suggestion = suggestion
+
+    def __str__(self) -> str:
+        where = f" at {'.'.join(self.path)}" if self.path else ""
+        return f"refused for {self.provider}{where}: {self.reason}; {self.suggestion}"

@@ -1,0 +1,43 @@
+"""Read-only containers that every JSON writer still takes for a `dict` and a `list`."""
+
+from typing import Any, NoReturn, SupportsIndex
+
+
+def thaw(value: Any, _memo: object = None) -> Any:
+    """A copy made of plain dicts and lists."""
+    if isinstance(value, dict):
+        return {key: thaw(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [thaw(item) for item in value]
+    return value
+
+
+def _refuse(*_args: object, **_kwargs: object) -> NoReturn:
+    raise TypeError("a tool definition is read-only; copy.deepcopy gives one that can be changed")
+
+
+class _ReadOnly:
+    __slots__ = ()
+
+    __setitem__ = __delitem__ = __ior__ = __iadd__ = __imul__ = _refuse
+    copy = __copy__ = __deepcopy__ = thaw
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Any:
+        # Libraries copy a container by calling its class, and expect to be able to change the result.
+        return (dict if issubclass(cls, dict) else list)(*args, **kwargs)
+
+    def __reduce_ex__(self, _protocol: SupportsIndex) -> Any:
+        plain = thaw(self)
+        return type(plain), (plain,)
+
+
+class FrozenDict(_ReadOnly, dict[str, Any]):  # type: ignore[misc]
+    __slots__ = ()
+
+    __init__ = clear = pop = popitem = setdefault = update = _refuse
+
+
+class FrozenList(_ReadOnly, list[Any]):  # type: ignore[misc]
+    __slots__ = ()
+
+    __init__ = append = clear = extend = insert = pop = remove = reverse = sort = _refuse

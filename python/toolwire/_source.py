@@ -1,0 +1,50 @@
+"""A declaration as the JSON Schema that the core compiles."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from toolwire._errors import SchemaError
+
+_ENVELOPE_KEYS = frozenset(
+    {"name", "function", "parameters", "input_schema", "inputSchema", "parametersJsonSchema", "toolSpec"}
+    | {"json_schema", "textFormat", "responseMimeType", "functionDeclarations"}
+)
+_SCHEMA_KEYS = frozenset({"properties", "items", "$ref", "anyOf", "oneOf", "allOf", "enum", "const", "$schema"})
+
+
+class Source(NamedTuple):
+    schema: Any
+    hooks: list[Any] | None
+    """The objects that the bindings of a Python declaration point to."""
+    name: str | None
+    description: str | None
+
+
+def is_json_schema(declaration: object) -> bool:
+    return isinstance(declaration, dict | bool | Mapping)
+
+
+def source_of(declaration: Any) -> Source:
+    if not is_json_schema(declaration):
+        # Imported on first use, as it brings in `inspect` and more.
+        from toolwire._declarations import translate
+
+        return Source(*translate(declaration))
+    if isinstance(declaration, bool):
+        return Source(declaration, None, None, None)
+    if _is_tool_definition(declaration):
+        raise SchemaError(
+            "this is a tool definition, not a schema: read as one, it would accept everything; "
+            "pass the ToolSpec itself to assert_dto, or the definition's parameters"
+        )
+    title = declaration.get("title")
+    schema = declaration if isinstance(declaration, dict) else dict(declaration)
+    return Source(schema, None, title if isinstance(title, str) else None, None)
+
+
+def _is_tool_definition(candidate: Mapping[str, Any]) -> bool:
+    if candidate.get("type") not in (None, "function", "custom", "json_schema") or not _SCHEMA_KEYS.isdisjoint(
+        candidate
+    ):
+        return False
+    return not _ENVELOPE_KEYS.isdisjoint(candidate) or isinstance(candidate.get("format"), Mapping)

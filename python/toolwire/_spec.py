@@ -1,0 +1,187 @@
+"""`tool_for` and its kin: a declaration as one provider takes it."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, SupportsIndex, TypeVar, overload
+
+from toolwire import _native
+from toolwire._errors import SchemaError
+from toolwire._frozen import FrozenDict
+from toolwire._source import source_of
+from toolwire._validator import Validator
+
+T = TypeVar("T", covariant=True)
+Fallback = Literal["refuse", "json-string"]
+PROVIDERS = _native.PROVIDERS
+
+
+class Note(NamedTuple):
+    """One rewrite. `path` holds declared names, and "*" for the items of an array or the values of a map."""
+
+    path: tuple[str, ...]
+    message: str
+
+    def __str__(self) -> str:
+        return f"{'.'.join(self.path) or '(root)'}: {self.message}"
+
+
+if TYPE_CHECKING:
+    # So that a type checker takes a spec for whichever TypedDict an SDK asks for.
+    _Document = Any
+else:
+
+    class _Document(FrozenDict, _native.Spec):
+        __slots__ = ()
+
+
+class ToolSpec(_Document, Generic[T]):  # type: ignore[misc]
+    """A provider's tool definition, as a read-only dict, and the contract for the calls that answer it."""
+
+    __module__ = "toolwire"
+    __slots__ = ("__weakref__",)
+
+    if TYPE_CHECKING:
+
+        @property
+        def validator(self) -> Validator[T]: ...
+
+    @property
+    def name(self) -> str:
+        name: str = self.validator._recipe[2]["name"]
+        return name
+
+    @property
+    def provider(self) -> str:
+        provider: str = self.validator._recipe[2]["provider"]
+        return provider
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """A plain copy of the object schema as sent, also where the envelope leaves an empty one out."""
+        return self.validator._parameters()
+
+    @property
+    def notes(self) -> list[Note]:
+        """Each rewrite that the provider's dialect called for."""
+        return [Note(*note) for note in self.validator._notes()]
+
+    def encode(self, data: Any) -> Any:
+        """Plain JSON data of the declared form, in the form that the model sends: for examples in prompts."""
+        return self.validator._encode(data)
+
+    def __reduce_ex__(self, _protocol: SupportsIndex) -> Any:
+        return _restore_spec, self.validator.__reduce__()[1]
+
+
+def _define(
+    declaration: object, provider: str, name: str | None, description: str | None, fallback: str, output: bool
+) -> ToolSpec[Any]:
+    if provider not in PROVIDERS:
+        raise SchemaError(f"unknown provider {provider!r}; the providers are {', '.join(PROVIDERS)}")
+    if fallback not in ("refuse", "json-string"):
+        raise ValueError(f'fallback must be "refuse" or "json-string", not {fallback!r}')
+    schema, hooks, own_name, own_description = source_of(declaration)
+    if name is None:
+        name = own_name or ("output" if output else None)
+        if name is None:
+            raise SchemaError("this declaration has no name of its own; pass one")
+    if description is None:
+        description = own_description
+    audience = (provider, output, name, description, fallback == "json-string")
+    validator: Validator[Any] = _native.Engine.__new__(Validator, schema, hooks, True, None, audience)
+    options = {"provider": provider, "name": name, "description": description, "fallback": fallback, "output": output}
+    validator._remember(_restore_wire_validator, declaration, options)
+    spec: ToolSpec[Any] = _native.Spec.__new__(ToolSpec, validator)
+    dict.update(spec, validator._sent())
+    return spec
+
+
+def _restore_spec(declaration: object, options: dict[str, Any]) -> ToolSpec[Any]:
+    """Pickles name this function and the next, so their names and arguments stay as they are."""
+    return _define(declaration, **options)
+
+
+def _restore_wire_validator(declaration: object, options: dict[str, Any]) -> Validator[Any]:
+    return _define(declaration, **options).validator
+
+
+@overload
+def tool_for(
+    declaration: type[T],
+    provider: str,
+    name: str | None = None,
+    *,
+    description: str | None = None,
+    fallback: Fallback = "refuse",
+) -> ToolSpec[T]: ...
+@overload
+def tool_for(
+    declaration: Callable[..., object],
+    provider: str,
+    name: str | None = None,
+    *,
+    description: str | None = None,
+    fallback: Fallback = "refuse",
+) -> ToolSpec[dict[str, Any]]: ...
+@overload
+def tool_for(
+    declaration: object,
+    provider: str,
+    name: str | None = None,
+    *,
+    description: str | None = None,
+    fallback: Fallback = "refuse",
+) -> ToolSpec[Any]: ...
+def tool_for(
+    declaration: object,
+    provider: str,
+    name: str | None = None,
+    *,
+    description: str | None = None,
+    fallback: Fallback = "refuse",
+) -> ToolSpec[Any]:
+    """The tool definition that `provider` accepts for a class, table, function or JSON Schema.
+
+    Name and description default to the declaration's own. What the dialect cannot carry raises
+    `ToolSpecRefusalError` or, with `fallback="json-string"`, travels as a string that holds JSON.
+    """
+    return _define(declaration, provider, name, description, fallback, False)
+
+
+def tool_from_schema(name: str, schema: Mapping[str, Any], *, description: str | None = None) -> ToolSpec[Any]:
+    """`{name, description?, parameters}`, with the schema not rewritten."""
+    return _define(schema, "json-schema", name, description, "refuse", False)
+
+
+@overload
+def output_for(
+    declaration: type[T],
+    provider: str,
+    name: str | None = None,
+    *,
+    description: str | None = None,
+    fallback: Fallback = "refuse",
+) -> ToolSpec[T]: ...
+@overload
+def output_for(
+    declaration: object,
+    provider: str,
+    name: str | None = None,
+    *,
+    description: str | None = None,
+    fallback: Fallback = "refuse",
+) -> ToolSpec[Any]: ...
+def output_for(
+    declaration: object,
+    provider: str,
+    name: str | None = None,
+    *,
+    description: str | None = None,
+    fallback: Fallback = "refuse",
+) -> ToolSpec[Any]:
+    """Like `tool_for`, for structured output: the value of the provider's request parameter for it."""
+    return _define(declaration, provider, name, description, fallback, True)
+
+
+def check_request(provider: str, specs: Iterable[ToolSpec[Any]]) -> None:
+    """Refuses a list of tools that breaks the provider's limits for one request."""
+    _native.check_request(provider, list(specs))

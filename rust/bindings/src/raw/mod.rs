@@ -1,0 +1,26 @@
+//! Every direct use of CPython's C API, behind safe functions. It is here only where PyO3's own way measured slower.
+//!
+//! A function that returns `Aborted` has left a Python exception set.
+#![allow(unsafe_code)]
+
+mod dict;
+mod entry;
+mod objects;
+mod strings;
+
+pub use dict::{Layouts, next_member};
+pub use entry::{FastCall, add_fast};
+pub use objects::{construct, float_value, integer_value, kind, new_float, new_integer, new_list, sequence_item};
+pub use strings::{append, new_string, text_of};
+
+use pyo3::prelude::*;
+use toolwire_core::run::Aborted;
+
+/// # Safety
+///
+/// `pointer` is a new reference, or null with an exception set.
+#[inline(always)]
+unsafe fn owned(py: Python<'_>, pointer: *mut pyo3::ffi::PyObject) -> Result<Bound<'_, PyAny>, Aborted> {
+    // SAFETY: the caller's promise.
+    unsafe { Bound::from_owned_ptr_or_opt(py, pointer) }.ok_or(Aborted)
+}

@@ -1,0 +1,76 @@
+//! The object that a provider expects around a schema.
+
+use std::sync::LazyLock;
+
+use ahash::AHashMap;
+use serde_json::Value;
+
+use super::Refusal;
+use super::table::{Dialect, Provider, providers};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Tool,
+    Output,
+}
+
+/// Parsed once, by the address of their text.
+static TEMPLATES: LazyLock<AHashMap<usize, Value>> = LazyLock::new(|| {
+    let texts = providers().iter().flat_map(|provider| [Some(provider.tool), provider.output.map(|(_, text)| text)]);
+    texts.flatten().map(|text| (text.as_ptr().addr(), text.parse().expect("envelopes are JSON"))).collect()
+});
+
+impl Provider {
+    /// The dialect and the envelope for `purpose`, provided that they take `name`.
+    pub(crate) fn target(&self, purpose: Purpose, name: &str) -> Result<(&'static Dialect, Envelope), Refusal> {
+        let refuse = |reason, suggestion: &str| Refusal { path: Vec::new(), reason, suggestion: suggestion.into() };
+        let (dialect, template) = match purpose {
+            Purpose::Tool => (self.dialect, self.tool),
+            Purpose::Output => self.output.ok_or_else(|| refuse("it has no structured output".into(), "use a tool"))?,
+        };
+        match &self.tool_names {
+            Some(rule) if template.contains("$name") && !rule.accepts(name) => {
+                Err(refuse(format!("the name {name:?} does not match {rule}"), "pass another name"))
+            }
+            None if name.is_empty() => Err(refuse("the name is empty".into(), "pass another name")),
+            _ => Ok((dialect, Envelope(&TEMPLATES[&template.as_ptr().addr()]))),
+        }
+    }
+}
+
+pub(crate) struct Envelope(&'static Value);
+
+impl Envelope {
+    pub(crate) fn fill(&self, name: &str, description: Option<&str>, schema: &Value) -> Value {
+        fill(self.0, name, description, schema).unwrap_or_default()
+    }
+}
+
+fn fill(template: &Value, name: &str, description: Option<&str>, schema: &Value) -> Option<Value> {
+    if let Value::Object(entries) = template {
+        let filled =
+            entries.iter().filter_map(|(key, value)| Some((key.clone(), fill(value, name, description, schema)?)));
+        return Some(Value::Object(filled.collect()));
+    }
+    match template.as_str() {
+        Some("$name") => Some(name.into()),
+        Some("$description") => description.filter(|text| !text.is_empty()).map(Value::from),
+        Some("$schema?") if declares_nothing(schema) => None,
+        Some("$schema" | "$schema?") => Some(schema.clone()),
+        Some("$schema-text") => Some(schema.to_string().into()),
+        _ => Some(template.clone()),
+    }
+}
+
+fn declares_nothing(schema: &Value) -> bool {
+    let has_properties = schema["properties"].as_object().is_some_and(|properties| !properties.is_empty());
+    schema.as_object().into_iter().flatten().all(|(keyword, value)| match keyword.as_str() {
+        "type" => true,
+        "properties" => !has_properties,
+        "required" => value.as_array().is_some_and(Vec::is_empty),
+        "additionalProperties" => {
+            *value == Value::Bool(false) || schema.get("properties").is_some() && value.is_boolean()
+        }
+        keyword => !crate::schema::keywords::asserts(keyword),
+    })
+}

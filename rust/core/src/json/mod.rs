@@ -1,0 +1,190 @@
+//! JSON tokens, and a reader that yields them from text without building a tree.
+
+mod input;
+mod key;
+pub(crate) mod number;
+mod reader;
+pub(crate) mod scan;
+pub(crate) mod string;
+
+pub use input::{Input, Next};
+pub use key::Key;
+pub use reader::Reader;
+
+use crate::limits;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Null,
+    Boolean,
+    Number,
+    String,
+    Array,
+    Object,
+    /// Not a JSON value.
+    Other,
+}
+
+impl Kind {
+    /// The kind of the value that starts with `byte`.
+    #[inline(always)]
+    pub(crate) fn starting_with(byte: u8) -> Self {
+        match byte {
+            b'"' => Self::String,
+            b'{' => Self::Object,
+            b'[' => Self::Array,
+            b'0'..=b'9' | b'-' => Self::Number,
+            b't' | b'f' => Self::Boolean,
+            b'n' => Self::Null,
+            _ => Self::Other,
+        }
+    }
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Null => "null",
+            Self::Boolean => "boolean",
+            Self::Number => "number",
+            Self::String => "string",
+            Self::Array => "array",
+            Self::Object => "object",
+            Self::Other => "a value that JSON cannot hold",
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Number {
+    Int(i64),
+    /// Always finite.
+    Float(f64),
+    /// An integer past 64 bits. [`Input::literal`] has its digits.
+    Big,
+}
+
+/// Text, and whether it is known to be all ASCII.
+#[derive(Debug, Clone, Copy)]
+pub struct Str<'a> {
+    text: &'a str,
+    ascii: bool,
+}
+
+impl<'a> Str<'a> {
+    #[inline(always)]
+    pub fn new(text: &'a str) -> Self {
+        Self { text, ascii: text.is_ascii() }
+    }
+
+    /// For text that is not ASCII, or too long to scan again.
+    pub fn unscanned(text: &'a str) -> Self {
+        Self { text, ascii: false }
+    }
+
+    /// For text that is known to be ASCII.
+    #[inline(always)]
+    pub fn ascii(text: &'a str) -> Self {
+        debug_assert!(text.is_ascii());
+        Self { text, ascii: true }
+    }
+
+    /// Checks that `bytes` are UTF-8. A character cut off at the end is truncation.
+    pub fn from_utf8(bytes: &'a [u8]) -> Result<Self, FaultKind> {
+        if bytes.len() > limits::TEXT_BYTES {
+            return Err(FaultKind::TooLong);
+        }
+        match simdutf8::compat::from_utf8(bytes) {
+            Ok(text) => Ok(Self::new(text.strip_prefix('\u{feff}').unwrap_or(text))),
+            Err(error) if error.error_len().is_none() => Err(FaultKind::Truncated),
+            Err(_) => Err(FaultKind::NotUtf8),
+        }
+    }
+
+    #[inline(always)]
+    pub fn as_str(self) -> &'a str {
+        self.text
+    }
+
+    #[inline(always)]
+    pub fn is_ascii(self) -> bool {
+        self.ascii
+    }
+
+    #[inline(always)]
+    pub fn chars(self) -> usize {
+        if self.ascii { self.text.len() } else { self.text.chars().count() }
+    }
+
+    /// A piece of this text. `range` must lie on character boundaries.
+    #[inline(always)]
+    pub fn slice(self, range: std::ops::Range<usize>) -> Self {
+        let text = &self.text[range];
+        Self { text, ascii: self.ascii || text.is_ascii() }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum FaultKind {
+    Truncated,
+    TooDeep,
+    TooLong,
+    TooManyDigits,
+    TooManyValues,
+    ExpectedValue,
+    ExpectedKey,
+    ExpectedColon,
+    ExpectedMemberEnd,
+    ExpectedItemEnd,
+    TrailingText,
+    BadNumber,
+    FloatOverflow,
+    BadEscape,
+    MixedEscapes,
+    ControlCharacter,
+    LoneSurrogate,
+    NotUtf8,
+    KeyNotString,
+}
+
+/// Why input cannot be read. Small enough to return in a register.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Fault {
+    pub kind: FaultKind,
+    offset: u32,
+}
+
+impl Fault {
+    #[cold]
+    pub(crate) fn new(kind: FaultKind, offset: usize) -> Self {
+        Self { kind, offset: u32::try_from(offset).unwrap_or(u32::MAX) }
+    }
+
+    /// `kind` at `offset`, or truncation where `bytes` end there.
+    #[cold]
+    pub(crate) fn unexpected(kind: FaultKind, bytes: &[u8], offset: usize) -> Self {
+        Self::new(if offset < bytes.len() { kind } else { FaultKind::Truncated }, offset)
+    }
+
+    pub(crate) fn offset(self) -> usize {
+        self.offset as usize
+    }
+}
+
+impl From<FaultKind> for Fault {
+    fn from(kind: FaultKind) -> Self {
+        Self::new(kind, 0)
+    }
+}
+
+#[inline(always)]
+pub(crate) fn is_space(byte: u8) -> bool {
+    matches!(byte, b' ' | b'\n' | b'\r' | b'\t')
+}
+
+/// The first position from `pos` on that holds no JSON white space.
+#[inline(always)]
+pub(crate) fn skip_space(bytes: &[u8], mut pos: usize) -> usize {
+    while bytes.get(pos).is_some_and(|&byte| is_space(byte)) {
+        pos += 1;
+    }
+    pos
+}

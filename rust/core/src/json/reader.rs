@@ -1,0 +1,199 @@
+//! JSON text as an [`Input`]. A value's handle is the offset of its first byte.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use super::string::{Stopped, Unescaped};
+use super::{Fault, FaultKind, Input, Key, Kind, Next, Number, Str, number, scan, skip_space};
+use crate::issue::Issue;
+
+pub struct Reader<'t> {
+    text: Str<'t>,
+    pos: usize,
+    unescaped: Unescaped,
+}
+
+impl<'t> Reader<'t> {
+    /// A reader of the one value in `span`, and that value. Faults are located in the whole of `text`.
+    #[inline(always)]
+    pub fn new(text: Str<'t>, span: Range<usize>) -> (Self, usize) {
+        let text = Str { text: &text.text[..span.end], ascii: text.ascii };
+        let root = skip_space(text.text.as_bytes(), span.start);
+        (Self { text, pos: root, unescaped: Unescaped::default() }, root)
+    }
+
+    #[inline(always)]
+    pub fn whole(text: Str<'t>) -> (Self, usize) {
+        Self::new(text, 0..text.text.len())
+    }
+
+    #[inline(always)]
+    fn bytes(&self) -> &'t [u8] {
+        self.text.text.as_bytes()
+    }
+
+    /// The next byte that is no white space, and its position. Zero stands for the end of the text.
+    #[inline(always)]
+    fn token(&self, mut pos: usize) -> (u8, usize) {
+        loop {
+            let byte = self.bytes().get(pos).copied().unwrap_or(0);
+            if byte > b' ' || !super::is_space(byte) {
+                return (byte, pos);
+            }
+            pos += 1;
+        }
+    }
+
+    #[inline(always)]
+    fn word<const N: usize>(&mut self, at: usize, word: &[u8; N]) -> Result<(), Fault> {
+        let rest = self.bytes().get(at..).unwrap_or_default();
+        if rest.first_chunk() == Some(word) {
+            self.pos = at + N;
+            return Ok(());
+        }
+        Err(Fault::new(if word.starts_with(rest) { FaultKind::Truncated } else { FaultKind::ExpectedValue }, at))
+    }
+
+    #[inline(never)]
+    fn escaped_string(&mut self, start: usize) -> Result<(), Fault> {
+        match self.unescaped.decode(self.text, start)? {
+            Stopped::Closed(quote) => self.pos = quote + 1,
+            Stopped::Open(end) => return Err(Fault::new(FaultKind::Truncated, end)),
+        }
+        Ok(())
+    }
+
+    fn unexpected(&self, kind: FaultKind, pos: usize) -> Fault {
+        Fault::unexpected(kind, self.bytes(), pos)
+    }
+}
+
+impl Input for Reader<'_> {
+    type Value = usize;
+    /// Whether the first item is still to come.
+    type Items = bool;
+    /// Whether the first member is still to come.
+    type Members = bool;
+    const IS_PARSED: bool = false;
+
+    #[inline(always)]
+    fn kind(&self, &at: &usize) -> Kind {
+        Kind::starting_with(self.bytes().get(at).copied().unwrap_or(0))
+    }
+
+    #[inline(always)]
+    fn null(&mut self, &at: &usize) -> Result<(), Fault> {
+        self.word(at, b"null")
+    }
+
+    #[inline(always)]
+    fn boolean(&mut self, &at: &usize) -> Result<bool, Fault> {
+        if self.bytes().get(at) == Some(&b't') {
+            self.word(at, b"true").map(|()| true)
+        } else {
+            self.word(at, b"false").map(|()| false)
+        }
+    }
+
+    #[inline(always)]
+    fn number(&mut self, &at: &usize) -> Result<Number, Fault> {
+        let (number, end) = number::read(self.text.text, at)?;
+        self.pos = end;
+        Ok(number)
+    }
+
+    fn literal(&self, &at: &usize) -> Cow<'_, str> {
+        Cow::Borrowed(&self.text.text[at..self.pos])
+    }
+
+    #[inline(always)]
+    fn string<'a>(&'a mut self, &at: &'a usize) -> Result<Str<'a>, Fault> {
+        let end = scan::find_special(self.bytes(), at + 1);
+        if self.bytes().get(end) == Some(&b'"') {
+            self.pos = end + 1;
+            return Ok(self.text.slice(at + 1..end));
+        }
+        self.escaped_string(at + 1)?;
+        Ok(self.unescaped.as_str())
+    }
+
+    fn other(&mut self, &at: &usize) -> Result<(), Fault> {
+        Err(self.unexpected(FaultKind::ExpectedValue, at))
+    }
+
+    #[inline(always)]
+    fn items(&mut self, &at: &usize) -> Result<bool, Fault> {
+        self.pos = at + 1;
+        Ok(true)
+    }
+
+    #[inline(always)]
+    fn next_item(&mut self, _: &usize, first: &mut bool) -> Result<Option<usize>, Fault> {
+        match (self.token(self.pos), std::mem::take(first)) {
+            ((b',', pos), false) => Ok(Some(self.token(pos + 1).1)),
+            ((b']', pos), _) => {
+                self.pos = pos + 1;
+                Ok(None)
+            }
+            ((_, pos), true) => Ok(Some(pos)),
+            ((_, pos), false) => Err(self.unexpected(FaultKind::ExpectedItemEnd, pos)),
+        }
+    }
+
+    #[inline(always)]
+    fn members(&mut self, at: &usize) -> Result<bool, Fault> {
+        self.items(at)
+    }
+
+    #[inline(always)]
+    fn next_member(&mut self, _: &usize, first: &mut bool, predicted: Option<&Key>) -> Result<Next<usize>, Fault> {
+        let (byte, key) = match (self.token(self.pos), std::mem::take(first)) {
+            ((b',', pos), false) => self.token(pos + 1),
+            ((b'}', pos), _) => {
+                self.pos = pos + 1;
+                return Ok(Next::End);
+            }
+            (token, true) => token,
+            ((_, pos), false) => return Err(self.unexpected(FaultKind::ExpectedMemberEnd, pos)),
+        };
+        if byte != b'"' {
+            return Err(self.unexpected(FaultKind::ExpectedKey, key));
+        }
+        Ok(match predicted.and_then(|predicted| predicted.end_in(self.bytes(), key + 1)) {
+            Some(end) => Next::Predicted(self.token(end).1),
+            None => Next::Key(key),
+        })
+    }
+
+    #[inline(always)]
+    fn member_value(&mut self, _: &mut bool) -> Result<usize, Fault> {
+        match self.token(self.pos) {
+            (b':', pos) => Ok(self.token(pos + 1).1),
+            (_, pos) => Err(self.unexpected(FaultKind::ExpectedColon, pos)),
+        }
+    }
+
+    fn identity(&self, &at: &usize) -> usize {
+        at
+    }
+
+    fn position(&self) -> usize {
+        self.pos
+    }
+
+    fn resume(&mut self, position: usize) {
+        self.pos = position;
+    }
+
+    #[inline(always)]
+    fn finish(&mut self) -> Result<(), Fault> {
+        match skip_space(self.bytes(), self.pos) {
+            end if end < self.bytes().len() => Err(Fault::new(FaultKind::TrailingText, end)),
+            _ => Ok(()),
+        }
+    }
+
+    fn explain(&self, fault: Fault) -> Issue {
+        Issue::in_text(fault, self.text.text)
+    }
+}

@@ -1,0 +1,22 @@
+//! Every bound on input, in one place. `docs/limits.md` lists them for users.
+
+/// Containers inside each other, in a value; subschemas inside each other, in a schema.
+pub const NESTING: usize = 128;
+pub const TEXT_BYTES: usize = 64 << 20;
+pub const INTEGER_DIGITS: usize = 4300;
+/// Values visited in parsed data, where shared references can stand for far more than fits in memory.
+pub const DATA_VALUES: usize = 1 << 24;
+/// Issues in one error.
+pub const ISSUES: usize = 20;
+/// JSON values in one schema.
+pub const SCHEMA_VALUES: usize = 1 << 20;
+/// Distinct subschemas once `allOf` and unions are merged with their siblings.
+pub const SHAPES: usize = 200_000;
+/// References and combinators in a row that all apply to the same value.
+pub const CHAIN: usize = 64;
+/// Unions, references and rules open at once in a run. It bounds the stack.
+pub const INDIRECTIONS: usize = 1024;
+/// Subschemas in a provider's document, with references inlined.
+pub const DOCUMENT_NODES: usize = 20_000;
+/// Backtracking steps for one match against a short string.
+pub const PATTERN_STEPS: usize = 1 << 18;

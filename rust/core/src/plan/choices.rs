@@ -1,0 +1,82 @@
+//! The values of an enum, each with a number that the caller gave it.
+
+use ahash::AHashMap;
+use jsonschema::json::cmp::equal;
+use serde_json::Value;
+
+use crate::issue::Issue;
+use crate::json::{Key, Kind};
+use crate::schema::prose;
+use crate::shape::Kinds;
+
+/// Up to here, comparing one by one beats hashing.
+pub(super) const SEARCHED: usize = 16;
+
+#[derive(Debug)]
+pub(crate) struct Choices {
+    strings: Vec<(Key, u32)>,
+    by_string: Option<Box<AHashMap<String, u32>>>,
+    others: Vec<(Value, Option<i64>, u32)>,
+    pub kinds: Kinds,
+    /// Some choice is not the value that stands on the wire.
+    pub decodes: bool,
+}
+
+impl Choices {
+    pub(super) fn new<'v>(choices: impl Iterator<Item = (&'v Value, u32)>, decodes: bool) -> Self {
+        let mut this = Self { strings: Vec::new(), by_string: None, others: Vec::new(), kinds: Kinds::NONE, decodes };
+        for (value, number) in choices {
+            this.kinds = this.kinds | Kinds::of(value);
+            match value {
+                Value::String(text) => this.strings.push((Key::new(text), number)),
+                _ => this.others.push((value.clone(), value.as_i64(), number)),
+            }
+        }
+        if this.strings.len() > SEARCHED {
+            let pairs = this.strings.iter().rev().map(|(key, number)| (key.name().to_owned(), *number));
+            this.by_string = Some(Box::new(pairs.collect()));
+        }
+        this
+    }
+
+    #[inline(always)]
+    pub(crate) fn string(&self, text: &str) -> Option<u32> {
+        match &self.by_string {
+            Some(by_string) => by_string.get(text).copied(),
+            None => self.strings.iter().find(|(key, _)| key.is(text)).map(|&(_, number)| number),
+        }
+    }
+
+    pub(crate) fn integer(&self, integer: i64) -> Option<u32> {
+        let plain = self.others.iter().find(|(_, own, _)| *own == Some(integer));
+        plain.map(|&(.., number)| number).or_else(|| self.other(&integer.into()))
+    }
+
+    pub(crate) fn other(&self, value: &Value) -> Option<u32> {
+        self.others.iter().find(|(own, ..)| equal(own, value)).map(|&(.., number)| number)
+    }
+
+    pub(crate) fn any_starts_with(&self, prefix: &str) -> bool {
+        self.strings.iter().any(|(key, _)| key.name().starts_with(prefix))
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.strings.len() + self.others.len()
+    }
+
+    pub(crate) fn in_words(&self) -> String {
+        const LISTED: usize = 20;
+        let strings = self.strings.iter().map(|(key, _)| Value::from(key.name()));
+        let listed: Vec<_> = strings.chain(self.others.iter().map(|(value, ..)| value.clone())).take(LISTED).collect();
+        let unlisted = match self.len() - listed.len() {
+            0 => String::new(),
+            more => format!(" (and {more} more)"),
+        };
+        prose::one_of(listed.iter()) + &unlisted
+    }
+
+    pub(crate) fn missed_by(&self, kind: Kind) -> Issue {
+        let other = if self.kinds.meets(kind) { "another " } else { "" };
+        Issue::new("enum", format!("expected {}, got {other}{}", self.in_words(), kind.name()))
+    }
+}

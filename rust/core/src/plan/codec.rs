@@ -1,0 +1,83 @@
+//! Strings that stand for the host's own types.
+
+use speedate::{Date, DateTime, Duration, MicrosecondsPrecisionOverflowBehavior, Time, TimeConfig};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Codec {
+    DateTime,
+    Date,
+    Time,
+    Duration,
+    /// Also takes a number, as its exact digits.
+    Decimal,
+    Base64,
+    /// On a number: an integer becomes a float, if that loses nothing.
+    Float,
+}
+
+#[derive(Debug, Clone)]
+pub enum Temporal {
+    DateTime(DateTime),
+    Date(Date),
+    Time(Time),
+    Duration(Duration),
+}
+
+impl Codec {
+    pub(crate) fn named(name: &str) -> Option<Self> {
+        Some(match name {
+            "date-time" => Self::DateTime,
+            "date" => Self::Date,
+            "time" => Self::Time,
+            "duration" => Self::Duration,
+            "decimal" => Self::Decimal,
+            "base64" => Self::Base64,
+            "float" => Self::Float,
+            _ => return None,
+        })
+    }
+
+    /// A temporal value, or `None` where the host's own hook reads the string. The error is what was expected.
+    pub(crate) fn read(self, text: &str) -> Result<Option<Temporal>, &'static str> {
+        let config = TimeConfig {
+            microseconds_precision_overflow_behavior: MicrosecondsPrecisionOverflowBehavior::Truncate,
+            unix_timestamp_offset: None,
+        };
+        let bytes = text.as_bytes();
+        let (temporal, expected) = match self {
+            Self::DateTime => (
+                DateTime::parse_bytes_rfc3339_with_config(bytes, &config)
+                    .ok()
+                    .filter(|at| at.date.year > 0)
+                    .map(Temporal::DateTime),
+                "an ISO 8601 date and time, such as 2030-01-31T09:30:00Z",
+            ),
+            Self::Date => (
+                Date::parse_bytes_rfc3339(bytes).ok().filter(|date| date.year > 0).map(Temporal::Date),
+                "an ISO 8601 date, such as 2030-01-31",
+            ),
+            Self::Time => (
+                Time::parse_bytes_with_config(bytes, &config).ok().map(Temporal::Time),
+                "an ISO 8601 time, such as 09:30:00",
+            ),
+            Self::Duration => (
+                Duration::parse_bytes_with_config(bytes, &config)
+                    .ok()
+                    .filter(|_| has_fixed_length(text))
+                    .map(Temporal::Duration),
+                "an ISO 8601 duration without years or months, such as P1DT2H30M",
+            ),
+            Self::Base64 => return data_encoding::BASE64.decode(bytes).map(|_| None).map_err(|_| "base64 text"),
+            Self::Decimal | Self::Float => return Ok(None),
+        };
+        temporal.map(Some).ok_or(expected)
+    }
+}
+
+/// How long a year or a month is would be a guess.
+fn has_fixed_length(duration: &str) -> bool {
+    let Some(fields) = duration.trim_start_matches(['-', '+']).strip_prefix('P') else { return false };
+    let days = fields.split('T').next().unwrap_or_default();
+    let mut amounts = days.split_inclusive(|unit: char| unit.is_ascii_alphabetic());
+    amounts.all(|amount| !amount.ends_with(['Y', 'M']) || !amount.contains(|digit| ('1'..='9').contains(&digit)))
+}

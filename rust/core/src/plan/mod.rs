@@ -1,0 +1,252 @@
+//! What a run executes: a tree of nodes, built once from shapes.
+
+mod bounds;
+mod choices;
+mod codec;
+mod compile;
+
+use std::sync::Arc;
+
+use ahash::AHashMap;
+use serde_json::Value;
+
+pub(crate) use bounds::{Bounds, Exact};
+pub(crate) use choices::Choices;
+pub(crate) use codec::Codec;
+pub use codec::Temporal;
+pub(crate) use compile::compile;
+
+use crate::json::Key;
+use crate::schema::{Format, Judge, Pattern};
+use crate::shape::{Assembly, Kinds, Presence};
+
+/// A position in the host's list of objects: a class, a function or an enum member.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Hook(pub u32);
+
+/// A position in [`Plan::constants`], for which the host builds one object ahead of time.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ConstantId(pub u32);
+
+/// A key, or a choice of an enum.
+#[derive(Debug)]
+pub struct Constant {
+    pub json: Value,
+    /// What the host gives in its place.
+    pub hook: Option<Hook>,
+}
+
+#[derive(Debug)]
+pub struct Plan {
+    pub(crate) root: Node,
+    /// The targets of [`Node::Ref`].
+    pub(crate) shared: Vec<Node>,
+    pub constants: Vec<Constant>,
+    /// How many objects the plan has. See [`Object::id`].
+    pub objects: usize,
+    /// Whether building a value runs the host's code, which may reject it.
+    pub calls_host: bool,
+    /// Whether that goes for the root, so that parsed data never comes back as it is.
+    pub always_builds: bool,
+    /// Without a contract, the last of a repeated key wins.
+    pub(crate) allows_repeats: bool,
+}
+
+impl Plan {
+    /// Reads any JSON.
+    pub fn unconstrained() -> Self {
+        Self {
+            root: Node::Any,
+            shared: Vec::new(),
+            constants: Vec::new(),
+            objects: 0,
+            calls_host: false,
+            always_builds: false,
+            allows_repeats: true,
+        }
+    }
+
+    pub(crate) fn kinds(&self, node: &Node) -> Kinds {
+        match node {
+            Node::Any => Kinds::ALL,
+            Node::Never => Kinds::NONE,
+            Node::Null => Kinds::NULL,
+            Node::Boolean => Kinds::BOOLEAN,
+            Node::Integer { .. } => Kinds::INTEGER,
+            Node::Number { .. } => Kinds::NUMBER,
+            Node::Text(text) if text.codec == Some(Codec::Decimal) => Kinds::STRING | Kinds::NUMBER,
+            Node::String { .. } | Node::Text(_) | Node::Embedded(_) => Kinds::STRING,
+            Node::Choice(choices) => choices.kinds,
+            Node::Array(_) | Node::Pairs(_) => Kinds::ARRAY,
+            Node::Object(_) => Kinds::OBJECT,
+            Node::Nullable(inner) => self.kinds(inner) | Kinds::NULL,
+            Node::Union(union) => union.kinds,
+            Node::Judged(_) | Node::Call(..) | Node::Foreign(..) | Node::Ref(_) => {
+                self.inner(node).map_or(Kinds::NONE, |inner| self.kinds(inner))
+            }
+        }
+    }
+
+    /// The node that reads the value, where `node` only adds to it or points to it.
+    pub(crate) fn inner<'p>(&'p self, node: &'p Node) -> Option<&'p Node> {
+        match node {
+            Node::Judged(judged) => Some(&judged.inner),
+            Node::Call(inner, _) | Node::Foreign(inner, _) | Node::Nullable(inner) => Some(inner),
+            Node::Ref(slot) => Some(&self.shared[*slot]),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Debug)]
+pub(crate) enum Node {
+    Any,
+    Never,
+    Null,
+    Boolean,
+    /// Values from `min` to `max` are valid at a glance. `bounds` decides on all others.
+    Integer {
+        min: i64,
+        max: i64,
+        bounds: Option<Box<Bounds>>,
+    },
+    Number {
+        min: f64,
+        max: f64,
+        bounds: Option<Box<Bounds>>,
+        to_float: bool,
+    },
+    String {
+        min: usize,
+        max: usize,
+    },
+    Text(Box<Text>),
+    Choice(Box<Choices>),
+    Array(Box<Array>),
+    Object(Box<Object>),
+    /// A map sent as an array of `{"key", "value"}`; this is one such entry.
+    Pairs(Box<Object>),
+    Nullable(Box<Node>),
+    Union(Box<Union>),
+    Judged(Box<Judged>),
+    /// A string that holds JSON.
+    Embedded(Box<Node>),
+    Call(Box<Node>, Hook),
+    /// Decoded here, and judged by another library.
+    Foreign(Box<Node>, Hook),
+    Ref(usize),
+}
+
+/// A string with more than a length to check.
+#[derive(Debug)]
+pub(crate) struct Text {
+    pub min: usize,
+    pub max: usize,
+    pub pattern: Option<Arc<Pattern>>,
+    pub format: Option<&'static Format>,
+    pub codec: Option<Codec>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Array {
+    pub prefix: Vec<Node>,
+    pub rest: Node,
+    pub min: usize,
+    pub max: usize,
+}
+
+impl Array {
+    #[inline(always)]
+    pub(crate) fn item(&self, index: usize) -> &Node {
+        self.prefix.get(index).unwrap_or(&self.rest)
+    }
+}
+
+#[derive(Debug)]
+pub struct Object {
+    pub(crate) fields: Vec<Field>,
+    pub(crate) required: usize,
+    /// Numbers the objects of a plan from zero, so that the host can keep something for each.
+    pub id: usize,
+    pub(crate) class: Option<Hook>,
+    pub(crate) assembly: Assembly,
+    /// Some key differs from its declared name.
+    pub(crate) renames: bool,
+    pub(crate) rest: Node,
+    pub(crate) keys: Option<Node>,
+    pub(crate) forbidden: Vec<String>,
+    /// For objects with too many fields to search.
+    pub(crate) by_name: Option<Box<AHashMap<String, usize>>>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Field {
+    /// As on the wire.
+    pub key: Key,
+    pub node: Node,
+    /// As declared.
+    pub name: ConstantId,
+    pub presence: Presence,
+    /// Accepted, but not in the document.
+    pub is_alias: bool,
+}
+
+pub(crate) static ANY_ARRAY: Array = Array { prefix: Vec::new(), rest: Node::Any, min: 0, max: usize::MAX };
+pub(crate) static ANY_OBJECT: Object = Object {
+    fields: Vec::new(),
+    required: 0,
+    id: usize::MAX,
+    class: None,
+    assembly: Assembly::Object,
+    renames: false,
+    rest: Node::Any,
+    keys: None,
+    forbidden: Vec::new(),
+    by_name: None,
+};
+
+impl Object {
+    /// Keys mostly come in the declared order, so the search starts at `hint`.
+    #[inline]
+    pub(crate) fn find(&self, key: &str, hint: usize) -> Option<usize> {
+        match &self.by_name {
+            Some(by_name) => by_name.get(key).copied(),
+            None => (hint..self.fields.len()).chain(0..hint).find(|&index| self.fields[index].key.is(key)),
+        }
+    }
+
+    /// Whether a key that is no field is refused.
+    pub(crate) fn refuses(&self, key: &str) -> bool {
+        matches!(self.rest, Node::Never) || self.forbidden.iter().any(|forbidden| forbidden == key)
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Union {
+    pub members: Vec<Node>,
+    /// The members that can take each `Kind`.
+    pub by_kind: [Vec<usize>; 7],
+    pub kinds: Kinds,
+    pub tag: Option<Tag>,
+}
+
+/// A required key whose value tells the object members of a union apart.
+#[derive(Debug)]
+pub(crate) struct Tag {
+    pub key: Key,
+    /// Each stands for the position of a member.
+    pub choices: Choices,
+}
+
+#[derive(Debug)]
+pub(crate) struct Judged {
+    pub inner: Node,
+    pub rules: Vec<Rule>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Rule {
+    pub judge: Judge,
+    pub code: &'static str,
+    pub message: String,
+}

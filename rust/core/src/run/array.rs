@@ -1,0 +1,121 @@
+//! Arrays, and maps that travel as arrays.
+
+use ahash::AHashSet;
+
+use super::{Output, Run, Step, Stop, issues, read};
+use crate::issue::Segment;
+use crate::json::{Input, Kind};
+use crate::plan::{Array, Object};
+
+impl<'p, I: Input> Run<'p, I> {
+    #[inline(never)]
+    pub(super) fn array<O: Output>(&mut self, array: &'p Array, at: &I::Value, out: &mut O) -> Step<O::Value> {
+        self.enter()?;
+        let mut items = read!(self, self.input.items(at));
+        let mut list = O::List::default();
+        let (mut count, mut distance) = (0, 0);
+        while let Some(item) = read!(self, self.input.next_item(at, &mut items)) {
+            let node = array.item(count);
+            match self.value(node, &item, out) {
+                Ok(value) => out.push(&mut list, value),
+                Err(stop) => distance += self.item_failed(stop, array, count, &item, &mut list, out)?,
+            }
+            count += 1;
+        }
+        self.depth -= 1;
+        if (count < array.min || count > array.max) && !self.mode.trusting {
+            let (keyword, bound) = if count < array.min { ("minItems", array.min) } else { ("maxItems", array.max) };
+            distance += self.invalid(1, || issues::length(keyword, bound)).0;
+        }
+        if distance == 0 { Ok(out.list(&mut list)?) } else { Err(Stop::after(distance)) }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn item_failed<O: Output>(
+        &mut self,
+        stop: Stop,
+        array: &'p Array,
+        index: usize,
+        item: &I::Value,
+        list: &mut O::List,
+        out: &mut O,
+    ) -> Step<usize> {
+        match self.recover(stop, array.item(index), item, out) {
+            Ok(value) => out.push(list, value),
+            // The issue with the array's length says it all.
+            Err(stop) if stop != Stop::FATAL && index >= array.max && !self.mode.trusting => {
+                self.issues.truncate(self.recent())
+            }
+            Err(stop) => return self.blame(stop, || Segment::Index(index)),
+        }
+        Ok(0)
+    }
+
+    #[inline(never)]
+    pub(super) fn pairs<O: Output>(&mut self, entry: &'p Object, at: &I::Value, out: &mut O) -> Step<O::Value> {
+        self.enter()?;
+        self.decoded = true;
+        let mut items = read!(self, self.input.items(at));
+        let mut map = O::Record::default();
+        let mut seen = AHashSet::new();
+        let (mut index, mut distance) = (0, 0);
+        while let Some(item) = read!(self, self.input.next_item(at, &mut items)) {
+            if let Err(stop) = self.pair(entry, &item, &mut map, &mut seen, out) {
+                distance += self.blame(stop, || Segment::Index(index))?;
+            }
+            index += 1;
+        }
+        self.depth -= 1;
+        if distance == 0 { Ok(out.object(&mut map, usize::MAX)?) } else { Err(Stop::after(distance)) }
+    }
+
+    fn pair<O: Output>(
+        &mut self,
+        entry: &'p Object,
+        at: &I::Value,
+        map: &mut O::Record,
+        seen: &mut AHashSet<String>,
+        out: &mut O,
+    ) -> Step<()> {
+        let kind = self.input.kind(at);
+        if kind != Kind::Object {
+            self.skip(at)?;
+            return Err(self.invalid(2, || issues::not_a_wrapper(entry, kind)));
+        }
+        let mut record = O::Record::default();
+        self.members(entry, at, &mut record, out)?;
+        let mut fields = O::into_fields(record);
+        let mut is_new = match (fields.next(), fields.next()) {
+            (Some(key), Some(value)) => out.entry(map, key, value)?,
+            _ => true,
+        };
+        if !O::KEEPS_KEYS {
+            let end = self.input.position();
+            if let Some(key) =
+                self.find_member(at, &entry.fields[0].key)?.filter(|key| self.input.kind(key) == Kind::String)
+            {
+                is_new = seen.insert(read!(self, self.input.string(&key)).as_str().to_owned());
+            }
+            self.input.resume(end);
+        }
+        if is_new { Ok(()) } else { Err(self.invalid(1, || issues::at_key("key", issues::repeated_key()))) }
+    }
+
+    pub(super) fn find_item(
+        &mut self,
+        at: &I::Value,
+        mut is_wanted: impl FnMut(&mut Self, usize, &I::Value) -> Step<bool>,
+    ) -> Step<Option<(usize, I::Value)>> {
+        let mut items = read!(self, self.input.items(at));
+        let mut index = 0;
+        while let Some(item) = read!(self, self.input.next_item(at, &mut items)) {
+            if is_wanted(self, index, &item)? {
+                return Ok(Some((index, item)));
+            }
+            self.skip(&item)?;
+            index += 1;
+        }
+        Ok(None)
+    }
+}

@@ -1,0 +1,110 @@
+//! JSON held in a string, and second chances for a value that failed.
+
+use super::{Mode, Output, Run, Step, Stop, read};
+use crate::issue::{Issue, LIMIT_EXCEEDED};
+use crate::json::{Input, Kind, Reader};
+use crate::plan::Node;
+use crate::shape::{Assembly, Kinds};
+
+/// Whether a float holds every digit of `literal`.
+fn survives_as_float(literal: &str) -> bool {
+    let significant = |text: &str| {
+        let digits: String =
+            text.chars().take_while(|c| !matches!(c, 'e' | 'E')).filter(char::is_ascii_digit).collect();
+        digits.trim_matches('0').to_owned()
+    };
+    !literal.contains(['.', 'e', 'E'])
+        || literal.parse::<f64>().is_ok_and(|float| significant(&format!("{float:e}")) == significant(literal))
+}
+
+impl<'p, I: Input> Run<'p, I> {
+    /// Runs `node` over the JSON inside the string at `at`.
+    #[inline(never)]
+    pub(super) fn embedded<O: Output>(&mut self, node: &'p Node, at: &I::Value, out: &mut O) -> Step<O::Value> {
+        self.decoded = true;
+        let (reader, root) = Reader::whole(read!(self, self.input.string(at)));
+        let mut inner = Run {
+            depth: self.depth,
+            indirections: self.indirections,
+            mode: self.mode,
+            ..Run::new(self.plan, reader, false)
+        };
+        let result = inner.whole(node, &root, out);
+        let mut issues = inner.issues;
+        if !matches!(result, Err(Stop::FATAL)) {
+            issues.truncate(crate::limits::ISSUES - self.issues.len());
+            self.issues.append(&mut issues);
+            return result;
+        }
+        Err(match issues.pop() {
+            Some((issue, _)) if issue.code == LIMIT_EXCEEDED => self.fatal(issue),
+            Some((issue, _)) if issue.is_unreadable() => self.invalid(1, || {
+                Issue::new("embedded_json", format!("expected a string that holds JSON ({})", issue.message))
+            }),
+            _ => Stop::FATAL,
+        })
+    }
+
+    /// Called by whatever holds a value that `node` has just rejected.
+    #[cold]
+    #[inline(never)]
+    pub(super) fn recover<O: Output>(
+        &mut self,
+        stop: Stop,
+        node: &'p Node,
+        at: &I::Value,
+        out: &mut O,
+    ) -> Step<O::Value> {
+        if stop == Stop::FATAL || !(self.mode.lax || self.mode.trusting) {
+            return Err(stop);
+        }
+        let kind = self.input.kind(at);
+        let mut stop = stop;
+        if self.mode.lax
+            && kind == Kind::String
+            && let Some(held) = self.held_kind(node, at)?
+        {
+            let strict_issues = self.issues.split_off(self.recent());
+            match self.embedded(node, at, out) {
+                Err(Stop::FATAL) => return Err(Stop::FATAL),
+                // For a container, what is wrong inside says more than that it came as a string.
+                Err(inner) if matches!(held, Kind::Array | Kind::Object) => stop = inner,
+                Err(_) => drop(self.issues.splice(self.recent().., strict_issues)),
+                Ok(value) => return Ok(value),
+            }
+        }
+        if self.mode.trusting && self.may_pass(node, kind) {
+            self.issues.truncate(self.recent());
+            return self.in_mode(Mode { lax: false, ..self.mode }, |run| run.outlined(&Node::Any, at, out));
+        }
+        Err(stop)
+    }
+
+    /// The kind of the JSON that the string at `at` seems to hold, if `node` might want it.
+    fn held_kind(&mut self, node: &'p Node, at: &I::Value) -> Step<Option<Kind>> {
+        let wanted = self.plan.kinds(node);
+        let text = read!(self, self.input.string(at)).as_str().trim_ascii();
+        let held = Kind::starting_with(text.bytes().next().unwrap_or(0));
+        let is_wanted = match held {
+            // Encoded twice. Where a string is wanted, taking off its quotes would be a guess.
+            Kind::String => !wanted.meets(Kinds::STRING),
+            Kind::Number if wanted.meets(Kinds::FRACTION) => survives_as_float(text),
+            _ => wanted.meets(held),
+        };
+        Ok(is_wanted.then_some(held))
+    }
+
+    /// Whether another library may see a value that `node` rejects. It may not where that would skip the decoding of
+    /// a wire form, or the check for keys that a call must not have.
+    fn may_pass(&self, mut node: &'p Node, kind: Kind) -> bool {
+        let has_containers = self.plan.kinds(node).meets(Kinds::ARRAY | Kinds::OBJECT);
+        while let Some(inner) = self.plan.inner(node) {
+            node = inner;
+        }
+        match node {
+            Node::Never | Node::Embedded(_) | Node::Pairs(_) => false,
+            Node::Object(object) if object.assembly != Assembly::Object => false,
+            _ => !(has_containers && matches!(kind, Kind::Array | Kind::Object)),
+        }
+    }
+}

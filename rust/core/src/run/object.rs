@@ -1,0 +1,263 @@
+//! Objects.
+
+use ahash::AHashSet;
+
+use super::{Output, Run, Step, Stop, issues, read};
+use crate::issue::Segment;
+use crate::json::{Input, Key, Kind, Next};
+use crate::plan::{Field, Object};
+use crate::shape::{Assembly, Presence};
+
+/// The keys that an object has had so far.
+#[derive(Default)]
+pub(crate) struct Seen {
+    first_fields: u64,
+    /// Most objects never need it.
+    more: Option<Box<MoreSeen>>,
+}
+
+#[derive(Default)]
+struct MoreSeen {
+    fields: AHashSet<usize>,
+    others: AHashSet<String>,
+}
+
+impl Seen {
+    /// Whether the field is new.
+    #[inline(always)]
+    pub(crate) fn field(&mut self, index: usize) -> bool {
+        if index >= 64 {
+            return self.far_field(index);
+        }
+        let before = self.first_fields;
+        self.first_fields |= 1 << index;
+        self.first_fields != before
+    }
+
+    #[inline(never)]
+    fn far_field(&mut self, index: usize) -> bool {
+        self.more.get_or_insert_default().fields.insert(index)
+    }
+
+    pub(crate) fn other(&mut self, key: &str) -> bool {
+        self.more.get_or_insert_default().others.insert(key.to_owned())
+    }
+}
+
+impl<'p, I: Input> Run<'p, I> {
+    #[inline(never)]
+    pub(super) fn object<O: Output>(&mut self, object: &'p Object, at: &I::Value, out: &mut O) -> Step<O::Value> {
+        let mut record = O::Record::default();
+        self.members_inline(object, at, &mut record, out)?;
+        self.decoded |= object.renames;
+        match (object.assembly, object.class) {
+            (Assembly::Object, None) => Ok(out.object(&mut record, object.id)?),
+            (Assembly::Object, Some(class)) => {
+                self.decoded = true;
+                out.construct(&mut record, object.id, class).map_err(|rejection| self.rejected(rejection, None, at))
+            }
+            (assembly, _) => self.reassemble(assembly, &mut record, out),
+        }
+    }
+
+    #[inline(never)]
+    fn reassemble<O: Output>(&mut self, assembly: Assembly, record: &mut O::Record, out: &mut O) -> Step<O::Value> {
+        self.decoded = true;
+        let mut fields = O::into_fields(std::mem::take(record));
+        if assembly == Assembly::Unwrap {
+            return Ok(fields.next().unwrap_or_else(|| out.null()));
+        }
+        let mut list = O::List::default();
+        fields.for_each(|field| out.push(&mut list, field));
+        Ok(out.list(&mut list)?)
+    }
+
+    #[inline(never)]
+    pub(super) fn members<O: Output>(
+        &mut self,
+        object: &'p Object,
+        at: &I::Value,
+        record: &mut O::Record,
+        out: &mut O,
+    ) -> Step<()> {
+        self.members_inline(object, at, record, out)
+    }
+
+    #[inline(always)]
+    fn members_inline<O: Output>(
+        &mut self,
+        object: &'p Object,
+        at: &I::Value,
+        record: &mut O::Record,
+        out: &mut O,
+    ) -> Step<()> {
+        self.enter()?;
+        let mut members = read!(self, self.input.members(at));
+        let mut seen = Seen::default();
+        let (mut next, mut required, mut distance) = (0, 0, 0);
+        loop {
+            let predicted = object.fields.get(next).map(|field| &field.key);
+            let (index, value) = match read!(self, self.input.next_member(at, &mut members, predicted)) {
+                Next::End => break,
+                Next::Predicted(value) => (next, value),
+                Next::Key(key) => match object.find(read!(self, self.input.string(&key)).as_str(), next) {
+                    Some(index) => (index, read!(self, self.input.member_value(&mut members))),
+                    None => {
+                        distance += self.other_member(object, &key, &mut members, &mut seen, record, out)?;
+                        continue;
+                    }
+                },
+            };
+            let field = &object.fields[index];
+            next = index + 1;
+            if !seen.field(index) {
+                distance += self.repeated_field(field, &value)?;
+                continue;
+            }
+            required += usize::from(field.presence == Presence::Required);
+            if field.presence == Presence::NullIsAbsent && self.input.kind(&value) == Kind::Null {
+                read!(self, self.input.null(&value));
+                self.decoded = true;
+                continue;
+            }
+            match self.value(&field.node, &value, out) {
+                Ok(built) => out.field(record, field.name, built),
+                Err(stop) => distance += self.field_failed(stop, field, &value, record, out)?,
+            }
+        }
+        self.depth -= 1;
+        if required < object.required {
+            distance += self.missing_fields(object, &mut seen);
+        }
+        if distance == 0 { Ok(()) } else { Err(Stop::after(distance)) }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn field_failed<O: Output>(
+        &mut self,
+        stop: Stop,
+        field: &'p Field,
+        at: &I::Value,
+        record: &mut O::Record,
+        out: &mut O,
+    ) -> Step<usize> {
+        if stop != Stop::FATAL
+            && self.mode.lax
+            && field.presence != Presence::Required
+            && self.input.kind(at) == Kind::Null
+        {
+            self.issues.truncate(self.recent());
+            self.decoded = true;
+            return Ok(0);
+        }
+        match self.recover(stop, &field.node, at, out) {
+            Ok(built) => {
+                out.field(record, field.name, built);
+                Ok(0)
+            }
+            Err(stop) => self.blame(stop, || Segment::Key(field.key.name().into())),
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn repeated_field(&mut self, field: &Field, at: &I::Value) -> Step<usize> {
+        self.skip(at)?;
+        let stop = self.invalid(1, issues::repeated_key);
+        self.blame(stop, || Segment::Key(field.key.name().into()))
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn missing_fields(&mut self, object: &Object, seen: &mut Seen) -> usize {
+        // Another library may have a default or an alias for it.
+        if self.mode.trusting && object.assembly == Assembly::Object {
+            return 0;
+        }
+        let fields = object.fields.iter().enumerate();
+        let missing = fields.filter(|(index, field)| field.presence == Presence::Required && seen.field(*index));
+        missing.map(|(_, field)| self.invalid(3, || issues::at_key(field.key.name(), issues::missing())).0).sum()
+    }
+
+    /// A member whose key is no field. The result is its distance from valid.
+    #[inline(never)]
+    fn other_member<O: Output>(
+        &mut self,
+        object: &'p Object,
+        key: &I::Value,
+        members: &mut I::Members,
+        seen: &mut Seen,
+        record: &mut O::Record,
+        out: &mut O,
+    ) -> Step<usize> {
+        let Err(stop) = self.entry(object, key, members, seen, record, out) else { return Ok(0) };
+        if self.issues.is_empty() {
+            return self.blame(stop, || Segment::Index(0));
+        }
+        let end = self.input.position();
+        let name = self.input.string(key).map(|name| name.as_str().to_owned()).unwrap_or_default();
+        self.input.resume(end);
+        self.blame(stop, || Segment::Key(name))
+    }
+
+    #[inline(always)]
+    fn entry<O: Output>(
+        &mut self,
+        object: &'p Object,
+        key: &I::Value,
+        members: &mut I::Members,
+        seen: &mut Seen,
+        record: &mut O::Record,
+        out: &mut O,
+    ) -> Step<()> {
+        let name = read!(self, self.input.string(key));
+        if object.refuses(name.as_str()) {
+            let name = name.as_str().to_owned();
+            let value = read!(self, self.input.member_value(members));
+            self.skip(&value)?;
+            return Err(self.invalid(3, || issues::unknown_key(object, &name)));
+        }
+        let is_unseen = O::KEEPS_KEYS || I::IS_PARSED || self.mode.allows_repeats || seen.other(name.as_str());
+        let built_key = match &object.keys {
+            None => Ok(out.string(name)?),
+            Some(keys) => self.outlined(keys, key, out),
+        };
+        if matches!(built_key, Err(Stop::FATAL)) {
+            return Err(Stop::FATAL);
+        }
+        let value = read!(self, self.input.member_value(members));
+        let built_key = match built_key {
+            Ok(built_key) => built_key,
+            Err(stop) => {
+                let recent = self.recent();
+                self.issues[recent..].iter_mut().for_each(|(issue, _)| issue.message.insert_str(0, "invalid key: "));
+                return Err(self.skip(&value).err().unwrap_or(stop));
+            }
+        };
+        let built =
+            self.outlined(&object.rest, &value, out).or_else(|stop| self.recover(stop, &object.rest, &value, out))?;
+        if (out.entry(record, built_key, built)? && is_unseen) || self.mode.allows_repeats {
+            return Ok(());
+        }
+        Err(self.invalid(1, issues::repeated_key))
+    }
+
+    /// Looks ahead for a key. The input is left somewhere inside the object.
+    pub(super) fn find_member(&mut self, at: &I::Value, wanted: &Key) -> Step<Option<I::Value>> {
+        let mut members = read!(self, self.input.members(at));
+        loop {
+            let key = match read!(self, self.input.next_member(at, &mut members, Some(wanted))) {
+                Next::End => return Ok(None),
+                Next::Predicted(value) => return Ok(Some(value)),
+                Next::Key(key) => key,
+            };
+            let is_wanted = wanted.is(read!(self, self.input.string(&key)).as_str());
+            let value = read!(self, self.input.member_value(&mut members));
+            if is_wanted {
+                return Ok(Some(value));
+            }
+            self.skip(&value)?;
+        }
+    }
+}

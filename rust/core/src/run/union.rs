@@ -1,0 +1,134 @@
+//! Unions: by the kind of the value, else by its tag, else by trying each member.
+
+use ahash::AHashMap;
+
+use super::{Discard, Mode, Output, Run, Step, Stop, issues};
+use crate::json::{Input, Kind};
+use crate::plan::{Node, Tag, Union};
+
+/// What trying the members of a union found.
+#[derive(Clone, Copy)]
+struct Verdict {
+    /// The first that fits, or else the closest.
+    member: usize,
+    distance: usize,
+    end: usize,
+    decoded: bool,
+}
+
+/// Inside a union that is being tried, the same value meets the same inner union again and again. Without this, time
+/// would double with each level.
+#[derive(Default)]
+pub(super) struct Verdicts {
+    open_unions: usize,
+    known: Option<Box<AHashMap<(usize, usize, bool), Verdict>>>,
+}
+
+impl<'p, I: Input> Run<'p, I> {
+    #[inline(never)]
+    pub(super) fn union<O: Output>(
+        &mut self,
+        node: &'p Node,
+        union: &'p Union,
+        at: &I::Value,
+        out: &mut O,
+    ) -> Step<O::Value> {
+        let kind = self.input.kind(at);
+        match (&union.by_kind[kind as usize][..], &union.tag) {
+            ([], _) => Err(self.mismatch(node, at)),
+            (&[only], _) => self.outlined(&union.members[only], at, out),
+            (_, Some(tag)) if kind == Kind::Object && !self.mode.lax && !self.mode.trusting => {
+                match self.tagged(tag, at) {
+                    Ok(member) => self.outlined(&union.members[member], at, out),
+                    Err(Stop::FATAL) => Err(Stop::FATAL),
+                    Err(stop) => Err(self.skip(at).err().unwrap_or(stop)),
+                }
+            }
+            _ => {
+                self.verdicts.open_unions += 1;
+                let result = self.first_fit(union, at, out);
+                self.verdicts.open_unions -= 1;
+                if self.verdicts.open_unions == 0 {
+                    self.verdicts.known = None;
+                }
+                result
+            }
+        }
+    }
+
+    fn tagged(&mut self, tag: &Tag, at: &I::Value) -> Step<usize> {
+        self.enter()?;
+        let member = match self.find_member(at, &tag.key)? {
+            Some(value) => self.chosen(&tag.choices, &value),
+            None => Err(self.invalid(3, || issues::missing_tag(&tag.choices))),
+        };
+        if let Err(stop) = member {
+            self.blame(stop, || crate::issue::Segment::Key(tag.key.name().into()))?;
+        }
+        self.depth -= 1;
+        member.map(|member| member as usize)
+    }
+
+    fn first_fit<O: Output>(&mut self, union: &'p Union, at: &I::Value, out: &mut O) -> Step<O::Value> {
+        let (verdict, lax) = self.best_verdict(union, at)?;
+        let fits = verdict.distance == 0;
+        if fits && let Some(nothing) = O::NOTHING {
+            self.input.resume(verdict.end);
+            self.decoded |= verdict.decoded;
+            return Ok(nothing);
+        }
+        if !fits && self.mode.muted {
+            self.input.resume(verdict.end);
+            return Err(Stop(verdict.distance));
+        }
+        let mode = Mode { lax, proven: fits, ..self.mode };
+        self.in_mode(mode, |run| run.outlined(&union.members[verdict.member], at, out))
+    }
+
+    /// Laxness never touches a value that some member accepts as it is. The flag says whether it was needed.
+    fn best_verdict(&mut self, union: &'p Union, at: &I::Value) -> Step<(Verdict, bool)> {
+        let strict = self.verdict(union, at, false)?;
+        if strict.distance == 0 || !self.mode.lax {
+            Ok((strict, false))
+        } else {
+            Ok((self.verdict(union, at, true)?, true))
+        }
+    }
+
+    fn verdict(&mut self, union: &'p Union, at: &I::Value, lax: bool) -> Step<Verdict> {
+        let key = (std::ptr::from_ref(union).addr(), self.input.identity(at), lax);
+        if let Some(&verdict) = self.verdicts.known.as_ref().and_then(|known| known.get(&key)) {
+            return Ok(verdict);
+        }
+        let decoded_before = self.decoded;
+        let mut best = Verdict { member: 0, distance: usize::MAX, end: 0, decoded: false };
+        for &member in &union.by_kind[self.input.kind(at) as usize] {
+            self.decoded = false;
+            let mode = Mode { muted: true, lax, ..Mode::default() };
+            let distance = match self.in_mode(mode, |run| run.outlined(&union.members[member], at, &mut Discard)) {
+                Ok(()) => 0,
+                Err(Stop::FATAL) => return Err(Stop::FATAL),
+                Err(Stop(distance)) => distance,
+            };
+            if distance < best.distance {
+                best = Verdict { member, distance, end: self.input.position(), decoded: self.decoded };
+            }
+            if distance == 0 {
+                break;
+            }
+        }
+        self.decoded = decoded_before;
+        if self.verdicts.open_unions > 1 {
+            self.verdicts.known.get_or_insert_default().insert(key, best);
+        }
+        Ok(best)
+    }
+
+    /// The member that reads the value at `at`.
+    pub(super) fn member_for(&mut self, union: &'p Union, at: &I::Value) -> Step<&'p Node> {
+        self.verdicts.open_unions += 1;
+        let verdict = self.best_verdict(union, at);
+        self.verdicts.open_unions -= 1;
+        Ok(&union.members[verdict?.0.member])
+    }
+}

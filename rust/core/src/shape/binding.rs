@@ -1,0 +1,38 @@
+use serde_json::Value;
+
+use crate::plan::{Codec, Hook};
+
+/// How a value becomes an object of the host language. The host writes this into the schema that it makes from a type,
+/// under `x-toolwire`; hooks are positions in a list that the host keeps.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Binding<'s> {
+    pub codec: Option<Codec>,
+    /// Called with the properties of an object, by name.
+    pub class: Option<Hook>,
+    /// Applied to the finished value, in order.
+    pub calls: Vec<Hook>,
+    /// Another library's validator, which is given the decoded JSON and has the last word.
+    pub foreign: Option<Hook>,
+    /// Keys to refuse even in an open object.
+    pub hidden: Vec<&'s str>,
+    /// Further names that a property is accepted under, each with the name in the document.
+    pub aliases: Vec<(&'s str, &'s str)>,
+}
+
+pub(super) fn hook(value: &Value) -> Option<Hook> {
+    value.as_u64().map(|position| Hook(position as u32))
+}
+
+impl<'s> Binding<'s> {
+    /// Takes in one more binding of the same value. Those further in come later, and their calls run first.
+    pub(super) fn absorb(&mut self, written: &'s Value) {
+        let list = |key| written[key].as_array().into_iter().flatten();
+        self.codec = self.codec.or(written["codec"].as_str().and_then(Codec::named));
+        self.class = self.class.or(hook(&written["class"]));
+        self.foreign = self.foreign.or(hook(&written["foreign"]));
+        self.calls.splice(..0, list("calls").filter_map(hook));
+        self.hidden.extend(list("hidden").filter_map(Value::as_str));
+        let aliases = written["aliases"].as_object().into_iter().flatten();
+        self.aliases.extend(aliases.filter_map(|(alias, name)| Some((alias.as_str(), name.as_str()?))));
+    }
+}

@@ -1,0 +1,364 @@
+//! A normal schema into shapes.
+
+use std::borrow::Cow;
+
+use ahash::AHashMap;
+use jsonschema::json::cmp::equal;
+use serde_json::Value;
+
+use super::conjunction::{Conjunction, Part};
+use super::{ANY, Choice, Form, Kinds, NEVER, Rule, Shape, ShapeId, Shapes, Union, binding};
+use crate::json::Kind;
+use crate::limits;
+use crate::schema::keywords::{self, BINDING, Keywords, Role};
+use crate::schema::{Document, SchemaError, definition};
+
+/// The shapes of a document, and its root.
+pub(crate) fn build(document: &Document) -> Result<(Shapes<'_>, ShapeId), SchemaError> {
+    let mut shapes = Shapes::new();
+    let Some(root) = document.normal() else {
+        let whole = Rule { schema: Keywords::new(), phrase: Some("a value that satisfies the schema") };
+        let root = shapes.push(Shape { rules: vec![whole], ..Shape::default() });
+        return Ok((shapes, root));
+    };
+    let (known, pending, exclusive) = Default::default();
+    let mut builder = Builder { root, bound: document.options.bound, shapes, known, pending, exclusive };
+    let root = builder.shape_of([root]);
+    // A work list, because a chain of definitions can be longer than any stack.
+    while let Some((id, conjunction)) = builder.pending.pop() {
+        if builder.shapes.len() > limits::SHAPES {
+            return Err(SchemaError("the schema is too large once its allOf and unions are merged".into()));
+        }
+        builder.fill(id, &conjunction);
+    }
+    builder.keep_exclusive();
+    Ok((builder.shapes, root))
+}
+
+pub(super) struct Builder<'s> {
+    pub root: &'s Value,
+    bound: bool,
+    pub shapes: Shapes<'s>,
+    known: AHashMap<Vec<usize>, ShapeId>,
+    pending: Vec<(ShapeId, Conjunction<'s>)>,
+    /// The unions that came from `oneOf`.
+    exclusive: Vec<(ShapeId, &'s Value)>,
+}
+
+impl<'s> Builder<'s> {
+    /// The shape of the values that satisfy all of `schemas`. It is filled in later.
+    pub(super) fn shape_of(&mut self, schemas: impl IntoIterator<Item = &'s Value>) -> ShapeId {
+        let mut schemas = schemas.into_iter().filter(|schema| **schema != Value::Bool(true));
+        match (schemas.next(), schemas.next()) {
+            (None, _) => ANY,
+            (Some(only), None) => self.single(only, None),
+            (Some(first), Some(second)) => {
+                self.merged(Conjunction::default(), [first, second].into_iter().chain(schemas))
+            }
+        }
+    }
+
+    fn single(&mut self, schema: &'s Value, name: Option<&'s str>) -> ShapeId {
+        let Value::Object(keywords) = schema else { return if *schema == Value::Bool(false) { NEVER } else { ANY } };
+        let part = Part { keywords, inherited: false };
+        let mut asserting = keywords.iter().filter(|(keyword, _)| keywords::asserts(keyword));
+        let target = match (asserting.next(), asserting.next()) {
+            (Some((keyword, reference)), None) if keyword == "$ref" => {
+                definition(self.root, reference).map(|(name, target)| (target, Some(name)))
+            }
+            (Some((keyword, Value::Array(members))), None) if keyword == "allOf" && members.len() == 1 => {
+                Some((&members[0], None))
+            }
+            _ => None,
+        };
+        let Some((target, target_name)) = target else {
+            let mut conjunction = Conjunction { definition: name, ..Conjunction::default() };
+            conjunction.add(self.root, schema);
+            return self.intern(conjunction, Some(schema));
+        };
+        let target = self.single(target, target_name.or(name));
+        if keywords.len() == 1 {
+            return target;
+        }
+        let mut alias = Shape { source: Some(schema), ..Shape::of(Form::Alias(target)) };
+        self.take_annotations(part, &mut alias);
+        self.shapes.push(alias)
+    }
+
+    fn merged(&mut self, mut conjunction: Conjunction<'s>, schemas: impl IntoIterator<Item = &'s Value>) -> ShapeId {
+        schemas.into_iter().for_each(|schema| conjunction.add(self.root, schema));
+        self.intern(conjunction, None)
+    }
+
+    fn intern(&mut self, conjunction: Conjunction<'s>, source: Option<&'s Value>) -> ShapeId {
+        if conjunction.is_empty_set {
+            return NEVER;
+        }
+        // Only a reference leads to the same subschemas twice.
+        let identity = conjunction.definition.map(|_| conjunction.identity());
+        if let Some(&id) = identity.as_ref().and_then(|identity| self.known.get(identity)) {
+            return id;
+        }
+        let id = self.shapes.push(Shape { source, name: conjunction.definition, ..Shape::default() });
+        self.known.extend(identity.map(|identity| (identity, id)));
+        self.pending.push((id, conjunction));
+        id
+    }
+
+    pub(super) fn union_of(&mut self, members: Vec<ShapeId>) -> ShapeId {
+        match members[..] {
+            [only] => only,
+            _ => self.shapes.push(Shape::of(Form::Union(Union { members, ..Union::default() }))),
+        }
+    }
+
+    fn take_annotations(&self, part: Part<'s>, shape: &mut Shape<'s>) {
+        for (keyword, value) in part.keywords {
+            if keywords::role(keyword) == Role::Annotation && shape.keyword(keyword).is_none() {
+                shape.keywords.push((keyword, value));
+            } else if self.bound && keyword == BINDING {
+                shape.binding.get_or_insert_default().absorb(value);
+            }
+        }
+    }
+
+    fn fill(&mut self, id: ShapeId, conjunction: &Conjunction<'s>) {
+        let mut shape = std::mem::take(&mut self.shapes[id]);
+        let mut union = None;
+        for &part in conjunction.parts.iter().filter(|part| !part.inherited) {
+            self.take_annotations(part, &mut shape);
+            take_rules(part, conjunction, &mut shape.rules);
+            for keyword in ["anyOf", "oneOf"] {
+                let Some(members) = part.get(keyword) else { continue };
+                if union.is_none() && self.adds_structure(members, conjunction) {
+                    union = Some(members);
+                    self.exclusive.extend((keyword == "oneOf").then_some((id, members)));
+                } else {
+                    shape.rules.push(Rule::new(keywords::object([(keyword, members.clone())])));
+                }
+            }
+        }
+        match union {
+            Some(members) => shape.form = self.distribute(members, conjunction),
+            None => self.fill_by_type(conjunction, &mut shape),
+        }
+        self.shapes[id] = shape;
+    }
+
+    /// Whether the members of a union say more about the form than the object beside it. If not, it is only a rule.
+    fn adds_structure(&self, members: &'s Value, beside: &Conjunction<'s>) -> bool {
+        let is_declared = |name: &String| beside.values("properties").any(|properties| properties.get(name).is_some());
+        let is_leaf = |schema: &Value| {
+            schema.as_object().is_none_or(|map| {
+                !map.contains_key("$ref") && !map.contains_key(BINDING) && keywords::children(map).next().is_none()
+            })
+        };
+        let only_refines = |member: &'s Value| {
+            let mut opened = Conjunction::default();
+            opened.add(self.root, member);
+            opened.values("anyOf").chain(opened.values("oneOf")).next().is_none()
+                && opened
+                    .values("properties")
+                    .filter_map(Value::as_object)
+                    .flatten()
+                    .all(|(name, schema)| is_declared(name) && is_leaf(schema))
+                && opened
+                    .values("required")
+                    .filter_map(Value::as_array)
+                    .flatten()
+                    .all(|name| matches!(name, Value::String(name) if is_declared(name)))
+        };
+        beside.values("properties").next().is_none() || !members.as_array().into_iter().flatten().all(only_refines)
+    }
+
+    /// A union whose members each take in what stands beside it.
+    fn distribute(&mut self, members: &'s Value, beside: &Conjunction<'s>) -> Form<'s> {
+        let shapes_members = |part: &&Part<'s>| {
+            part.keywords.keys().any(|keyword| match keywords::role(keyword) {
+                Role::Structure => !matches!(keyword.as_str(), "anyOf" | "oneOf" | "allOf" | "$ref"),
+                role => matches!(role, Role::Constraint(_)),
+            })
+        };
+        let parts = beside.parts.iter().filter(shapes_members).map(|&part| Part { inherited: true, ..part });
+        let inherited = Conjunction { parts: parts.collect(), ..Conjunction::default() };
+        let members = members.as_array().into_iter().flatten().map(|member| {
+            if inherited.parts.is_empty() { self.shape_of([member]) } else { self.merged(inherited.clone(), [member]) }
+        });
+        Form::Union(Union { members: members.collect(), ..Union::default() })
+    }
+
+    fn fill_by_type(&mut self, conjunction: &Conjunction<'s>, shape: &mut Shape<'s>) {
+        let declared = conjunction.values("type").map(Kinds::declared).reduce(|left, right| left & right);
+        let mut kinds = declared.unwrap_or(Kinds::ALL);
+        let mut choices = self.choices(conjunction, kinds);
+        if let Some(listed) = &choices {
+            kinds = listed.iter().fold(Kinds::NONE, |kinds, choice| kinds | Kinds::of(&choice.declared));
+            if kinds.meets(Kinds::ARRAY | Kinds::OBJECT) {
+                let values = listed.iter().map(|choice| choice.declared.clone().into_owned()).collect();
+                shape.rules.push(Rule::new(keywords::object([("enum", values)])));
+                choices = None;
+            }
+        }
+        if let Some(mut choices) = choices {
+            choices.retain(|choice| !choice.declared.is_null());
+            return match (choices.is_empty(), kinds.meets(Kinds::NULL)) {
+                (true, nullable) => shape.form = if nullable { Form::Null } else { Form::Never },
+                (false, false) => fill_choice(conjunction, choices, kinds, shape),
+                (false, true) => {
+                    let mut listed = Shape::default();
+                    fill_choice(conjunction, choices, kinds, &mut listed);
+                    let members = [listed, Shape::of(Form::Null)].map(|member| self.shapes.push(member));
+                    shape.form = Form::Union(Union { members: members.into(), ..Union::default() });
+                }
+            };
+        }
+        let mut types = kinds.types().map(|(_, kinds)| kinds);
+        match (types.next(), types.next()) {
+            (None, _) => shape.form = Form::Never,
+            (Some(only), None) => self.fill_kind(conjunction, only, shape),
+            _ if declared.is_none() && kinds == Kinds::ALL && described_kinds(conjunction) == Kinds::NONE => {}
+            _ => {
+                let mut union = Union { untyped: declared.is_none() && kinds == Kinds::ALL, ..Union::default() };
+                for (_, kind) in kinds.types() {
+                    let mut member = Shape::default();
+                    self.fill_kind(conjunction, kind, &mut member);
+                    union.members.push(self.shapes.push(member));
+                    if union.untyped && described_kinds(conjunction) == kind && kind.meets(Kinds::ARRAY | Kinds::OBJECT)
+                    {
+                        union.implied = union.members.last().copied();
+                    }
+                }
+                shape.form = Form::Union(union);
+            }
+        }
+    }
+
+    fn fill_kind(&mut self, conjunction: &Conjunction<'s>, kind: Kinds, shape: &mut Shape<'s>) {
+        take_constraints(conjunction, kind, shape);
+        shape.form = match kind {
+            Kinds::NULL => Form::Null,
+            Kinds::BOOLEAN => Form::Boolean,
+            Kinds::INTEGER => Form::Integer,
+            Kinds::NUMBER => Form::Number,
+            Kinds::STRING => Form::String,
+            Kinds::ARRAY => Form::Array(self.array(conjunction, shape)),
+            _ => Form::Object(self.object(conjunction, shape)),
+        };
+    }
+
+    /// The values of the allowed `kinds` that every `enum` and `const` lists.
+    fn choices(&self, conjunction: &Conjunction<'s>, kinds: Kinds) -> Option<Vec<Choice<'s>>> {
+        let enums = conjunction.values("enum").filter_map(Value::as_array).map(Vec::as_slice);
+        let mut lists = enums.chain(conjunction.values("const").map(std::slice::from_ref));
+        let first = lists.next()?;
+        let others: Vec<_> = lists.collect();
+        let hooks =
+            conjunction.values(BINDING).find_map(|binding| binding["members"].as_array()).filter(|_| self.bound);
+        let allowed = first.iter().enumerate().filter(|(_, value)| {
+            kinds.meets(Kinds::of(value)) && others.iter().all(|list| list.iter().any(|other| equal(value, other)))
+        });
+        let choice = |(position, value): (usize, &'s Value)| {
+            let whole = value.as_number().filter(|number| number.is_f64() && !kinds.meets(Kinds::FRACTION));
+            let whole =
+                whole.and_then(|number| crate::json::number::exact_integer(number.as_str())?.to_string().parse().ok());
+            let hook = hooks.and_then(|hooks| binding::hook(hooks.get(position)?));
+            Choice {
+                declared: whole.map_or(Cow::Borrowed(value), |whole| Cow::Owned(Value::Number(whole))),
+                spelled: None,
+                hook,
+            }
+        };
+        Some(allowed.map(choice).collect())
+    }
+
+    /// `oneOf` is `anyOf` where no value can fit two members. Elsewhere a rule tells them apart.
+    fn keep_exclusive(&mut self) {
+        for (id, members) in std::mem::take(&mut self.exclusive) {
+            if matches!(&self.shapes[id].form, Form::Union(union) if !self.shapes.all_disjoint(&union.members)) {
+                let schema = keywords::object([("oneOf", members.clone())]);
+                self.shapes[id]
+                    .rules
+                    .push(Rule { schema, phrase: Some("a value that fits exactly one of the alternatives") });
+            }
+        }
+    }
+}
+
+fn fill_choice<'s>(conjunction: &Conjunction<'s>, choices: Vec<Choice<'s>>, kinds: Kinds, shape: &mut Shape<'s>) {
+    take_constraints(conjunction, kinds, shape);
+    shape.form = Form::Choice(choices);
+}
+
+/// The kinds that some keyword speaks of.
+fn described_kinds(conjunction: &Conjunction<'_>) -> Kinds {
+    let keywords = conjunction.parts.iter().flat_map(|part| part.keywords.keys());
+    keywords.fold(Kinds::NONE, |kinds, keyword| match (keyword.as_str(), keywords::role(keyword)) {
+        ("properties" | "required" | "additionalProperties" | "propertyNames" | "patternProperties", _) => {
+            kinds | Kinds::OBJECT
+        }
+        ("items" | "prefixItems", _) => kinds | Kinds::ARRAY,
+        ("format", _) => kinds | Kinds::STRING | Kinds::NUMBER,
+        (_, Role::Constraint(kind)) => kinds | kind.into(),
+        _ => kinds,
+    })
+}
+
+/// Of two bounds the tighter stays. Any other repeated constraint becomes a rule.
+fn take_constraints<'s>(conjunction: &Conjunction<'s>, kinds: Kinds, shape: &mut Shape<'s>) {
+    for (keyword, value) in conjunction.parts.iter().flat_map(|part| part.keywords) {
+        let Role::Constraint(kind) = keywords::role(keyword) else { continue };
+        let applies = kinds.meets(kind) || (keyword == "format" && kinds.meets(Kind::Number));
+        if !applies || *value == Value::Bool(false) {
+            continue;
+        }
+        let Some((_, kept)) = shape.keywords.iter_mut().find(|(kept, _)| kept == keyword) else {
+            shape.keywords.push((keyword, value));
+            continue;
+        };
+        let is_lower = keyword.starts_with("min") || keyword == "exclusiveMinimum";
+        match (value.as_f64(), kept.as_f64()) {
+            _ if value == *kept => {}
+            (Some(new), Some(old)) if new != old && keyword != "multipleOf" => {
+                if (new > old) == is_lower {
+                    *kept = value;
+                }
+            }
+            _ => shape.rules.push(Rule::new(keywords::object([(keyword, value.clone())]))),
+        }
+    }
+}
+
+fn take_rules(part: Part<'_>, conjunction: &Conjunction<'_>, rules: &mut Vec<Rule>) {
+    let together = |group: &[&str]| -> Keywords {
+        group.iter().filter_map(|&keyword| Some((keyword.to_owned(), part.get(keyword)?.clone()))).collect()
+    };
+    for keyword in part.keywords.keys() {
+        rules.push(match keyword.as_str() {
+            "not" | "dependentRequired" | "dependentSchemas" => Rule::new(together(&[keyword])),
+            "if" => Rule::new(together(&["if", "then", "else"])),
+            "contains" => Rule::new(together(&["contains", "minContains", "maxContains"])),
+            "propertyNames"
+                if conjunction.values("properties").chain(conjunction.values("required")).next().is_some() =>
+            {
+                Rule::new(together(&[keyword]))
+            }
+            "patternProperties" => {
+                let mut schema = together(&["patternProperties", "additionalProperties"]);
+                if let (Some(Value::Object(named)), Some(_)) =
+                    (part.get("properties"), part.get("additionalProperties"))
+                {
+                    schema.insert("properties".into(), named.keys().map(|name| (name.clone(), true)).collect());
+                }
+                Rule::new(schema)
+            }
+            // These depend on everything beside them.
+            "unevaluatedProperties" | "unevaluatedItems" => {
+                let asserting = part.keywords.iter().filter(|(keyword, _)| keywords::asserts(keyword));
+                let schema = asserting.map(|(keyword, value)| (keyword.clone(), value.clone())).collect();
+                let is_closed = part.get(keyword) == Some(&Value::Bool(false));
+                Rule { schema, phrase: is_closed.then_some("nothing beyond the declared keys and items") }
+            }
+            _ => continue,
+        });
+    }
+}

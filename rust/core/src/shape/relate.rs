@@ -1,0 +1,99 @@
+//! What can be said about shapes without a value at hand. Ask only once the graph is complete.
+
+use ahash::AHashSet;
+use jsonschema::json::cmp::equal;
+
+use super::{Assembly, Form, Kinds, Object, Presence, Property, ShapeId, Shapes};
+
+impl Shapes<'_> {
+    /// The kinds that a value of this shape can have on the wire.
+    pub(crate) fn kinds(&self, id: ShapeId) -> Kinds {
+        let shape = &self[id];
+        let kinds = shape.kinds.get().unwrap_or_else(|| match &shape.form {
+            Form::Any => Kinds::ALL,
+            Form::Never => Kinds::NONE,
+            Form::Null => Kinds::NULL,
+            Form::Boolean => Kinds::BOOLEAN,
+            Form::Integer => Kinds::INTEGER,
+            Form::Number => Kinds::NUMBER,
+            Form::String | Form::Embedded(_) => Kinds::STRING,
+            Form::Array(_) | Form::Pairs { .. } => Kinds::ARRAY,
+            Form::Object(_) => Kinds::OBJECT,
+            Form::Choice(choices) => choices.iter().fold(Kinds::NONE, |kinds, choice| kinds | Kinds::of(choice.wire())),
+            Form::Union(union) => union.members.iter().fold(Kinds::NONE, |kinds, &member| kinds | self.kinds(member)),
+            Form::Alias(target) => self.kinds(*target),
+        });
+        shape.kinds.set(Some(kinds));
+        kinds
+    }
+
+    /// Call after changing a form.
+    pub(crate) fn forget_kinds(&self) {
+        self.0.iter().for_each(|shape| shape.kinds.set(None));
+    }
+
+    pub(super) fn all_disjoint(&self, members: &[ShapeId]) -> bool {
+        const WORTH_PROVING: usize = 512;
+        let apart =
+            |(position, &left): (usize, &ShapeId)| members[..position].iter().all(|&right| self.disjoint(left, right));
+        members.len() <= WORTH_PROVING && members.iter().enumerate().all(apart)
+    }
+
+    /// Whether it is plain that no value fits both.
+    pub(crate) fn disjoint(&self, left: ShapeId, right: ShapeId) -> bool {
+        match (self.form(left), self.form(right)) {
+            (Form::Object(left), Form::Object(right)) => self.excludes(left, right) || self.excludes(right, left),
+            _ => self.leaves_disjoint(left, right),
+        }
+    }
+
+    fn leaves_disjoint(&self, left: ShapeId, right: ShapeId) -> bool {
+        match (self.form(left), self.form(right)) {
+            (Form::Choice(left), Form::Choice(right)) if left.len() * right.len() <= 1 << 16 => {
+                left.iter().all(|left| right.iter().all(|right| !equal(left.wire(), right.wire())))
+            }
+            _ => !self.kinds(left).meets(self.kinds(right)),
+        }
+    }
+
+    /// Whether `object` requires a key or a tag that `other` cannot take.
+    fn excludes(&self, object: &Object<'_>, other: &Object<'_>) -> bool {
+        let mut required = object.properties.iter().filter(|property| property.presence == Presence::Required);
+        required.any(|own| match other.on_wire(own.wire_name()) {
+            None => self.is_never(other.rest),
+            Some(theirs) => {
+                self.leaves_disjoint(own.shape, theirs.shape) && !(self.takes_null(own) && self.takes_null(theirs))
+            }
+        })
+    }
+
+    pub(crate) fn takes_null(&self, property: &Property<'_>) -> bool {
+        property.presence == Presence::NullIsAbsent || self.kinds(property.shape).meets(Kinds::NULL)
+    }
+
+    /// Whether the wire form differs from the declared form, here or anywhere inside.
+    pub(crate) fn decodes(&self, id: ShapeId) -> bool {
+        let mut seen = AHashSet::new();
+        let mut pending = vec![id];
+        while let Some(id) = pending.pop() {
+            let shape = &self[id];
+            let differs = match &shape.form {
+                Form::Pairs { .. } | Form::Embedded(_) => true,
+                Form::Choice(choices) => choices.iter().any(|choice| choice.spelled.is_some()),
+                Form::Object(object) => {
+                    object.assembly != Assembly::Object
+                        || object
+                            .properties
+                            .iter()
+                            .any(|own| own.renamed.is_some() || own.presence == Presence::NullIsAbsent)
+                }
+                _ => false,
+            };
+            if differs {
+                return true;
+            }
+            pending.extend(shape.children().into_iter().filter(|&child| seen.insert(child)));
+        }
+        false
+    }
+}

@@ -1,0 +1,184 @@
+//! The values in prose that might be the answer. One pass, in linear time.
+
+use memchr::memmem;
+
+use super::fence::{self, Language, Opening};
+use super::repair::{Repair, Repairer};
+use crate::json::{Fault, FaultKind};
+
+const THINK: &[u8] = b"<think>";
+const THINK_END: &[u8] = b"</think>";
+
+pub(super) struct Candidate {
+    pub start: usize,
+    /// Strict JSON and what it took, or why it cannot be read.
+    pub read: Result<(String, Vec<Repair>), Fault>,
+    /// An object or a list of objects, unlike a citation such as `[3]`.
+    pub is_structured: bool,
+}
+
+/// Those in JSON fences if there are any, and else those in the bare text. Text that ends inside a value has none.
+pub(super) fn candidates(text: &str) -> Result<Vec<Candidate>, Fault> {
+    let bytes = text.as_bytes();
+    let mut scanner =
+        Scanner { text, bytes, fenced: Vec::new(), bare: Vec::new(), think_end: memmem::find(bytes, THINK_END) };
+    let mut pos = 0;
+    while let Some(offset) = bytes[pos..].iter().position(|byte| matches!(byte, b'{' | b'[' | b'`' | b'~' | b'<')) {
+        pos = scanner.step(pos + offset)?;
+    }
+    Ok(if scanner.fenced.is_empty() { scanner.bare } else { scanner.fenced })
+}
+
+struct Scanner<'t> {
+    text: &'t str,
+    bytes: &'t [u8],
+    fenced: Vec<Candidate>,
+    bare: Vec<Candidate>,
+    /// The next end of reasoning, as last looked up.
+    think_end: Option<usize>,
+}
+
+impl Scanner<'_> {
+    /// Deals with what starts at `pos`, and returns where to go on.
+    fn step(&mut self, pos: usize) -> Result<usize, Fault> {
+        let rest = &self.bytes[pos..];
+        Ok(match rest[0] {
+            b'<' if rest.starts_with(THINK) => self.think_end(pos).ok_or(FaultKind::Truncated)?,
+            b'<' if rest.starts_with(THINK_END) => {
+                self.fenced.clear();
+                self.bare.clear();
+                pos + THINK_END.len()
+            }
+            b'<' => pos + 1,
+            b'{' | b'[' => self.bare_value(pos)?,
+            mark => match fence::opening(self.bytes, pos) {
+                Some(opening) => self.fence(pos, &opening)?,
+                None => pos + fence::run_of(self.bytes, pos, mark),
+            },
+        })
+    }
+
+    fn think_end(&mut self, from: usize) -> Option<usize> {
+        if self.think_end.is_some_and(|known| known < from) {
+            self.think_end = memmem::find(&self.bytes[from..], THINK_END).map(|offset| from + offset);
+        }
+        self.think_end
+    }
+
+    /// What is left open in reasoning does not reach past its end.
+    fn horizon(&mut self, from: usize) -> usize {
+        self.think_end(from).unwrap_or(self.bytes.len())
+    }
+
+    /// Where reasoning ended inside text that then turned out not to be a value.
+    fn last_think_end(&mut self, start: usize, end: usize) -> Option<usize> {
+        self.think_end(start).filter(|&next| next < end)?;
+        memmem::rfind(&self.bytes[start..(end + THINK_END.len()).min(self.bytes.len())], THINK_END)
+            .map(|offset| start + offset)
+    }
+
+    fn bare_value(&mut self, start: usize) -> Result<usize, Fault> {
+        let mut repairer = Repairer::new(self.text, start);
+        let result = repairer.value(0);
+        let (stopped, is_object) = (repairer.pos.max(start + 1), self.bytes[start] == b'{');
+        let is_structured = is_object || repairer.json.starts_with("[{");
+        let Err(fault) = result else {
+            self.bare.push(Candidate { start, read: Ok((repairer.json, repairer.repairs)), is_structured });
+            return Ok(stopped);
+        };
+        if is_final(fault) {
+            return Err(fault);
+        }
+        if let Some(think_end) = self.last_think_end(start, stopped) {
+            return Ok(think_end);
+        }
+        let is_interval = !is_structured && self.bytes.get(stopped) == Some(&b')');
+        let is_prose = repairer.values == 0 && !repairer.has_key && fault.kind != FaultKind::MixedEscapes;
+        if is_prose || is_interval {
+            return Ok(stopped);
+        }
+        // Broken JSON. Its pieces are no answers, and it stays a rival to others, unless it is only a template.
+        let end = self.extent(start, stopped);
+        let is_template = repairer.values == 0 && fault.kind == FaultKind::ExpectedValue && end.is_some();
+        if !is_template {
+            self.bare.push(Candidate { start, read: Err(fault), is_structured: is_structured || end.is_none() });
+        }
+        Ok(end.unwrap_or_else(|| self.horizon(start)).max(stopped))
+    }
+
+    /// The end of the brackets that open at `start`, at or after `at_least`.
+    fn extent(&mut self, start: usize, at_least: usize) -> Option<usize> {
+        let (mut depth, mut in_string, mut escaped) = (0usize, false, false);
+        let horizon = self.horizon(start);
+        let closes = |(offset, &byte): (usize, &u8)| {
+            match byte {
+                _ if std::mem::take(&mut escaped) => {}
+                b'\\' => escaped = in_string,
+                b'"' => in_string = !in_string,
+                b'{' | b'[' if !in_string => depth += 1,
+                b'}' | b']' if !in_string => depth = depth.saturating_sub(1),
+                _ => {}
+            }
+            depth == 0 && start + offset + 1 >= at_least
+        };
+        self.bytes[start..horizon].iter().enumerate().position(closes).map(|offset| start + offset + 1)
+    }
+
+    /// The end of the fence that closes `opening`, from `from` on.
+    fn closing(&mut self, opening: &Opening, from: usize) -> usize {
+        let horizon = self.horizon(from);
+        let mut pos = from;
+        while let Some(offset) = memchr::memchr(opening.mark, &self.bytes[pos..horizon]) {
+            let (start, len) = (pos + offset, fence::run_of(self.bytes, pos + offset, opening.mark));
+            pos = start + len;
+            let starts_line = self.bytes[..start].iter().rev().find(|&&byte| byte != b' ') == Some(&b'\n');
+            let ends_line = matches!(self.bytes.get(pos), None | Some(b'\n' | b'\r' | b' '));
+            if len >= opening.len && (starts_line || ends_line) {
+                return pos;
+            }
+        }
+        horizon
+    }
+
+    fn fence(&mut self, start: usize, opening: &Opening) -> Result<usize, Fault> {
+        if opening.language == Language::Other {
+            return Ok(self.closing(opening, opening.body));
+        }
+        let mut repairer = Repairer::new(self.text, opening.body);
+        let first = repairer.token().ok().flatten();
+        let is_meant = opening.language == Language::Json || matches!(first, Some(b'{' | b'['));
+        let result = repairer.value(0).and_then(|()| match repairer.token()? {
+            None if !repairer.json.ends_with(|c: char| c.is_ascii_digit()) => Ok(()),
+            Some(byte) if byte == opening.mark => Ok(()),
+            _ => Err(Fault::unexpected(FaultKind::TrailingText, self.bytes, repairer.pos)),
+        });
+        let is_structured = repairer.json.starts_with('{') || repairer.json.starts_with("[{");
+        let stopped = repairer.pos;
+        match result {
+            Ok(()) => {
+                self.fenced.push(Candidate { start, read: Ok((repairer.json, repairer.repairs)), is_structured });
+                Ok(stopped + fence::run_of(self.bytes, stopped, opening.mark))
+            }
+            Err(fault) if is_meant && is_final(fault) => Err(fault),
+            Err(fault) if is_final(fault) => Ok(self.bytes.len()),
+            Err(fault) => {
+                if let Some(think_end) = self.last_think_end(start, stopped) {
+                    return Ok(think_end);
+                }
+                let end = self.closing(opening, stopped);
+                let is_open = self.bytes[end - 1] != opening.mark;
+                if is_open && fault.kind == FaultKind::TrailingText {
+                    // Never closed, and prose follows the value: read it as prose.
+                    return Ok(opening.body);
+                }
+                self.fenced.extend(is_meant.then_some(Candidate { start, read: Err(fault), is_structured: true }));
+                Ok(end)
+            }
+        }
+    }
+}
+
+/// Truncation and limits end the search: the answer may be what was cut off.
+fn is_final(fault: Fault) -> bool {
+    matches!(fault.kind, FaultKind::Truncated | FaultKind::TooDeep | FaultKind::TooManyDigits)
+}

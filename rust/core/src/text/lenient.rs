@@ -1,0 +1,167 @@
+//! What `extract` and `repair` do once the plain reading of a text has failed.
+
+use ahash::AHashSet;
+use jsonschema::json::cmp::equal;
+
+use super::extract::{Candidate, candidates};
+use super::repair::{Repair, Repairer};
+use super::unfence;
+use crate::issue::{Issue, JSON_INVALID};
+use crate::json::{Fault, Str};
+use crate::plan::Plan;
+use crate::run::{Aborted, Discard, Json, run_text};
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Options {
+    pub extract: bool,
+    pub repair: bool,
+}
+
+/// The contract that strict JSON is read under.
+pub trait Target {
+    type Value;
+    fn read(&mut self, json: Str<'_>, lax: bool) -> Result<Result<Self::Value, Vec<Issue>>, Aborted>;
+}
+
+/// The schema alone.
+impl Target for &Plan {
+    type Value = ();
+
+    fn read(&mut self, json: Str<'_>, lax: bool) -> Result<Result<(), Vec<Issue>>, Aborted> {
+        Ok(run_text(self, json, 0..json.as_str().len(), lax, &mut Discard))
+    }
+}
+
+pub struct Reading<V> {
+    pub value: V,
+    pub repairs: Vec<Repair>,
+}
+
+pub enum Failure {
+    Aborted,
+    Invalid(Vec<Issue>),
+}
+
+impl From<Aborted> for Failure {
+    fn from(_: Aborted) -> Self {
+        Self::Aborted
+    }
+}
+
+/// Goes on from `issues`, the result of the plain reading. A failure names the option that would have helped, as far
+/// as `plan` alone can tell.
+pub fn second_chance<T: Target>(
+    text: Str<'_>,
+    issues: Vec<Issue>,
+    options: Options,
+    plan: &Plan,
+    target: &mut T,
+) -> Result<Reading<T::Value>, Failure> {
+    let mut failure = match retry(text, &issues, options, target) {
+        Err(Failure::Invalid(failure)) => failure,
+        result => return result,
+    };
+    let hints =
+        [(true, false, "extract=True"), (false, true, "repair=True"), (true, true, "extract=True and repair=True")];
+    let hint = hints.into_iter().find(|&(extract, repair, _)| {
+        let wider = Options { extract, repair };
+        wider != options
+            && extract >= options.extract
+            && repair >= options.repair
+            && retry(text, &issues, wider, &mut { plan }).is_ok_and(|reading| {
+                extract != options.extract && issues[0].is_unreadable() || !reading.repairs.is_empty()
+            })
+    });
+    if let (Some((.., hint)), Some(first)) = (hint, failure.first_mut()) {
+        first.message = format!("{}; {hint} would read this text", first.message);
+    }
+    Err(Failure::Invalid(failure))
+}
+
+fn retry<T: Target>(
+    text: Str<'_>,
+    issues: &[Issue],
+    options: Options,
+    target: &mut T,
+) -> Result<Reading<T::Value>, Failure> {
+    let source = text.as_str();
+    let span = unfence(source);
+    let mut failure = issues.to_vec();
+    match issues.first() {
+        Some(issue) if issue.code == JSON_INVALID => {}
+        Some(issue) if !issue.is_unreadable() && options.repair => {
+            return read(target, text.slice(span), Vec::new(), true);
+        }
+        _ => return Err(Failure::Invalid(failure)),
+    }
+    let mut repairer = Repairer::new(&source[..span.end], span.start);
+    if options.repair {
+        match repairer.whole() {
+            Ok(()) => return read(target, Str::new(&repairer.json), repairer.repairs, true),
+            Err(fault) => failure = vec![Issue::in_text(fault, source)],
+        }
+    }
+    if options.extract { extract(source, options.repair, target) } else { Err(Failure::Invalid(failure)) }
+}
+
+fn read<T: Target>(
+    target: &mut T,
+    json: Str<'_>,
+    mut repairs: Vec<Repair>,
+    lax: bool,
+) -> Result<Reading<T::Value>, Failure> {
+    let mut result = target.read(json, false)?;
+    if lax && result.is_err() {
+        repairs.push(Repair::Lax);
+        result = target.read(json, true)?;
+    }
+    result.map(|value| Reading { value, repairs }).map_err(Failure::Invalid)
+}
+
+fn extract<T: Target>(source: &str, repair: bool, target: &mut T) -> Result<Reading<T::Value>, Failure> {
+    let unreadable = |fault: Fault| Failure::Invalid(vec![Issue::in_text(fault, source)]);
+    let all = candidates(source).map_err(unreadable)?;
+    let mut rejection = None;
+    for structured in [true, false] {
+        let mut survivor: Option<(&str, Reading<T::Value>)> = None;
+        let mut tried = AHashSet::new();
+        for candidate in all.iter().filter(|candidate| candidate.is_structured == structured) {
+            let (json, repairs) = candidate.read.as_ref().map_err(|&fault| unreadable(fault))?;
+            if !tried.insert(json) {
+                continue;
+            }
+            match (read(target, Str::new(json), repairs.clone(), repair), &survivor) {
+                (Err(Failure::Invalid(issues)), _) => drop(rejection.get_or_insert(issues)),
+                (Err(aborted), _) => return Err(aborted),
+                (Ok(_), _) if !repair && !repairs.is_empty() => return Err(damaged(source, candidate)),
+                (Ok(reading), None) => survivor = Some((json, reading)),
+                (Ok(_), Some((first, _))) if same_value(first, json) => {}
+                (Ok(_), Some(_)) => {
+                    return Err(Failure::Invalid(vec![Issue::new(
+                        "ambiguous",
+                        "the text holds more than one JSON value; send exactly one",
+                    )]));
+                }
+            }
+        }
+        if let Some((_, reading)) = survivor {
+            return Ok(reading);
+        }
+    }
+    Err(Failure::Invalid(
+        rejection.unwrap_or_else(|| vec![Issue::new(JSON_INVALID, "the text holds no JSON object or array")]),
+    ))
+}
+
+/// What the strict reader says of a candidate that needs repair.
+fn damaged(source: &str, candidate: &Candidate) -> Failure {
+    let start = super::fence::opening(source.as_bytes(), candidate.start).map_or(candidate.start, |fence| fence.body);
+    let issues = run_text(&Plan::unconstrained(), Str::new(source), start..source.len(), false, &mut Discard).err();
+    Failure::Invalid(issues.unwrap_or_default())
+}
+
+fn same_value(left: &str, right: &str) -> bool {
+    let plan = Plan::unconstrained();
+    let tree = |json: &str| run_text(&plan, Str::new(json), 0..json.len(), false, &mut Json(&plan)).ok();
+    tree(left).zip(tree(right)).is_some_and(|(left, right)| equal(&left, &right))
+}

@@ -1,0 +1,128 @@
+"""Seeded property tests against independent oracles."""
+
+import json
+import os
+import random
+
+import jsonschema_rs
+import pytest
+
+from tests.core import generate
+from tests.core.dialect_rules import PROVIDERS, as_json_schema, broken_rules
+from toolwire import SchemaError, ToolSpecRefusalError, ValidationError, Validator, assert_dto, lenient_parse, tool_for
+
+SCALE = int(os.environ.get("TOOLWIRE_PROPERTY_SCALE", "1"))
+
+
+def outcome(read, *args):
+    try:
+        return True, read(*args)
+    except ValidationError as error:
+        assert 1 <= len(error.issues) <= 20
+        return False, error.issues
+
+
+def test_the_plan_agrees_with_the_jsonschema_crate():
+    rng = random.Random(1)
+    verdicts = set()
+    for _ in range(1500 * SCALE):
+        schema = generate.wild_document(rng)
+        oracle, validator = jsonschema_rs.validator_for(schema, validate_formats=True), Validator(schema)
+        for _ in range(15):
+            value = generate.value(rng)
+            expected = oracle.is_valid(value)
+            from_data, from_text = (
+                outcome(validator.validate, value),
+                outcome(validator.validate_json, json.dumps(value)),
+            )
+            assert from_data[0] == from_text[0] == validator.is_valid(value) == expected, (schema, value)
+            assert not expected or from_data[1] == from_text[1] == value, (schema, value)
+            verdicts.add(expected)
+    assert verdicts == {True, False}
+
+
+def strict_loads(text):
+    """`json.loads`, less what the design rules out: NaN, infinities and lone surrogates."""
+    value = json.loads(text)
+    # Pairs keep the values of repeated keys, which must be readable too.
+    json.dumps(json.loads(text, object_pairs_hook=list), allow_nan=False, ensure_ascii=False).encode()
+    return value
+
+
+def test_the_reader_agrees_with_json_loads():
+    rng = random.Random(2)
+    pieces = [*'{}[]",:\\ \n\t-+.eE0129ué\x01', "\\u", "\\ud83d", "\\ude00", "true", "null", "NaN", "1e999", "00"]
+    for _ in range(20_000 * SCALE):
+        text = json.dumps(generate.value(rng), ensure_ascii=rng.random() < 0.5, indent=rng.choice([None, 1]))
+        for _ in range(rng.randrange(3)):
+            at = rng.randint(0, len(text))
+            text = text[:at] + rng.choice(["", *pieces]) + text[at + rng.randrange(2) :]
+        if text.lstrip().startswith("`"):
+            continue
+        try:
+            expected = True, repr(strict_loads(text))
+        except ValueError:
+            expected = False, "None"
+        for given in (text, text.encode()):
+            result = lenient_parse(given)
+            assert (result.success, repr(result.data)) == expected, text
+
+
+def test_strings_of_every_length_and_width_are_read_exactly():
+    rng = random.Random(3)
+    validator = Validator({"type": "string"})
+    for length in range(400):
+        for alphabet in ("ab", 'abcdefghijklm\n"\\', "aaaaaaaaaé", "aaé€", "aaaaaaaa€😀\n\x00"):
+            string = "".join(rng.choices(alphabet, k=length))
+            for ensure_ascii in (False, True):
+                read = validator.validate_json(json.dumps(string, ensure_ascii=ensure_ascii))
+                assert (read, hash(read), read.isascii()) == (string, hash(string), string.isascii())
+
+
+@pytest.mark.parametrize("provider", PROVIDERS)
+def test_the_round_trip_law(provider):
+    rng = random.Random(4)
+    checked = 0
+    for _ in range(400 * SCALE):
+        schema, make = generate.tool_document(rng)
+        try:
+            spec = tool_for(schema, provider, "call", fallback="json-string")
+        except ToolSpecRefusalError as error:
+            assert "in one request" in error.reason
+            continue
+        assert list(broken_rules(provider, spec.parameters)) == [], schema
+        document, declared = jsonschema_rs.validator_for(as_json_schema(spec.parameters)), Validator(schema)
+        if schema.keys() == {"$defs"} or schema.get("type") == "object" and len(schema) == 2:
+            continue  # an empty root stands for no arguments
+        for value in filter(declared.is_valid, [make() for _ in range(8)]):
+            wire = spec.encode(value)
+            assert document.is_valid(wire), (schema, value)
+            assert spec.validator.validate(wire) == assert_dto(spec, json.dumps(wire)) == value, (schema, value)
+            checked += 1
+    assert checked > 1000
+
+
+@pytest.mark.parametrize(
+    "provider", ["openai", "openai-strict", "anthropic-strict", "gemini", "gemini-json-schema", "bedrock"]
+)
+def test_whatever_a_spec_accepts_is_valid_as_declared(provider):
+    rng = random.Random(5)
+    accepted = 0
+    for _ in range(500 * SCALE):
+        schema = generate.wild_document(rng)
+        try:
+            spec = tool_for(schema, provider, "call", fallback="json-string")
+        except SchemaError:
+            continue
+        assert list(broken_rules(provider, spec.parameters)) == [], schema
+        oracle = jsonschema_rs.validator_for(schema, validate_formats=True)
+        for _ in range(10):
+            value = generate.value(rng)
+            encodes, wire = outcome(spec.encode, value)
+            if encodes:
+                assert spec.validator.validate(wire) == value, (schema, value)
+            for sent in (value, {"value": value}, {"value": json.dumps(value)}):
+                is_valid, decoded = outcome(spec.validator.validate, sent)
+                assert not is_valid or oracle.is_valid(decoded), (schema, sent)
+                accepted += is_valid
+    assert accepted > 100
