@@ -1,9 +1,9 @@
 """A toolbox as a server of the official MCP SDK."""
 
 from collections.abc import Callable, Mapping
-from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
+from toolwire import __version__
 from toolwire._extras import require
 from toolwire.toolbox import Tool, Toolbox
 from toolwire.toolbox._mcp_result import mcp_result
@@ -55,7 +55,7 @@ def mcp_server(
         answer = await tool._answer(params.arguments, call_meta, "mcp")
         return types.CallToolResult.model_validate(mcp_result(answer, tool._handler.operation))
 
-    return Server(name, version=version("toolwire"), on_list_tools=list_tools, on_call_tool=call_tool)
+    return Server(name, version=__version__, on_list_tools=list_tools, on_call_tool=call_tool)
 
 
 async def serve_stdio(server: Server[Any]) -> None:

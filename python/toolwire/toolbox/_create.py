@@ -43,7 +43,7 @@ def create_llm_tools(
     if not (result_formatter in (None, "mcp") or callable(result_formatter)):
         raise ValueError(f'result_formatter must be None, "mcp" or a callable, not {result_formatter!r}')
     settings = Settings({} if meta is None else meta, caller, on_execute, on_error, result_formatter, lax)
-    offered = {(module_name, name): rest for module_name, entry in modules.items() for name, *rest in _offered(entry)}
+    offered = {(prefix, name): offer for prefix, entry in modules.items() for name, offer in _offers(entry)}
     tools, skipped = [], {}
     for name, (member, details, init) in zip(portable_names(list(offered)), offered.values(), strict=True):
         try:
@@ -58,7 +58,7 @@ def create_llm_tools(
     return Toolbox(tools, skipped, router)
 
 
-def _offered(entry: Any) -> Iterator[tuple[str, Any, Operation, InitSource]]:
+def _offers(entry: Any) -> Iterator[tuple[str, tuple[Any, Operation, InitSource]]]:
     """The members of one module that may become tools."""
     module, options = entry if type(entry) is tuple and len(entry) == 2 else (entry, {})
     if not isinstance(options, Mapping) or options.keys() - {"init"}:
@@ -70,4 +70,4 @@ def _offered(entry: Any) -> Iterator[tuple[str, Any, Operation, InitSource]]:
         else:
             details = operation_of(member)
         if details is not None and not details.tool_disable:
-            yield name, member, details, init
+            yield name, (member, details, init)

@@ -21,7 +21,7 @@ class FunctionHandler(Handler):
             operation = replace(operation, description=docstring)
         self.operation = operation
         self.declaration = function
-        self.returns = (hints_of(function).get("return", Any),)
+        self.returns = hints_of(function).get("return", Any)
         self._call = function if inspect.iscoroutinefunction(function) else self._call_and_drain
         self._injected = [field.name for field in fields_of(function) or () if field.injected]
         parameters = inspect.signature(function).parameters.values()

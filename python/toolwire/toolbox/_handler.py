@@ -12,8 +12,8 @@ class Handler(ABC):
     operation: Operation
     declaration: Any
     """The arguments, as `tool_for` takes them."""
-    returns: tuple[Any, ...]
-    """The annotations that mark the `Sensitive` fields of a result."""
+    returns: Any
+    """The annotation that marks the `Sensitive` fields of a result."""
     http_method: str | None = None
 
     def prepare(self, arguments: Any) -> Any:

@@ -15,7 +15,7 @@ from py_rust_stemmers import SnowballStemmer
 from toolwire.toolbox._router import Embed
 from toolwire.toolbox._tool import Tool
 
-Scores = NDArray[np.float32]
+Scores = NDArray[np.floating]
 
 _VECTOR_WEIGHT = 2
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # Kana and Han, where a character stands in for a word.

@@ -1,4 +1,4 @@
-"""Dropping `Sensitive` fields from a result, by the classes in it and by its annotations."""
+"""Dropping `Sensitive` fields from a result, by the classes in it and by its annotation."""
 
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
@@ -10,9 +10,9 @@ from toolwire.toolbox._records import Record, is_subclass, record_of
 _DROPPED: Any = object()
 
 
-def redact(value: Any, annotations: tuple[Any, ...]) -> Any:
+def redact(value: Any, annotation: Any) -> Any:
     """`value` itself if it holds nothing sensitive; else a copy, of dicts and lists where something was dropped."""
-    result = _redact(value, Marks([*annotations]))
+    result = _redact(value, Marks([annotation]))
     return None if result is _DROPPED else result
 
 

@@ -1,13 +1,17 @@
 """Two ways to run a user's callable, so that `execute` and `execute_sync` share one body."""
 
 import asyncio
+import contextvars
 import inspect
 import os
 import threading
 from collections.abc import Awaitable, Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+
+_MAX_WORKERS = 40
 
 
 class Runner:
@@ -17,7 +21,16 @@ class Runner:
         """Call something that may block."""
         if inspect.iscoroutinefunction(function):
             return await function(*args, **kwargs)
-        return await self.settle(await asyncio.to_thread(function, *args, **kwargs))
+        context = contextvars.copy_context()
+
+        def call() -> Any:
+            try:
+                return context.run(function, *args, **kwargs)
+            except StopIteration as stop:
+                # A future cannot hold one, and would never finish.
+                raise RuntimeError("the handler raised StopIteration") from stop
+
+        return await self.settle(await asyncio.wrap_future(_BACKGROUND.workers.submit(call)))
 
     async def settle(self, value: Any) -> Any:
         """The result of a call that may have been async."""
@@ -43,19 +56,23 @@ class BlockingRunner(Runner):
         return _BACKGROUND.wait(value) if inspect.isawaitable(value) else value
 
 
-class _BackgroundLoop:
-    """One loop that outlives blocking calls, so that connection pools do too."""
+class _Background:
+    """Threads for sync handlers, and one loop that outlives blocking calls, so that connection pools do too."""
 
     def __init__(self) -> None:
         self.reset()
 
     def reset(self) -> None:
+        # Not a loop's default executor: that has few threads, and name lookups wait for them too.
+        self.workers = ThreadPoolExecutor(_MAX_WORKERS, "toolwire")
         self._lock = threading.Lock()
         self._running: tuple[asyncio.AbstractEventLoop, threading.Thread] | None = None
 
     def wait(self, awaitable: Awaitable[T]) -> T:
         loop, thread = self._start()
         if thread is threading.current_thread():
+            if inspect.iscoroutine(awaitable):
+                awaitable.close()
             raise RuntimeError("execute_sync() would deadlock inside an async handler; await execute() instead")
 
         async def result() -> T:
@@ -77,7 +94,7 @@ class _BackgroundLoop:
             return self._running
 
 
-_BACKGROUND = _BackgroundLoop()
+_BACKGROUND = _Background()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_BACKGROUND.reset)
 

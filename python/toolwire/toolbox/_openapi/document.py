@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
@@ -79,7 +80,8 @@ class Document:
         components = expect(self.root.get("components"), dict, "components")
         schemes = self.root.get("securityDefinitions") or components.get("securitySchemes")
         for scheme in expect(schemes, dict, "the security schemes").values():
-            yield self.resolve(scheme, "a security scheme")
+            with suppress(SchemaError):  # A broken scheme is no fault of any one operation.
+                yield self.resolve(scheme, "a security scheme")
 
 
 def expect(value: Any, kind: type[T], what: str) -> T:

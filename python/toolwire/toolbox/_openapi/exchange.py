@@ -46,7 +46,7 @@ class Exchange:
         target = base.raw_path.partition(b"?")[0].rstrip(b"/") + outgoing.path.encode()
         if query:
             target += b"?" + "&".join(map("=".join, query)).encode()
-        headers = {name: value.encode() for name, value in {**outgoing.headers, **init.headers}.items()}
+        headers = {name.encode(): value.encode() for name, value in {**outgoing.headers, **init.headers}.items()}
         self._request = client.build_request(outgoing.method, base, headers=headers, **outgoing.content)
         # Set afterwards, because a client with `params` would rewrite the query in its own style.
         self._request.url = base.copy_with(raw_path=target)

@@ -41,7 +41,7 @@ class Entry:
 class RpcMethod:
     """One operation. Awaiting a call validates its arguments, sends the request and gives the response's body."""
 
-    def __init__(self, schemas: Schemas, entry: Entry, send: Send, returns: tuple[Any, ...] = ()) -> None:
+    def __init__(self, schemas: Schemas, entry: Entry, send: Send, returns: Any = Any) -> None:
         self._schemas = schemas
         self._entry = entry
         self._send = send

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import replace
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated, Any, Union
 
 from fastapi import FastAPI, routing
 from fastapi.dependencies.utils import get_flat_params, get_typed_return_annotation
@@ -24,17 +24,18 @@ def methods_of(app: FastAPI, in_process: InProcess) -> dict[str, RpcMethod]:
     schemas = Schemas(Document(deepcopy(app.openapi())))
     app.openapi_schema = cached
     # Newer releases keep included routers as a tree.
-    contexts = getattr(routing, "iter_route_contexts", iter)(app.routes)
+    contexts: Iterator[Any] = getattr(routing, "iter_route_contexts", iter)(app.routes)
     documented = [route for route in contexts if hasattr(route, "response_model") and route.include_in_schema]
     routes = {(route.path_format, method): route for route in documented for method in route.methods}
     uses = Counter(route.name for route in routes.values())
     methods = []
     for entry in entries_of(schemas):
-        name, returns = entry.name, tuple[Any, ...]()
+        name = entry.name
+        returns: Any = Any
         if (route := routes.get((entry.path, entry.method))) is not None:
             if uses[route.name] == 1 and name == generate_unique_id(route):
                 name = route.name
-            returns = (route.response_model, get_typed_return_annotation(route.endpoint))
+            returns = Union[route.response_model, get_typed_return_annotation(route.endpoint)]  # noqa: UP007
             entry = _without_hidden_arguments(entry, route, schemas)
         methods.append((name, RpcMethod(schemas, entry, partial(in_process.send, route), returns)))
     return by_distinct_name(methods)

@@ -23,6 +23,8 @@ _ONE_SCHEMA = frozenset(
 )
 _COMBINATORS = ("allOf", "anyOf", "oneOf")
 _EXCLUSIVE_BOUNDS = {"exclusiveMinimum": "minimum", "exclusiveMaximum": "maximum"}
+_MAX_READINGS = 64
+"""Of one definition. Their number can double with each level of a document."""
 _NOTHING: frozenset[str] = frozenset()
 
 
@@ -42,6 +44,7 @@ class Schemas:
         self.document = document
         self._names: dict[_Definition, str] = {}
         self._stems: Counter[str] = Counter()
+        self._readings: Counter[str] = Counter()
         self._converted: dict[_Definition, tuple[Any, list[_Definition]]] = {}
 
     def convert(self, schema: Any, used: list[_Definition], *, defaults: bool = True) -> Any:
@@ -72,6 +75,9 @@ class Schemas:
 
     def name(self, definition: _Definition) -> str:
         if definition not in self._names:
+            self._readings[definition.reference] += 1
+            if definition.hidden and self._readings[definition.reference] > _MAX_READINGS:
+                raise SchemaError(f"{definition.reference} is combined with too many sets of readOnly properties")
             stem = re.sub(r"[^A-Za-z0-9_]+", "_", definition.reference.rpartition("/")[2])
             self._stems[stem] += 1
             self._names[definition] = stem if self._stems[stem] == 1 else f"{stem}-{self._stems[stem]}"
@@ -79,16 +85,20 @@ class Schemas:
 
     def parts(self, schema: Any, through: tuple[str, ...] = ("allOf",)) -> Iterator[Node]:
         """`schema`, and the schemas that its references and the given combinators apply to the same value."""
-        pending, seen = [schema], set()
-        while pending:
-            part = pending.pop()
-            if isinstance(part, dict) and id(part) not in seen:
-                seen.add(id(part))
-                yield part
-                if "$ref" in part:
-                    pending.append(self.document.target(part["$ref"]))
-                for keyword in through:
-                    pending += expect(part.get(keyword), list, keyword)
+        level, seen = [schema], set()
+        for _ in range(MAX_DEPTH):
+            below = []
+            for part in level:
+                if isinstance(part, dict) and id(part) not in seen:
+                    seen.add(id(part))
+                    yield part
+                    if "$ref" in part:
+                        below.append(self.document.target(part["$ref"]))
+                    for keyword in through:
+                        below += expect(part.get(keyword), list, keyword)
+            if not (level := below):
+                return
+        raise SchemaError(f"a chain of references and combinators is more than {MAX_DEPTH} long")
 
     def alternatives(self, schema: Any) -> Iterator[Node]:
         """Every schema that may apply to a value of `schema`."""

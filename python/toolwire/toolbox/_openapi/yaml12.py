@@ -25,13 +25,15 @@ _READERS: dict[str | None, Callable[[str], Any]] = {
     "based": lambda text: int(text, 0),
     "float": float,
 }
+# A block scalar whose text starts with a tab: valid, and found in generated documents, but libyaml refuses it.
+_TAB_FIRST = re.compile(rb"[|>][-+]?\r?\n[\r\n ]* \t")
 _TYPED_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("null", "bool", "int", "float")}
 
 
 def load(content: bytes) -> Any:
     """The first document of `content`. An alias shares its value; `check_limits` bounds what that expands to."""
     try:
-        events = yaml.parse(content, Loader=yaml.CSafeLoader)
+        events = yaml.parse(content, Loader=yaml.SafeLoader if _TAB_FIRST.search(content) else yaml.CSafeLoader)
         started = any(isinstance(event, yaml.DocumentStartEvent) for event in events)
         return _Builder(events).value(next(events), 1) if started else None
     except yaml.YAMLError as error:

@@ -126,7 +126,6 @@ impl<'s> Rewriter<'_, 's> {
         };
         shape.form = match std::mem::take(&mut shape.form) {
             Form::Alias(target) | Form::Union(Union { implied: Some(target), .. }) => Form::Alias(self.root(target)?),
-            Form::Union(Union { members, .. }) if members.len() == 1 => Form::Alias(self.root(members[0])?),
             Form::Any => Form::Object(self.object(
                 id,
                 Object { rest: ANY, ..Object::closed(Vec::new(), Assembly::Object) },

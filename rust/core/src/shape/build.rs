@@ -127,7 +127,7 @@ impl<'s> Builder<'s> {
         let mut union = None;
         for &part in conjunction.parts.iter().filter(|part| !part.inherited) {
             self.take_annotations(part, &mut shape);
-            take_rules(part, conjunction, &mut shape.rules);
+            take_rules(part, &mut shape.rules);
             for keyword in ["anyOf", "oneOf"] {
                 let Some(members) = part.get(keyword) else { continue };
                 if union.is_none() && self.adds_structure(members, conjunction) {
@@ -328,7 +328,7 @@ fn take_constraints<'s>(conjunction: &Conjunction<'s>, kinds: Kinds, shape: &mut
     }
 }
 
-fn take_rules(part: Part<'_>, conjunction: &Conjunction<'_>, rules: &mut Vec<Rule>) {
+fn take_rules(part: Part<'_>, rules: &mut Vec<Rule>) {
     let together = |group: &[&str]| -> Keywords {
         group.iter().filter_map(|&keyword| Some((keyword.to_owned(), part.get(keyword)?.clone()))).collect()
     };
@@ -337,11 +337,6 @@ fn take_rules(part: Part<'_>, conjunction: &Conjunction<'_>, rules: &mut Vec<Rul
             "not" | "dependentRequired" | "dependentSchemas" => Rule::new(together(&[keyword])),
             "if" => Rule::new(together(&["if", "then", "else"])),
             "contains" => Rule::new(together(&["contains", "minContains", "maxContains"])),
-            "propertyNames"
-                if conjunction.values("properties").chain(conjunction.values("required")).next().is_some() =>
-            {
-                Rule::new(together(&[keyword]))
-            }
             "patternProperties" => {
                 let mut schema = together(&["patternProperties", "additionalProperties"]);
                 if let (Some(Value::Object(named)), Some(_)) =

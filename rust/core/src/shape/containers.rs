@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::build::Builder;
 use super::conjunction::{Conjunction, Part};
-use super::{Array, Assembly, Object, Presence, Property, Shape, ShapeId};
+use super::{Array, Assembly, Object, Presence, Property, Rule, Shape, ShapeId};
 use crate::schema::keywords;
 
 static STRING: LazyLock<Value> = LazyLock::new(|| json!({"type": "string"}));
@@ -32,7 +32,7 @@ impl<'s> Builder<'s> {
         Array { prefix, rest, min: shape.keyword("minItems").map_or(0, keywords::count), max }
     }
 
-    pub(super) fn object(&mut self, conjunction: &Conjunction<'s>, shape: &Shape<'s>) -> Object<'s> {
+    pub(super) fn object(&mut self, conjunction: &Conjunction<'s>, shape: &mut Shape<'s>) -> Object<'s> {
         let required = conjunction.values("required").filter_map(Value::as_array).flatten().filter_map(Value::as_str);
         let required: Vec<&str> = required.collect();
         let is_required: AHashSet<&str> = required.iter().copied().collect();
@@ -46,13 +46,18 @@ impl<'s> Builder<'s> {
             Property::new(name, self.shape_of(conjunction.parts.iter().filter_map(of_part)), presence)
         });
         let properties: Vec<_> = properties.collect();
-        let has_key_schema = properties.is_empty() && conjunction.values("propertyNames").next().is_some();
+        let conditional = self.conditional(conjunction, &seen);
+        // A run checks only the keys that are no properties, so beside properties this takes a rule.
+        let is_map = properties.is_empty() && conditional.is_empty();
+        let name_rule = |names: &Value| Rule::new(keywords::object([("propertyNames", names.clone())]));
+        shape.rules.extend(conjunction.values("propertyNames").filter(|_| !is_map).map(name_rule));
+        let has_key_schema = is_map && conjunction.values("propertyNames").next().is_some();
         Object {
             properties,
             rest: self.shape_of(conjunction.parts.iter().filter_map(additional)),
             keys: has_key_schema.then(|| self.shape_of(conjunction.values("propertyNames").chain([&*STRING]))),
             forbidden: shape.binding.iter().flat_map(|binding| &binding.hidden).map(|&name| name.into()).collect(),
-            conditional: self.conditional(conjunction, &seen),
+            conditional,
             implied_rest: conjunction.parts.iter().find_map(|part| self.implied_rest(part)),
             assembly: Assembly::Object,
         }

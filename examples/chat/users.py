@@ -1,0 +1,54 @@
+"""The back end: one table, and a controller that knows nothing about models."""
+
+from typing import Any
+
+from sqlalchemy import Column, Engine, Enum, Executable, Integer, MetaData, String, Table
+from sqlalchemy.exc import IntegrityError
+
+from toolwire import CreateDTO, ToolError, UpdateDTO, operation
+
+users = Table(
+    "users",
+    MetaData(),
+    Column("id", Integer, primary_key=True),
+    Column("name", String(100), nullable=False),
+    Column("email", String(254), nullable=False, unique=True),
+    Column("role", Enum("admin", "user"), nullable=False, default="user"),
+    Column("password_hash", String, info={"sensitive": True}),
+)
+# A row is a plain mapping, with no class to mark its secrets, so the queries leave them out.
+visible = [column for column in users.columns if not column.info.get("sensitive")]
+
+
+class UserController:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+
+    @operation(summary="List all users")
+    def list_users(self) -> list[dict[str, Any]]:
+        with self._engine.connect() as connection:
+            return [row._asdict() for row in connection.execute(users.select().with_only_columns(*visible))]
+
+    @operation(summary="Create a user")
+    def create_user(self, user: CreateDTO[users]) -> dict[str, Any]:
+        return self._write(users.insert().values(**user).returning(*visible))
+
+    @operation(summary="Change some fields of a user")
+    def update_user(self, id: int, changes: UpdateDTO[users]) -> dict[str, Any]:
+        if not changes:
+            raise ToolError("Give at least one field to change.")
+        return self._write(users.update().where(users.c.id == id).values(**changes).returning(*visible))
+
+    @operation(summary="Delete a user")
+    def delete_user(self, id: int) -> dict[str, Any]:
+        return self._write(users.delete().where(users.c.id == id).returning(*visible))
+
+    def _write(self, statement: Executable) -> dict[str, Any]:
+        try:
+            with self._engine.begin() as connection:
+                row = connection.execute(statement).one_or_none()
+        except IntegrityError:
+            raise ToolError("Another user has that email address.") from None
+        if row is None:
+            raise ToolError("No user has that id.")
+        return row._asdict()

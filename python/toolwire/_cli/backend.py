@@ -1,0 +1,61 @@
+"""The toolbox behind the SOURCE of `toolwire serve`."""
+
+from contextlib import AbstractAsyncContextManager, nullcontext
+from pathlib import Path
+from typing import Any
+
+from toolwire._cli.inputs import STDIN, BadInput, import_object, names_an_object, parse_json, read_bytes
+from toolwire._cli.terminal import show
+from toolwire._extras import require
+from toolwire.toolbox import Toolbox, app_module, create_llm_tools, rpc_module
+from toolwire.toolbox._modules import Module
+from toolwire.toolbox._openapi.document import Document
+
+
+def load_backend(
+    source: str, base_url: str | None, headers: dict[str, str]
+) -> tuple[Toolbox, AbstractAsyncContextManager[Any]]:
+    """The toolbox, and what to hold open while it is served."""
+    if not names_an_object(source):
+        module = _rpc_module(source, base_url)
+    elif isinstance(target := import_object(source), Toolbox):
+        if base_url or headers:
+            raise BadInput(source, "a toolbox has its own settings, and takes neither --base-url nor --header")
+        return target, nullcontext()
+    elif not callable(getattr(target, "openapi", None)):
+        raise BadInput(source, f"expected a toolbox or a FastAPI app, got {type(target).__name__}")
+    elif base_url:
+        raise BadInput(source, "an app is called in process, and takes no --base-url")
+    else:
+        module = app_module(target)
+
+    toolbox = create_llm_tools({"api": (module, {"init": {"headers": headers}})})
+    show((f"skipped {name}: {reason}" for name, reason in toolbox.skipped.items()), err=True)
+    if not toolbox.tools:
+        raise BadInput(source, "no operation can be a tool; each needs a summary or a description")
+    return toolbox, module
+
+
+def _rpc_module(source: str, base_url: str | None) -> Module:
+    try:
+        document = Document(_piped_document() if source == STDIN else source)
+        if not base_url and document.server_of() is None:
+            raise BadInput(source, "the document names no absolute server URL; pass --base-url")
+        return rpc_module(document.root, base_url)
+    except OSError as error:
+        raise BadInput(source, error.strerror) from None
+    except ValueError as error:
+        raise BadInput(source, str(error).removeprefix(f"{Path(source)} is ")) from None
+
+
+def _piped_document() -> dict[str, Any]:
+    """A pipe has no file name to tell JSON from YAML."""
+    content = read_bytes(STDIN)
+    try:
+        document = parse_json(content)
+    except ValueError:
+        require("yaml", "openapi")
+        from toolwire.toolbox._openapi import yaml12
+
+        document = yaml12.load(content)
+    return document if isinstance(document, dict) else {}

@@ -1,0 +1,80 @@
+"""`toolwire serve`: a back end as an MCP server."""
+
+import re
+import socket
+from contextlib import suppress
+
+import click
+
+from toolwire._cli.inputs import STDIN, BadInput
+from toolwire._cli.terminal import counted, show
+
+_HEADER = re.compile(r"\s*([\w!#$%&'*+.^`|~-]+)\s*:([\t -~]*)", re.ASCII)
+
+
+def _parse_headers(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+    headers = {}
+    for value in values:
+        if (match := _HEADER.fullmatch(value)) is None:
+            # Not quoted, because it may be a credential.
+            raise click.BadParameter('expected "Name: value", in printable ASCII')
+        headers[match[1]] = match[2].strip()
+    return headers
+
+
+@click.command()
+@click.argument("source")
+@click.option("--base-url", metavar="URL", help="Where requests go, in place of the document's own server.")
+@click.option(
+    "--header",
+    "-H",
+    "headers",
+    metavar='"NAME: VALUE"',
+    multiple=True,
+    callback=_parse_headers,
+    help="Sent with every request, and never shown to the model. May be repeated.",
+)
+@click.option("--http", is_flag=True, help="Serve streamable HTTP at /mcp, not standard input and output.")
+@click.option("--host", default="127.0.0.1", show_default=True, help="With --http. Clients are not authenticated.")
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="With --http; 0 picks one."
+)
+def serve(source: str, base_url: str | None, headers: dict[str, str], http: bool, host: str, port: int) -> None:
+    """Serve a back end's tools over MCP.
+
+    SOURCE is an OpenAPI document in JSON or YAML, or module:name for a toolbox or a FastAPI app.
+    """
+    if source == STDIN and not http:
+        raise click.UsageError("Standard input carries the protocol. Add --http to read the document from it.")
+    # The other commands start faster without these.
+    import asyncio
+
+    from toolwire._cli.backend import load_backend
+
+    try:
+        toolbox, lifespan = load_backend(source, base_url, headers)
+        from toolwire.integrations.mcp import mcp_server, serve_http, serve_stdio
+    except ModuleNotFoundError as error:
+        raise BadInput(source, error) from None
+
+    tools = counted(len(toolbox.specs("mcp")), "tool")
+    port = _free_port(host, port) if http else port
+    where = f"http://{f'[{host}]' if ':' in host else host}:{port}/mcp" if http else "standard input and output"
+
+    async def run() -> None:
+        async with lifespan:
+            show([f"Serving {tools} on {where}"], err=True)
+            server = mcp_server(toolbox)
+            await (serve_http(server, host=host, port=port) if http else serve_stdio(server))
+
+    with suppress(KeyboardInterrupt):
+        asyncio.run(run())
+
+
+def _free_port(host: str, port: int) -> int:
+    """Try the address first, so that one in use is bad input and not a crash of the server."""
+    try:
+        with socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET) as probe:
+            return int(probe.getsockname()[1])
+    except OSError as error:
+        raise BadInput(f"{host}:{port}", error.strerror) from None

@@ -1,0 +1,26 @@
+"""What a provider's dialect does to a tool, as `schema` and `lint` report it."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+from toolwire import ToolSpec, ToolSpecRefusalError
+
+
+@dataclass(frozen=True)
+class Verdict:
+    status: Literal["unchanged", "rewritten", "refused"]
+    lines: tuple[str, ...]
+    details: dict[str, Any]
+
+    @classmethod
+    def of_spec(cls, spec: ToolSpec[Any]) -> Self:
+        notes = [{"path": note.path, "message": note.message} for note in spec.notes]
+        return cls("rewritten" if notes else "unchanged", tuple(map(str, spec.notes)), {"notes": notes})
+
+    @classmethod
+    def of_refusal(cls, error: ToolSpecRefusalError) -> Self:
+        details = {"path": error.path, "reason": error.reason, "suggestion": error.suggestion}
+        return cls("refused", (str(error),), details)
+
+    def as_json(self) -> dict[str, Any]:
+        return {"status": self.status, **self.details}

@@ -1,0 +1,56 @@
+"""Small builders that the toolbox tests share."""
+
+from toolwire import create_llm_tools, operation, rpc_module
+
+STRING = {"type": "string"}
+STRINGS = {"type": "array", "items": STRING}
+
+
+def tool_of(function, **options):
+    """The tool of one undecorated function."""
+    return create_llm_tools({"M": {"f": operation(summary="Test")(function)}}, **options)["M_f"]
+
+
+def document(path="/things", method="get", version="3.1.0", root=None, **node):
+    """A document whose one operation is `op`."""
+    key = "swagger" if version == "2.0" else "openapi"
+    paths = {path: {method: {"operationId": "op", "summary": "Test", **node}}}
+    return {key: version, "info": {"title": "Test", "version": "1"}, "paths": paths, **(root or {})}
+
+
+def parameter(name, location, schema=STRING, **extra):
+    return {"name": name, "in": location, "schema": schema, **extra}
+
+
+def body(schema, media_type="application/json", **media):
+    return {"required": True, "content": {media_type: {"schema": schema, **media}}}
+
+
+def http_toolbox(source, base_url="http://127.0.0.1:9", init=None, **options):
+    return create_llm_tools({"Api": (rpc_module(source, base_url=base_url, **options), {"init": init})})
+
+
+def http_tool(*args, **options):
+    toolbox = http_toolbox(*args, **options)
+    assert toolbox.skipped == {}
+    return toolbox["Api_op"]
+
+
+def chat_response(*calls):
+    """An OpenAI chat completion that makes the calls `(name, arguments)`."""
+    tool_calls = [
+        {"id": f"call_{number}", "type": "function", "function": {"name": name, "arguments": arguments}}
+        for number, (name, arguments) in enumerate(calls)
+    ]
+    return {"choices": [{"message": {"role": "assistant", "tool_calls": tool_calls}}]}
+
+
+def routing_toolbox(records, router):
+    """Each record (`name`, `description`, `schema`) as a tool. Its schema is the body of an operation."""
+    paths = {
+        f"/{number}": {
+            "post": {"operationId": each["name"], "summary": each["description"], "requestBody": body(each["schema"])}
+        }
+        for number, each in enumerate(records)
+    }
+    return create_llm_tools({"": rpc_module({"openapi": "3.1.0", "paths": paths})}, router=router)

@@ -1,0 +1,119 @@
+"""The official MCP client against `mcp_server`."""
+
+import asyncio
+import socket
+import subprocess
+import sys
+from base64 import b64decode
+
+import httpx2
+import pytest
+from mcp import Client, MCPError, StdioServerParameters
+from mcp.client.streamable_http import streamable_http_client
+
+from tests.loopback import Reply, serve
+from tests.toolbox.support import document, http_toolbox
+from toolwire import ToolMeta, create_llm_tools, operation
+from toolwire.integrations.mcp import mcp_server
+
+SERVER = """
+import asyncio, sys
+from toolwire import create_llm_tools, operation
+from toolwire.integrations.mcp import mcp_server, serve_http, serve_stdio
+
+@operation("Count up")
+def count(to: int):
+    return list(range(to))
+
+@operation("Crash")
+def crash():
+    raise RuntimeError("password=hunter2")
+
+server = mcp_server(create_llm_tools({"M": {"count": count, "crash": crash}}, on_error=lambda tool, error: None))
+asyncio.run(serve_http(server, port=int(sys.argv[1])) if sys.argv[1:] else serve_stdio(server))
+"""
+MODES = [{}, {"mode": "legacy"}]
+
+
+async def check_session(client):
+    tools = (await client.list_tools()).tools
+    assert [(tool.name, tool.description) for tool in tools] == [("M_count", "Count up"), ("M_crash", "Crash")]
+    assert tools[0].input_schema["required"] == ["to"]
+
+    result = await client.call_tool("M_count", {"to": 2})
+    assert (result.is_error, result.structured_content, result.content[0].text) == (False, {"result": [0, 1]}, "[0, 1]")
+    invalid = await client.call_tool("M_count", {"to": "two"})
+    assert invalid.is_error
+    assert "integer" in invalid.content[0].text
+    crashed = await client.call_tool("M_crash")
+    assert (crashed.is_error, [block.text for block in crashed.content]) == (True, ["The tool failed."])
+    with pytest.raises(MCPError, match="Unknown tool") as caught:
+        await client.call_tool("M_missing")
+    assert caught.value.code == -32602
+
+
+@pytest.mark.parametrize("mode", MODES)
+async def test_stdio(mode):
+    async with Client(StdioServerParameters(command=sys.executable, args=["-c", SERVER]), **mode) as client:
+        await check_session(client)
+
+
+async def test_streamable_http():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    with subprocess.Popen([sys.executable, "-c", SERVER, str(port)]) as process:
+        try:
+            while process.poll() is None:
+                with socket.socket() as attempt:
+                    if attempt.connect_ex(("127.0.0.1", port)) == 0:
+                        break
+                await asyncio.sleep(0.05)
+            for mode in MODES:
+                async with Client(f"http://127.0.0.1:{port}/mcp", **mode) as client:
+                    await check_session(client)
+        finally:
+            process.terminate()
+
+
+async def test_annotations_follow_the_http_method():
+    methods = {method: {"summary": "Test"} for method in ("get", "post", "put", "patch", "delete")}
+    async with Client(mcp_server(http_toolbox({"openapi": "3.1.0", "paths": {"/": methods}}))) as client:
+        hints = {tool.name: tool.annotations for tool in (await client.list_tools()).tools}
+    assert {name: (h.read_only_hint, h.destructive_hint, h.idempotent_hint) for name, h in hints.items()} == {
+        "Api_get": (True, False, True),
+        "Api_post": (False, None, False),
+        "Api_put": (False, True, True),
+        "Api_patch": (False, True, False),
+        "Api_delete": (False, True, True),
+    }
+
+
+async def test_binary_responses_become_content_blocks():
+    replies = (Reply(b"\x89", headers={"Content-Type": each}) for each in ("image/png", "application/pdf"))
+    with serve(lambda request: next(replies)) as upstream:
+        async with Client(mcp_server(http_toolbox(document(), upstream.url))) as client:
+            (image,) = (await client.call_tool("Api_op")).content
+            (other,) = (await client.call_tool("Api_op")).content
+    assert (image.type, image.mime_type, b64decode(image.data)) == ("image", "image/png", b"\x89")
+    assert (other.resource.mime_type, b64decode(other.resource.blob)) == ("application/pdf", b"\x89")
+
+
+async def test_meta_comes_from_the_server_and_not_from_the_client():
+    @operation("Who")
+    def who(meta: ToolMeta):
+        return meta
+
+    toolbox = create_llm_tools({"M": {"who": who}}, meta={"tenant": 1}, result_formatter="mcp")
+    async with Client(mcp_server(toolbox, meta=lambda context: {"via": context.method})) as client:
+        result = await client.call_tool("M_who", meta={"tenant": 2})
+    assert result.structured_content == {"tenant": 1, "via": "tools/call"}
+
+
+async def test_a_clients_authorization_is_not_passed_upstream(server):
+    toolbox = http_toolbox(document(), server.url, {"headers": {"Authorization": "Bearer configured"}})
+    app = mcp_server(toolbox).streamable_http_app()
+    inbound = httpx2.AsyncClient(transport=httpx2.ASGITransport(app), headers={"Authorization": "Bearer inbound"})
+    transport = streamable_http_client("http://127.0.0.1:8000/mcp", http_client=inbound)
+    async with app.router.lifespan_context(app), inbound, Client(transport) as client:
+        await client.call_tool("Api_op")
+    assert server.requests[0].headers.get_all("Authorization") == ["Bearer configured"]

@@ -1,0 +1,224 @@
+"""Responses, limits, connections and credentials."""
+
+import asyncio
+import gzip
+import json
+import socket
+import traceback
+from contextlib import asynccontextmanager
+
+import httpx2
+import pytest
+
+from tests.loopback import Reply, serve
+from tests.toolbox.support import chat_response, document, http_tool, http_toolbox, parameter
+from toolwire import ToolError, create_llm_tools, rpc_module
+
+INIT = {
+    "headers": {"Authorization": "Bearer secret-1", "X-Custom": "secret-2"},
+    "query": {"key": "secret/3"},
+    "cookies": {"sid": "secret-4"},
+}
+
+
+def reply(content, media_type, status=200, **headers):
+    return Reply(content, status, {"Content-Type": media_type, **headers})
+
+
+@asynccontextmanager
+async def raw_server(handle):
+    async def connection(reader, writer):
+        try:
+            await handle(reader, writer)
+        except (asyncio.IncompleteReadError, ConnectionError):
+            pass
+        finally:
+            writer.close()
+
+    async with await asyncio.start_server(connection, "127.0.0.1", 0) as server:
+        yield f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
+
+
+@pytest.mark.parametrize(
+    ("response", "result"),
+    [
+        (reply(b"", "application/json", 204), None),
+        (reply(b'{"a": 1}', "application/problem+json; charset=utf-8"), {"a": 1}),
+        (reply(b"OK", "application/json"), "OK"),
+        (reply("é".encode("latin-1"), "text/plain; charset=latin-1"), "é"),
+        (reply(b"<a/>", "application/xml"), "<a/>"),
+        (reply(b"\x89PNG", "image/png"), b"\x89PNG"),
+    ],
+)
+async def test_responses(response, result):
+    with serve(lambda request: response) as server:
+        assert await http_tool(document(), server.url).execute({}) == result
+
+
+@pytest.mark.parametrize(("size", "content"), [(3, {"base64": "AAAA"}), (40_000, {})])
+async def test_a_model_reads_binary_as_a_description(size, content):
+    with serve(lambda request: reply(bytes(size), "application/pdf")) as server:
+        (message,) = await http_toolbox(document(), server.url).dispatch("openai", chat_response(("Api_op", "")))
+    assert json.loads(message["content"]) == {"media_type": "application/pdf", "size": size, **content}
+
+
+async def test_an_error_status_is_a_tool_error_that_the_model_reads():
+    with serve(lambda request: reply(b'{"detail": "No such thing"}' + b"x" * 9000, "application/json", 404)) as server:
+        toolbox = http_toolbox(document(), server.url)
+        (message,) = await toolbox.dispatch("openai", chat_response(("Api_op", "")))
+        with pytest.raises(ToolError) as caught:
+            await toolbox["Api_op"].execute({})
+    assert message["content"].startswith('Error: HTTP 404 Not Found: {"detail": "No such thing"}')
+    assert len(message["content"]) < 2100
+    assert caught.value.status == 404
+
+
+@pytest.mark.parametrize(
+    "response",
+    [
+        reply(bytes(2001), "text/plain"),
+        reply(gzip.compress(bytes(10**6)), "text/plain", **{"Content-Encoding": "gzip"}),
+    ],
+)
+async def test_the_response_size_is_capped(response):
+    with serve(lambda request: response) as server, pytest.raises(ToolError, match="limit of 2000 bytes"):
+        await http_tool(document(), server.url, max_response_bytes=2000).execute({})
+
+
+@pytest.mark.parametrize("options", [{"timeout": 0.1}, {"init": {"timeout": 0.1}}])
+async def test_the_time_out_covers_a_response_that_drips(options):
+    async def drip(reader, writer):
+        await reader.readuntil(b"\r\n\r\n")
+        writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
+        while not reader.at_eof():
+            writer.write(b" ")
+            await asyncio.sleep(0.01)
+
+    async with raw_server(drip) as url:
+        with pytest.raises(ToolError, match=r"timed out after 0\.1 seconds"):
+            await http_tool(document(), url, **options).execute({})
+        await asyncio.sleep(0.03)
+
+
+async def test_connections_are_pooled_and_cookies_are_not():
+    connections = []
+
+    async def keep_alive(reader, writer):
+        connections.append(requests := [])
+        while True:
+            requests.append(await reader.readuntil(b"\r\n\r\n"))
+            writer.write(b"HTTP/1.1 204 No Content\r\nSet-Cookie: user=first\r\n\r\n")
+
+    async with raw_server(keep_alive) as url, rpc_module(document(), url) as api:
+        tool = create_llm_tools({"Api": api})["Api_op"]
+        for _ in range(3):
+            await tool.execute({})
+    assert [len(requests) for requests in connections] == [3]
+    assert b"first" not in b"".join(connections[0])
+
+
+def test_a_module_outlives_an_event_loop(server):
+    tool = http_tool(document(), server.url)
+    results = [
+        asyncio.run(tool.execute({})),
+        tool.execute_sync({}),
+        asyncio.run(tool.execute({})),
+        tool.execute_sync({}),
+    ]
+    assert results == [{"ok": True}] * 4
+
+
+async def test_the_users_own_client(server):
+    source = document(parameters=[parameter("v", "query", {}, explode=False)])
+    async with httpx2.AsyncClient(base_url=f"{server.url}/v1", params={"key": "k"}, auth=("a", "b")) as client:
+        async with rpc_module(source, client=client) as api:
+            await api.op(query={"v": [1, 2]})
+        assert not client.is_closed
+    (request,) = server.requests
+    assert (request.target, request.headers["Authorization"]) == ("/v1/things?v=1,2&key=k", "Basic YTpi")
+    with httpx2.Client() as client, pytest.raises(TypeError, match="AsyncClient"):
+        rpc_module(source, client=client)
+
+
+async def test_credentials_are_sent_but_are_no_arguments(server):
+    schemes = {
+        "a": {"type": "apiKey", "in": "header", "name": "X-Pass"},
+        "b": {"type": "apiKey", "in": "query", "name": "p"},
+    }
+    declared = [parameter(name, "header") for name in ("Authorization", "x-pass", "X-API-Key", "x-custom", "Accept")]
+    declared += [parameter("key", "query", required=True), parameter("p", "query"), parameter("filter", "query", {})]
+    source = document(root={"components": {"securitySchemes": schemes}}, parameters=declared)
+    tool = http_tool(source, server.url, INIT)
+    assert {group: [*schema["properties"]] for group, schema in tool.parameters["properties"].items()} == {
+        "query": ["filter"]
+    }
+
+    await tool.execute({"query": {"filter": {"key": "mine", "a": 1}}}, meta={"user": "private"})
+    (request,) = server.requests
+    assert request.target == "/things?a=1&key=secret%2F3"
+    assert (request.headers["Authorization"], request.headers["Cookie"]) == ("Bearer secret-1", "sid=secret-4")
+    assert "private" not in str(request.headers)
+
+
+async def test_init_as_a_function_of_meta(server):
+    async def init(meta):
+        return {"headers": {"X-User": meta["user"]}, "query": {"user": meta["user"]}}
+
+    tool = http_tool(document(parameters=[parameter("x-user", "header")]), server.url, init)
+    await asyncio.gather(*(tool.execute({"headers": {"x-user": "root"}}, {"user": name}) for name in "abc"))
+    sent = sorted((each.target, each.headers.get_all("X-User")) for each in server.requests)
+    assert sent == [(f"/things?user={name}", [name]) for name in "abc"]
+
+
+async def error_of(base_url, init=INIT):
+    with pytest.raises((ToolError, ValueError)) as caught:
+        await http_tool(document(), base_url, init).execute({})
+    return "".join(traceback.format_exception(caught.value))
+
+
+async def test_credentials_never_reach_an_error():
+    def echo(request):
+        token = request.headers["Authorization"].split()[1]
+        return reply(f"bad token {token} in {request.target} {request.headers}".encode(), "text/plain", 401)
+
+    with serve(echo) as server:
+        echoed = await error_of(server.url)
+    with socket.socket() as unlistening:
+        unlistening.bind(("127.0.0.1", 0))
+        refused = await error_of(f"http://127.0.0.1:{unlistening.getsockname()[1]}")
+    malformed = await error_of(server.url, {"headers": {"Authorization": "Bearer secret\n-1"}})
+
+    assert "bad token [redacted] in /things?key=[redacted]" in echoed
+    assert "ConnectError" in refused
+    assert "'Authorization' of init" in malformed
+    assert not any(secret in echoed + refused + malformed for secret in ("secret-", "secret/", "secret%", "Bearer"))
+
+
+async def test_redirects_are_followed_within_the_origin_only(server):
+    targets = {"/things": "/moved", "/moved": f"{server.url}/elsewhere"}
+    with serve(lambda request: Reply(status=307, headers={"Location": targets[request.target.split("?")[0]]})) as home:
+        async with httpx2.AsyncClient(follow_redirects=True) as client:
+            with pytest.raises(ToolError, match="another origin"):
+                await http_tool(document(), home.url, INIT, client=client).execute({})
+        assert (home.requests[1].headers["X-Custom"], home.requests[1].headers["Cookie"]) == (
+            "secret-2",
+            "sid=secret-4",
+        )
+        targets["/moved"] = "/moved"
+        with pytest.raises(ToolError, match="more than 5 times"):
+            await http_tool(document(), home.url).execute({})
+    assert server.requests == []
+
+
+async def test_an_operation_on_another_origin_gets_no_credentials(server):
+    with serve(lambda request: {}) as home:
+        source = document(root={"servers": [{"url": home.url}]}, servers=[{"url": server.url}])
+        await http_tool(source, None, INIT).execute({})
+        await http_tool(source, home.url, INIT).execute({})
+    assert "secret" not in server.requests[0].target + str(server.requests[0].headers)
+    assert home.requests[0].headers["X-Custom"] == "secret-2"
+
+
+def test_a_misspelt_init_option_is_refused():
+    with pytest.raises(TypeError, match="no option 'header'"):
+        http_tool(document(), init={"header": {}})

@@ -1,0 +1,95 @@
+"""Choosing tools for a query."""
+
+from typing import Literal
+
+import pytest
+
+from tests.corpus import corpus_lines
+from tests.toolbox.support import chat_response, routing_toolbox
+from toolwire import Router, create_llm_tools, operation
+
+
+class Office:
+    @operation("Send a message")
+    def sendEmail(self, recipient: str): ...
+
+    @operation("Reserve a table")
+    def book(self, cuisine: Literal["thai", "greek"]): ...
+
+    @operation("查询天气")
+    def weather(self, postal_code: str): ...
+
+
+def names(tools):
+    return [tool.name for tool in tools]
+
+
+@pytest.mark.parametrize(
+    ("query", "name"),
+    [
+        ("my EMAILS", "O_sendEmail"),
+        ("reserving tables", "O_book"),
+        ("something Thai", "O_book"),
+        ("postal", "O_weather"),
+        ("今天天气怎么样", "O_weather"),
+    ],
+)
+def test_search_reads_names_descriptions_and_parameters(query, name):
+    assert names(create_llm_tools({"O": Office()}).search(query, 1)) == [name]
+
+
+@pytest.mark.parametrize("query", ["", "the", "zzz"])
+def test_a_query_without_known_words_keeps_the_declared_order(query):
+    toolbox = create_llm_tools({"O": Office()}, router=Router(k=2))
+    assert toolbox.search(query) == toolbox.tools[:2]
+    assert create_llm_tools({}, router=Router()).search(query) == []
+
+
+async def test_specs_offer_the_best_k_and_dispatch_runs_any_tool():
+    toolbox = create_llm_tools({"O": Office()}, router=Router(k=1))
+    assert names(toolbox.specs("openai", query="a table for two")) == ["O_book"]
+    assert len(toolbox.specs("openai")) == len(create_llm_tools({"O": Office()}).specs("openai", "table")) == 3
+    (message,) = await toolbox.dispatch("openai", chat_response(("O_sendEmail", '{"recipient": "a"}')))
+    assert message["content"] == "null"
+
+
+def test_tools_are_embedded_once():
+    batches = []
+
+    def embed(texts):
+        batches.append(len(texts))
+        return ([float("table" in text or "hungry" in text), 0.0] for text in texts)
+
+    toolbox = create_llm_tools({"O": Office()}, router=Router(1, embed))
+    assert names(toolbox.search("hungry") + toolbox.search("postal")) == ["O_book", "O_weather"]
+    assert batches == [3, 1, 1]
+
+
+def test_bad_options_are_refused():
+    with pytest.raises(ValueError, match="at least 1"):
+        create_llm_tools({"O": Office()}).search("table", -1)
+    with pytest.raises(ValueError, match="one vector a text"):
+        create_llm_tools({"O": Office()}, router=Router(embed=lambda texts: [[1.0]])).search("table")
+
+
+def recall_at_10(embed):
+    records, queries = corpus_lines("routing_tools.jsonl"), corpus_lines("routing_queries.jsonl")
+    toolbox = routing_toolbox(records, Router(10, embed))
+    tools = {record["name"]: tool for record, tool in zip(records, toolbox.tools, strict=True)}
+    recall = sum(tools[each["tool"]] in toolbox.search(each["query"]) for each in queries) / len(queries)
+    print(f"recall@10: {recall:.3f}")
+    return recall
+
+
+def test_lexical_recall():
+    assert recall_at_10(None) >= 0.92
+
+
+def test_hybrid_recall_with_a_real_model():
+    from fastembed import TextEmbedding
+    from fastembed.common.model_description import ModelSource, PoolingType
+
+    corpus_lines("routing_queries.jsonl")  # Without the data, skip before the download.
+    name = "Xenova/all-MiniLM-L6-v2"
+    TextEmbedding.add_custom_model(name, PoolingType.MEAN, True, ModelSource(hf=name), dim=384)
+    assert recall_at_10(TextEmbedding(name).embed) >= 0.955
