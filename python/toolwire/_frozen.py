@@ -31,13 +31,13 @@ class _ReadOnly:
         return type(plain), (plain,)
 
 
-class FrozenDict(_ReadOnly, dict[str, Any]):  # type: ignore[misc]
+class FrozenDict(_ReadOnly, dict[str, Any]):
     __slots__ = ()
 
     __init__ = clear = pop = popitem = setdefault = update = _refuse
 
 
-class FrozenList(_ReadOnly, list[Any]):  # type: ignore[misc]
+class FrozenList(_ReadOnly, list[Any]):
     __slots__ = ()
 
     __init__ = append = clear = extend = insert = pop = remove = reverse = sort = _refuse

@@ -3,11 +3,11 @@ from collections import Counter
 
 import pytest
 from google.genai.types import FunctionDeclaration, Tool
-from toolwire._spec import PROVIDERS
 
 from tests.cli.samples import FORECAST, SAVED_AS, UNTYPED, assert_bad_input, resave, write_json, write_lines
 from tests.corpus import corpus_lines
 from toolwire import tool_for
+from toolwire._spec import PROVIDERS
 
 MCP_TOOL = {"name": "forecast", "description": "Get a forecast", "inputSchema": FORECAST}
 FUNCTION = {"name": "forecast", "description": "Get a forecast", "parameters": FORECAST}

@@ -2,10 +2,10 @@ import json
 from pathlib import Path
 
 import pytest
-from toolwire._spec import PROVIDERS
 
 from tests.cli.samples import FORECAST, SAVED_AS, UNTYPED, assert_bad_input, resave, write_json
 from toolwire import tool_for
+from toolwire._spec import PROVIDERS
 
 SHOP = '''
 from dataclasses import dataclass

@@ -92,7 +92,7 @@ def test_the_round_trip_law(provider):
             continue
         assert list(broken_rules(provider, spec.parameters)) == [], schema
         document, declared = jsonschema_rs.validator_for(as_json_schema(spec.parameters)), Validator(schema)
-        if schema.keys() == {"$defs"} or schema.get("type") == "object" and len(schema) == 2:
+        if schema.keys() == {"$defs"} or (schema.get("type") == "object" and len(schema) == 2):
             continue  # an empty root stands for no arguments
         for value in filter(declared.is_valid, [make() for _ in range(8)]):
             wire = spec.encode(value)

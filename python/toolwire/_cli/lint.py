@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import click
-from toolwire._spec import PROVIDERS
 
 from toolwire import SchemaError, ToolSpecRefusalError, tool_for
 from toolwire._cli.definitions import Definition, read_definitions
 from toolwire._cli.options import PROVIDER, Fallback, fallback_option, json_option
 from toolwire._cli.terminal import counted, show, show_json, table
 from toolwire._cli.verdict import Verdict
+from toolwire._spec import PROVIDERS
 
 _STATUSES = ("unchanged", "rewritten", "refused")
 

@@ -3,6 +3,7 @@
 from typing import Literal, get_args
 
 import click
+
 from toolwire._spec import PROVIDERS
 
 PROVIDER = click.Choice(PROVIDERS)

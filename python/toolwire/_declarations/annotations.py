@@ -112,7 +112,7 @@ def variables_by_class(annotation: Any) -> dict[type, Variables]:
     own = dict(zip(getattr(cls, "__parameters__", ()), get_args(annotation), strict=False))
     found: dict[type, Variables] = {cls: own}
     for base in vars(cls).get("__orig_bases__", cls.__bases__):
-        if isinstance(origin := get_origin(base) or base, type) and origin is not typing.Generic:  # type: ignore[comparison-overlap]
+        if isinstance(origin := get_origin(base) or base, type) and origin is not typing.Generic:
             found = variables_by_class(substitute(base, own)) | found
     return found
 

@@ -89,7 +89,7 @@ def constrain(schema: Schema, name: str, value: Any, hooks: Hooks) -> bool:
             hooks,
         )
     elif name == "digits" and codec == "decimal":
-        _digits(schema, *value, hooks)
+        _digits(schema, value[0], value[1], hooks)
     else:
         return False
     return True

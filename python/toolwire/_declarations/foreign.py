@@ -36,7 +36,7 @@ def _restrict(schema: Schema, owner: Any, fields: list[Field], is_open: bool) ->
         schema.pop("examples", None)
     if description:
         schema["description"] = description
-    aliases = {}
+    aliases: dict[str, str] = {}
     for field in visible:
         names = [field.alias, *field.other_aliases]
         shown = next((name for name in (*names, field.name) if name in schema["properties"]), None)

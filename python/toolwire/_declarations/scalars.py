@@ -15,7 +15,6 @@ from typing import Any
 from toolwire._declarations.bindings import Hooks, Schema, bind
 from toolwire._declarations.field import UNSTATED
 
-
 _DECIMAL = r"^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,6})?$"
 
 # Each type's schema, the codec that checks it in the core, and the function that finishes it.

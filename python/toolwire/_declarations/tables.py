@@ -11,8 +11,8 @@ from typing import Annotated, Any, Literal, Union, get_args
 from annotated_types import MaxLen
 
 from toolwire._declarations.annotations import is_union, metadata_within, unwrap
-from toolwire._declarations.field import UNSTATED, Field
 from toolwire._declarations.constraints import Format
+from toolwire._declarations.field import UNSTATED, Field
 
 
 @dataclasses.dataclass(frozen=True)
@@ -95,7 +95,7 @@ def _without_none(annotation: Any) -> Any:
     bare, metadata = unwrap(annotation)
     if not is_union(bare):
         return annotation
-    members = Union[tuple(member for member in get_args(bare) if member is not type(None))]  # noqa: UP007
+    members: Any = Union[tuple(member for member in get_args(bare) if member is not type(None))]  # noqa: UP007
     return Annotated[(members, *metadata)] if metadata else members
 
 

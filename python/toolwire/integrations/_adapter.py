@@ -5,10 +5,9 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from toolwire import ValidationError, tool_for
 from toolwire._declarations import hints_of
 from toolwire._tags import ToolMeta
-
-from toolwire import ValidationError, tool_for
 from toolwire.toolbox._function import FunctionHandler
 from toolwire.toolbox._handler import Handler
 from toolwire.toolbox._mcp_result import mcp_texts

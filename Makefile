@@ -1,0 +1,47 @@
+PYTHON ?= python3
+VENV ?= .venv
+
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
+RUST := Cargo.toml Cargo.lock $(shell find rust/core rust/bindings -type f)
+export PYO3_PYTHON := $(abspath $(BIN)/python)
+
+.PHONY: demo test test-core lint bench fuzz
+
+demo: $(VENV)/.built
+	$(BIN)/python examples/demo.py
+
+test: $(VENV)/.built $(VENV)/.dev
+	cargo test --quiet --package toolwire-core
+	$(BIN)/python -m pytest
+
+# The three calls alone, for an interpreter that the SDKs have no wheels for.
+test-core: $(VENV)/.built $(VENV)/.core
+	$(BIN)/python -m pytest tests/core
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff format --check
+	$(BIN)/ruff check
+	$(BIN)/mypy
+	cargo fmt --all --check
+	cargo clippy --quiet --workspace --all-targets -- --deny warnings
+
+bench: $(VENV)/.built $(VENV)/.dev
+	$(BIN)/python -m pytest benches
+
+$(BIN)/uv:
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
+
+$(VENV)/.built: $(BIN)/uv pyproject.toml $(RUST)
+	@echo "Building the extension; the first time takes a few minutes."
+	$(INSTALL) --reinstall-package toolwire --editable .
+	@touch $@
+
+$(VENV)/.core: $(BIN)/uv pyproject.toml
+	$(INSTALL) --group core
+	@touch $@
+
+$(VENV)/.dev: $(BIN)/uv pyproject.toml
+	$(INSTALL) --requirements pyproject.toml --all-extras --group dev
+	@touch $@
