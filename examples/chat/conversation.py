@@ -8,7 +8,7 @@ from typing import Any
 from openai import APIError, AsyncOpenAI
 from openai.types.chat import ChatCompletionChunk
 
-from toolwire import Toolbox
+from toolwire.toolbox import Toolbox
 
 PROVIDER = "openai-strict"
 MAX_TURNS = 8

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from importlib.metadata import distributions
 from pathlib import Path
 
 import pytest
@@ -10,9 +11,17 @@ from toolwire import __version__
 COMMANDS = ["schema", "lint", "check", "serve"]
 
 
-@pytest.mark.parametrize("program", [[Path(sys.executable).with_name("toolwire")], [sys.executable, "-m", "toolwire"]])
-def test_version(program):
-    assert subprocess.check_output([*program, "--version"], text=True) == f"toolwire {__version__}\n"
+def version_of(*program):
+    return subprocess.check_output([*program, "--version"], text=True, timeout=60)
+
+
+def test_the_package_runs_as_a_module():
+    assert version_of(sys.executable, "-m", "toolwire") == f"toolwire {__version__}\n"
+
+
+@pytest.mark.skipif(not any(distributions(name="toolwire")), reason="toolwire is on the path, but not installed")
+def test_the_installed_command():
+    assert version_of(Path(sys.executable).with_name("toolwire")) == f"toolwire {__version__}\n"
 
 
 @pytest.mark.parametrize("command", COMMANDS)

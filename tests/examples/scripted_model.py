@@ -7,14 +7,15 @@ from itertools import count, zip_longest
 
 from tests.loopback import event_stream, serve
 
-call_ids = (f"call_{number}" for number in count(1))
+# LangChain replaces a message with a later one of the same id, so every id is new.
+ids = (f"id_{number}" for number in count(1))
 
 
 class Call:
     """A tool call. Arguments given as text are sent as they are."""
 
     def __init__(self, name, arguments):
-        self.id, self.name = next(call_ids), name
+        self.id, self.name = next(ids), name
         self.text = arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
 
 
@@ -54,11 +55,11 @@ def blocks(messages, key="content"):
 def openai_chat(body, answer):
     tools = {tool["function"]["name"]: tool["function"].get("parameters", {}) for tool in body.get("tools", [])}
     turn = answer(tools, [message["content"] for message in body["messages"] if message["role"] == "tool"])
-    finish_reason = "tool_calls" if turn.calls else "stop"
+    chat_id, finish_reason = next(ids), "tool_calls" if turn.calls else "stop"
 
     def completion(kind, **choice):
         choices = [{"index": 0, "finish_reason": None, **choice}]
-        return {"id": "chat_1", "object": kind, "created": 1, "model": body["model"], "choices": choices}
+        return {"id": chat_id, "object": kind, "created": 1, "model": body["model"], "choices": choices}
 
     def tool_call(call, arguments):
         return {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": arguments}}
@@ -82,14 +83,14 @@ def openai_output(turn):
     text = {"type": "output_text", "text": turn.text, "annotations": []}
     items = [{"type": "message", "role": "assistant", "content": [text]}] if turn.text else []
     items += [{"type": "function_call", "call_id": c.id, "name": c.name, "arguments": c.text} for c in turn.calls]
-    return [{"id": f"item_{next(call_ids)}", "status": "completed", **item} for item in items]
+    return [{"id": next(ids), "status": "completed", **item} for item in items]
 
 
 def openai_responses(body, answer):
     tools = {tool["name"]: tool["parameters"] for tool in body.get("tools", [])}
     inputs = [] if isinstance(body["input"], str) else body["input"]
     output = openai_output(answer(tools, [i["output"] for i in inputs if i.get("type") == "function_call_output"]))
-    response = {"id": "resp_1", "object": "response", "created_at": 1, "model": body["model"], "status": "completed"}
+    response = {"id": next(ids), "object": "response", "created_at": 1, "model": body["model"], "status": "completed"}
     response |= {"output": output, "parallel_tool_calls": True, "tool_choice": "auto", "tools": []}
     if not body.get("stream"):
         return response
@@ -110,7 +111,7 @@ def openai_responses(body, answer):
 def anthropic(body, answer):
     tools = {tool["name"]: tool["input_schema"] for tool in body.get("tools", [])}
     turn = answer(tools, [block["content"] for block in blocks(body["messages"]) if block["type"] == "tool_result"])
-    message = {"id": "msg_1", "type": "message", "role": "assistant", "model": body["model"]}
+    message = {"id": next(ids), "type": "message", "role": "assistant", "model": body["model"]}
     usage = {"usage": {"input_tokens": 1, "output_tokens": 1}}
     stop = {"stop_reason": "tool_use" if turn.calls else "end_turn"}
 

@@ -25,10 +25,11 @@ def test_two_workers_find_exactly_the_bad_lines():
 
     with (
         LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster,
-        Client(cluster),
+        Client(cluster) as client,
         get_task_stream() as tasks,
     ):
-        failures = page["check_log"]("log.jsonl", [page["forecast"]], blocksize="64 KiB").compute()
+        bag = page["check_log"]("log.jsonl", [page["forecast"]], blocksize="64 KiB")
+        failures = client.compute(bag).result(timeout=120)  # Dask retries without end what it cannot pickle.
 
     assert sorted(line for line, _ in failures) == sorted(reasons)
     assert all(reasons[line] in reason for line, reason in failures)

@@ -116,7 +116,8 @@ def run_to_the_end(command, shown):
 def test_shell_blocks(page, files):
     for block in code_blocks(page):
         for command, shown in commands(block) if block.language in SHELLS else ():
-            if not re.search(r"(^|\| )toolwire ", command):
+            command, runs_toolwire = re.subn(r"(^|\| )toolwire ", r"\1python -P -m toolwire ", command)
+            if not runs_toolwire:
                 # Installing and building are for CI to run.
                 assert subprocess.run(["bash", "-n", "-c", command]).returncode == 0, command
             elif "--http" in command:

@@ -4,6 +4,7 @@ import os
 import sys
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 import click
 from tqdm import tqdm
@@ -51,8 +52,9 @@ def check(tools: str, calls: str, provider: str | None, as_json: bool) -> None:
     sys.exit(1 if tally.failed else 0)
 
 
-def _validators(source: str, provider: str | None) -> dict[str, Validator]:
-    schemas, validators = {}, {}
+def _validators(source: str, provider: str | None) -> dict[str, Validator[Any]]:
+    schemas: dict[str, Any] = {}
+    validators = {}
     for name, _, schema in read_definitions(source):
         if schemas.setdefault(name, schema) != schema:
             raise BadInput(source, f"two different tools are named {name}")
@@ -64,7 +66,9 @@ def _validators(source: str, provider: str | None) -> dict[str, Validator]:
     return validators
 
 
-def _findings(batch: list[tuple[int, bytes]], validators: Mapping[str, Validator], tally: Tally) -> Iterator[Finding]:
+def _findings(
+    batch: list[tuple[int, bytes]], validators: Mapping[str, Validator[Any]], tally: Tally
+) -> Iterator[Finding]:
     by_tool: defaultdict[str, dict[int, str]] = defaultdict(dict)
     for number, line in batch:
         if is_blank(line):
@@ -88,7 +92,7 @@ def _findings(batch: list[tuple[int, bytes]], validators: Mapping[str, Validator
                 yield Finding(number, name, problems)
 
 
-def _explain(validator: Validator, arguments: str) -> list[Problem]:
+def _explain(validator: Validator[Any], arguments: str) -> list[Problem]:
     """Empty for blank arguments, which `check_many` rejects and a tool without parameters takes."""
     try:
         assert_dto(validator, arguments)

@@ -11,10 +11,8 @@ from toolwire import SchemaError, ToolSpecRefusalError, tool_for
 from toolwire._cli.definitions import Definition, read_definitions
 from toolwire._cli.options import PROVIDER, Fallback, fallback_option, json_option
 from toolwire._cli.terminal import counted, show, show_json, table
-from toolwire._cli.verdict import Verdict
+from toolwire._cli.verdict import STATUSES, Verdict
 from toolwire._spec import PROVIDERS
-
-_STATUSES = ("unchanged", "rewritten", "refused")
 
 
 class _Result(NamedTuple):
@@ -41,7 +39,7 @@ def lint(tools: str, providers: tuple[str, ...], fallback: Fallback, as_json: bo
     results += [_Result(name, "more than one tool has this name", {}) for name in repeated]
 
     counts = Counter((provider, verdict.status) for result in results for provider, verdict in result.verdicts.items())
-    summary = {provider: {status: counts[provider, status] for status in _STATUSES} for provider in providers}
+    summary = {provider: {status: counts[provider, status] for status in STATUSES} for provider in providers}
     failed = {
         name for name, error, verdicts in results if error or any(v.status == "refused" for v in verdicts.values())
     }
@@ -53,7 +51,7 @@ def lint(tools: str, providers: tuple[str, ...], fallback: Fallback, as_json: bo
         show_json({"tools": entries, "summary": summary})
     else:
         show(line for result in results for line in _lines(result))
-        show(table([("provider", *_STATUSES), *((provider, *row.values()) for provider, row in summary.items())]))
+        show(table([("provider", *STATUSES), *((provider, *row.values()) for provider, row in summary.items())]))
         show(["", f"{counted(len(definitions), 'tool')}, {len(failed):,} failed"])
     sys.exit(1 if failed else 0)
 

@@ -1,14 +1,17 @@
 """What a provider's dialect does to a tool, as `schema` and `lint` report it."""
 
 from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_args
 
 from toolwire import ToolSpec, ToolSpecRefusalError
+
+Status = Literal["unchanged", "rewritten", "refused"]
+STATUSES: tuple[Status, ...] = get_args(Status)
 
 
 @dataclass(frozen=True)
 class Verdict:
-    status: Literal["unchanged", "rewritten", "refused"]
+    status: Status
     lines: tuple[str, ...]
     details: dict[str, Any]
 

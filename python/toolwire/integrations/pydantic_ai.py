@@ -9,6 +9,7 @@ if not TYPE_CHECKING:
     require("pydantic_ai", "pydantic-ai")
 
 from pydantic_ai import ModelRetry, RunContext, Tool, ToolFailed
+from pydantic_core import SchemaValidator, core_schema
 
 __all__ = ["pydantic_ai_tool"]
 
@@ -29,4 +30,7 @@ def pydantic_ai_tool(
             raise (ModelRetry if reply.bad_arguments else ToolFailed)(reply.text)
         return reply.data
 
-    return Tool.from_schema(call, adapter.tool.name, adapter.tool.description, adapter.parameters, takes_ctx=True)
+    made = Tool.from_schema(call, adapter.tool.name, adapter.tool.description, adapter.parameters, takes_ctx=True)
+    # Pydantic AI spreads any JSON value as keywords, so arguments like `[1]` would end the run with a `TypeError`.
+    made.function_schema.validator = SchemaValidator(core_schema.dict_schema())
+    return made
