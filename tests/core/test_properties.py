@@ -82,7 +82,7 @@ def test_strings_of_every_length_and_width_are_read_exactly():
 @pytest.mark.parametrize("provider", PROVIDERS)
 def test_the_round_trip_law(provider):
     rng = random.Random(4)
-    checked = 0
+    checked = uncarried = 0
     for _ in range(400 * SCALE):
         schema, make = generate.tool_document(rng)
         try:
@@ -95,11 +95,16 @@ def test_the_round_trip_law(provider):
         if schema.keys() == {"$defs"} or (schema.get("type") == "object" and len(schema) == 2):
             continue  # an empty root stands for no arguments
         for value in filter(declared.is_valid, [make() for _ in range(8)]):
-            wire = spec.encode(value)
+            encodes, wire = outcome(spec.encode, value)
+            if not encodes:
+                # Made for one member of a oneOf, but valid only as the undeclared keys of another.
+                assert "oneOf" in str(schema) and wire[0].code == "not_encodable", (schema, value)
+                uncarried += 1
+                continue
             assert document.is_valid(wire), (schema, value)
             assert spec.validator.validate(wire) == assert_dto(spec, json.dumps(wire)) == value, (schema, value)
             checked += 1
-    assert checked > 1000
+    assert checked > max(1000, 200 * uncarried)
 
 
 @pytest.mark.parametrize(

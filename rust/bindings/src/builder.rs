@@ -14,8 +14,7 @@ use crate::raw;
 /// The Python objects that go with a plan.
 #[derive(Default)]
 pub struct Prebuilt {
-    pub constants: Box<[Py<PyAny>]>,
-    pub layouts: Box<[raw::Layouts]>,
+    pub constants: Box<[raw::Constant]>,
     pub hooks: Box<[Py<PyAny>]>,
 }
 
@@ -33,7 +32,7 @@ pub struct Record<'py> {
 
 impl<'a, 'py> Builder<'a, 'py> {
     fn key(&self, id: ConstantId) -> &'a Bound<'py, PyAny> {
-        self.prebuilt.constants[id.0 as usize].bind(self.py)
+        self.prebuilt.constants[id.0 as usize].object.bind(self.py)
     }
 
     fn hook(&self, hook: Hook) -> &'a Bound<'py, PyAny> {
@@ -156,12 +155,10 @@ impl<'py> Output for Builder<'_, 'py> {
     }
 
     #[inline(always)]
-    fn object(&mut self, record: &mut Record<'py>, id: usize) -> Result<Self::Value, Aborted> {
-        match self.prebuilt.layouts.get(id) {
-            Some(layouts) if record.dict.is_none() && !record.fields.is_empty() => {
-                layouts.fill(self.py, &self.prebuilt.constants, &mut record.fields)
-            }
-            _ => Ok(self.dict(record)?.clone().into_any()),
+    fn object(&mut self, record: &mut Record<'py>) -> Result<Self::Value, Aborted> {
+        match record.dict {
+            None => raw::new_dict(self.py, &self.prebuilt.constants, &mut record.fields),
+            Some(_) => Ok(self.dict(record)?.clone().into_any()),
         }
     }
 
@@ -175,7 +172,7 @@ impl<'py> Output for Builder<'_, 'py> {
     }
 
     /// The object of a class is closed, so the record has fields alone.
-    fn construct(&mut self, record: &mut Record<'py>, _: usize, class: Hook) -> Result<Self::Value, Rejection> {
+    fn construct(&mut self, record: &mut Record<'py>, class: Hook) -> Result<Self::Value, Rejection> {
         let names = PyTuple::new(self.py, record.fields.iter().map(|&(name, _)| self.key(name))).or_abort(self.py)?;
         let values: SmallVec<[_; 16]> = record.fields.drain(..).map(|(_, value)| value).collect();
         raw::construct(self.hook(class), &names, &values).map_err(|error| errors::rejection(self.py, error, &values))

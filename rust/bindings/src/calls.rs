@@ -30,7 +30,7 @@ pub fn set_resolver(py: Python<'_>, by_class: Py<PyDict>, for_contract: Py<PyAny
 #[inline(always)]
 pub fn compiled<'a>(contract: &'a Bound<'_, PyAny>) -> Option<&'a Engine> {
     if contract.is_instance_of::<PyDict>() {
-        contract.cast::<Spec>().ok().map(|spec| spec.get().validator.get())
+        contract.cast::<Spec>().ok().map(|spec| spec.get().engine())
     } else {
         contract.cast::<Engine>().ok().map(Bound::get)
     }

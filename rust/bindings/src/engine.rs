@@ -19,7 +19,7 @@ use crate::builder::{Builder, Prebuilt};
 use crate::convert::{Containers, schema_from_python, to_python};
 use crate::data::Data;
 use crate::stream::Stream;
-use crate::{batch, errors, text};
+use crate::{batch, errors, raw, text};
 
 /// A built value, or the issues with the input. If a Python exception is set, that comes first.
 pub type Outcome<'py> = Result<Bound<'py, PyAny>, Vec<Issue>>;
@@ -145,13 +145,13 @@ impl Engine {
         let hooks = hooks.unwrap_or_default().into_boxed_slice();
         let constant =
             |constant: &Constant| match (constant.hook.and_then(|hook| hooks.get(hook.0 as usize)), &constant.json) {
-                (Some(member), _) => Ok(member.clone_ref(py)),
-                (None, Value::String(text)) => Ok(PyString::intern(py, text).into_any().unbind()),
-                (None, other) => to_python(py, other, Containers::Plain).map(Bound::unbind),
+                (Some(member), _) => Ok(member.bind(py).clone()),
+                (None, Value::String(text)) => Ok(PyString::intern(py, text).into_any()),
+                (None, other) => to_python(py, other, Containers::Plain),
             };
-        let constants = plan.constants.iter().map(constant).collect::<PyResult<_>>()?;
-        let layouts = (0..plan.objects).map(|_| Default::default()).collect();
-        Ok(Self { plan, prebuilt: Prebuilt { constants, layouts, hooks }, document: Some(document), definition })
+        let constants =
+            plan.constants.iter().map(|each| constant(each).map(raw::Constant::new)).collect::<PyResult<_>>()?;
+        Ok(Self { plan, prebuilt: Prebuilt { constants, hooks }, document: Some(document), definition })
     }
 
     /// The DTO for parsed data. A `str` is a value here, not JSON text.
@@ -216,7 +216,8 @@ impl Engine {
     }
 
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
-        self.prebuilt.hooks.iter().chain(&self.prebuilt.constants).try_for_each(|object| visit.call(object))
+        let constants = self.prebuilt.constants.iter().map(|constant| &constant.object);
+        self.prebuilt.hooks.iter().chain(constants).try_for_each(|object| visit.call(object))
     }
 }
 
@@ -225,13 +226,25 @@ impl Engine {
 pub struct Spec {
     #[pyo3(get)]
     pub validator: Py<Engine>,
+    first_reads: raw::Prefetch<4>,
+}
+
+impl Spec {
+    #[inline(always)]
+    pub fn engine(&self) -> &Engine {
+        self.first_reads.start([3, 2, 5, 2]);
+        self.validator.get()
+    }
 }
 
 #[pymethods]
 impl Spec {
     #[new]
     fn new(validator: Py<Engine>) -> Self {
-        Self { validator }
+        let engine = validator.get();
+        let [object, fields] = engine.plan.first_reads();
+        let addresses = [std::ptr::from_ref(engine).addr(), object, fields, engine.prebuilt.constants.as_ptr().addr()];
+        Self { validator, first_reads: raw::Prefetch(addresses) }
     }
 
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {

@@ -31,8 +31,8 @@ pub fn read<'a>(object: &'a Bound<'_, PyAny>) -> Result<Str<'a>, FaultKind> {
         return Str::from_utf8(bytes.as_bytes());
     }
     match raw::text_of(object) {
-        Some(text) if text.as_str().len() <= limits::TEXT_BYTES => Ok(text),
-        Some(_) => Err(FaultKind::TooLong),
+        Some(text) if text.as_str().len() > limits::TEXT_BYTES => Err(FaultKind::TooLong),
+        Some(text) => Ok(text.without_byte_order_mark()),
         None => Err(FaultKind::LoneSurrogate),
     }
 }

@@ -117,6 +117,9 @@ impl Definition {
             let plan = plans.entry(id).or_insert_with(|| plan::compile(&self.document, &shapes, id));
             plan.as_ref().is_ok_and(|plan| accepts_text(plan, Str::new(&value.to_string())))
         };
-        dialect::encode::encode(&shapes, root, value, &mut fits).map_err(|issue| Error::Invalid(vec![issue]))
+        let wire = dialect::encode::encode(&shapes, root, value, &mut fits);
+        // A schema that names no type is offered as the one type that its keywords describe.
+        let wire = wire.and_then(|wire| if fits(root, &wire) { Ok(wire) } else { Err(dialect::encode::uncarried()) });
+        wire.map_err(|issue| Error::Invalid(vec![issue]))
     }
 }

@@ -14,9 +14,14 @@ pub const SCHEMA_VALUES: usize = 1 << 20;
 pub const SHAPES: usize = 200_000;
 /// References and combinators in a row that all apply to the same value.
 pub const CHAIN: usize = 64;
+/// Subschemas that apply to the same value, counting a shared one each time that it is reached.
+pub const FAN_OUT: usize = 100_000;
 /// Unions, references and rules open at once in a run. It bounds the stack.
 pub const INDIRECTIONS: usize = 1024;
 /// Subschemas in a provider's document, with references inlined.
 pub const DOCUMENT_NODES: usize = 20_000;
 /// Backtracking steps for one match against a short string.
 pub const PATTERN_STEPS: usize = 1 << 18;
+/// Backtracking steps for all matches in one value: this many, and `PATTERN_STEPS_PER_BYTE` for what is matched.
+pub const PATTERN_STEPS_IN_ALL: usize = 1 << 20;
+pub const PATTERN_STEPS_PER_BYTE: usize = 16;

@@ -1,16 +1,33 @@
-//! Dicts with known keys. On CPython 3.11 to 3.14 with the GIL, the entries of a dict whose keys are all `str` are read
-//! and written in place; everywhere else the public API does the same work.
-
-use std::sync::OnceLock;
+//! Dicts. On CPython 3.11 to 3.14 with the GIL, the table of a dict whose keys are all `str` is read and written in
+//! place; everywhere else the public API does the same work.
 
 use pyo3::ffi;
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
+use pyo3::types::{PyDict, PyString};
 use smallvec::SmallVec;
 use toolwire_core::plan::ConstantId;
 use toolwire_core::run::Aborted;
 
 use super::owned;
+
+const KNOWS_TABLE: bool = cfg!(not(any(Py_GIL_DISABLED, Py_3_15, py_sys_config = "Py_REF_DEBUG")));
+
+/// The head of `PyDictKeysObject`, as in `pycore_dict.h`. The hash slots follow it, and the entries follow those.
+#[repr(C)]
+struct Table {
+    refcount: ffi::Py_ssize_t,
+    log2_slots: u8,
+    log2_slot_bytes: u8,
+    kind: u8,
+    version: u32,
+    usable: ffi::Py_ssize_t,
+    entries: ffi::Py_ssize_t,
+}
+
+/// The kind of a table that has only `str` keys and holds its own values.
+const UNICODE_KEYS: u8 = 1;
+/// The most keys for which a slot is one byte.
+const MOST_KEYS: usize = 85;
 
 /// `PyDictUnicodeEntry`. A deleted entry holds nulls.
 #[repr(C)]
@@ -20,40 +37,19 @@ struct Entry {
 }
 
 /// The entries of `dict` in insertion order, valid until any Python code runs.
-///
-/// # Safety
-///
-/// `dict` is a live dict.
-#[cfg(not(any(Py_GIL_DISABLED, Py_3_15)))]
 #[inline(always)]
-unsafe fn entries(dict: *mut ffi::PyObject) -> Option<*mut [Entry]> {
-    /// The head of `PyDictKeysObject`. The hash table follows it, and the entries follow that.
-    #[repr(C)]
-    struct Keys {
-        refcount: ffi::Py_ssize_t,
-        log2_size: u8,
-        log2_index_bytes: u8,
-        kind: u8,
-        version: u32,
-        usable: ffi::Py_ssize_t,
-        entries: ffi::Py_ssize_t,
+fn entries(dict: &Bound<'_, PyDict>) -> Option<*const [Entry]> {
+    if !KNOWS_TABLE {
+        return None;
     }
-    const UNICODE_KEYS: u8 = 1;
-    // SAFETY: this is the layout in `pycore_dict.h` of the versions that the `cfg` admits. A table of this kind is
-    // never split, so it holds its own values.
+    // SAFETY: a live dict has a live table, and this is its layout.
     unsafe {
-        let keys = (*dict.cast::<ffi::PyDictObject>()).ma_keys.cast::<Keys>();
-        ((*keys).kind == UNICODE_KEYS).then(|| {
-            let first = keys.add(1).byte_add(1 << (*keys).log2_index_bytes).cast();
-            std::ptr::slice_from_raw_parts_mut(first, (*keys).entries as usize)
+        let table = (*dict.as_ptr().cast::<ffi::PyDictObject>()).ma_keys.cast::<Table>();
+        ((*table).kind == UNICODE_KEYS).then(|| {
+            let first = table.add(1).byte_add(1 << (*table).log2_slot_bytes).cast();
+            std::ptr::slice_from_raw_parts(first, (*table).entries as usize)
         })
     }
-}
-
-#[cfg(any(Py_GIL_DISABLED, Py_3_15))]
-#[inline(always)]
-unsafe fn entries(_dict: *mut ffi::PyObject) -> Option<*mut [Entry]> {
-    None
 }
 
 /// The first member from `position` on. Like `PyDict_Next`, it is safe, if not exact, on a dict that is being changed.
@@ -65,7 +61,7 @@ pub fn next_member<'py>(
     // SAFETY: the dict is live, the index is checked, and both references are taken before any code can run.
     pyo3::sync::critical_section::with_critical_section(dict, || unsafe {
         let (mut key, mut value) = (std::ptr::null_mut(), std::ptr::null_mut::<ffi::PyObject>());
-        match entries(dict.as_ptr()) {
+        match entries(dict) {
             Some(entries) => {
                 while value.is_null() {
                     Entry { key, value } = *(&*entries).get(*position as usize)?;
@@ -79,84 +75,107 @@ pub fn next_member<'py>(
     })
 }
 
-/// The orders of keys that one object has come in, each as a dict to copy. A model keeps to very few.
-#[derive(Default)]
-pub struct Layouts([OnceLock<Py<PyDict>>; 4]);
+/// An object that was built ahead of time, and its hash if it can be a key.
+pub struct Constant {
+    pub object: Py<PyAny>,
+    /// Inverted, as no hash is -1.
+    hash: Option<std::num::NonZero<usize>>,
+}
 
-impl Layouts {
-    /// A dict of `keys[name]: value`, which takes the values out of `fields`. The keys must be distinct `str`s.
-    #[inline(always)]
-    pub fn fill<'py, const N: usize>(
-        &self,
-        py: Python<'py>,
-        keys: &[Py<PyAny>],
-        fields: &mut SmallVec<[(ConstantId, Bound<'py, PyAny>); N]>,
-    ) -> Result<Bound<'py, PyAny>, Aborted> {
-        for template in self.0.iter().map_while(OnceLock::get) {
-            // SAFETY: the template is a live dict, and no code runs while its entries are borrowed.
-            let fits = unsafe { entries(template.as_ptr()).map(|entries| &*entries) }.is_some_and(|entries| {
-                entries.len() == fields.len()
-                    && entries
-                        .iter()
-                        .zip(&*fields)
-                        .all(|(entry, (name, _))| entry.key == keys[name.0 as usize].as_ptr())
-            });
-            if fits {
-                return copy_and_fill(template.bind(py), fields);
-            }
-        }
-        self.fill_and_remember(py, keys, fields)
-    }
-
-    #[inline(never)]
-    fn fill_and_remember<'py>(
-        &self,
-        py: Python<'py>,
-        keys: &[Py<PyAny>],
-        fields: &[(ConstantId, Bound<'py, PyAny>)],
-    ) -> Result<Bound<'py, PyAny>, Aborted> {
-        let none = py.None().into_bound(py);
-        let build = |is_template: bool| {
-            // SAFETY: the result is a new reference or null, and the keys and values are live.
-            unsafe {
-                let dict = owned(py, ffi::PyDict_New())?;
-                for (name, value) in fields {
-                    let value = if is_template { &none } else { value };
-                    if ffi::PyDict_SetItem(dict.as_ptr(), keys[name.0 as usize].as_ptr(), value.as_ptr()) != 0 {
-                        return Err(Aborted);
-                    }
-                }
-                Ok(dict.cast_into_unchecked::<PyDict>())
-            }
-        };
-        let has_layouts = cfg!(not(any(Py_GIL_DISABLED, Py_3_15)));
-        if let Some(free) = self.0.iter().find(|slot| has_layouts && slot.get().is_none()) {
-            let _ = free.set(build(true)?.unbind());
-        }
-        Ok(build(false)?.into_any())
+impl Constant {
+    pub fn new(object: Bound<'_, PyAny>) -> Self {
+        // A table relies on each key remembering its hash, which asking for it sees to.
+        let hash = object.is_exact_instance_of::<PyString>().then(|| object.hash().ok()).flatten();
+        Self { hash: hash.and_then(|hash| std::num::NonZero::new(!hash as usize)), object: object.unbind() }
     }
 }
 
+type Fields<'py, const N: usize> = SmallVec<[(ConstantId, Bound<'py, PyAny>); N]>;
+
+/// A dict of `keys[name]: value`, which takes the values out of `fields`. The keys must be distinct strings.
 #[inline(always)]
-fn copy_and_fill<'py, const N: usize>(
-    template: &Bound<'py, PyDict>,
-    fields: &mut SmallVec<[(ConstantId, Bound<'py, PyAny>); N]>,
+pub fn new_dict<'py, const N: usize>(
+    py: Python<'py>,
+    keys: &[Constant],
+    fields: &mut Fields<'py, N>,
 ) -> Result<Bound<'py, PyAny>, Aborted> {
-    // SAFETY: nothing else has seen the copy. It has the template's entries, one for each field and each holding
-    // `None`, whose release runs no code. Each entry takes over one reference, and `fields` then forgets them all.
+    match fields.len() {
+        1..=5 if KNOWS_TABLE => with_table(py, 3, keys, fields),
+        _ => new_larger_dict(py, keys, fields),
+    }
+}
+
+#[inline(never)]
+fn new_larger_dict<'py, const N: usize>(
+    py: Python<'py>,
+    keys: &[Constant],
+    fields: &mut Fields<'py, N>,
+) -> Result<Bound<'py, PyAny>, Aborted> {
+    if KNOWS_TABLE && (6..=MOST_KEYS).contains(&fields.len()) {
+        return with_table(py, (fields.len() * 3).div_ceil(2).next_power_of_two().ilog2() as u8, keys, fields);
+    }
+    // SAFETY: the result is a new reference or null, and the keys and values are live.
     unsafe {
-        let dict = owned(template.py(), ffi::PyDict_Copy(template.as_ptr()))?;
-        let entries = entries(dict.as_ptr()).map_or(&mut [][..], |entries| &mut *entries);
-        assert_eq!(entries.len(), fields.len());
+        let dict = owned(py, ffi::PyDict_New())?;
+        for (name, value) in &*fields {
+            if ffi::PyDict_SetItem(dict.as_ptr(), keys[name.0 as usize].object.as_ptr(), value.as_ptr()) != 0 {
+                return Err(Aborted);
+            }
+        }
+        Ok(dict)
+    }
+}
+
+/// Writes the table that CPython would arrive at, without its look-ups and resizing.
+#[inline(always)]
+fn with_table<'py, const N: usize>(
+    py: Python<'py>,
+    log2_slots: u8,
+    keys: &[Constant],
+    fields: &mut Fields<'py, N>,
+) -> Result<Bound<'py, PyAny>, Aborted> {
+    const EMPTY: u8 = u8::MAX;
+    let (slot_count, len) = (1 << log2_slots, fields.len());
+    let capacity = slot_count * 2 / 3;
+    assert!(len <= capacity && capacity <= MOST_KEYS);
+    let size = size_of::<Table>() + slot_count + capacity * size_of::<Entry>();
+    // SAFETY: the table comes from the allocator that CPython will free it to, and is `size` bytes: a head, the slots,
+    // and `capacity` entries, all written before the dict sees it. Each entry gets a new reference to a `str` that
+    // knows its hash, and takes over the reference to its value. The new dict's own table is the static empty one.
+    unsafe {
+        let dict = owned(py, ffi::PyDict_New())?;
+        let table = if cfg!(Py_3_13) { ffi::PyMem_Malloc(size) } else { ffi::PyObject_Malloc(size) }.cast::<Table>();
+        if table.is_null() {
+            ffi::PyErr_NoMemory();
+            return Err(Aborted);
+        }
+        let (usable, entries) = ((capacity - len) as ffi::Py_ssize_t, len as ffi::Py_ssize_t);
+        let (kind, log2_slot_bytes) = (UNICODE_KEYS, log2_slots);
+        table.write(Table { refcount: 1, log2_slots, log2_slot_bytes, kind, version: 0, usable, entries });
+        let slots = table.add(1).cast::<u8>();
+        let first = slots.add(slot_count).cast::<Entry>();
+        slots.write_bytes(EMPTY, slot_count);
+        first.write_bytes(0, capacity);
         let mut holds_containers = false;
-        for (entry, (_, value)) in entries.iter_mut().zip(&*fields) {
-            ffi::Py_DECREF(std::mem::replace(&mut entry.value, value.as_ptr()));
+        for (position, (name, value)) in fields.iter().enumerate() {
+            let key = &keys[name.0 as usize];
+            // CPython's order of probing.
+            let mut perturb = !key.hash.expect("the name of a field is a string").get();
+            let mut slot = perturb & (slot_count - 1);
+            while *slots.add(slot) != EMPTY {
+                perturb >>= 5;
+                slot = (slot * 5 + 1).wrapping_add(perturb) & (slot_count - 1);
+            }
+            *slots.add(slot) = position as u8;
+            first.add(position).write(Entry { key: key.object.clone_ref(py).into_ptr(), value: value.as_ptr() });
             holds_containers |= ffi::PyType_IS_GC(value.get_type_ptr()) != 0;
         }
         fields.set_len(0);
+        let head = dict.as_ptr().cast::<ffi::PyDictObject>();
+        ((*head).ma_keys, (*head).ma_used) = (table.cast(), entries);
         // Before 3.14, a dict of scalars is not known to the collector, and `PyDict_SetItem` would have seen to this.
-        if holds_containers && ffi::PyObject_GC_IsTracked(dict.as_ptr()) == 0 {
-            ffi::PyObject_GC_Track(dict.as_ptr().cast());
+        if holds_containers && !cfg!(Py_3_14) {
+            ffi::PyObject_GC_Track(head.cast());
         }
         Ok(dict)
     }

@@ -23,7 +23,7 @@ struct Encoder<'a, 's> {
     failed: AHashMap<(ShapeId, *const Value), Issue>,
 }
 
-fn uncarried() -> Issue {
+pub(crate) fn uncarried() -> Issue {
     Issue::new("not_encodable", "the provider's document has no place for this")
 }
 

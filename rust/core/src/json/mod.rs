@@ -93,10 +93,15 @@ impl<'a> Str<'a> {
             return Err(FaultKind::TooLong);
         }
         match simdutf8::compat::from_utf8(bytes) {
-            Ok(text) => Ok(Self::new(text.strip_prefix('\u{feff}').unwrap_or(text))),
+            Ok(text) => Ok(Self::new(text).without_byte_order_mark()),
             Err(error) if error.error_len().is_none() => Err(FaultKind::Truncated),
             Err(_) => Err(FaultKind::NotUtf8),
         }
+    }
+
+    #[inline(always)]
+    pub fn without_byte_order_mark(self) -> Self {
+        if self.ascii { self } else { Self::unscanned(self.text.strip_prefix('\u{feff}').unwrap_or(self.text)) }
     }
 
     #[inline(always)]

@@ -3,6 +3,7 @@
 use ahash::AHashMap;
 use jsonschema::json::cmp::equal;
 use serde_json::Value;
+use smallvec::SmallVec;
 
 use crate::issue::Issue;
 use crate::json::{Key, Kind};
@@ -14,7 +15,8 @@ pub(super) const SEARCHED: usize = 16;
 
 #[derive(Debug)]
 pub(crate) struct Choices {
-    strings: Vec<(Key, u32)>,
+    /// Inline, which saves a call that finds them out of the cache a second wait.
+    strings: SmallVec<[(Key, u32); 4]>,
     by_string: Option<Box<AHashMap<String, u32>>>,
     others: Vec<(Value, Option<i64>, u32)>,
     pub kinds: Kinds,
@@ -24,7 +26,8 @@ pub(crate) struct Choices {
 
 impl Choices {
     pub(super) fn new<'v>(choices: impl Iterator<Item = (&'v Value, u32)>, decodes: bool) -> Self {
-        let mut this = Self { strings: Vec::new(), by_string: None, others: Vec::new(), kinds: Kinds::NONE, decodes };
+        let mut this =
+            Self { strings: SmallVec::new(), by_string: None, others: Vec::new(), kinds: Kinds::NONE, decodes };
         for (value, number) in choices {
             this.kinds = this.kinds | Kinds::of(value);
             match value {

@@ -182,9 +182,7 @@ impl<'s> Compiler<'_, 's> {
             }
         }
         let by_name = || fields.iter().enumerate().map(|(index, field)| (field.key.name().to_owned(), index)).collect();
-        self.plan.objects += 1;
         Ok(Box::new(Object {
-            id: self.plan.objects - 1,
             required: fields.iter().filter(|field| field.presence == Presence::Required).count(),
             by_name: (fields.len() > SEARCHED).then(|| Box::new(by_name())),
             fields,

@@ -42,8 +42,6 @@ pub struct Plan {
     /// The targets of [`Node::Ref`].
     pub(crate) shared: Vec<Node>,
     pub constants: Vec<Constant>,
-    /// How many objects the plan has. See [`Object::id`].
-    pub objects: usize,
     /// Whether building a value runs the host's code, which may reject it.
     pub calls_host: bool,
     /// Whether that goes for the root, so that parsed data never comes back as it is.
@@ -59,10 +57,17 @@ impl Plan {
             root: Node::Any,
             shared: Vec::new(),
             constants: Vec::new(),
-            objects: 0,
             calls_host: false,
             always_builds: false,
             allows_repeats: true,
+        }
+    }
+
+    /// The addresses of the root object and of its fields, for a host to prefetch.
+    pub fn first_reads(&self) -> [usize; 2] {
+        match &self.root {
+            Node::Object(object) => [std::ptr::from_ref(&**object).addr(), object.fields.as_ptr().addr()],
+            _ => [self.shared.as_ptr().addr(); 2],
         }
     }
 
@@ -162,21 +167,21 @@ impl Array {
     }
 }
 
+/// What every call reads comes first.
 #[derive(Debug)]
-pub struct Object {
+#[repr(C)]
+pub(crate) struct Object {
     pub(crate) fields: Vec<Field>,
     pub(crate) required: usize,
-    /// Numbers the objects of a plan from zero, so that the host can keep something for each.
-    pub id: usize,
     pub(crate) class: Option<Hook>,
     pub(crate) assembly: Assembly,
     /// Some key differs from its declared name.
     pub(crate) renames: bool,
+    /// For objects with too many fields to search.
+    pub(crate) by_name: Option<Box<AHashMap<String, usize>>>,
     pub(crate) rest: Node,
     pub(crate) keys: Option<Node>,
     pub(crate) forbidden: Vec<String>,
-    /// For objects with too many fields to search.
-    pub(crate) by_name: Option<Box<AHashMap<String, usize>>>,
 }
 
 #[derive(Debug)]
@@ -195,7 +200,6 @@ pub(crate) static ANY_ARRAY: Array = Array { prefix: Vec::new(), rest: Node::Any
 pub(crate) static ANY_OBJECT: Object = Object {
     fields: Vec::new(),
     required: 0,
-    id: usize::MAX,
     class: None,
     assembly: Assembly::Object,
     renames: false,

@@ -67,7 +67,7 @@ impl<'p, I: Input> Run<'p, I> {
             index += 1;
         }
         self.depth -= 1;
-        if distance == 0 { Ok(out.object(&mut map, usize::MAX)?) } else { Err(Stop::after(distance)) }
+        if distance == 0 { Ok(out.object(&mut map)?) } else { Err(Stop::after(distance)) }
     }
 
     fn pair<O: Output>(

@@ -33,6 +33,7 @@ impl<'p, I: Input> Run<'p, I> {
         if !O::IS_HOST {
             return if self.mode.defers { self.on_trust(inner, at, out) } else { self.outlined(inner, at, out) };
         }
+        self.check_size::<O>(at)?;
         let json = self.on_trust(inner, at, &mut Json(self.plan))?;
         let text = out.string(Str::new(&json.to_string()))?;
         out.call(hook, text).map_err(|rejection| self.rejected(rejection, Some(inner), at))

@@ -26,10 +26,12 @@ impl<'p, I: Input> Run<'p, I> {
         let mut inner = Run {
             depth: self.depth,
             indirections: self.indirections,
+            pattern_steps: self.pattern_steps,
             mode: self.mode,
             ..Run::new(self.plan, reader, false)
         };
         let result = inner.whole(node, &root, out);
+        self.pattern_steps = inner.pattern_steps;
         let mut issues = inner.issues;
         if !matches!(result, Err(Stop::FATAL)) {
             issues.truncate(crate::limits::ISSUES - self.issues.len());

@@ -63,6 +63,7 @@ pub struct Run<'p, I: Input> {
     /// Open containers.
     depth: usize,
     indirections: usize,
+    pattern_steps: usize,
     mode: Mode,
     /// The result differs from the input, so parsed data cannot be handed back as it came.
     decoded: bool,
@@ -111,6 +112,7 @@ impl<'p, I: Input> Run<'p, I> {
             input,
             depth: 0,
             indirections: 0,
+            pattern_steps: 0,
             mode,
             decoded: false,
             issues: Vec::new(),

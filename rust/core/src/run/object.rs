@@ -51,10 +51,10 @@ impl<'p, I: Input> Run<'p, I> {
         self.members_inline(object, at, &mut record, out)?;
         self.decoded |= object.renames;
         match (object.assembly, object.class) {
-            (Assembly::Object, None) => Ok(out.object(&mut record, object.id)?),
+            (Assembly::Object, None) => Ok(out.object(&mut record)?),
             (Assembly::Object, Some(class)) => {
                 self.decoded = true;
-                out.construct(&mut record, object.id, class).map_err(|rejection| self.rejected(rejection, None, at))
+                out.construct(&mut record, class).map_err(|rejection| self.rejected(rejection, None, at))
             }
             (assembly, _) => self.reassemble(assembly, &mut record, out),
         }

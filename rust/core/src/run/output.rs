@@ -30,6 +30,8 @@ pub trait Output {
     const KEEPS_KEYS: bool = true;
     /// Whether hooks are run. Without that, the schema alone decides.
     const IS_HOST: bool = false;
+    /// Whether the value is a JSON tree.
+    const IS_TREE: bool = false;
     /// The value, for an output that has only one.
     const NOTHING: Option<Self::Value> = None;
 
@@ -48,8 +50,7 @@ pub trait Output {
     fn field(&mut self, record: &mut Self::Record, name: ConstantId, value: Self::Value);
     /// Sets any other key, and says whether it is new.
     fn entry(&mut self, record: &mut Self::Record, key: Self::Value, value: Self::Value) -> Result<bool, Aborted>;
-    /// `id` is that of the plan's object, or past all of them.
-    fn object(&mut self, record: &mut Self::Record, id: usize) -> Result<Self::Value, Aborted>;
+    fn object(&mut self, record: &mut Self::Record) -> Result<Self::Value, Aborted>;
     /// The values of a record of fields, in declared order.
     fn into_fields(record: Self::Record) -> impl Iterator<Item = Self::Value>;
 
@@ -62,8 +63,8 @@ pub trait Output {
         self.string(text)
     }
 
-    fn construct(&mut self, record: &mut Self::Record, id: usize, _class: Hook) -> Result<Self::Value, Rejection> {
-        Ok(self.object(record, id)?)
+    fn construct(&mut self, record: &mut Self::Record, _class: Hook) -> Result<Self::Value, Rejection> {
+        Ok(self.object(record)?)
     }
 
     fn call(&mut self, _function: Hook, value: Self::Value) -> Result<Self::Value, Rejection> {
@@ -110,7 +111,7 @@ impl Output for Discard {
     fn entry(&mut self, (): &mut (), (): (), (): ()) -> Result<bool, Aborted> {
         Ok(true)
     }
-    fn object(&mut self, (): &mut (), _: usize) -> Result<(), Aborted> {
+    fn object(&mut self, (): &mut ()) -> Result<(), Aborted> {
         Ok(())
     }
     fn into_fields((): ()) -> impl Iterator<Item = ()> {
@@ -134,6 +135,7 @@ impl Output for Json<'_> {
     type Value = Value;
     type List = Vec<Value>;
     type Record = JsonRecord;
+    const IS_TREE: bool = true;
 
     fn null(&mut self) -> Value {
         Value::Null
@@ -174,7 +176,7 @@ impl Output for Json<'_> {
         let key = if let Value::String(key) = key { key } else { key.to_string() };
         Ok(record.members.insert(key, value).is_none())
     }
-    fn object(&mut self, record: &mut JsonRecord, _: usize) -> Result<Value, Aborted> {
+    fn object(&mut self, record: &mut JsonRecord) -> Result<Value, Aborted> {
         Ok(std::mem::take(&mut record.members).into())
     }
     fn into_fields(record: JsonRecord) -> impl Iterator<Item = Value> {

@@ -1,9 +1,9 @@
 //! Rules that the `jsonschema` crate judges, on the decoded value.
 
-use super::{Json, Mode, Output, Run, Step, Stop};
+use super::{Discard, Json, Mode, Output, Run, Step, Stop};
 use crate::issue::Issue;
 use crate::json::Input;
-use crate::plan::Judged;
+use crate::plan::{Judged, Node};
 
 impl<'p, I: Input> Run<'p, I> {
     #[inline(never)]
@@ -11,6 +11,7 @@ impl<'p, I: Input> Run<'p, I> {
         if self.mode.proven || self.mode.trusting {
             return self.outlined(&judged.inner, at, out);
         }
+        self.check_size::<O>(at)?;
         let json = self.outlined(&judged.inner, at, &mut Json(self.plan))?;
         let broken = judged.rules.iter().filter(|rule| !rule.judge.accepts(&json));
         match broken.map(|rule| self.invalid(1, || Issue::new(rule.code, &rule.message)).0).sum() {
@@ -19,6 +20,18 @@ impl<'p, I: Input> Run<'p, I> {
                 None => self.in_mode(Mode { proven: true, ..self.mode }, |run| run.outlined(&judged.inner, at, out)),
             },
             distance => Err(Stop(distance)),
+        }
+    }
+
+    /// Shared references in parsed data can stand for a tree that would not fit in memory, so it is walked first.
+    pub(super) fn check_size<O: Output>(&mut self, at: &I::Value) -> Step<()> {
+        if !I::IS_PARSED || O::IS_TREE {
+            return Ok(());
+        }
+        let mode = Mode { muted: true, ..Mode::default() };
+        match self.in_mode(mode, |run| run.outlined(&Node::Any, at, &mut Discard)) {
+            Err(Stop::FATAL) => Err(Stop::FATAL),
+            _ => Ok(()),
         }
     }
 }

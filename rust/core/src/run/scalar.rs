@@ -52,7 +52,7 @@ impl<I: Input> Run<'_, I> {
         let issue = if let Some((keyword, bound)) = broken_length(text, rules.min, rules.max) {
             issues::length(keyword, bound)
         } else if let Some(pattern) = &rules.pattern
-            && let verdict @ (Ok(false) | Err(_)) = pattern.is_match(text.as_str())
+            && let verdict @ (Ok(false) | Err(_)) = pattern.is_match(text.as_str(), &mut self.pattern_steps)
         {
             match (verdict, rules.codec) {
                 (Err(_), _) => return Err(self.fatal(issues::pattern_budget())),

@@ -16,12 +16,15 @@ struct Verdict {
     decoded: bool,
 }
 
+/// The union, the value, and whether it was read laxly.
+type VerdictKey = (usize, usize, bool);
+
 /// Inside a union that is being tried, the same value meets the same inner union again and again. Without this, time
 /// would double with each level.
 #[derive(Default)]
 pub(super) struct Verdicts {
     open_unions: usize,
-    known: Option<Box<AHashMap<(usize, usize, bool), Verdict>>>,
+    known: Option<Box<AHashMap<VerdictKey, Verdict>>>,
 }
 
 impl<'p, I: Input> Run<'p, I> {
@@ -82,7 +85,50 @@ impl<'p, I: Input> Run<'p, I> {
             return Err(Stop(verdict.distance));
         }
         let mode = Mode { lax, proven: fits, ..self.mode };
-        self.in_mode(mode, |run| run.outlined(&union.members[verdict.member], at, out))
+        let result = self.in_mode(mode, |run| run.outlined(&union.members[verdict.member], at, out));
+        match result {
+            Err(stop) if O::IS_HOST && fits && stop != Stop::FATAL => self.later_fit(union, verdict, lax, at, out),
+            result => result,
+        }
+    }
+
+    /// The host's own code has rejected the member that the schema chose. Its issues stand unless a later one fits.
+    #[cold]
+    fn later_fit<O: Output>(
+        &mut self,
+        union: &'p Union,
+        rejected: Verdict,
+        lax: bool,
+        at: &I::Value,
+        out: &mut O,
+    ) -> Step<O::Value> {
+        let issues = self.issues.split_off(self.recent());
+        let mode = Mode { muted: true, lax, ..Mode::default() };
+        let candidates = &union.by_kind[self.input.kind(at) as usize];
+        for &member in candidates.iter().filter(|&&member| member > rejected.member) {
+            match self.in_mode(mode, |run| run.outlined(&union.members[member], at, out)) {
+                Ok(value) => {
+                    self.remember(union, at, lax, Verdict { member, ..rejected });
+                    return Ok(value);
+                }
+                Err(Stop::FATAL) => return Err(Stop::FATAL),
+                Err(_) => {}
+            }
+        }
+        self.remember(union, at, lax, Verdict { distance: 1, ..rejected });
+        self.issues.extend(issues);
+        Err(Stop(1))
+    }
+
+    fn verdict_key(&self, union: &Union, at: &I::Value, lax: bool) -> VerdictKey {
+        (std::ptr::from_ref(union).addr(), self.input.identity(at), lax)
+    }
+
+    fn remember(&mut self, union: &Union, at: &I::Value, lax: bool, verdict: Verdict) {
+        if self.verdicts.open_unions > 1 {
+            let key = self.verdict_key(union, at, lax);
+            self.verdicts.known.get_or_insert_default().insert(key, verdict);
+        }
     }
 
     /// Laxness never touches a value that some member accepts as it is. The flag says whether it was needed.
@@ -96,7 +142,7 @@ impl<'p, I: Input> Run<'p, I> {
     }
 
     fn verdict(&mut self, union: &'p Union, at: &I::Value, lax: bool) -> Step<Verdict> {
-        let key = (std::ptr::from_ref(union).addr(), self.input.identity(at), lax);
+        let key = self.verdict_key(union, at, lax);
         if let Some(&verdict) = self.verdicts.known.as_ref().and_then(|known| known.get(&key)) {
             return Ok(verdict);
         }
@@ -118,9 +164,7 @@ impl<'p, I: Input> Run<'p, I> {
             }
         }
         self.decoded = decoded_before;
-        if self.verdicts.open_unions > 1 {
-            self.verdicts.known.get_or_insert_default().insert(key, best);
-        }
+        self.remember(union, at, lax, best);
         Ok(best)
     }
 

@@ -6,49 +6,65 @@ use serde_json::Value;
 use super::{SchemaError, definition, keywords};
 use crate::limits;
 
-/// Refuses such a cycle in a normal schema, and a chain so long that following it could exhaust the stack.
+/// Refuses such a cycle in a normal schema, and references so deep or so many that following them would not end.
 pub(super) fn check(root: &Value) -> Result<(), SchemaError> {
-    let mut chains = Chains { root, lengths: AHashMap::new() };
+    let mut chains = Chains { root, known: AHashMap::new() };
     let mut pending = vec![root];
     while let Some(schema) = pending.pop() {
-        chains.length(schema, 0)?;
+        chains.reach(schema, 0)?;
         pending.extend(schema.as_object().into_iter().flat_map(keywords::children).map(|(_, child)| child));
     }
     Ok(())
 }
 
+/// What applies to one value through references and combinators.
+#[derive(Clone, Copy, Default)]
+struct Reach {
+    longest_chain: usize,
+    subschemas: usize,
+}
+
+impl Reach {
+    fn add(&mut self, child: Self) {
+        self.longest_chain = self.longest_chain.max(1 + child.longest_chain);
+        self.subschemas += 1 + child.subschemas;
+    }
+}
+
 struct Chains<'s> {
     root: &'s Value,
     /// By definition; `None` while it is being measured.
-    lengths: AHashMap<&'s str, Option<usize>>,
+    known: AHashMap<&'s str, Option<Reach>>,
 }
 
 impl<'s> Chains<'s> {
-    fn length(&mut self, schema: &'s Value, before: usize) -> Result<usize, SchemaError> {
+    fn reach(&mut self, schema: &'s Value, before: usize) -> Result<Reach, SchemaError> {
         let too_long = || SchemaError("more than 64 references and combinators in a row apply to one value".into());
-        let Value::Object(schema) = schema else { return Ok(0) };
+        let mut reach = Reach::default();
+        let Value::Object(schema) = schema else { return Ok(reach) };
         if before > limits::CHAIN {
             return Err(too_long());
         }
-        let mut longest = 0;
         for (_, child) in keywords::children(schema).filter(|(keyword, _)| keywords::applies_in_place(keyword)) {
-            longest = longest.max(1 + self.length(child, before + 1)?);
+            reach.add(self.reach(child, before + 1)?);
         }
         if let Some((name, target)) = schema.get("$ref").and_then(|reference| definition(self.root, reference)) {
-            let length = match self.lengths.get(name) {
-                Some(&Some(length)) => length,
-                Some(None) => {
-                    return Err(SchemaError(format!("the reference to {name:?} is a cycle that consumes no input")));
-                }
-                None => {
-                    self.lengths.insert(name, None);
-                    let length = self.length(target, before + 1)?;
-                    self.lengths.insert(name, Some(length));
-                    length
-                }
-            };
-            longest = longest.max(1 + length);
+            reach.add(self.definition(name, target, before + 1)?);
         }
-        if before + longest > limits::CHAIN { Err(too_long()) } else { Ok(longest) }
+        if reach.subschemas > limits::FAN_OUT {
+            return Err(SchemaError("references make more than 100,000 subschemas apply to one value".into()));
+        }
+        if before + reach.longest_chain > limits::CHAIN { Err(too_long()) } else { Ok(reach) }
+    }
+
+    fn definition(&mut self, name: &'s str, target: &'s Value, before: usize) -> Result<Reach, SchemaError> {
+        if let Some(known) = self.known.get(name) {
+            return known
+                .ok_or_else(|| SchemaError(format!("the reference to {name:?} is a cycle that consumes no input")));
+        }
+        self.known.insert(name, None);
+        let reach = self.reach(target, before)?;
+        self.known.insert(name, Some(reach));
+        Ok(reach)
     }
 }

@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock, OnceLock};
 use jsonschema::{Draft, PatternOptions, Validator};
 use serde_json::Value;
 
-use super::{Document, Normal, Options, SchemaError, definitions_used, keywords};
+use super::{Document, Normal, Options, SchemaError, definitions_used, keywords, unique};
 use crate::limits;
 
 pub(super) fn check_against_metaschema(schema: &Value) -> Result<(), SchemaError> {
@@ -53,6 +53,9 @@ impl Judge {
     pub(crate) fn accepts(&self, value: &Value) -> bool {
         if let Normal::Opaque(validator) = &self.document.form {
             return validator.is_valid(value);
+        }
+        if self.rule.as_object().is_some_and(|rule| rule.len() == 1) && self.rule["uniqueItems"] == true {
+            return value.as_array().is_none_or(|items| unique::all_distinct(items));
         }
         let validator = self.validator.get_or_init(|| compile(&self.standalone()?, &self.document.options).ok());
         validator.as_ref().is_some_and(|validator| validator.is_valid(value))

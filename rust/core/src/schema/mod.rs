@@ -6,6 +6,7 @@ pub(crate) mod keywords;
 mod pattern;
 pub(crate) mod prose;
 mod survey;
+mod unique;
 mod upgrade;
 
 use std::collections::HashMap;

@@ -16,11 +16,17 @@ pub(crate) struct Pattern {
 #[derive(Debug)]
 enum Engine {
     Linear(regex::Regex),
-    /// One step may scan the whole string, so each longer class of strings gets an engine with fewer steps.
+    /// The engine does not say how many steps it took, so a match climbs through engines with growing budgets.
     Backtracking {
         translated: String,
-        by_length: Box<[OnceLock<Option<fancy_regex::Regex>>; 4]>,
+        by_budget: Box<[OnceLock<Option<fancy_regex::Regex>>; BUDGETS]>,
     },
+}
+
+const BUDGETS: usize = 7;
+
+fn budget(level: usize) -> usize {
+    limits::PATTERN_STEPS >> (2 * (BUDGETS - 1 - level))
 }
 
 pub(crate) struct BudgetSpent;
@@ -46,13 +52,24 @@ impl Pattern {
         Ok(pattern)
     }
 
-    pub(crate) fn is_match(&self, text: &str) -> Result<bool, BudgetSpent> {
+    /// `spent` counts the backtracking steps of a run, beyond what its text allows for.
+    pub(crate) fn is_match(&self, text: &str, spent: &mut usize) -> Result<bool, BudgetSpent> {
         match &self.engine {
             Engine::Linear(regex) => Ok(regex.is_match(text)),
-            Engine::Backtracking { translated, by_length } => {
-                let class = [1 << 10, 1 << 14, 1 << 18].iter().filter(|&&length| text.len() > length).count();
-                let regex = by_length[class].get_or_init(|| backtracking(translated, class));
-                regex.as_ref().and_then(|regex| regex.is_match(text).ok()).ok_or(BudgetSpent)
+            Engine::Backtracking { translated, by_budget } => {
+                *spent = spent.saturating_sub(limits::PATTERN_STEPS_PER_BYTE * text.len());
+                for (level, regex) in by_budget.iter().enumerate() {
+                    let regex = regex.get_or_init(|| backtracking(translated, level)).as_ref();
+                    if let Some(Ok(verdict)) = regex.map(|regex| regex.is_match(text)) {
+                        return Ok(verdict);
+                    }
+                    *spent += budget(level);
+                    // One step may scan the whole string, so a longer one gets fewer.
+                    if *spent > limits::PATTERN_STEPS_IN_ALL || budget(level) * text.len() > 1 << 26 {
+                        break;
+                    }
+                }
+                Err(BudgetSpent)
             }
         }
     }
@@ -64,12 +81,12 @@ impl Engine {
         if let Ok(regex) = regex::Regex::new(&translated) {
             return Some(Self::Linear(regex));
         }
-        let by_length: [OnceLock<_>; 4] = Default::default();
-        by_length[0].get_or_init(|| backtracking(&translated, 0)).as_ref()?;
-        Some(Self::Backtracking { translated: translated.into_owned(), by_length: Box::new(by_length) })
+        let by_budget: [OnceLock<_>; BUDGETS] = Default::default();
+        by_budget[0].get_or_init(|| backtracking(&translated, 0)).as_ref()?;
+        Some(Self::Backtracking { translated: translated.into_owned(), by_budget: Box::new(by_budget) })
     }
 }
 
-fn backtracking(translated: &str, class: usize) -> Option<fancy_regex::Regex> {
-    fancy_regex::RegexBuilder::new(translated).backtrack_limit(limits::PATTERN_STEPS >> (4 * class)).build().ok()
+fn backtracking(translated: &str, level: usize) -> Option<fancy_regex::Regex> {
+    fancy_regex::RegexBuilder::new(translated).backtrack_limit(budget(level)).build().ok()
 }

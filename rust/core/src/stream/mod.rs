@@ -70,7 +70,11 @@ impl<'p> Stream<'p> {
 
     /// Everything that was fed, for the one-shot reading that finishes a stream.
     pub fn text(&self) -> Result<Str<'_>, Issue> {
-        if self.cut.is_empty() { Ok(Str::new(&self.text)) } else { Err(FaultKind::Truncated.into()) }
+        if self.cut.is_empty() {
+            Ok(Str::new(&self.text).without_byte_order_mark())
+        } else {
+            Err(FaultKind::Truncated.into())
+        }
     }
 
     /// After a failure the stream must not be fed again.
@@ -92,6 +96,9 @@ impl<'p> Stream<'p> {
             }
             Err(_) => return Err(FaultKind::NotUtf8),
         };
+        if self.text.is_empty() && whole.starts_with('\u{feff}') {
+            self.pos = '\u{feff}'.len_utf8();
+        }
         self.text.push_str(whole);
         self.cut.drain(..whole.len());
         Ok(())

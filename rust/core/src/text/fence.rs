@@ -48,7 +48,7 @@ pub(super) fn opening(bytes: &[u8], pos: usize) -> Option<Opening> {
 #[inline]
 pub fn unfence(text: &str) -> Range<usize> {
     let bytes = text.as_bytes();
-    let start = skip_space(bytes, if text.starts_with('\u{feff}') { 3 } else { 0 });
+    let start = skip_space(bytes, 0);
     let Some(fence) = opening(bytes, start).filter(|fence| fence.language != Language::Other) else {
         return start..bytes.len();
     };

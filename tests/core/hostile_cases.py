@@ -1,0 +1,275 @@
+"""Input meant to crash, hang or exhaust. `python -m tests.core.hostile_cases NAME` runs one under a memory cap."""
+
+import json
+import resource
+import sys
+import time
+from dataclasses import dataclass
+from functools import reduce
+
+from toolwire import SchemaError, ValidationError, Validator, assert_dto, lenient_parse, tool_for
+
+DEEP = 100_000
+CASES = {}
+
+
+def case(expected):
+    """The function prepares its input, and returns the call that must end with the `expected` words."""
+
+    def register(prepare):
+        CASES[prepare.__name__] = prepare, expected
+        return prepare
+
+    return register
+
+
+def nest(wrap, innermost, levels):
+    return reduce(lambda inner, _: wrap(inner), range(levels), innermost)
+
+
+def doubling(combine, leaf, times=40):
+    levels = {f"d{n}": combine({"$ref": f"#/$defs/d{n + 1}"}) for n in range(times)}
+    return {"type": "object", "properties": {"a": {"$ref": "#/$defs/d0"}}, "$defs": levels | {f"d{times}": leaf}}
+
+
+def pair(reference):
+    return {"type": "object", "properties": {"l": reference, "r": dict(reference)}, "required": ["l", "r"]}
+
+
+def recursive_union(keyword, tagged):
+    def member(tag):
+        own = {"tag": {"const": tag}} if tagged else {tag: {"type": "null"}}
+        return {"type": "object", "properties": {"next": {"$ref": "#"}, **own}, "required": ["next", *own]}
+
+    return {keyword: [member("a"), member("b"), member("c"), {"type": "null"}]}
+
+
+@dataclass
+class Left:
+    next: "Left | Right | None"
+
+    def __post_init__(self):
+        raise ValueError("never valid")
+
+
+class Right(Left):
+    pass
+
+
+@case("128 levels")
+def deep_text():
+    return lambda: assert_dto({}, "[" * DEEP + "]" * DEEP)
+
+
+@case("128 levels")
+def deep_text_with_every_option():
+    return lambda: lenient_parse("So: " + "{a:" * DEEP, extract=True, repair=True).errors
+
+
+@case("128 levels")
+def deep_stream():
+    return lambda: Validator({}).stream().feed("[" * DEEP)
+
+
+@case("128 levels")
+def deep_data():
+    data = nest(lambda inner: [inner], 1, DEEP)
+    return lambda: assert_dto({"items": {"$ref": "#"}}, data)
+
+
+@case("128 levels")
+def deep_schema():
+    schema = nest(lambda inner: {"items": inner}, {}, DEEP)
+    return lambda: Validator(schema)
+
+
+@case("128 levels")
+def cyclic_data():
+    data = {}
+    data["self"] = [data, data]
+    return lambda: assert_dto({"not": {"required": ["x"]}}, data)
+
+
+@case("contains itself")
+def cyclic_schema():
+    schema = {}
+    schema["not"] = schema
+    return lambda: Validator(schema)
+
+
+@case("million values")
+def shared_data_that_doubles():
+    data = nest(lambda inner: [inner, inner], 1, 60)
+    return lambda: assert_dto({}, data)
+
+
+@case("million values")
+def shared_data_that_doubles_under_a_rule():
+    data = nest(lambda inner: [inner, inner], 1, 60)
+    return lambda: assert_dto({"uniqueItems": True}, data)
+
+
+@case("4,300 digits")
+def million_digit_integer():
+    return lambda: assert_dto({"type": "integer"}, "9" * 1_000_000)
+
+
+@case("4,300 digits")
+def million_digit_integer_in_data():
+    data = 1 << 3_400_000
+    return lambda: assert_dto({"minimum": 0}, data)
+
+
+@case("too large")
+def huge_exponent():
+    return lambda: assert_dto({"multipleOf": 3}, "1e999999999")
+
+
+@case("64 MiB")
+def text_past_the_limit():
+    text = '"' + "a" * (64 << 20) + '"'
+    return lambda: assert_dto({}, text)
+
+
+@case("expected a match")
+def nested_quantifiers():
+    return lambda: assert_dto({"pattern": "^(a+)+$"}, json.dumps("a" * 100_000 + "!"))
+
+
+@case("budget")
+def backtracking_pattern():
+    return lambda: assert_dto({"pattern": r"^(a|aa)+\1(?=b)"}, json.dumps("a" * 100))
+
+
+@case("budget")
+def backtracking_pattern_on_many_items():
+    return lambda: assert_dto({"items": {"pattern": r"^(a|aa)+\1(?=b)"}}, ["a" * 22] * 100_000)
+
+
+@case("[19]: expected string")
+def million_failing_items():
+    text = json.dumps([1] * 1_000_000)
+    return lambda: assert_dto({"items": {"type": "string"}}, text)
+
+
+@case("no repeated items")
+def unique_objects():
+    data = [{"id": n} for n in range(100_000)] + [{"id": 7}]
+    return lambda: assert_dto({"uniqueItems": True}, data)
+
+
+@case("no repeated items")
+def unique_integers_that_round_alike():
+    data = [10**40 + n for n in range(100_000)] + [10**40 + 99_999]
+    return lambda: assert_dto({"uniqueItems": True}, data)
+
+
+@case("got number")
+def recursive_union_with_its_tag_last():
+    text = json.dumps(nest(lambda inner: {"next": inner, "tag": "c"}, 1, 40))
+    return lambda: assert_dto(recursive_union("oneOf", tagged=True), text)
+
+
+@case("got number")
+def recursive_union_without_a_tag():
+    data = nest(lambda inner: {"next": inner, "c": None}, 1, 40)
+    return lambda: assert_dto(recursive_union("anyOf", tagged=False), data, lax=True)
+
+
+@case("got number")
+def recursive_exclusive_union_without_a_tag():
+    text = json.dumps(nest(lambda inner: {"next": inner, "c": None}, 1, 40))
+    return lambda: assert_dto(recursive_union("oneOf", tagged=False), text)
+
+
+@case("exactly one")
+def recursive_exclusive_union_that_fails_last():
+    valid = nest(lambda inner: {"next": inner, "c": None}, None, 40)
+    return lambda: assert_dto(recursive_union("oneOf", tagged=False), {"next": valid, "a": None, "b": None})
+
+
+@case("too large")
+def references_that_double_when_inlined():
+    return lambda: tool_for(doubling(pair, {"type": "string"}), "anthropic-strict", "call")
+
+
+def twice(keyword):
+    return lambda reference: {keyword: [reference, dict(reference)]}
+
+
+@case("apply to one value")
+def unions_that_double():
+    return lambda: Validator(doubling(twice("anyOf"), {"type": "integer"}))
+
+
+@case("apply to one value")
+def conjunctions_that_double_within_the_longest_chain():
+    return lambda: Validator(doubling(twice("allOf"), {"type": "integer"}, 30))
+
+
+@case("expected")
+def unions_that_double_within_the_limits():
+    schema = doubling(twice("oneOf"), {"type": "integer", "minimum": 5}, 14)
+    return lambda: assert_dto(tool_for(schema, "openai-strict", "call"), {"a": 5})
+
+
+@case("never valid")
+def recursive_union_that_a_class_rejects():
+    data = nest(lambda inner: {"next": inner}, None, 40)
+    return lambda: assert_dto(Left | Right, data)
+
+
+@case("nothing is fetched")
+def outside_reference():
+    return lambda: Validator({"$ref": "urn:example:elsewhere"})
+
+
+@case("survived")
+def validator_that_empties_the_input():
+    data = []
+
+    @dataclass
+    class Item:
+        name: str
+        tags: list[str]
+
+        def __post_init__(self):
+            for item in data:
+                item["tags"].clear()
+                item.clear()
+            data.clear()
+
+    data += [{"name": str(n) * 9, "tags": [str(n) * 9]} for n in range(100)]
+    return lambda: assert_dto(list[Item], data) and "survived"
+
+
+@case("survived")
+def keys_whose_hash_and_equality_empty_the_input():
+    data, armed = {}, []
+
+    class Key(str):
+        def __hash__(self):
+            return data.clear() or 0 if armed else 0
+
+        def __eq__(self, other):
+            return bool(armed and data.clear())
+
+    data.update({Key(f"k{n}"): [float(n)] for n in range(50)})
+    armed.append(True)
+    return lambda: len(assert_dto(dict[str, list[int]], data)) == 50 and "survived"
+
+
+def run(name):
+    """What the call said, and how many seconds it took."""
+    call = CASES[name][0]()
+    start = time.perf_counter()
+    try:
+        said = str(call())
+    except (SchemaError, ValidationError) as error:
+        said = str(error)
+    return said, time.perf_counter() - start
+
+
+if __name__ == "__main__":
+    resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
+    print(json.dumps(run(sys.argv[1])))

@@ -1,0 +1,98 @@
+"""Tables as declarations, against SQLite."""
+
+import datetime as dt
+import enum
+from decimal import Decimal
+
+import pytest
+import sqlalchemy as sa
+import sqlmodel
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+
+from tests.core.helpers import issues_of
+from toolwire import CreateDTO, UpdateDTO, assert_dto, schema_of, tool_for
+
+
+class Role(enum.Enum):
+    ADMIN = "admin"
+    USER = "user"
+
+
+class Base(DeclarativeBase):
+    pass
+
+
+class Mapping(Base):
+    __tablename__ = "mapped"
+    id: Mapped[int] = mapped_column(primary_key=True)
+    email: Mapped[str] = mapped_column(sa.String(20))
+    role: Mapped[Role] = mapped_column(server_default="USER")
+    nickname: Mapped[str | None]
+    secret: Mapped[str | None] = mapped_column(info={"sensitive": True})
+
+
+class Model(sqlmodel.SQLModel, table=True):
+    id: int | None = sqlmodel.Field(default=None, primary_key=True)
+    email: str = sqlmodel.Field(max_length=20)
+    role: Role = Role.USER
+    nickname: str | None = None
+    secret: str | None = sqlmodel.Field(default=None, sa_column_kwargs={"info": {"sensitive": True}})
+
+
+@pytest.fixture
+def database():
+    engine = sa.create_engine("sqlite://")
+    with engine.begin() as connection:
+        yield connection
+    engine.dispose()
+
+
+@pytest.mark.parametrize("declaration", [Mapping, Mapping.__table__, Model])
+def test_strict_calls_create_update_and_clear(database, declaration):
+    table = getattr(declaration, "__table__", declaration)
+    table.create(database)
+    create = tool_for(declaration, "openai-strict", "create")
+    update = tool_for(UpdateDTO[declaration], "openai-strict", "update")
+
+    def after(statement, spec, text):
+        database.execute(statement.values(**assert_dto(spec, text)))
+        return tuple(database.execute(table.select()).one())[:4]
+
+    assert after(table.insert(), create, '{"email": "a", "role": null, "nickname": "n"}') == (1, "a", Role.USER, "n")
+    change = '{"email": null, "role": "admin", "nickname": null}'
+    assert after(table.update(), update, change) == (1, "a", Role.ADMIN, "n")
+    clear = '{"email": null, "role": null, "nickname": {"value": null}}'
+    assert after(table.update(), update, clear) == (1, "a", Role.ADMIN, None)
+    for spec in (create, update):
+        assert issues_of(spec, {"email": "a" * 21, "id": 2, "secret": "s"}) == [
+            (("email",), "too_long"),
+            (("id",), "unknown_key"),
+            (("secret",), "unknown_key"),
+        ]
+
+
+def test_column_types(database):
+    table = sa.Table(
+        "ledger",
+        sa.MetaData(),
+        sa.Column("code", sa.String, primary_key=True, comment="The account"),
+        sa.Column("views", sa.BigInteger, nullable=False),
+        sa.Column("amount", sa.Numeric(5, 2), nullable=False),
+        sa.Column("extra", sa.JSON),
+        sa.Column("at", sa.DateTime, nullable=False, server_default=sa.func.now()),
+        sa.Column("state", sa.Enum("open", "shut"), default="open", nullable=False),
+        sa.Column("half", sa.Integer, sa.Computed("views / 2")),
+    )
+    schema = schema_of(table)
+    assert list(schema["properties"]) == ["code", "views", "amount", "extra", "at", "state"]
+    assert schema["required"] == ["code", "views", "amount"]
+    assert schema["properties"]["code"]["description"] == "The account"
+    assert "code" not in schema_of(UpdateDTO[table])["properties"]
+
+    call = {"code": "a", "views": 2**63 - 1, "amount": "999.99", "extra": {"k": [1]}, "at": "2030-01-31T09:30:00"}
+    table.create(database)
+    database.execute(table.insert().values(**assert_dto(CreateDTO[table], call)))
+    row = database.execute(table.select()).one()
+    assert row[:6] == ("a", 2**63 - 1, Decimal("999.99"), {"k": [1]}, dt.datetime(2030, 1, 31, 9, 30), "open")
+    for key, value in [("views", 2**63), ("amount", "1000"), ("amount", "0.001"), ("state", "ajar")]:
+        assert issues_of(table, call | {key: value})[0][0] == (key,)
