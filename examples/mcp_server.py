@@ -1,4 +1,4 @@
-"""An MCP server on standard input and output, for an MCP client to start. Needs `toolwire[mcp]`."""
+"""An MCP server on standard input and output, for an MCP client to start. Needs the extra `mcp`."""
 
 import asyncio
 from datetime import date

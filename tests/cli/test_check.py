@@ -101,6 +101,12 @@ def test_the_text_report(toolwire):
     assert total == "4 calls, 3 failed"
 
 
+@pytest.mark.parametrize("ending", ["", "\n", "\r\n"])
+def test_a_line_that_was_cut_short_is_called_so(toolwire, ending):
+    result = toolwire("check", "tools.json", "-", stdin='{"name": "forec' + ending)
+    assert result.stdout.startswith("<stdin>:1: the JSON text ends early")
+
+
 def test_a_provider_reads_its_wire_form(check):
     absent_as_null = call({"city": "Oslo", "days": None})
     assert failed_lines(check(absent_as_null)) == [1]

@@ -44,6 +44,21 @@ def test_every_envelope_gives_the_same_report(toolwire, envelope):
     }
 
 
+@pytest.mark.parametrize("envelope", [{}, {"type": "function"}])
+def test_a_null_default_is_read_as_written(toolwire, envelope):
+    schema = {"type": "object", "properties": {"note": {"type": ["string", "null"], "default": None}}}
+    tools = write_json("tools.json", [{**envelope, "name": "save", "parameters": schema}])
+    notes = tool_for(schema, "openai-strict", "save").notes
+    assert all(str(note) in toolwire("lint", tools, "-p", "openai-strict").stdout for note in notes)
+    assert notes
+
+
+def test_geminis_spelling_is_a_fault_in_an_openai_tool(toolwire):
+    function = {"name": "save", "parameters": {"type": "OBJECT"}}
+    assert toolwire("lint", write_json("gemini.json", {"functionDeclarations": [function]})).exit_code == 0
+    assert toolwire("lint", write_json("chat.json", [{"type": "function", "function": function}])).exit_code == 1
+
+
 @pytest.mark.parametrize("provider", PROVIDERS)
 def test_our_own_documents_pass(toolwire, provider):
     specs = [tool_for(FORECAST, provider, "forecast"), tool_for(lambda: None, provider, "ping")]
@@ -66,6 +81,14 @@ def test_faults_are_findings_and_the_other_tools_are_still_linted(toolwire):
     assert "bad name\\u001b[2J\n  refused for openai-strict\n" in result.stdout
     assert "forecast\n  rewritten for openai-strict\n" in result.stdout
     assert result.stdout.endswith("4 tools, 3 failed\n")
+
+
+def test_providers_that_refuse_alike_share_a_heading_and_the_way_out_is_an_option(toolwire):
+    tools = write_json("tools.json", {"name": "send", "inputSchema": UNTYPED})
+    _, heading, line, *_ = toolwire("lint", tools, "-p", "openai-strict", "-p", "gemini").stdout.splitlines()
+    assert heading == "  refused for openai-strict, gemini"
+    assert line.startswith("    payload: ")
+    assert "--fallback json-string" in line
 
 
 def test_the_fallback_turns_a_refusal_into_a_rewrite(toolwire):

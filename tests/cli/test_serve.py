@@ -168,4 +168,4 @@ def test_a_bad_header_is_refused_without_being_shown(toolwire, header):
 def test_a_missing_extra_gives_the_install_command(toolwire, api, monkeypatch):
     monkeypatch.setitem(sys.modules, "mcp", None)
     monkeypatch.delitem(sys.modules, "toolwire.integrations.mcp", raising=False)
-    assert_bad_input(toolwire("serve", "pets.yaml", "--base-url", api.url), 'pip install "toolwire[mcp]"')
+    assert_bad_input(toolwire("serve", "pets.yaml", "--base-url", api.url), 'pip install ".[mcp]"')

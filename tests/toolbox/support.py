@@ -26,7 +26,8 @@ def body(schema, media_type="application/json", **media):
     return {"required": True, "content": {media_type: {"schema": schema, **media}}}
 
 
-def http_toolbox(source, base_url="http://127.0.0.1:9", init=None, **options):
+def http_toolbox(source, base_url=None, init=None, **options):
+    """Without `base_url` nothing can be sent, as the test documents name no server."""
     return create_llm_tools({"Api": (rpc_module(source, base_url=base_url, **options), {"init": init})})
 
 

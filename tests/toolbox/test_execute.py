@@ -179,6 +179,12 @@ async def test_mcp_failures_are_results(caplog):
     assert "hunter2" in caplog.text
 
 
+async def test_an_exception_that_is_raised_is_not_logged_as_well(caplog):
+    with pytest.raises(RuntimeError, match="hunter2"):
+        await tool_of(crash).execute()
+    assert caplog.records == []
+
+
 async def test_a_handlers_own_validation_error_is_withheld():
     def internal():
         assert_dto({"type": "object", "required": ["internal_key"]}, {})

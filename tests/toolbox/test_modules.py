@@ -158,4 +158,4 @@ for use in ["rpc_module({{}})", "app_module(0)", "Router()", "import toolwire.in
     except ImportError as error:
         print(error)
 """)
-    assert re.findall(r'pip install "toolwire\[(\w+)\]"', output) == ["openapi", "fastapi", "router", "mcp"]
+    assert re.findall(r'pip install "\.\[(\w+)\]"', output) == ["openapi", "fastapi", "router", "mcp"]

@@ -9,7 +9,7 @@ import yaml
 
 from tests.corpus import corpus_path
 from tests.toolbox.support import STRING, body, document, http_tool, http_toolbox, parameter
-from toolwire import SchemaError, ValidationError, Validator, create_llm_tools, pick, rpc_module
+from toolwire import SchemaError, ValidationError, Validator, assert_dto, create_llm_tools, pick, rpc_module, tool_for
 
 DOCUMENTS = [
     "adyen-transfers.yaml",
@@ -153,7 +153,7 @@ async def test_nothing_is_fetched_and_a_bad_operation_does_not_sink_the_others(s
         "outside": body({"$ref": f"{server.url}/schema.json"}),
         "dangling": body(ref("Missing")),
         "circular": body(ref("Loop")),
-        "pattern": body({"type": "string", "pattern": "("}),
+        "invalid": body({"dependentRequired": 5}),
         "xml": body({"type": "object"}, "application/xml"),
         "malformed": body({"properties": ["a"]}),
         "fine": body(STRING),
@@ -168,7 +168,7 @@ async def test_nothing_is_fetched_and_a_bad_operation_does_not_sink_the_others(s
         "Api_post_outside": "outside the document",
         "Api_post_dangling": "points to nothing",
         "Api_post_circular": "circular",
-        "Api_post_pattern": "(",
+        "Api_post_invalid": "dependentRequired",
         "Api_post_xml": "application/xml",
         "Api_post_malformed": "properties must be an object",
         "Api_elsewhere": "outside the document",
@@ -246,6 +246,67 @@ def test_parameters_are_grouped_and_an_operation_overrides_its_path():
 def test_openapi_3_0_schemas(schema, valid, invalid):
     tool = body_tool(schema, Name=STRING)
     assert [value for value in valid + invalid if accepts(tool, value)] == valid
+
+
+@pytest.mark.parametrize(
+    ("schema", "valid", "invalid", "said"),
+    [
+        (STRING | {"pattern": "*"}, "a", 1, "pattern *"),
+        (STRING | {"pattern": "/^[a-z]+$/i"}, "a", 1, "pattern /^[a-z]+$/i"),
+        (STRING | {"pattern": "^[[:alpha:]]+$", "maxLength": 1}, "a", "ab", "pattern ^[[:alpha:]]+$"),
+        (STRING | {"enum": [1, 2]}, "1", 1, "enum [1,2]"),
+        (STRING | {"enum": []}, "a", 1, "enum []"),
+        ({"type": "array", "items": STRING, "enum": ["a"]}, ["a"], "a", 'enum ["a"]'),
+        ({"type": "integer", "minimum": "1", "multipleOf": 0}, 1, "1", "minimum 1; multipleOf 0"),
+        ({"type": "date", "maxLength": 1}, "a", "ab", "type date"),
+    ],
+)
+def test_a_keyword_that_cannot_be_enforced_is_told_to_the_model_and_the_others_hold(schema, valid, invalid, said):
+    tool = body_tool(schema | {"description": "A value"})
+    assert (accepts(tool, valid), accepts(tool, invalid)) == (True, False)
+    assert tool.parameters["properties"]["body"]["description"] == f"A value\nThe API also states: {said}"
+
+
+def record(**properties):
+    return {"type": "object", "properties": properties}
+
+
+PETS = {
+    "Pet": record(kind=STRING)
+    | {
+        "required": ["kind"],
+        "oneOf": [ref("Cat"), ref("Dog"), ref("Fish")],
+        "discriminator": {"propertyName": "kind", "mapping": {"cat": ref("Cat")["$ref"], "dog": "Dog", "fish": "Fish"}},
+    },
+    "Mammal": {"allOf": [ref("Pet"), record(friend=ref("Pet"))]},
+    "Cat": {"allOf": [ref("Mammal"), record(lives={"type": "integer"})]},
+    "Dog": {"allOf": [ref("Mammal"), record(bark=STRING)]},
+    "Fish": {"allOf": [ref("Pet")]},
+}
+
+
+@pytest.mark.parametrize("provider", ["json-schema", "openai-strict", "anthropic", "gemini"])
+@pytest.mark.parametrize("schema", [ref("Pet"), ref("Cat"), {"allOf": [ref("Pet")], "description": "Wrapped"}])
+def test_a_base_may_list_the_schemas_that_extend_it(schema, provider):
+    tool = body_tool(schema, **PETS)
+    spec = tool_for(tool.parameters, provider, "pet", fallback="json-string")
+    call = {"body": {"kind": "cat", "lives": 9, "friend": {"kind": "fish"}}}
+    assert assert_dto(spec, spec.encode(call)) == call
+    assert not accepts(tool, {"kind": "cat", "lives": "nine"})
+    assert not accepts(tool, {"kind": "cat", "friend": {"kind": "bird"}})
+    assert not accepts(tool, {"lives": 9})
+
+
+def test_a_closed_schema_may_be_extended_and_stays_closed():
+    closed = {"additionalProperties": False}
+    tool = body_tool(
+        record(base=ref("Base"), derived=ref("Derived")),
+        Base=record(a=STRING) | closed | {"required": ["a"]},
+        Derived=record(b=STRING) | closed | {"allOf": [ref("Base")]},
+    )
+    assert accepts(tool, {"base": {"a": ""}, "derived": {"a": "", "b": ""}})
+    assert not accepts(tool, {"derived": {"a": "", "c": ""}})
+    assert not accepts(tool, {"base": {"a": "", "b": ""}})
 
 
 def test_keywords_beside_a_reference_apply_in_3_1():

@@ -39,6 +39,14 @@ async def test_reported_faults(server):
         assert "serial" not in json.dumps(tool.parameters)
 
 
+@pytest.mark.parametrize("write", [dict, json.dumps])
+async def test_an_empty_group_that_the_operation_lacks_is_no_fault(server, write):
+    tool = http_tool(document(), server.url)
+    assert await tool.execute(write({"params": {}, "query": {}, "body": None})) == {"ok": True}
+    with pytest.raises(ValidationError, match="query"):
+        await tool.execute(write({"query": {"page": 2}}))
+
+
 @pytest.mark.parametrize(
     ("style", "value", "query"),
     [

@@ -2,7 +2,7 @@
 
 import json
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
@@ -78,6 +78,12 @@ class AsMapped(Base):
     token: orm.Mapped[str] = orm.mapped_column(info={"sensitive": True})
 
 
+class AsTagged(Base):
+    __tablename__ = "tagged"
+    id: orm.Mapped[int] = orm.mapped_column(primary_key=True)
+    token: orm.Mapped[Secret] = orm.mapped_column("token_column")
+
+
 class ResultRow(sqlmodel.SQLModel, table=True):
     id: int = sqlmodel.Field(primary_key=True)
     token: Secret
@@ -95,7 +101,7 @@ async def read(value, annotation=Any, **options):
     return message["content"]
 
 
-@pytest.mark.parametrize("kind", [AsDataclass, AsTuple, AsAttrs, AsStruct, AsModel, AsMapped, ResultRow])
+@pytest.mark.parametrize("kind", [AsDataclass, AsTuple, AsAttrs, AsStruct, AsModel, AsMapped, AsTagged, ResultRow])
 async def test_a_class_hides_its_sensitive_fields_at_any_depth(kind):
     assert await tool_of(lambda: kind(**ROW)).execute() == SHOWN
     nested = {"a": [(kind(**ROW),)], "b": deque([kind(**ROW)]), "c": iter([kind(**ROW)])}
@@ -152,6 +158,27 @@ async def test_rows_of_a_query_hide_sensitive_columns():
     engine.dispose()
 
 
+@pytest.mark.parametrize("kind", [AsMapped, AsTagged, ResultRow])
+async def test_a_selected_attribute_stays_hidden_behind_labels_aliases_and_subqueries(kind):
+    alias = orm.aliased(kind)
+    plain = sa.select(kind.id, kind.token)
+    queries = [plain, sa.select(kind.id, kind.token.label("key")), sa.select(alias.id, alias.token)]
+    engine = sa.create_engine("sqlite://")
+    kind.__table__.create(engine)
+    with orm.Session(engine) as session:
+        session.add(kind(**ROW))
+        for query in [*queries, sa.select(plain.subquery()), sa.select(kind.__table__)]:
+            assert json.loads(await read(session.execute(query).all())) == [SHOWN], str(query)
+    engine.dispose()
+
+
+async def test_an_async_generator_is_read_to_its_end():
+    async def rows() -> AsyncIterator[AsDict]:
+        yield ROW
+
+    assert await tool_of(rows).execute() == tool_of(rows).execute_sync() == [SHOWN]
+
+
 @pytest.mark.parametrize("formatter", ["mcp", lambda tool, result: repr(result)])
 async def test_formatters_and_callers_are_behind_the_redaction(formatter):
     assert "hunter2" not in await read(AsDataclass(**ROW), result_formatter=formatter)
@@ -172,6 +199,7 @@ async def test_values_that_json_lacks_are_written_as_arguments_are_read():
         (b"\xff", "/w=="),
         ({Colour.RED}, ["red"]),
         ({UUID(int=0): 1, 2: 3}, {str(UUID(int=0)): 1, "2": 3}),
+        (pydantic.HttpUrl("https://example.com/a"), "https://example.com/a"),
         (np.array([[1, 2]]), [[1, 2]]),
         ("é\ud800", "é?"),
     ]

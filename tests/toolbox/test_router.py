@@ -5,6 +5,7 @@ from typing import Literal
 import pytest
 
 from tests.corpus import corpus_lines
+from tests.examples.offline import ROOT, run_blocks
 from tests.toolbox.support import chat_response, routing_toolbox
 from toolwire import Router, create_llm_tools, operation
 
@@ -72,24 +73,20 @@ def test_bad_options_are_refused():
         create_llm_tools({"O": Office()}, router=Router(embed=lambda texts: [[1.0]])).search("table")
 
 
-def recall_at_10(embed):
+def recall_at_10(router):
     records, queries = corpus_lines("routing_tools.jsonl"), corpus_lines("routing_queries.jsonl")
-    toolbox = routing_toolbox(records, Router(10, embed))
+    toolbox = routing_toolbox(records, router)
     tools = {record["name"]: tool for record, tool in zip(records, toolbox.tools, strict=True)}
-    recall = sum(tools[each["tool"]] in toolbox.search(each["query"]) for each in queries) / len(queries)
+    recall = sum(tools[each["tool"]] in toolbox.search(each["query"], 10) for each in queries) / len(queries)
     print(f"recall@10: {recall:.3f}")
     return recall
 
 
 def test_lexical_recall():
-    assert recall_at_10(None) >= 0.92
+    assert recall_at_10(Router()) >= 0.92
 
 
 def test_hybrid_recall_with_a_real_model():
-    from fastembed import TextEmbedding
-    from fastembed.common.model_description import ModelSource, PoolingType
-
     corpus_lines("routing_queries.jsonl")  # Without the data, skip before the download.
-    name = "Xenova/all-MiniLM-L6-v2"
-    TextEmbedding.add_custom_model(name, PoolingType.MEAN, True, ModelSource(hf=name), dim=384)
-    assert recall_at_10(TextEmbedding(name).embed) >= 0.955
+    page = run_blocks(ROOT / "docs/router.md", {"__name__": "page"})
+    assert recall_at_10(page["semantic_router"]()) >= 0.955

@@ -7,7 +7,7 @@ from toolwire._cli.gemini import fields_of, to_json_schema
 from toolwire._cli.inputs import BadInput, read_json
 
 # What holds one definition, or a list of them.
-_WRAPPERS = ("tools", "functions", "function", "functionDeclarations", "toolSpec", "toolConfig", "session", "result")
+_WRAPPERS = ("tools", "functions", "functionDeclarations", "toolSpec", "toolConfig", "session", "result")
 _SCHEMA_KEYS = ("parameters", "parametersJsonSchema", "inputSchema", "schema")
 # Entries of Gemini's and Bedrock's lists that are not functions. Other providers mark theirs with `type`.
 _BUILT_INS = {
@@ -42,6 +42,8 @@ def _definitions(node: Any, where: str) -> Iterator[Definition]:
         raise ValueError(f"{where} is not a tool definition: expected an object")
 
     fields = fields_of(node)
+    if isinstance(fields.get("function"), dict):  # OpenAI Chat, flattened into the form of Responses
+        fields, where = {**fields_of(fields["function"]), "type": "function"}, f"{where}.function"
     schema_key = next((key for key in _SCHEMA_KEYS if key in fields), None)
     if schema_key:
         yield _definition(fields, schema_key, where)
@@ -63,6 +65,6 @@ def _definition(fields: dict[str, Any], schema_key: str | None, where: str) -> D
         raise ValueError(f"{where}: the schema of {name} is not an object")
     if schema_key == "inputSchema" and schema.keys() == {"json"}:  # Bedrock
         return _definition({**fields, "schema": schema["json"]}, "schema", where)
-    if schema_key == "parameters":
+    if schema_key == "parameters" and "type" not in fields:  # OpenAI's have a `type`, and are JSON Schema as written.
         schema = to_json_schema(schema)
     return Definition(name, description, schema)

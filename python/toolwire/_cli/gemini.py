@@ -11,10 +11,11 @@ _COUNTS = ("minItems", "maxItems", "minLength", "maxLength", "minProperties", "m
 
 def fields_of(message: dict[str, Any]) -> dict[str, Any]:
     """The fields that are set, in camel case. An SDK's dump is in snake case, and writes null for the rest."""
+    is_dump = any(value is None and key not in ("const", "default") for key, value in message.items())
     return {
         re.sub(r"(?<=[a-z])_([a-z])", lambda match: match[1].upper(), key): value
         for key, value in message.items()
-        if value is not None or key == "const"
+        if value is not None or not is_dump
     }
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, Self, get_args
 
 from toolwire import ToolSpec, ToolSpecRefusalError
+from toolwire._spec import Note
 
 Status = Literal["unchanged", "rewritten", "refused"]
 STATUSES: tuple[Status, ...] = get_args(Status)
@@ -22,8 +23,9 @@ class Verdict:
 
     @classmethod
     def of_refusal(cls, error: ToolSpecRefusalError) -> Self:
-        details = {"path": error.path, "reason": error.reason, "suggestion": error.suggestion}
-        return cls("refused", (str(error),), details)
+        suggestion = error.suggestion.replace('fallback="json-string"', "--fallback json-string")
+        details = {"path": error.path, "reason": error.reason, "suggestion": suggestion}
+        return cls("refused", (str(Note(error.path, f"{error.reason}; {suggestion}")),), details)
 
     def as_json(self) -> dict[str, Any]:
         return {"status": self.status, **self.details}

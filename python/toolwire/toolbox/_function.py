@@ -1,7 +1,7 @@
 """A Python callable as a handler."""
 
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -30,9 +30,14 @@ class FunctionHandler(Handler):
     async def run(self, arguments: dict[str, Any], meta: ToolMeta, runner: Runner) -> Any:
         keywords = arguments | dict.fromkeys(self._injected, meta)
         positional = [keywords.pop(name, default) for name, default in self._positional.items()]
-        return await runner.work(self._call, *positional, **keywords)
+        result = await runner.work(self._call, *positional, **keywords)
+        return await runner.work(_drain, result) if isinstance(result, AsyncIterator) else result
 
     def _call_and_drain(self, /, *args: Any, **kwargs: Any) -> Any:
         # A generator or a cursor does its work as it is read, which belongs on the handler's thread.
         result = self.declaration(*args, **kwargs)
         return list(result) if isinstance(result, Iterator) else result
+
+
+async def _drain(items: AsyncIterator[Any]) -> list[Any]:
+    return [item async for item in items]

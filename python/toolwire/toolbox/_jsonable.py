@@ -49,7 +49,7 @@ def jsonable(value: Any) -> Any:
             return b64encode(value).decode()
         case Mapping():
             return {_key(key): jsonable(item) for key, item in value.items()}
-        case _ if isinstance(value, _TEXTUAL):
+        case _ if isinstance(value, _TEXTUAL) or is_subclass(type(value), "pydantic.networks", "AnyUrl"):
             return str(value)
     if (record := record_of(value)) is not None:
         return jsonable(record.dump())

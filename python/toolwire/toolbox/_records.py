@@ -77,5 +77,28 @@ def _row(row: Any) -> Record:
     values = dict(row if isinstance(row, Mapping) else row._mapping)
     # A row is keyed by the columns that were selected as well as by their names.
     positions = row._key_to_index
-    hidden = {position for key, position in positions.items() if getattr(key, "info", {}).get("sensitive")}
+    hidden = {position for key, position in positions.items() if _is_sensitive(key)}
     return Record(values, [key for key in values if positions.get(key) in hidden])
+
+
+def _is_sensitive(selected: Any) -> bool:
+    """Whether a selected column is sensitive, or stands for one through labels, aliases and subqueries."""
+    return any(
+        getattr(column, "info", {}).get("sensitive") or column in _tagged_columns(getattr(column, "table", None))
+        for column in getattr(selected, "proxy_set", ())
+    )
+
+
+@lru_cache(maxsize=1024)
+def _tagged_columns(table: Any) -> frozenset[Any]:
+    """A tag is on the attribute of a mapped class, which the table's own column knows nothing of."""
+    registries = sys.modules["sqlalchemy.orm.mapper"]._all_registries() if "sqlalchemy.orm" in sys.modules else ()
+    return frozenset(
+        column
+        for registry in registries
+        for mapper in registry.mappers
+        if any(table is each for each in mapper.tables)
+        for field in record_fields(mapper.class_) or ()
+        if field.sensitive
+        for column in mapper.column_attrs[field.name].columns
+    )

@@ -88,14 +88,16 @@ class Tool:
         formatter = self._settings.result_formatter
         if formatter == "mcp":
             return mcp_result(await self._answer(arguments, meta, NEUTRAL, runner), self._handler.operation)
-        outcome = await self._attempt(arguments, meta, NEUTRAL, runner)
+        outcome = await self._attempt(arguments, meta, NEUTRAL, runner, log=formatter is not None)
         if formatter is not None:
             return await runner.settle(formatter(self, outcome.value))
         if outcome.error is not None:
             raise outcome.error
         return outcome.value
 
-    async def _attempt(self, arguments: Any, meta: Mapping[str, Any] | None, provider: str, runner: Runner) -> _Outcome:
+    async def _attempt(
+        self, arguments: Any, meta: Mapping[str, Any] | None, provider: str, runner: Runner, *, log: bool = True
+    ) -> _Outcome:
         settings, handler = self._settings, self._handler
         validated = None
         try:
@@ -111,7 +113,7 @@ class Tool:
             # A `ValidationError` from inside the handler is about its own data, not about the model's arguments.
             if isinstance(error, ToolError) or (isinstance(error, ValidationError) and validated is None):
                 return _Outcome(error, error)
-            return _Outcome(await self._withhold(error, runner), error)
+            return _Outcome(await self._withhold(error, runner, log=log), error)
         if settings.on_execute is not None:
             await runner.settle(settings.on_execute(self, result))
         return _Outcome(result)
@@ -125,10 +127,10 @@ class Tool:
         except Exception as error:
             return Answer.of(await self._withhold(error, runner), failed=True)
 
-    async def _withhold(self, error: Exception, runner: Runner) -> ToolError:
+    async def _withhold(self, error: Exception, runner: Runner, *, log: bool = True) -> ToolError:
         """Report an unexpected exception to the application, and give what the model sees in its place."""
-        if self._settings.on_error is None:
-            logger.error("%s failed", self.name, exc_info=error)
-        else:
+        if self._settings.on_error is not None:
             await runner.settle(self._settings.on_error(self, error))
+        elif log:
+            logger.error("%s failed", self.name, exc_info=error)
         return ToolError("The tool failed.")

@@ -11,8 +11,9 @@ from typing import Any, Literal
 from toolwire import SchemaError
 from toolwire.toolbox._errors import ToolError
 from toolwire.toolbox._openapi.document import Node, expect
+from toolwire.toolbox._openapi.keywords import types_of
 from toolwire.toolbox._openapi.parameters import Style, to_json, to_text
-from toolwire.toolbox._openapi.schemas import Schemas, properties_of, types_of
+from toolwire.toolbox._openapi.schemas import Schemas, properties_of
 
 FORM = "application/x-www-form-urlencoded"
 MULTIPART = "multipart/form-data"

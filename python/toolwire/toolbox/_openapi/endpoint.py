@@ -11,8 +11,9 @@ from toolwire.toolbox._errors import ToolError
 from toolwire.toolbox._openapi.bodies import FORM, MULTIPART, Body, choose_body, essence
 from toolwire.toolbox._openapi.document import Node, expect
 from toolwire.toolbox._openapi.init import Init, has_control_characters
+from toolwire.toolbox._openapi.keywords import types_of
 from toolwire.toolbox._openapi.parameters import Style
-from toolwire.toolbox._openapi.schemas import Schemas, types_of
+from toolwire.toolbox._openapi.schemas import Schemas
 
 GROUPS = {"path": "params", "query": "query", "header": "headers"}
 """The argument that holds the parameters of each location."""

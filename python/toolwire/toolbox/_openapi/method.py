@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from toolwire import SchemaError, Validator
+from toolwire import SchemaError, Validator, assert_dto
 from toolwire._tags import ToolMeta
 from toolwire.toolbox._handler import Handler
 from toolwire.toolbox._openapi.document import Node, expect
@@ -90,9 +90,10 @@ class _HttpHandler(Handler):
 
     def prepare(self, arguments: Any) -> Any:
         """An empty group that the operation does not have says nothing, so it is no unknown key."""
-        if not isinstance(arguments, dict):
+        data = assert_dto(True, arguments) if isinstance(arguments, str | bytes) else arguments
+        if not isinstance(data, dict):
             return arguments
-        return {key: value for key, value in arguments.items() if key not in self._unused or value not in ({}, None)}
+        return {key: value for key, value in data.items() if key not in self._unused or value not in ({}, None)}
 
     async def run(self, arguments: Node, meta: ToolMeta, runner: Runner) -> Any:
         return await runner.work(self._method._request, arguments, self._init, meta)
