@@ -18,20 +18,18 @@ def parse(path):
     return json.loads(path.read_bytes())
 
 
-@pytest.mark.parametrize("read", [load, parse], ids=["toolwire", "json.loads"])
-def test_openapi_load(benchmark, read):
-    """From the file to 296 compiled tools, beside parsing it alone."""
-    benchmark.group = "openapi-load"
-    assert benchmark(read, corpus_path("openapi") / "box.json")
+@pytest.mark.parametrize(("contender", "read"), [("toolwire", load), ("json.loads", parse)], ids=["toolwire", "json"])
+def test_openapi_load(race, contender, read):
+    """From the file to compiled tools, beside parsing it alone."""
+    path = corpus_path("openapi") / "box.json"
+    assert race("loading an OpenAPI document of 296 operations", contender, lambda: read(path))
 
 
-@pytest.mark.parametrize("size", [5000], ids=["toolwire"])
-def test_lexical_query(benchmark, size):
-    """The routing tools, repeated under numbered names. Each round asks the next real query."""
-    benchmark.group = "router-5000-tools"
-    repeated = islice(cycle(corpus_lines("routing_tools.jsonl")), size)
+def test_lexical_query(race):
+    """The routing tools, repeated under numbered names. A round asks every real query."""
+    repeated = islice(cycle(corpus_lines("routing_tools.jsonl")), 5000)
     toolbox = routing_toolbox([each | {"name": f"{each['name']}_{n}"} for n, each in enumerate(repeated)], Router())
-    queries = cycle([each["query"] for each in corpus_lines("routing_queries.jsonl")])
-    toolbox.search(next(queries))  # The first query builds the index.
-    assert len(toolbox) == size
-    assert len(benchmark(lambda: toolbox.search(next(queries)))) == 20
+    queries = [each["query"] for each in corpus_lines("routing_queries.jsonl")]
+    toolbox.search(queries[0])  # The first query builds the index.
+    found = race("a lexical query over 5,000 tools", "toolwire", lambda: [*map(toolbox.search, queries)], len(queries))
+    assert (len(toolbox), {*map(len, found)}) == (5000, {20})

@@ -164,7 +164,7 @@ def test_memory_does_not_grow_with_the_log():
         # A small parent, because a child's peak starts from its parent's.
         code = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], stdout=open('report', 'w'))"
         code += "; print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
-        peak = int(subprocess.check_output([sys.executable, "-c", code, *COMMAND, "--json"]))
+        peak = int(subprocess.check_output([sys.executable, "-c", code, *COMMAND, "--json"], timeout=300))
         assert failed_lines(json.loads(Path("report").read_bytes()))[-2:] == [3 * count - 1, 3 * count]
         return peak
 
@@ -179,7 +179,7 @@ def test_a_terminal_gets_a_progress_bar():
     screen, terminal = os.openpty()
     termios.tcsetwinsize(terminal, (24, 80))
     with open(screen, "rb", buffering=0) as shown, open(terminal, "wb") as stderr:
-        assert subprocess.check_output(COMMAND, stderr=stderr) == b"1 call, 0 failed\n"
+        assert subprocess.check_output(COMMAND, stderr=stderr, timeout=120) == b"1 call, 0 failed\n"
         assert b"0%|" in shown.read(4096)
 
 

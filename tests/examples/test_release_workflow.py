@@ -23,5 +23,5 @@ def test_every_declared_python_gets_a_wheel_on_every_platform():
 
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not installed")
 def test_actionlint_finds_nothing():
-    result = subprocess.run(["actionlint", WORKFLOW], capture_output=True, text=True)
+    result = subprocess.run(["actionlint", WORKFLOW], capture_output=True, text=True, timeout=120)
     assert (result.returncode, result.stdout) == (0, "")

@@ -198,5 +198,5 @@ def test_the_agents_converter_changes_no_real_tool():
 )
 def test_a_missing_framework_gives_the_install_command(module, package, extra):
     code = f"import sys; sys.modules[{package!r}] = None; import toolwire.integrations.{module}"
-    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=120)
     assert f'pip install ".[{extra}]"' in result.stderr

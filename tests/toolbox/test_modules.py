@@ -140,7 +140,7 @@ OPTIONAL = ["httpx2", "yaml", "fastapi", "mcp", "bm25s", "numpy", "pydantic"]
 
 
 def run_python(code):
-    return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True, timeout=120).stdout
 
 
 def test_importing_the_toolbox_loads_no_optional_dependency():

@@ -191,6 +191,10 @@ def test_an_operation_that_one_provider_refuses_is_left_out_of_its_list(caplog):
     assert len(toolbox.specs("json-schema")) == 2
 
 
+def test_a_lone_surrogate_in_a_summary_does_not_cost_the_tool():
+    assert http_tool(document(summary="Cut \ud83d")).description == "Cut ?"
+
+
 def test_missing_and_repeated_operation_ids():
     paths = {
         "/users/{id}": {"get": {}, "put": {"operationId": "save"}, "post": {"operationId": "save"}},

@@ -219,6 +219,12 @@ async def test_an_operation_on_another_origin_gets_no_credentials(server):
     assert home.requests[0].headers["X-Custom"] == "secret-2"
 
 
+@pytest.mark.parametrize("base_url", ["localhost:8000", "/v1", "http://", "http://localhost:port"])
+def test_a_bad_base_url_is_refused_at_once(base_url):
+    with pytest.raises(ValueError, match="base_url must"):
+        rpc_module(document(), base_url)
+
+
 def test_a_misspelt_init_option_is_refused():
     with pytest.raises(TypeError, match="no option 'header'"):
         http_tool(document(), init={"header": {}})

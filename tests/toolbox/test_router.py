@@ -32,6 +32,7 @@ def names(tools):
         ("reserving tables", "O_book"),
         ("something Thai", "O_book"),
         ("postal", "O_weather"),
+        ("wether by postcode", "O_weather"),
         ("今天天气怎么样", "O_weather"),
     ],
 )

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -22,7 +22,7 @@ _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # Kana and Han, where a character stan
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W\d_{_UNSPACED}]+|\d+")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _STOP_WORDS = frozenset(STOPWORDS_EN_PLUS)
-_stem = lru_cache(maxsize=65_536)(SnowballStemmer("english").stem_word)
+_STEMMER = SnowballStemmer("english")
 
 
 class Index:
@@ -31,15 +31,14 @@ class Index:
         self._embed = embed
         headings = [f"{' '.join(_words(tool.name))}. {tool.description}" for tool in tools]
         details = [" ".join(_schema_texts(tool.parameters)) for tool in tools]
-        # What a tool is called and says of itself counts twice as much as its parameters.
-        documents = [_terms(heading) * 2 + _terms(detail) for heading, detail in zip(headings, details, strict=True)]
-        self._lexical = bm25s.BM25()
-        self._lexical.index([terms or [""] for terms in documents], show_progress=False)
+        texts = list(zip(headings, details, strict=True))
+        self._lexical = [_Bm25(texts, _stems), _Bm25(texts, _fragments)]
         if embed is not None:
-            self._vectors = _unit_vectors(embed, [" ".join(pair) for pair in zip(headings, details, strict=True)])
+            self._vectors = _unit_vectors(embed, [" ".join(pair) for pair in texts])
 
     def best(self, query: str, k: int) -> list[Tool]:
-        scores = self._lexical.get_scores_from_ids(self._lexical.get_tokens_ids(_terms(query)))
+        by_stem, by_fragment = (_standardised(each.scores(query)) for each in self._lexical)
+        scores = by_stem + by_fragment
         if self._embed is not None:
             similarities = self._vectors @ _unit_vectors(self._embed, [query])[0]
             scores = _standardised(scores) + _VECTOR_WEIGHT * _standardised(similarities)
@@ -47,12 +46,36 @@ class Index:
         return [self._tools[position] for position in np.argsort(-scores, kind="stable")[:k]]
 
 
+class _Bm25:
+    def __init__(self, texts: list[tuple[str, str]], terms_of: Callable[[str], tuple[str, ...]]) -> None:
+        self._terms_of = terms_of
+        # What a tool is called and says of itself counts twice as much as its parameters.
+        documents = [self._terms(heading) * 2 + self._terms(detail) or [""] for heading, detail in texts]
+        self._index = bm25s.BM25()
+        self._index.index(documents, show_progress=False)
+
+    def scores(self, query: str) -> Scores:
+        scores: Scores = self._index.get_scores_from_ids(self._index.get_tokens_ids(self._terms(query)))
+        return scores
+
+    def _terms(self, text: str) -> list[str]:
+        return [term for word in _words(text) if word not in _STOP_WORDS for term in self._terms_of(word)]
+
+
 def _words(text: str) -> list[str]:
     return _WORD.findall(_CAMEL_HUMP.sub(" ", unicodedata.normalize("NFKC", text)).casefold())
 
 
-def _terms(text: str) -> list[str]:
-    return [_stem(word) for word in _words(text) if word not in _STOP_WORDS]
+@lru_cache(maxsize=65_536)
+def _stems(word: str) -> tuple[str]:
+    return (_STEMMER.stem_word(word),)
+
+
+@lru_cache(maxsize=65_536)
+def _fragments(word: str) -> tuple[str, ...]:
+    """Runs of four letters, which match through typos, compounds and the endings of other languages."""
+    padded = f" {word} "
+    return () if word.isdigit() else tuple(padded[start : start + 4] for start in range(max(1, len(padded) - 3)))
 
 
 def _schema_texts(schema: Any) -> Iterator[str]:

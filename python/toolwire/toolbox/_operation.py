@@ -24,7 +24,8 @@ class Operation:
     @classmethod
     def from_openapi(cls, node: Mapping[str, Any]) -> Self:
         def text(key: str) -> str | None:
-            return None if node.get(key) is None else str(node[key])
+            # JSON can hold half of an emoji, which no request can carry.
+            return None if node.get(key) is None else str(node[key]).encode(errors="replace").decode()
 
         return cls(
             text("summary"),

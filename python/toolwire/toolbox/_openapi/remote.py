@@ -26,8 +26,8 @@ class Remote:
                 f"client must be an httpx2.AsyncClient, not {type(client).__module__}.{type(client).__name__}"
             )
         self._base_url = str(base_url or (client.base_url if client else ""))
-        if self._base_url and not self._base_url.lower().startswith(("http://", "https://")):
-            raise ValueError("base_url must start with http:// or https://")
+        if self._base_url and not _is_http_url(self._base_url):
+            raise ValueError("base_url must start with http:// or https://, and name a valid host and port")
         self._document = document
         self._client = client
         self._limits = limits
@@ -68,3 +68,11 @@ class Remote:
                 no_cookies = CookieJar(DefaultCookiePolicy(allowed_domains=[]))
                 self._pools[loop] = httpx2.AsyncClient(cookies=no_cookies, timeout=None)
             return self._pools[loop]
+
+
+def _is_http_url(text: str) -> bool:
+    try:
+        url = httpx2.URL(text)
+    except httpx2.InvalidURL:
+        return False
+    return url.scheme in ("http", "https") and bool(url.host)
