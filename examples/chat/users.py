@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import Column, Engine, Enum, Executable, Integer, MetaData, String, Table
+from sqlalchemy import Column, Engine, Enum, Executable, Integer, MetaData, Row, String, Table
 from sqlalchemy.exc import IntegrityError
 
 from toolwire import CreateDTO, ToolError, UpdateDTO, operation
@@ -14,10 +14,8 @@ users = Table(
     Column("name", String(100), nullable=False),
     Column("email", String(254), nullable=False, unique=True),
     Column("role", Enum("admin", "user"), nullable=False, default="user"),
-    Column("password_hash", String, info={"sensitive": True}),
+    Column("password_hash", String, info={"sensitive": True}),  # in no argument and no result
 )
-# A row is a plain mapping, with no class to mark its secrets, so the queries leave them out.
-visible = [column for column in users.columns if not column.info.get("sensitive")]
 
 
 class UserController:
@@ -25,25 +23,25 @@ class UserController:
         self._engine = engine
 
     @operation(summary="List all users")
-    def list_users(self) -> list[dict[str, Any]]:
+    def list_users(self) -> list[Row[Any]]:
         with self._engine.connect() as connection:
-            return [row._asdict() for row in connection.execute(users.select().with_only_columns(*visible))]
+            return list(connection.execute(users.select()))
 
     @operation(summary="Create a user")
-    def create_user(self, user: CreateDTO[users]) -> dict[str, Any]:
-        return self._write(users.insert().values(**user).returning(*visible))
+    def create_user(self, user: CreateDTO[users]) -> Row[Any]:
+        return self._write(users.insert().values(**user).returning(users))
 
     @operation(summary="Change some fields of a user")
-    def update_user(self, id: int, changes: UpdateDTO[users]) -> dict[str, Any]:
+    def update_user(self, id: int, changes: UpdateDTO[users]) -> Row[Any]:
         if not changes:
             raise ToolError("Give at least one field to change.")
-        return self._write(users.update().where(users.c.id == id).values(**changes).returning(*visible))
+        return self._write(users.update().where(users.c.id == id).values(**changes).returning(users))
 
     @operation(summary="Delete a user")
-    def delete_user(self, id: int) -> dict[str, Any]:
-        return self._write(users.delete().where(users.c.id == id).returning(*visible))
+    def delete_user(self, id: int) -> Row[Any]:
+        return self._write(users.delete().where(users.c.id == id).returning(users))
 
-    def _write(self, statement: Executable) -> dict[str, Any]:
+    def _write(self, statement: Executable) -> Row[Any]:
         try:
             with self._engine.begin() as connection:
                 row = connection.execute(statement).one_or_none()
@@ -51,4 +49,4 @@ class UserController:
             raise ToolError("Another user has that email address.") from None
         if row is None:
             raise ToolError("No user has that id.")
-        return row._asdict()
+        return row

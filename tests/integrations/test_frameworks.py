@@ -112,10 +112,10 @@ async def test_arguments_may_have_the_names_of_a_frameworks_own(framework):
     assert json.loads(result) == arguments
 
 
+# LangChain's own parser turns these away before any tool sees them.
+@pytest.mark.parametrize("framework", ["pydantic-ai", "openai-agents"], indirect=True)
 @pytest.mark.parametrize("text", ['{"day": "2027-03-01", "guests": 2', "[1]"])
 async def test_text_that_is_no_object_is_not_run(framework, text):
-    if framework.adapt is langchain_tool:
-        pytest.skip("LangChain's own parser turns these away before any tool sees them")
     received = []
     tool = framework.adapt(Booking, execute=received.append)
     await framework.run(tool, Call("Booking", text), Call("Booking", GOOD))

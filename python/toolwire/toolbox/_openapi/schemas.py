@@ -1,7 +1,7 @@
 """OpenAPI schemas as the JSON Schema 2020-12 of what a client may send."""
 
 import re
-from collections import Counter
+from collections import ChainMap, Counter
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -185,12 +185,9 @@ class _Converter:
         name, spellings = str(discriminator.get("propertyName")), (member["$ref"], member["$ref"].rpartition("/")[2])
         mapping = expect(discriminator.get("mapping"), dict, "a mapping")
         values = [str(value) for value, target in mapping.items() if target in spellings]
-        tags = [
-            tag for part in self._schemas.parts(member) for tag in self._schemas.parts(properties_of(part).get(name))
-        ]
-        is_free_text = any(tag.get("type") == "string" for tag in tags) and not any(
-            tag.keys() & {"enum", "const", "readOnly"} for tag in tags
-        )
+        parts = self._schemas.parts
+        tag = ChainMap(*(each for part in parts(member) for each in parts(properties_of(part).get(name))))
+        is_free_text = tag.get("type") == "string" and tag.keys().isdisjoint({"enum", "const", "readOnly"})
         return converted | {"properties": {name: {"enum": values}}} if values and is_free_text else converted
 
     def _applicator(self, key: str, value: Any, hidden: frozenset[str], extended: bool) -> Node:
