@@ -29,6 +29,16 @@ lint: $(VENV)/.dev
 bench: $(VENV)/.built $(VENV)/.dev
 	$(BIN)/python -m pytest benches
 
+# Needs cargo-fuzz and a nightly toolchain, for the address sanitizer.
+SECONDS ?= 600
+fuzz: export CARGO_PROFILE_RELEASE_LTO := false
+fuzz: export CARGO_PROFILE_RELEASE_STRIP := false
+fuzz:
+	for target in reader extractor repairer stream rewriter; do \
+		cargo +nightly fuzz run --fuzz-dir rust/fuzz --codegen-units 16 $$target -- \
+			-dict=rust/fuzz/text.dict -max_len=1024 -max_total_time=$(SECONDS) || exit 1; \
+	done
+
 $(BIN)/uv:
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv

@@ -34,7 +34,15 @@ class _ReadOnly:
 class FrozenDict(_ReadOnly, dict[str, Any]):
     __slots__ = ()
 
-    __init__ = clear = pop = popitem = setdefault = update = _refuse
+    __init__ = clear = popitem = setdefault = update = _refuse
+
+    # google-genai tidies a schema in place. It finds nothing to change, so a write that changes nothing passes.
+    def __setitem__(self, key: str, value: object) -> None:
+        if key not in self or self[key] != value:
+            _refuse()
+
+    def pop(self, key: str, /, *default: Any) -> Any:
+        return _refuse() if key in self else dict.pop(self, key, *default)
 
 
 class FrozenList(_ReadOnly, list[Any]):

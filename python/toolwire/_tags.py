@@ -50,8 +50,9 @@ if TYPE_CHECKING:
     from typing_extensions import TypeAliasType
 
     _T = TypeVar("_T")
-    # Type checkers do not see tags, so to them both are plain dicts.
-    CreateDTO = TypeAliasType("CreateDTO", dict[str, Any], type_params=(_T,))
-    UpdateDTO = TypeAliasType("UpdateDTO", dict[str, Any], type_params=(_T,))
+    _FieldOf = TypeAliasType("_FieldOf", Any, type_params=(_T,))
+    # Type checkers do not see tags, so to them both are `dict[str, Any]`, as annotations and as values.
+    CreateDTO = dict[str, _FieldOf[_T]]
+    UpdateDTO = dict[str, _FieldOf[_T]]
 else:
     CreateDTO, UpdateDTO = Create, Update

@@ -8,7 +8,7 @@ from typing import Annotated, Any, ForwardRef, TypeVar, get_args, get_origin
 from typing_extensions import is_typeddict
 from typing_inspection import typing_objects
 
-from toolwire._declarations import foreign, tables
+from toolwire._declarations import tables
 from toolwire._declarations.annotations import (
     alias_value,
     identity,
@@ -24,6 +24,7 @@ from toolwire._declarations.constraints import constrain, constraints_in, descri
 from toolwire._declarations.definitions import Definitions
 from toolwire._declarations.docstrings import docs_of
 from toolwire._declarations.field import UNSTATED, Field
+from toolwire._declarations.foreign.shared import Foreign
 from toolwire._declarations.records import fields_of, is_function, is_record, underlying
 from toolwire._declarations.scalars import as_json, choices_schema, is_scalar, scalar_schema
 from toolwire._declarations.visibility import check_buildable, name_of, unbuildable_field, visible_fields
@@ -88,7 +89,7 @@ class _Translator:
         description = description_in(metadata)
         metadata += outer
         if any(_is_pydantic(item) for item in metadata):
-            schema = self._foreign(foreign.from_pydantic(Annotated[(bare, *metadata)]))
+            schema = self._pydantic(Annotated[(bare, *metadata)])
         elif is_union(bare):
             schema = self._union(get_args(bare), where, metadata)
         elif is_alias(bare) and any(constraints_in(metadata)):
@@ -201,9 +202,11 @@ class _Translator:
         if self._dtos and (fields := fields_of(bare)) and unbuildable_field(bare, fields):
             return self._dto(bare, Create, where)
         if _is_pydantic(cls):
-            return self._foreign(foreign.from_pydantic(bare))
+            return self._pydantic(bare)
         if is_from(cls, "msgspec", "Struct"):
-            return self._foreign(foreign.from_msgspec(bare))
+            from toolwire._declarations.foreign.msgspec import from_msgspec
+
+            return self._foreign(from_msgspec(bare))
 
         def define() -> Schema:
             fields = fields_of(bare) or []
@@ -252,7 +255,12 @@ class _Translator:
             del schema["required"]
         return _describe(schema, description)
 
-    def _foreign(self, source: foreign.Foreign) -> Schema:
+    def _pydantic(self, annotation: Any) -> Schema:
+        from toolwire._declarations.foreign.pydantic import from_pydantic
+
+        return self._foreign(from_pydantic(annotation))
+
+    def _foreign(self, source: Foreign) -> Schema:
         self._alive.append(source)
 
         def adopt(schema: Any) -> Any:

@@ -14,7 +14,7 @@ use crate::raw;
 /// The Python objects that go with a plan.
 #[derive(Default)]
 pub struct Prebuilt {
-    pub constants: Box<[raw::Constant]>,
+    pub constants: SmallVec<[raw::Constant; 8]>,
     pub hooks: Box<[Py<PyAny>]>,
 }
 

@@ -16,8 +16,9 @@ use toolwire_core::schema::{Document, Options};
 use toolwire_core::{Audience, Definition, Error};
 
 use crate::builder::{Builder, Prebuilt};
-use crate::convert::{Containers, schema_from_python, to_python};
 use crate::data::Data;
+use crate::documents::{Containers, sent_to_python, to_python};
+use crate::schemas::schema_from_python;
 use crate::stream::Stream;
 use crate::{batch, errors, raw, text};
 
@@ -193,7 +194,7 @@ impl Engine {
     }
 
     fn _sent<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        to_python(py, &self.definition()?.sent(), Containers::ReadOnly)
+        sent_to_python(py, &self.definition()?.sent())
     }
 
     fn _parameters<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
@@ -226,13 +227,13 @@ impl Engine {
 pub struct Spec {
     #[pyo3(get)]
     pub validator: Py<Engine>,
-    first_reads: raw::Prefetch<4>,
+    first_reads: raw::Prefetch<6>,
 }
 
 impl Spec {
     #[inline(always)]
     pub fn engine(&self) -> &Engine {
-        self.first_reads.start([3, 2, 5, 2]);
+        self.first_reads.start([5, 7, 1, 1, 1, 1]);
         self.validator.get()
     }
 }
@@ -242,8 +243,11 @@ impl Spec {
     #[new]
     fn new(validator: Py<Engine>) -> Self {
         let engine = validator.get();
-        let [object, fields] = engine.plan.first_reads();
-        let addresses = [std::ptr::from_ref(engine).addr(), object, fields, engine.prebuilt.constants.as_ptr().addr()];
+        let own = std::ptr::from_ref(engine).addr();
+        let key = |position| {
+            engine.prebuilt.constants.get(position).map_or(own, |key: &raw::Constant| key.object.as_ptr().addr())
+        };
+        let addresses = [own, engine.plan.first_read(), key(0), key(1), key(2), key(3)];
         Self { validator, first_reads: raw::Prefetch(addresses) }
     }
 

@@ -1,5 +1,6 @@
 //! `lenient_parse` and its result.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use pyo3::exceptions::PyException;
@@ -24,14 +25,14 @@ pub struct ParseResult {
     /// `None` without success.
     data: Py<PyAny>,
     errors: Vec<String>,
-    repairs: Vec<String>,
+    repairs: Vec<Cow<'static, str>>,
 }
 
 #[pymethods]
 impl ParseResult {
     #[new]
     fn new(success: bool, data: Py<PyAny>, errors: Vec<String>, repairs: Vec<String>) -> Self {
-        Self { success, data, errors, repairs }
+        Self { success, data, errors, repairs: repairs.into_iter().map(Cow::Owned).collect() }
     }
 
     fn __getnewargs__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, pyo3::types::PyTuple>> {
@@ -54,7 +55,7 @@ impl ParseResult {
 }
 
 impl ParseResult {
-    fn of(data: Bound<'_, PyAny>, repairs: Vec<String>) -> Self {
+    fn of(data: Bound<'_, PyAny>, repairs: Vec<Cow<'static, str>>) -> Self {
         Self { success: true, data: data.unbind(), errors: Vec::new(), repairs }
     }
 

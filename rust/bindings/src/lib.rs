@@ -3,12 +3,13 @@
 mod batch;
 mod builder;
 mod calls;
-mod convert;
 mod data;
+mod documents;
 mod engine;
 mod errors;
 mod lenient;
 mod raw;
+mod schemas;
 mod stream;
 mod text;
 
@@ -25,7 +26,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<lenient::ParseResult>()?;
     module.add_class::<stream::Stream>()?;
     module.add_function(wrap_pyfunction!(calls::set_resolver, module)?)?;
-    module.add_function(wrap_pyfunction!(convert::fingerprint, module)?)?;
+    module.add_function(wrap_pyfunction!(schemas::fingerprint, module)?)?;
     module.add_function(wrap_pyfunction!(engine::neutral_schema, module)?)?;
     module.add_function(wrap_pyfunction!(engine::check_request, module)?)?;
     raw::add_fast::<calls::AssertDto>(module, wrap_pyfunction!(calls::assert_dto, module)?)?;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ahash::AHashMap;
 use serde_json::Value;
 
-use crate::dialect::{self, Note, Provider, Purpose, Refusal, Usage};
+use crate::dialect::{self, Note, Provider, Purpose, Refusal, Sent, Usage};
 use crate::issue::Issue;
 use crate::json::Str;
 use crate::plan::{self, Plan};
@@ -92,7 +92,7 @@ pub fn define(document: &Arc<Document>, audience: &Audience<'_>) -> Result<(Plan
 
 impl Definition {
     /// The schema in the provider's envelope.
-    pub fn sent(&self) -> Value {
+    pub fn sent(&self) -> Sent<'_> {
         self.envelope.fill(&self.name, self.description.as_deref(), &self.schema)
     }
 

@@ -1,7 +1,6 @@
 //! What is wrong with a value, and where.
 
 use std::borrow::Cow;
-use std::fmt::Write;
 
 use crate::json::{Fault, FaultKind};
 
@@ -35,7 +34,9 @@ impl Issue {
             let line_start = memchr::memrchr(b'\n', before).map_or(0, |newline| newline + 1);
             let line = memchr::memchr_iter(b'\n', before).count() + 1;
             let column = before[line_start..].iter().filter(|&&byte| byte & 0xC0 != 0x80).count() + 1;
-            let _ = write!(issue.message, " at line {line}, column {column}");
+            let mut digits = (itoa::Buffer::new(), itoa::Buffer::new());
+            let (line, column) = (digits.0.format(line), digits.1.format(column));
+            issue.message = [&issue.message, " at line ", line, ", column ", column].concat();
         }
         issue
     }

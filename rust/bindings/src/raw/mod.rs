@@ -11,7 +11,9 @@ mod strings;
 
 pub use dict::{Constant, new_dict, next_member};
 pub use entry::{FastCall, add_fast};
-pub use objects::{construct, float_value, integer_value, kind, new_float, new_integer, new_list, sequence_item};
+pub use objects::{
+    construct, float_value, integer_value, kind, new_empty, new_float, new_integer, new_list, sequence_item,
+};
 pub use prefetch::Prefetch;
 pub use strings::{append, new_string, text_of};
 

@@ -1,8 +1,8 @@
 //! Numbers, lists and instances. Reading an object never runs Python code, whatever its class overrides.
 
-use pyo3::ffi;
 use pyo3::prelude::*;
-use pyo3::types::{PyFloat, PyFunction, PyInt, PyList, PyTuple};
+use pyo3::types::{PyFloat, PyFunction, PyInt, PyList, PyTuple, PyType};
+use pyo3::{PyTypeInfo, ffi};
 use smallvec::SmallVec;
 use toolwire_core::json::Kind;
 use toolwire_core::run::Aborted;
@@ -79,10 +79,22 @@ pub fn sequence_item<'py>(sequence: &Bound<'py, PyAny>, index: usize) -> Option<
     let Ok(list) = sequence.cast::<PyList>() else {
         return sequence.cast::<PyTuple>().ok()?.as_slice().get(index).cloned();
     };
-    // SAFETY: the index is in range, and the lock, or the GIL, keeps it so.
     pyo3::sync::critical_section::with_critical_section(sequence, || {
+        // SAFETY: the index is in range, and the lock, or the GIL, keeps it so.
         (index < list.len()).then(|| unsafe { list.get_item_unchecked(index) })
     })
+}
+
+/// An empty instance of a subclass of `Base`, whatever its own `__new__` would do.
+pub fn new_empty<'py, Base: PyTypeInfo>(class: &Bound<'py, PyType>) -> PyResult<Bound<'py, Base>> {
+    let py = class.py();
+    assert!(class.is_subclass_of::<Base>()?);
+    // SAFETY: a base's `tp_new` takes any subclass of it, and gives a new reference to an instance, or null.
+    unsafe {
+        let new = (*Base::type_object_raw(py)).tp_new.expect("the base can be instantiated");
+        let instance = new(class.as_type_ptr(), PyTuple::empty(py).as_ptr(), std::ptr::null_mut());
+        Ok(Bound::from_owned_ptr_or_err(py, instance)?.cast_into_unchecked())
+    }
 }
 
 /// `class(**dict(zip(names, values)))`, without the dict.
@@ -98,7 +110,7 @@ pub fn construct<'py>(
     // SAFETY: the slots are read from live types. `args` holds a place for `self`, then one live value for each name.
     unsafe {
         let (own, object) = (class.as_ptr().cast::<ffi::PyTypeObject>(), &raw const ffi::PyBaseObject_Type);
-        let is_ordinary = class.is_exact_instance_of::<pyo3::types::PyType>()
+        let is_ordinary = class.is_exact_instance_of::<PyType>()
             && (*own).tp_new.map(|new| new as usize) == (*object).tp_new.map(|new| new as usize);
         // Calling such a class would pack the arguments into a dict, only for `__init__` to unpack them.
         if let (true, Some(new)) = (is_ordinary, (*object).tp_new)

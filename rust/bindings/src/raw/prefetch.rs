@@ -2,7 +2,6 @@
 //! link from the spec to its fields in turn.
 
 /// Addresses that are about to be read. They are never read through here, so any value is safe.
-#[derive(Clone, Copy)]
 pub struct Prefetch<const N: usize>(pub [usize; N]);
 
 impl<const N: usize> Prefetch<N> {

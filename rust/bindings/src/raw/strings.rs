@@ -114,39 +114,44 @@ fn new_wide_string<'py>(py: Python<'py>, text: &str) -> Result<Bound<'py, PyAny>
 /// `target` has room for every character of `text`.
 #[inline(always)]
 unsafe fn decode<Unit>(text: &str, mut target: *mut Unit, narrow: impl Fn(u32) -> Unit) {
-    // SAFETY: this is called once for each character.
-    let mut put = |code: u32| unsafe {
-        target.write(narrow(code));
-        target = target.add(1);
-    };
     let tail = |byte: u8| u32::from(byte & 0x3F);
     let mut rest = text.as_bytes();
     loop {
-        rest = match *rest {
-            [first @ ..0x80, ref after @ ..] => match rest.split_first_chunk::<8>() {
-                Some((run, after)) if u64::from_ne_bytes(*run) & 0x8080_8080_8080_8080 == 0 => {
-                    run.iter().for_each(|&byte| put(byte.into()));
-                    after
+        // Thirty-two bytes hold at least eight characters, so eight can be written and the ASCII ones kept.
+        if let Some(run) = rest.first_chunk::<32>().map(|window| window.as_chunks::<8>().0[0]) {
+            let ascii = (u64::from_le_bytes(run) & 0x8080_8080_8080_8080).trailing_zeros() as usize / 8;
+            // SAFETY: as just said.
+            unsafe {
+                target.cast::<[Unit; 8]>().write(run.map(|byte| narrow(byte.into())));
+                target = target.add(ascii);
+            }
+            rest = &rest[ascii..];
+            if ascii == 8 {
+                continue;
+            }
+        }
+        loop {
+            let (code, after) = match *rest {
+                [first @ ..0x80, ref after @ ..] => (first.into(), after),
+                [first @ ..0xE0, second, ref after @ ..] => (u32::from(first & 0x1F) << 6 | tail(second), after),
+                [first @ ..0xF0, second, third, ref after @ ..] => {
+                    (u32::from(first & 0x0F) << 12 | tail(second) << 6 | tail(third), after)
                 }
-                _ => {
-                    put(first.into());
-                    after
+                [first, second, third, fourth, ref after @ ..] => {
+                    (u32::from(first & 0x07) << 18 | tail(second) << 12 | tail(third) << 6 | tail(fourth), after)
                 }
-            },
-            [first @ ..0xE0, second, ref after @ ..] => {
-                put(u32::from(first & 0x1F) << 6 | tail(second));
-                after
+                _ => return,
+            };
+            // SAFETY: this is done once for each character.
+            unsafe {
+                target.write(narrow(code));
+                target = target.add(1);
             }
-            [first @ ..0xF0, second, third, ref after @ ..] => {
-                put(u32::from(first & 0x0F) << 12 | tail(second) << 6 | tail(third));
-                after
+            rest = after;
+            if rest.len() >= 32 && rest[0].is_ascii() {
+                break;
             }
-            [first, second, third, fourth, ref after @ ..] => {
-                put(u32::from(first & 0x07) << 18 | tail(second) << 12 | tail(third) << 6 | tail(fourth));
-                after
-            }
-            _ => return,
-        };
+        }
     }
 }
 

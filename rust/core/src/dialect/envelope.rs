@@ -1,5 +1,6 @@
 //! The object that a provider expects around a schema.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use ahash::AHashMap;
@@ -40,25 +41,32 @@ impl Provider {
 
 pub(crate) struct Envelope(&'static Value);
 
+/// A filled envelope, which borrows its schema.
+pub enum Sent<'a> {
+    Json(&'a Value),
+    Text(Cow<'a, str>),
+    Object(Vec<(&'a str, Sent<'a>)>),
+}
+
 impl Envelope {
-    pub(crate) fn fill(&self, name: &str, description: Option<&str>, schema: &Value) -> Value {
-        fill(self.0, name, description, schema).unwrap_or_default()
+    pub(crate) fn fill<'a>(&self, name: &'a str, description: Option<&'a str>, schema: &'a Value) -> Sent<'a> {
+        fill(self.0, name, description, schema).unwrap_or(Sent::Json(&Value::Null))
     }
 }
 
-fn fill(template: &Value, name: &str, description: Option<&str>, schema: &Value) -> Option<Value> {
+fn fill<'a>(template: &'a Value, name: &'a str, description: Option<&'a str>, schema: &'a Value) -> Option<Sent<'a>> {
     if let Value::Object(entries) = template {
         let filled =
-            entries.iter().filter_map(|(key, value)| Some((key.clone(), fill(value, name, description, schema)?)));
-        return Some(Value::Object(filled.collect()));
+            entries.iter().filter_map(|(key, value)| Some((key.as_str(), fill(value, name, description, schema)?)));
+        return Some(Sent::Object(filled.collect()));
     }
     match template.as_str() {
-        Some("$name") => Some(name.into()),
-        Some("$description") => description.filter(|text| !text.is_empty()).map(Value::from),
+        Some("$name") => Some(Sent::Text(name.into())),
+        Some("$description") => description.filter(|text| !text.is_empty()).map(|text| Sent::Text(text.into())),
         Some("$schema?") if declares_nothing(schema) => None,
-        Some("$schema" | "$schema?") => Some(schema.clone()),
-        Some("$schema-text") => Some(schema.to_string().into()),
-        _ => Some(template.clone()),
+        Some("$schema" | "$schema?") => Some(Sent::Json(schema)),
+        Some("$schema-text") => Some(Sent::Text(schema.to_string().into())),
+        _ => Some(Sent::Json(template)),
     }
 }
 

@@ -3,9 +3,8 @@
 mod document;
 pub(crate) mod encode;
 mod envelope;
+mod fit;
 mod measure;
-mod nulls;
-mod overlap;
 mod rewrite;
 mod spelling;
 mod table;
@@ -15,7 +14,7 @@ use std::borrow::Cow;
 use serde_json::Value;
 
 pub(crate) use envelope::Envelope;
-pub use envelope::Purpose;
+pub use envelope::{Purpose, Sent};
 pub use measure::{Usage, check_request};
 pub use table::{Provider, providers};
 

@@ -96,6 +96,8 @@ pub(crate) struct Dialect {
     pub arrays_need_items: bool,
     /// `nullable: true` in place of a null type.
     pub nullable_flag: bool,
+    /// `propertyOrdering`, where the order of `properties` is lost on the way.
+    pub lists_order: bool,
     pub enums: Enums,
     /// Numbers in the document pass through a float.
     pub float_bounds: bool,
@@ -119,6 +121,7 @@ const JSON_SCHEMA: Dialect = Dialect {
     empty_objects: true,
     arrays_need_items: false,
     nullable_flag: false,
+    lists_order: false,
     enums: Enums::Scalars,
     float_bounds: false,
     limits: UNLIMITED,
@@ -224,6 +227,8 @@ const GEMINI: Dialect = Dialect {
     limits: GEMINI_LIMITS,
     ..STRICT
 };
+
+const GEMINI_OUTPUT: Dialect = Dialect { lists_order: true, ..GEMINI };
 
 /// Source: `response_json_schema` in google-genai 3.12. Other keywords pass, but nothing says that they are read.
 const GEMINI_JSON_SCHEMA: Dialect = Dialect {
@@ -338,7 +343,7 @@ static PROVIDERS: [Provider; 12] = [
         tool_names: GEMINI_NAMES,
         tools_per_request: 512,
         tool: r#"{"name":"$name","description":"$description","parameters":"$schema?"}"#,
-        output: Some((&GEMINI, r#"{"responseMimeType":"application/json","responseSchema":"$schema"}"#)),
+        output: Some((&GEMINI_OUTPUT, r#"{"responseMimeType":"application/json","responseSchema":"$schema"}"#)),
     },
     Provider {
         name: "gemini-json-schema",

@@ -1,5 +1,6 @@
 //! JSON tokens, and a reader that yields them from text without building a tree.
 
+pub(crate) mod escape;
 mod input;
 mod key;
 pub(crate) mod number;

@@ -1,23 +1,13 @@
 //! Vector scanning of string bodies. Every load stays inside the slice it is given.
 #![allow(unsafe_code)]
 
+use super::escape::{ESCAPES, escape, utf8};
+
 /// Whether `byte` ends a plain run inside a string: a quote, a backslash or a control character.
 #[inline(always)]
 pub(crate) fn is_special(byte: u8) -> bool {
     byte == b'"' || byte == b'\\' || byte < 0x20
 }
-
-/// What the escape `\x` stands for, by `x`; zero where that is not one byte.
-pub(crate) const ESCAPES: [u8; 256] = {
-    let mut table = [0; 256];
-    let (written, meant) = (b"\"\\/bfnrt", b"\"\\/\x08\x0c\n\r\t");
-    let mut index = 0;
-    while index < written.len() {
-        table[written[index] as usize] = meant[index];
-        index += 1;
-    }
-    table
-};
 
 const BLOCK: usize = 64;
 
@@ -91,7 +81,7 @@ mod avx2 {
     }
 
     #[target_feature(enable = "avx2,bmi1")]
-    pub(super) fn unescape(bytes: &[u8], pos: usize, out: &mut Vec<u8>) -> usize {
+    pub(super) fn unescape(bytes: &[u8], pos: usize, out: &mut Vec<u8>) -> (usize, bool) {
         super::unescape_with(bytes, pos, out, |bytes| block(bytes))
     }
 }
@@ -154,9 +144,10 @@ fn skip_plain_with(bytes: &[u8], mut pos: usize, specials: impl Fn(&[u8; BLOCK])
     pos
 }
 
-/// Copies a string body from `pos` to `out`, decoding two-byte escapes, and returns how far it got. It stops at any
-/// other special byte, near the end of `bytes`, and where the spare capacity of `out` runs low.
-pub(crate) fn unescape(bytes: &[u8], pos: usize, out: &mut Vec<u8>) -> usize {
+/// Copies a string body from `pos` to `out`, decoding escapes. It returns how far it got, and whether all
+/// those were ASCII. It stops at any other special byte, near the end of `bytes`, and where the
+/// spare capacity of `out` runs low.
+pub(crate) fn unescape(bytes: &[u8], pos: usize, out: &mut Vec<u8>) -> (usize, bool) {
     #[cfg(target_arch = "x86_64")]
     if avx2::available() {
         // SAFETY: the processor has the features, as just checked.
@@ -166,12 +157,17 @@ pub(crate) fn unescape(bytes: &[u8], pos: usize, out: &mut Vec<u8>) -> usize {
 }
 
 #[inline(always)]
-fn unescape_with(bytes: &[u8], start: usize, out: &mut Vec<u8>, specials: impl Fn(&[u8; BLOCK]) -> u64) -> usize {
+fn unescape_with(
+    bytes: &[u8],
+    start: usize,
+    out: &mut Vec<u8>,
+    specials: impl Fn(&[u8; BLOCK]) -> u64,
+) -> (usize, bool) {
     let room = out.capacity() - out.len();
     let source = &bytes[start..bytes.len().min(start + room)];
     let target = out.spare_capacity_mut().as_mut_ptr().cast::<u8>();
-    // Throughout, written <= read <= base + BLOCK + 1, and everything before `written` is initialised.
-    let (mut base, mut read, mut written) = (0, 0, 0);
+    // Throughout, written <= read <= base + BLOCK + 11, and everything before `written` is initialised.
+    let (mut base, mut read, mut written, mut ascii) = (0, 0, 0, true);
     // Runs are copied a whole block at a time, whatever their length: the excess is overwritten by the next run.
     let copy_block = |read: usize, written: usize| {
         // SAFETY: the loop leaves two blocks of `source` from `base` on, and read <= base + BLOCK at every call.
@@ -179,7 +175,7 @@ fn unescape_with(bytes: &[u8], start: usize, out: &mut Vec<u8>, specials: impl F
         unsafe { std::ptr::copy_nonoverlapping(source.as_ptr().add(read), target.add(written), BLOCK) };
     };
     'blocks: while let Some(window) = source[base..].first_chunk::<{ 2 * BLOCK }>() {
-        // An escape that began in the last block has used up the first byte of this one.
+        // An escape that began in the last block has used up the first bytes of this one.
         let mut mask = specials(&window.as_chunks().0[0]) & (u64::MAX << (read - base));
         while mask != 0 {
             let offset = mask.trailing_zeros() as usize;
@@ -187,8 +183,17 @@ fn unescape_with(bytes: &[u8], start: usize, out: &mut Vec<u8>, specials: impl F
             written += base + offset - read;
             read = base + offset;
             let meant = ESCAPES[usize::from(window[offset + 1])];
-            if window[offset] != b'\\' || meant == 0 {
+            if window[offset] != b'\\' {
                 break 'blocks;
+            }
+            if meant == 0 {
+                let Ok((character, end)) = escape(window, offset) else { break 'blocks };
+                let (encoded, len) = utf8(character);
+                // SAFETY: written <= read, and the escape at `read` is longer than these four bytes.
+                unsafe { target.add(written).cast::<[u8; 4]>().write(encoded) };
+                (read, written, ascii) = (base + end, written + len, ascii && len == 1);
+                mask &= u64::MAX.unbounded_shl(end as u32);
+                continue;
             }
             // SAFETY: written <= read, which is inside `source`.
             unsafe { target.add(written).write(meant) };
@@ -206,7 +211,7 @@ fn unescape_with(bytes: &[u8], start: usize, out: &mut Vec<u8>, specials: impl F
     }
     // SAFETY: the first `written` spare bytes were initialised above.
     unsafe { out.set_len(out.len() + written) };
-    start + read
+    (start + read, ascii)
 }
 
 #[cfg(test)]
@@ -225,6 +230,7 @@ mod tests {
                 15..30 => b"\\\"",
                 30..40 => b"\\n",
                 40..44 => "é".as_bytes(),
+                44..48 => br"\u0041\u00e9\u3042\ud83d\ude00",
                 _ => b"a",
             });
             pieces.flatten().copied().collect()
@@ -253,14 +259,11 @@ mod tests {
                 unescape_with(&body, 0, &mut outs[1], |block| block_by_chunks(block, specials)),
                 unescape_with(&body, 0, &mut outs[2], |block| block_by_chunks(block, specials_portable)),
             ];
-            let mut read = body[..ends[0]].iter().copied();
-            let expected: Vec<u8> = std::iter::from_fn(|| match read.next()? {
-                b'\\' => Some(ESCAPES[usize::from(read.next().unwrap())]),
-                byte => Some(byte),
-            })
-            .collect();
+            // A block may end inside a character.
+            let read = String::from_utf8_lossy(&body[..ends[0].0]);
+            let expected: String = serde_json::from_str(&format!("\"{read}\"")).unwrap();
             assert_eq!(ends, [ends[0]; 3]);
-            assert!(outs.iter().all(|out| *out == expected));
+            assert!(outs.iter().all(|out| String::from_utf8_lossy(out) == expected));
         }
     }
 }

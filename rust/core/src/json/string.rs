@@ -1,5 +1,6 @@
 //! String bodies with escapes.
 
+use super::escape::{escape, utf8};
 use super::{Fault, FaultKind, Str, scan};
 
 /// Where decoding stopped, and why.
@@ -30,7 +31,8 @@ impl Unescaped {
         let mut pos = start;
         let stopped = loop {
             out.reserve((bytes.len() - pos).min(16 << 10));
-            pos = scan::unescape(bytes, pos, &mut out);
+            let (reached, ascii_escapes) = scan::unescape(bytes, pos, &mut out);
+            (pos, ascii) = (reached, ascii && ascii_escapes);
             let special = scan::find_special(bytes, pos);
             out.extend_from_slice(&bytes[pos..special]);
             pos = special;
@@ -58,8 +60,8 @@ impl Unescaped {
     }
 }
 
-/// Decodes the escapes from `pos` on, with the short plain runs between them: text that was written as `\uXXXX` has
-/// too few plain bytes in a row for a vector scan to pay.
+/// Decodes the escapes from `pos` on. In the last bytes of a text, which the vector path cannot reach, it also takes
+/// the short plain runs between them.
 fn escapes(bytes: &[u8], pos: &mut usize, out: &mut Vec<u8>, ascii: &mut bool) -> Result<(), Fault> {
     let mut patience = 0;
     loop {
@@ -69,12 +71,11 @@ fn escapes(bytes: &[u8], pos: &mut usize, out: &mut Vec<u8>, ascii: &mut bool) -
                 if character.is_ascii() {
                     out.push(character as u8);
                 } else {
-                    let mut encoded = [0; 4];
-                    let len = out.len() + character.encode_utf8(&mut encoded).len();
+                    let (encoded, len) = utf8(character);
                     out.extend_from_slice(&encoded);
-                    out.truncate(len);
+                    out.truncate(out.len() - encoded.len() + len);
                     *ascii = false;
-                    patience = 12;
+                    patience = if bytes.len() - end < 128 { 12 } else { 0 };
                 }
                 *pos = end;
             }
@@ -86,55 +87,4 @@ fn escapes(bytes: &[u8], pos: &mut usize, out: &mut Vec<u8>, ascii: &mut bool) -
             _ => return Ok(()),
         }
     }
-}
-
-/// The character that the escape at `pos` stands for, and where the escape ends.
-#[inline(always)]
-pub(crate) fn escape(bytes: &[u8], pos: usize) -> Result<(char, usize), Fault> {
-    match bytes.get(pos + 1) {
-        Some(b'u') => {}
-        Some(&byte) if scan::ESCAPES[usize::from(byte)] != 0 => {
-            return Ok((char::from(scan::ESCAPES[usize::from(byte)]), pos + 2));
-        }
-        _ => return Err(Fault::unexpected(FaultKind::BadEscape, bytes, pos + 1)),
-    }
-    let unit = code_unit(bytes, pos + 2)?;
-    if let Some(character) = char::from_u32(unit) {
-        return Ok((character, pos + 6));
-    }
-    let lone = || Fault::new(FaultKind::LoneSurrogate, pos);
-    if unit >= 0xDC00 {
-        return Err(lone());
-    }
-    match bytes[pos + 6..] {
-        [b'\\', b'u', ..] => {}
-        [] | [b'\\'] => return Err(Fault::new(FaultKind::Truncated, bytes.len())),
-        _ => return Err(lone()),
-    }
-    let low @ 0xDC00..=0xDFFF = code_unit(bytes, pos + 8)? else { return Err(lone()) };
-    char::from_u32(0x10000 + ((unit - 0xD800) << 10) + (low - 0xDC00)).map(|c| (c, pos + 12)).ok_or_else(lone)
-}
-
-#[inline(always)]
-fn code_unit(bytes: &[u8], pos: usize) -> Result<u32, Fault> {
-    /// A byte that is no digit sets the high bits, which survive the shifts.
-    const HEX: [u32; 256] = {
-        let mut table = [u32::MAX; 256];
-        let mut byte = 0;
-        while byte < 128 {
-            if let Some(digit) = (byte as u8 as char).to_digit(16) {
-                table[byte] = digit;
-            }
-            byte += 1;
-        }
-        table
-    };
-    let unit = bytes[pos..]
-        .first_chunk::<4>()
-        .map_or(u32::MAX, |digits| digits.iter().fold(0, |unit, &digit| unit << 4 | HEX[usize::from(digit)]));
-    if unit <= 0xFFFF {
-        return Ok(unit);
-    }
-    let good = bytes[pos..].iter().take_while(|byte| byte.is_ascii_hexdigit()).count();
-    Err(Fault::unexpected(FaultKind::BadEscape, bytes, pos + good))
 }

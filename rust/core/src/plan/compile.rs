@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use ahash::{AHashMap, AHashSet};
 use serde_json::Value;
+use smallvec::SmallVec;
 
 use super::choices::SEARCHED;
 use super::{
@@ -171,7 +172,7 @@ impl<'s> Compiler<'_, 's> {
         object: &shape::Object<'s>,
         binding: Option<&shape::Binding<'s>>,
     ) -> Result<Box<Object>, SchemaError> {
-        let mut fields = Vec::with_capacity(object.properties.len());
+        let mut fields = SmallVec::<[Field; _]>::with_capacity(object.properties.len());
         for property in &object.properties {
             fields.push(self.field(property, false)?);
         }

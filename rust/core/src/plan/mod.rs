@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use ahash::AHashMap;
 use serde_json::Value;
+use smallvec::SmallVec;
 
 pub(crate) use bounds::{Bounds, Exact};
 pub(crate) use choices::Choices;
@@ -63,11 +64,11 @@ impl Plan {
         }
     }
 
-    /// The addresses of the root object and of its fields, for a host to prefetch.
-    pub fn first_reads(&self) -> [usize; 2] {
+    /// Where a run reads first, for a host to prefetch.
+    pub fn first_read(&self) -> usize {
         match &self.root {
-            Node::Object(object) => [std::ptr::from_ref(&**object).addr(), object.fields.as_ptr().addr()],
-            _ => [self.shared.as_ptr().addr(); 2],
+            Node::Object(object) => std::ptr::from_ref(&**object).addr(),
+            _ => self.shared.as_ptr().addr(),
         }
     }
 
@@ -171,7 +172,6 @@ impl Array {
 #[derive(Debug)]
 #[repr(C)]
 pub(crate) struct Object {
-    pub(crate) fields: Vec<Field>,
     pub(crate) required: usize,
     pub(crate) class: Option<Hook>,
     pub(crate) assembly: Assembly,
@@ -179,6 +179,8 @@ pub(crate) struct Object {
     pub(crate) renames: bool,
     /// For objects with too many fields to search.
     pub(crate) by_name: Option<Box<AHashMap<String, usize>>>,
+    /// Inline, which saves a call that finds them out of the cache a second wait.
+    pub(crate) fields: SmallVec<[Field; 5]>,
     pub(crate) rest: Node,
     pub(crate) keys: Option<Node>,
     pub(crate) forbidden: Vec<String>,
@@ -198,7 +200,7 @@ pub(crate) struct Field {
 
 pub(crate) static ANY_ARRAY: Array = Array { prefix: Vec::new(), rest: Node::Any, min: 0, max: usize::MAX };
 pub(crate) static ANY_OBJECT: Object = Object {
-    fields: Vec::new(),
+    fields: SmallVec::new_const(),
     required: 0,
     class: None,
     assembly: Assembly::Object,

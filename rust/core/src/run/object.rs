@@ -93,10 +93,10 @@ impl<'p, I: Input> Run<'p, I> {
     ) -> Step<()> {
         self.enter()?;
         let mut members = read!(self, self.input.members(at));
-        let mut seen = Seen::default();
+        let (fields, mut seen) = (&object.fields[..], Seen::default());
         let (mut next, mut required, mut distance) = (0, 0, 0);
         loop {
-            let predicted = object.fields.get(next).map(|field| &field.key);
+            let predicted = fields.get(next).map(|field| &field.key);
             let (index, value) = match read!(self, self.input.next_member(at, &mut members, predicted)) {
                 Next::End => break,
                 Next::Predicted(value) => (next, value),
@@ -108,7 +108,7 @@ impl<'p, I: Input> Run<'p, I> {
                     }
                 },
             };
-            let field = &object.fields[index];
+            let field = &fields[index];
             next = index + 1;
             if !seen.field(index) {
                 distance += self.repeated_field(field, &value)?;

@@ -1,6 +1,7 @@
 //! A schema as a graph of plain forms. A dialect adds wire shapes to the same graph; the provider's document and the
 //! plan are both read from it, so they cannot disagree.
 
+mod assertions;
 mod binding;
 mod build;
 mod conjunction;

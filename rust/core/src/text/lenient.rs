@@ -69,7 +69,7 @@ pub fn second_chance<T: Target>(
             && extract >= options.extract
             && repair >= options.repair
             && retry(text, &issues, wider, &mut { plan }).is_ok_and(|reading| {
-                extract != options.extract && issues[0].is_unreadable() || !reading.repairs.is_empty()
+                (extract != options.extract && issues[0].is_unreadable()) || !reading.repairs.is_empty()
             })
     });
     if let (Some((.., hint)), Some(first)) = (hint, failure.first_mut()) {
@@ -86,22 +86,22 @@ fn retry<T: Target>(
 ) -> Result<Reading<T::Value>, Failure> {
     let source = text.as_str();
     let span = unfence(source);
-    let mut failure = issues.to_vec();
     match issues.first() {
         Some(issue) if issue.code == JSON_INVALID => {}
         Some(issue) if !issue.is_unreadable() && options.repair => {
             return read(target, text.slice(span), Vec::new(), true);
         }
-        _ => return Err(Failure::Invalid(failure)),
+        _ => return Err(Failure::Invalid(issues.to_vec())),
     }
     let mut repairer = Repairer::new(&source[..span.end], span.start);
     if options.repair {
         match repairer.whole() {
             Ok(()) => return read(target, Str::new(&repairer.json), repairer.repairs, true),
-            Err(fault) => failure = vec![Issue::in_text(fault, source)],
+            Err(fault) if !options.extract => return Err(Failure::Invalid(vec![Issue::in_text(fault, source)])),
+            Err(_) => {}
         }
     }
-    if options.extract { extract(source, options.repair, target) } else { Err(Failure::Invalid(failure)) }
+    if options.extract { extract(source, options.repair, target) } else { Err(Failure::Invalid(issues.to_vec())) }
 }
 
 fn read<T: Target>(

@@ -1,6 +1,7 @@
 //! One value in the damaged JSON that models write, rewritten as strict JSON.
 
-use crate::json::{Fault, FaultKind, number, scan, skip_space, string};
+use crate::json::escape::escape;
+use crate::json::{Fault, FaultKind, number, scan, skip_space};
 use crate::limits;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -50,6 +51,7 @@ impl<'t> Repairer<'t> {
 
     /// Reads a value that only space and comments may follow.
     pub(super) fn whole(&mut self) -> Result<(), Fault> {
+        self.json.reserve(self.text.len() - self.pos + 16);
         self.value(0)?;
         if self.token()?.is_some() { Err(Fault::new(FaultKind::TrailingText, self.pos)) } else { Ok(()) }
     }
@@ -201,7 +203,7 @@ impl<'t> Repairer<'t> {
                 {
                     return Err(Fault::new(FaultKind::BadEscape, end));
                 }
-                [b'\\', ..] => match string::escape(bytes, end) {
+                [b'\\', ..] => match escape(bytes, end) {
                     Ok((_, after)) => {
                         self.json.push_str(&text[end..after]);
                         (self.pos, has_real) = (after, true);

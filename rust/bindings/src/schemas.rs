@@ -1,9 +1,7 @@
-//! Schemas and documents, between Python and JSON trees.
+//! A user's schema as a JSON tree.
 
-use num_bigint::BigInt;
 use pyo3::prelude::*;
-use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyBool, PyDict, PyList, PyString, PyType};
+use pyo3::types::PyDict;
 use serde_json::{Map, Value};
 use toolwire_core::issue::Issue;
 use toolwire_core::json::{Input, Kind, Next, Number};
@@ -73,47 +71,4 @@ impl<'py> SchemaReader<'py> {
             Kind::Other => return Err(format!("{} is not JSON", at.get_type())),
         })
     }
-}
-
-#[derive(Clone, Copy)]
-pub enum Containers {
-    Plain,
-    ReadOnly,
-}
-
-pub fn to_python<'py>(py: Python<'py>, value: &Value, containers: Containers) -> PyResult<Bound<'py, PyAny>> {
-    static FROZEN_DICT: PyOnceLock<Py<PyType>> = PyOnceLock::new();
-    static FROZEN_LIST: PyOnceLock<Py<PyType>> = PyOnceLock::new();
-    // Calling these classes would give a plain container.
-    let frozen = |base: Bound<'py, PyType>, class: &'static PyOnceLock<Py<PyType>>, name| {
-        base.call_method1(pyo3::intern!(py, "__new__"), (class.import(py, "toolwire._frozen", name)?,))
-    };
-    Ok(match value {
-        Value::Null => py.None().into_bound(py),
-        Value::Bool(value) => PyBool::new(py, *value).to_owned().into_any(),
-        Value::String(text) => PyString::new(py, text).into_any(),
-        Value::Number(number) => match number.as_i64() {
-            Some(small) => small.into_pyobject(py)?.into_any(),
-            None => match number.as_str().parse::<BigInt>() {
-                Ok(big) => big.into_pyobject(py)?.into_any(),
-                Err(_) => number.as_f64().into_pyobject(py)?,
-            },
-        },
-        Value::Array(items) => {
-            let list = match containers {
-                Containers::Plain => PyList::empty(py),
-                Containers::ReadOnly => frozen(py.get_type::<PyList>(), &FROZEN_LIST, "FrozenList")?.cast_into()?,
-            };
-            items.iter().try_for_each(|item| list.append(to_python(py, item, containers)?))?;
-            list.into_any()
-        }
-        Value::Object(members) => {
-            let dict = match containers {
-                Containers::Plain => PyDict::new(py),
-                Containers::ReadOnly => frozen(py.get_type::<PyDict>(), &FROZEN_DICT, "FrozenDict")?.cast_into()?,
-            };
-            members.iter().try_for_each(|(key, member)| dict.set_item(key, to_python(py, member, containers)?))?;
-            dict.into_any()
-        }
-    })
 }

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::Trail;
-use super::rewrite::wrapper;
+use super::wrapper;
+use crate::dialect::Trail;
 use crate::shape::{Form, Kinds, Presence, Shape, ShapeId, Shapes};
 
 /// Null stands for an absent key. Where null is also a value that differs from absence, values go into a box.

@@ -2,8 +2,8 @@
 
 use ahash::AHashSet;
 
-use super::Trail;
-use super::rewrite::wrapper;
+use super::wrapper;
+use crate::dialect::Trail;
 use crate::shape::{Form, Kinds, Object, Presence, Shape, ShapeId, Shapes};
 
 /// Wraps each such member in an object with a key of its own.

@@ -1,0 +1,90 @@
+//! JSON trees as Python objects, plain or read-only.
+
+use num_bigint::BigInt;
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyBool, PyDict, PyList, PyString, PyType};
+use serde_json::Value;
+use toolwire_core::dialect::Sent;
+
+use crate::raw;
+
+#[derive(Clone, Copy)]
+pub enum Containers {
+    Plain,
+    ReadOnly,
+}
+
+impl Containers {
+    fn dict(self, py: Python<'_>) -> PyResult<Bound<'_, PyDict>> {
+        static FROZEN: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+        match self {
+            Self::Plain => Ok(PyDict::new(py)),
+            Self::ReadOnly => raw::new_empty(FROZEN.import(py, "toolwire._frozen", "FrozenDict")?),
+        }
+    }
+
+    fn list(self, py: Python<'_>) -> PyResult<Bound<'_, PyList>> {
+        static FROZEN: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+        match self {
+            Self::Plain => Ok(PyList::empty(py)),
+            Self::ReadOnly => raw::new_empty(FROZEN.import(py, "toolwire._frozen", "FrozenList")?),
+        }
+    }
+}
+
+/// Most strings of a document are the same few words, which are made and hashed once.
+fn string<'py>(py: Python<'py>, text: &str) -> Bound<'py, PyAny> {
+    macro_rules! shared {
+        ($($word:literal)*) => {
+            match text {
+                $($word => pyo3::intern!(py, $word).clone(),)*
+                _ => PyString::new(py, text),
+            }
+        };
+    }
+    shared!(
+        "type" "description" "properties" "required" "additionalProperties" "items" "enum" "default" "name"
+        "parameters" "function" "strict" "object" "array" "string" "integer" "number" "boolean" "null"
+    )
+    .into_any()
+}
+
+pub fn to_python<'py>(py: Python<'py>, value: &Value, containers: Containers) -> PyResult<Bound<'py, PyAny>> {
+    Ok(match value {
+        Value::Null => py.None().into_bound(py),
+        Value::Bool(value) => PyBool::new(py, *value).to_owned().into_any(),
+        Value::String(text) => string(py, text),
+        Value::Number(number) => match number.as_i64() {
+            Some(small) => small.into_pyobject(py)?.into_any(),
+            None => match number.as_str().parse::<BigInt>() {
+                Ok(big) => big.into_pyobject(py)?.into_any(),
+                Err(_) => number.as_f64().into_pyobject(py)?,
+            },
+        },
+        Value::Array(items) => {
+            let list = containers.list(py)?;
+            items.iter().try_for_each(|item| list.append(to_python(py, item, containers)?))?;
+            list.into_any()
+        }
+        Value::Object(members) => {
+            let dict = containers.dict(py)?;
+            members
+                .iter()
+                .try_for_each(|(key, member)| dict.set_item(string(py, key), to_python(py, member, containers)?))?;
+            dict.into_any()
+        }
+    })
+}
+
+pub fn sent_to_python<'py>(py: Python<'py>, sent: &Sent<'_>) -> PyResult<Bound<'py, PyAny>> {
+    match sent {
+        Sent::Json(value) => to_python(py, value, Containers::ReadOnly),
+        Sent::Text(text) => Ok(string(py, text)),
+        Sent::Object(members) => {
+            let dict = Containers::ReadOnly.dict(py)?;
+            members.iter().try_for_each(|(key, member)| dict.set_item(string(py, key), sent_to_python(py, member)?))?;
+            Ok(dict.into_any())
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! One escape in a string.
+
+use super::{Fault, FaultKind};
+
+/// What the escape `\x` stands for, by `x`; zero where that is not one byte.
+pub(crate) const ESCAPES: [u8; 256] = {
+    let mut table = [0; 256];
+    let (written, meant) = (b"\"\\/bfnrt", b"\"\\/\x08\x0c\n\r\t");
+    let mut index = 0;
+    while index < written.len() {
+        table[written[index] as usize] = meant[index];
+        index += 1;
+    }
+    table
+};
+
+/// The character that the escape at `pos` stands for, and where the escape ends.
+#[inline(always)]
+pub(crate) fn escape(bytes: &[u8], pos: usize) -> Result<(char, usize), Fault> {
+    match bytes.get(pos + 1) {
+        Some(b'u') => {}
+        Some(&byte) if ESCAPES[usize::from(byte)] != 0 => {
+            return Ok((char::from(ESCAPES[usize::from(byte)]), pos + 2));
+        }
+        _ => return Err(Fault::unexpected(FaultKind::BadEscape, bytes, pos + 1)),
+    }
+    let unit = code_unit(bytes, pos + 2)?;
+    if let Some(character) = char::from_u32(unit) {
+        return Ok((character, pos + 6));
+    }
+    let lone = || Fault::new(FaultKind::LoneSurrogate, pos);
+    if unit >= 0xDC00 {
+        return Err(lone());
+    }
+    match bytes[pos + 6..] {
+        [b'\\', b'u', ..] => {}
+        [] | [b'\\'] => return Err(Fault::new(FaultKind::Truncated, bytes.len())),
+        _ => return Err(lone()),
+    }
+    let low @ 0xDC00..=0xDFFF = code_unit(bytes, pos + 8)? else { return Err(lone()) };
+    char::from_u32(0x10000 + ((unit - 0xD800) << 10) + (low - 0xDC00)).map(|c| (c, pos + 12)).ok_or_else(lone)
+}
+
+#[inline(always)]
+fn code_unit(bytes: &[u8], pos: usize) -> Result<u32, Fault> {
+    /// A byte that is no digit sets the high bits, which survive the shifts.
+    const HEX: [u32; 256] = {
+        let mut table = [u32::MAX; 256];
+        let mut byte = 0;
+        while byte < 128 {
+            if let Some(digit) = (byte as u8 as char).to_digit(16) {
+                table[byte] = digit;
+            }
+            byte += 1;
+        }
+        table
+    };
+    let unit = bytes[pos..]
+        .first_chunk::<4>()
+        .map_or(u32::MAX, |digits| digits.iter().fold(0, |unit, &digit| unit << 4 | HEX[usize::from(digit)]));
+    if unit <= 0xFFFF {
+        return Ok(unit);
+    }
+    let good = bytes[pos..].iter().take_while(|byte| byte.is_ascii_hexdigit()).count();
+    Err(Fault::unexpected(FaultKind::BadEscape, bytes, pos + good))
+}
+
+/// The UTF-8 of `character`, padded, and its length. Unlike `encode_utf8`, it is put together in a register.
+#[inline(always)]
+pub(super) fn utf8(character: char) -> ([u8; 4], usize) {
+    let code = u32::from(character);
+    let tail = |shift: u32| 0x80 | (code >> shift & 0x3F);
+    let (word, len) = match code {
+        0..0x80 => (code, 1),
+        0x80..0x800 => (0xC0 | code >> 6 | tail(0) << 8, 2),
+        0x800..0x1_0000 => (0xE0 | code >> 12 | tail(6) << 8 | tail(0) << 16, 3),
+        _ => (0xF0 | code >> 18 | tail(12) << 8 | tail(6) << 16 | tail(0) << 24, 4),
+    };
+    (word.to_le_bytes(), len)
+}

@@ -1,0 +1,31 @@
+//! The round-trip law, with the `jsonschema` crate as the judge of both the declaration and the document.
+#![no_main]
+
+use std::sync::Arc;
+
+use libfuzzer_sys::arbitrary::{Result, Unstructured};
+use toolwire_core::Audience;
+use toolwire_core::dialect::{Purpose, providers};
+use toolwire_core::schema::{Document, Options};
+use toolwire_fuzz::{generate, read, same};
+
+fn check(mut bytes: Unstructured<'_>) -> Result<()> {
+    let provider = bytes.choose(providers())?;
+    let (schema, value) = (generate::document(&mut bytes)?, generate::value(&mut bytes, 3)?);
+    let Ok(document) = Document::new(schema.clone(), Options::default()) else { return Ok(()) };
+    let audience = Audience { provider, purpose: Purpose::Tool, name: "call", description: None, json_strings: true };
+    let Ok((plan, definition)) = toolwire_core::define(&Arc::new(document), &audience) else { return Ok(()) };
+    let case = || format!("{} {schema} {value}", provider.name);
+    if let Ok(decoded) = read(&plan, &value.to_string()) {
+        assert!(jsonschema::is_valid(&schema, &decoded), "accepted: {}", case());
+    }
+    let Ok(wire) = definition.encode(&value) else { return Ok(()) };
+    // Gemini's `nullable` is no JSON Schema.
+    assert!(provider.name == "gemini" || jsonschema::is_valid(&definition.schema, &wire), "unfit: {}", case());
+    // Where null is the default, it is read as absent.
+    let is_exempt = schema.to_string().contains(r#""default":null"#);
+    assert!(is_exempt || same(&read(&plan, &wire.to_string()).unwrap(), &value), "changed: {}", case());
+    Ok(())
+}
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| check(Unstructured::new(bytes)).unwrap_or_default());
