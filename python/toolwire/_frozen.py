@@ -37,7 +37,7 @@ class FrozenDict(_ReadOnly, dict[str, Any]):
     __init__ = clear = popitem = setdefault = update = _refuse
 
     # google-genai tidies a schema in place. It finds nothing to change, so a write that changes nothing passes.
-    def __setitem__(self, key: str, value: object) -> None:
+    def __setitem__(self, key: str, value: object) -> None:  # type: ignore[override]
         if key not in self or self[key] != value:
             _refuse()
 

@@ -190,6 +190,26 @@ def test_formats_are_asserted_unless_turned_off():
     assert not Validator({"type": "integer", "format": "int64"}).is_valid(2**63)
 
 
+@pytest.mark.parametrize(
+    ("pattern", "good", "bad"),
+    [
+        (r"^[\w-.]+$", "a-.", "a/"),
+        (r"^[+-\d]$", "-", ","),
+        (r"^{[a-z]+}$", "{a}", "a"),
+        (r"^\<a{2}\>]$", "<aa>]", "aa]"),
+        (r"^[^]{2}$", "\n\n", "\n"),
+        (r"^\ud83d\ude00\p{L}$", "😀é", "😀1"),
+        (r"^.{1,10000}$", "é" * 10_000, "é" * 10_001),
+        (r"^(?=.*\d)\w{3,}$", "ab1", "abé1"),
+    ],
+    ids=lambda text: text[:20],
+)
+def test_patterns_are_read_as_javascript_reads_them(pattern, good, bad):
+    draft_7 = {"$schema": "http://json-schema.org/draft-07/schema#"}
+    for schema in ({"pattern": pattern}, draft_7 | {"pattern": pattern}, {"not": {"not": {"pattern": pattern}}}):
+        assert (Validator(schema).is_valid(good), Validator(schema).is_valid(bad)) == (True, False)
+
+
 def test_defaults_of_a_schema_are_not_filled_in():
     assert assert_dto(record(n={"default": 6}, optional=["n"]), "{}") == {}
 

@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::PyBytes;
+use pyo3::types::{PyBytes, PyString, PyTuple};
 use toolwire_core::json::Str;
 use toolwire_core::plan::Plan;
 use toolwire_core::run::accepts_text;
@@ -27,13 +27,28 @@ pub fn check_many(plan: &Plan, texts: &Bound<'_, PyAny>, threads: Option<isize>)
     if text::immutable(texts)?.is_some() {
         return Err(PyTypeError::new_err("expected an iterable of texts, got one text"));
     }
-    let objects = texts.try_iter()?.map(|object| text::required(&object?)).collect::<PyResult<Vec<_>>>()?;
-    let borrowed = objects.iter().map(|object| match object.cast::<PyBytes>() {
-        Ok(bytes) => Text::Bytes(bytes.as_bytes()),
-        Err(_) => Text::Str(text::read(object).ok()),
-    });
-    let borrowed: Vec<_> = borrowed.collect();
+    // One thread does this part, so it touches each text as seldom as it can.
+    let mut objects = texts.py().get_type::<PyTuple>().call1((texts,))?.cast_into::<PyTuple>()?;
+    let borrowed = loop {
+        if let Some(borrowed) = borrow(&objects) {
+            break borrowed;
+        }
+        let copies = objects.iter().map(|object| text::required(&object)).collect::<PyResult<Vec<_>>>()?;
+        objects = PyTuple::new(texts.py(), copies)?;
+    };
     Ok(texts.py().detach(|| check(plan, &borrowed, threads)))
+}
+
+/// `None` unless every object is a `str` or `bytes`.
+fn borrow<'a>(objects: &'a Bound<'_, PyTuple>) -> Option<Vec<Text<'a>>> {
+    let mut texts = Vec::with_capacity(objects.len());
+    for object in objects.as_slice() {
+        texts.push(match object.is_instance_of::<PyString>() {
+            true => Text::Str(text::read(object).ok()),
+            false => Text::Bytes(object.cast::<PyBytes>().ok()?.as_bytes()),
+        });
+    }
+    Some(texts)
 }
 
 /// Threads live for one call, so a forked process inherits no pool.

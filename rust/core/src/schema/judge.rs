@@ -6,6 +6,7 @@ use std::sync::{Arc, LazyLock, OnceLock};
 use jsonschema::{Draft, PatternOptions, Validator};
 use serde_json::Value;
 
+use super::web_syntax::with_strict_patterns;
 use super::{Document, Normal, Options, SchemaError, definitions_used, keywords, unique};
 use crate::limits;
 
@@ -13,7 +14,7 @@ pub(super) fn check_against_metaschema(schema: &Value) -> Result<(), SchemaError
     if schema.is_boolean() || jsonschema::meta::is_valid(schema) {
         return Ok(());
     }
-    jsonschema::meta::validate(schema).map_err(invalid)
+    jsonschema::meta::validate(&with_strict_patterns(schema)).map_err(invalid)
 }
 
 fn invalid(error: jsonschema::ValidationError<'_>) -> SchemaError {
@@ -33,7 +34,7 @@ pub(super) fn compile(schema: &Value, options: &Options) -> Result<Validator, Sc
             None => number.as_f64().is_some_and(|float| (min as f64..=max as f64).contains(&float)),
         });
     }
-    builder.build(schema).map_err(invalid)
+    builder.build(&with_strict_patterns(schema)).map_err(invalid)
 }
 
 /// A rule that the plan does not cover. It is compiled on first use, as most tools are never called.

@@ -8,6 +8,7 @@ pub(crate) mod prose;
 mod survey;
 mod unique;
 mod upgrade;
+mod web_syntax;
 
 use std::collections::HashMap;
 use std::sync::Arc;

@@ -3,8 +3,9 @@
 use std::sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError};
 
 use ahash::AHashMap;
+use jsonschema_regex::{RepeatedClass, Search};
 
-use super::SchemaError;
+use super::{SchemaError, web_syntax};
 use crate::limits;
 
 #[derive(Debug)]
@@ -16,6 +17,8 @@ pub(crate) struct Pattern {
 #[derive(Debug)]
 enum Engine {
     Linear(regex::Regex),
+    /// `^[a-z]{1,10000}$`, which as an automaton would be too large.
+    Counted(RepeatedClass),
     /// The engine does not say how many steps it took, so a match climbs through engines with growing budgets.
     Backtracking {
         translated: String,
@@ -56,6 +59,7 @@ impl Pattern {
     pub(crate) fn is_match(&self, text: &str, spent: &mut usize) -> Result<bool, BudgetSpent> {
         match &self.engine {
             Engine::Linear(regex) => Ok(regex.is_match(text)),
+            Engine::Counted(class) => Ok(class.is_match(text)),
             Engine::Backtracking { translated, by_budget } => {
                 *spent = spent.saturating_sub(limits::PATTERN_STEPS_PER_BYTE * text.len());
                 for (level, regex) in by_budget.iter().enumerate() {
@@ -77,7 +81,13 @@ impl Pattern {
 
 impl Engine {
     fn new(source: &str) -> Option<Self> {
-        let translated = jsonschema_regex::to_rust_regex(source).ok()?;
+        let source = web_syntax::strict(source);
+        let translated = jsonschema_regex::to_rust_regex(&source).ok()?;
+        let translated = match jsonschema_regex::search_form(&source, &translated) {
+            Some(Search::RepeatedClass(class)) => return Some(Self::Counted(class)),
+            Some(Search::Collapsed(shorter)) => shorter.into(),
+            None => translated,
+        };
         if let Ok(regex) = regex::Regex::new(&translated) {
             return Some(Self::Linear(regex));
         }
