@@ -27,7 +27,7 @@ lint: $(VENV)/.dev
 	cargo clippy --quiet --workspace --all-targets -- --deny warnings
 
 bench: $(VENV)/.built $(VENV)/.dev
-	$(BIN)/python -m pytest benches
+	$(BIN)/python -m pytest benches --quiet --benchmark-quiet --benchmark-max-time=0.1 $(OPTIONS)
 
 # Needs cargo-fuzz and a nightly toolchain, for the address sanitizer.
 SECONDS ?= 600

@@ -1,11 +1,12 @@
 """Input meant to crash, hang or exhaust. `python -m tests.core.hostile_cases NAME` runs one under a memory cap."""
 
 import json
-import resource
 import sys
+import tempfile
 import time
 from dataclasses import dataclass
 from functools import reduce
+from pathlib import Path
 
 from toolwire import SchemaError, ValidationError, Validator, assert_dto, lenient_parse, tool_for
 
@@ -224,6 +225,20 @@ def outside_reference():
     return lambda: Validator({"$ref": "urn:example:elsewhere"})
 
 
+@case("with its aliases expanded")
+def yaml_alias_bomb():
+    from toolwire import rpc_module
+
+    bomb = "openapi: 3.1.0\na0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for n in range(30))
+
+    def load():
+        with tempfile.TemporaryDirectory() as directory:
+            (path := Path(directory, "bomb.yaml")).write_text(bomb)
+            return rpc_module(path)
+
+    return load
+
+
 @case("survived")
 def validator_that_empties_the_input():
     data = []
@@ -271,5 +286,7 @@ def run(name):
 
 
 if __name__ == "__main__":
+    import resource  # Not on Windows, where this module is imported too.
+
     resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
     print(json.dumps(run(sys.argv[1])))

@@ -12,6 +12,8 @@ from tests.core.hostile_cases import CASES
 # Only so that a hang fails the test instead of stalling it.
 PATIENCE = 60
 
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces a cap on memory")
+
 
 def run_apart(name):
     command = [sys.executable, "-m", "tests.core.hostile_cases", name]

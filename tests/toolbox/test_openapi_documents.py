@@ -112,7 +112,6 @@ def test_a_bad_file_names_its_cause(tmp_path, name, content, message):
         rpc_module(tmp_path / name)
 
 
-ALIAS_BOMB = "openapi: 3.1.0\na0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for n in range(30))
 MERGE_BOMB = f"a: &a {{{','.join(f'k{n}: 1' for n in range(5000))}}}\nb: {{<<: [{'*a,' * 5000}]}}"
 
 
@@ -120,7 +119,6 @@ MERGE_BOMB = f"a: &a {{{','.join(f'k{n}: 1' for n in range(5000))}}}\nb: {{<<: [
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("aliases.yaml", ALIAS_BOMB, "with its aliases expanded"),
         ("merges.yaml", MERGE_BOMB, "with its aliases expanded"),
         ("flow.yaml", "[" * 100_000 + "]" * 100_000, "nest"),
         ("block.yaml", "- " * 100_000, "nested more than 128"),

@@ -1,8 +1,8 @@
 """Python declarations as JSON Schema, with bindings that tell the core which objects to build."""
 
-from toolwire._declarations.annotations import unwrap
+from toolwire._declarations.annotations import is_subclass, unwrap
 from toolwire._declarations.field import Field
 from toolwire._declarations.records import fields_of, hints_of
 from toolwire._declarations.translator import is_type_declaration, translate
 
-__all__ = ["Field", "fields_of", "hints_of", "is_type_declaration", "translate", "unwrap"]
+__all__ = ["Field", "fields_of", "hints_of", "is_subclass", "is_type_declaration", "translate", "unwrap"]

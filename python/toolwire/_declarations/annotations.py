@@ -16,10 +16,10 @@ from toolwire._errors import SchemaError
 Variables = Mapping[Any, Any]
 
 
-def is_from(cls: object, module: str, name: str) -> bool:
+def is_subclass(cls: object, module: str, name: str) -> bool:
     """Whether `cls` derives from a class of an optional library, without importing that."""
     base = getattr(sys.modules.get(module), name, None)
-    return base is not None and isinstance(cls, type) and issubclass(cls, base)
+    return isinstance(cls, type) and base in cls.__mro__
 
 
 def is_union(annotation: object) -> bool:
@@ -41,7 +41,7 @@ def peel(annotation: Any) -> tuple[Any, list[Any], set[str]]:
         qualifiers |= inspected.qualifiers
         if typing_objects.is_newtype(annotation):
             annotation = annotation.__supertype__
-        elif is_from(get_origin(annotation), "sqlalchemy.orm", "Mapped"):
+        elif is_subclass(get_origin(annotation), "sqlalchemy.orm", "Mapped"):
             annotation = get_args(annotation)[0]
         else:
             return annotation, metadata, qualifiers
@@ -49,7 +49,7 @@ def peel(annotation: Any) -> tuple[Any, list[Any], set[str]]:
 
 def _flattened(metadata: list[Any]) -> Iterator[Any]:
     for item in metadata:
-        if is_from(type(item), "pydantic.fields", "FieldInfo"):
+        if is_subclass(type(item), "pydantic.fields", "FieldInfo"):
             yield from (item, *item.metadata)
         elif isinstance(item, GroupedMetadata):
             yield from _flattened(list(item))

@@ -11,7 +11,7 @@ from typing_extensions import Format, get_annotations, is_typeddict
 
 from toolwire._declarations import tables
 from toolwire._declarations.annotations import (
-    is_from,
+    is_subclass,
     is_union,
     module_names,
     peel,
@@ -48,7 +48,7 @@ def _reader_for(owner: Any) -> Callable[[Any], Iterator[Field]] | None:
         return _typed_dict_fields
     if hasattr(cls, "__pydantic_fields__"):
         return _pydantic_fields
-    if is_from(cls, "msgspec", "Struct"):
+    if is_subclass(cls, "msgspec", "Struct"):
         return _struct_fields
     if dataclasses.is_dataclass(cls):
         return _dataclass_fields

@@ -13,7 +13,7 @@ from toolwire._declarations.annotations import (
     alias_value,
     identity,
     is_alias,
-    is_from,
+    is_subclass,
     is_union,
     module_names,
     peel,
@@ -103,7 +103,7 @@ class _Translator:
 
     def _union(self, members: tuple[Any, ...], where: str, metadata: list[Any]) -> Schema:
         """A constraint goes to each member that it applies to."""
-        members = tuple(member for member in members if not is_from(member, "msgspec", "UnsetType"))
+        members = tuple(member for member in members if not is_subclass(member, "msgspec", "UnsetType"))
         schemas = [self.schema(member, where, () if member is type(None) else metadata) for member in members]
         return schemas[0] if len(schemas) == 1 else {"anyOf": schemas}
 
@@ -139,7 +139,7 @@ class _Translator:
         if tables.is_table(origin) or (is_root and is_function(bare)):
             return self._dto(bare, Create, where)
         if isinstance(origin, type) and (
-            _is_pydantic(origin) or is_from(origin, "msgspec", "Struct") or is_record(bare)
+            _is_pydantic(origin) or is_subclass(origin, "msgspec", "Struct") or is_record(bare)
         ):
             return self._class(bare, where)
         hint = "; a JSON Schema is a dict" if is_root and isinstance(bare, str | ForwardRef) else ""
@@ -203,7 +203,7 @@ class _Translator:
             return self._dto(bare, Create, where)
         if _is_pydantic(cls):
             return self._pydantic(bare)
-        if is_from(cls, "msgspec", "Struct"):
+        if is_subclass(cls, "msgspec", "Struct"):
             from toolwire._declarations.foreign.msgspec import from_msgspec
 
             return self._foreign(from_msgspec(bare))

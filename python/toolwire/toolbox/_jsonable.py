@@ -13,7 +13,8 @@ from types import NoneType
 from typing import Any
 from uuid import UUID
 
-from toolwire.toolbox._records import is_subclass, record_of
+from toolwire._declarations import is_subclass
+from toolwire.toolbox._records import record_of
 
 _TEXTUAL = (Decimal, UUID, PurePath, IPv4Address, IPv4Network, IPv6Address, IPv6Network)
 SCALARS = (str, int, float, NoneType, bytes, bytearray, memoryview, Enum, date, time, timedelta, *_TEXTUAL)

@@ -5,9 +5,9 @@ from functools import cached_property
 from types import UnionType
 from typing import Any, Union, get_args, get_origin
 
-from toolwire._declarations import unwrap
+from toolwire._declarations import is_subclass, unwrap
 from toolwire._tags import Sensitive, Serial, has_tag
-from toolwire.toolbox._records import is_subclass, record_fields
+from toolwire.toolbox._records import record_fields
 
 
 class Marks:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from toolwire._declarations import fields_of, hints_of
+from toolwire._declarations import fields_of, hints_of, is_subclass
 
 
 class RecordField(NamedTuple):
@@ -66,11 +66,6 @@ def record_of(value: Any) -> Record | None:
         serializer=lambda: value.model_dump(mode="json", by_alias=True),
         is_root=is_subclass(kind, "pydantic", "RootModel"),
     )
-
-
-def is_subclass(kind: Any, module: str, name: str) -> bool:
-    """`issubclass` for a library that may not be loaded, and then has no subclasses."""
-    return module in sys.modules and getattr(sys.modules[module], name) in getattr(kind, "__mro__", ())
 
 
 def _row(row: Any) -> Record:

@@ -3,9 +3,10 @@
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
+from toolwire._declarations import is_subclass
 from toolwire.toolbox._jsonable import SCALARS
 from toolwire.toolbox._marks import Marks
-from toolwire.toolbox._records import Record, is_subclass, record_of
+from toolwire.toolbox._records import Record, record_of
 
 _DROPPED: Any = object()
 

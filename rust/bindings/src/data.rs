@@ -5,7 +5,6 @@ use std::borrow::Cow;
 use num_bigint::BigInt;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict, PyInt};
-use toolwire_core::issue::Issue;
 use toolwire_core::json::{Fault, FaultKind, Input, Key, Kind, Next, Number, Str};
 use toolwire_core::limits;
 
@@ -146,7 +145,7 @@ impl<'py> Input for Data<'py> {
         Ok(())
     }
 
-    fn explain(&self, fault: Fault) -> Issue {
-        fault.kind.into()
+    fn source(&self) -> Option<&str> {
+        None
     }
 }

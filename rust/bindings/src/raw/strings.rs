@@ -109,50 +109,63 @@ fn new_wide_string<'py>(py: Python<'py>, text: &str) -> Result<Bound<'py, PyAny>
     }
 }
 
+const BLOCK: usize = 16;
+
+/// One bit for each byte that starts a character of several.
+#[inline(always)]
+fn lead_bytes(block: &[u8; BLOCK]) -> u32 {
+    block.as_chunks().0.iter().rev().fold(0, |mask, &word| {
+        let word = u64::from_le_bytes(word);
+        // The product gathers the eight high bits in its top byte.
+        mask << 8 | ((word & word << 1 & 0x8080_8080_8080_8080).wrapping_mul(0x0002_0408_1020_4081) >> 56) as u32
+    })
+}
+
+/// The character of several bytes that `bytes` start with, and its length.
+#[inline(always)]
+fn wide_character(bytes: &[u8]) -> (u32, usize) {
+    let (lead, tail) = (u32::from(bytes[0]), |index: usize| u32::from(bytes[index] & 0x3F));
+    match lead {
+        ..0xE0 => ((lead & 0x1F) << 6 | tail(1), 2),
+        0xE0..0xF0 => ((lead & 0x0F) << 12 | tail(1) << 6 | tail(2), 3),
+        _ => ((lead & 0x07) << 18 | tail(1) << 12 | tail(2) << 6 | tail(3), 4),
+    }
+}
+
 /// # Safety
 ///
 /// `target` has room for every character of `text`.
 #[inline(always)]
-unsafe fn decode<Unit>(text: &str, mut target: *mut Unit, narrow: impl Fn(u32) -> Unit) {
-    let tail = |byte: u8| u32::from(byte & 0x3F);
-    let mut rest = text.as_bytes();
-    loop {
-        // Thirty-two bytes hold at least eight characters, so eight can be written and the ASCII ones kept.
-        if let Some(run) = rest.first_chunk::<32>().map(|window| window.as_chunks::<8>().0[0]) {
-            let ascii = (u64::from_le_bytes(run) & 0x8080_8080_8080_8080).trailing_zeros() as usize / 8;
-            // SAFETY: as just said.
-            unsafe {
-                target.cast::<[Unit; 8]>().write(run.map(|byte| narrow(byte.into())));
-                target = target.add(ascii);
-            }
-            rest = &rest[ascii..];
-            if ascii == 8 {
-                continue;
-            }
+unsafe fn decode<Unit>(text: &str, target: *mut Unit, narrow: impl Fn(u32) -> Unit) {
+    let bytes = text.as_bytes();
+    // ASCII runs are widened a whole block at a time, whatever their length: the excess is overwritten by what follows.
+    let widen = |read: usize, written: usize| {
+        // SAFETY: at each call four blocks remain from `read` on. They hold a block of characters yet to be written.
+        unsafe {
+            let run = bytes.as_ptr().add(read).cast::<[u8; BLOCK]>().read();
+            target.add(written).cast::<[Unit; BLOCK]>().write(run.map(|byte| narrow(byte.into())));
         }
-        loop {
-            let (code, after) = match *rest {
-                [first @ ..0x80, ref after @ ..] => (first.into(), after),
-                [first @ ..0xE0, second, ref after @ ..] => (u32::from(first & 0x1F) << 6 | tail(second), after),
-                [first @ ..0xF0, second, third, ref after @ ..] => {
-                    (u32::from(first & 0x0F) << 12 | tail(second) << 6 | tail(third), after)
-                }
-                [first, second, third, fourth, ref after @ ..] => {
-                    (u32::from(first & 0x07) << 18 | tail(second) << 12 | tail(third) << 6 | tail(fourth), after)
-                }
-                _ => return,
-            };
-            // SAFETY: this is done once for each character.
-            unsafe {
-                target.write(narrow(code));
-                target = target.add(1);
-            }
-            rest = after;
-            if rest.len() >= 32 && rest[0].is_ascii() {
-                break;
-            }
+    };
+    // SAFETY: it is called once for each character that is in no ASCII run, with the number of those before it.
+    let write = |written: usize, code: u32| unsafe { target.add(written).write(narrow(code)) };
+    let (mut base, mut read, mut written) = (0, 0, 0);
+    while let Some(window) = bytes[base..].first_chunk::<{ 5 * BLOCK }>() {
+        let mut leads = lead_bytes(&window.as_chunks().0[0]);
+        while leads != 0 {
+            let offset = leads.trailing_zeros() as usize;
+            widen(read, written);
+            written += base + offset - read;
+            let (code, len) = wide_character(&window[offset..]);
+            write(written, code);
+            (read, written, leads) = (base + offset + len, written + 1, leads & (leads - 1));
+        }
+        base += BLOCK;
+        if read < base {
+            widen(read, written);
+            (read, written) = (base, written + base - read);
         }
     }
+    text[read..].chars().zip(written..).for_each(|(character, written)| write(written, character.into()));
 }
 
 /// `left + right`, in place where nothing else refers to `left`.

@@ -1,7 +1,6 @@
 use std::borrow::Cow;
 
 use super::{Fault, Key, Kind, Number, Str};
-use crate::issue::Issue;
 
 /// What follows in an object.
 pub enum Next<V> {
@@ -51,5 +50,6 @@ pub trait Input {
     fn resume(&mut self, position: usize);
     /// Checks that nothing follows the root value.
     fn finish(&mut self) -> Result<(), Fault>;
-    fn explain(&self, fault: Fault) -> Issue;
+    /// The text that the offset of a fault points into.
+    fn source(&self) -> Option<&str>;
 }

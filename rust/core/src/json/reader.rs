@@ -5,7 +5,6 @@ use std::ops::Range;
 
 use super::string::{Stopped, Unescaped};
 use super::{Fault, FaultKind, Input, Key, Kind, Next, Number, Str, number, scan, skip_space};
-use crate::issue::Issue;
 
 pub struct Reader<'t> {
     text: Str<'t>,
@@ -193,7 +192,7 @@ impl Input for Reader<'_> {
         }
     }
 
-    fn explain(&self, fault: Fault) -> Issue {
-        Issue::in_text(fault, self.text.text)
+    fn source(&self) -> Option<&str> {
+        Some(self.text.text)
     }
 }

@@ -2,7 +2,6 @@
 
 mod bounds;
 mod choices;
-mod codec;
 mod compile;
 
 use std::sync::Arc;
@@ -13,17 +12,12 @@ use smallvec::SmallVec;
 
 pub(crate) use bounds::{Bounds, Exact};
 pub(crate) use choices::Choices;
-pub(crate) use codec::Codec;
-pub use codec::Temporal;
 pub(crate) use compile::compile;
 
 use crate::json::Key;
 use crate::schema::{Format, Judge, Pattern};
-use crate::shape::{Assembly, Kinds, Presence};
-
-/// A position in the host's list of objects: a class, a function or an enum member.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Hook(pub u32);
+use crate::shape::{Assembly, Codec, Kinds, Presence};
+pub use crate::shape::{Hook, Temporal};
 
 /// A position in [`Plan::constants`], for which the host builds one object ahead of time.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

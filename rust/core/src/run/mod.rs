@@ -289,7 +289,7 @@ impl<'p, I: Input> Run<'p, I> {
     #[cold]
     #[inline(never)]
     fn unreadable(&mut self, fault: Fault) -> Stop {
-        self.fatal(self.input.explain(fault))
+        self.fatal(self.input.source().map_or_else(|| fault.kind.into(), |text| Issue::in_text(fault, text)))
     }
 
     /// Ends the run with this issue alone. It has a path only where no line and column can say where.

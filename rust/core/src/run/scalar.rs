@@ -9,7 +9,8 @@ use super::{Output, Run, Step, Stop, issues, read};
 use crate::issue::Issue;
 use crate::json::number::exact_integer;
 use crate::json::{Input, Kind, Number, Str};
-use crate::plan::{Bounds, Choices, Codec, ConstantId, Exact, Text};
+use crate::plan::{Bounds, Choices, ConstantId, Exact, Text};
+use crate::shape::Codec;
 
 /// Up to here, every integer is a float too.
 const EXACT_IN_A_FLOAT: u64 = 1 << 53;

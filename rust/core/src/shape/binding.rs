@@ -1,6 +1,10 @@
 use serde_json::Value;
 
-use crate::plan::{Codec, Hook};
+use super::Codec;
+
+/// A position in the host's list of objects: a class, a function or an enum member.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Hook(pub u32);
 
 /// How a value becomes an object of the host language. The host writes this into the schema that it makes from a type,
 /// under `x-toolwire`; hooks are positions in a list that the host keeps.

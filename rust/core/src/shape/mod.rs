@@ -4,6 +4,7 @@
 mod assertions;
 mod binding;
 mod build;
+mod codec;
 mod conjunction;
 mod containers;
 mod kinds;
@@ -16,10 +17,12 @@ use std::ops::{Index, IndexMut};
 use serde_json::Value;
 
 pub(crate) use binding::Binding;
+pub use binding::Hook;
 pub(crate) use build::build;
+pub(crate) use codec::Codec;
+pub use codec::Temporal;
 pub(crate) use kinds::Kinds;
 
-use crate::plan::Hook;
 use crate::schema::keywords::Keywords;
 use crate::schema::prose;
 
