@@ -1,7 +1,8 @@
 //! Many texts at once, without the GIL.
 
 use std::num::NonZero;
-use std::sync::{Mutex, PoisonError};
+use std::panic::resume_unwind;
+use std::sync::{Mutex, PoisonError, mpsc};
 
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
@@ -12,10 +13,28 @@ use toolwire_core::run::accepts_text;
 
 use crate::text;
 
+#[derive(Clone, Copy)]
 enum Text<'a> {
     /// Checked for UTF-8 by the thread that takes it.
     Bytes(&'a [u8]),
     Str(Option<Str<'a>>),
+}
+
+impl<'a> Text<'a> {
+    fn borrow(object: &'a Bound<'_, PyAny>) -> Option<Self> {
+        Some(match object.is_instance_of::<PyString>() {
+            true => Self::Str(text::read(object).ok()),
+            false => Self::Bytes(object.cast::<PyBytes>().ok()?.as_bytes()),
+        })
+    }
+
+    fn is_valid(self, plan: &Plan) -> bool {
+        let text = match self {
+            Self::Bytes(bytes) => Str::from_utf8(bytes).ok(),
+            Self::Str(text) => text,
+        };
+        text.is_some_and(|text| accepts_text(plan, text))
+    }
 }
 
 pub fn check_many(plan: &Plan, texts: &Bound<'_, PyAny>, threads: Option<isize>) -> PyResult<Vec<bool>> {
@@ -27,55 +46,49 @@ pub fn check_many(plan: &Plan, texts: &Bound<'_, PyAny>, threads: Option<isize>)
     if text::immutable(texts)?.is_some() {
         return Err(PyTypeError::new_err("expected an iterable of texts, got one text"));
     }
-    // One thread does this part, so it touches each text as seldom as it can.
     let mut objects = texts.py().get_type::<PyTuple>().call1((texts,))?.cast_into::<PyTuple>()?;
-    let borrowed = loop {
-        if let Some(borrowed) = borrow(&objects) {
-            break borrowed;
+    loop {
+        if let Some(verdicts) = check(plan, &objects, threads) {
+            return Ok(verdicts);
         }
         let copies = objects.iter().map(|object| text::required(&object)).collect::<PyResult<Vec<_>>>()?;
         objects = PyTuple::new(texts.py(), copies)?;
-    };
-    Ok(texts.py().detach(|| check(plan, &borrowed, threads)))
-}
-
-/// `None` unless every object is a `str` or `bytes`.
-fn borrow<'a>(objects: &'a Bound<'_, PyTuple>) -> Option<Vec<Text<'a>>> {
-    let mut texts = Vec::with_capacity(objects.len());
-    for object in objects.as_slice() {
-        texts.push(match object.is_instance_of::<PyString>() {
-            true => Text::Str(text::read(object).ok()),
-            false => Text::Bytes(object.cast::<PyBytes>().ok()?.as_bytes()),
-        });
     }
-    Some(texts)
 }
 
-/// Threads live for one call, so a forked process inherits no pool.
-fn check(plan: &Plan, texts: &[Text<'_>], threads: usize) -> Vec<bool> {
+/// `None` unless every object is a `str` or `bytes`. Threads live for one call, so a forked process inherits no pool.
+fn check(plan: &Plan, objects: &Bound<'_, PyTuple>, threads: usize) -> Option<Vec<bool>> {
     /// As much as a main thread has, which the nesting limits were set for.
     const STACK: usize = 8 << 20;
-    let mut verdicts = vec![false; texts.len()];
-    let share = (texts.len() / threads.saturating_mul(16)).clamp(1, 1024);
-    let work = Mutex::new(texts.chunks(share).zip(verdicts.chunks_mut(share)));
-    let next = || work.lock().unwrap_or_else(PoisonError::into_inner).next();
+    let (mut texts, mut verdicts) = (vec![Text::Str(None); objects.len()], vec![false; objects.len()]);
+    let share = (objects.len() / threads.saturating_mul(16)).clamp(1, 1024);
+    let mut shares = objects.as_slice().chunks(share).zip(texts.chunks_mut(share).zip(verdicts.chunks_mut(share)));
+    let (sender, receiver) = mpsc::channel::<(&[Text<'_>], &mut [bool])>();
+    let receiver = Mutex::new(receiver);
+    let next = || receiver.lock().unwrap_or_else(PoisonError::into_inner).recv().ok();
     let worker = || {
         while let Some((texts, verdicts)) = next() {
-            for (text, verdict) in texts.iter().zip(verdicts) {
-                let text = match *text {
-                    Text::Bytes(bytes) => Str::from_utf8(bytes).ok(),
-                    Text::Str(text) => text,
-                };
-                *verdict = text.is_some_and(|text| accepts_text(plan, text));
-            }
+            texts.iter().zip(verdicts).for_each(|(text, verdict)| *verdict = text.is_valid(plan));
         }
     };
-    std::thread::scope(|scope| {
-        for _ in 1..threads.min(texts.len()).min(256) {
-            // Where the system has no thread to spare, the others do its share.
-            let _ = std::thread::Builder::new().stack_size(STACK).spawn_scoped(scope, worker);
-        }
-        worker();
+    let is_complete = std::thread::scope(|scope| {
+        // Where the system has no thread to spare, the others do its share.
+        let helpers: Vec<_> = (1..threads.min(objects.len()).min(256))
+            .filter_map(|_| std::thread::Builder::new().stack_size(STACK).spawn_scoped(scope, worker).ok())
+            .collect();
+        // Only this thread may look into objects, so the others start on each share as soon as it is ready.
+        let is_complete = shares.all(|(objects, (texts, verdicts))| {
+            let mut slots = objects.iter().zip(&mut *texts);
+            slots.all(|(object, slot)| Text::borrow(object).map(|text| *slot = text).is_some())
+                && sender.send((texts, verdicts)).is_ok()
+        });
+        drop(sender);
+        objects.py().detach(|| {
+            worker();
+            helpers.into_iter().for_each(|helper| helper.join().unwrap_or_else(|panic| resume_unwind(panic)));
+        });
+        is_complete
     });
-    verdicts
+    drop(receiver);
+    is_complete.then_some(verdicts)
 }

@@ -192,7 +192,8 @@ fn unescape_with(
                 // SAFETY: written <= read, and the escape at `read` is longer than these four bytes.
                 unsafe { target.add(written).cast::<[u8; 4]>().write(encoded) };
                 (read, written, ascii) = (base + end, written + len, ascii && len == 1);
-                mask &= u64::MAX.unbounded_shl(end as u32);
+                // Only the second half of a surrogate pair is another special byte.
+                mask &= if len == 4 { u64::MAX.unbounded_shl(end as u32) } else { mask - 1 };
                 continue;
             }
             // SAFETY: written <= read, which is inside `source`.
