@@ -146,6 +146,10 @@ def test_bad_input(toolwire):
     assert_bad_input(toolwire("check", twins, calls), "twins.json", "two different tools are named a")
     invalid = write_json("invalid.json", [{"name": "a", "parameters": {"type": "text"}}])
     assert_bad_input(toolwire("check", invalid, calls), "invalid.json: a: ")
+    Path("array.json").write_text(json.dumps([call(GOOD)], indent=2))
+    assert_bad_input(toolwire("check", "tools.json", "array.json"), "array.json", "is a JSON array")
+    Path("empty.json").write_text("\n")
+    assert_bad_input(toolwire("check", "empty.json", calls), "empty.json", "is empty")
     assert toolwire("check", "-", "-").exit_code == 2
 
 

@@ -27,6 +27,8 @@ def batches(file: IO[bytes], source: str) -> Iterator[list[tuple[int, bytes]]]:
     for number, line in enumerate(iter(lambda: file.readline(TEXT_LIMIT + 1), b""), start=1):
         if number == 1 and line.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
             raise BadInput(source, "is UTF-16; save the file as UTF-8")
+        if number == 1 and line.removeprefix(codecs.BOM_UTF8).strip() == b"[":
+            raise BadInput(source, "is a JSON array; write one call to a line, as `jq -c '.[]'` does")
         rest = line
         while rest and not rest.endswith(b"\n"):
             rest = file.readline(_BATCH_BYTES)
@@ -37,10 +39,6 @@ def batches(file: IO[bytes], source: str) -> Iterator[list[tuple[int, bytes]]]:
             batch, size = [], 0
     if batch:
         yield batch
-
-
-def is_blank(line: bytes) -> bool:
-    return not line.removeprefix(codecs.BOM_UTF8).strip()
 
 
 def parse_call(line: bytes) -> Call:

@@ -10,10 +10,10 @@ import click
 from tqdm import tqdm
 
 from toolwire import SchemaError, ValidationError, Validator, assert_dto, tool_for
-from toolwire._cli.calls import batches, is_blank, parse_call
+from toolwire._cli.calls import batches, parse_call
 from toolwire._cli.check_report import Finding, JsonReport, Problem, Tally, TextReport
 from toolwire._cli.definitions import read_definitions
-from toolwire._cli.inputs import STDIN, BadInput, label, open_bytes
+from toolwire._cli.inputs import STDIN, BadInput, is_blank, label, open_bytes
 from toolwire._cli.options import PROVIDER, json_option
 
 

@@ -1,5 +1,6 @@
 """What an argument names: a file, standard input, or a Python object."""
 
+import codecs
 import os
 import pkgutil
 import re
@@ -49,10 +50,16 @@ def read_bytes(source: str) -> bytes:
     return content
 
 
+def is_blank(content: bytes) -> bool:
+    return not content.removeprefix(codecs.BOM_UTF8).strip()
+
+
 def parse_json(content: bytes) -> Any:
     """Strict JSON in UTF-8, or a `ValueError` that says what else it is."""
     if len(content) > TEXT_LIMIT:
         raise ValueError(_TOO_LONG)
+    if is_blank(content):
+        raise ValueError("is empty")
     try:
         return _ANY_JSON.validate_json(content.decode("utf-8-sig"))
     except UnicodeDecodeError as error:

@@ -9,10 +9,10 @@ import click
 
 from toolwire import SchemaError, ToolSpecRefusalError, tool_for
 from toolwire._cli.definitions import Definition, read_definitions
-from toolwire._cli.options import PROVIDER, Fallback, fallback_option, json_option
+from toolwire._cli.options import PROVIDER, fallback_option, json_option
 from toolwire._cli.terminal import counted, show, show_json, table
 from toolwire._cli.verdict import STATUSES, Verdict
-from toolwire._spec import PROVIDERS
+from toolwire._spec import PROVIDERS, Fallback
 
 
 class _Result(NamedTuple):

@@ -1,13 +1,12 @@
 """Options that several commands share."""
 
-from typing import Literal, get_args
+from typing import get_args
 
 import click
 
-from toolwire._spec import PROVIDERS
+from toolwire._spec import PROVIDERS, Fallback
 
 PROVIDER = click.Choice(PROVIDERS)
-Fallback = Literal["refuse", "json-string"]
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Report as JSON.")
 fallback_option = click.option(

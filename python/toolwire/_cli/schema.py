@@ -9,9 +9,10 @@ import click
 
 from toolwire import SchemaError, ToolSpecRefusalError, tool_for
 from toolwire._cli.inputs import STDIN, BadInput, import_object, names_an_object, read_json
-from toolwire._cli.options import PROVIDER, Fallback, fallback_option
+from toolwire._cli.options import PROVIDER, fallback_option
 from toolwire._cli.terminal import show, show_json
 from toolwire._cli.verdict import Verdict
+from toolwire._spec import Fallback
 
 
 @click.command()
