@@ -111,6 +111,15 @@ def test_dataclass(race, size, name):
     run(race, f"dataclass, {size}", name, TEXT[name][1], prepared(size, make, compact))
 
 
+@pytest.mark.parametrize("name", [*OURS, "orjson + jsonschema-rs"])
+@pytest.mark.parametrize("size", SIZES[1:])
+def test_outside_the_plan(race, size, name):
+    """A keyword at the root that the plan leaves to the `jsonschema` crate."""
+    make, statement = TEXT[name]
+    calls = prepared(size, lambda schema: make(schema | {"not": {"required": ["absent"]}}), compact)
+    run(race, f"outside the plan, {size}", name, statement, calls)
+
+
 def rebuilt(value, order=lambda items: items, string=lambda text: text):
     match value:
         case dict():
