@@ -91,6 +91,11 @@ def test_coerce_is_a_contract_or_a_callable():
         ('Here:\n```json\n{"a": "```"}\n```\nBye', {"a": "```"}),
         ('Here:\n```json\n{"a": 1}\nThat is all.', A),
         ("The primes are [2, 3].", [2, 3]),
+        ('In the form {"a": <count>}, {"a": ...} or {"a": integer}: {"a": 1}', A),
+        ('Styled with {color: red} and {0:.2f}, it is {"a": 1}', A),
+        ('It starts with {. So: {"a": 1}', A),
+        ('[TOOL_CALL] {"a": 1}}', A),
+        ('The "arguments": {"a": 1}, "quoted" as asked.', A),
     ],
 )
 def test_extract(text, value):
@@ -108,6 +113,15 @@ def test_extract(text, value):
         'Draft {"a": 1}, final {"a": 2',
         'Here: {"x": oops, "inner": {"a": 1}}',
         '<think>perhaps {"a": 1}',
+        *(f'Format: {{"a": 0}}. Answer: {{"a": {bad}}}' for bad in [".5", "NaN", "undefined", "unknown", "“x”"]),
+        'Format: {"a": 0}. Answer: {a: Infinity}',
+        'Format: {"a": 0}. Answer: {“a”: 1}',
+        '{first name: "x", inner: {"a": 1}, last: ',
+        'Here: {“b”: 2, “inner”: {"a": 1}',
+        'Here: [ ..., {"a": 1}, ',
+        'Here: [NaN, {"a": 1}]',
+        '{"a": 1}, "b": "x"}',
+        '"b": "x", "inner": {"a": 1}}',
     ],
 )
 def test_extract_never_picks(text, repair):

@@ -3,6 +3,7 @@
 use memchr::memmem;
 
 use super::fence::{self, Language, Opening};
+use super::prose;
 use super::repair::{Repair, Repairer};
 use crate::json::{Fault, FaultKind};
 
@@ -83,7 +84,11 @@ impl Scanner<'_> {
         let (stopped, is_object) = (repairer.pos.max(start + 1), self.bytes[start] == b'{');
         let is_structured = is_object || repairer.json.starts_with("[{");
         let Err(fault) = result else {
-            self.bare.push(Candidate { start, read: Ok((repairer.json, repairer.repairs)), is_structured });
+            self.bare.push(if prose::is_member(self.bytes, start, stopped) {
+                Candidate { start, read: Err(Fault::new(FaultKind::TrailingText, stopped)), is_structured: true }
+            } else {
+                Candidate { start, read: Ok((repairer.json, repairer.repairs)), is_structured }
+            });
             return Ok(stopped);
         };
         if is_final(fault) {
@@ -93,13 +98,18 @@ impl Scanner<'_> {
             return Ok(think_end);
         }
         let is_interval = !is_structured && self.bytes.get(stopped) == Some(&b')');
-        let is_prose = repairer.values == 0 && !repairer.has_key && fault.kind != FaultKind::MixedEscapes;
+        let rest = self.text.get(stopped..).unwrap_or_default();
+        let has_begun = repairer.values > 0 || repairer.has_key || fault.kind == FaultKind::MixedEscapes;
+        let is_prose = !has_begun && !if is_structured { prose::has_key(rest) } else { prose::has_items(rest) };
         if is_prose || is_interval {
             return Ok(stopped);
         }
         // Broken JSON. Its pieces are no answers, and it stays a rival to others, unless it is only a template.
         let end = self.extent(start, stopped);
-        let is_template = repairer.values == 0 && fault.kind == FaultKind::ExpectedValue && end.is_some();
+        let is_template = repairer.values == 0
+            && fault.kind == FaultKind::ExpectedValue
+            && end.is_some()
+            && prose::is_placeholder(rest, repairer.repairs.contains(&Repair::BareKey));
         if !is_template {
             self.bare.push(Candidate { start, read: Err(fault), is_structured: is_structured || end.is_none() });
         }

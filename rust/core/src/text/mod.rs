@@ -3,6 +3,7 @@
 mod extract;
 mod fence;
 mod lenient;
+mod prose;
 mod repair;
 
 pub use fence::unfence;
