@@ -4,6 +4,7 @@ import asyncio
 import json
 import socket
 from contextlib import asynccontextmanager
+from datetime import datetime, time
 from typing import Annotated
 
 import pytest
@@ -154,3 +155,27 @@ def test_forms_and_uploads(toolbox):
 async def test_the_lifespan_runs_inside_async_with():
     async with app_module(app) as module:
         assert await module.database() == "open"
+
+
+def test_a_default_body_shows_no_hidden_value():
+    app, default = FastAPI(), User(name="Ada", passwordHash="hunter2")
+
+    @app.post("/users")
+    def create(user: User = default): ...
+
+    (tool,) = create_llm_tools({"App": app_module(app)})
+    assert tool.parameters["properties"]["body"]["default"] == {"name": "Ada"}
+
+
+def test_a_time_needs_no_offset():
+    app = FastAPI()
+
+    @app.get("/slots")
+    def slots(after: datetime, until: time):
+        return [after, until]
+
+    (tool,) = create_llm_tools({"App": app_module(app)})
+    for after in ("2030-01-01T09:30:00", "2030-01-01T09:30:00+01:00"):
+        assert tool.execute_sync({"query": {"after": after, "until": "17:00"}}) == [after, "17:00:00"]
+    with pytest.raises(ValidationError):
+        tool.execute_sync({"query": {"after": "tomorrow", "until": "17:00"}})

@@ -21,7 +21,7 @@ from sqlalchemy import orm
 from typing_extensions import TypedDict
 
 from tests.toolbox.support import chat_response, tool_of
-from toolwire import Sensitive, Serial, create_llm_tools, operation
+from toolwire import CreateDTO, Sensitive, Serial, UpdateDTO, create_llm_tools, operation
 
 T = TypeVar("T")
 Secret = Annotated[str, Sensitive]
@@ -123,6 +123,10 @@ async def test_a_class_hides_its_sensitive_fields_at_any_depth(kind):
         (pydantic.RootModel[list[AsDict]], [ROW], [SHOWN]),
         (Tree, {"token": "a", "children": [{"token": "b", "children": []}]}, {"children": [{"children": []}]}),
         (Secret, "hunter2", None),
+        (CreateDTO[AsDict], ROW, SHOWN),
+        (list[UpdateDTO[AsMapped.__table__]], [ROW], [SHOWN]),
+        (TypeVar("Bound", bound=AsDict), ROW, SHOWN),
+        (AsTagged, {"id": 1, "token_column": "hunter2"}, SHOWN),
     ],
 )
 async def test_a_return_annotation_hides_keys_of_plain_data(annotation, value, shown):
@@ -144,6 +148,33 @@ async def test_a_pydantic_model_keeps_its_own_serialisation():
     account = Account(key="hunter2", internal="hunter2", owner=AsDataclass(**ROW), members=[ROW], more=AsModel(**ROW))
     expected = {"key": "**********", "owner": SHOWN, "members": [SHOWN], "more": SHOWN, "admin": SHOWN}
     assert json.loads(await read(account)) == expected
+
+
+async def test_redaction_shows_nothing_that_pydantic_would_withhold():
+    class Public(pydantic.BaseModel):
+        id: int
+
+    class Stored(Public):
+        token: Secret
+        internal: str = "hunter2"
+
+    class Reply(pydantic.BaseModel):
+        one: Public
+        many: dict[int, list[Public]]
+        pair: AsTuple
+
+    reply = Reply(one=Stored(**ROW), many={1: [Stored(**ROW)]}, pair=AsTuple(**ROW))
+    assert json.loads(await read(reply)) == {"one": SHOWN, "many": {"1": [SHOWN]}, "pair": SHOWN}
+    assert json.loads(await read(pydantic.RootModel[list[Public]]([Stored(**ROW)]))) == [SHOWN]
+
+
+async def test_a_serializer_cannot_move_a_sensitive_field_into_view():
+    class Wrapped(AsModel):
+        @pydantic.model_serializer(mode="wrap")
+        def envelope(self, handler):
+            return {"data": handler(self)}
+
+    assert json.loads(await read(Wrapped(**ROW))) == {"data": SHOWN}
 
 
 async def test_rows_of_a_query_hide_sensitive_columns():

@@ -3,6 +3,17 @@
 from toolwire._declarations.annotations import is_subclass, unwrap
 from toolwire._declarations.field import Field
 from toolwire._declarations.records import fields_of, hints_of
+from toolwire._declarations.tables import column_names, picklable
 from toolwire._declarations.translator import is_type_declaration, translate
 
-__all__ = ["Field", "fields_of", "hints_of", "is_subclass", "is_type_declaration", "translate", "unwrap"]
+__all__ = [
+    "Field",
+    "column_names",
+    "fields_of",
+    "hints_of",
+    "is_subclass",
+    "is_type_declaration",
+    "picklable",
+    "translate",
+    "unwrap",
+]

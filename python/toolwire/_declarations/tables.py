@@ -3,10 +3,11 @@
 import dataclasses
 import datetime
 import decimal
+import operator
 import sys
 import uuid
 from collections.abc import Callable, Iterable, Iterator
-from typing import Annotated, Any, Literal, Union, get_args
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from annotated_types import MaxLen
 
@@ -29,6 +30,25 @@ def is_table(owner: object) -> bool:
     return isinstance(owner, sqlalchemy.Table) or (isinstance(owner, type) and hasattr(owner, "__mapper__"))
 
 
+def picklable(declaration: Any) -> Any:
+    """`declaration`, each `Table` in it a copy without its siblings and its Python callables, which do not pickle."""
+    if arguments := get_args(declaration):
+        copies = tuple(map(picklable, arguments))
+        if all(map(operator.is_, copies, arguments)):
+            return declaration
+        return (Union if is_union(declaration) else get_origin(declaration))[copies]
+    if isinstance(declaration, type) or not is_table(declaration):
+        return declaration
+    import sqlalchemy
+
+    table = declaration.to_metadata(sqlalchemy.MetaData())
+    for column in table.columns:
+        column.onupdate = None
+        if getattr(column.default, "is_callable", False):
+            column.default = sqlalchemy.ColumnDefault(sqlalchemy.text("DEFAULT"))
+    return table
+
+
 def _columns(owner: Any) -> dict[str, list[Any]]:
     """By attribute; with joined inheritance, one attribute has a column in each table."""
     import sqlalchemy
@@ -37,6 +57,11 @@ def _columns(owner: Any) -> dict[str, list[Any]]:
         return {column.key: [column] for column in owner.columns}
     attributes = sqlalchemy.inspect(owner).column_attrs
     return {each.key: list(each.columns) for each in attributes if isinstance(each.columns[0], sqlalchemy.Column)}
+
+
+def column_names(owner: Any) -> dict[str, str]:
+    """By attribute, the name that the database knows a column by. Empty for what is no table."""
+    return {key: columns[0].name for key, columns in _columns(owner).items()} if is_table(owner) else {}
 
 
 def _field(name: str, columns: list[Any], annotation: Any, description: str | None = None) -> Field:

@@ -49,7 +49,7 @@ def jsonable(value: Any) -> Any:
         case bytes() | bytearray() | memoryview():
             return b64encode(value).decode()
         case Mapping():
-            return {_key(key): jsonable(item) for key, item in value.items()}
+            return {json_key(key): jsonable(item) for key, item in value.items()}
         case _ if isinstance(value, _TEXTUAL) or is_subclass(type(value), "pydantic.networks", "AnyUrl"):
             return str(value)
     if (record := record_of(value)) is not None:
@@ -61,7 +61,7 @@ def jsonable(value: Any) -> Any:
     raise TypeError(f"a result of type {type(value).__qualname__} cannot be written as JSON")
 
 
-def _key(key: Any) -> str:
+def json_key(key: Any) -> str:
     plain = jsonable(key)
     return plain if isinstance(plain, str) else json.dumps(plain)
 

@@ -3,10 +3,10 @@
 from collections.abc import Awaitable, Coroutine
 from functools import cached_property
 from types import UnionType
-from typing import Any, Union, get_args, get_origin
+from typing import Any, TypeVar, Union, get_args, get_origin
 
-from toolwire._declarations import is_subclass, unwrap
-from toolwire._tags import Sensitive, Serial, has_tag
+from toolwire._declarations import column_names, is_subclass, unwrap
+from toolwire._tags import Create, Sensitive, Serial, Update, has_tag
 from toolwire.toolbox._records import record_fields
 
 
@@ -56,10 +56,12 @@ class Marks:
             return
         seen.append(bare)
         origin, arguments = get_origin(bare), get_args(bare)
-        if origin in (Union, UnionType, Awaitable, Coroutine):
+        if isinstance(bare, TypeVar):
+            origin, arguments = Union, bare.__constraints__ or (bare.__bound__ or Any,)
+        if origin in (Union, UnionType, Awaitable, Coroutine, Create, Update):
             for member in arguments:
                 self._read(member, seen)
-        elif not isinstance(origin or bare, type):
+        elif not isinstance(origin or bare, type) and not column_names(bare):
             return
         elif (fields := record_fields(bare)) is None:
             self._elements += arguments

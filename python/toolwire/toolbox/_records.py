@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from toolwire._declarations import fields_of, hints_of, is_subclass
+from toolwire._declarations import column_names, fields_of, hints_of, is_subclass
 
 
 class RecordField(NamedTuple):
     name: str
     alias: str
-    """Its name in JSON that is read."""
+    """Its name in JSON that is read, or in the database."""
     key: str
     """Its name in JSON that is written."""
     annotation: Any
@@ -26,13 +26,13 @@ class Record:
     """By JSON key."""
     hidden: Collection[str] = ()
     """The keys that this very object, rather than its class, marks as sensitive."""
-    serializer: Callable[[], Any] | None = None
-    """The object's own way to JSON data, which may mask or exclude fields."""
+    serializer: Callable[[Collection[str]], Any] | None = None
+    """The object's own way to JSON data without the given keys. It may mask, move or exclude fields."""
     is_root: bool = False
     """Whether its only value stands for the whole."""
 
     def dump(self) -> Any:
-        return self.values if self.serializer is None else self.serializer()
+        return self.values if self.serializer is None else self.serializer(())
 
 
 @lru_cache(maxsize=1024)
@@ -40,7 +40,10 @@ def record_fields(owner: Any) -> tuple[RecordField, ...] | None:
     """The fields of the type `owner`, computed ones included, or None if it is no record."""
     if (fields := fields_of(owner)) is None:
         return None
-    found = [RecordField(f.name, f.alias, f.alias, f.annotation, f.sensitive, f.serial) for f in fields]
+    columns = column_names(owner)
+    found = [
+        RecordField(f.name, columns.get(f.name, f.alias), f.alias, f.annotation, f.sensitive, f.serial) for f in fields
+    ]
     if is_subclass(owner, "pydantic", "BaseModel"):
         keys = {name: info.serialization_alias for name, info in owner.model_fields.items()}
         found = [field._replace(key=keys.get(field.name) or field.name) for field in found]
@@ -61,9 +64,12 @@ def record_of(value: Any) -> Record | None:
     values = {field.key: item for field in fields if (item := getattr(value, field.name, unset)) is not unset}
     if not is_subclass(kind, "pydantic", "BaseModel"):
         return Record(values)
+    names = {field.key: field.name for field in fields}
     return Record(
         (value.model_extra or {}) | values,
-        serializer=lambda: value.model_dump(mode="json", by_alias=True),
+        serializer=lambda without: value.model_dump(
+            mode="json", by_alias=True, exclude={names.get(key, key) for key in without} or None
+        ),
         is_root=is_subclass(kind, "pydantic", "RootModel"),
     )
 

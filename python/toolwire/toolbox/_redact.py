@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from toolwire._declarations import is_subclass
-from toolwire.toolbox._jsonable import SCALARS
+from toolwire.toolbox._jsonable import SCALARS, json_key
 from toolwire.toolbox._marks import Marks
 from toolwire.toolbox._records import Record, record_of
 
@@ -13,7 +13,11 @@ _DROPPED: Any = object()
 
 def redact(value: Any, annotation: Any) -> Any:
     """`value` itself if it holds nothing sensitive; else a copy, of dicts and lists where something was dropped."""
-    result = _redact(value, Marks([annotation]))
+    return without_marked(value, Marks([annotation]))
+
+
+def without_marked(value: Any, marks: Marks) -> Any:
+    result = _redact(value, marks)
     return None if result is _DROPPED else result
 
 
@@ -43,9 +47,32 @@ def _redact_record(value: Any, record: Record, marks: Marks) -> Any:
     if record.is_root:
         (root,) = record.values.values()
         redacted = _redact(root, marks)
-        return value if redacted is root else redacted
+        return value if redacted is root else _overlap(redacted, record.dump())
     changes = _changes(record.values, marks) | dict.fromkeys(record.hidden, _DROPPED)
-    return _apply(record.dump(), changes) if changes else value
+    if not changes:
+        return value
+    if record.serializer is None:
+        return _apply(record.values, changes)
+    dumped = record.serializer(())
+    if not isinstance(dumped, dict):
+        raise TypeError(f"{type(value).__name__} has Sensitive fields, so its serializer must give a dict")
+    if moved := changes.keys() - dumped.keys():
+        dumped = record.serializer(moved)
+    return _apply(dumped, {key: _overlap(new, dumped.get(key)) for key, new in changes.items()})
+
+
+def _overlap(redacted: Any, dumped: Any) -> Any:
+    """What both leave of a value. A serializer withholds fields of its own, such as those that a subclass adds."""
+    if isinstance(redacted, dict):
+        if not isinstance(dumped, dict):
+            return redacted if isinstance(dumped, list) else _DROPPED  # A NamedTuple is written as a list.
+        kept = {json_key(key): item for key, item in redacted.items()}
+        return _apply(dumped, {key: _overlap(kept.get(key, _DROPPED), item) for key, item in dumped.items()})
+    if isinstance(redacted, list):
+        if not isinstance(dumped, list) or len(dumped) != len(redacted):
+            return _DROPPED
+        return [item for item in map(_overlap, redacted, dumped) if item is not _DROPPED]
+    return _DROPPED if redacted is _DROPPED else dumped
 
 
 def _changes(values: Mapping[Any, Any], marks: Marks) -> dict[Any, Any]:

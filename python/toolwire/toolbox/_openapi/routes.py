@@ -1,8 +1,8 @@
 """What a FastAPI app's routes know beyond its document: function names, and tagged fields. Imports the extra."""
 
+import json
 from collections import Counter
 from collections.abc import Iterator
-from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any, Union
@@ -16,12 +16,16 @@ from toolwire.toolbox._openapi.document import Document
 from toolwire.toolbox._openapi.in_process import InProcess
 from toolwire.toolbox._openapi.method import Entry, RpcMethod, by_distinct_name, entries_of
 from toolwire.toolbox._openapi.schemas import Schemas, properties_of
+from toolwire.toolbox._redact import without_marked
+
+_TIME = r"[0-9]{2}:[0-9]{2}(:[0-9]{2}(\.[0-9]+)?)?(Z|[+-][0-9]{2}:[0-9]{2})?$"
+_OFFSET_OPTIONAL = {"time": f"^{_TIME}", "date-time": f"^[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}T{_TIME}"}
 
 
 def methods_of(app: FastAPI, in_process: InProcess) -> dict[str, RpcMethod]:
     # `openapi()` caches its result, which would hide routes that are added later from the app's own documentation.
     cached = app.openapi_schema
-    schemas = Schemas(Document(deepcopy(app.openapi())))
+    schemas = Schemas(Document(json.loads(json.dumps(app.openapi()), object_hook=_offset_optional)))
     app.openapi_schema = cached
     # Newer releases keep included routers as a tree.
     contexts: Iterator[Any] = getattr(routing, "iter_route_contexts", iter)(app.routes)
@@ -39,6 +43,14 @@ def methods_of(app: FastAPI, in_process: InProcess) -> dict[str, RpcMethod]:
             entry = _without_hidden_arguments(entry, route, schemas)
         methods.append((name, RpcMethod(schemas, entry, partial(in_process.send, route), returns)))
     return by_distinct_name(methods)
+
+
+def _offset_optional(node: dict[str, Any]) -> dict[str, Any]:
+    """The formats that FastAPI names insist on an offset, which the app does not, and may even refuse."""
+    if node.get("type") == "string" and (pattern := _OFFSET_OPTIONAL.get(str(node.get("format")))):
+        said = f"{node.get('description', '')}\nAn ISO 8601 {node.pop('format')}.".strip()
+        return {"pattern": pattern, **node, "description": said}
+    return node
 
 
 def _without_hidden_arguments(entry: Entry, route: Any, schemas: Schemas) -> Entry:
@@ -65,6 +77,8 @@ def _hide(schema: Any, marks: Marks, schemas: Schemas, seen: set[int]) -> Iterat
         if id(part) in seen:
             continue
         seen.add(id(part))
+        if "default" in part:
+            part["default"] = without_marked(part["default"], marks)
         for name, member in properties_of(part).items():
             if not marks.field(name).hidden:
                 yield from _hide(member, marks.field(name), schemas, seen)
