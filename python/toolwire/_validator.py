@@ -39,7 +39,11 @@ class Validator(Engine[T], Generic[T]):
 
     def __reduce__(self) -> tuple[Any, tuple[object, dict[str, Any]]]:
         restore, declaration, options = self._recipe
-        return restore, (declaration[0] if declaration else self._declared(), options)
+        if declaration is None:
+            return restore, (self._declared(), options)
+        from toolwire._declarations import picklable
+
+        return restore, (picklable(declaration[0]), options)
 
 
 def _restore_validator(declaration: object, options: dict[str, Any]) -> Validator[Any]:

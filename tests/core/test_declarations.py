@@ -9,9 +9,22 @@ import uuid
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import InitVar, dataclass, field
 from decimal import Decimal
-from typing import Annotated, Any, Generic, Literal, NamedTuple, NewType, NotRequired, Required, TypedDict, TypeVar
+from typing import (
+    Annotated,
+    Any,
+    Generic,
+    Literal,
+    NamedTuple,
+    NewType,
+    NotRequired,
+    Required,
+    TypedDict,
+    TypeVar,
+    Unpack,
+)
 
 import attrs
+import pydantic
 import pytest
 from annotated_types import Ge, Gt, Interval, Len, MaxLen, MultipleOf, Predicate
 from typing_extensions import TypeAliasType
@@ -273,3 +286,54 @@ def test_a_function_gives_keyword_arguments():
 def test_an_unsupported_annotation_names_its_field(annotation):
     with pytest.raises(SchemaError, match=r"Holder\.odd"):
         Validator(TypedDict("Holder", {"odd": annotation}))
+
+
+def test_a_pydantic_field_as_a_default_is_read_and_never_passed_on():
+    def search(query: str = pydantic.Field(description="Words"), limit: int = pydantic.Field(5, le=9)): ...
+
+    @dataclass
+    class Search:
+        query: str = pydantic.Field(description="Words")
+        limit: int = pydantic.Field(5, le=9)
+        seen: Annotated[list[str], Sensitive] = pydantic.Field(default_factory=list)  # noqa: RUF009
+
+    for declaration, value in [(search, {"query": "a", "limit": 5}), (Search, Search("a", 5, []))]:
+        assert schema_of(declaration)["properties"]["query"]["description"] == "Words"
+        assert assert_dto(declaration, {"query": "a"}) == value
+        assert assert_dto(tool_for(declaration, "openai-strict"), '{"query": "a", "limit": null}') == value
+        assert issues_of(declaration, {"limit": 10}) == [(("limit",), "too_large"), (("query",), "missing")]
+
+
+def test_unpacked_keywords_are_arguments():
+    class Options(TypedDict):
+        limit: int
+        after: NotRequired[str]
+
+    def search(query: str, **options: Unpack[Options]): ...
+
+    schema = schema_of(search)
+    assert (list(schema["properties"]), schema["required"]) == (["query", "limit", "after"], ["query", "limit"])
+
+
+@pytest.mark.parametrize("annotation", [tuple[int, *tuple[str, ...]], tuple[int, Unpack[tuple[str, ...]]]])  # noqa: UP044
+def test_a_tuple_with_an_unpacked_part_is_refused(annotation):
+    with pytest.raises(SchemaError, match="not a supported type"):
+        Validator(annotation)
+
+
+def test_string_constraints_that_change_the_value_apply():
+    name = Annotated[str, pydantic.StringConstraints(strip_whitespace=True, to_lower=True, min_length=1)]
+    assert assert_dto(list[name], [" Ada "]) == ["ada"]
+    assert not Validator(name).is_valid(" ")
+
+
+@pytest.mark.parametrize(
+    ("item", "items"), [(Decimal, ["1.0", "1"]), (dt.datetime, ["2030-01-01T01:00:00+01:00", "2030-01-01T00:00:00Z"])]
+)
+def test_a_set_refuses_items_that_are_equal_once_decoded(item, items):
+    assert issues_of(set[item], items) == [((), "repeated_item")]
+
+
+def test_a_bound_with_an_offset_asks_for_one():
+    after = Annotated[dt.datetime, Ge(dt.datetime(2030, 1, 1, tzinfo=dt.UTC))]
+    assert str(error_of(after, '"2031-01-01T00:00:00"')).endswith("expected a UTC offset")

@@ -256,3 +256,10 @@ class TestReportedFaults:
         spec, properties = sent("optional-without-null")
         assert properties["departures"]["type"] == ["integer", "null"]
         assert assert_dto(spec, {"station": "", "departures": None}) == {"station": ""}
+
+
+def test_a_root_that_can_hold_no_bounds_says_them_in_the_description():
+    spec = spec_for(record(a=INTEGER, b=INTEGER, optional=["a", "b"]) | {"minProperties": 1}, "bedrock")
+    assert "at least 1" in spec["toolSpec"]["description"]
+    assert [note for note in spec.notes if "minProperties" in note.message]
+    assert issues_of(spec, {}) == [((), "too_short")]

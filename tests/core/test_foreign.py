@@ -1,18 +1,43 @@
 """Types that Pydantic and msgspec own."""
 
 import datetime as dt
+import enum
 import json
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
+import jsonschema_rs
 import msgspec
 import pytest
-from pydantic import AliasChoices, BaseModel, ConfigDict, Field, RootModel, field_validator
+from pydantic import (
+    UUID4,
+    AliasChoices,
+    AwareDatetime,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    Json,
+    RootModel,
+    field_validator,
+)
+from typing_extensions import TypedDict
 
-from tests.core.dialect_rules import PROVIDERS, broken_rules
+from tests.core.dialect_rules import PROVIDERS, as_json_schema, broken_rules
 from tests.core.helpers import error_of, issues_of
-from toolwire import CreateDTO, SchemaError, Sensitive, Serial, UpdateDTO, Validator, assert_dto, schema_of, tool_for
+from toolwire import (
+    CreateDTO,
+    SchemaError,
+    Sensitive,
+    Serial,
+    UpdateDTO,
+    ValidationError,
+    Validator,
+    assert_dto,
+    schema_of,
+    tool_for,
+)
 
 
 class Cat(BaseModel):
@@ -95,7 +120,15 @@ def test_paths_are_as_the_model_sent_them():
 def test_a_number_reaches_a_decimal_exactly():
     digits = "0.1000000000000000000001"
     assert assert_dto(Line, f'{{"unitPrice": {digits}}}').unit_price == Decimal(digits)
-    assert assert_dto(Owner, '{"fullName": "a", "balance": 0.1}').balance == Decimal("0.1")
+    assert assert_dto(Owner, f'{{"fullName": "a", "balance": {digits}}}').balance == Decimal(digits)
+    assert assert_dto(RootModel[Decimal | None], digits).root == Decimal(digits)
+    assert repr(assert_dto(RootModel[Decimal | float], "0.5").root) == "0.5"
+
+
+def test_the_rules_of_a_pydantic_decimal_are_said():
+    price = RootModel[Annotated[Decimal, Field(ge=0, decimal_places=2)]]
+    assert schema_of(price)["description"] == "Expected: at least 0; at most 2 decimal places."
+    assert [code for _, code in issues_of(price, "0.125")] == ["decimal_max_places"]
 
 
 @pytest.mark.parametrize("key", ["token", "apiToken", "tok"])
@@ -127,3 +160,97 @@ def test_dtos_of_a_model_are_dicts_by_attribute():
         Validator(Row)
     assert assert_dto(CreateDTO[Row], {"fullName": "a"}) == {"full_name": "a"}
     assert issues_of(UpdateDTO[Row], {"fullName": "long"}) == [(("fullName",), "too_long")]
+
+
+class Login(BaseModel):
+    name: str = "a"
+    token: Annotated[str, Sensitive] = "hunter2"
+
+
+class LoginStruct(msgspec.Struct, frozen=True):
+    name: str = "a"
+    token: Annotated[str, Sensitive] = "hunter2"
+
+
+class LoginDict(TypedDict):
+    name: str
+    token: Annotated[str, Sensitive]
+
+
+def test_no_default_shows_a_hidden_value():
+    class Struct(msgspec.Struct):
+        login: LoginStruct = LoginStruct()
+        logins: tuple[Any, ...] = (LoginStruct(),)
+
+    class Model(BaseModel):
+        logins: list[Login] = [Login()]
+        plain: LoginDict = {"name": "a", "token": "hunter2"}
+
+    def function(login: LoginDict = {"name": "a", "token": "hunter2"}, tags: tuple[str, ...] = ("shown",)): ...  # noqa: B006
+
+    for declaration in (Struct, Model, function):
+        assert "hunter2" not in json.dumps(schema_of(declaration))
+    assert schema_of(function)["properties"]["tags"]["default"] == ["shown"]
+
+
+def test_a_hidden_field_cannot_be_set_where_only_pydantic_looks():
+    class Pair(NamedTuple):
+        name: str
+        token: Annotated[str, Sensitive] = ""
+
+    for annotation in (Json[Login], Json[list[Login]], Pair):
+        with pytest.raises(SchemaError, match="hidden"):
+            Validator(RootModel[annotation])
+    logins = RootModel[Annotated[list[Login], BeforeValidator(json.loads)]]
+    assert issues_of(logins, json.dumps('[{"token": "x"}]')) == [((), "type")]
+
+
+def test_json_in_a_string_shows_its_schema():
+    class Holder(BaseModel):
+        text: Json[Cat]
+        cat: Cat
+
+    spec = tool_for(Holder, "openai")
+    assert "x-toolwire" not in json.dumps(spec)
+    assert list(spec.parameters["properties"]["text"]["contentSchema"]["properties"]) == ["kind", "lives"]
+    assert assert_dto(spec, {"text": '{"kind": "cat"}', "cat": {"kind": "cat"}}).text == Cat(kind="cat")
+
+
+class Leaf(BaseModel):
+    kind: Literal["leaf"] = "leaf"
+    token: Annotated[str, Sensitive] = ""
+
+
+class Branch(BaseModel):
+    kind: Literal["branch"] = "branch"
+    children: list[Annotated["Leaf | Branch", Field(discriminator="kind")]]
+
+
+@pytest.mark.parametrize("provider", PROVIDERS)
+def test_a_tag_with_a_default_is_still_asked_for(provider):
+    spec = tool_for(Branch, provider, fallback="json-string")
+    sent = {"children": [{"kind": "branch", "children": [{"kind": "leaf"}]}]}
+    assert list(broken_rules(provider, spec.parameters)) == []
+    assert assert_dto(spec, spec.encode(sent)) == Branch(children=[Branch(children=[Leaf()])])
+    assert not jsonschema_rs.is_valid(as_json_schema(spec.parameters), {"kind": "branch", "children": [{"kind": None}]})
+    assert not Validator(Branch).is_valid({"children": [{"kind": "leaf", "token": "x"}]})
+    with pytest.raises(ValidationError):
+        spec.encode({"children": [{}]})
+
+
+def test_the_schema_alone_also_takes_a_time_without_an_offset():
+    times = ['["2030-01-01T09:30:00", "09:30:00"]', '["tomorrow", "09:30:00"]']
+    assert Validator(RootModel[tuple[dt.datetime, dt.time]]).check_many(times) == [True, False]
+    assert Validator(RootModel[tuple[AwareDatetime, dt.time]]).check_many(times) == [False, False]
+
+
+def test_their_messages_read_as_ours():
+    class Colour(enum.Enum):
+        RED = "red"
+
+    class Paint(msgspec.Struct):
+        colour: Colour
+
+    assert str(error_of(RootModel[UUID4], '"00000000-0000-1000-8000-000000000000"')).endswith("UUID version 4 expected")
+    assert str(error_of(RootModel[UUID4], '"z"')).endswith("invalid character")
+    assert issues_of(Paint, {"colour": "blue"}) == [(("colour",), "enum")]

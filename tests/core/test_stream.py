@@ -53,7 +53,7 @@ def test_a_string_taken_from_partial_does_not_change():
         ('{"code": "abcd', ("code",)),
         ('{"code": 1', ("code",)),
         ('{"days": [8,', ("days", 0)),
-        ('{"days": [1, 2, 3', ("days",)),
+        ('{"days": [1, 2,', ("days",)),
         ('{"code": "", "code"', ("code",)),
         ('{"place": {"city": 1}', ("place", "city")),
         ("{} x", ()),

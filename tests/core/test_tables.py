@@ -2,6 +2,8 @@
 
 import datetime as dt
 import enum
+import pickle
+import uuid
 from decimal import Decimal
 
 import pytest
@@ -96,3 +98,21 @@ def test_column_types(database):
     assert row[:6] == ("a", 2**63 - 1, Decimal("999.99"), {"k": [1]}, dt.datetime(2030, 1, 31, 9, 30), "open")
     for key, value in [("views", 2**63), ("amount", "1000"), ("amount", "0.001"), ("state", "ajar")]:
         assert issues_of(table, call | {key: value})[0][0] == (key,)
+
+
+def test_a_table_with_callable_defaults_pickles():
+    metadata = sa.MetaData()
+    sa.Table("owners", metadata, sa.Column("id", sa.Uuid, primary_key=True, default=uuid.uuid4))
+    notes = sa.Table(
+        "notes",
+        metadata,
+        sa.Column("id", sa.Integer, primary_key=True, default=lambda: 1),
+        sa.Column("owner", sa.ForeignKey("owners.id"), nullable=False),
+        sa.Column("role", sa.Enum(Role), default=Role.USER),
+        sa.Column("changed", sa.DateTime, default=dt.datetime.now, onupdate=dt.datetime.now),
+        sa.Column("secret", sa.String, info={"sensitive": True}),
+    )
+    for declaration in (notes, UpdateDTO[notes], list[CreateDTO[notes]]):
+        spec = tool_for(declaration, "openai-strict", "call")
+        assert pickle.loads(pickle.dumps(spec)) == spec
+    assert notes.c.changed.default.is_callable

@@ -3,7 +3,7 @@
 import datetime
 import decimal
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import annotated_types
@@ -61,6 +61,13 @@ def constraints_in(metadata: list[Any]) -> Iterator[tuple[str, Any]]:
                 yield name, value
 
 
+def decimal_rules(options: Mapping[str, Any]) -> list[str]:
+    """The constraints among a library's options for a decimal, in words."""
+    words = {name: f"{bound[1]} {{}}" for name, bound in _BOUNDS.items()}
+    words |= {"max_digits": "at most {} digits", "decimal_places": "at most {} decimal places"}
+    return [phrase.format(options[name]) for name, phrase in words.items() if options.get(name) is not None]
+
+
 def constrain(schema: Schema, name: str, value: Any, hooks: Hooks) -> bool:
     """Adds one constraint, and says whether it means anything for this type."""
     kind, codec = schema.get("type"), schema.get(BINDING, {}).get("codec")
@@ -74,6 +81,9 @@ def constrain(schema: Schema, name: str, value: Any, hooks: Hooks) -> bool:
         _, words, holds = _BOUNDS[name]
         limit = decimal.Decimal(str(value)) if codec == "decimal" else value
         shown = limit.isoformat() if isinstance(limit, datetime.date | datetime.time) else limit
+        if isinstance(limit, datetime.datetime | datetime.time):
+            # Python compares two moments only if both have an offset, or neither.
+            constrain(schema, "tz", limit.tzinfo is not None, hooks)
         _check(schema, f"{words} {shown}", lambda given: holds(given, limit), hooks)
     elif name in _LENGTHS and codec == "base64":
         _check(schema, f"{_LENGTHS[name][1]} {value} bytes", lambda given: _LENGTHS[name][2](len(given), value), hooks)
@@ -128,5 +138,6 @@ def _check(schema: Schema, expected: str, holds: Callable[[Any], object], hooks:
             raise ValidationError([Issue((), "rule", f"expected {expected}")])
         return value
 
-    schema["description"] = "\n".join(filter(None, [schema.get("description"), f"Expected: {expected}."]))
+    said, sentence = schema.get("description", "").splitlines(), f"Expected: {expected}."
+    schema["description"] = "\n".join(said if sentence in said else [*said, sentence])
     hooks.call(schema, check)

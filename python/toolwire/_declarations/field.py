@@ -1,5 +1,6 @@
 """One field of a record, whichever library declared it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Final
 
@@ -20,6 +21,8 @@ class Field:
     has_default: bool = False
     """Whether its owner can do without it."""
     default: Any = UNSTATED
+    supply: Callable[[], Any] | None = None
+    """Makes its default, where the owner holds only a description of one."""
     description: str | None = None
     settable: bool = True
     injected: bool = False

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from typing import Annotated, Any, get_args, get_origin
 
 from typing_extensions import Format, get_annotations, is_typeddict
+from typing_inspection import typing_objects
 
 from toolwire._declarations import tables
 from toolwire._declarations.annotations import (
@@ -64,7 +65,7 @@ def is_record(owner: object) -> bool:
 def fields_of(owner: Any) -> list[Field] | None:
     """All fields, the hidden ones too; None for what is no record."""
     reader = _reader_for(owner)
-    return None if reader is None else list(reader(owner))
+    return None if reader is None else [_with_field_info(field) for field in reader(owner)]
 
 
 def _class_hints(owner: Any) -> Callable[[str], Any]:
@@ -89,6 +90,20 @@ def _class_hints(owner: Any) -> Callable[[str], Any]:
         return Any
 
     return hint
+
+
+def _with_field_info(field: Field) -> Field:
+    """Reads `x: int = pydantic.Field(...)` outside a model, where Python takes it for the default itself."""
+    info = field.default
+    if not is_subclass(type(info), "pydantic.fields", "FieldInfo"):
+        return field
+    return dataclasses.replace(
+        field,
+        annotation=Annotated[field.annotation, info],
+        has_default=not info.is_required(),
+        default=UNSTATED if info.is_required() or info.default_factory else info.default,
+        supply=None if info.is_required() else functools.partial(info.get_default, call_default_factory=True),
+    )
 
 
 def _typed_dict_fields(owner: Any) -> Iterator[Field]:
@@ -219,9 +234,18 @@ def hints_of(function: Any) -> dict[str, Any]:
     return {name: _function_hint(function, name, hint) for name, hint in written.items() if hint is not signature.empty}
 
 
+def _unpacked(function: Any, keywords: inspect.Parameter) -> Iterator[Field]:
+    """The fields of `**keywords: Unpack[SomeTypedDict]`. Any other annotation there need not even resolve."""
+    if "Unpack" in str(keywords.annotation) or typing_objects.is_unpack(get_origin(keywords.annotation)):
+        for owner in get_args(_function_hint(function, keywords.name, keywords.annotation)):
+            yield from fields_of(owner) or ()
+
+
 def _parameters(function: Any) -> Iterator[Field]:
     bound = function.keywords if isinstance(function, functools.partial) else {}
     for name, parameter in _signature(function).parameters.items():
+        if parameter.kind is parameter.VAR_KEYWORD:
+            yield from (field for field in _unpacked(function, parameter) if field.name not in bound)
         if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD) or name in bound:
             continue
         annotation = _function_hint(function, name, parameter.annotation)

@@ -15,7 +15,7 @@ from typing import Any
 from toolwire._declarations.bindings import Hooks, Schema, bind
 from toolwire._declarations.field import UNSTATED
 
-_DECIMAL = r"^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,6})?$"
+DECIMAL = r"^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,6})?$"
 
 # Each type's schema, the codec that checks it in the core, and the function that finishes it.
 _SCALARS: dict[Any, tuple[Schema, str | None, Any]] = {
@@ -32,7 +32,7 @@ _SCALARS: dict[Any, tuple[Schema, str | None, Any]] = {
     datetime.date: ({"type": "string", "format": "date"}, "date", None),
     datetime.time: ({"type": "string", "format": "time"}, "time", None),
     datetime.timedelta: ({"type": "string", "format": "duration"}, "duration", None),
-    decimal.Decimal: ({"type": "string", "pattern": _DECIMAL}, "decimal", decimal.Decimal),
+    decimal.Decimal: ({"type": "string", "pattern": DECIMAL}, "decimal", decimal.Decimal),
     uuid.UUID: ({"type": "string", "format": "uuid"}, None, uuid.UUID),
     pathlib.Path: ({"type": "string"}, None, pathlib.Path),
     ipaddress.IPv4Address: ({"type": "string", "format": "ipv4"}, None, ipaddress.IPv4Address),

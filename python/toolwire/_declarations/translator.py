@@ -3,6 +3,7 @@
 import collections
 import collections.abc as abc
 import enum
+import functools
 from typing import Annotated, Any, ForwardRef, TypeVar, get_args, get_origin
 
 from typing_extensions import is_typeddict
@@ -27,9 +28,15 @@ from toolwire._declarations.field import UNSTATED, Field
 from toolwire._declarations.foreign.shared import Foreign
 from toolwire._declarations.records import fields_of, is_function, is_record, underlying
 from toolwire._declarations.scalars import as_json, choices_schema, is_scalar, scalar_schema
-from toolwire._declarations.visibility import check_buildable, name_of, unbuildable_field, visible_fields
-from toolwire._errors import SchemaError
-from toolwire._native import Engine
+from toolwire._declarations.visibility import (
+    check_buildable,
+    has_secret_default,
+    name_of,
+    unbuildable_field,
+    visible_fields,
+)
+from toolwire._errors import SchemaError, ValidationError
+from toolwire._native import Engine, Issue
 from toolwire._tags import Create, Update
 
 # What a JSON array or object becomes, where that is not a list or a dict.
@@ -40,6 +47,8 @@ _MAPS: dict[Any, Any] = dict.fromkeys([dict, abc.Mapping, abc.MutableMapping]) |
     collections.OrderedDict: collections.OrderedDict
 }
 _INTEGER_KEY = "^(0|-?[1-9][0-9]*)$"
+# Options of `Field` and `StringConstraints` that JSON Schema cannot express.
+_PYDANTIC_OPTIONS = ("strip_whitespace", "to_lower", "to_upper", "ascii_only", "coerce_numbers_to_str")
 
 
 def translate(declaration: Any) -> tuple[Schema, Hooks, str | None, str | None]:
@@ -73,6 +82,10 @@ def _is_pydantic(item: object) -> bool:
     return hasattr(item, "__get_pydantic_core_schema__") or hasattr(item, "__pydantic_validator__")
 
 
+def _needs_pydantic(metadata: object) -> bool:
+    return _is_pydantic(metadata) or any(getattr(metadata, option, None) is True for option in _PYDANTIC_OPTIONS)
+
+
 class _Translator:
     def __init__(self) -> None:
         self.hooks = Hooks()
@@ -88,7 +101,7 @@ class _Translator:
         self._alive.append(bare)
         description = description_in(metadata)
         metadata += outer
-        if any(_is_pydantic(item) for item in metadata):
+        if any(map(_needs_pydantic, metadata)):
             schema = self._pydantic(Annotated[(bare, *metadata)])
         elif is_union(bare):
             schema = self._union(get_args(bare), where, metadata)
@@ -160,6 +173,8 @@ class _Translator:
 
     def _array(self, bare: Any, where: str) -> Schema:
         origin, arguments = get_origin(bare) or bare, get_args(bare)
+        if any(getattr(argument, "__unpacked__", False) for argument in arguments):
+            raise SchemaError(f"{where}: {bare!r} is not a supported type")
         schema: Schema = {"type": "array"}
         if origin is tuple and hasattr(bare, "__args__") and arguments[-1:] != (...,):
             if arguments:
@@ -168,9 +183,8 @@ class _Translator:
         else:
             schema["items"] = self.schema(arguments[0] if arguments else Any, where)
         if origin in _SETS:
-            schema["uniqueItems"] = True
-        finish = _SETS.get(origin) or _SEQUENCES[origin]
-        return self.hooks.call(schema, finish) if finish else schema
+            return self.hooks.call(schema | {"uniqueItems": True}, functools.partial(_distinct, _SETS[origin]))
+        return self.hooks.call(schema, _SEQUENCES[origin]) if _SEQUENCES[origin] else schema
 
     def _map(self, origin: Any, arguments: tuple[Any, ...], where: str) -> Schema:
         schema = {"type": "object", "additionalProperties": self.schema(arguments[1], where)}
@@ -212,7 +226,7 @@ class _Translator:
             fields = fields_of(bare) or []
             check_buildable(bare, fields)
             schema = self._object(bare, visible_fields(bare, fields), with_defaults=True)
-            return schema if is_typeddict(cls) else bind(schema, **{"class": self.hooks.add(cls)})
+            return schema if is_typeddict(cls) else bind(schema, **{"class": self.hooks.add(_supplying(cls, fields))})
 
         return self.definitions.reference(identity(bare), name_of(bare), define)
 
@@ -230,6 +244,8 @@ class _Translator:
             self._dtos += is_row
             schema = self._object(owner, visible, with_defaults=kind is Create)
             self._dtos -= is_row
+            if not is_row and kind is Create and (build := _supplying(dict, fields)) is not dict:
+                bind(schema, **{"class": self.hooks.add(build)})
             # Keyed by attribute, so that it can be passed on as keyword arguments.
             names = {field.alias: field.name for field in visible}
             if any(alias != name for alias, name in names.items()) and not hasattr(owner, "__attrs_attrs__"):
@@ -246,7 +262,7 @@ class _Translator:
             schema = self._within(owner, field.annotation, f"{name_of(owner)}.{field.name}")
             if description_in(peel(field.annotation)[1]) is None:
                 _describe(schema, field.description or described.get(field.name))
-            if with_defaults and (default := as_json(field.default)) is not UNSTATED:
+            if with_defaults and (default := as_json(field.default)) is not UNSTATED and not has_secret_default(field):
                 schema["default"] = default
             properties[field.alias] = schema
         required = [field.alias for field in fields if with_defaults and not field.optional]
@@ -262,25 +278,23 @@ class _Translator:
 
     def _foreign(self, source: Foreign) -> Schema:
         self._alive.append(source)
+        return bind(source.adopt(self.definitions), foreign=self.hooks.add(source.validate))
 
-        def adopt(schema: Any) -> Any:
-            """A copy whose references point into this declaration's definitions."""
-            if not isinstance(schema, dict):
-                return [adopt(each) for each in schema] if isinstance(schema, list) else schema
-            adopted: Schema = {}
-            if "$ref" in schema:
-                name = schema["$ref"].removeprefix("#/$defs/")
-                adopted = self.definitions.reference((id(source), name), name, lambda: adopt(source.definitions[name]))
-            for keyword, value in schema.items():
-                if keyword in ("properties", "patternProperties"):
-                    adopted[keyword] = {name: adopt(each) for name, each in value.items()}
-                elif keyword in ("default", "examples", "enum", "const", BINDING):
-                    adopted[keyword] = value
-                elif keyword not in ("$ref", "discriminator"):
-                    adopted[keyword] = adopt(value)
-            return adopted
 
-        return bind(adopt(source.schema), foreign=self.hooks.add(source.validate))
+def _distinct(kind: Any, items: list[Any]) -> Any:
+    """Items that differ as JSON can be equal once decoded, as the decimals "1.0" and "1" are."""
+    result = kind(items)
+    if len(result) < len(items):
+        raise ValidationError([Issue((), "repeated_item", "expected no repeated items")])
+    return result
+
+
+def _supplying(build: Any, fields: list[Field]) -> Any:
+    """`build`, given the defaults that it cannot give itself."""
+    supplied = [(field.name, field.supply) for field in fields if field.supply]
+    if not supplied:
+        return build
+    return lambda **given: build(**given, **{name: supply() for name, supply in supplied if name not in given})
 
 
 def _literal_values(literal: Any) -> list[Any]:

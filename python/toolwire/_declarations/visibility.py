@@ -1,10 +1,13 @@
 """Which fields a call may set, and whether that is enough."""
 
-from typing import Any, get_origin
+from collections.abc import Hashable, Iterator
+from typing import Any, get_args, get_origin
 
 from typing_extensions import is_typeddict
 
+from toolwire._declarations.annotations import alias_value, identity, is_alias, peel
 from toolwire._declarations.field import Field
+from toolwire._declarations.records import fields_of, is_record
 from toolwire._errors import SchemaError
 
 
@@ -19,6 +22,37 @@ def visible_fields(owner: Any, fields: list[Field]) -> list[Field]:
     if offered and not visible:
         raise SchemaError(f"{name_of(owner)}: every field is hidden, so a call could set nothing")
     return visible
+
+
+def records_within(annotation: Any, seen: dict[Hashable, Any] | None = None) -> Iterator[tuple[Any, list[Field]]]:
+    """Each record that a value of `annotation` can show, with its fields."""
+    seen = {} if seen is None else seen
+    bare = peel(annotation)[0]
+    if identity(bare) in seen:
+        return
+    seen[identity(bare)] = bare  # Held, so that its `id` stays its own.
+    parts = [alias_value(bare)] if is_alias(bare) else list(get_args(bare))
+    if isinstance(get_origin(bare) or bare, type) and (fields := fields_of(bare)) is not None:
+        yield bare, fields
+        parts = [field.annotation for field in fields if not field.hidden]
+    for part in parts:
+        yield from records_within(part, seen)
+
+
+def holds_record(value: Any) -> bool:
+    if is_record(type(value)):
+        return True
+    items = value.values() if isinstance(value, dict) else value
+    return isinstance(value, dict | list | tuple | set | frozenset) and any(map(holds_record, items))
+
+
+def has_secret_default(field: Field) -> bool:
+    """Whether its default may hold the value of a hidden field, and so stays out of documents."""
+    if holds_record(field.default):
+        return True
+    if not isinstance(field.default, dict | list | tuple) or not field.default:
+        return False
+    return any(each.hidden for _, fields in records_within(field.annotation) for each in fields)
 
 
 def unbuildable_field(owner: Any, fields: list[Field]) -> Field | None:

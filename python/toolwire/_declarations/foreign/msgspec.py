@@ -2,16 +2,13 @@
 
 import json
 import re
-from collections.abc import Hashable, Iterator
-from typing import Any, get_args, get_origin
+from typing import Any, get_origin
 
 import msgspec
 
 from toolwire._complaints import without_values
-from toolwire._declarations.annotations import alias_value, identity, is_alias, peel
-from toolwire._declarations.field import Field
-from toolwire._declarations.foreign.shared import Foreign, restrict
-from toolwire._declarations.records import fields_of
+from toolwire._declarations.foreign.shared import Foreign, as_clause, restrict
+from toolwire._declarations.visibility import records_within
 from toolwire._errors import SchemaError, ValidationError
 from toolwire._native import Issue
 
@@ -24,7 +21,7 @@ def from_msgspec(annotation: Any) -> Foreign:
         raise SchemaError(f"msgspec has no JSON Schema for {annotation!r}: {error}") from error
     # The schema does not say which class a definition came from, so they are matched by name and fields.
     unmatched = {name: set(each.get("properties", ())) for name, each in definitions.items()}
-    for owner, fields in _records_within(annotation, set()):
+    for owner, fields in records_within(annotation):
         name = (get_origin(owner) or owner).__name__
         aliases = {field.alias for field in fields if field.settable}
         same_name = [key for key, each in definitions.items() if each.get("title", "").partition("[")[0] == name]
@@ -46,19 +43,6 @@ def from_msgspec(annotation: Any) -> Foreign:
     return Foreign(schema, definitions, validate)
 
 
-def _records_within(annotation: Any, seen: set[Hashable]) -> Iterator[tuple[Any, list[Field]]]:
-    bare = peel(annotation)[0]
-    if identity(bare) in seen:
-        return
-    seen.add(identity(bare))
-    parts = [alias_value(bare)] if is_alias(bare) else list(get_args(bare))
-    if isinstance(get_origin(bare) or bare, type) and (fields := fields_of(bare)) is not None:
-        yield bare, fields
-        parts = [field.annotation for field in fields if not field.hidden]
-    for part in parts:
-        yield from _records_within(part, seen)
-
-
 def _msgspec_issue(said: str, data: Any) -> Issue:
     message, _, location = said.partition(" - at `")
     path: list[str | int] = []
@@ -72,5 +56,7 @@ def _msgspec_issue(said: str, data: Any) -> Issue:
     if missing := re.fullmatch(r"Object missing required field `(.*)`", message):
         return Issue((*path, missing[1]), "missing", "this key is required")
     if message.startswith("Expected `"):
-        return Issue(path, "type" if ", got `" in message else "rule", message[:1].lower() + message[1:])
+        return Issue(path, "type" if ", got `" in message else "rule", as_clause(message))
+    if message.startswith("Invalid enum value"):
+        return Issue(path, "enum", "expected one of the values that the schema lists")
     return Issue(path, "value_error", without_values(message, [data]))

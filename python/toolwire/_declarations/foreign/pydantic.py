@@ -3,16 +3,19 @@
 import json
 import re
 from collections import defaultdict
-from typing import Any, get_args
+from typing import Any, get_args, get_origin
 
 import pydantic
 from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import PydanticSerializationError, core_schema
 
 from toolwire._complaints import without_values
-from toolwire._declarations.bindings import Schema
-from toolwire._declarations.foreign.shared import Foreign, restrict
-from toolwire._declarations.records import fields_of, is_record
+from toolwire._declarations.bindings import Schema, bind
+from toolwire._declarations.constraints import decimal_rules
+from toolwire._declarations.foreign.shared import Foreign, as_clause, restrict
+from toolwire._declarations.records import fields_of, is_named_tuple
+from toolwire._declarations.scalars import DECIMAL
+from toolwire._declarations.visibility import holds_record, name_of, records_within
 from toolwire._errors import SchemaError, ValidationError
 from toolwire._native import Issue
 
@@ -29,7 +32,15 @@ def _restricted(generated: Schema, core: Any) -> Schema:
     return generated
 
 
+def _offset_optional(generated: Schema, core: Any) -> Schema:
+    """The JSON Schema formats insist on an offset; our codecs, like Pydantic, do not."""
+    is_wider = "format" in generated and core.get("tz_constraint") in (None, "naive")
+    return bind(generated, codec=generated["format"]) if is_wider else generated
+
+
 class _Generator(GenerateJsonSchema):
+    _open_unions = 0
+
     def model_schema(self, schema: Any) -> Schema:
         return _restricted(super().model_schema(schema), schema)
 
@@ -41,11 +52,33 @@ class _Generator(GenerateJsonSchema):
 
     def decimal_schema(self, schema: Any) -> Schema:
         # A string in documents, because SDKs round numbers.
-        generated = super().decimal_schema(schema)
-        return next((each for each in generated.get("anyOf", []) if each.get("type") == "string"), generated)
+        generated = {"type": "string", "pattern": DECIMAL}
+        if words := decimal_rules(schema):
+            generated["description"] = f"Expected: {'; '.join(words)}."
+        # Pydantic rounds a number too, so it is handed over as a string, unless that could pick another member.
+        return generated if self._open_unions else bind(generated, codec="decimal")
+
+    def datetime_schema(self, schema: Any) -> Schema:
+        return _offset_optional(super().datetime_schema(schema), schema)
+
+    def time_schema(self, schema: Any) -> Schema:
+        return _offset_optional(super().time_schema(schema), schema)
+
+    def union_schema(self, schema: Any) -> Schema:
+        self._open_unions += 1
+        generated = super().union_schema(schema)
+        self._open_unions -= 1
+        return generated
+
+    def tagged_union_schema(self, schema: Any) -> Schema:
+        generated = super().tagged_union_schema(schema)
+        if "discriminator" in generated:
+            # Pydantic needs the tag even where each member has a default for it.
+            generated["required"] = [generated["discriminator"]["propertyName"]]
+        return generated
 
     def encode_default(self, dft: Any) -> Any:
-        if is_record(type(dft)):
+        if holds_record(dft):
             raise PydanticSerializationError("an instance may hold hidden fields")
         return super().encode_default(dft)
 
@@ -65,6 +98,9 @@ def from_pydantic(annotation: Any) -> Foreign:
         schema = adapter.json_schema(schema_generator=_Generator)
     except (pydantic.PydanticUserError, pydantic.PydanticUndefinedAnnotation) as error:
         raise SchemaError(f"Pydantic has no JSON Schema for {annotation!r}: {error.message}") from error
+    for owner, fields in records_within(annotation):
+        if is_named_tuple(get_origin(owner) or owner) and any(field.hidden for field in fields):
+            raise SchemaError(f"{name_of(owner)}: Pydantic reads it by position, so none of its fields can be hidden")
 
     def validate(text: str) -> Any:
         try:
@@ -103,8 +139,8 @@ def _pydantic_issue(error: Any, path: tuple[str | int, ...]) -> Issue:
     if error["type"] in ("value_error", "assertion_error", "union_tag_invalid") or not _is_pydantic_own(error["type"]):
         message = without_values(message, [given])
     # Parsers name the character that they stopped at.
-    message = re.sub(r",? found `.*`.*", "", message)
-    return Issue(path, error["type"], message[:1].lower() + message[1:])
+    message = re.sub(r"[,:]? found `.*`.*", "", message)
+    return Issue(path, error["type"], as_clause(message))
 
 
 def _is_pydantic_own(code: str) -> bool:

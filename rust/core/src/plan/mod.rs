@@ -6,7 +6,7 @@ mod compile;
 
 use std::sync::Arc;
 
-use ahash::AHashMap;
+use ahash::{AHashMap, AHashSet};
 use serde_json::Value;
 use smallvec::SmallVec;
 
@@ -85,6 +85,25 @@ impl Plan {
                 self.inner(node).map_or(Kinds::NONE, |inner| self.kinds(inner))
             }
         }
+    }
+
+    /// Whether some object that `node` reads, at any depth, has a key that a call must not set.
+    pub(crate) fn hides_keys(&self, node: &Node) -> bool {
+        let (mut pending, mut seen) = (vec![node], AHashSet::new());
+        while let Some(node) = pending.pop() {
+            match node {
+                Node::Ref(slot) if !seen.insert(slot) => {}
+                Node::Object(object) if !object.forbidden.is_empty() => return true,
+                Node::Object(object) | Node::Pairs(object) => {
+                    pending.extend(object.fields.iter().map(|field| &field.node).chain([&object.rest]));
+                }
+                Node::Array(array) => pending.extend(array.prefix.iter().chain([&array.rest])),
+                Node::Union(union) => pending.extend(&union.members),
+                Node::Embedded(inner) => pending.push(inner),
+                _ => pending.extend(self.inner(node)),
+            }
+        }
+        false
     }
 
     /// The node that reads the value, where `node` only adds to it or points to it.

@@ -106,6 +106,8 @@ impl<'p, I: Input> Run<'p, I> {
         match node {
             Node::Never | Node::Embedded(_) | Node::Pairs(_) => false,
             Node::Object(object) if object.assembly != Assembly::Object => false,
+            // One of its validators might read the string as JSON.
+            _ if kind == Kind::String => !(has_containers && self.plan.hides_keys(node)),
             _ => !(has_containers && matches!(kind, Kind::Array | Kind::Object)),
         }
     }

@@ -138,7 +138,15 @@ impl<'p> Stream<'p> {
                 self.innermost().text.clear();
                 self.state = State::InKey;
             }
-            (State::Colon, b':', _) | (State::AfterValue, b',', Some(Kind::Array)) => self.state = State::Value,
+            (State::Colon, b':', _) => self.state = State::Value,
+            (State::AfterValue, b',', Some(Kind::Array)) => {
+                let array = self.innermost();
+                array
+                    .guard
+                    .child(array.count, Kind::Other)
+                    .map_err(|issue| self.invalid(self.open.len() - 1, vec![issue]))?;
+                self.state = State::Value;
+            }
             (State::AfterValue, b',', Some(_)) => self.state = State::Key,
             (state, _, container) => {
                 let kind = match (state, container) {

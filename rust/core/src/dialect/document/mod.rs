@@ -150,7 +150,7 @@ impl<'s> Writer<'_, 's> {
         let mut draft = Draft::default();
         self.form(&shape.form, is_root, &mut draft)?;
         self.open.pop();
-        self.keywords(id, &mut draft);
+        self.keywords(id, is_root, &mut draft);
         self.rules(id, is_root, &mut draft);
         Ok(draft.finish())
     }

@@ -43,7 +43,7 @@ impl<'s> Writer<'_, 's> {
         self.dialect.keywords.is_none_or(|taken| taken.contains(&keyword))
     }
 
-    pub(super) fn keywords(&mut self, id: ShapeId, draft: &mut Draft) {
+    pub(super) fn keywords(&mut self, id: ShapeId, is_root: bool, draft: &mut Draft) {
         let shape: &Shape<'s> = &self.shapes[id];
         let has_siblings = !shape.keywords.is_empty() || !shape.rules.is_empty();
         if has_siblings && draft.schema.contains_key("$ref") {
@@ -51,10 +51,11 @@ impl<'s> Writer<'_, 's> {
         }
         let is_reshaped = matches!(&shape.form, Form::Pairs { .. })
             || matches!(&shape.form, Form::Choice(choices) if choices.iter().any(|choice| choice.spelled.is_some()));
+        let is_bare = is_root && self.dialect.root == Root::Bare;
         for &(keyword, value) in &shape.keywords {
             match (keyword, keywords::role(keyword)) {
                 ("minItems" | "maxItems", _) => {}
-                (_, Role::Constraint(_)) if is_reshaped => self.say(keyword, value, draft),
+                (_, Role::Constraint(_)) if is_reshaped || is_bare => self.say(keyword, value, draft),
                 (_, Role::Constraint(_)) => self.constraint(keyword, value, draft),
                 ("description", _) => {
                     // What the target of an alias says, its rules included, follows the alias's own words.
