@@ -36,7 +36,7 @@ fuzz: export CARGO_PROFILE_RELEASE_STRIP := false
 fuzz:
 	for target in reader extractor repairer stream rewriter; do \
 		cargo +nightly fuzz run --fuzz-dir rust/fuzz --codegen-units 16 $$target -- \
-			-dict=rust/fuzz/text.dict -max_len=1024 -max_total_time=$(SECONDS) || exit 1; \
+			-dict=rust/fuzz/text.dict -max_len=1024 -len_control=0 -max_total_time=$(SECONDS) || exit 1; \
 	done
 
 $(BIN)/uv:
