@@ -263,3 +263,17 @@ def test_a_root_that_can_hold_no_bounds_says_them_in_the_description():
     assert "at least 1" in spec["toolSpec"]["description"]
     assert [note for note in spec.notes if "minProperties" in note.message]
     assert issues_of(spec, {}) == [((), "too_short")]
+
+
+@pytest.mark.parametrize("provider", PROVIDERS)
+@pytest.mark.parametrize(
+    "condition",
+    [{"dependentSchemas": {"a": NODE}}, {"if": {"required": ["a"]}, "then": NODE}],
+    ids=lambda each: min(each),
+)
+def test_recursion_through_a_condition(provider, condition):
+    node = record(size=INTEGER, next=record(a=INTEGER, optional=["a"]) | condition, optional=["next"])
+    spec = spec_for(NODE | {"$defs": {"node": node}}, provider, fallback="json-string")
+    value = {"size": 1, "next": {"a": 1, "size": 2, "next": {"a": 1, "size": 3}}}
+    assert assert_dto(spec, spec.encode(value)) == value
+    assert issues_of(NODE | {"$defs": {"node": node}}, {"size": 1, "next": {"a": 1}}) == [(("next",), "rule")]

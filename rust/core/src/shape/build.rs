@@ -58,7 +58,7 @@ impl<'s> Builder<'s> {
         }
     }
 
-    fn single(&mut self, schema: &'s Value, name: Option<&'s str>) -> ShapeId {
+    pub(super) fn single(&mut self, schema: &'s Value, name: Option<&'s str>) -> ShapeId {
         let Value::Object(keywords) = schema else { return if *schema == Value::Bool(false) { NEVER } else { ANY } };
         let part = Part { keywords, inherited: false };
         let mut asserting = keywords.iter().filter(|(keyword, _)| keywords::asserts(keyword));

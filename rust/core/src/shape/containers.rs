@@ -91,7 +91,8 @@ impl<'s> Builder<'s> {
         let mut order = Vec::new();
         for (name, schema) in opened.values("properties").filter_map(Value::as_object).flatten() {
             if !declared.contains(name.as_str()) {
-                let shape = self.shape_of([schema]);
+                // Behind a reference it may lead back here, so it is shared as that definition is.
+                let shape = self.single(schema, opened.definition);
                 variants
                     .entry(name)
                     .or_insert_with(|| {
