@@ -10,16 +10,29 @@ use crate::json::{Fault, FaultKind};
 const THINK: &[u8] = b"<think>";
 const THINK_END: &[u8] = b"</think>";
 
-pub(super) struct Candidate {
+pub(super) struct Candidate<'t> {
     pub start: usize,
     /// Strict JSON and what it took, or why it cannot be read.
     pub read: Result<(String, Vec<Repair>), Fault>,
     /// An object or a list of objects, unlike a citation such as `[3]`.
     pub is_structured: bool,
+    /// It may be code and no answer, so it is a rival only to a value that has this key too.
+    pub doubtful_key: Option<&'t str>,
+}
+
+impl Candidate<'_> {
+    fn whole(start: usize, read: Repairer<'_>) -> Self {
+        let is_structured = read.json.starts_with('{') || read.json.starts_with("[{");
+        Self { start, read: Ok((read.json, read.repairs)), is_structured, doubtful_key: None }
+    }
+
+    fn broken(start: usize, fault: Fault) -> Self {
+        Self { start, read: Err(fault), is_structured: true, doubtful_key: None }
+    }
 }
 
 /// Those in JSON fences if there are any, and else those in the bare text. Text that ends inside a value has none.
-pub(super) fn candidates(text: &str) -> Result<Vec<Candidate>, Fault> {
+pub(super) fn candidates(text: &str) -> Result<Vec<Candidate<'_>>, Fault> {
     let bytes = text.as_bytes();
     let mut scanner =
         Scanner { text, bytes, fenced: Vec::new(), bare: Vec::new(), think_end: memmem::find(bytes, THINK_END) };
@@ -33,8 +46,8 @@ pub(super) fn candidates(text: &str) -> Result<Vec<Candidate>, Fault> {
 struct Scanner<'t> {
     text: &'t str,
     bytes: &'t [u8],
-    fenced: Vec<Candidate>,
-    bare: Vec<Candidate>,
+    fenced: Vec<Candidate<'t>>,
+    bare: Vec<Candidate<'t>>,
     /// The next end of reasoning, as last looked up.
     think_end: Option<usize>,
 }
@@ -79,15 +92,16 @@ impl Scanner<'_> {
     }
 
     fn bare_value(&mut self, start: usize) -> Result<usize, Fault> {
-        let mut repairer = Repairer::new(self.text, start);
+        let text = self.text;
+        let mut repairer = Repairer::new(text, start);
         let result = repairer.value(0);
         let (stopped, is_object) = (repairer.pos.max(start + 1), self.bytes[start] == b'{');
         let is_structured = is_object || repairer.json.starts_with("[{");
         let Err(fault) = result else {
-            self.bare.push(if prose::is_member(self.bytes, start, stopped) {
-                Candidate { start, read: Err(Fault::new(FaultKind::TrailingText, stopped)), is_structured: true }
+            self.bare.push(if prose::is_member(&text[..start], &text[stopped..]) {
+                Candidate::broken(start, Fault::new(FaultKind::TrailingText, stopped))
             } else {
-                Candidate { start, read: Ok((repairer.json, repairer.repairs)), is_structured }
+                Candidate::whole(start, repairer)
             });
             return Ok(stopped);
         };
@@ -98,22 +112,32 @@ impl Scanner<'_> {
             return Ok(think_end);
         }
         let is_interval = !is_structured && self.bytes.get(stopped) == Some(&b')');
-        let rest = self.text.get(stopped..).unwrap_or_default();
         let has_begun = repairer.values > 0 || repairer.has_key || fault.kind == FaultKind::MixedEscapes;
-        let is_prose = !has_begun && !if is_structured { prose::has_key(rest) } else { prose::has_items(rest) };
-        if is_prose || is_interval {
+        let looks_like_json = || match repairer.json.as_bytes() {
+            [b'{', ..] => prose::first_key(&text[start + 1..]).is_some(),
+            [b'[', b'{', ..] => {
+                text[start..].split_once('{').and_then(|(_, members)| prose::first_key(members)).is_some()
+            }
+            _ => text.get(stopped..).is_some_and(prose::has_items),
+        };
+        if is_interval || !(has_begun || looks_like_json()) {
             return Ok(stopped);
         }
         // Broken JSON. Its pieces are no answers, and it stays a rival to others, unless it is only a template.
-        let end = self.extent(start, stopped);
-        let is_template = repairer.values == 0
-            && fault.kind == FaultKind::ExpectedValue
-            && end.is_some()
-            && prose::is_placeholder(rest, repairer.repairs.contains(&Repair::BareKey));
-        if !is_template {
-            self.bare.push(Candidate { start, read: Err(fault), is_structured: is_structured || end.is_none() });
+        let Some(end) = self.extent(start, stopped) else {
+            self.bare.push(Candidate::broken(start, fault));
+            return Ok(self.horizon(start).max(stopped));
+        };
+        if !self.is_template(&repairer, fault) {
+            let doubtful_key = text.get(start..end).and_then(prose::doubtful_key);
+            self.bare.push(Candidate { is_structured, doubtful_key, ..Candidate::broken(start, fault) });
         }
-        Ok(end.unwrap_or_else(|| self.horizon(start)).max(stopped))
+        Ok(end)
+    }
+
+    fn is_template(&self, repairer: &Repairer<'_>, fault: Fault) -> bool {
+        fault.kind == FaultKind::ExpectedValue
+            && prose::is_placeholder(&self.text[repairer.pos..], repairer.values == 0)
     }
 
     /// The end of the brackets that open at `start`, at or after `at_least`.
@@ -162,11 +186,10 @@ impl Scanner<'_> {
             Some(byte) if byte == opening.mark => Ok(()),
             _ => Err(Fault::unexpected(FaultKind::TrailingText, self.bytes, repairer.pos)),
         });
-        let is_structured = repairer.json.starts_with('{') || repairer.json.starts_with("[{");
         let stopped = repairer.pos;
         match result {
             Ok(()) => {
-                self.fenced.push(Candidate { start, read: Ok((repairer.json, repairer.repairs)), is_structured });
+                self.fenced.push(Candidate::whole(start, repairer));
                 Ok(stopped + fence::run_of(self.bytes, stopped, opening.mark))
             }
             Err(fault) if is_meant && is_final(fault) => Err(fault),
@@ -181,7 +204,9 @@ impl Scanner<'_> {
                     // Never closed, and prose follows the value: read it as prose.
                     return Ok(opening.body);
                 }
-                self.fenced.extend(is_meant.then_some(Candidate { start, read: Err(fault), is_structured: true }));
+                if is_meant && (is_open || !self.is_template(&repairer, fault)) {
+                    self.fenced.push(Candidate::broken(start, fault));
+                }
                 Ok(end)
             }
         }

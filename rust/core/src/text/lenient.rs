@@ -120,7 +120,8 @@ fn read<T: Target>(
 
 fn extract<T: Target>(source: &str, repair: bool, target: &mut T) -> Result<Reading<T::Value>, Failure> {
     let unreadable = |fault: Fault| Failure::Invalid(vec![Issue::in_text(fault, source)]);
-    let all = candidates(source).map_err(unreadable)?;
+    let mut all = candidates(source).map_err(unreadable)?;
+    let doubtful: Vec<_> = all.extract_if(.., |candidate| candidate.doubtful_key.is_some()).collect();
     let mut rejection = None;
     for structured in [true, false] {
         let mut survivor: Option<(&str, Reading<T::Value>)> = None;
@@ -144,17 +145,27 @@ fn extract<T: Target>(source: &str, repair: bool, target: &mut T) -> Result<Read
                 }
             }
         }
-        if let Some((_, reading)) = survivor {
-            return Ok(reading);
+        if let Some((json, reading)) = survivor {
+            return rival(&doubtful, structured.then_some(json)).map_or(Ok(reading), |fault| Err(unreadable(fault)));
         }
+    }
+    if let (None, Some(fault)) = (&rejection, rival(&doubtful, None)) {
+        return Err(unreadable(fault));
     }
     Err(Failure::Invalid(
         rejection.unwrap_or_else(|| vec![Issue::new(JSON_INVALID, "the text holds no JSON object or array")]),
     ))
 }
 
+/// The fault of the first of `doubtful` that shares a key with `object`; without an object, of the first at all.
+fn rival(doubtful: &[Candidate<'_>], object: Option<&str>) -> Option<Fault> {
+    let strings: Option<AHashSet<&str>> = object.filter(|_| !doubtful.is_empty()).map(|json| json.split('"').collect());
+    let shares_key = |key| strings.as_ref().is_none_or(|strings| strings.contains(key));
+    doubtful.iter().find(|candidate| candidate.doubtful_key.is_some_and(shares_key))?.read.as_ref().err().copied()
+}
+
 /// What the strict reader says of a candidate that needs repair.
-fn damaged(source: &str, candidate: &Candidate) -> Failure {
+fn damaged(source: &str, candidate: &Candidate<'_>) -> Failure {
     let start = super::fence::opening(source.as_bytes(), candidate.start).map_or(candidate.start, |fence| fence.body);
     let issues = run_text(&Plan::unconstrained(), Str::new(source), start..source.len(), false, &mut Discard).err();
     Failure::Invalid(issues.unwrap_or_default())

@@ -1,9 +1,9 @@
-//! Brackets that do not read as JSON: the signs that tell a broken answer from prose and from a template.
+//! Brackets that do not read as JSON: the signs that tell a broken answer from prose, code and templates.
 
-use crate::json::skip_space;
-
-const TYPE_NAMES: [&str; 10] =
-    ["string", "str", "number", "integer", "int", "float", "boolean", "bool", "array", "object"];
+const TYPE_NAMES: [&str; 13] = [
+    "string", "str", "number", "integer", "int", "float", "boolean", "bool", "array", "list", "object", "dict", "value",
+];
+const QUOTES: [char; 6] = ['"', '\'', '“', '”', '‘', '’'];
 
 /// What stands before the next bracket. Looking no further keeps a pass over the text linear.
 fn until_bracket(rest: &str) -> (&str, Option<char>) {
@@ -11,34 +11,42 @@ fn until_bracket(rest: &str) -> (&str, Option<char>) {
     (run, after.chars().next())
 }
 
-/// Whether an object whose first key is unreadable has one all the same, as in `{first name:` or `{“a”:`.
-pub(super) fn has_key(rest: &str) -> bool {
-    until_bracket(rest).0.split_once(':').is_some_and(|(key, _)| !key.contains('\n') && !key.contains(". "))
+/// The key that `members` start with, however it is spelled: `first name:`, `“a”:` or `"a" =`.
+pub(super) fn first_key(members: &str) -> Option<&str> {
+    let key = until_bracket(members).0.split_once([':', '='])?.0.trim();
+    let is_name = key.chars().all(|c| c.is_alphanumeric() || " _-".contains(c));
+    (!key.is_empty() && (is_name || (key.starts_with(QUOTES) && key.ends_with(QUOTES)))).then_some(key)
+}
+
+/// The first key of a broken object that may as well be code, as `{color: red}` is.
+pub(super) fn doubtful_key(object: &str) -> Option<&str> {
+    let has_several = object.split_once(',').is_some_and(|(_, later)| later.contains(':'));
+    first_key(object.strip_prefix('{')?).filter(|key| !key.starts_with(QUOTES) && !has_several)
 }
 
 /// Whether a list whose first item is unreadable goes on to a container, as in `[..., {`.
 pub(super) fn has_items(rest: &str) -> bool {
-    matches!(until_bracket(rest), (run, Some('{' | '[')) if run.trim_end().ends_with(','))
+    matches!(until_bracket(rest), (run, Some('{' | '[')) if run.trim_end().ends_with(',') || is_ellipsis(run))
 }
 
-/// Whether the unreadable value at `rest` is not meant as one: `{"a": <name>}` is a template, `{color: red}` is code,
-/// and `{"a": .5}` is an answer.
-pub(super) fn is_placeholder(rest: &str, after_bare_key: bool) -> bool {
+fn is_ellipsis(text: &str) -> bool {
+    text.starts_with("...") || text.starts_with('…')
+}
+
+/// Whether the unreadable value at `rest` only stands for one, as `<name>` does. After real values, an ellipsis may
+/// have cut an answer short.
+pub(super) fn is_placeholder(rest: &str, is_first: bool) -> bool {
     let word = until_bracket(rest).0.split([',', '|', ' ', '\n', '\r']).next().unwrap_or_default();
-    if after_bare_key {
-        return word.parse::<f64>().is_err() && word != "undefined" && !word.starts_with(['“', '‘', '`']);
-    }
-    word.starts_with(['<', '…']) || word.starts_with("...") || TYPE_NAMES.contains(&word)
+    word.starts_with('<')
+        || TYPE_NAMES.iter().any(|name| word.eq_ignore_ascii_case(name))
+        || is_first && is_ellipsis(word)
 }
 
-/// Whether the value at `start..end` stands among the members of an object that has lost a brace.
-pub(super) fn is_member(bytes: &[u8], start: usize, end: usize) -> bool {
-    let follows_key = bytes[..start].trim_ascii_end().strip_suffix(b":").is_some_and(|key| key.ends_with(b"\""));
-    match bytes[end..].trim_ascii_start() {
-        [b'}', ..] => follows_key,
-        [b',', after @ ..] => after.trim_ascii_start().strip_prefix(b"\"").is_some_and(|key| {
-            memchr::memchr(b'"', key).is_some_and(|quote| key.get(skip_space(key, quote + 1)) == Some(&b':'))
-        }),
-        _ => false,
+/// Whether the value between `before` and `after` stands among the members of an object that has lost a brace.
+pub(super) fn is_member(before: &str, after: &str) -> bool {
+    let after = after.trim_start();
+    match after.strip_prefix(',') {
+        Some(more) => first_key(more).is_some_and(|key| key.starts_with(QUOTES) || until_bracket(more).1 == Some('}')),
+        None => after.starts_with('}') && before.trim_end().strip_suffix(':').is_some_and(|key| key.ends_with(QUOTES)),
     }
 }
