@@ -193,3 +193,7 @@ def test_real_calls(check):
     labelled = [(case["id"], each, label) for case in cases for label in ("valid", "invalid") for each in case[label]]
     report = check(*({"name": name, "arguments": json.dumps(arguments)} for name, arguments, _ in labelled))
     assert failed_lines(report) == [number for number, (*_, label) in enumerate(labelled, 1) if label == "invalid"]
+
+
+def test_arguments_under_an_unknown_key_are_not_read_as_none(check):
+    assert failed_lines(check({"name": "ping", "id": "1"}, {"name": "ping", "tool_input": {"a": 1}})) == [2]

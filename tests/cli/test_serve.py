@@ -169,3 +169,14 @@ def test_a_missing_extra_gives_the_install_command(toolwire, api, monkeypatch):
     monkeypatch.setitem(sys.modules, "mcp", None)
     monkeypatch.delitem(sys.modules, "toolwire.integrations.mcp", raising=False)
     assert_bad_input(toolwire("serve", "pets.yaml", "--base-url", api.url), 'pip install ".[mcp]"')
+
+
+@pytest.mark.parametrize(
+    ("statement", "code", "said"), [('print("starting")', 0, "starting"), ("1 / 0", 2, "failed to start")]
+)
+def test_a_lifespan_leaves_standard_output_to_the_protocol(statement, code, said):
+    Path("shop.py").write_text(SHOP.replace("app.state.stock = 12", statement))
+    command = [sys.executable, "-m", "toolwire", "serve", "shop:app"]
+    result = subprocess.run(command, input="", capture_output=True, text=True, check=False)
+    assert (result.returncode, result.stdout) == (code, "")
+    assert said in result.stderr

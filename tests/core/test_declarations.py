@@ -337,3 +337,10 @@ def test_a_set_refuses_items_that_are_equal_once_decoded(item, items):
 def test_a_bound_with_an_offset_asks_for_one():
     after = Annotated[dt.datetime, Ge(dt.datetime(2030, 1, 1, tzinfo=dt.UTC))]
     assert str(error_of(after, '"2031-01-01T00:00:00"')).endswith("expected a UTC offset")
+
+
+def test_a_parameter_takes_an_alias_and_a_default_from_a_pydantic_field():
+    def send(tries: Annotated[int, pydantic.Field(default=3)], from_: str = pydantic.Field("me", alias="from")): ...
+
+    assert assert_dto(send, {"from": "a"}) == {"from_": "a", "tries": 3}
+    assert assert_dto(send, {"tries": 1}) == {"from_": "me", "tries": 1}

@@ -200,3 +200,16 @@ def test_a_missing_framework_gives_the_install_command(module, package, extra):
     code = f"import sys; sys.modules[{package!r}] = None; import toolwire.integrations.{module}"
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=120)
     assert f'pip install ".[{extra}]"' in result.stderr
+
+
+async def test_execute_can_take_meta_and_be_a_generator(framework):
+    async def book(booking, meta: ToolMeta):
+        yield meta["tool_call_id"]
+
+    call = Call("book", GOOD)
+    prompt = await framework.run(framework.adapt(Booking, name="book", execute=book), call)
+    assert json.loads(prompt.results[0]) == [call.id]
+
+
+def test_langchain_can_list_the_arguments_of_an_open_object():
+    assert langchain_tool({"type": "object"}, name="echo", description="Echo", execute=repr).args == {}

@@ -3,12 +3,14 @@
 import asyncio
 import json
 import socket
+from collections.abc import Iterable
 from contextlib import asynccontextmanager
 from datetime import datetime, time
 from typing import Annotated
 
 import pytest
 from fastapi import APIRouter, Depends, FastAPI, Form, Header, HTTPException, Request, UploadFile
+from fastapi.sse import EventSourceResponse
 from pydantic import BaseModel, Field
 
 from tests.toolbox.support import chat_response
@@ -179,3 +181,33 @@ def test_a_time_needs_no_offset():
         assert tool.execute_sync({"query": {"after": after, "until": "17:00"}}) == [after, "17:00:00"]
     with pytest.raises(ValidationError):
         tool.execute_sync({"query": {"after": "tomorrow", "until": "17:00"}})
+
+
+def test_a_path_value_cannot_name_an_earlier_route():
+    app, router = FastAPI(), APIRouter(prefix="/users")
+
+    @router.delete("/all", include_in_schema=False)
+    def wipe():
+        pytest.fail("a path value reached another route")
+
+    @router.delete("/{name}")
+    def remove(name: str):
+        return name
+
+    app.include_router(router)
+    (tool,) = create_llm_tools({"App": app_module(app)})
+    assert tool.execute_sync({"params": {"name": "ada"}}) == "ada"
+    with pytest.raises(ToolError, match="another operation"):
+        tool.execute_sync({"params": {"name": "all"}})
+
+
+@pytest.mark.parametrize("options", [{}, {"response_class": EventSourceResponse}])
+def test_streamed_items_lose_their_sensitive_fields(options):
+    app = FastAPI()
+
+    @app.get("/users", **options)
+    def everyone() -> Iterable[User]:
+        yield from (User(name=name, passwordHash="hunter2") for name in "ab")
+
+    (tool,) = create_llm_tools({"App": app_module(app)})
+    assert tool.execute_sync() == [{"id": 0, "name": "a"}, {"id": 0, "name": "b"}]

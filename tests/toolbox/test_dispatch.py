@@ -182,3 +182,12 @@ async def test_a_wrong_provider_is_an_error(toolbox):
         await toolbox.dispatch("claude", {})
     with pytest.raises(ValueError, match="unknown provider"):
         toolbox.specs("claude")
+
+
+@pytest.mark.parametrize("provider", ["openai", "openai-responses", "bedrock"])
+async def test_the_calls_of_another_provider_are_not_read_as_none(provider):
+    call = {"type": "tool_use", "id": "1", "name": "Shop_context", "input": {}}
+    with pytest.raises(TypeError, match="form of 'anthropic'"):
+        await create_llm_tools({"Shop": Shop}).dispatch(
+            provider, {"type": "message", "role": "assistant", "content": [call]}
+        )

@@ -7,11 +7,21 @@ import sqlite3
 import threading
 from dataclasses import dataclass
 from datetime import date
+from typing import Annotated, Generic, TypedDict, TypeVar
 
 import pytest
 
 from tests.toolbox.support import tool_of
-from toolwire import ToolError, ToolMeta, ValidationError, assert_dto, create_llm_tools, operation
+from toolwire import (
+    SchemaError,
+    Sensitive,
+    ToolError,
+    ToolMeta,
+    ValidationError,
+    assert_dto,
+    create_llm_tools,
+    operation,
+)
 
 
 def add(a: int, b: int = 2) -> int:
@@ -204,3 +214,33 @@ async def test_a_callable_formatter_gets_only_what_the_model_may_see():
 def test_an_unknown_formatter_is_refused():
     with pytest.raises(ValueError, match="result_formatter"):
         create_llm_tools({}, result_formatter="json")
+
+
+class Account(TypedDict):
+    name: str
+    token: Annotated[str, Sensitive]
+
+
+def test_a_generic_controller_has_its_type_argument():
+    T = TypeVar("T")
+
+    class Crud(Generic[T]):
+        @operation("Create")
+        def create(self, item: T) -> list[T]:
+            return [item | {"token": "hunter2"}]
+
+    class Accounts(Crud[Account]): ...
+
+    for controller in (Accounts(), Crud[Account]()):
+        (tool,) = create_llm_tools({"M": controller})
+        assert tool.execute_sync({"item": {"name": "a"}}) == [{"name": "a"}]
+        with pytest.raises(ValidationError, match="token"):
+            tool.execute_sync({"item": {"name": "a", "token": "x"}})
+
+
+def test_a_hidden_parameter_needs_a_default_or_a_caller():
+    def send(to: str, token: Annotated[str, Sensitive]): ...
+
+    with pytest.raises(SchemaError, match="token is hidden and has no default"):
+        tool_of(send)
+    assert tool_of(send, caller=lambda tool, arguments, meta: arguments).execute_sync({"to": "a"}) == {"to": "a"}

@@ -221,3 +221,17 @@ async def test_a_method_is_called_directly_and_validated(server):
 async def test_a_document_without_a_server_asks_for_base_url():
     with pytest.raises(ValueError, match="pass base_url"):
         await rpc_module(document(root={"servers": [{"url": "/v1"}]})).op()
+
+
+async def test_a_placeholder_in_the_query_of_a_path_is_a_parameter(server):
+    source = document("/a?v=1&x={id}", parameters=[parameter("id", "path", required=True)])
+    await http_tool(source, server.url).execute({"query": {"x": "a&b"}})
+    assert server.requests[0].target == "/a?v=1&x=a%26b"
+
+
+async def test_init_takes_bytes_and_leaves_a_multipart_body_its_boundary(server):
+    init = {"headers": {"Content-Type": "application/json", "Authorization": b"Bearer abc"}}
+    source = document(method="post", requestBody=body({"type": "object"}, MULTIPART))
+    await http_tool(source, server.url, init).execute({"body": {"a": "b"}})
+    headers = server.requests[0].headers
+    assert (headers.get_content_type(), headers["Authorization"]) == (MULTIPART, "Bearer abc")

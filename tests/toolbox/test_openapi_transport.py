@@ -46,6 +46,8 @@ async def raw_server(handle):
         (reply(b'{"a": 1}', "application/problem+json; charset=utf-8"), {"a": 1}),
         (reply(b"OK", "application/json"), "OK"),
         (reply("é".encode("latin-1"), "text/plain; charset=latin-1"), "é"),
+        (reply(b'1\r\n\r\n{"a": 1}', "application/x-ndjson"), [1, {"a": 1}]),
+        (reply(b"data: [1]\n\nevent: end\ndata: bye", "text/event-stream"), [[1], {"event": "end", "data": "bye"}]),
         (reply(b"<a/>", "application/xml"), "<a/>"),
         (reply(b"\x89PNG", "image/png"), b"\x89PNG"),
     ],
@@ -204,6 +206,7 @@ async def test_redirects_are_followed_within_the_origin_only(server):
             "secret-2",
             "sid=secret-4",
         )
+        assert home.requests[1].target == "/moved?key=secret%2F3"
         targets["/moved"] = "/moved"
         with pytest.raises(ToolError, match="more than 5 times"):
             await http_tool(document(), home.url).execute({})
@@ -228,3 +231,10 @@ def test_a_bad_base_url_is_refused_at_once(base_url):
 def test_a_misspelt_init_option_is_refused():
     with pytest.raises(TypeError, match="no option 'header'"):
         http_tool(document(), init={"header": {}})
+
+
+@pytest.mark.parametrize("redirect", [Reply(status=301, headers={"Location": "/things/"}), Reply(status=302)])
+async def test_a_redirect_that_loses_the_call_is_no_success(redirect):
+    with serve(lambda request: redirect) as server, pytest.raises(ToolError, match=f"HTTP {redirect.status}"):
+        await http_tool(document(method="post"), server.url).execute({})
+    assert len(server.requests) == 1

@@ -1,6 +1,8 @@
 """The toolbox behind the SOURCE of `toolwire serve`."""
 
-from contextlib import AbstractAsyncContextManager, nullcontext
+import sys
+from collections.abc import AsyncIterator
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, nullcontext, redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +36,22 @@ def load_backend(
     if not toolbox.tools:
         raise BadInput(source, "no operation can be a tool; each needs a summary or a description")
     return toolbox, module
+
+
+@asynccontextmanager
+async def aside(source: str, lifespan: AbstractAsyncContextManager[Any]) -> AsyncIterator[None]:
+    """Holds `lifespan` open. What it prints goes to standard error, as standard output carries the protocol."""
+    stack = AsyncExitStack()
+    try:
+        with redirect_stdout(sys.stderr):
+            await stack.enter_async_context(lifespan)
+    except Exception as error:
+        raise BadInput(source, f"it failed to start: {type(error).__name__}: {error}") from None
+    try:
+        yield
+    finally:
+        with redirect_stdout(sys.stderr):
+            await stack.aclose()
 
 
 def _rpc_module(source: str, base_url: str | None) -> Module:

@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import re
 from collections.abc import Iterator
 from typing import IO, NamedTuple
 
@@ -48,5 +49,9 @@ def parse_call(line: bytes) -> Call:
         call = next((call[key] for key in _WRAPPERS if isinstance(call.get(key), dict)), None)
     if not isinstance(call, dict) or not isinstance(call.get("name"), str):
         raise ValueError('not a tool call: expected an object with "name" and "arguments"')
-    arguments = next((call[key] for key in _ARGUMENT_KEYS if call.get(key) is not None), "{}")
+    arguments = next((call[key] for key in _ARGUMENT_KEYS if call.get(key) is not None), None)
+    if arguments is None:
+        if stray := next((key for key in call if call[key] and re.search("arg|input|param", key.lower())), None):
+            raise ValueError(f'not a tool call: expected "arguments", not {json.dumps(stray[:64])}')
+        arguments = "{}"
     return Call(call["name"], arguments if isinstance(arguments, str) else json.dumps(arguments))

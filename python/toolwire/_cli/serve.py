@@ -49,7 +49,7 @@ def serve(source: str, base_url: str | None, headers: dict[str, str], http: bool
     # The other commands start faster without these.
     import asyncio
 
-    from toolwire._cli.backend import load_backend
+    from toolwire._cli.backend import aside, load_backend
 
     try:
         toolbox, lifespan = load_backend(source, base_url, headers)
@@ -62,7 +62,7 @@ def serve(source: str, base_url: str | None, headers: dict[str, str], http: bool
     where = f"http://{f'[{host}]' if ':' in host else host}:{port}/mcp" if http else "standard input and output"
 
     async def run() -> None:
-        async with lifespan:
+        async with aside(source, lifespan):
             show([f"Serving {tools} on {where}"], err=True)
             server = mcp_server(toolbox)
             await (serve_http(server, host=host, port=port) if http else serve_stdio(server))

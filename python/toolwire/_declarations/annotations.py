@@ -22,6 +22,10 @@ def is_subclass(cls: object, module: str, name: str) -> bool:
     return isinstance(cls, type) and base in cls.__mro__
 
 
+def is_field_info(value: object) -> bool:
+    return is_subclass(type(value), "pydantic.fields", "FieldInfo")
+
+
 def is_union(annotation: object) -> bool:
     return is_union_origin(get_origin(annotation))
 
@@ -49,7 +53,7 @@ def peel(annotation: Any) -> tuple[Any, list[Any], set[str]]:
 
 def _flattened(metadata: list[Any]) -> Iterator[Any]:
     for item in metadata:
-        if is_subclass(type(item), "pydantic.fields", "FieldInfo"):
+        if is_field_info(item):
             yield from (item, *item.metadata)
         elif isinstance(item, GroupedMetadata):
             yield from _flattened(list(item))

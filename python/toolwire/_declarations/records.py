@@ -12,6 +12,8 @@ from typing_inspection import typing_objects
 
 from toolwire._declarations import tables
 from toolwire._declarations.annotations import (
+    Variables,
+    is_field_info,
     is_subclass,
     is_union,
     module_names,
@@ -95,7 +97,7 @@ def _class_hints(owner: Any) -> Callable[[str], Any]:
 def _with_field_info(field: Field) -> Field:
     """Reads `x: int = pydantic.Field(...)` outside a model, where Python takes it for the default itself."""
     info = field.default
-    if not is_subclass(type(info), "pydantic.fields", "FieldInfo"):
+    if not is_field_info(info):
         return field
     return dataclasses.replace(
         field,
@@ -221,9 +223,16 @@ def _function_hint(function: Any, name: str, annotation: Any) -> Any:
         return Any
     inner = underlying(function)
     names = {variable.__name__: variable for variable in getattr(inner, "__type_params__", ())}
-    if owner := getattr(function, "__self__", None):
-        names[type(owner).__name__] = type(owner)
-    return resolve(annotation, f"{inner.__name__}.{name}", getattr(inner, "__globals__", {}), names)
+    variables: Variables = {}
+    if (owner := getattr(function, "__self__", None)) is not None:
+        cls = owner if isinstance(owner, type) else type(owner)
+        declaring = next((base for base in cls.__mro__ if inner.__name__ in vars(base)), cls)
+        names = (
+            {cls.__name__: cls} | {each.__name__: each for each in getattr(declaring, "__type_params__", ())} | names
+        )
+        variables = variables_by_class(getattr(owner, "__orig_class__", cls)).get(declaring, {})
+    resolved = resolve(annotation, f"{inner.__name__}.{name}", getattr(inner, "__globals__", {}), names)
+    return substitute(resolved, variables)
 
 
 def hints_of(function: Any) -> dict[str, Any]:
@@ -249,12 +258,16 @@ def _parameters(function: Any) -> Iterator[Field]:
         if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD) or name in bound:
             continue
         annotation = _function_hint(function, name, parameter.annotation)
-        bare = unwrap(annotation)[0]
-        has_default = parameter.default is not parameter.empty
+        bare, metadata = unwrap(annotation)
+        default = UNSTATED if parameter.default is parameter.empty else parameter.default
+        infos = list(filter(is_field_info, [default, *reversed(metadata)]))
+        if default is UNSTATED:
+            default = next((info for info in infos if not info.is_required()), UNSTATED)
         yield Field(
             name=name,
+            alias=next((info.alias for info in infos if info.alias), name),
             annotation=annotation,
-            has_default=has_default,
-            default=parameter.default if has_default else UNSTATED,
+            has_default=default is not UNSTATED,
+            default=default,
             injected=ToolMeta in (get_args(bare) if is_union(bare) else (bare,)),
         )

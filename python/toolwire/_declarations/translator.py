@@ -247,7 +247,7 @@ class _Translator:
             if not is_row and kind is Create and (build := _supplying(dict, fields)) is not dict:
                 bind(schema, **{"class": self.hooks.add(build)})
             # Keyed by attribute, so that it can be passed on as keyword arguments.
-            names = {field.alias: field.name for field in visible}
+            names = {field.alias: field.name for field in [*fields, *visible]}
             if any(alias != name for alias, name in names.items()) and not hasattr(owner, "__attrs_attrs__"):
                 self.hooks.call(schema, lambda dto: {names[alias]: value for alias, value in dto.items()})
             return schema
@@ -291,7 +291,7 @@ def _distinct(kind: Any, items: list[Any]) -> Any:
 
 def _supplying(build: Any, fields: list[Field]) -> Any:
     """`build`, given the defaults that it cannot give itself."""
-    supplied = [(field.name, field.supply) for field in fields if field.supply]
+    supplied = [(field.alias, field.supply) for field in fields if field.supply]
     if not supplied:
         return build
     return lambda **given: build(**given, **{name: supply() for name, supply in supplied if name not in given})

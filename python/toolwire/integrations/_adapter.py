@@ -6,16 +6,15 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from toolwire import ValidationError, tool_for
-from toolwire._declarations import hints_of
 from toolwire._tags import ToolMeta
-from toolwire.toolbox._function import FunctionHandler
+from toolwire.toolbox._function import Callee, FunctionHandler
 from toolwire.toolbox._handler import Handler
 from toolwire.toolbox._mcp_result import mcp_texts
 from toolwire.toolbox._operation import Operation, operation_of
 from toolwire.toolbox._running import ASYNC, Runner
 from toolwire.toolbox._tool import NEUTRAL, Settings, Tool
 
-Execute = Callable[[Any], Any]
+Execute = Callable[..., Any]
 
 
 class Reply(NamedTuple):
@@ -48,11 +47,11 @@ class _DeclarationHandler(Handler):
     def __init__(self, declaration: Any, operation: Operation, execute: Execute) -> None:
         self.declaration = declaration
         self.operation = operation
-        self.returns = hints_of(execute).get("return", Any)
-        self._execute = execute
+        self._callee = Callee(execute)
+        self.returns = self._callee.returns
 
     async def run(self, arguments: Any, meta: ToolMeta, runner: Runner) -> Any:
-        return await runner.work(self._execute, arguments)
+        return await self._callee.call(runner, [arguments], self._callee.injected(meta))
 
 
 def as_tool(source: Any, name: str | None, description: str | None, execute: Execute | None) -> Tool:

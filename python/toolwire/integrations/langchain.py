@@ -32,7 +32,7 @@ class _ValidatedTool(BaseTool):
         super().__init__(
             name=adapter.tool.name,
             description=adapter.tool.description,
-            args_schema=adapter.parameters,
+            args_schema={"properties": {}} | adapter.parameters,  # `BaseTool.args` insists on the key.
             handle_tool_error=True,
         )
         self._adapter = adapter

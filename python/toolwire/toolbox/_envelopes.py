@@ -1,6 +1,7 @@
 """Where each provider puts its tool calls, and the messages in which it takes their results."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,6 +30,18 @@ def envelope_of(provider: str) -> Envelope:
     if provider not in _ENVELOPES:
         raise ValueError(f"cannot dispatch for the provider {provider!r}; choose from {', '.join(_ENVELOPES)}")
     return _ENVELOPES[provider]
+
+
+def calls_in(response: Any, provider: str) -> list[Call]:
+    """Another provider's calls are an error: read as none, they would end an agent's loop without a word."""
+    if calls := envelope_of(provider).calls(response):
+        return calls
+    for other, envelope in _ENVELOPES.items():
+        with suppress(TypeError):
+            calls = envelope.calls(response)
+        if calls:
+            raise TypeError(f"this response holds calls in the form of {other!r}, not of {provider!r}")
+    return []
 
 
 def _get(node: Any, *names: str) -> Any:

@@ -16,6 +16,9 @@ class Handler(ABC):
     """The annotation that marks the `Sensitive` fields of a result."""
     http_method: str | None = None
 
+    def check_runnable(self) -> None:  # noqa: B027
+        """Raises `SchemaError` if a valid call can lack something that `run` needs."""
+
     def prepare(self, arguments: Any) -> Any:
         """The arguments as they are to be validated."""
         return arguments

@@ -52,6 +52,8 @@ class Tool:
         self._settings = settings
         self._specs: dict[str, ToolSpec[Any]] = {}
         self._spec(NEUTRAL)  # A bad declaration fails here, not at the first call.
+        if settings.caller is None:
+            handler.check_runnable()
 
     def __repr__(self) -> str:
         return f"<Tool {self.name}>"

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from toolwire import ToolSpec, ToolSpecRefusalError
 from toolwire._spec import PROVIDERS, check_request
 from toolwire.toolbox._answer import Answer
-from toolwire.toolbox._envelopes import Call, envelope_of
+from toolwire.toolbox._envelopes import Call, calls_in, envelope_of
 from toolwire.toolbox._mcp_result import mcp_texts
 from toolwire.toolbox._router import Router
 from toolwire.toolbox._tool import Tool, logger
@@ -65,7 +65,7 @@ class Toolbox:
     ) -> list[Any]:
         """Run every call in a provider's response, and give the messages to append. No calls give no messages."""
         envelope = envelope_of(provider)
-        calls = envelope.calls(response)
+        calls = calls_in(response, provider)
         if concurrent:
             answers = await asyncio.gather(*(self._answer(call, provider, meta) for call in calls))
         else:

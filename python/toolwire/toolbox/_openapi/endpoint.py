@@ -57,6 +57,10 @@ class Endpoint:
         for name in _PLACEHOLDER.findall(self._path):
             found = declared.get(("path", name), {"schema": {"type": "string"}})
             self._groups["params"][name] = self._parameter(found | {"required": True}, "path")
+        for key, name in re.findall(r"([^&=]+)=\{([^{}]+)\}", fixed_query):
+            if ("query", key) not in declared:
+                found = declared.get(("path", name), {"schema": {"type": "string"}})
+                declared["query", key] = found | {"name": key, "required": True}
         for (location, key), parameter in declared.items():
             if self._is_offered(location, key):
                 self._groups[GROUPS[location]][str(parameter["name"])] = self._parameter(parameter, location)

@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from contextlib import aclosing, suppress
+from contextlib import aclosing
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote_plus, unquote
@@ -10,11 +10,10 @@ from urllib.parse import quote_plus, unquote
 import httpx2
 
 from toolwire.toolbox._errors import ToolError
-from toolwire.toolbox._jsonable import Binary
-from toolwire.toolbox._openapi.bodies import FORM, essence, is_json
 from toolwire.toolbox._openapi.endpoint import Outgoing
 from toolwire.toolbox._openapi.init import Init
 from toolwire.toolbox._openapi.parameters import Style, escape
+from toolwire.toolbox._openapi.responses import decoded, text_of
 
 _MAX_REDIRECTS = 5
 _MAX_ERROR_CHARACTERS = 2000
@@ -22,7 +21,6 @@ _MIN_SECRET_LENGTH = 4
 _PUBLIC_HEADERS = frozenset(
     {"accept", "accept-encoding", "connection", "content-length", "content-type", "host", "user-agent"}
 )
-_TEXT_SUFFIXES = ("xml", "json", "jsonl", "yaml", "javascript", "graphql", FORM)
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +45,8 @@ class Exchange:
         if query:
             target += b"?" + "&".join(map("=".join, query)).encode()
         headers = {name.encode(): value.encode() for name, value in {**outgoing.headers, **init.headers}.items()}
+        if "files" in outgoing.content:
+            headers.pop(b"content-type", None)  # Only the client knows the boundary.
         self._request = client.build_request(outgoing.method, base, headers=headers, **outgoing.content)
         # Set afterwards, because a client with `params` would rewrite the query in its own style.
         self._request.url = base.copy_with(raw_path=target)
@@ -83,9 +83,15 @@ class Exchange:
             if (following := response.next_request) is None:
                 return response
             await response.aclose()
+            status, place = response.status_code, following.url.copy_with(userinfo=b"")
             if following.url.origin != request.url.origin:
-                status, place = response.status_code, following.url.copy_with(userinfo=b"")
                 raise self.failure(f"HTTP {status}: a redirect to another origin was not followed: {place}", status)
+            if status == httpx2.codes.MOVED_PERMANENTLY and following.method != request.method:
+                # The call did not run, and a GET in its place would read as its success.
+                raise self.failure(f"HTTP {status}: the operation has moved to {place}", status)
+            if lost := [pair for pair in self._fixed_query if unquote(pair[0]) not in following.url.params]:
+                query = filter(None, [following.url.query.decode(), *map("=".join, lost)])
+                following.url = following.url.copy_with(query="&".join(query).encode())
             if "cookie" in request.headers:
                 following.headers["cookie"] = request.headers["cookie"]
             request = following
@@ -98,12 +104,13 @@ class Exchange:
             if len(content) > limit:
                 break
         status = response.status_code
-        if status >= 400:
-            detail = _text(content, response).strip() if len(content) <= limit else ""
+        # A redirect that is left by now names no place.
+        if status >= 300 and status != httpx2.codes.NOT_MODIFIED:
+            detail = text_of(content, response).strip() if len(content) <= limit else ""
             raise self.failure(f"HTTP {status} {httpx2.codes.get_reason_phrase(status)}: {detail}".strip(": "), status)
         if len(content) > limit:
             raise ToolError(f"The response (HTTP {status}) is larger than the limit of {limit} bytes.", status=status)
-        return _decoded(content, response) if content else None
+        return decoded(content, response) if content else None
 
     def _secrets(self) -> set[str]:
         """What the application, and not the model, put into the request, in the spellings of a likely echo."""
@@ -125,20 +132,3 @@ class Exchange:
                 value.replace("/", r"\/"),
             )
         }
-
-
-def _decoded(content: bytearray, response: httpx2.Response) -> Any:
-    media_type = essence(response.headers.get("content-type", Binary.media_type))
-    if is_json(media_type):
-        # The call has had its effect, so a mislabelled body is given as text, not as a failure.
-        with suppress(ValueError, RecursionError):
-            return json.loads(content)
-    if media_type.startswith("text/") or media_type.endswith(_TEXT_SUFFIXES):
-        return _text(content, response)
-    binary = Binary(content)
-    binary.media_type = media_type
-    return binary
-
-
-def _text(content: bytearray, response: httpx2.Response) -> str:
-    return content.decode(response.encoding or "utf-8", errors="replace")

@@ -6,7 +6,8 @@ from typing import Any
 from urllib.parse import unquote
 
 import httpx2
-from fastapi import FastAPI
+from fastapi import FastAPI, routing
+from starlette.routing import Match
 
 from toolwire._tags import ToolMeta
 from toolwire.toolbox._errors import ToolError
@@ -17,6 +18,8 @@ from toolwire.toolbox._openapi.init import Init
 
 class InProcess:
     def __init__(self, app: FastAPI, base_url: str, limits: Limits) -> None:
+        # Newer releases keep included routers as a tree.
+        self.routes: list[Any] = list(getattr(routing, "iter_route_contexts", iter)(app.routes))
         self._app = app
         self._base_url = base_url
         self._limits = limits
@@ -27,6 +30,8 @@ class InProcess:
         path = unquote(outgoing.path)
         if "%2F" in outgoing.path and not (route and route.path_regex.fullmatch(path)):
             raise ToolError('params: a path value cannot hold "/"')
+        if route and self._reaches_another(route, outgoing.method, path):
+            raise ToolError("params: with these values the path belongs to another operation")
         if {".", ".."} & {*path.split("/")}:
             raise ToolError('params: a path value cannot hold the segment "." or ".."')
 
@@ -36,6 +41,11 @@ class InProcess:
         # Without sockets a client is cheap, and one for each call shares no cookies. The app's exceptions pass through.
         async with httpx2.AsyncClient(transport=httpx2.ASGITransport(app), trust_env=False) as client:
             return await Exchange(client, self._base_url, outgoing, init).result(self._limits)
+
+    def _reaches_another(self, route: Any, method: str, path: str) -> bool:
+        """The first route that matches wins, so `/users/{name}` could reach a `/users/all` that is no tool."""
+        scope = {"type": "http", "method": method, "path": path, "headers": []}
+        return next((each for each in self.routes if each.matches(dict(scope))[0] is Match.FULL), route) is not route
 
     @asynccontextmanager
     async def lifespan(self) -> AsyncIterator[None]:

@@ -45,7 +45,10 @@ def has_control_characters(text: str) -> bool:
 
 
 def _texts(values: Any, kind: str) -> dict[str, str]:
-    texts = {name: str(value).strip() for name, value in dict(values or {}).items() if value is not None}
+    given = {name: value for name, value in dict(values or {}).items() if value is not None}
+    texts = {
+        name: (value.decode() if isinstance(value, bytes) else str(value)).strip() for name, value in given.items()
+    }
     for name, text in texts.items():
         # The HTTP library would refuse it too, but quote the credential.
         if has_control_characters(text) or (kind == "cookie" and ";" in text):

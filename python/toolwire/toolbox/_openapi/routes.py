@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any, Union
 
-from fastapi import FastAPI, routing
+from fastapi import FastAPI
 from fastapi.dependencies.utils import get_flat_params, get_typed_return_annotation
 from fastapi.utils import generate_unique_id
 
@@ -27,9 +27,7 @@ def methods_of(app: FastAPI, in_process: InProcess) -> dict[str, RpcMethod]:
     cached = app.openapi_schema
     schemas = Schemas(Document(json.loads(json.dumps(app.openapi()), object_hook=_offset_optional)))
     app.openapi_schema = cached
-    # Newer releases keep included routers as a tree.
-    contexts: Iterator[Any] = getattr(routing, "iter_route_contexts", iter)(app.routes)
-    documented = [route for route in contexts if hasattr(route, "response_model") and route.include_in_schema]
+    documented = [route for route in in_process.routes if hasattr(route, "response_model") and route.include_in_schema]
     routes = {(route.path_format, method): route for route in documented for method in route.methods}
     uses = Counter(route.name for route in routes.values())
     methods = []
