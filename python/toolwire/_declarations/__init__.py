@@ -2,7 +2,8 @@
 
 from toolwire._declarations.annotations import is_subclass, unwrap
 from toolwire._declarations.field import Field
-from toolwire._declarations.records import fields_of, hints_of
+from toolwire._declarations.functions import hints_of
+from toolwire._declarations.records import fields_of
 from toolwire._declarations.tables import column_names, picklable
 from toolwire._declarations.translator import is_type_declaration, translate
 

@@ -3,36 +3,23 @@
 import dataclasses
 import functools
 import inspect
-import sys
 from collections.abc import Callable, Iterator
-from typing import Annotated, Any, get_args, get_origin
+from typing import Annotated, Any, get_origin
 
 from typing_extensions import Format, get_annotations, is_typeddict
-from typing_inspection import typing_objects
 
 from toolwire._declarations import tables
 from toolwire._declarations.annotations import (
-    Variables,
     is_field_info,
     is_subclass,
-    is_union,
     module_names,
     peel,
     resolve,
     substitute,
-    unwrap,
     variables_by_class,
 )
 from toolwire._declarations.field import UNSTATED, Field
-from toolwire._errors import SchemaError
-from toolwire._tags import ToolMeta
-
-
-def is_function(owner: object) -> bool:
-    is_annotation = (
-        isinstance(owner, type) or get_origin(owner) is not None or type(owner).__module__.startswith("typing")
-    )
-    return callable(owner) and not is_annotation
+from toolwire._declarations.functions import is_bound, is_function, parameters_of, unpacked_keywords
 
 
 def is_named_tuple(cls: object) -> bool:
@@ -44,7 +31,7 @@ def _reader_for(owner: Any) -> Callable[[Any], Iterator[Field]] | None:
     if tables.is_table(cls):
         return _table_fields
     if is_function(owner):
-        return _parameters
+        return _function_fields
     if not isinstance(cls, type):
         return None
     if is_typeddict(cls):
@@ -202,72 +189,6 @@ def _table_fields(owner: Any) -> Iterator[Field]:
     return tables.column_fields(owner, _class_hints(owner) if isinstance(owner, type) else lambda name: Any)
 
 
-def underlying(function: Any) -> Any:
-    """The function whose name, docstring and globals a callable has."""
-    while isinstance(function := inspect.unwrap(function), functools.partial):
-        function = function.func
-    return function if inspect.isroutine(function) else type(function).__call__
-
-
-def _signature(function: Any) -> inspect.Signature:
-    try:
-        if sys.version_info >= (3, 14):
-            return inspect.signature(function, annotation_format=Format.FORWARDREF)
-        return inspect.signature(function)
-    except ValueError as error:
-        raise SchemaError(f"the parameters of {function!r} cannot be read") from error
-
-
-def _function_hint(function: Any, name: str, annotation: Any) -> Any:
-    if annotation is inspect.Parameter.empty:
-        return Any
-    inner = underlying(function)
-    names = {variable.__name__: variable for variable in getattr(inner, "__type_params__", ())}
-    variables: Variables = {}
-    if (owner := getattr(function, "__self__", None)) is not None:
-        cls = owner if isinstance(owner, type) else type(owner)
-        declaring = next((base for base in cls.__mro__ if inner.__name__ in vars(base)), cls)
-        names = (
-            {cls.__name__: cls} | {each.__name__: each for each in getattr(declaring, "__type_params__", ())} | names
-        )
-        variables = variables_by_class(getattr(owner, "__orig_class__", cls)).get(declaring, {})
-    resolved = resolve(annotation, f"{inner.__name__}.{name}", getattr(inner, "__globals__", {}), names)
-    return substitute(resolved, variables)
-
-
-def hints_of(function: Any) -> dict[str, Any]:
-    """The resolved annotations of a callable, "return" included."""
-    signature = _signature(function)
-    written = {name: parameter.annotation for name, parameter in signature.parameters.items()}
-    written["return"] = signature.return_annotation
-    return {name: _function_hint(function, name, hint) for name, hint in written.items() if hint is not signature.empty}
-
-
-def _unpacked(function: Any, keywords: inspect.Parameter) -> Iterator[Field]:
-    """The fields of `**keywords: Unpack[SomeTypedDict]`. Any other annotation there need not even resolve."""
-    if "Unpack" in str(keywords.annotation) or typing_objects.is_unpack(get_origin(keywords.annotation)):
-        for owner in get_args(_function_hint(function, keywords.name, keywords.annotation)):
-            yield from fields_of(owner) or ()
-
-
-def _parameters(function: Any) -> Iterator[Field]:
-    bound = function.keywords if isinstance(function, functools.partial) else {}
-    for name, parameter in _signature(function).parameters.items():
-        if parameter.kind is parameter.VAR_KEYWORD:
-            yield from (field for field in _unpacked(function, parameter) if field.name not in bound)
-        if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD) or name in bound:
-            continue
-        annotation = _function_hint(function, name, parameter.annotation)
-        bare, metadata = unwrap(annotation)
-        default = UNSTATED if parameter.default is parameter.empty else parameter.default
-        infos = list(filter(is_field_info, [default, *reversed(metadata)]))
-        if default is UNSTATED:
-            default = next((info for info in infos if not info.is_required()), UNSTATED)
-        yield Field(
-            name=name,
-            alias=next((info.alias for info in infos if info.alias), name),
-            annotation=annotation,
-            has_default=default is not UNSTATED,
-            default=default,
-            injected=ToolMeta in (get_args(bare) if is_union(bare) else (bare,)),
-        )
+def _function_fields(function: Any) -> Iterator[Field]:
+    yield from parameters_of(function)
+    yield from (field for field in fields_of(unpacked_keywords(function)) or () if not is_bound(function, field.name))

@@ -26,7 +26,8 @@ from toolwire._declarations.definitions import Definitions
 from toolwire._declarations.docstrings import docs_of
 from toolwire._declarations.field import UNSTATED, Field
 from toolwire._declarations.foreign.shared import Foreign
-from toolwire._declarations.records import fields_of, is_function, is_record, underlying
+from toolwire._declarations.functions import is_function, underlying
+from toolwire._declarations.records import fields_of, is_record
 from toolwire._declarations.scalars import as_json, choices_schema, is_scalar, scalar_schema
 from toolwire._declarations.visibility import (
     check_buildable,
