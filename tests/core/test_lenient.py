@@ -133,6 +133,7 @@ def test_extract(text, value):
         "{'user': {'a': 1}}, 'b': 2}",
         "{user: {a: 1}}, b: 2}",
         '{"a": 1}, "b": "x"}',
+        '{"a": 1}\n "b": "x"}',
         '"b": "x", "inner": {"a": 1}}',
     ],
 )

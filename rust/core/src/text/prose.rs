@@ -45,8 +45,11 @@ pub(super) fn is_placeholder(rest: &str, is_first: bool) -> bool {
 /// Whether the value between `before` and `after` stands among the members of an object that has lost a brace.
 pub(super) fn is_member(before: &str, after: &str) -> bool {
     let after = after.trim_start();
-    match after.strip_prefix(',') {
-        Some(more) => first_key(more).is_some_and(|key| key.starts_with(QUOTES) || until_bracket(more).1 == Some('}')),
-        None => after.starts_with('}') && before.trim_end().strip_suffix(':').is_some_and(|key| key.ends_with(QUOTES)),
+    if after.starts_with('}') {
+        return before.trim_end().strip_suffix(':').is_some_and(|key| key.ends_with(QUOTES));
     }
+    let more = after.strip_prefix(',').unwrap_or(after);
+    // Prose can have any one of these.
+    let signs = |key: &str| [after.starts_with(','), key.starts_with(QUOTES), until_bracket(more).1 == Some('}')];
+    first_key(more).is_some_and(|key| signs(key).into_iter().filter(|&sign| sign).count() > 1)
 }
