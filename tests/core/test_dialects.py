@@ -269,7 +269,7 @@ def test_a_root_that_can_hold_no_bounds_says_them_in_the_description():
 @pytest.mark.parametrize(
     "condition",
     [{"dependentSchemas": {"a": NODE}}, {"if": {"required": ["a"]}, "then": NODE}],
-    ids=lambda each: min(each),
+    ids=min,
 )
 def test_recursion_through_a_condition(provider, condition):
     node = record(size=INTEGER, next=record(a=INTEGER, optional=["a"]) | condition, optional=["next"])

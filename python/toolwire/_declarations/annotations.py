@@ -83,6 +83,11 @@ def alias_value(annotation: Any) -> Any:
     return substitute(value, dict(zip(alias.__type_params__, get_args(annotation), strict=False)))
 
 
+def options_of(variable: Any) -> tuple[Any, ...]:
+    """What a type variable that nothing has filled in may stand for."""
+    return variable.__constraints__ or (variable.__bound__ or Any,)
+
+
 def module_names(owner: object) -> dict[str, Any]:
     module = sys.modules.get(getattr(owner, "__module__", ""))
     return vars(module) if module else {}

@@ -81,6 +81,10 @@ def _class_hints(owner: Any) -> Callable[[str], Any]:
     return hint
 
 
+def _stated_default(info: Any) -> Any:
+    return UNSTATED if info.is_required() or info.default_factory else info.default
+
+
 def _with_field_info(field: Field) -> Field:
     """Reads `x: int = pydantic.Field(...)` outside a model, where Python takes it for the default itself."""
     info = field.default
@@ -90,7 +94,7 @@ def _with_field_info(field: Field) -> Field:
         field,
         annotation=Annotated[field.annotation, info],
         has_default=not info.is_required(),
-        default=UNSTATED if info.is_required() or info.default_factory else info.default,
+        default=_stated_default(info),
         supply=None if info.is_required() else functools.partial(info.get_default, call_default_factory=True),
     )
 
@@ -178,7 +182,7 @@ def _pydantic_fields(owner: Any) -> Iterator[Field]:
             other_aliases=aliases[1:],
             annotation=Annotated[(info.annotation, *info.metadata)] if info.metadata else info.annotation,
             has_default=not info.is_required(),
-            default=UNSTATED if info.is_required() or info.default_factory else info.default,
+            default=_stated_default(info),
             description=info.description,
         )
 

@@ -17,6 +17,7 @@ from toolwire._declarations.annotations import (
     is_subclass,
     is_union,
     module_names,
+    options_of,
     peel,
     resolve,
 )
@@ -130,8 +131,7 @@ class _Translator:
         if typing_objects.is_literal(origin) or (isinstance(bare, type) and issubclass(bare, enum.Enum)):
             return self._choices(bare, where)
         if isinstance(bare, TypeVar):
-            options = bare.__constraints__ or (bare.__bound__ or Any,)
-            return self._union(options, where, [])
+            return self._union(options_of(bare), where, [])
         if is_alias(bare):
             return self.definitions.reference(
                 identity(bare), name_of(bare), lambda: self._within(bare, alias_value(bare), where)

@@ -64,9 +64,11 @@ def unbuildable_field(owner: Any, fields: list[Field]) -> Field | None:
     )
 
 
+def why_unbuildable(field: Field) -> str:
+    return f"{field.name} {'is hidden' if field.hidden else 'is marked HasDefault'} and has no default"
+
+
 def check_buildable(owner: Any, fields: list[Field]) -> None:
     if field := unbuildable_field(owner, fields):
-        name, why = name_of(owner), "is hidden" if field.hidden else "is marked HasDefault"
-        raise SchemaError(
-            f"{name}.{field.name} {why} and has no default, so a call cannot build {name}; use CreateDTO[{name}]"
-        )
+        name = name_of(owner)
+        raise SchemaError(f"{name}.{why_unbuildable(field)}, so a call cannot build {name}; use CreateDTO[{name}]")

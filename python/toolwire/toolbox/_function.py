@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from toolwire import SchemaError, tool_for
-from toolwire._declarations import fields_of, hints_of
+from toolwire._declarations import fields_of, hints_of, unbuildable_field, why_unbuildable
 from toolwire._tags import ToolMeta
 from toolwire.toolbox._handler import Handler
 from toolwire.toolbox._operation import Operation
@@ -23,15 +23,15 @@ class FunctionHandler(Handler):
         self.declaration = function
         self._callee = Callee(function)
         self.returns = self._callee.returns
-        parameters = inspect.signature(function).parameters.values()
-        self._positional = {each.name: each.default for each in parameters if each.kind is each.POSITIONAL_ONLY}
+        self._parameters = inspect.signature(function).parameters
+        self._positional = {
+            name: each.default for name, each in self._parameters.items() if each.kind is each.POSITIONAL_ONLY
+        }
 
     def check_runnable(self) -> None:
-        own = inspect.signature(self.declaration).parameters
-        for field in self._callee.fields:
-            if field.name in own and (field.hidden or field.optional) and not (field.has_default or field.injected):
-                why = "is hidden" if field.hidden else "is marked HasDefault"
-                raise SchemaError(f"the parameter {field.name} {why} and has no default, so a call could not run")
+        needed = [field for field in self._callee.fields if field.name in self._parameters and not field.injected]
+        if field := unbuildable_field(self.declaration, needed):
+            raise SchemaError(f"the parameter {why_unbuildable(field)}, so a call could not run")
 
     async def run(self, arguments: dict[str, Any], meta: ToolMeta, runner: Runner) -> Any:
         keywords = arguments | self._callee.injected(meta)
@@ -46,13 +46,14 @@ class Callee:
         self.returns = hints_of(function).get("return", Any)
         self.fields = fields_of(function) or []
         self._function = function
+        self._call = function if inspect.iscoroutinefunction(function) else self._call_and_drain
+        self._injected = [field.name for field in self.fields if field.injected]
 
     def injected(self, meta: ToolMeta) -> dict[str, ToolMeta]:
-        return {field.name: meta for field in self.fields if field.injected}
+        return dict.fromkeys(self._injected, meta)
 
     async def call(self, runner: Runner, positional: list[Any], keywords: dict[str, Any]) -> Any:
-        function = self._function if inspect.iscoroutinefunction(self._function) else self._call_and_drain
-        result = await runner.work(function, *positional, **keywords)
+        result = await runner.work(self._call, *positional, **keywords)
         return await runner.work(_drain, result) if isinstance(result, AsyncIterator) else result
 
     def _call_and_drain(self, /, *args: Any, **kwargs: Any) -> Any:

@@ -5,7 +5,7 @@ from functools import cached_property
 from types import UnionType
 from typing import Any, TypeVar, Union, get_args, get_origin
 
-from toolwire._declarations import column_names, is_subclass, unwrap
+from toolwire._declarations import is_subclass, is_table, options_of, unwrap
 from toolwire._tags import Create, Sensitive, Serial, Update, has_tag
 from toolwire.toolbox._records import record_fields
 
@@ -57,11 +57,11 @@ class Marks:
         seen.append(bare)
         origin, arguments = get_origin(bare), get_args(bare)
         if isinstance(bare, TypeVar):
-            origin, arguments = Union, bare.__constraints__ or (bare.__bound__ or Any,)
+            origin, arguments = Union, options_of(bare)
         if origin in (Union, UnionType, Awaitable, Coroutine, Create, Update):
             for member in arguments:
                 self._read(member, seen)
-        elif not isinstance(origin or bare, type) and not column_names(bare):
+        elif not isinstance(origin or bare, type) and not is_table(bare):
             return
         elif (fields := record_fields(bare)) is None:
             self._elements += arguments

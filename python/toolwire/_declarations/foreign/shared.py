@@ -23,9 +23,7 @@ class Foreign(NamedTuple):
             result: Schema = {}
             if (name := _target(schema)) is not None:
                 result = definitions.reference((id(self), name), name, lambda: adopted(self.definitions[name]))
-            result.update(_with_subschemas(schema, adopted))
-            if "contentSchema" in schema:
-                result["contentSchema"] = self._standalone(schema["contentSchema"], ())
+            result.update(self._with_subschemas(schema, adopted, ()))
             return result
 
         return adopted(self.schema)
@@ -34,36 +32,37 @@ class Foreign(NamedTuple):
         """The schema of JSON in a string. The core does not look inside, so it has no references or bindings."""
         if hidden := schema.get(BINDING, {}).get("hidden"):
             raise SchemaError(f"{hidden[0]} is hidden, but a call could set it in a string that holds JSON")
-        result = _with_subschemas(schema, lambda each: self._standalone(each, open_names))
+        result = self._with_subschemas(schema, lambda each: self._standalone(each, open_names), open_names)
         result.pop(BINDING, None)
-        if "contentSchema" in schema:
-            result["contentSchema"] = self._standalone(schema["contentSchema"], open_names)
         if (name := _target(schema)) is None or name in open_names:
             return result
         return self._standalone(self.definitions[name], (*open_names, name)) | result
 
+    def _with_subschemas(
+        self, schema: Schema, convert: Callable[[Schema], Schema], open_names: tuple[str, ...]
+    ) -> Schema:
+        """A copy without its reference, and with each subschema converted."""
+
+        def each(value: Any) -> Any:
+            if isinstance(value, list):
+                return [each(item) for item in value]
+            return convert(value) if isinstance(value, dict) else value
+
+        result: Schema = {}
+        for keyword, value in schema.items():
+            if keyword in ("properties", "patternProperties"):
+                result[keyword] = {name: each(member) for name, member in value.items()}
+            elif keyword == "contentSchema":
+                result[keyword] = self._standalone(value, open_names)
+            elif keyword in ("default", "examples", "enum", "const", BINDING):
+                result[keyword] = value
+            elif keyword not in ("$ref", "discriminator"):
+                result[keyword] = each(value)
+        return result
+
 
 def _target(schema: Schema) -> str | None:
     return schema["$ref"].removeprefix("#/$defs/") if "$ref" in schema else None
-
-
-def _with_subschemas(schema: Schema, convert: Callable[[Schema], Schema]) -> Schema:
-    """A copy without its reference, and with each subschema converted."""
-
-    def each(value: Any) -> Any:
-        if isinstance(value, list):
-            return [each(item) for item in value]
-        return convert(value) if isinstance(value, dict) else value
-
-    result: Schema = {}
-    for keyword, value in schema.items():
-        if keyword in ("properties", "patternProperties"):
-            result[keyword] = {name: each(member) for name, member in value.items()}
-        elif keyword in ("default", "examples", "enum", "const", "contentSchema", BINDING):
-            result[keyword] = value
-        elif keyword not in ("$ref", "discriminator"):
-            result[keyword] = each(value)
-    return result
 
 
 def as_clause(message: str) -> str:

@@ -22,8 +22,12 @@ pub(super) struct Candidate<'t> {
 
 impl Candidate<'_> {
     fn whole(start: usize, read: Repairer<'_>) -> Self {
-        let is_structured = read.json.starts_with('{') || read.json.starts_with("[{");
-        Self { start, read: Ok((read.json, read.repairs)), is_structured, doubtful_key: None }
+        Self {
+            start,
+            is_structured: is_structured(&read.json),
+            read: Ok((read.json, read.repairs)),
+            doubtful_key: None,
+        }
     }
 
     fn broken(start: usize, fault: Fault) -> Self {
@@ -95,8 +99,7 @@ impl Scanner<'_> {
         let text = self.text;
         let mut repairer = Repairer::new(text, start);
         let result = repairer.value(0);
-        let (stopped, is_object) = (repairer.pos.max(start + 1), self.bytes[start] == b'{');
-        let is_structured = is_object || repairer.json.starts_with("[{");
+        let stopped = repairer.pos.max(start + 1);
         let Err(fault) = result else {
             self.bare.push(if prose::is_member(&text[..start], &text[stopped..]) {
                 Candidate::broken(start, Fault::new(FaultKind::TrailingText, stopped))
@@ -111,6 +114,7 @@ impl Scanner<'_> {
         if let Some(think_end) = self.last_think_end(start, stopped) {
             return Ok(think_end);
         }
+        let is_structured = is_structured(&repairer.json);
         let is_interval = !is_structured && self.bytes.get(stopped) == Some(&b')');
         let has_begun = repairer.values > 0 || repairer.has_key || fault.kind == FaultKind::MixedEscapes;
         let looks_like_json = || match repairer.json.as_bytes() {
@@ -211,6 +215,10 @@ impl Scanner<'_> {
             }
         }
     }
+}
+
+fn is_structured(json: &str) -> bool {
+    json.starts_with('{') || json.starts_with("[{")
 }
 
 /// Truncation and limits end the search: the answer may be what was cut off.

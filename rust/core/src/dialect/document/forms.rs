@@ -3,7 +3,6 @@
 use serde_json::{Value, json};
 
 use super::{Draft, Writer};
-use crate::dialect::table::Root;
 use crate::dialect::{EACH, Refusal};
 use crate::schema::keywords::{self, Keywords};
 use crate::schema::prose;
@@ -50,7 +49,7 @@ impl<'s> Writer<'_, 's> {
         Ok(())
     }
 
-    pub(super) fn object(&mut self, object: &Object<'s>, draft: &mut Draft) -> Result<(), Refusal> {
+    pub(super) fn object(&mut self, object: &Object<'s>, is_bare: bool, draft: &mut Draft) -> Result<(), Refusal> {
         let mut properties = Keywords::with_capacity(object.properties.len());
         let mut required = Vec::new();
         for property in &object.properties {
@@ -85,12 +84,10 @@ impl<'s> Writer<'_, 's> {
         if !required.is_empty() || self.dialect.requires_every_key {
             draft.set("required", required);
         }
-        self.other_keys(object, draft)
+        self.other_keys(object, is_bare, draft)
     }
 
-    fn other_keys(&mut self, object: &Object<'s>, draft: &mut Draft) -> Result<(), Refusal> {
-        let is_bare = self.dialect.root == Root::Bare
-            && self.open.iter().rev().skip(1).all(|&id| matches!(self.shapes[id].form, Form::Alias(_)));
+    fn other_keys(&mut self, object: &Object<'s>, is_bare: bool, draft: &mut Draft) -> Result<(), Refusal> {
         let has_keyword = (self.dialect.maps || self.dialect.closes_objects) && !is_bare;
         let source = |id: ShapeId| self.shapes[self.shapes[id].origin.unwrap_or(id)].source.cloned();
         let mut unsaid = Keywords::new();

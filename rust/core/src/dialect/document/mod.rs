@@ -107,6 +107,11 @@ impl Draft {
 }
 
 impl<'s> Writer<'_, 's> {
+    /// Whether this is a root that may hold only `type`, `properties` and `required`.
+    fn is_bare(&self, is_root: bool) -> bool {
+        is_root && self.dialect.root == Root::Bare
+    }
+
     fn within(&mut self, segment: &str, id: ShapeId) -> Result<Keywords, Refusal> {
         self.trail.path.push(segment.to_owned());
         let schema = self.subschema(id)?;
@@ -170,7 +175,7 @@ impl<'s> Writer<'_, 's> {
             Form::String => draft.set("type", "string"),
             Form::Choice(choices) => self.choices(choices, draft),
             Form::Array(array) => self.array(array, draft)?,
-            Form::Object(object) => self.object(object, draft)?,
+            Form::Object(object) => self.object(object, self.is_bare(is_root), draft)?,
             Form::Alias(target) if is_root => draft.schema = self.inline(*target, true)?,
             Form::Alias(target) => draft.schema = self.subschema(*target)?,
             Form::Union(union) => self.union(&union.members, draft)?,

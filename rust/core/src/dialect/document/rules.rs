@@ -51,11 +51,10 @@ impl<'s> Writer<'_, 's> {
         }
         let is_reshaped = matches!(&shape.form, Form::Pairs { .. })
             || matches!(&shape.form, Form::Choice(choices) if choices.iter().any(|choice| choice.spelled.is_some()));
-        let is_bare = is_root && self.dialect.root == Root::Bare;
         for &(keyword, value) in &shape.keywords {
             match (keyword, keywords::role(keyword)) {
                 ("minItems" | "maxItems", _) => {}
-                (_, Role::Constraint(_)) if is_reshaped || is_bare => self.say(keyword, value, draft),
+                (_, Role::Constraint(_)) if is_reshaped || self.is_bare(is_root) => self.say(keyword, value, draft),
                 (_, Role::Constraint(_)) => self.constraint(keyword, value, draft),
                 ("description", _) => {
                     // What the target of an alias says, its rules included, follows the alias's own words.
