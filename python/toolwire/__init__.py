@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from toolwire._contracts import assert_dto, lenient_parse
-from toolwire._errors import SchemaError, ToolSpecRefusalError, ValidationError
+from toolwire._errors import SchemaError, ToolError, ToolSpecRefusalError, ValidationError
 from toolwire._native import ParseResult
 from toolwire._native import __version__ as __version__
 from toolwire._spec import ToolSpec, output_for, tool_for, tool_from_schema
@@ -41,7 +41,7 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from toolwire.toolbox import Router, ToolError, app_module, create_llm_tools, omit, operation, pick, rpc_module
+    from toolwire.toolbox import Router, app_module, create_llm_tools, omit, operation, pick, rpc_module
 else:
 
     def __getattr__(name):

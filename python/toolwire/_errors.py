@@ -46,3 +46,16 @@ class ToolSpecRefusalError(SchemaError):
     def __str__(self) -> str:
         where = f" at {'.'.join(self.path)}" if self.path else ""
         return f"refused for {self.provider}{where}: {self.reason}; {self.suggestion}"
+
+
+class ToolError(Exception):
+    """A failure whose message is written for the model. The text of any other exception is withheld from it.
+
+    `status` is the HTTP status, when a response was the cause.
+    """
+
+    __module__ = "toolwire"
+
+    def __init__(self, message: str, *, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, Generic, TypeVar, overload
 
 from toolwire._frozen import thaw
-from toolwire._native import Engine, neutral_schema
+from toolwire._native import Engine, Stream, neutral_schema
 from toolwire._source import is_json_schema, source_of
 
 T = TypeVar("T", covariant=True)
@@ -32,6 +32,10 @@ class Validator(Engine[T], Generic[T]):
         self = super().__new__(cls, schema, hooks, formats, resources, None)
         self._remember(_restore_validator, declaration, {"formats": formats, "resources": thaw(resources)})
         return self
+
+    def stream(self) -> Stream[T]:
+        """Validates JSON text that arrives in pieces."""
+        return Stream(self)
 
     def _remember(self, restore: Any, declaration: object, options: dict[str, Any]) -> None:
         # A schema is taken from the engine when it is needed, as the caller's dict may have changed by then.

@@ -11,7 +11,7 @@ from toolwire._cli.terminal import show
 from toolwire._extras import require
 from toolwire.toolbox import Toolbox, app_module, create_llm_tools, rpc_module
 from toolwire.toolbox._modules import Module
-from toolwire.toolbox._openapi.document import Document
+from toolwire.toolbox._sources.openapi.document import Document
 
 
 def load_backend(
@@ -73,7 +73,7 @@ def _piped_document() -> dict[str, Any]:
         document = parse_json(content)
     except ValueError:
         require("yaml", "openapi")
-        from toolwire.toolbox._openapi import yaml12
+        from toolwire.toolbox._sources.openapi import yaml12
 
         document = yaml12.load(content)
     return document if isinstance(document, dict) else {}

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 from toolwire import ValidationError, tool_for
 from toolwire._tags import ToolMeta
-from toolwire.toolbox._function import Callee, FunctionHandler
-from toolwire.toolbox._handler import Handler
 from toolwire.toolbox._mcp_result import mcp_texts
 from toolwire.toolbox._operation import Operation, operation_of
-from toolwire.toolbox._running import ASYNC, Runner
+from toolwire.toolbox._runners import ASYNC, Runner
+from toolwire.toolbox._sources.function import Callee, FunctionHandler
+from toolwire.toolbox._sources.handler import Handler
 from toolwire.toolbox._tool import NEUTRAL, Settings, Tool
 
 Execute = Callable[..., Any]

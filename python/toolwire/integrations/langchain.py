@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from toolwire._extras import require
 from toolwire.integrations._adapter import Adapter, Execute, Reply, as_tool
-from toolwire.toolbox._running import BLOCKING
+from toolwire.toolbox._runners import BLOCKING
 
 if not TYPE_CHECKING:
     require("langchain_core", "langchain")

@@ -7,7 +7,7 @@ from toolwire import __version__
 from toolwire._extras import require
 from toolwire.toolbox import Tool, Toolbox
 from toolwire.toolbox._mcp_result import mcp_result
-from toolwire.toolbox._running import ASYNC
+from toolwire.toolbox._runners import ASYNC
 
 if not TYPE_CHECKING:
     require("mcp", "mcp")

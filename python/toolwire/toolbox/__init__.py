@@ -1,12 +1,12 @@
 """Tools from a back end: Python callables, OpenAPI documents and FastAPI apps behind one validated interface."""
 
+from toolwire._errors import ToolError
 from toolwire.toolbox._create import create_llm_tools
-from toolwire.toolbox._errors import ToolError
 from toolwire.toolbox._modules import omit, pick
-from toolwire.toolbox._openapi.app import app_module
-from toolwire.toolbox._openapi.rpc import rpc_module
 from toolwire.toolbox._operation import operation
 from toolwire.toolbox._router import Router
+from toolwire.toolbox._sources.openapi.app import app_module
+from toolwire.toolbox._sources.openapi.rpc import rpc_module
 from toolwire.toolbox._tool import Tool
 from toolwire.toolbox._toolbox import Toolbox
 

@@ -5,13 +5,13 @@ from typing import Any, Literal
 
 from toolwire import SchemaError
 from toolwire._tags import ToolMeta
-from toolwire.toolbox._function import FunctionHandler
 from toolwire.toolbox._modules import members_of
 from toolwire.toolbox._names import portable_names
-from toolwire.toolbox._openapi.init import Init, InitSource
-from toolwire.toolbox._openapi.method import RpcMethod
 from toolwire.toolbox._operation import Operation, operation_of
 from toolwire.toolbox._router import Router
+from toolwire.toolbox._sources.function import FunctionHandler
+from toolwire.toolbox._sources.openapi.init import Init, InitSource
+from toolwire.toolbox._sources.openapi.method import RpcMethod
 from toolwire.toolbox._tool import Settings, Tool
 from toolwire.toolbox._toolbox import Toolbox
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from toolwire.toolbox._answer import Answer
+from toolwire._results.answer import Answer
 
 Message = dict[str, Any]
 

@@ -3,8 +3,8 @@
 from base64 import b64encode
 from typing import Any
 
-from toolwire.toolbox._answer import Answer
-from toolwire.toolbox._jsonable import Binary
+from toolwire._results.answer import Answer
+from toolwire._results.jsonable import Binary
 from toolwire.toolbox._operation import Operation
 
 

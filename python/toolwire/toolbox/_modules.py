@@ -6,8 +6,8 @@ from contextlib import AbstractAsyncContextManager, AsyncExitStack
 from difflib import get_close_matches
 from typing import Any, Self
 
-from toolwire.toolbox._openapi.method import RpcMethod
 from toolwire.toolbox._operation import operation_of
+from toolwire.toolbox._sources.openapi.method import RpcMethod
 
 Lifespan = Callable[[], AbstractAsyncContextManager[Any]]
 

@@ -7,13 +7,13 @@ from functools import cached_property
 from typing import Any, Final, Literal
 
 from toolwire import ToolSpec, ValidationError, assert_dto, tool_for
+from toolwire._errors import ToolError
+from toolwire._results.answer import Answer
+from toolwire._results.redact import redact
 from toolwire._tags import ToolMeta
-from toolwire.toolbox._answer import Answer
-from toolwire.toolbox._errors import ToolError
-from toolwire.toolbox._handler import Handler
 from toolwire.toolbox._mcp_result import mcp_result
-from toolwire.toolbox._redact import redact
-from toolwire.toolbox._running import ASYNC, BLOCKING, Runner
+from toolwire.toolbox._runners import ASYNC, BLOCKING, Runner
+from toolwire.toolbox._sources.handler import Handler
 
 NEUTRAL: Final = "json-schema"
 

@@ -8,8 +8,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from toolwire import ToolSpec, ToolSpecRefusalError
+from toolwire._results.answer import Answer
 from toolwire._spec import PROVIDERS, check_request
-from toolwire.toolbox._answer import Answer
 from toolwire.toolbox._envelopes import Call, calls_in, envelope_of
 from toolwire.toolbox._mcp_result import mcp_texts
 from toolwire.toolbox._router import Router

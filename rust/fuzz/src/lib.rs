@@ -5,9 +5,9 @@ pub mod generate;
 use serde_json::Value;
 use toolwire_core::issue::Issue;
 use toolwire_core::json::Str;
+use toolwire_core::lenient::{Options, Reading, Target, second_chance, unfence};
 use toolwire_core::plan::Plan;
 use toolwire_core::run::{Aborted, Json, run_text};
-use toolwire_core::text::{Options, Reading, Target, second_chance, unfence};
 
 pub fn read(plan: &Plan, text: &str) -> Result<Value, Vec<Issue>> {
     run_text(plan, Str::new(text), 0..text.len(), false, &mut Json(plan))

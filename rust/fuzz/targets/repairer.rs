@@ -2,7 +2,7 @@
 #![no_main]
 
 use serde_json::Value;
-use toolwire_core::text::Options;
+use toolwire_core::lenient::Options;
 use toolwire_fuzz::{lenient, same, serde_can_judge};
 
 const REPAIR: Options = Options { extract: false, repair: true };

@@ -6,10 +6,10 @@ from typing import Any, get_origin
 
 import msgspec
 
-from toolwire._complaints import without_values
 from toolwire._declarations.foreign.shared import Foreign, as_clause, restrict
 from toolwire._declarations.visibility import records_within
 from toolwire._errors import SchemaError, ValidationError
+from toolwire._hook_errors import without_values
 from toolwire._native import Issue
 
 

@@ -9,7 +9,6 @@ import pydantic
 from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import PydanticSerializationError, core_schema
 
-from toolwire._complaints import without_values
 from toolwire._declarations.bindings import Schema, bind
 from toolwire._declarations.constraints import decimal_rules
 from toolwire._declarations.foreign.shared import Foreign, as_clause, restrict
@@ -17,6 +16,7 @@ from toolwire._declarations.records import fields_of, is_named_tuple
 from toolwire._declarations.scalars import DECIMAL
 from toolwire._declarations.visibility import holds_record, name_of, records_within
 from toolwire._errors import SchemaError, ValidationError
+from toolwire._hook_errors import without_values
 from toolwire._native import Issue
 
 

@@ -8,12 +8,11 @@ use smallvec::SmallVec;
 
 use super::choices::SEARCHED;
 use super::{
-    Array, Bounds, Choices, Codec, Constant, ConstantId, Field, Hook, Judged, Node, Object, Plan, Rule, Tag, Text,
-    Union,
+    Array, Bounds, Choices, Codec, Constant, ConstantId, Field, Hook, Node, Object, Plan, Rule, Ruled, Tag, Text, Union,
 };
 use crate::json::{Key, Kind};
 use crate::schema::keywords::{self, Role};
-use crate::schema::{Document, Format, Judge, Pattern, SchemaError};
+use crate::schema::{Document, Fallback, Format, Pattern, SchemaError};
 use crate::shape::{self, Assembly, Choice, Form, Kinds, Presence, Property, Shape, ShapeId, Shapes};
 
 pub(crate) fn compile(document: &Arc<Document>, shapes: &Shapes<'_>, root: ShapeId) -> Result<Plan, SchemaError> {
@@ -89,7 +88,7 @@ impl<'s> Compiler<'_, 's> {
         };
         let rules = self.rules(shape);
         if !rules.is_empty() {
-            node = Node::Judged(Box::new(Judged { inner: node, rules }));
+            node = Node::Ruled(Box::new(Ruled { inner: node, rules }));
         }
         if let Some(binding) = &shape.binding {
             self.plan.calls_host |= binding.class.is_some() || binding.foreign.is_some() || !binding.calls.is_empty();
@@ -120,7 +119,7 @@ impl<'s> Compiler<'_, 's> {
         let phrase = shape::Rule { schema: schema.as_object().cloned().unwrap_or_default(), ..*rule }.phrase();
         let mut message: String = "expected ".chars().chain(phrase.chars().take(LONGEST)).collect();
         message.extend(phrase.chars().nth(LONGEST).map(|_| '…'));
-        Rule { judge: Judge::new(self.document, schema), code, message }
+        Rule { fallback: Fallback::new(self.document, schema), code, message }
     }
 
     fn string(&self, shape: &Shape<'s>, codec: Option<Codec>) -> Result<Node, SchemaError> {
@@ -147,9 +146,9 @@ impl<'s> Compiler<'_, 's> {
             shape.keywords.iter().filter(|(keyword, _)| matches!(keywords::role(keyword), Role::Constraint(_)));
         let constraints: keywords::Keywords =
             constraints.map(|&(keyword, value)| (keyword.into(), value.clone())).collect();
-        let judge = (!constraints.is_empty()).then(|| Judge::new(self.document, constraints.into()));
+        let fallback = (!constraints.is_empty()).then(|| Fallback::new(self.document, constraints.into()));
         let allowed =
-            choices.iter().filter(|choice| judge.as_ref().is_none_or(|judge| judge.accepts(&choice.declared)));
+            choices.iter().filter(|choice| fallback.as_ref().is_none_or(|fallback| fallback.accepts(&choice.declared)));
         let decodes = choices.iter().any(|choice| choice.spelled.is_some() || choice.hook.is_some());
         let numbered =
             allowed.map(|choice| (choice.wire(), self.constant(choice.declared.clone().into_owned(), choice.hook).0));

@@ -15,7 +15,7 @@ pub(crate) use choices::Choices;
 pub(crate) use compile::compile;
 
 use crate::json::Key;
-use crate::schema::{Format, Judge, Pattern};
+use crate::schema::{Fallback, Format, Pattern};
 use crate::shape::{Assembly, Codec, Kinds, Presence};
 pub use crate::shape::{Hook, Temporal};
 
@@ -81,7 +81,7 @@ impl Plan {
             Node::Object(_) => Kinds::OBJECT,
             Node::Nullable(inner) => self.kinds(inner) | Kinds::NULL,
             Node::Union(union) => union.kinds,
-            Node::Judged(_) | Node::Call(..) | Node::Foreign(..) | Node::Ref(_) => {
+            Node::Ruled(_) | Node::Call(..) | Node::Foreign(..) | Node::Ref(_) => {
                 self.inner(node).map_or(Kinds::NONE, |inner| self.kinds(inner))
             }
         }
@@ -109,7 +109,7 @@ impl Plan {
     /// The node that reads the value, where `node` only adds to it or points to it.
     pub(crate) fn inner<'p>(&'p self, node: &'p Node) -> Option<&'p Node> {
         match node {
-            Node::Judged(judged) => Some(&judged.inner),
+            Node::Ruled(ruled) => Some(&ruled.inner),
             Node::Call(inner, _) | Node::Foreign(inner, _) | Node::Nullable(inner) => Some(inner),
             Node::Ref(slot) => Some(&self.shared[*slot]),
             _ => None,
@@ -147,7 +147,7 @@ pub(crate) enum Node {
     Pairs(Box<Object>),
     Nullable(Box<Node>),
     Union(Box<Union>),
-    Judged(Box<Judged>),
+    Ruled(Box<Ruled>),
     /// A string that holds JSON.
     Embedded(Box<Node>),
     Call(Box<Node>, Hook),
@@ -258,14 +258,14 @@ pub(crate) struct Tag {
 }
 
 #[derive(Debug)]
-pub(crate) struct Judged {
+pub(crate) struct Ruled {
     pub inner: Node,
     pub rules: Vec<Rule>,
 }
 
 #[derive(Debug)]
 pub(crate) struct Rule {
-    pub judge: Judge,
+    pub fallback: Fallback,
     pub code: &'static str,
     pub message: String,
 }

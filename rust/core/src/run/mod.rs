@@ -4,7 +4,7 @@
 //! and reads on, so an invalid value is always read to its end.
 
 mod array;
-mod host;
+mod hooks;
 pub(crate) mod issues;
 mod lax;
 mod object;
@@ -97,6 +97,27 @@ pub fn run_text<O: Output>(
     run.root(&root, out).ok_or_else(|| run.take_issues())
 }
 
+/// Runs `plan` over the value at `start` of a longer text. Also gives where the value ends, unless it is unreadable.
+pub fn run_part<O: Output>(
+    plan: &Plan,
+    text: Str<'_>,
+    start: usize,
+    lax: bool,
+    out: &mut O,
+) -> (Result<O::Value, Vec<Issue>>, Option<usize>) {
+    let (reader, root) = Reader::new(text, start..text.as_str().len());
+    let mut run = Run::new(plan, reader, lax);
+    let result = run.top(&plan.root, &root, out);
+    let end = (!matches!(result, Err(Stop::FATAL))).then(|| run.input.position());
+    (result.map_err(|_| run.take_issues()), end)
+}
+
+/// How far `text` is from satisfying `node`: zero if it does.
+pub(crate) fn distance(plan: &Plan, node: &Node, text: &str) -> usize {
+    let (reader, root) = Reader::whole(Str::new(text));
+    Run::new(plan, reader, false).muted().whole(node, &root, &mut Discard).map_or_else(|stop| stop.0, |()| 0)
+}
+
 /// Whether the schema alone accepts `text`.
 pub fn accepts_text(plan: &Plan, text: Str<'_>) -> bool {
     let (reader, root) = Reader::whole(text);
@@ -155,13 +176,19 @@ impl<'p, I: Input> Run<'p, I> {
         self.take_issues()
     }
 
+    /// A value that is in no container of this run.
+    #[inline(always)]
+    fn top<O: Output>(&mut self, node: &'p Node, at: &I::Value, out: &mut O) -> Step<O::Value> {
+        match (node, self.input.kind(at)) {
+            (Node::Object(object), Kind::Object) => self.object(object, at, out),
+            _ => self.outlined(node, at, out).or_else(|stop| self.recover(stop, node, at, out)),
+        }
+    }
+
     /// A value that nothing may follow.
     #[inline(always)]
     fn whole<O: Output>(&mut self, node: &'p Node, at: &I::Value, out: &mut O) -> Step<O::Value> {
-        let result = match (node, self.input.kind(at)) {
-            (Node::Object(object), Kind::Object) => self.object(object, at, out),
-            _ => self.outlined(node, at, out).or_else(|stop| self.recover(stop, node, at, out)),
-        };
+        let result = self.top(node, at, out);
         if !matches!(result, Err(Stop::FATAL)) {
             read!(self, self.input.finish());
         }
@@ -210,12 +237,7 @@ impl<'p, I: Input> Run<'p, I> {
             (Node::Pairs(entry), Kind::Array) => self.pairs(entry, at, out),
             (Node::Embedded(inner), Kind::String) => self.embedded(inner, at, out),
             (
-                Node::Nullable(_)
-                | Node::Ref(_)
-                | Node::Union(_)
-                | Node::Judged(_)
-                | Node::Call(..)
-                | Node::Foreign(..),
+                Node::Nullable(_) | Node::Ref(_) | Node::Union(_) | Node::Ruled(_) | Node::Call(..) | Node::Foreign(..),
                 _,
             ) => {
                 if self.indirections == limits::INDIRECTIONS {
@@ -236,7 +258,7 @@ impl<'p, I: Input> Run<'p, I> {
             Node::Nullable(inner) => self.outlined(inner, at, out),
             Node::Ref(slot) => self.outlined(&self.plan.shared[*slot], at, out),
             Node::Union(union) => self.union(node, union, at, out),
-            Node::Judged(judged) => self.judged(judged, at, out),
+            Node::Ruled(ruled) => self.ruled(ruled, at, out),
             Node::Call(inner, hook) => self.call(inner, *hook, at, out),
             Node::Foreign(inner, hook) => self.foreign(inner, *hook, at, out),
             _ => Err(self.mismatch(node, at)),

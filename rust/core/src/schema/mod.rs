@@ -1,11 +1,11 @@
 //! JSON Schema of any draft, checked and brought into one form.
 
 mod cycles;
-mod judge;
+mod fallback;
 pub(crate) mod keywords;
 mod pattern;
+mod precheck;
 pub(crate) mod prose;
-mod survey;
 mod unique;
 mod upgrade;
 mod web_syntax;
@@ -16,7 +16,7 @@ use std::sync::Arc;
 use jsonschema::{Draft, Retrieve, Uri};
 use serde_json::Value;
 
-pub(crate) use judge::{Format, Judge};
+pub(crate) use fallback::{Fallback, Format};
 pub(crate) use pattern::Pattern;
 
 /// A schema that cannot be used, and why.
@@ -77,25 +77,26 @@ enum Normal {
 impl Document {
     pub fn new(declared: Value, options: Options) -> Result<Self, SchemaError> {
         let draft = Draft::default().detect(&declared);
-        let mut survey = survey::survey(&declared)?;
+        let mut precheck = precheck::precheck(&declared)?;
         let mut form = Normal::AsDeclared;
         if draft != Draft::Unknown {
-            judge::check_against_metaschema(&declared)?;
+            fallback::check_against_metaschema(&declared)?;
         }
-        if draft != Draft::Draft202012 || !survey.is_normal {
-            let Some(upgraded) = upgrade::upgrade(&declared, draft, &options.resources, survey.has_references)? else {
-                let form = Normal::Opaque(Arc::new(judge::compile(&declared, &options)?));
+        if draft != Draft::Draft202012 || !precheck.is_normal {
+            let Some(upgraded) = upgrade::upgrade(&declared, draft, &options.resources, precheck.has_references)?
+            else {
+                let form = Normal::Opaque(Arc::new(fallback::compile(&declared, &options)?));
                 return Ok(Self { declared, form, options });
             };
-            survey = survey::survey(&upgraded)?;
-            if survey.has_references {
+            precheck = precheck::precheck(&upgraded)?;
+            if precheck.has_references {
                 // A reference can reach what the first check did not take for a schema.
-                judge::check_against_metaschema(&upgraded)?;
+                fallback::check_against_metaschema(&upgraded)?;
             }
             form = Normal::Upgraded(upgraded);
         }
         let document = Self { declared, form, options };
-        if let (true, Some(root)) = (survey.has_references, document.normal()) {
+        if let (true, Some(root)) = (precheck.has_references, document.normal()) {
             cycles::check(root)?;
         }
         Ok(document)

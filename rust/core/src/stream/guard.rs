@@ -9,7 +9,7 @@ use crate::shape::Presence;
 #[derive(Clone, Copy)]
 pub(super) struct Expected<'p> {
     node: &'p Node,
-    /// Another library has the last word, at the end. Until then only keys can be judged.
+    /// Another library has the last word, at the end. Until then only keys can be ruled.
     trusting: bool,
 }
 
@@ -34,7 +34,7 @@ impl<'p> Guard<'p> {
         let Expected { node: mut reader, mut trusting } = expected;
         let mut needs_whole = false;
         loop {
-            needs_whole |= matches!(reader, Node::Judged(_));
+            needs_whole |= matches!(reader, Node::Ruled(_));
             trusting |= matches!(reader, Node::Foreign(..));
             reader = match (reader, plan.inner(reader)) {
                 (Node::Nullable(_), _) if kind == Kind::Null => &Node::Null,

@@ -5,10 +5,10 @@ mod guard;
 use crate::issue::{Issue, Segment};
 use crate::json::string::{Stopped, Unescaped};
 use crate::json::{Fault, FaultKind, Input, Kind, Reader, Str, skip_space};
+use crate::lenient::Failure;
 use crate::limits;
 use crate::plan::Plan;
 use crate::run::{Aborted, Output, run_text};
-use crate::text::Failure;
 use guard::Guard;
 
 /// The data so far, as the host shows it.

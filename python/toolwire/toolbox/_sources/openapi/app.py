@@ -1,0 +1,39 @@
+"""A FastAPI app as a module."""
+
+from typing import TYPE_CHECKING
+
+from toolwire._extras import require
+from toolwire.toolbox._modules import Module
+from toolwire.toolbox._sources.openapi.limits import MAX_RESPONSE_BYTES, TIMEOUT
+
+if TYPE_CHECKING:
+    from fastapi import FastAPI
+
+
+def app_module(
+    app: "FastAPI",
+    *,
+    base_url: str = "http://localhost",
+    timeout: float | None = TIMEOUT,
+    max_response_bytes: int = MAX_RESPONSE_BYTES,
+) -> Module:
+    """One async callable for each route, run in this process through the app's middleware and dependencies.
+
+    A route is named by its `operation_id`, else by its function. A call's `meta` is the request's `state`.
+
+    Args:
+        app: Its lifespan runs inside `async with` on the module, and not otherwise.
+        base_url: The scheme and host that the app sees. Nothing connects to it.
+        timeout: Seconds for a whole call.
+        max_response_bytes: The largest response body.
+    """
+    fastapi = require("fastapi", "fastapi")
+    require("httpx2", "fastapi")
+    from toolwire.toolbox._sources.openapi.exchange import Limits
+    from toolwire.toolbox._sources.openapi.in_process import InProcess
+    from toolwire.toolbox._sources.openapi.routes import methods_of
+
+    if not isinstance(app, fastapi.FastAPI):
+        raise TypeError(f"expected a FastAPI app, not a {type(app).__name__}")
+    in_process = InProcess(app, base_url, Limits(timeout, max_response_bytes))
+    return Module(methods_of(app, in_process), in_process.lifespan)

@@ -1,0 +1,109 @@
+"""The keywords of one OpenAPI schema, as JSON Schema 2020-12 spells them."""
+
+import re
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+from toolwire import SchemaError, Validator
+from toolwire.toolbox._sources.openapi.document import Node
+from toolwire.toolbox._sources.openapi.parameters import to_text
+
+ANNOTATIONS = frozenset({"title", "description", "default", "deprecated"})
+COMBINATORS = ("allOf", "anyOf", "oneOf")
+
+_EXCLUSIVE_BOUNDS = {"exclusiveMinimum": "minimum", "exclusiveMaximum": "maximum"}
+_TYPES: dict[str, tuple[type, ...]] = {
+    "string": (str,),
+    "integer": (int, float),
+    "number": (int, float),
+    "boolean": (bool,),
+    "array": (list,),
+    "object": (dict,),
+    "null": (),
+}
+# These compile, but as ECMA 262 mean something else: /a literal/, a POSIX class, Java's intersection of classes.
+_FOREIGN_PATTERN = re.compile(r"^/\^|\$/[a-z]*$|\[:[a-z]+:\]|&&\[")
+
+
+def _is_number(value: Any) -> bool:
+    return type(value) in (int, float)
+
+
+def _is_count(value: Any) -> bool:
+    return _is_number(value) and value >= 0 and value % 1 == 0
+
+
+def _is_type(value: Any) -> bool:
+    names = value if isinstance(value, list) else [value]
+    return 0 < len(names) == len(_TYPES.keys() & map(str, names))
+
+
+@lru_cache(maxsize=1024)
+def _compiles(pattern: str) -> bool:
+    try:
+        Validator({"pattern": pattern})
+    except SchemaError:
+        return False
+    return True
+
+
+_IS_WELL_FORMED: dict[str, Callable[[Any], bool]] = {
+    "type": _is_type,
+    "enum": lambda value: isinstance(value, list) and value != [],
+    "pattern": lambda value: isinstance(value, str) and not _FOREIGN_PATTERN.search(value) and _compiles(value),
+    "multipleOf": lambda value: _is_number(value) and value > 0,
+    **dict.fromkeys(("minimum", "maximum", *_EXCLUSIVE_BOUNDS), _is_number),
+    **dict.fromkeys(("minLength", "maxLength", "minItems", "maxItems", "minContains", "maxContains"), _is_count),
+    **dict.fromkeys(("minProperties", "maxProperties"), _is_count),
+    **dict.fromkeys(("format", "contentEncoding", "contentMediaType"), lambda value: isinstance(value, str)),
+    **dict.fromkeys(("deprecated", "uniqueItems"), lambda value: isinstance(value, bool)),
+}
+PLAIN = ANNOTATIONS | {"const", "dependentRequired", *_IS_WELL_FORMED}
+"""The keywords that hold no schema."""
+
+
+def types_of(schema: Node) -> list[Any]:
+    declared = schema.get("type", [])
+    return declared if isinstance(declared, list) else [declared]
+
+
+def modernise(schema: Node) -> None:
+    """Rewrite in place what OpenAPI 2.0 and 3.0 spell differently."""
+    for exclusive, inclusive in _EXCLUSIVE_BOUNDS.items():
+        if isinstance(schema.get(exclusive), bool) and schema.pop(exclusive) and inclusive in schema:
+            schema[exclusive] = schema.pop(inclusive)
+    if schema.get("type") == "file":
+        schema.update(type="string", format="binary")
+    for key in ("title", "description"):
+        if key in schema:
+            schema[key] = str(schema[key])  # YAML reads `title: 2024` as a number.
+
+
+def leave_slips_to_the_server(schema: Node) -> None:
+    """Move each keyword that cannot be enforced as written into the description, in place.
+
+    The document is somebody else's to mend, and its server checks the call anyway.
+    """
+    slips = {key: value for key, value in schema.items() if key in _IS_WELL_FORMED and not _IS_WELL_FORMED[key](value)}
+    if schema.keys() >= {"type", "enum"} and slips.keys().isdisjoint({"type", "enum"}):
+        kinds = {kind for name in types_of(schema) for kind in _TYPES[name]}
+        if any(value is not None and type(value) not in kinds for value in schema["enum"]):
+            slips["enum"] = schema["enum"]
+    if slips:
+        said = "; ".join(f"{key} {to_text(schema.pop(key))}" for key in slips)
+        schema["description"] = f"{schema.get('description', '')}\nThe API also states: {said}".strip()
+
+
+def with_null(schema: Node) -> Node:
+    """`schema` with OpenAPI's `nullable` applied."""
+    if schema.keys() & {"$ref", "const", "not", *COMBINATORS}:
+        rules = {key: value for key, value in schema.items() if key not in ANNOTATIONS}
+        members = rules["anyOf"] if rules.keys() == {"anyOf"} else [rules]
+        return {"anyOf": [*members, {"type": "null"}], **{key: schema[key] for key in schema if key in ANNOTATIONS}}
+    if "type" in schema and "null" not in types_of(schema):
+        schema["type"] = [*types_of(schema), "null"]
+    # A literal reading of 3.0.3 wants null listed, but authors who write `nullable` mean it.
+    if "enum" in schema and None not in schema["enum"]:
+        schema["enum"] = [*schema["enum"], None]
+    return schema

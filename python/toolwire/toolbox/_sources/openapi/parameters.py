@@ -1,0 +1,101 @@
+"""Path, query and header parameters, and the styles in which their values are written."""
+
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, Self
+from urllib.parse import quote
+
+from toolwire.toolbox._sources.openapi.document import Node, expect
+
+_DELIMITERS = {"spaceDelimited": "%20", "pipeDelimited": "%7C", "tabDelimited": "%09"}
+_COLLECTION_STYLES = {"ssv": "spaceDelimited", "pipes": "pipeDelimited", "tsv": "tabDelimited"}
+# What `allowReserved` leaves alone: not `&`, `#` or `+`, which would end the value or change it.
+_RESERVED = ":/?@!$'()*,;=[]"
+
+
+@dataclass(frozen=True, slots=True)
+class Style:
+    name: str = "form"
+    explode: bool = True
+    allow_reserved: bool = False
+    as_json: bool = False
+
+    @classmethod
+    def of(cls, node: Node, location: str, *, swagger: bool) -> Self:
+        """The style of a parameter, or of a form field's encoding."""
+        default = "simple" if location in ("path", "header") else "form"
+        if swagger:
+            collection = str(node.get("collectionFormat"))
+            return cls(_COLLECTION_STYLES.get(collection, default), collection == "multi")
+        name = str(node.get("style") or default)
+        as_json = any("json" in media_type for media_type in expect(node.get("content"), dict, "content"))
+        return cls(name, bool(node.get("explode", name == "form")), bool(node.get("allowReserved")), as_json)
+
+    def pairs(self, name: str, value: Any) -> list[tuple[str, str]]:
+        """Percent-encoded pairs for a query or a form. Null gives none."""
+        if value is None:
+            return []
+        if self.as_json or not isinstance(value, dict | list):
+            return [(escape(name), self._escape(to_json(value) if self.as_json else value))]
+        if self.name == "deepObject":
+            return [(escape(key), self._escape(item)) for key, item in _deep_pairs(name, value)]
+        if not self.explode:
+            joined = _DELIMITERS.get(self.name, ",").join(map(self._escape, _flattened(value)))
+            return [(escape(name), joined)] if value else []
+        items = value.items() if isinstance(value, dict) else [(name, item) for item in value]
+        return [
+            (escape(key), self._escape(each))
+            for key, item in items
+            for each in (item if isinstance(item, list) else [item])
+            if each is not None
+        ]
+
+    def path_text(self, name: str, value: Any) -> str:
+        """Percent-encoded text for a placeholder of a path."""
+        value = to_json(value) if self.as_json else value
+        if self.name == "label":
+            return "." + self._joined(value, "." if self.explode else ",", escape)
+        if self.name == "matrix":
+            pairs = Style("form", self.explode).pairs(name, value)
+            return "".join(f";{key}={text}" if text else f";{key}" for key, text in pairs)
+        return self._joined(value, _DELIMITERS.get(self.name, ","), escape)
+
+    def header_text(self, value: Any) -> str:
+        return to_json(value) if self.as_json else self._joined(value, ",", to_text)
+
+    def _joined(self, value: Any, delimiter: str, write: Callable[[Any], str]) -> str:
+        if isinstance(value, dict) and self.explode:
+            return delimiter.join(f"{write(key)}={write(item)}" for key, item in value.items() if item is not None)
+        return delimiter.join(map(write, _flattened(value)))
+
+    def _escape(self, value: Any) -> str:
+        return quote(to_text(value), safe=_RESERVED if self.allow_reserved else "")
+
+
+def to_json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def to_text(value: Any) -> str:
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+        value = int(value)  # `3.0` passes as an integer here, but not at most servers.
+    return value if isinstance(value, str) else to_json(value)
+
+
+def escape(value: Any) -> str:
+    return quote(to_text(value), safe="")
+
+
+def _flattened(value: Any) -> list[Any]:
+    if isinstance(value, dict):
+        return [each for pair in value.items() if pair[1] is not None for each in pair]
+    return [each for each in (value if isinstance(value, list) else [value]) if each is not None]
+
+
+def _deep_pairs(prefix: str, value: Any) -> Iterator[tuple[str, Any]]:
+    if isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _deep_pairs(f"{prefix}[{key}]", item)
+    elif value is not None:
+        yield prefix, value

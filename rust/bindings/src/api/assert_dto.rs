@@ -1,0 +1,66 @@
+//! `assert_dto`.
+
+use pyo3::exceptions::PyRuntimeError;
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyBytes, PyCFunction, PyDict, PyString};
+use toolwire_core::run::Aborted;
+
+use super::contract::{compiled, resolve};
+use crate::convert::compiled::{Compiled, Outcome};
+use crate::convert::errors::{self, OrAbort};
+use crate::convert::text;
+use crate::raw;
+
+/// `value` is a `str`, `bytes` or parsed data.
+#[inline(always)]
+fn read<'py>(engine: &Compiled, value: &Bound<'py, PyAny>, lax: bool) -> Outcome<'py> {
+    if value.is_instance_of::<PyString>() || value.is_instance_of::<PyBytes>() {
+        text::read(value)
+            .map_err(|fault| vec![fault.into()])
+            .and_then(|text| engine.read_arguments(value.py(), text, lax))
+    } else {
+        engine.read_data(value, lax)
+    }
+}
+
+/// The DTO for a model's arguments, or `ValidationError`.
+///
+/// `contract` is a `ToolSpec`, a `Validator` or a declaration. A `str` or bytes-like `value` is JSON text, and blank
+/// text is `{}`; anything else is parsed data. With `lax`, a value that would be rejected may be JSON held in a string,
+/// or null for an optional field.
+#[pyfunction]
+#[pyo3(signature = (contract, value, *, lax=false))]
+pub fn assert_dto<'py>(
+    contract: &Bound<'py, PyAny>,
+    value: &Bound<'py, PyAny>,
+    lax: bool,
+) -> PyResult<Bound<'py, PyAny>> {
+    let contract = resolve(contract, false)?;
+    let engine = compiled(&contract).ok_or_else(|| PyRuntimeError::new_err("the contract did not compile"))?;
+    read(engine, text::immutable(value)?.as_ref().unwrap_or(value), lax)
+        .map_err(|issues| errors::invalid(value.py(), issues))
+}
+
+pub struct AssertDto;
+
+impl raw::FastCall for AssertDto {
+    fn general() -> &'static PyOnceLock<Py<PyCFunction>> {
+        static GENERAL: PyOnceLock<Py<PyCFunction>> = PyOnceLock::new();
+        &GENERAL
+    }
+
+    #[inline(always)]
+    fn call<'py>(
+        contract: &Bound<'py, PyAny>,
+        value: &Bound<'py, PyAny>,
+    ) -> Option<Result<Bound<'py, PyAny>, Aborted>> {
+        let is_usual =
+            value.is_instance_of::<PyString>() || value.is_instance_of::<PyDict>() || value.is_instance_of::<PyBytes>();
+        let engine = compiled(contract).filter(|engine| is_usual && !engine.plan.calls_host)?;
+        Some(
+            read(engine, value, false)
+                .or_else(|issues| Python::attach(|py| Err(errors::invalid(py, issues)).or_abort(py))),
+        )
+    }
+}

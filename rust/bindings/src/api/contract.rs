@@ -1,0 +1,51 @@
+//! From whatever is passed as a contract to its compiled plan.
+
+use pyo3::exceptions::PyRuntimeError;
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyDict, PyType};
+
+use super::engine::Engine;
+use super::spec::Spec;
+use crate::convert::compiled::Compiled;
+
+/// The Python side of compiling a declaration.
+struct Resolver {
+    /// Its cache of classes, which is read from here so that a hit needs no Python frame.
+    by_class: Py<PyDict>,
+    for_contract: Py<PyAny>,
+    /// Gives `None` for a callable that is no contract.
+    for_coerce: Py<PyAny>,
+}
+
+static RESOLVER: PyOnceLock<Resolver> = PyOnceLock::new();
+
+#[pyfunction]
+pub fn set_resolver(py: Python<'_>, by_class: Py<PyDict>, for_contract: Py<PyAny>, for_coerce: Py<PyAny>) {
+    RESOLVER.get_or_init(py, || Resolver { by_class, for_contract, for_coerce });
+}
+
+/// The plan of a `ToolSpec` or a `Validator`.
+#[inline(always)]
+pub fn compiled<'a>(contract: &'a Bound<'_, PyAny>) -> Option<&'a Compiled> {
+    if contract.is_instance_of::<PyDict>() {
+        contract.cast::<Spec>().ok().map(|spec| &spec.get().engine().compiled)
+    } else {
+        contract.cast::<Engine>().ok().map(|engine| &engine.get().compiled)
+    }
+}
+
+/// Something that [`compiled`] takes, unless `contract` is a plain callable and `may_be_callable`.
+pub fn resolve<'py>(contract: &Bound<'py, PyAny>, may_be_callable: bool) -> PyResult<Bound<'py, PyAny>> {
+    if compiled(contract).is_some() {
+        return Ok(contract.clone());
+    }
+    let py = contract.py();
+    let resolver = RESOLVER.get(py).ok_or_else(|| PyRuntimeError::new_err("toolwire is not imported"))?;
+    if contract.is_instance_of::<PyType>()
+        && let Ok(Some(known)) = resolver.by_class.bind(py).get_item(contract)
+    {
+        return Ok(known);
+    }
+    if may_be_callable { &resolver.for_coerce } else { &resolver.for_contract }.bind(py).call1((contract,))
+}

@@ -1,0 +1,52 @@
+//! The native half of `ToolSpec`.
+
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+use pyo3::{PyTraverseError, PyVisit};
+use toolwire_core::dialect;
+
+use super::engine::{Engine, provider};
+use crate::convert::errors;
+use crate::raw;
+
+/// A dict that leads to its engine without an attribute look-up.
+#[pyclass(frozen, subclass, extends = PyDict, module = "toolwire._native")]
+pub struct Spec {
+    #[pyo3(get)]
+    pub validator: Py<Engine>,
+    first_reads: raw::Prefetch<6>,
+}
+
+impl Spec {
+    #[inline(always)]
+    pub fn engine(&self) -> &Engine {
+        self.first_reads.start([5, 7, 1, 1, 1, 1]);
+        self.validator.get()
+    }
+}
+
+#[pymethods]
+impl Spec {
+    #[new]
+    fn new(validator: Py<Engine>) -> Self {
+        let engine = &validator.get().compiled;
+        let own = std::ptr::from_ref(engine).addr();
+        let key = |position| {
+            engine.prebuilt.constants.get(position).map_or(own, |key: &raw::Constant| key.object.as_ptr().addr())
+        };
+        let addresses = [own, engine.plan.first_read(), key(0), key(1), key(2), key(3)];
+        Self { validator, first_reads: raw::Prefetch(addresses) }
+    }
+
+    fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
+        visit.call(&self.validator)
+    }
+}
+
+/// Refuses a list of tools that breaks the provider's limits for one request.
+#[pyfunction]
+pub fn check_request(py: Python<'_>, target: &str, specs: Vec<Bound<'_, Spec>>) -> PyResult<()> {
+    let usage =
+        specs.iter().map(|spec| Ok(spec.get().validator.get().definition()?.usage)).collect::<PyResult<Vec<_>>>()?;
+    dialect::check_request(provider(target)?, &usage).map_err(|refusal| errors::from_core(py, refusal.into(), target))
+}

@@ -1,0 +1,124 @@
+//! The core's errors as the exceptions of `toolwire._errors`.
+
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyString, PyTuple, PyType};
+use toolwire_core::Error;
+use toolwire_core::issue::{self, Segment};
+use toolwire_core::run::{Aborted, Rejection};
+
+const ERRORS: &str = "toolwire._errors";
+
+/// One thing that is wrong with a value.
+#[pyclass(frozen, eq, module = "toolwire._native")]
+#[derive(PartialEq)]
+pub struct Issue(issue::Issue);
+
+#[pymethods]
+impl Issue {
+    #[new]
+    fn new(path: Vec<Bound<'_, PyAny>>, code: String, message: String) -> PyResult<Self> {
+        let segment = |segment: &Bound<'_, PyAny>| match segment.cast::<PyString>() {
+            Ok(key) => Ok(Segment::Key(key.to_string_lossy().into_owned())),
+            Err(_) => segment.extract().map(Segment::Index),
+        };
+        Ok(Self(issue::Issue { path: path.iter().map(segment).collect::<PyResult<_>>()?, code: code.into(), message }))
+    }
+
+    /// Keys and indices, as the model sent them.
+    #[getter]
+    fn path<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        let segments = self.0.path.iter().map(|segment| match segment {
+            Segment::Key(key) => PyString::new(py, key).into_any(),
+            Segment::Index(index) => pyo3::types::PyInt::new(py, *index).into_any(),
+        });
+        PyTuple::new(py, segments)
+    }
+
+    #[getter]
+    fn code(&self) -> &str {
+        &self.0.code
+    }
+
+    #[getter]
+    fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    fn __getnewargs__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyTuple>, &str, &str)> {
+        Ok((self.path(py)?, self.code(), self.message()))
+    }
+
+    fn __hash__(&self, py: Python<'_>) -> PyResult<isize> {
+        self.__getnewargs__(py)?.into_pyobject(py)?.hash()
+    }
+
+    fn __str__(&self) -> String {
+        self.0.to_string()
+    }
+
+    fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
+        Ok(format!("Issue{}", self.__getnewargs__(py)?.into_pyobject(py)?.repr()?))
+    }
+}
+
+pub trait OrAbort<T> {
+    /// Leaves the exception set, for whoever ends the run.
+    fn or_abort(self, py: Python<'_>) -> Result<T, Aborted>;
+}
+
+impl<T> OrAbort<T> for PyResult<T> {
+    #[inline(always)]
+    fn or_abort(self, py: Python<'_>) -> Result<T, Aborted> {
+        self.map_err(|error| {
+            error.restore(py);
+            Aborted
+        })
+    }
+}
+
+fn raised<'py>(class: PyResult<&Bound<'py, PyType>>, args: impl pyo3::call::PyCallArgs<'py>) -> PyErr {
+    class.and_then(|class| class.call1(args)).map_or_else(|error| error, PyErr::from_value)
+}
+
+/// The error of a failed run: the exception that aborted it, or else its issues.
+#[cold]
+pub fn invalid(py: Python<'_>, issues: Vec<issue::Issue>) -> PyErr {
+    static CLASS: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+    PyErr::take(py).unwrap_or_else(|| {
+        raised(CLASS.import(py, ERRORS, "ValidationError"), (issues.into_iter().map(Issue).collect::<Vec<_>>(),))
+    })
+}
+
+pub fn bad_schema(py: Python<'_>, message: String) -> PyErr {
+    static CLASS: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+    raised(CLASS.import(py, ERRORS, "SchemaError"), (message,))
+}
+
+pub fn from_core(py: Python<'_>, error: Error, provider: &str) -> PyErr {
+    static REFUSAL: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+    match error {
+        Error::Schema(error) => bad_schema(py, error.0),
+        Error::Invalid(issues) => invalid(py, issues),
+        Error::Refused(refusal) => raised(
+            REFUSAL.import(py, ERRORS, "ToolSpecRefusalError"),
+            (provider, refusal.path, refusal.reason, refusal.suggestion),
+        ),
+    }
+}
+
+/// What a hook's exception says of `values`. One that is no complaint about them goes on to the caller.
+#[cold]
+pub fn rejection<'py>(py: Python<'py>, error: PyErr, values: &[Bound<'py, PyAny>]) -> Rejection {
+    static ISSUES_FROM: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    let explain = || {
+        ISSUES_FROM
+            .import(py, "toolwire._hook_errors", "issues_from")?
+            .call1((error.value(py), values))?
+            .extract::<Option<Vec<Py<Issue>>>>()
+    };
+    match explain().and_then(|issues| issues.ok_or_else(|| error.clone_ref(py))).or_abort(py) {
+        Ok(issues) => Rejection::Invalid(issues.iter().map(|issue| issue.get().0.clone()).collect()),
+        Err(Aborted) => Rejection::Aborted,
+    }
+}

@@ -1,0 +1,9 @@
+//! Python objects in and out of the core.
+
+pub mod builder;
+pub mod compiled;
+pub mod data;
+pub mod documents;
+pub mod errors;
+pub mod schemas;
+pub mod text;

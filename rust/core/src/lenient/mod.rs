@@ -1,0 +1,11 @@
+//! The JSON in what a model wrote. Nothing here closes, completes or chooses: it finds one value, or says why not.
+
+mod extract;
+mod fence;
+mod prose;
+mod repair;
+mod retry;
+
+pub use fence::unfence;
+pub use repair::Repair;
+pub use retry::{Failure, Options, Reading, Target, second_chance};

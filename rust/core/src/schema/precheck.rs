@@ -1,0 +1,50 @@
+//! One walk over a schema, before anything trusts it.
+
+use serde_json::Value;
+
+use super::{Pattern, SchemaError, definition, keywords};
+use crate::limits;
+
+pub(super) struct Precheck {
+    /// Nothing in it needs the upgrade, provided that its draft is 2020-12.
+    pub is_normal: bool,
+    pub has_references: bool,
+}
+
+/// Also refuses deep nesting, and patterns that do not compile.
+pub(super) fn precheck(root: &Value) -> Result<Precheck, SchemaError> {
+    let mut precheck = Precheck { is_normal: true, has_references: false };
+    visit(root, root, 0, &mut precheck)?;
+    Ok(precheck)
+}
+
+fn visit(root: &Value, schema: &Value, depth: usize, precheck: &mut Precheck) -> Result<(), SchemaError> {
+    let Value::Object(schema) = schema else { return Ok(()) };
+    if depth > limits::NESTING {
+        return Err(SchemaError("the schema is nested more than 128 levels deep".into()));
+    }
+    for (keyword, value) in schema {
+        match (keyword.as_str(), value) {
+            ("$ref", Value::String(reference)) => {
+                precheck.has_references = true;
+                precheck.is_normal &= definition(root, value).is_some()
+                    && reference["#/$defs/".len()..].bytes().all(super::upgrade::is_name_byte);
+            }
+            ("$schema" | "$defs", _) if depth == 0 => {}
+            (
+                "$schema" | "$id" | "$defs" | "definitions" | "$anchor" | "$dynamicAnchor" | "$dynamicRef"
+                | "$recursiveRef" | "dependencies" | "additionalItems",
+                _,
+            ) => precheck.is_normal = false,
+            ("pattern", Value::String(pattern)) => drop(Pattern::compile(pattern)?),
+            ("patternProperties", Value::Object(patterns)) => {
+                patterns.keys().try_for_each(|pattern| Pattern::compile(pattern).map(drop))?;
+            }
+            _ => {}
+        }
+        for child in keywords::children_of(keyword, value) {
+            visit(root, child, depth + 1, precheck)?;
+        }
+    }
+    Ok(())
+}
