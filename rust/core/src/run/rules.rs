@@ -7,7 +7,7 @@ use crate::plan::{Node, Ruled};
 
 impl<'p, I: Input> Run<'p, I> {
     #[inline(never)]
-    pub(super) fn judged<O: Output>(&mut self, ruled: &'p Ruled, at: &I::Value, out: &mut O) -> Step<O::Value> {
+    pub(super) fn ruled<O: Output>(&mut self, ruled: &'p Ruled, at: &I::Value, out: &mut O) -> Step<O::Value> {
         if self.mode.proven || self.mode.trusting {
             return self.outlined(&ruled.inner, at, out);
         }
