@@ -4,13 +4,15 @@ from typing import TYPE_CHECKING
 
 from toolwire._contracts import assert_dto, lenient_parse
 from toolwire._errors import SchemaError, ToolError, ToolSpecRefusalError, ValidationError
-from toolwire._native import ParseResult
+from toolwire._native import Call, ParseResult, Turn
 from toolwire._native import __version__ as __version__
 from toolwire._spec import ToolSpec, output_for, tool_for, tool_from_schema
 from toolwire._tags import CreateDTO, HasDefault, PrimaryKey, Sensitive, Serial, ToolMeta, UpdateDTO
+from toolwire._tools import ToolSpecs, tools_for
 from toolwire._validator import Validator, schema_of
 
 __all__ = [
+    "Call",
     "CreateDTO",
     "HasDefault",
     "ParseResult",
@@ -23,6 +25,8 @@ __all__ = [
     "ToolMeta",
     "ToolSpec",
     "ToolSpecRefusalError",
+    "ToolSpecs",
+    "Turn",
     "UpdateDTO",
     "ValidationError",
     "Validator",
@@ -38,6 +42,7 @@ __all__ = [
     "schema_of",
     "tool_for",
     "tool_from_schema",
+    "tools_for",
 ]
 
 if TYPE_CHECKING:

@@ -1,6 +1,7 @@
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from typing import Any, Generic, Self, TypeAlias, TypeVar, final, overload
+from collections.abc import Callable, Container, Hashable, Iterable, Mapping, Sequence
+from typing import Any, Generic, Literal, Self, TypeAlias, TypeVar, final, overload
 
+from toolwire._errors import ValidationError
 from toolwire._spec import ToolSpec
 from toolwire._validator import Validator
 
@@ -40,6 +41,119 @@ class Stream(Generic[_T_co]):
     def partial(self) -> Any: ...
     def finish(self) -> _T_co: ...
 
+@final
+class Call:
+    """One tool call of a turn. It has `arguments` if it may run, and else `error`."""
+
+    @property
+    def id(self) -> str | None:
+        """The provider's id, which the result must carry; None where it gives none."""
+    @property
+    def name(self) -> str:
+        """The tool's name, as it was declared."""
+    @property
+    def arguments(self) -> Any:
+        """The DTO; None if there is an `error`."""
+    @property
+    def error(self) -> ValidationError | None:
+        """Why the call must not run, written for the model to retry from."""
+    @property
+    def data(self) -> Any:
+        """The arguments as plain JSON in the declared form, valid or not; None if they are unreadable or cut off."""
+    @property
+    def _validator(self) -> Engine[Any] | None: ...
+    @property
+    def _has_failed(self) -> bool: ...
+    @property
+    def _sent(self) -> Any: ...
+
+@final
+class Turn:
+    """One answer of a model."""
+
+    @property
+    def text(self) -> str:
+        """What it wrote for the user; "" if nothing."""
+    @property
+    def reasoning(self) -> str:
+        """Its reasoning, or the summary of it; "" if none."""
+    @property
+    def calls(self) -> list[Call]:
+        """Its tool calls, in order."""
+    @property
+    def stop(self) -> Literal["end", "length", "blocked", "malformed"] | None:
+        """Why it ended; None where the response does not say."""
+    @property
+    def repairs(self) -> list[str]:
+        """The slips that `repair=True` mended in a model's own text."""
+
+@final
+class PartialCall:
+    """A call while it arrives. It is updated in place."""
+
+    @property
+    def id(self) -> str | None: ...
+    @property
+    def name(self) -> str: ...
+    @property
+    def partial(self) -> Any:
+        """The arguments so far, for display: neither decoded nor fully validated. None before they begin."""
+    @property
+    def error(self) -> ValidationError | None:
+        """Set as soon as the call cannot become valid."""
+
+@final
+class TurnStream:
+    """Puts the events of one response together. `tools.stream()` makes one."""
+
+    def __new__(cls, table: Table) -> Self: ...
+    def feed(self, event: object) -> None:
+        """Takes an SDK's event, its dict, or the response's bytes, cut anywhere.
+
+        An event that reports an error, or is no JSON, is a `ValueError`. After that no call of the turn may run.
+        """
+    @property
+    def text(self) -> str:
+        """The text so far."""
+    @property
+    def reasoning(self) -> str:
+        """The reasoning so far."""
+    @property
+    def calls(self) -> list[PartialCall]:
+        """The calls so far. The list is updated in place."""
+    def finish(self) -> Turn:
+        """The turn that `tools.read` would give. Without a stop reason, its calls are `truncated`."""
+
+@final
+class Table:
+    def __new__(
+        cls,
+        provider: str,
+        entries: Sequence[tuple[Any, ...]],
+        lax: bool,
+        compile: Callable[[str], Engine[Any]] | None = None,
+    ) -> Self: ...
+
+_Piece: TypeAlias = str | tuple[str, bytes, str]
+
+@final
+class Answer:
+    def __new__(cls, text: str, is_json: bool = False, failed: bool = False, pieces: Sequence[_Piece] = ()) -> Self: ...
+    @property
+    def text(self) -> str: ...
+    @property
+    def is_json(self) -> bool: ...
+    @property
+    def failed(self) -> bool: ...
+    @property
+    def pieces(self) -> list[_Piece]: ...
+    @property
+    def data(self) -> Any: ...
+
+@final
+class Fingerprint:
+    def __len__(self) -> int: ...
+
 class Engine(Generic[_T_co]):
     def __new__(
         cls,
@@ -47,7 +161,7 @@ class Engine(Generic[_T_co]):
         hooks: list[Any] | None,
         formats: bool,
         resources: dict[str, Any] | None,
-        audience: tuple[str, bool, str, str | None, bool] | None,
+        audience: tuple[str, bool, str, str | None, bool, dict[str, Any] | None] | None,
     ) -> Self: ...
     def validate(self, data: object) -> _T_co: ...
     def validate_json(self, text: _Text) -> _T_co: ...
@@ -57,7 +171,8 @@ class Engine(Generic[_T_co]):
     def _sent(self) -> dict[str, Any]: ...
     def _parameters(self) -> dict[str, Any]: ...
     def _notes(self) -> list[tuple[tuple[str, ...], str]]: ...
-    def _encode(self, data: object) -> Any: ...
+    def _encode(self, data: object, validate: bool) -> Any: ...
+    def _decode(self, wire: object) -> Any: ...
 
 class Spec(dict[str, Any]):
     def __new__(cls, validator: Engine[Any]) -> Self: ...
@@ -91,6 +206,18 @@ def set_resolver(
     for_contract: Callable[[Any], Engine[Any]],
     for_coerce: Callable[[Any], Engine[Any] | None],
 ) -> None: ...
-def fingerprint(schema: object) -> str: ...
+def fingerprint(data: object) -> Fingerprint | None: ...
 def neutral_schema(schema: object, bound: bool) -> dict[str, Any]: ...
 def check_request(target: str, specs: list[ToolSpec[Any]]) -> None: ...
+def group_key(provider: str) -> str | None: ...
+def tool_name(provider: str, name: str, taken: Container[object]) -> str: ...
+def is_definition(candidate: dict[str, Any]) -> bool: ...
+def call_keys() -> tuple[list[str], list[str]]: ...
+
+_Function: TypeAlias = tuple[str, str | None, dict[str, Any], dict[str, Any]]
+_BuiltIn: TypeAlias = tuple[dict[str, Any], tuple[str, bool] | None, list[_Function]]
+
+def read_tools(tools: object, path: str, provider: str | None) -> tuple[list[_Function], list[_BuiltIn]]: ...
+def read_turn(table: Table, response: object, keeps_failures: bool = False, /) -> Turn: ...
+def reply(table: Table, calls: list[Call], answers: list[Answer], /) -> list[Any]: ...
+def user_message(table: Table, text: str) -> Any: ...

@@ -4,12 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from toolwire._errors import SchemaError
-
-_ENVELOPE_KEYS = frozenset(
-    {"name", "function", "parameters", "input_schema", "inputSchema", "parametersJsonSchema", "toolSpec"}
-    | {"json_schema", "textFormat", "responseMimeType", "functionDeclarations"}
-)
-_SCHEMA_KEYS = frozenset({"properties", "items", "$ref", "anyOf", "oneOf", "allOf", "enum", "const", "$schema"})
+from toolwire._native import is_definition
 
 
 class Source(NamedTuple):
@@ -32,19 +27,11 @@ def source_of(declaration: Any) -> Source:
         return Source(*translate(declaration))
     if isinstance(declaration, bool):
         return Source(declaration, None, None, None)
-    if _is_tool_definition(declaration):
+    schema = declaration if isinstance(declaration, dict) else dict(declaration)
+    if is_definition(schema):
         raise SchemaError(
             "this is a tool definition, not a schema: read as one, it would accept everything; "
             "pass the ToolSpec itself to assert_dto, or the definition's parameters"
         )
     title = declaration.get("title")
-    schema = declaration if isinstance(declaration, dict) else dict(declaration)
     return Source(schema, None, title if isinstance(title, str) else None, None)
-
-
-def _is_tool_definition(candidate: Mapping[str, Any]) -> bool:
-    if candidate.get("type") not in (None, "function", "custom", "json_schema") or not _SCHEMA_KEYS.isdisjoint(
-        candidate
-    ):
-        return False
-    return not _ENVELOPE_KEYS.isdisjoint(candidate) or isinstance(candidate.get("format"), Mapping)

@@ -1,6 +1,6 @@
 """`tool_for` and its kin: a declaration as one provider takes it."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, SupportsIndex, TypeVar, overload
 
 from toolwire import _native
@@ -64,21 +64,39 @@ class ToolSpec(_Document, Generic[T]):  # type: ignore[misc]
         """Each rewrite that the provider's dialect called for."""
         return [Note(*note) for note in self.validator._notes()]
 
-    def encode(self, data: Any) -> Any:
-        """Plain JSON data of the declared form, in the form that the model sends: for examples in prompts."""
-        return self.validator._encode(data)
+    def encode(self, data: Any, validate: bool = True) -> Any:
+        """Plain JSON data of the declared form, in the form that the model sends: for examples and histories.
+
+        With `validate=False` the data may be invalid, and a part that does not fit its declared form passes unchanged.
+        """
+        return self.validator._encode(data, validate)
+
+    def decode(self, wire: Any) -> Any:
+        """The inverse of `encode(data, validate=False)`: the rewrites are undone, and nothing is checked."""
+        return self.validator._decode(wire)
 
     def __reduce_ex__(self, _protocol: SupportsIndex) -> Any:
         return _restore_spec, self.validator.__reduce__()[1]
 
 
-def _define(
-    declaration: object, provider: str, name: str | None, description: str | None, fallback: str, output: bool
-) -> ToolSpec[Any]:
-    if provider not in PROVIDERS:
-        raise SchemaError(f"unknown provider {provider!r}; the providers are {', '.join(PROVIDERS)}")
+def check_fallback(fallback: str) -> None:
     if fallback not in ("refuse", "json-string"):
         raise ValueError(f'fallback must be "refuse" or "json-string", not {fallback!r}')
+
+
+def define(
+    declaration: object,
+    provider: str,
+    name: str | None,
+    description: str | None,
+    fallback: str,
+    output: bool,
+    options: dict[str, Any] | None = None,
+) -> ToolSpec[Any]:
+    """`options` are the further keys of a client's definition, such as `cache_control`."""
+    if provider not in PROVIDERS:
+        raise SchemaError(f"unknown provider {provider!r}; the providers are {', '.join(PROVIDERS)}")
+    check_fallback(fallback)
     schema, hooks, own_name, own_description = source_of(declaration)
     if name is None:
         name = own_name or ("output" if output else None)
@@ -86,10 +104,10 @@ def _define(
             raise SchemaError("this declaration has no name of its own; pass one")
     if description is None:
         description = own_description
-    audience = (provider, output, name, description, fallback == "json-string")
+    audience = (provider, output, name, description, fallback == "json-string", options)
     validator: Validator[Any] = _native.Engine.__new__(Validator, schema, hooks, True, None, audience)
-    options = {"provider": provider, "name": name, "description": description, "fallback": fallback, "output": output}
-    validator._remember(_restore_wire_validator, declaration, options)
+    recipe = {"provider": provider, "name": name, "description": description, "fallback": fallback, "output": output}
+    validator._remember(_restore_wire_validator, declaration, {**recipe, "options": options} if options else recipe)
     spec: ToolSpec[Any] = _native.Spec.__new__(ToolSpec, validator)
     dict.update(spec, validator._sent())
     return spec
@@ -97,11 +115,11 @@ def _define(
 
 def _restore_spec(declaration: object, options: dict[str, Any]) -> ToolSpec[Any]:
     """Pickles name this function and the next, so their names and arguments stay as they are."""
-    return _define(declaration, **options)
+    return define(declaration, **options)
 
 
 def _restore_wire_validator(declaration: object, options: dict[str, Any]) -> Validator[Any]:
-    return _define(declaration, **options).validator
+    return define(declaration, **options).validator
 
 
 @overload
@@ -144,12 +162,12 @@ def tool_for(
     Name and description default to the declaration's own. What the dialect cannot carry raises
     `ToolSpecRefusalError` or, with `fallback="json-string"`, travels as a string that holds JSON.
     """
-    return _define(declaration, provider, name, description, fallback, False)
+    return define(declaration, provider, name, description, fallback, False)
 
 
 def tool_from_schema(name: str, schema: Mapping[str, Any], *, description: str | None = None) -> ToolSpec[Any]:
     """`{name, description?, parameters}`, with the schema not rewritten."""
-    return _define(schema, "json-schema", name, description, "refuse", False)
+    return define(schema, "json-schema", name, description, "refuse", False)
 
 
 @overload
@@ -179,9 +197,4 @@ def output_for(
     fallback: Fallback = "refuse",
 ) -> ToolSpec[Any]:
     """Like `tool_for`, for structured output: the value of the provider's request parameter for it."""
-    return _define(declaration, provider, name, description, fallback, True)
-
-
-def check_request(provider: str, specs: Iterable[ToolSpec[Any]]) -> None:
-    """Refuses a list of tools that breaks the provider's limits for one request."""
-    _native.check_request(provider, list(specs))
+    return define(declaration, provider, name, description, fallback, True)

@@ -7,13 +7,12 @@ from collections.abc import Iterator
 from typing import IO, NamedTuple
 
 from toolwire._cli.inputs import TEXT_LIMIT, BadInput, parse_json
+from toolwire._native import call_keys
 
 _BATCH_LINES = 4096
 _BATCH_BYTES = 4 * 2**20
 
-# In order: OpenAI Chat, Gemini and its SDK, Bedrock, an MCP request.
-_WRAPPERS = ("function", "functionCall", "function_call", "toolUse", "params")
-_ARGUMENT_KEYS = ("arguments", "input", "args", "parameters")
+_WRAPPERS, _ARGUMENT_KEYS = call_keys()
 
 
 class Call(NamedTuple):

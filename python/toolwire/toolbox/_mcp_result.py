@@ -3,8 +3,7 @@
 from base64 import b64encode
 from typing import Any
 
-from toolwire._results.answer import Answer
-from toolwire._results.jsonable import Binary
+from toolwire._native import Answer
 from toolwire.toolbox._operation import Operation
 
 
@@ -13,8 +12,8 @@ def mcp_result(answer: Answer, operation: Operation) -> dict[str, Any]:
     result: dict[str, Any] = {"content": content, "isError": answer.failed, "resultType": "complete"}
     if answer.failed or not operation.include_response:
         return result
-    if answer.binary is not None:
-        content[-1] = _binary_block(answer.binary)
+    if answer.pieces and not isinstance(piece := answer.pieces[0], str):
+        content[-1] = _binary_block(*piece[:2])
     elif answer.data is not None:
         # Protocol revisions up to 2025-11-25 take objects only.
         result["structuredContent"] = answer.data if isinstance(answer.data, dict) else {"result": answer.data}
@@ -32,8 +31,8 @@ def mcp_texts(answer: Answer, operation: Operation) -> list[str]:
     return [text for text in texts if text]
 
 
-def _binary_block(binary: Binary) -> dict[str, Any]:
-    data, kind = b64encode(binary).decode(), binary.media_type.partition("/")[0]
+def _binary_block(media_type: str, binary: bytes) -> dict[str, Any]:
+    data, kind = b64encode(binary).decode(), media_type.partition("/")[0]
     if kind in ("image", "audio"):
-        return {"type": kind, "data": data, "mimeType": binary.media_type}
-    return {"type": "resource", "resource": {"uri": "toolwire://result", "blob": data, "mimeType": binary.media_type}}
+        return {"type": kind, "data": data, "mimeType": media_type}
+    return {"type": "resource", "resource": {"uri": "toolwire://result", "blob": data, "mimeType": media_type}}

@@ -8,7 +8,8 @@ from typing import Any, Final, Literal
 
 from toolwire import ToolSpec, ValidationError, assert_dto, tool_for
 from toolwire._errors import ToolError
-from toolwire._results.answer import Answer
+from toolwire._native import Answer, Call
+from toolwire._results import answer_of
 from toolwire._results.redact import redact
 from toolwire._tags import ToolMeta
 from toolwire.toolbox._mcp_result import mcp_result
@@ -51,7 +52,9 @@ class Tool:
         self._handler = handler
         self._settings = settings
         self._specs: dict[str, ToolSpec[Any]] = {}
-        self._spec(NEUTRAL)  # A bad declaration fails here, not at the first call.
+        handler.report = self._report
+        if not handler.compiles_lazily:
+            self._spec(NEUTRAL)  # A bad declaration fails here, not at the first call.
         if settings.caller is None:
             handler.check_runnable()
 
@@ -103,8 +106,7 @@ class Tool:
         settings, handler = self._settings, self._handler
         validated = None
         try:
-            given = {} if arguments is None else handler.prepare(arguments)
-            validated = assert_dto(self._spec(provider), given, lax=settings.lax)
+            validated = self._validated(arguments, provider)
             call_meta = ToolMeta({**settings.meta, **(meta or {})})
             if settings.caller is None:
                 result = await handler.run(validated, call_meta, runner)
@@ -120,14 +122,37 @@ class Tool:
             await runner.settle(settings.on_execute(self, result))
         return _Outcome(result)
 
+    def _validated(self, arguments: Any, provider: str) -> Any:
+        if type(arguments) is Call:
+            call, spec = arguments, self._spec(provider)
+            if call.error is None:
+                if call._validator is spec.validator:
+                    return call.arguments
+                # Other tools read this turn, and their classes may not be this handler's.
+                arguments, provider = call.data, NEUTRAL
+            elif (
+                call._validator is spec.validator
+                and self._handler.http_method
+                and call.data is not None
+                and call.error.issues[0].code != "stopped"
+            ):
+                arguments = call._sent
+            else:
+                raise call.error
+        given = {} if arguments is None else self._handler.prepare(arguments)
+        return assert_dto(self._spec(provider), given, lax=self._settings.lax)
+
+    async def _report(self, error: Exception) -> None:
+        await self._withhold(error, ASYNC)
+
     async def _present(self, outcome: _Outcome, runner: Runner) -> Answer:
         value, formatter = outcome.value, self._settings.result_formatter
         if callable(formatter):
             value = await runner.settle(formatter(self, value))
         try:
-            return Answer.of(value, failed=outcome.error is not None)
+            return answer_of(value, failed=outcome.error is not None)
         except Exception as error:
-            return Answer.of(await self._withhold(error, runner), failed=True)
+            return answer_of(await self._withhold(error, runner), failed=True)
 
     async def _withhold(self, error: Exception, runner: Runner, *, log: bool = True) -> ToolError:
         """Report an unexpected exception to the application, and give what the model sees in its place."""

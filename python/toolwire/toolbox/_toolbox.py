@@ -3,20 +3,21 @@
 import asyncio
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from difflib import get_close_matches
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from toolwire import ToolSpec, ToolSpecRefusalError
-from toolwire._results.answer import Answer
-from toolwire._spec import PROVIDERS, check_request
-from toolwire.toolbox._envelopes import Call, calls_in, envelope_of
+from toolwire import ToolSpec, ToolSpecRefusalError, _native
+from toolwire._native import Answer, Call, Table, Turn
+from toolwire._spec import PROVIDERS
+from toolwire._tools import Member, ToolSpecs, assemble
 from toolwire.toolbox._mcp_result import mcp_texts
 from toolwire.toolbox._router import Router
 from toolwire.toolbox._tool import Tool, logger
 
 if TYPE_CHECKING:
     from toolwire.toolbox._index import Index
+
+_TRY_AGAIN = "Your last tool call was malformed, so nothing was run. Make the call again."
 
 
 class Toolbox:
@@ -28,6 +29,8 @@ class Toolbox:
         """Why each HTTP operation that was meant to be a tool is not one, by tool name."""
         self._by_name = {tool.name: tool for tool in tools}
         self._router = router
+        self._lax = any(tool._settings.lax for tool in tools)
+        self._tables: dict[str, Table] = {}
 
     def __repr__(self) -> str:
         return f"<Toolbox of {len(self)} tools, {len(self.skipped)} skipped>"
@@ -51,26 +54,36 @@ class Toolbox:
             router = replace(router, k=k)
         return self._index.best(query, router.k) if self.tools else []
 
-    def specs(self, provider: str, query: str | None = None) -> list[Any]:
+    def specs(self, provider: str, query: str | None = None) -> ToolSpecs:
         """What the provider's `tools` parameter takes: every tool or, with a router and a query, the best `k`."""
         if provider not in PROVIDERS:
             raise ValueError(f"unknown provider {provider!r}; choose from {', '.join(PROVIDERS)}")
         tools = self.tools if self._router is None or query is None else self.search(query)
-        specs = [spec for tool in tools if (spec := self._offer(tool, provider)) is not None]
-        check_request(provider, specs)
-        return [{"functionDeclarations": specs}] if specs and provider.startswith("gemini") else specs
+        members = [Member.of(spec, tool.name) for tool in tools if (spec := self._offer(tool, provider)) is not None]
+        return assemble(members, provider, self._lax)
 
     async def dispatch(
         self, provider: str, response: Any, *, meta: Mapping[str, Any] | None = None, concurrent: bool = False
     ) -> list[Any]:
-        """Run every call in a provider's response, and give the messages to append. No calls give no messages."""
-        envelope = envelope_of(provider)
-        calls = calls_in(response, provider)
+        """Run every call of a response or a `Turn`, and give the messages to append. No calls give no messages."""
+        table = self._tables.get(provider) or self._table(provider)
+        turn = response if type(response) is Turn else _native.read_turn(table, response, True)
+        if not (calls := turn.calls):
+            return [_native.user_message(table, _TRY_AGAIN)] if turn.stop == "malformed" else []
         if concurrent:
             answers = await asyncio.gather(*(self._answer(call, provider, meta) for call in calls))
         else:
             answers = [await self._answer(call, provider, meta) for call in calls]
-        return envelope.messages([envelope.result(*pair) for pair in zip(calls, answers, strict=True)]) if calls else []
+        return _native.reply(table, calls, answers)
+
+    def _table(self, provider: str) -> Table:
+        """Every tool, whatever the limits of one request. Each is compiled when it is first called."""
+        if provider not in PROVIDERS:
+            raise ValueError(f"unknown provider {provider!r}; choose from {', '.join(PROVIDERS)}")
+        by_name = self._by_name
+        entries = [(name, name, None, False) for name in by_name]
+        table = Table(provider, entries, self._lax, lambda name: by_name[name]._spec(provider).validator)
+        return self._tables.setdefault(provider, table)
 
     @cached_property
     def _index(self) -> "Index":
@@ -93,14 +106,10 @@ class Toolbox:
     async def _answer(self, call: Call, provider: str, meta: Mapping[str, Any] | None) -> Answer:
         tool = self._by_name.get(call.name)
         if tool is None:
-            name = call.name[:128]
-            hint = "".join(f" Did you mean {near!r}?" for near in get_close_matches(name, self._by_name, 1, 0.8))
-            return Answer.of(f"Unknown tool {name!r}.{hint}", failed=True)
-        if call.cut_off:
-            return Answer.of("The call was truncated before its arguments ended, and was not run.", failed=True)
+            return Answer(str(call.error or f"Unknown tool {call.name[:128]!r}."), False, True)
         if call.id is not None:
             meta = {**(meta or {}), "tool_call_id": call.id}
-        answer = await tool._answer(call.arguments, meta, provider)
+        answer = await tool._answer(call, meta, provider)
         if tool._settings.result_formatter == "mcp":
-            return Answer.of("\n\n".join(mcp_texts(answer, tool._handler.operation)), failed=answer.failed)
+            return Answer("\n\n".join(mcp_texts(answer, tool._handler.operation)), False, answer.failed)
         return answer

@@ -3,6 +3,7 @@
 //! [`schema`] → `shape` → ([`dialect`] document, [`plan`]) → [`run`]
 //!
 //! [`json`] reads text for a run, [`lenient`] finds JSON in what a model wrote, and [`stream`] follows it as it arrives.
+//! Each [`provider`] reads its responses into a [`turn`], and writes the messages that answer it.
 
 mod contract;
 pub mod dialect;
@@ -11,9 +12,11 @@ pub mod json;
 pub mod lenient;
 pub mod limits;
 pub mod plan;
+pub mod provider;
 pub mod run;
 pub mod schema;
 mod shape;
 pub mod stream;
+pub mod turn;
 
 pub use contract::{Audience, Definition, Error, compile, define};

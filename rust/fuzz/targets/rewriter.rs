@@ -5,21 +5,21 @@ use std::sync::Arc;
 
 use libfuzzer_sys::arbitrary::{Result, Unstructured};
 use toolwire_core::Audience;
-use toolwire_core::dialect::{Purpose, providers};
+use toolwire_core::provider::{Purpose, providers};
 use toolwire_core::schema::{Document, Options};
 use toolwire_fuzz::{generate, read, same};
 
 fn check(mut bytes: Unstructured<'_>) -> Result<()> {
-    let provider = bytes.choose(providers())?;
+    let provider = *bytes.choose(&providers().collect::<Vec<_>>())?;
     let (schema, value) = (generate::document(&mut bytes)?, generate::value(&mut bytes, 3)?);
     let Ok(document) = Document::new(schema.clone(), Options::default()) else { return Ok(()) };
-    let audience = Audience { provider, purpose: Purpose::Tool, name: "call", description: None, json_strings: true };
+    let audience = Audience { provider, purpose: Purpose::Tool, name: "call", description: None, json_strings: true, options: &Default::default() };
     let Ok((plan, definition)) = toolwire_core::define(&Arc::new(document), &audience) else { return Ok(()) };
     let case = || format!("{} {schema} {value}", provider.name);
     if let Ok(decoded) = read(&plan, &value.to_string()) {
         assert!(jsonschema::is_valid(&schema, &decoded), "accepted: {}", case());
     }
-    let Ok(wire) = definition.encode(&value) else { return Ok(()) };
+    let Ok(wire) = definition.encode(&value, true) else { return Ok(()) };
     // Gemini's `nullable` is no JSON Schema.
     assert!(provider.name == "gemini" || jsonschema::is_valid(&definition.schema, &wire), "unfit: {}", case());
     // Where null is the default, it is read as absent.

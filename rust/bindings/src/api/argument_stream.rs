@@ -1,7 +1,7 @@
 //! `validator.stream()`, and the live view of what it has been fed.
 
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyDict, PyList, PyString};
+use pyo3::types::{PyDict, PyList, PyString};
 use pyo3::{PyTraverseError, PyVisit};
 use toolwire_core::issue::Issue;
 use toolwire_core::json::{FaultKind, Kind, Str};
@@ -11,7 +11,7 @@ use toolwire_core::stream::{self, View};
 
 use super::engine::Engine;
 use crate::convert::builder::Builder;
-use crate::convert::compiled::UNCONSTRAINED;
+use crate::convert::compiled::{Compiled, UNCONSTRAINED};
 use crate::convert::errors::{self, OrAbort};
 use crate::convert::text;
 use crate::raw;
@@ -20,11 +20,15 @@ type Tokens<'p> = stream::Stream<'p>;
 
 self_cell::self_cell!(
     struct Reading {
-        owner: Py<Engine>,
+        owner: Option<Py<Engine>>,
         #[not_covariant]
         dependent: Tokens,
     }
 );
+
+fn compiled(engine: &Option<Py<Engine>>) -> &Compiled {
+    engine.as_ref().map_or(&UNCONSTRAINED, |engine| &engine.get().compiled)
+}
 
 /// Validates JSON text as it arrives.
 #[pyclass(generic, module = "toolwire._native")]
@@ -35,6 +39,22 @@ pub struct Stream {
 }
 
 impl Stream {
+    pub fn take(&mut self, py: Python<'_>, bytes: &[u8]) -> PyResult<()> {
+        self.check_alive(py)?;
+        let mut view = Showing { partial: &mut self.partial, builder: UNCONSTRAINED.builder(py) };
+        self.failure = match self.reading.with_dependent_mut(|_, tokens| tokens.feed(bytes, &mut view)) {
+            Ok(()) => None,
+            Err(Failure::Invalid(issues)) => Some(issues),
+            Err(Failure::Aborted) => Some(vec![Issue::new("aborted", "an earlier chunk raised an exception")]),
+        };
+        self.check_alive(py)
+    }
+
+    pub fn traverse(&self, visit: &PyVisit<'_>) -> Result<(), PyTraverseError> {
+        visit.call(self.reading.borrow_owner())?;
+        self.partial.root.iter().chain(&self.partial.containers).try_for_each(|object| visit.call(object))
+    }
+
     fn check_alive(&self, py: Python<'_>) -> PyResult<()> {
         self.failure.clone().map_or(Ok(()), |issues| Err(errors::invalid(py, issues)))
     }
@@ -42,10 +62,11 @@ impl Stream {
 
 #[pymethods]
 impl Stream {
+    /// Without a validator, any JSON is taken.
     #[new]
-    pub fn new(engine: Py<Engine>) -> Self {
+    pub fn new(engine: Option<Py<Engine>>) -> Self {
         Self {
-            reading: Reading::new(engine, |engine| Tokens::new(&engine.get().compiled.plan)),
+            reading: Reading::new(engine, |engine| Tokens::new(&compiled(engine).plan)),
             partial: Partial::default(),
             failure: None,
         }
@@ -54,26 +75,16 @@ impl Stream {
     /// Takes text or bytes, cut anywhere. Raises `ValidationError` once no continuation can be valid.
     fn feed(&mut self, chunk: &Bound<'_, PyAny>) -> PyResult<()> {
         let (py, chunk) = (chunk.py(), text::required(chunk)?);
+        if chunk.is_instance_of::<PyString>() && raw::text_of(&chunk).is_none() {
+            self.failure.get_or_insert_with(|| vec![FaultKind::LoneSurrogate.into()]);
+        }
         self.check_alive(py)?;
-        let bytes = match chunk.cast::<PyBytes>() {
-            Ok(bytes) => Ok(bytes.as_bytes()),
-            Err(_) => raw::text_of(&chunk)
-                .map(|text| text.as_str().as_bytes())
-                .ok_or_else(|| Failure::Invalid(vec![FaultKind::LoneSurrogate.into()])),
-        };
-        let mut view = Showing { partial: &mut self.partial, builder: UNCONSTRAINED.builder(py) };
-        self.failure =
-            match bytes.and_then(|bytes| self.reading.with_dependent_mut(|_, tokens| tokens.feed(bytes, &mut view))) {
-                Ok(()) => None,
-                Err(Failure::Invalid(issues)) => Some(issues),
-                Err(Failure::Aborted) => Some(vec![Issue::new("aborted", "an earlier chunk raised an exception")]),
-            };
-        self.check_alive(py)
+        self.take(py, text::bytes(&chunk)?)
     }
 
     /// The wire data so far, updated in place. Open strings show; unfinished numbers and keys do not.
     #[getter]
-    fn partial(&self) -> Option<&Py<PyAny>> {
+    pub fn partial(&self) -> Option<&Py<PyAny>> {
         self.partial.root.as_ref()
     }
 
@@ -81,14 +92,13 @@ impl Stream {
     fn finish<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         self.check_alive(py)?;
         let outcome = self.reading.with_dependent(|engine, tokens| {
-            engine.get().compiled.read_arguments(py, tokens.text().map_err(|issue| vec![issue])?, false)
+            compiled(engine).read_arguments(py, tokens.text().map_err(|issue| vec![issue])?, false)
         });
         outcome.map_err(|issues| errors::invalid(py, issues))
     }
 
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
-        visit.call(self.reading.borrow_owner())?;
-        self.partial.root.iter().chain(&self.partial.containers).try_for_each(|object| visit.call(object))
+        self.traverse(&visit)
     }
 }
 

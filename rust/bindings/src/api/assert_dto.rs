@@ -7,22 +7,9 @@ use pyo3::types::{PyBytes, PyCFunction, PyDict, PyString};
 use toolwire_core::run::Aborted;
 
 use super::contract::{compiled, resolve};
-use crate::convert::compiled::{Compiled, Outcome};
 use crate::convert::errors::{self, OrAbort};
 use crate::convert::text;
 use crate::raw;
-
-/// `value` is a `str`, `bytes` or parsed data.
-#[inline(always)]
-fn read<'py>(engine: &Compiled, value: &Bound<'py, PyAny>, lax: bool) -> Outcome<'py> {
-    if value.is_instance_of::<PyString>() || value.is_instance_of::<PyBytes>() {
-        text::read(value)
-            .map_err(|fault| vec![fault.into()])
-            .and_then(|text| engine.read_arguments(value.py(), text, lax))
-    } else {
-        engine.read_data(value, lax)
-    }
-}
 
 /// The DTO for a model's arguments, or `ValidationError`.
 ///
@@ -38,7 +25,8 @@ pub fn assert_dto<'py>(
 ) -> PyResult<Bound<'py, PyAny>> {
     let contract = resolve(contract, false)?;
     let engine = compiled(&contract).ok_or_else(|| PyRuntimeError::new_err("the contract did not compile"))?;
-    read(engine, text::immutable(value)?.as_ref().unwrap_or(value), lax)
+    engine
+        .read_any(text::immutable(value)?.as_ref().unwrap_or(value), lax)
         .map_err(|issues| errors::invalid(value.py(), issues))
 }
 
@@ -59,7 +47,8 @@ impl raw::FastCall for AssertDto {
             value.is_instance_of::<PyString>() || value.is_instance_of::<PyDict>() || value.is_instance_of::<PyBytes>();
         let engine = compiled(contract).filter(|engine| is_usual && !engine.plan.calls_host)?;
         Some(
-            read(engine, value, false)
+            engine
+                .read_any(value, false)
                 .or_else(|issues| Python::attach(|py| Err(errors::invalid(py, issues)).or_abort(py))),
         )
     }

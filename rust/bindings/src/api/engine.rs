@@ -6,15 +6,15 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 use pyo3::{PyTraverseError, PyVisit};
-use toolwire_core::dialect::{self, Provider, Purpose};
-use toolwire_core::plan::Plan;
-use toolwire_core::run::{Discard, Json, Run};
+use toolwire_core::dialect;
+use toolwire_core::provider::Purpose;
+use toolwire_core::run::{Discard, Run};
 use toolwire_core::schema::{Document, Options};
 use toolwire_core::{Audience, Definition, Error};
 
-use super::batch;
+use super::{batch, providers};
 use crate::convert::compiled::Compiled;
-use crate::convert::data::Data;
+use crate::convert::data::{Data, to_tree};
 use crate::convert::documents::{Containers, sent_to_python, to_python};
 use crate::convert::schemas::schema_from_python;
 use crate::convert::{errors, text};
@@ -26,15 +26,9 @@ pub struct Engine {
     definition: Option<Box<Definition>>,
 }
 
-/// Provider, whether it is for structured output, name, description, and whether JSON strings are the fallback.
-type AudienceArgs = (String, bool, String, Option<String>, bool);
-
-pub fn provider(name: &str) -> PyResult<&'static Provider> {
-    dialect::providers()
-        .iter()
-        .find(|provider| provider.name == name)
-        .ok_or_else(|| PyValueError::new_err(format!("unknown provider {name:?}")))
-}
+/// Provider, whether it is for structured output, name, description, whether JSON strings are the fallback, and the
+/// further keys of a client's definition.
+type AudienceArgs<'py> = (String, bool, String, Option<String>, bool, Option<Bound<'py, PyDict>>);
 
 fn document(schema: &Bound<'_, PyAny>, options: Options) -> PyResult<Document> {
     Document::new(schema_from_python(schema)?, options).map_err(|error| errors::bad_schema(schema.py(), error.0))
@@ -55,7 +49,7 @@ impl Engine {
         hooks: Option<Vec<Py<PyAny>>>,
         formats: bool,
         resources: Option<&Bound<'_, PyDict>>,
-        audience: Option<AudienceArgs>,
+        audience: Option<AudienceArgs<'_>>,
     ) -> PyResult<Self> {
         let py = schema.py();
         let mut options = Options { formats, bound: hooks.is_some(), ..Options::default() };
@@ -68,14 +62,18 @@ impl Engine {
         let document = Arc::new(document(schema, options)?);
         let (plan, definition) = match &audience {
             None => (toolwire_core::compile(&document).map_err(|error| errors::from_core(py, error, ""))?, None),
-            Some((target, is_output, name, description, json_strings)) => {
+            Some((target, is_output, name, description, json_strings, options)) => {
+                let options =
+                    options.as_ref().map(|options| schema_from_python(options)).transpose()?.unwrap_or_default();
+                let none = serde_json::Map::new();
                 let purpose = if *is_output { Purpose::Output } else { Purpose::Tool };
                 let audience = Audience {
-                    provider: provider(target)?,
+                    provider: providers::named(py, target)?,
                     purpose,
                     name,
                     description: description.as_deref(),
                     json_strings: *json_strings,
+                    options: options.as_object().unwrap_or(&none),
                 };
                 let (plan, definition) = toolwire_core::define(&document, &audience)
                     .map_err(|error| errors::from_core(py, error, target))?;
@@ -120,7 +118,7 @@ impl Engine {
     }
 
     fn _sent<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        sent_to_python(py, &self.definition()?.sent())
+        sent_to_python(py, &self.definition()?.sent(), Containers::ReadOnly)
     }
 
     fn _parameters<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
@@ -131,15 +129,15 @@ impl Engine {
         self.definition()?.notes.iter().map(|note| Ok((PyTuple::new(py, &note.path)?, &*note.message))).collect()
     }
 
-    fn _encode<'py>(&self, data: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
-        let (py, any) = (data.py(), Plan::unconstrained());
-        let mut run = Run::new(&any, Data::new(), false);
-        let definition = self.definition()?;
-        let wire = run
-            .root(data, &mut Json(&any))
-            .ok_or_else(|| Error::Invalid(run.take_issues()))
-            .and_then(|value| definition.encode(&value));
+    fn _encode<'py>(&self, data: &Bound<'py, PyAny>, validate: bool) -> PyResult<Bound<'py, PyAny>> {
+        let (py, definition) = (data.py(), self.definition()?);
+        let wire = to_tree(data).map_err(Error::Invalid).and_then(|value| definition.encode(&value, validate));
         to_python(py, &wire.map_err(|error| errors::from_core(py, error, ""))?, Containers::Plain)
+    }
+
+    fn _decode<'py>(&self, wire: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+        let tree = to_tree(wire).map_err(|issues| errors::invalid(wire.py(), issues))?;
+        to_python(wire.py(), &dialect::decode(&self.compiled.plan, tree), Containers::Plain)
     }
 
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {

@@ -6,24 +6,45 @@ mod batch;
 mod contract;
 mod engine;
 mod lenient_parse;
+mod providers;
+mod read;
+mod reply;
 mod spec;
+mod table;
+mod turn;
+mod turn_stream;
 
 use pyo3::prelude::*;
 
-use crate::convert::{errors, schemas};
+use crate::convert::{answer, errors, fingerprint};
 use crate::raw;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
-    let providers: Vec<_> = toolwire_core::dialect::providers().iter().map(|provider| provider.name).collect();
+    let providers: Vec<_> = toolwire_core::provider::providers().map(|provider| provider.name).collect();
     module.add("PROVIDERS", pyo3::types::PyTuple::new(module.py(), providers)?)?;
     module.add_class::<engine::Engine>()?;
     module.add_class::<spec::Spec>()?;
     module.add_class::<errors::Issue>()?;
     module.add_class::<lenient_parse::ParseResult>()?;
     module.add_class::<argument_stream::Stream>()?;
+    module.add_class::<answer::Answer>()?;
+    module.add_class::<fingerprint::Fingerprint>()?;
+    module.add_class::<table::Table>()?;
+    module.add_class::<turn::Call>()?;
+    module.add_class::<turn::Turn>()?;
+    module.add_class::<turn_stream::PartialCall>()?;
+    module.add_class::<turn_stream::TurnStream>()?;
+    module.add_function(wrap_pyfunction!(providers::call_keys, module)?)?;
+    module.add_function(wrap_pyfunction!(providers::group_key, module)?)?;
+    module.add_function(wrap_pyfunction!(providers::is_definition, module)?)?;
+    module.add_function(wrap_pyfunction!(providers::read_tools, module)?)?;
+    module.add_function(wrap_pyfunction!(providers::tool_name, module)?)?;
+    module.add_function(wrap_pyfunction!(read::read_turn, module)?)?;
+    module.add_function(wrap_pyfunction!(reply::reply, module)?)?;
+    module.add_function(wrap_pyfunction!(reply::user_message, module)?)?;
     module.add_function(wrap_pyfunction!(contract::set_resolver, module)?)?;
-    module.add_function(wrap_pyfunction!(schemas::fingerprint, module)?)?;
+    module.add_function(wrap_pyfunction!(fingerprint::fingerprint, module)?)?;
     module.add_function(wrap_pyfunction!(engine::neutral_schema, module)?)?;
     module.add_function(wrap_pyfunction!(spec::check_request, module)?)?;
     raw::add_fast::<assert_dto::AssertDto>(module, wrap_pyfunction!(assert_dto::assert_dto, module)?)?;

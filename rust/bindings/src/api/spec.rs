@@ -3,9 +3,9 @@
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use pyo3::{PyTraverseError, PyVisit};
-use toolwire_core::dialect;
 
-use super::engine::{Engine, provider};
+use super::engine::Engine;
+use super::providers;
 use crate::convert::errors;
 use crate::raw;
 
@@ -48,5 +48,5 @@ impl Spec {
 pub fn check_request(py: Python<'_>, target: &str, specs: Vec<Bound<'_, Spec>>) -> PyResult<()> {
     let usage =
         specs.iter().map(|spec| Ok(spec.get().validator.get().definition()?.usage)).collect::<PyResult<Vec<_>>>()?;
-    dialect::check_request(provider(target)?, &usage).map_err(|refusal| errors::from_core(py, refusal.into(), target))
+    providers::named(py, target)?.check_request(&usage).map_err(|refusal| errors::from_core(py, refusal.into(), target))
 }

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use pyo3::prelude::*;
-use pyo3::types::PyString;
+use pyo3::types::{PyBytes, PyString};
 use pyo3::{PyTraverseError, PyVisit};
 use serde_json::Value;
 use toolwire_core::issue::Issue;
@@ -14,6 +14,7 @@ use toolwire_core::run::{Discard, Run, run_text};
 use super::builder::{Builder, Prebuilt};
 use super::data::Data;
 use super::documents::{Containers, to_python};
+use super::text;
 use crate::raw;
 
 /// A built value, or the issues with the input. If a Python exception is set, that comes first.
@@ -69,6 +70,18 @@ impl Compiled {
         match self.read_span(py, text, 0..text.as_str().len(), lax) {
             Err(_) if text.as_str().trim_ascii().is_empty() => self.read_text(py, Str::ascii("{}"), lax),
             outcome => outcome,
+        }
+    }
+
+    /// `value` is a `str`, `bytes` or parsed data.
+    #[inline(always)]
+    pub fn read_any<'py>(&self, value: &Bound<'py, PyAny>, lax: bool) -> Outcome<'py> {
+        if value.is_instance_of::<PyString>() || value.is_instance_of::<PyBytes>() {
+            text::read(value)
+                .map_err(|fault| vec![fault.into()])
+                .and_then(|text| self.read_arguments(value.py(), text, lax))
+        } else {
+            self.read_data(value, lax)
         }
     }
 

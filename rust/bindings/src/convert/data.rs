@@ -5,8 +5,11 @@ use std::borrow::Cow;
 use num_bigint::BigInt;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict, PyInt};
+use toolwire_core::issue::Issue;
 use toolwire_core::json::{Fault, FaultKind, Input, Key, Kind, Next, Number, Str};
 use toolwire_core::limits;
+use toolwire_core::plan::Plan;
+use toolwire_core::run::{Json, Run};
 
 use crate::raw;
 
@@ -148,4 +151,11 @@ impl<'py> Input for Data<'py> {
     fn source(&self) -> Option<&str> {
         None
     }
+}
+
+/// Parsed data as a JSON tree.
+pub fn to_tree(data: &Bound<'_, PyAny>) -> Result<serde_json::Value, Vec<Issue>> {
+    let any = Plan::unconstrained();
+    let mut run = Run::new(&any, Data::new(), false);
+    run.root(data, &mut Json(&any)).ok_or_else(|| run.take_issues())
 }

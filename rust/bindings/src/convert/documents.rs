@@ -3,10 +3,14 @@
 use num_bigint::BigInt;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyBool, PyDict, PyList, PyString, PyType};
+use pyo3::types::{PyBool, PyBytes, PyDict, PyList, PyString, PyType};
 use serde_json::Value;
-use toolwire_core::dialect::Sent;
+use toolwire_core::json::Str;
+use toolwire_core::plan::Plan;
+use toolwire_core::provider::Sent;
+use toolwire_core::run::run_text;
 
+use super::builder::{Builder, Prebuilt};
 use crate::raw;
 
 #[derive(Clone, Copy)]
@@ -46,6 +50,7 @@ fn string<'py>(py: Python<'py>, text: &str) -> Bound<'py, PyAny> {
     shared!(
         "type" "description" "properties" "required" "additionalProperties" "items" "enum" "default" "name"
         "parameters" "function" "strict" "object" "array" "string" "integer" "number" "boolean" "null"
+        "role" "user" "tool" "content" "tool_call_id" "tool_result" "tool_use_id"
     )
     .into_any()
 }
@@ -77,14 +82,34 @@ pub fn to_python<'py>(py: Python<'py>, value: &Value, containers: Containers) ->
     })
 }
 
-pub fn sent_to_python<'py>(py: Python<'py>, sent: &Sent<'_>) -> PyResult<Bound<'py, PyAny>> {
-    match sent {
-        Sent::Json(value) => to_python(py, value, Containers::ReadOnly),
-        Sent::Text(text) => Ok(string(py, text)),
-        Sent::Object(members) => {
-            let dict = Containers::ReadOnly.dict(py)?;
-            members.iter().try_for_each(|(key, member)| dict.set_item(string(py, key), sent_to_python(py, member)?))?;
-            Ok(dict.into_any())
+pub fn sent_to_python<'py>(py: Python<'py>, sent: &Sent<'_>, containers: Containers) -> PyResult<Bound<'py, PyAny>> {
+    Ok(match sent {
+        Sent::Json(value) => to_python(py, value, containers)?,
+        Sent::Text(text) => string(py, text),
+        // Data that nests too deeply to read back goes as its text.
+        Sent::Parsed(json) => match run_text(
+            &Plan::unconstrained(),
+            Str::new(json),
+            0..json.len(),
+            false,
+            &mut Builder { py, prebuilt: &Prebuilt::default() },
+        ) {
+            Ok(data) => data,
+            Err(_) => PyErr::take(py).map_or_else(|| Ok(string(py, json)), Err)?,
+        },
+        Sent::Bytes(bytes) => PyBytes::new(py, bytes).into_any(),
+        Sent::List(items) => {
+            let list = containers.list(py)?;
+            items.iter().try_for_each(|item| list.append(sent_to_python(py, item, containers)?))?;
+            list.into_any()
         }
-    }
+        Sent::Object(members) => {
+            let dict = containers.dict(py)?;
+            for (key, member) in members.iter().filter(|(_, member)| !matches!(member, Sent::Omitted)) {
+                dict.set_item(string(py, key), sent_to_python(py, member, containers)?)?;
+            }
+            dict.into_any()
+        }
+        Sent::Omitted => py.None().into_bound(py),
+    })
 }

@@ -1,11 +1,13 @@
 //! The core's errors as the exceptions of `toolwire._errors`.
 
+use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyString, PyTuple, PyType};
 use toolwire_core::Error;
 use toolwire_core::issue::{self, Segment};
 use toolwire_core::run::{Aborted, Rejection};
+use toolwire_core::turn::Unreadable;
 
 const ERRORS: &str = "toolwire._errors";
 
@@ -120,5 +122,14 @@ pub fn rejection<'py>(py: Python<'py>, error: PyErr, values: &[Bound<'py, PyAny>
     match explain().and_then(|issues| issues.ok_or_else(|| error.clone_ref(py))).or_abort(py) {
         Ok(issues) => Rejection::Invalid(issues.iter().map(|issue| issue.get().0.clone()).collect()),
         Err(Aborted) => Rejection::Aborted,
+    }
+}
+
+#[cold]
+pub fn unreadable(py: Python<'_>, error: Unreadable) -> PyErr {
+    match error {
+        Unreadable::Aborted => PyErr::fetch(py),
+        Unreadable::Content(message) => PyValueError::new_err(message),
+        Unreadable::Form(message) => PyTypeError::new_err(message),
     }
 }

@@ -1,9 +1,12 @@
 //! Python objects in and out of the core.
 
+pub mod answer;
+pub mod body;
 pub mod builder;
 pub mod compiled;
 pub mod data;
 pub mod documents;
 pub mod errors;
+pub mod fingerprint;
 pub mod schemas;
 pub mod text;

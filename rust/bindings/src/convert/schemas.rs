@@ -17,12 +17,6 @@ pub fn schema_from_python(schema: &Bound<'_, PyAny>) -> PyResult<Value> {
         .map_err(|reason| errors::bad_schema(schema.py(), format!("the schema cannot be read: {reason}")))
 }
 
-/// The content of a schema as text, to look it up by.
-#[pyfunction]
-pub fn fingerprint(schema: &Bound<'_, PyAny>) -> PyResult<String> {
-    Ok(schema_from_python(schema)?.to_string())
-}
-
 /// Not a run of the executor, because a schema nests deeper than the data that it describes.
 struct SchemaReader<'py> {
     data: Data<'py>,

@@ -36,3 +36,11 @@ pub fn read<'a>(object: &'a Bound<'_, PyAny>) -> Result<Str<'a>, FaultKind> {
         None => Err(FaultKind::LoneSurrogate),
     }
 }
+
+/// The UTF-8 of a `str`, or the content of `bytes`.
+pub fn bytes<'a>(object: &'a Bound<'_, PyAny>) -> PyResult<&'a [u8]> {
+    match object.cast::<PyBytes>() {
+        Ok(bytes) => Ok(bytes.as_bytes()),
+        Err(_) => Ok(object.cast::<PyString>()?.to_str()?.as_bytes()),
+    }
+}

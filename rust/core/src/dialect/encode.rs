@@ -4,21 +4,24 @@ use ahash::AHashMap;
 use serde_json::{Map, Value, json};
 
 use crate::issue::{Issue, Segment};
-use crate::shape::{Assembly, Form, Object, Presence, ShapeId, Shapes};
+use crate::shape::{Assembly, Form, Kinds, Object, Presence, ShapeId, Shapes};
 
-/// `value` must be valid. `fits` says whether a value satisfies a declared shape.
+/// `value` must be valid, unless `is_lenient`: then a part that does not fit is left as it is, and nothing fails.
+/// `distance` says how far a value is from satisfying a declared shape.
 pub(crate) fn encode(
     shapes: &Shapes<'_>,
     root: ShapeId,
     value: &Value,
-    fits: &mut dyn FnMut(ShapeId, &Value) -> bool,
+    is_lenient: bool,
+    distance: &mut dyn FnMut(ShapeId, &Value) -> usize,
 ) -> Result<Value, Issue> {
-    Encoder { shapes, fits, failed: AHashMap::new() }.value(root, value)
+    Encoder { shapes, is_lenient, distance, failed: AHashMap::new() }.value(root, value)
 }
 
 struct Encoder<'a, 's> {
     shapes: &'a Shapes<'s>,
-    fits: &'a mut dyn FnMut(ShapeId, &Value) -> bool,
+    is_lenient: bool,
+    distance: &'a mut dyn FnMut(ShapeId, &Value) -> usize,
     /// Keeps nested unions from trying the same value again and again.
     failed: AHashMap<(ShapeId, *const Value), Issue>,
 }
@@ -36,8 +39,13 @@ impl Encoder<'_, '_> {
     }
 
     fn value(&mut self, id: ShapeId, value: &Value) -> Result<Value, Issue> {
+        self.rewritten(id, value).or_else(|issue| if self.is_lenient { Ok(value.clone()) } else { Err(issue) })
+    }
+
+    fn rewritten(&mut self, id: ShapeId, value: &Value) -> Result<Value, Issue> {
         match (self.shapes.form(id), value) {
             (Form::Embedded(_), _) => Ok(value.to_string().into()),
+            (Form::Union(union), _) if self.is_lenient => self.closest_member(&union.members, value),
             (Form::Union(union), _) => self.member(id, &union.members, value),
             (Form::Choice(choices), _) => {
                 let choice = choices.iter().find(|choice| jsonschema::json::cmp::equal(&choice.declared, value));
@@ -47,7 +55,9 @@ impl Encoder<'_, '_> {
                 let only = &object.properties[0];
                 Ok(json!({only.wire_name(): self.value(only.shape, value)?}))
             }
-            (Form::Object(object), Value::Array(items)) if object.assembly == Assembly::Tuple => {
+            (Form::Object(object), Value::Array(items))
+                if object.assembly == Assembly::Tuple && items.len() == object.properties.len() =>
+            {
                 let positions = object.properties.iter().zip(items).enumerate();
                 positions
                     .map(|(index, (own, item))| {
@@ -55,7 +65,9 @@ impl Encoder<'_, '_> {
                     })
                     .collect()
             }
-            (Form::Object(object), Value::Object(members)) => self.object(object, members),
+            (Form::Object(object), Value::Object(members)) if object.assembly == Assembly::Object => {
+                self.object(object, members)
+            }
             (Form::Array(array), Value::Array(items)) => {
                 let shape = |index| array.prefix.get(index).copied().unwrap_or(array.rest);
                 items
@@ -83,7 +95,7 @@ impl Encoder<'_, '_> {
         let mut failure = None;
         for &member in members {
             let declared = self.declared(member);
-            if (self.fits)(declared, value) {
+            if (self.distance)(declared, value) == 0 {
                 match self.value(member, value) {
                     Ok(wire) => return Ok(wire),
                     Err(issue) => failure = failure.or(Some(issue)),
@@ -91,6 +103,19 @@ impl Encoder<'_, '_> {
             }
         }
         Err(self.failed.entry((id, value)).or_insert(failure.unwrap_or_else(uncarried)).clone())
+    }
+
+    /// Among the members for this kind of value.
+    fn closest_member(&mut self, members: &[ShapeId], value: &Value) -> Result<Value, Issue> {
+        let mut closest = None;
+        for &member in members {
+            let declared = self.declared(member);
+            if self.shapes.kinds(declared).meets(Kinds::of(value)) {
+                let candidate = ((self.distance)(declared, value), member);
+                closest = closest.filter(|&(distance, _)| distance <= candidate.0).or(Some(candidate));
+            }
+        }
+        closest.map_or_else(|| Err(uncarried()), |(_, member)| self.value(member, value))
     }
 
     fn declared(&self, id: ShapeId) -> ShapeId {

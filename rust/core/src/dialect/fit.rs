@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::table::{Dialect, References, Root};
+use super::features::{Dialect, References, Root};
 use crate::schema::keywords::{self, Keywords};
 use crate::shape::Kinds;
 

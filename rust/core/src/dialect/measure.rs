@@ -3,7 +3,7 @@
 use ahash::AHashMap;
 use serde_json::Value;
 
-use super::table::{Dialect, Provider};
+use super::features::Dialect;
 use super::{DECLARE_LESS, EACH, Refusal};
 use crate::schema::definition;
 
@@ -33,12 +33,12 @@ impl Usage {
 }
 
 /// Checks the tools of one request.
-pub fn check_request(provider: &Provider, tools: &[Usage]) -> Result<(), Refusal> {
+pub(crate) fn check_request(dialect: &Dialect, most_tools: usize, tools: &[Usage]) -> Result<(), Refusal> {
     const FEWER: &str = "send fewer tools (a router picks them for a query), or use a dialect that is not strict";
-    over("tools in one request", tools.len(), provider.tools_per_request, FEWER)?;
+    over("tools in one request", tools.len(), most_tools, FEWER)?;
     let (optionals, unions) =
         (tools.iter().map(|tool| tool.optionals).sum(), tools.iter().map(|tool| tool.unions).sum());
-    Usage { optionals, unions }.check(provider.dialect, FEWER)
+    Usage { optionals, unions }.check(dialect, FEWER)
 }
 
 pub(super) fn measure(root: &Value, dialect: &Dialect) -> Result<Usage, Refusal> {

@@ -1,27 +1,25 @@
-//! What each provider accepts, and the rewriting of declared shapes into that.
+//! What a provider's schemas can say, and the rewriting of declared shapes into that.
 
+mod decode;
 mod document;
 pub(crate) mod encode;
-mod envelope;
+mod features;
 mod fit;
 mod measure;
 mod rewrite;
 mod spelling;
-mod table;
 
 use std::borrow::Cow;
 
 use serde_json::Value;
 
-pub(crate) use envelope::Envelope;
-pub use envelope::{Purpose, Sent};
-pub use measure::{Usage, check_request};
-pub use table::{Provider, providers};
+pub use decode::{decode, parse};
+pub(crate) use features::*;
+pub use measure::Usage;
+pub(crate) use measure::check_request;
 
 use crate::schema::Document;
 use crate::shape::{ShapeId, Shapes};
-pub(crate) use table::Dialect;
-use table::References;
 
 /// Stands in a path for any item of an array, or any value of a map.
 const EACH: &str = "*";

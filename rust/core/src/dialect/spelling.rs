@@ -1,13 +1,13 @@
 //! Whether a dialect takes a name or a pattern as it is written.
 
-use super::table::{Dialect, NameRule};
+use super::features::{Dialect, NameRule};
 
 impl NameRule {
     fn allows(extra: &str, character: char) -> bool {
         character.is_ascii_alphabetic() || extra.contains(character)
     }
 
-    pub(super) fn accepts(&self, name: &str) -> bool {
+    pub(crate) fn accepts(&self, name: &str) -> bool {
         let mut characters = name.chars();
         name.len() <= self.longest
             && characters.next().is_some_and(|first| Self::allows(self.first, first))
@@ -15,7 +15,7 @@ impl NameRule {
     }
 
     /// An accepted name that is close to `name` and not `taken`.
-    pub(super) fn respell(&self, name: &str, taken: impl Fn(&str) -> bool) -> String {
+    pub(crate) fn respell(&self, name: &str, taken: impl Fn(&str) -> bool) -> String {
         let mut stem: String = name.chars().map(|c| if Self::allows(self.rest, c) { c } else { '_' }).collect();
         if !stem.starts_with(|first| Self::allows(self.first, first)) {
             stem.insert(0, '_');

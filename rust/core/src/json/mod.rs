@@ -3,13 +3,16 @@
 pub(crate) mod escape;
 mod input;
 mod key;
+mod nesting;
 pub(crate) mod number;
 mod reader;
 pub(crate) mod scan;
+pub(crate) mod skip;
 pub(crate) mod string;
 
 pub use input::{Input, Next};
 pub use key::Key;
+pub(crate) use nesting::Nesting;
 pub use reader::Reader;
 
 use crate::limits;

@@ -62,6 +62,18 @@ impl<'t> Reader<'t> {
         Ok(())
     }
 
+    /// The string at `at`, and the position after its closing quote.
+    #[inline(always)]
+    pub(crate) fn string_with_end(&mut self, at: usize) -> Result<(Str<'_>, usize), Fault> {
+        let end = scan::find_special(self.bytes(), at + 1);
+        if self.bytes().get(end) == Some(&b'"') {
+            self.pos = end + 1;
+            return Ok((self.text.slice(at + 1..end), self.pos));
+        }
+        self.escaped_string(at + 1)?;
+        Ok((self.unescaped.as_str(), self.pos))
+    }
+
     fn unexpected(&self, kind: FaultKind, pos: usize) -> Fault {
         Fault::unexpected(kind, self.bytes(), pos)
     }
@@ -107,13 +119,7 @@ impl Input for Reader<'_> {
 
     #[inline(always)]
     fn string<'a>(&'a mut self, &at: &'a usize) -> Result<Str<'a>, Fault> {
-        let end = scan::find_special(self.bytes(), at + 1);
-        if self.bytes().get(end) == Some(&b'"') {
-            self.pos = end + 1;
-            return Ok(self.text.slice(at + 1..end));
-        }
-        self.escaped_string(at + 1)?;
-        Ok(self.unescaped.as_str())
+        self.string_with_end(at).map(|(string, _)| string)
     }
 
     fn other(&mut self, &at: &usize) -> Result<(), Fault> {

@@ -6,8 +6,8 @@ mod rules;
 use ahash::AHashMap;
 use serde_json::{Value, json};
 
+use super::features::{Dialect, References, Root};
 use super::fit::is_fit;
-use super::table::{Dialect, References, Root};
 use super::{EACH, Note, Refusal, Trail};
 use crate::limits;
 use crate::schema::Document;

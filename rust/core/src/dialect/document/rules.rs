@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use super::{Draft, Writer};
+use crate::dialect::features::Root;
 use crate::dialect::fit::is_fit;
-use crate::dialect::table::Root;
 use crate::schema::keywords::{self, Keywords, Role};
 use crate::schema::{definitions_used, prose};
 use crate::shape::{Form, Kinds, Shape, ShapeId};

@@ -7,8 +7,8 @@ mod overlap;
 use ahash::{AHashMap, AHashSet};
 use serde_json::Value;
 
+use super::features::{self, Dialect, Enums, References};
 use super::fit::{is_fit, is_fit_root};
-use super::table::{self, Dialect, Enums, References};
 use super::{Note, Refusal, Trail};
 use crate::limits;
 use crate::schema::Document;
@@ -31,12 +31,12 @@ pub(super) fn rewrite<'s>(
     horizon: Option<usize>,
     notes: &mut Vec<Note>,
 ) -> Result<Root, Refusal> {
-    if dialect.root == table::Root::Anything {
+    if dialect.root == features::Root::Anything {
         return Ok(Root::Unchanged(root, document.publish(document.declared())));
     }
     let trail = Trail { path: Vec::new(), notes };
     let Some(normal) = document.normal() else {
-        if dialect.root == table::Root::Object && document.declared()["type"] == "object" {
+        if dialect.root == features::Root::Object && document.declared()["type"] == "object" {
             return Ok(Root::Unchanged(root, document.declared().clone()));
         }
         return Err(trail
@@ -88,7 +88,7 @@ impl<'s> Rewriter<'_, 's> {
                 source.get("properties").is_none()
                     && source.get("additionalProperties").is_some_and(|rest| *rest != false)
             });
-            let holds_maps = self.dialect.maps && self.dialect.root != table::Root::Bare;
+            let holds_maps = self.dialect.maps && self.dialect.root != features::Root::Bare;
             holds_maps || !object.properties.is_empty() || !(is_map || says_open)
         };
         shape.form = match std::mem::take(&mut shape.form) {

@@ -1,13 +1,12 @@
 //! The object that a provider expects around a schema.
 
-use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use ahash::AHashMap;
 use serde_json::Value;
 
-use super::Refusal;
-use super::table::{Dialect, Provider, providers};
+use super::{Provider, Sent, providers};
+use crate::dialect::{Dialect, Refusal};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
@@ -15,13 +14,22 @@ pub enum Purpose {
     Output,
 }
 
-/// Parsed once, by the address of their text.
-static TEMPLATES: LazyLock<AHashMap<usize, Value>> = LazyLock::new(|| {
-    let texts = providers().iter().flat_map(|provider| [Some(provider.tool), provider.output.map(|(_, text)| text)]);
-    texts.flatten().map(|text| (text.as_ptr().addr(), text.parse().expect("envelopes are JSON"))).collect()
+/// Parsed once.
+static TEMPLATES: LazyLock<AHashMap<&str, Value>> = LazyLock::new(|| {
+    let texts = providers().flat_map(Provider::templates);
+    texts.map(|text| (text, text.parse().expect("envelopes are JSON"))).collect()
 });
 
 impl Provider {
+    fn templates(&self) -> impl Iterator<Item = &'static str> {
+        [Some(self.tool), self.output.map(|(_, text)| text)].into_iter().flatten()
+    }
+
+    /// The outermost keys of its envelopes.
+    pub(super) fn envelope_keys(&self) -> impl Iterator<Item = &'static str> {
+        self.templates().filter_map(|text| TEMPLATES[text].as_object()).flatten().map(|(key, _)| key.as_str())
+    }
+
     /// The dialect and the envelope for `purpose`, provided that they take `name`.
     pub(crate) fn target(&self, purpose: Purpose, name: &str) -> Result<(&'static Dialect, Envelope), Refusal> {
         let refuse = |reason, suggestion: &str| Refusal { path: Vec::new(), reason, suggestion: suggestion.into() };
@@ -34,19 +42,12 @@ impl Provider {
                 Err(refuse(format!("the name {name:?} does not match {rule}"), "pass another name"))
             }
             None if name.is_empty() => Err(refuse("the name is empty".into(), "pass another name")),
-            _ => Ok((dialect, Envelope(&TEMPLATES[&template.as_ptr().addr()]))),
+            _ => Ok((dialect, Envelope(&TEMPLATES[template]))),
         }
     }
 }
 
 pub(crate) struct Envelope(&'static Value);
-
-/// A filled envelope, which borrows its schema.
-pub enum Sent<'a> {
-    Json(&'a Value),
-    Text(Cow<'a, str>),
-    Object(Vec<(&'a str, Sent<'a>)>),
-}
 
 impl Envelope {
     pub(crate) fn fill<'a>(&self, name: &'a str, description: Option<&'a str>, schema: &'a Value) -> Sent<'a> {

@@ -1,0 +1,217 @@
+//! A streamed response, and the live view of its calls.
+
+use pyo3::prelude::*;
+use pyo3::types::{PyList, PyString};
+use pyo3::{PyTraverseError, PyVisit, intern};
+use toolwire_core::json::Str;
+use toolwire_core::provider;
+use toolwire_core::turn::{self, Ending, Evidence, Growing, Progress, State};
+
+use super::argument_stream::Stream;
+use super::table::Table;
+use super::turn::{Call, Candidate, Turn, Verdict, Wire};
+use crate::convert::body::ObjectBody;
+use crate::convert::compiled::Compiled;
+use crate::convert::{errors, text};
+
+/// Puts the events of one response together.
+#[pyclass(module = "toolwire")]
+pub struct TurnStream {
+    table: Py<Table>,
+    stream: provider::Stream,
+    view: LiveCalls,
+}
+
+#[pymethods]
+impl TurnStream {
+    #[new]
+    fn new(table: Py<Table>) -> PyResult<Self> {
+        Ok(Self { stream: provider::Stream::new(table.get().conversation()?), table, view: LiveCalls::default() })
+    }
+
+    fn feed(&mut self, event: &Bound<'_, PyAny>) -> PyResult<()> {
+        let (py, table) = (event.py(), self.table.get());
+        let is_tool = |name: &str| table.find(name).is_some();
+        let outcome = match text::immutable(event)? {
+            Some(piece) => self.stream.bytes(text::bytes(&piece)?, &is_tool),
+            None => self.stream.event(&mut ObjectBody::new(event), &is_tool),
+        };
+        let outcome = outcome.map_err(|error| errors::unreadable(py, error));
+        self.view.update(py, table, &mut self.stream.progress, self.stream.conversation.sends_text).and(outcome)
+    }
+
+    #[getter]
+    fn text(&self) -> &str {
+        &self.stream.progress.turn.text
+    }
+
+    #[getter]
+    fn reasoning(&self) -> &str {
+        &self.stream.progress.turn.reasoning
+    }
+
+    #[getter]
+    fn calls(&mut self, py: Python<'_>) -> PyResult<Py<PyList>> {
+        self.view.watch(py, self.table.get(), &mut self.stream.progress, self.stream.conversation.sends_text)
+    }
+
+    fn finish(&mut self, py: Python<'_>) -> PyResult<Turn> {
+        let table = self.table.get();
+        self.stream.finish(&|name| table.find(name).is_some()).map_err(|error| errors::unreadable(py, error))?;
+        finished(py, table, &self.stream.progress.turn, self.stream.conversation.sends_text)
+    }
+
+    fn __repr__(&self) -> String {
+        let turn = &self.stream.progress.turn;
+        format!("<TurnStream of {} characters and {} calls>", turn.text.chars().count(), turn.calls.len())
+    }
+
+    fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
+        visit.call(&self.table)?;
+        self.view.traverse(&visit)
+    }
+}
+
+/// Validates the calls of a turn whose arguments are all text. `sends_text` says whether that is the model's own.
+pub fn finished(py: Python<'_>, table: &Table, turn: &turn::Turn<Growing>, sends_text: bool) -> PyResult<Turn> {
+    let calls = PyList::empty(py);
+    for call in turn.calls.iter().filter(|call| !call.parts.is_repetition()) {
+        let Growing { id, name, arguments, echo, .. } = &call.parts;
+        let candidate = Candidate {
+            id: id.as_ref().map(|id| PyString::new(py, id).unbind()),
+            tool: table.find(name).ok_or_else(|| name.clone()),
+            echo: echo.clone(),
+            objection: turn.ending.objection(call.state, || evidence(arguments, sends_text)),
+            wire: Wire::Text(arguments.as_str().into()),
+        };
+        let validate =
+            |contract: &Compiled| Ok(Verdict::of(py, contract.read_arguments(py, Str::new(arguments), table.lax)));
+        calls.append(Call::new(py, table, candidate, validate)?)?;
+    }
+    let turn = Turn::new(turn, calls)?;
+    turn.raise_failure(py).map(|()| turn)
+}
+
+fn evidence(arguments: &str, sends_text: bool) -> Evidence {
+    if sends_text { Evidence::of_text(arguments) } else { Evidence::Data }
+}
+
+/// The `calls` of a stream. Nothing is spent on them until they are asked for.
+#[derive(Default)]
+pub struct LiveCalls {
+    list: Option<Py<PyList>>,
+    /// By position in the turn; `None` for a call that is not shown yet.
+    calls: Vec<Option<Py<PartialCall>>>,
+    ending: Option<Ending>,
+}
+
+impl LiveCalls {
+    pub fn watch(
+        &mut self,
+        py: Python<'_>,
+        table: &Table,
+        progress: &mut Progress,
+        sends_text: bool,
+    ) -> PyResult<Py<PyList>> {
+        let list = self.list.get_or_insert_with(|| PyList::empty(py).unbind()).clone_ref(py);
+        self.update(py, table, progress, sends_text).map(|()| list)
+    }
+
+    pub fn update(&mut self, py: Python<'_>, table: &Table, progress: &mut Progress, sends_text: bool) -> PyResult<()> {
+        let (mut changed, turn) = (std::mem::take(&mut progress.changed), &progress.turn);
+        let Some(list) = &self.list else { return Ok(()) };
+        let stops_calls = turn.ending.stop.is_some() && turn.ending != Ending::COMPLETE;
+        if self.ending.replace(turn.ending).is_none_or(|before| before != turn.ending && stops_calls) {
+            changed = (0..turn.calls.len()).collect();
+        }
+        self.calls.resize_with(turn.calls.len(), || None);
+        for position in changed.into_iter().filter(|&position| !turn.calls[position].parts.is_repetition()) {
+            let call = &turn.calls[position];
+            let shown = match &mut self.calls[position] {
+                Some(shown) => shown,
+                unshown => {
+                    let shown = unshown.insert(Py::new(py, PartialCall::default())?);
+                    list.bind(py).append(&*shown).map(|()| shown)?
+                }
+            };
+            let mut shown = shown.try_borrow_mut(py)?;
+            shown.update(py, table, &call.parts)?;
+            let ending = if stops_calls { turn.ending } else { Ending::BARE };
+            if (stops_calls || matches!(call.state, State::Garbled | State::Stopped))
+                && let Some(issue) = ending.objection(call.state, || evidence(&call.parts.arguments, sends_text))
+            {
+                shown.error = Some(errors::invalid(py, vec![issue]).into_value(py).into_any());
+            }
+        }
+        Ok(())
+    }
+
+    pub fn traverse(&self, visit: &PyVisit<'_>) -> Result<(), PyTraverseError> {
+        self.calls.iter().try_for_each(|call| visit.call(call))?;
+        visit.call(&self.list)
+    }
+}
+
+/// A call while it arrives.
+#[pyclass(module = "toolwire")]
+#[derive(Default)]
+pub struct PartialCall {
+    #[pyo3(get)]
+    id: Option<String>,
+    #[pyo3(get)]
+    name: String,
+    #[pyo3(get)]
+    error: Option<Py<PyAny>>,
+    arguments: Option<Stream>,
+    /// The revision of the call's text that `arguments` is reading, and how much of it.
+    read: (usize, usize),
+}
+
+impl PartialCall {
+    fn update(&mut self, py: Python<'_>, table: &Table, call: &Growing) -> PyResult<()> {
+        let tool = table.find(&call.name);
+        self.id.clone_from(&call.id);
+        self.name = tool.map_or_else(|| call.name.clone(), |tool| tool.name.to_string());
+        if call.revision != self.read.0 {
+            (self.arguments, self.error, self.read) = (None, None, (call.revision, 0));
+        }
+        // Until the arguments begin, more of the name may come.
+        if call.name.is_empty() || call.arguments.len() == self.read.1 || tool.is_some_and(|tool| tool.takes_free_text)
+        {
+            return Ok(());
+        }
+        if self.arguments.is_none() {
+            // What laxness will accept is not known before the end.
+            let engine = tool.filter(|_| !table.lax).map(|tool| table.engine(py, tool)).transpose()?;
+            self.arguments = Some(Stream::new(engine.map(|engine| engine.clone_ref(py))));
+            if tool.is_none() {
+                self.error = Some(errors::invalid(py, vec![table.unknown(py, &call.name)]).into_value(py).into_any());
+            }
+        }
+        let piece = &call.arguments.as_bytes()[std::mem::replace(&mut self.read.1, call.arguments.len())..];
+        if let Some(arguments) = &mut self.arguments
+            && let Err(error) = arguments.take(py, piece)
+        {
+            self.error.get_or_insert_with(|| error.into_value(py).into_any());
+        }
+        Ok(())
+    }
+}
+
+#[pymethods]
+impl PartialCall {
+    #[getter]
+    fn partial(&self) -> Option<&Py<PyAny>> {
+        self.arguments.as_ref()?.partial()
+    }
+
+    fn __repr__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        let fields = (&self.id, &self.name, self.partial(), &self.error);
+        intern!(py, "PartialCall(id={!r}, name={!r}, partial={!r}, error={!r})").call_method1("format", fields)
+    }
+
+    fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
+        visit.call(&self.error)?;
+        self.arguments.as_ref().map_or(Ok(()), |arguments| arguments.traverse(&visit))
+    }
+}

@@ -1,0 +1,84 @@
+//! The providers. One file holds all that is known of each API: its dialects, its tool definitions, its responses and
+//! stream events, and the messages that carry results back.
+//!
+//! The dialects were last compared with their sources on 2026-12-25. Where sources disagree, a dialect holds what is
+//! safe under both readings.
+
+mod anthropic;
+mod bedrock;
+mod gemini;
+mod gemini_interactions;
+mod mcp;
+mod neutral;
+mod openai_chat;
+mod openai_realtime;
+mod openai_responses;
+
+mod envelope;
+mod listing;
+mod reading;
+mod reply;
+
+pub(crate) use envelope::Envelope;
+pub use envelope::Purpose;
+pub use listing::{BuiltIn, Function, Listed, call_keys, is_definition, listed};
+pub use reading::{Conversation, Stream};
+pub use reply::{Answer, Media, Part, Sent};
+
+use crate::dialect::{self, Dialect, NameRule, Refusal, Usage};
+use listing::Listing;
+
+const FILES: [&[Provider]; 9] = [
+    openai_chat::PROVIDERS,
+    openai_responses::PROVIDERS,
+    openai_realtime::PROVIDERS,
+    anthropic::PROVIDERS,
+    gemini::PROVIDERS,
+    gemini_interactions::PROVIDERS,
+    bedrock::PROVIDERS,
+    mcp::PROVIDERS,
+    neutral::PROVIDERS,
+];
+
+pub fn providers() -> impl Iterator<Item = &'static Provider> {
+    FILES.into_iter().flatten()
+}
+
+/// The first provider of each API. The others differ from it in their dialect alone.
+fn apis() -> impl Iterator<Item = &'static Provider> {
+    FILES.into_iter().filter_map(<[Provider]>::first)
+}
+
+/// An API in one of its dialects.
+///
+/// An envelope is JSON with placeholders: `$name`, `$description`, and `$schema`, which as `$schema?` is left out when
+/// it declares nothing and as `$schema-text` is a string.
+#[derive(Debug)]
+pub struct Provider {
+    pub name: &'static str,
+    pub(crate) dialect: &'static Dialect,
+    tool_names: Option<NameRule>,
+    tools_per_request: usize,
+    /// The envelope of a tool.
+    tool: &'static str,
+    /// Structured output, which may be stricter than the provider's tools.
+    output: Option<(&'static Dialect, &'static str)>,
+    pub listing: &'static Listing,
+    /// `None` where no model answers.
+    pub conversation: Option<&'static Conversation>,
+}
+
+impl Provider {
+    /// `name` if a tool may have it and it is not `taken`, or else such a name that is close to it.
+    pub fn tool_name(&self, name: &str, taken: impl Fn(&str) -> bool) -> String {
+        match &self.tool_names {
+            Some(rule) if !name.is_empty() && (!rule.accepts(name) || taken(name)) => rule.respell(name, taken),
+            _ => name.into(),
+        }
+    }
+
+    /// Refuses the tools of one request if they break a limit on their sum.
+    pub fn check_request(&self, tools: &[Usage]) -> Result<(), Refusal> {
+        dialect::check_request(self.dialect, self.tools_per_request, tools)
+    }
+}

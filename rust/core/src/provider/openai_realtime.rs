@@ -1,0 +1,33 @@
+//! OpenAI Realtime: the items and events of Responses, sent over a session.
+
+use super::listing::type_of;
+use super::neutral::NEUTRAL;
+use super::openai_chat::OPENAI;
+use super::openai_responses::{CONVERSATION, output_item};
+use super::reply::object;
+use super::{Conversation, Listing, Provider, Sent};
+use crate::dialect::WORD_64;
+
+pub(super) const PROVIDERS: &[Provider] = &[Provider {
+    name: "openai-realtime",
+    dialect: &OPENAI,
+    tool_names: Some(WORD_64),
+    // An unknown key draws an error event, and `strict` is one.
+    tool: r#"{"type":"function","name":"$name","description":"$description","parameters":"$schema"}"#,
+    listing: &Listing {
+        holders: &["tools", "session"],
+        is_built_in: |entry| type_of(entry) == "mcp",
+        ..Listing::PLAIN
+    },
+    conversation: Some(&Conversation {
+        // A result is a string, so it holds no media.
+        result: |answer| create(output_item(answer, answer.flagged_text())),
+        say: |text| create((CONVERSATION.say)(text)),
+        ..CONVERSATION
+    }),
+    ..NEUTRAL
+}];
+
+fn create(item: Sent<'_>) -> Sent<'_> {
+    object! {"type": "conversation.item.create", "item": item}
+}

@@ -1,0 +1,164 @@
+//! What reading a response or a stream has in common for every API.
+
+use super::{Answer, Sent, apis};
+use crate::json::{Kind, Str};
+use crate::turn::{At, Body, Ending, Events, Found, Progress, Read, TextBody, Turn, Unreadable, fields};
+
+/// How an API's model answers, and is answered.
+#[derive(Debug)]
+pub struct Conversation {
+    /// A response, in words.
+    pub(super) expected: &'static str,
+    /// Whether arguments are the model's own text. If not, the server parses them, though a stream may carry text.
+    pub sends_text: bool,
+    pub(super) read: fn(&mut dyn Body, At, &mut Turn<Found>) -> Read<Fit>,
+    /// Says whether the event is one of this API's. The function tells whether a name is that of a tool.
+    pub(super) event: fn(&mut dyn Body, At, &mut Progress, IsTool<'_>) -> Read<bool>,
+    pub(super) result: fn(Answer<'_>) -> Sent<'_>,
+    /// The key under which one user message holds all results, where they are not a message each.
+    pub(super) results_key: Option<&'static str>,
+    /// A message of the user's with this text.
+    pub say: fn(&str) -> Sent<'_>,
+}
+
+pub(super) type IsTool<'a> = &'a dyn Fn(&str) -> bool;
+
+/// How much a body looks like a response of one API.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Fit {
+    None,
+    /// It may be a bare message, and those look alike in several APIs.
+    Message,
+    Response,
+    /// It is a piece of a stream.
+    Chunk,
+}
+
+impl Conversation {
+    #[inline]
+    pub fn read(&self, body: &mut dyn Body, turn: &mut Turn<Found>) -> Read<()> {
+        let root = body.root();
+        match (self.read)(body, root, turn)? {
+            Fit::Response => Ok(()),
+            Fit::Message if !turn.calls.is_empty() => Ok(()),
+            fit => self.check_doubtful(body, fit),
+        }
+    }
+
+    /// Taking the wrong thing for a response without calls would end an agent's loop without a word.
+    #[cold]
+    fn check_doubtful(&self, body: &mut dyn Body, fit: Fit) -> Read<()> {
+        let (root, expected) = (body.root(), self.expected);
+        let wrong = |got: &str| Err(Unreadable::Form(format!("expected {expected}, got {got}")));
+        if fit == Fit::Chunk {
+            return wrong("a piece of a stream; feed those to tools.stream()");
+        }
+        for (name, other) in conversations() {
+            let mut turn = Turn::new(Ending::BARE);
+            let other_fit = (other.read)(body, root, &mut turn)?;
+            if other_fit == Fit::Response || (other_fit == Fit::Message && !turn.calls.is_empty()) {
+                return wrong(&format!("a response in the form of '{name}'"));
+            }
+        }
+        check_for_error(body, root, fit == Fit::None)?;
+        if fit == Fit::None { wrong("something else; the events of a stream go to tools.stream()") } else { Ok(()) }
+    }
+
+    /// The messages that carry `answers`.
+    pub fn reply<'a>(&self, answers: impl Iterator<Item = Answer<'a>>) -> Vec<Sent<'a>> {
+        let results: Vec<_> = answers.map(self.result).collect();
+        match self.results_key {
+            Some(key) if !results.is_empty() => {
+                vec![Sent::Object(vec![("role", "user".into()), (key, results.into())])]
+            }
+            _ => results,
+        }
+    }
+}
+
+fn conversations() -> impl Iterator<Item = (&'static str, &'static Conversation)> {
+    apis().filter_map(|api| Some((api.name, api.conversation?)))
+}
+
+/// Fails if `at` reports an error. `is_nothing_else` also takes a message alone for one, as AWS and proxies send it.
+fn check_for_error(body: &mut dyn Body, mut at: At, is_nothing_else: bool) -> Read<()> {
+    body.first(at, |_, first| {
+        at = first;
+        Ok(())
+    })?;
+    fields!(body, at, { kind: "type" | "object", error: "error", message: "message" | "Message" | "detail" });
+    let is_said = (is_nothing_else && body.kind(message) == Kind::String) || body.word(kind)?[..] == *b"error";
+    if error.is_set() || is_said {
+        Err(body.reported(if error.is_set() { error } else { at.or(message) })?)
+    } else {
+        Ok(())
+    }
+}
+
+/// The events of one response, put together.
+#[derive(Debug)]
+pub struct Stream {
+    pub conversation: &'static Conversation,
+    pub progress: Progress,
+    events: Events,
+}
+
+impl Stream {
+    pub fn new(conversation: &'static Conversation) -> Self {
+        Self { conversation, progress: Progress::default(), events: Events::default() }
+    }
+
+    /// Takes one event. After a failure the stream can still be finished, and none of its calls may run.
+    pub fn event(&mut self, body: &mut dyn Body, is_tool: IsTool<'_>) -> Read<()> {
+        self.take(body, is_tool).inspect_err(|_| self.progress.break_off())
+    }
+
+    fn take(&mut self, body: &mut dyn Body, is_tool: IsTool<'_>) -> Read<()> {
+        let root = body.root();
+        if body.kind(root) != Kind::Object {
+            return Err(Unreadable::Form("expected an event, or the bytes of a stream".into()));
+        }
+        if (self.conversation.event)(body, root, &mut self.progress, is_tool)? {
+            return self.progress.spend(0);
+        }
+        check_for_error(body, root, false)?;
+        for (name, other) in conversations() {
+            if (other.event)(body, root, &mut Progress::default(), is_tool) == Ok(true) {
+                return Err(Unreadable::Form(format!("this is an event in the form of '{name}'")));
+            }
+        }
+        // APIs add kinds of event, and SDKs' helpers have their own. A whole response is neither.
+        match (self.conversation.read)(body, root, &mut Turn::new(Ending::BARE))? {
+            Fit::Response => Err(Unreadable::Form("this is a whole response; give it to tools.read()".into())),
+            _ => Ok(()),
+        }
+    }
+
+    /// Takes the bytes of the response, cut anywhere.
+    pub fn bytes(&mut self, bytes: &[u8], is_tool: IsTool<'_>) -> Read<()> {
+        let mut take_all = || {
+            self.events.push(bytes)?;
+            while let Some(event) = self.events.next_event()? {
+                self.take(&mut checked(&event)?, is_tool)?;
+            }
+            Ok(())
+        };
+        take_all().inspect_err(|_| self.progress.break_off())
+    }
+
+    /// Takes what is left at the end of the stream.
+    pub fn finish(&mut self, is_tool: IsTool<'_>) -> Read<()> {
+        match self.events.unterminated().as_deref().map(checked) {
+            Some(Ok(_)) => self.bytes(b"\n\n", is_tool)?,
+            Some(Err(_)) | None => {}
+        }
+        self.progress.conclude();
+        Ok(())
+    }
+}
+
+/// An event is checked whole before any of it is used.
+fn checked(event: &[u8]) -> Read<TextBody<'_>> {
+    let text = Str::from_utf8(event).map_err(|fault| Unreadable::not_json(fault.into()))?;
+    TextBody::new(text).finish().map(|()| TextBody::new(text))
+}

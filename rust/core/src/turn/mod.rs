@@ -1,0 +1,198 @@
+//! One answer of a model: its text, its calls, and whether those may run. Nothing here knows a provider.
+
+mod body;
+mod framing;
+mod leaves;
+mod progress;
+mod text_body;
+
+use smallvec::SmallVec;
+
+pub use body::{At, Body, Cursor};
+pub(crate) use body::{fields, members};
+pub use framing::Events;
+pub(crate) use progress::Slot;
+pub use progress::{Growing, Progress};
+pub use text_body::TextBody;
+
+use crate::issue::{Issue, TRUNCATED};
+
+/// Why a response or an event gives no turn.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Unreadable {
+    /// The host failed, and knows why.
+    Aborted,
+    /// It is no JSON, or it reports an error.
+    Content(String),
+    /// It is another kind of thing than was expected.
+    Form(String),
+}
+
+pub type Read<T> = Result<T, Unreadable>;
+
+/// `P` holds the id, name and arguments of a call.
+#[derive(Debug)]
+pub struct Turn<P> {
+    pub text: String,
+    pub reasoning: String,
+    pub calls: SmallVec<[Call<P>; 2]>,
+    pub ending: Ending,
+}
+
+#[derive(Debug)]
+pub struct Call<P> {
+    pub parts: P,
+    pub state: State,
+}
+
+/// Where the parts of a call are in a [`Body`].
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Found {
+    pub id: At,
+    pub name: At,
+    /// JSON text if it is a string, and else data.
+    pub arguments: At,
+    /// What the call's result must repeat.
+    pub echo: At,
+}
+
+impl<P> Turn<P> {
+    pub fn new(ending: Ending) -> Self {
+        Self { text: String::new(), reasoning: String::new(), calls: SmallVec::new(), ending }
+    }
+
+    pub(crate) fn push(&mut self, parts: P, state: State) {
+        self.move_on();
+        self.calls.push(Call { parts, state });
+    }
+
+    pub(crate) fn stop_calls(&mut self) {
+        let running = self.calls.iter_mut().rev().take_while(|call| call.state != State::Stopped);
+        running.for_each(|call| call.state = State::Stopped);
+    }
+
+    /// Notes that the model has gone on to something after its latest call.
+    pub(crate) fn move_on(&mut self) {
+        if let Some(Call { state: state @ State::Last, .. }) = self.calls.last_mut() {
+            *state = State::Followed;
+        }
+    }
+}
+
+/// What a response says of one call, apart from its stop reason.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum State {
+    /// Nothing, and the response ends with it.
+    Last,
+    /// Something else comes after it.
+    Followed,
+    Complete,
+    Unfinished,
+    Stopped,
+    /// Its pieces cannot be put together with certainty.
+    Garbled,
+}
+
+/// What a call's arguments show of their own end.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Evidence {
+    /// The model's own JSON text. If that was cut, reading it fails.
+    Text,
+    /// No text where text is the form: a call without arguments, or one that was cut before them.
+    Blank,
+    /// Data that the server has parsed, and may have closed itself.
+    Data,
+}
+
+impl Evidence {
+    pub fn of_text(text: &str) -> Self {
+        if text.trim_ascii_start().is_empty() { Self::Blank } else { Self::Text }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Stop {
+    End,
+    Length,
+    Blocked,
+    Malformed,
+}
+
+/// The calls that may run under a stop reason.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Trust {
+    All,
+    ClosedText,
+    AllButLast,
+    NoneYet,
+    None,
+}
+
+/// A stop reason, by what it means.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Ending {
+    pub stop: Option<Stop>,
+    trust: Trust,
+}
+
+impl Ending {
+    /// The caller passed a message without the response around it, and so vouches for it.
+    pub const BARE: Self = Self { stop: None, trust: Trust::All };
+    pub const COMPLETE: Self = Self { stop: Some(Stop::End), trust: Trust::All };
+    /// One of the caller's stop sequences, which can occur inside a call.
+    pub const STOP_SEQUENCE: Self = Self { stop: Some(Stop::End), trust: Trust::AllButLast };
+    pub const LENGTH: Self = Self { stop: Some(Stop::Length), trust: Trust::AllButLast };
+    pub const BLOCKED: Self = Self { stop: Some(Stop::Blocked), trust: Trust::None };
+    pub const MALFORMED: Self = Self { stop: Some(Stop::Malformed), trust: Trust::None };
+    pub const UNKNOWN: Self = Self { stop: None, trust: Trust::ClosedText };
+    pub const UNFINISHED: Self = Self { stop: None, trust: Trust::NoneYet };
+
+    /// Why a call must not run, whatever its arguments are.
+    #[inline]
+    pub fn objection(self, state: State, evidence: impl FnOnce() -> Evidence) -> Option<Issue> {
+        match (self.trust, state) {
+            (Trust::All, State::Last | State::Followed | State::Complete) => None,
+            _ => self.doubt(state, evidence()),
+        }
+    }
+
+    #[cold]
+    fn doubt(self, state: State, evidence: Evidence) -> Option<Issue> {
+        let (code, message) = match (self.trust, state, evidence) {
+            (Trust::None, ..) | (_, State::Stopped, _) => STOPPED,
+            (_, State::Garbled, _) => GARBLED,
+            (Trust::NoneYet, ..) | (_, State::Unfinished, _) => CUT,
+            (Trust::ClosedText, _, Evidence::Data) => STOPPED,
+            (Trust::All, ..)
+            | (_, State::Complete, _)
+            | (Trust::ClosedText, _, Evidence::Text)
+            | (Trust::AllButLast, State::Followed, Evidence::Text | Evidence::Data) => return None,
+            (Trust::ClosedText | Trust::AllButLast, ..) => CUT,
+        };
+        Some(Issue::new(code, message))
+    }
+}
+
+const CUT: (&str, &str) = (TRUNCATED, "The call was truncated before its arguments ended, and was not run.");
+pub const STOPPED_CODE: &str = "stopped";
+const STOPPED: (&str, &str) = (STOPPED_CODE, "The response was stopped, so this call was not run.");
+const GARBLED: (&str, &str) = ("ambiguous", "The pieces of this call do not fit together, so it was not run.");
+
+/// The issue for a call to `name`, which is none of the `known` names.
+#[cold]
+pub fn unknown_tool<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Issue {
+    const LONGEST: usize = 128;
+    let name: String = name.chars().take(LONGEST).collect();
+    let lowercase = name.to_lowercase();
+    let likeness = |known: &str| match lowercase.strip_suffix(&known.to_lowercase()) {
+        // As in `functions.get_user`. The longest match wins.
+        Some(prefix) if !prefix.ends_with(char::is_alphanumeric) => 1.0 + known.len() as f64,
+        _ => strsim::normalized_damerau_levenshtein(&lowercase, &known.to_lowercase()),
+    };
+    let nearest = known.map(|known| (likeness(known), known)).max_by(|left, right| left.0.total_cmp(&right.0));
+    let hint = match nearest {
+        Some((0.7.., nearest)) => format!(" Did you mean '{}'?", nearest.escape_debug()),
+        _ => String::new(),
+    };
+    Issue::new("unknown_tool", format!("Unknown tool '{}'.{hint}", name.escape_debug()))
+}

@@ -1,0 +1,162 @@
+//! JSON text as a [`Body`]. No tree is built: a value is the offset of its first byte.
+
+use std::ops::Range;
+
+use super::{At, Body, Cursor, Read, Unreadable};
+use crate::issue::{Issue, TRUNCATED};
+use crate::json::escape::escape;
+use crate::json::{Fault, FaultKind, Input, Kind, Next, Reader, Str, skip};
+
+pub struct TextBody<'t> {
+    text: Str<'t>,
+    reader: Reader<'t>,
+    root: usize,
+    /// Of the values that were read to their end, the one that ends last. Its container goes on from there.
+    furthest: Range<usize>,
+}
+
+impl Unreadable {
+    #[cold]
+    pub fn not_json(issue: Issue) -> Self {
+        let cause = if issue.code == TRUNCATED { "the text ends early" } else { &issue.message };
+        Self::Content(format!("the response cannot be read as JSON: {cause}"))
+    }
+}
+
+impl<'t> TextBody<'t> {
+    pub fn new(text: Str<'t>) -> Self {
+        let (reader, root) = Reader::whole(text);
+        Self { text, reader, root, furthest: 0..0 }
+    }
+
+    pub fn text(&self) -> Str<'t> {
+        self.text
+    }
+
+    /// Notes that the value at `at` was read, and ends at `end`.
+    #[inline]
+    pub fn passed(&mut self, at: At, end: usize) {
+        if end > self.furthest.end {
+            self.furthest = at.0..end;
+        }
+    }
+
+    #[inline]
+    pub fn end_of(&mut self, at: At) -> Read<usize> {
+        if self.furthest.start == at.0 && !self.furthest.is_empty() {
+            return Ok(self.furthest.end);
+        }
+        skip::value(self.text.as_str(), at.0).map_err(|fault| self.unreadable(fault))
+    }
+
+    /// Checks that the whole text is one JSON value, whatever part of it was read.
+    pub fn finish(&mut self) -> Read<()> {
+        let end = self.end_of(At(self.root))?;
+        self.reader.resume(end);
+        self.reader.finish().map_err(|fault| self.unreadable(fault))
+    }
+
+    #[cold]
+    fn unreadable(&self, fault: Fault) -> Unreadable {
+        Unreadable::not_json(Issue::in_text(fault, self.text.as_str()))
+    }
+
+    /// Moves the reader behind what `cursor` gave last, and says whether that was nothing yet.
+    #[inline]
+    fn resume(&mut self, cursor: &Cursor) -> Read<bool> {
+        let is_first = cursor.position == 0;
+        let position = if is_first { cursor.container.0 + 1 } else { self.end_of(At(cursor.position))? };
+        self.reader.resume(position);
+        Ok(is_first)
+    }
+
+    /// The next wanted member: the position of its key in `keys`, and the offset of its value.
+    #[inline]
+    fn wanted(&mut self, mut is_first: bool, keys: &[&str]) -> Result<Option<(usize, usize)>, Fault> {
+        while let Next::Key(key) = self.reader.next_member(&0, &mut is_first, None)? {
+            let found = match self.reader.string(&key) {
+                Ok(key) => keys.iter().position(|&wanted| wanted == key.as_str()),
+                Err(_) => {
+                    self.reader.resume(skip::value(self.text.as_str(), key)?);
+                    None
+                }
+            };
+            let value = self.reader.member_value(&mut is_first)?;
+            match found {
+                Some(position) => return Ok(Some((position, value))),
+                None => self.reader.resume(skip::value(self.text.as_str(), value)?),
+            }
+        }
+        Ok(None)
+    }
+}
+
+impl Body for TextBody<'_> {
+    fn root(&self) -> At {
+        At(self.root)
+    }
+
+    #[inline]
+    fn kind_of(&self, at: At) -> Kind {
+        self.reader.kind(&at.0)
+    }
+
+    fn member(&mut self, cursor: &mut Cursor, keys: &'static [&'static str]) -> Read<Option<(usize, At)>> {
+        let is_first = self.resume(cursor)?;
+        let Some((position, value)) = self.wanted(is_first, keys).map_err(|fault| self.unreadable(fault))? else {
+            self.passed(cursor.container, self.reader.position());
+            return Ok(None);
+        };
+        if cursor.marks & 1 << position != 0 {
+            return Err(Unreadable::Content(format!("the response repeats the key {:?}", keys[position])));
+        }
+        (cursor.position, cursor.marks) = (value, cursor.marks | 1 << position);
+        Ok(Some((position, if self.reader.kind(&value) == Kind::Null { At::NULL } else { At(value) })))
+    }
+
+    fn item(&mut self, cursor: &mut Cursor) -> Read<Option<At>> {
+        let mut is_first = self.resume(cursor)?;
+        let item = self.reader.next_item(&0, &mut is_first).map_err(|fault| self.unreadable(fault))?;
+        match item {
+            Some(item) => cursor.position = item,
+            None => self.passed(cursor.container, self.reader.position()),
+        }
+        Ok(item.map(At))
+    }
+
+    #[inline]
+    fn exact_string(&mut self, at: At) -> Read<Option<Str<'_>>> {
+        let text = self.text.as_str();
+        match self.reader.string_with_end(at.0) {
+            Ok((string, end)) => {
+                if end > self.furthest.end {
+                    self.furthest = at.0..end;
+                }
+                Ok(Some(string))
+            }
+            Err(fault) if fault.kind == FaultKind::LoneSurrogate => Ok(None),
+            Err(fault) => Err(Unreadable::not_json(Issue::in_text(fault, text))),
+        }
+    }
+
+    fn lossy_string(&mut self, at: At) -> String {
+        let (text, mut pos, mut string) = (self.text.as_str(), at.0 + 1, String::new());
+        while let Some(plain) = text.get(pos..).and_then(|rest| rest.find(['"', '\\'])) {
+            string.push_str(&text[pos..pos + plain]);
+            pos += plain;
+            let (character, end) = match escape(text.as_bytes(), pos) {
+                _ if text.as_bytes()[pos] == b'"' => break,
+                Ok(escaped) => escaped,
+                Err(_) => (char::REPLACEMENT_CHARACTER, pos + r"\ud800".len()),
+            };
+            string.push(character);
+            pos = end;
+        }
+        string
+    }
+
+    fn json(&mut self, at: At) -> Read<Option<String>> {
+        let end = self.end_of(at)?;
+        Ok(Some(self.text.as_str()[at.0..end].to_owned()))
+    }
+}
