@@ -9,32 +9,41 @@ from typing import Any
 from toolwire._cli.inputs import STDIN, BadInput, import_object, names_an_object, parse_json, read_bytes
 from toolwire._cli.terminal import show
 from toolwire._extras import require
-from toolwire.toolbox import Toolbox, app_module, create_llm_tools, rpc_module
+from toolwire.toolbox import Toolbox, app_module, create_llm_tools
 from toolwire.toolbox._modules import Module
 from toolwire.toolbox._sources.openapi.document import Document
+from toolwire.toolbox._sources.openapi.rpc import module_of
 
 
 def load_backend(
-    source: str, base_url: str | None, headers: dict[str, str]
+    source: str,
+    base_url: str | None,
+    headers: dict[str, str],
+    root: str | None = None,
+    include_undescribed: bool = False,
 ) -> tuple[Toolbox, AbstractAsyncContextManager[Any]]:
     """The toolbox, and what to hold open while it is served."""
     if not names_an_object(source):
-        module = _rpc_module(source, base_url)
+        module = _rpc_module(source, base_url, root, include_undescribed)
+    elif root is not None:
+        raise BadInput(source, "only an OpenAPI document takes --root")
     elif isinstance(target := import_object(source), Toolbox):
         if base_url or headers:
             raise BadInput(source, "a toolbox has its own settings, and takes neither --base-url nor --header")
+        if include_undescribed:
+            raise BadInput(source, "a toolbox has its tools already, and takes no --include-undescribed")
         return target, nullcontext()
     elif not callable(getattr(target, "openapi", None)):
         raise BadInput(source, f"expected a toolbox or a FastAPI app, got {type(target).__name__}")
     elif base_url:
         raise BadInput(source, "an app is called in process, and takes no --base-url")
     else:
-        module = app_module(target)
+        module = app_module(target, include_undescribed=include_undescribed)
 
     toolbox = create_llm_tools({"api": (module, {"init": {"headers": headers}})})
     show((f"skipped {name}: {reason}" for name, reason in toolbox.skipped.items()), err=True)
     if not toolbox.tools:
-        raise BadInput(source, "no operation can be a tool; each needs a summary or a description")
+        raise BadInput(source, "no operation can be a tool; each needs a summary, or --include-undescribed")
     return toolbox, module
 
 
@@ -54,12 +63,12 @@ async def aside(source: str, lifespan: AbstractAsyncContextManager[Any]) -> Asyn
             await stack.aclose()
 
 
-def _rpc_module(source: str, base_url: str | None) -> Module:
+def _rpc_module(source: str, base_url: str | None, root: str | None, include_undescribed: bool) -> Module:
     try:
-        document = Document(_piped_document() if source == STDIN else source)
+        document = Document(_piped_document() if source == STDIN else source, root)
         if not base_url and document.server_of() is None:
             raise BadInput(source, "the document names no absolute server URL; pass --base-url")
-        return rpc_module(document.root, base_url)
+        return module_of(document, base_url, include_undescribed=include_undescribed)
     except OSError as error:
         raise BadInput(source, error.strerror) from None
     except ValueError as error:

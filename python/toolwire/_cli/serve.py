@@ -34,12 +34,28 @@ def _parse_headers(context: click.Context, option: click.Parameter, values: tupl
     callback=_parse_headers,
     help="Sent with every request, and never shown to the model. May be repeated.",
 )
+@click.option(
+    "--root",
+    metavar="FOLDER",
+    type=click.Path(exists=True, file_okay=False),
+    help="Lets a $ref of the document reach the files inside this folder.",
+)
+@click.option("--include-undescribed", is_flag=True, help="Also serve operations with no summary or description.")
 @click.option("--http", is_flag=True, help="Serve streamable HTTP at /mcp, not standard input and output.")
 @click.option("--host", default="127.0.0.1", show_default=True, help="With --http. Clients are not authenticated.")
 @click.option(
     "--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="With --http; 0 picks one."
 )
-def serve(source: str, base_url: str | None, headers: dict[str, str], http: bool, host: str, port: int) -> None:
+def serve(
+    source: str,
+    base_url: str | None,
+    headers: dict[str, str],
+    root: str | None,
+    include_undescribed: bool,
+    http: bool,
+    host: str,
+    port: int,
+) -> None:
     """Serve a back end's tools over MCP.
 
     SOURCE is an OpenAPI document in JSON or YAML, or module:name for a toolbox or a FastAPI app.
@@ -52,7 +68,7 @@ def serve(source: str, base_url: str | None, headers: dict[str, str], http: bool
     from toolwire._cli.backend import aside, load_backend
 
     try:
-        toolbox, lifespan = load_backend(source, base_url, headers)
+        toolbox, lifespan = load_backend(source, base_url, headers, root, include_undescribed)
         from toolwire.integrations.mcp import mcp_server, serve_http, serve_stdio
     except ModuleNotFoundError as error:
         raise BadInput(source, error) from None

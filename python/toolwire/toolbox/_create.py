@@ -12,7 +12,7 @@ from toolwire.toolbox._router import Router
 from toolwire.toolbox._sources.function import FunctionHandler
 from toolwire.toolbox._sources.openapi.init import Init, InitSource
 from toolwire.toolbox._sources.openapi.method import RpcMethod
-from toolwire.toolbox._tool import Settings, Tool
+from toolwire.toolbox._tool import Settings, Tool, logger
 from toolwire.toolbox._toolbox import Toolbox
 
 
@@ -43,7 +43,17 @@ def create_llm_tools(
     if not (result_formatter in (None, "mcp") or callable(result_formatter)):
         raise ValueError(f'result_formatter must be None, "mcp" or a callable, not {result_formatter!r}')
     settings = Settings({} if meta is None else meta, caller, on_execute, on_error, result_formatter, lax)
-    offered = {(prefix, name): offer for prefix, entry in modules.items() for name, offer in _offers(entry)}
+    found = {(prefix, name): offer for prefix, entry in modules.items() for name, offer in _offers(entry)}
+    undescribed = {
+        key for key, (member, details, _) in found.items() if isinstance(member, RpcMethod) and not details.text
+    }
+    if undescribed:
+        logger.warning(
+            "HTTP operations left out for lack of a summary or description: %d; "
+            "include_undescribed=True (--include-undescribed on the command line) offers them",
+            len(undescribed),
+        )
+    offered = {key: offer for key, offer in found.items() if key not in undescribed}
     tools, skipped = [], {}
     for name, (member, details, init) in zip(portable_names(list(offered)), offered.values(), strict=True):
         try:
@@ -65,9 +75,6 @@ def _offers(entry: Any) -> Iterator[tuple[str, tuple[Any, Operation, InitSource]
         raise TypeError('a module can be paired with {"init": ...} only')
     init = Init.source(options.get("init"))
     for name, member in members_of(module).items():
-        if isinstance(member, RpcMethod):
-            details = member._operation if member._operation.text else None
-        else:
-            details = operation_of(member)
+        details = member._operation if isinstance(member, RpcMethod) else operation_of(member)
         if details is not None and not details.tool_disable:
             yield name, (member, details, init)

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Self, TypeVar, overload
@@ -9,6 +10,7 @@ from typing import Any, Self, TypeVar, overload
 F = TypeVar("F", bound=Callable[..., Any])
 
 _MARK = "__toolwire_operation__"
+_SENTENCE_END = re.compile(r"[.!?]?[ \t\r]*(\n|$)|[.!?] ")
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +43,8 @@ class Operation:
     def text(self) -> str:
         """The description that the model reads; empty if there is none."""
         parts = [self.tool_description] if self.tool_description else [self.summary, self.description]
+        if not self.tool_description and self.summary and _opens_with(self.description or "", self.summary):
+            parts = [self.description]
         return "\n".join(part for part in parts if part and not part.isspace())
 
 
@@ -82,6 +86,12 @@ def operation_of(member: object) -> Operation | None:
     """What `@operation` recorded on a function or method, if anything."""
     found = inspect.getattr_static(_underlying(member), _MARK, None)
     return found if isinstance(found, Operation) else None
+
+
+def _opens_with(description: str, summary: str) -> bool:
+    """Whether the first sentence or line of `description` is `summary`."""
+    said, text = summary.strip().rstrip(".").casefold(), description.strip().casefold()
+    return text.startswith(said) and _SENTENCE_END.match(text, len(said)) is not None
 
 
 def _mark(details: Operation, function: Any) -> Any:

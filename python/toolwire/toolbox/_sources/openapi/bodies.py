@@ -1,145 +1,197 @@
 """Request bodies: which media type to send, and how a value is written in it."""
 
-import binascii
 import re
-from base64 import b64decode
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from mimetypes import guess_extension
-from typing import Any, Literal
+from abc import ABC, abstractmethod
+from typing import Any
 
 from toolwire import SchemaError
 from toolwire._errors import ToolError
+from toolwire.toolbox._sources.openapi import media_types as media
 from toolwire.toolbox._sources.openapi.document import Node, expect
+from toolwire.toolbox._sources.openapi.fields import Field, File, encoded, multipart_body
 from toolwire.toolbox._sources.openapi.keywords import types_of
-from toolwire.toolbox._sources.openapi.parameters import Style, to_json, to_text
+from toolwire.toolbox._sources.openapi.parameters import to_json, to_text
 from toolwire.toolbox._sources.openapi.schemas import Schemas, properties_of
 
-FORM = "application/x-www-form-urlencoded"
-MULTIPART = "multipart/form-data"
-_OCTETS = "application/octet-stream"
-_DATA_URL = re.compile(r"data:([\w.+-]+/[\w.+-]+)?(?:;[\w.+-]+=[\w.+-]+)*;base64,", re.ASCII)
 _FILE_HINT = "the content as text, or binary content as a base64 data: URL"
-
-Kind = Literal["json", "form", "multipart", "text", "file"]
-_PREFERENCE: tuple[Kind, ...] = ("json", "form", "multipart", "text", "file")
-
-
-@dataclass(frozen=True, slots=True)
-class Body:
-    kind: Kind
-    media_type: str
-    schema: Any
-    """As the document has it."""
-    styles: dict[str, Style] = field(default_factory=dict)
-    part_types: dict[str, str] = field(default_factory=dict)
-    files: tuple[str, ...] = ()
-
-    @property
-    def hint(self) -> str | None:
-        """What the model must know beyond the schema."""
-        if self.kind == "file":
-            return f"Give {_FILE_HINT}."
-        return f"For {', '.join(self.files)}, give {_FILE_HINT}." if self.files else None
-
-    def encode(self, value: Any) -> tuple[str | None, dict[str, Any]]:
-        """The content type to send (None where the client adds one), and the arguments of `build_request`."""
-        if self.kind == "json":
-            return self.media_type, {"content": to_json(value).encode()}
-        if value is None:
-            return None, {}
-        if self.kind == "text":
-            return self.media_type, {"content": to_text(value).encode()}
-        if self.kind == "file":
-            content, media_type = _file(value)
-            return (media_type or _OCTETS) if "*" in self.media_type else self.media_type, {"content": content}
-        if not isinstance(value, dict):
-            raise ToolError("body: expected an object of form fields")
-        if self.kind == "multipart":
-            return None, {"files": [part for name, item in value.items() for part in self._parts(name, item)]}
-        pairs = (pair for name, item in value.items() for pair in self._style(name, item).pairs(name, item))
-        return self.media_type, {"content": "&".join(map("=".join, pairs)).replace("%20", "+").encode()}
-
-    def _style(self, name: str, value: Any) -> Style:
-        return self.styles.get(name) or Style(as_json=isinstance(value, dict))
-
-    def _parts(self, name: str, value: Any) -> Iterator[tuple[str, tuple[str | None, bytes, str | None]]]:
-        declared = self.part_types.get(name)
-        whole = not isinstance(value, list) or (declared is not None and is_json(declared) and name not in self.files)
-        for item in [value] if whole else value:
-            if name in self.files and isinstance(item, str):
-                content, media_type = _file(item)
-                extension = (guess_extension(media_type) if media_type else None) or ""
-                yield name, (name + extension, content, media_type or declared or _OCTETS)
-            elif item is not None:
-                default = "application/json" if isinstance(item, dict | list) else None
-                yield name, (None, to_text(item).encode(), declared or default)
+_ENCODED_FILE_HINT = "the content already encoded, or as a base64 data: URL"
+_LINE_BREAK = re.compile(r"\r\n|\r|\n")
+_ORDINARY_FIELD = Field()
 
 
-def choose_body(content: Node, schemas: Schemas) -> Body:
+class Body(ABC):
+    hint: str | None = None
+    """What the model must know beyond the schema."""
+
+    def __init__(self, media_type: str, schema: Any) -> None:
+        self.media_type = media_type
+        self.schema = schema
+        """As the document has it."""
+
+    @abstractmethod
+    def encode(self, value: Any) -> tuple[str, bytes]:
+        """The content type and the content."""
+
+
+class JsonBody(Body):
+    def encode(self, value: Any) -> tuple[str, bytes]:
+        return self.media_type, to_json(value).encode()
+
+
+class TextBody(Body):
+    def encode(self, value: Any) -> tuple[str, bytes]:
+        return self.media_type, encoded(to_text(value), self.media_type)
+
+
+class FileBody(Body):
+    def __init__(self, media_type: str, file: File) -> None:
+        super().__init__(media_type, {"type": "string"})
+        self._file = file
+        self.hint = f"Give {_ENCODED_FILE_HINT if file.encoding else _FILE_HINT}."
+
+    def encode(self, value: Any) -> tuple[str, bytes]:
+        content, media_type = self._file.read(value)
+        return (media_type or media.OCTETS) if "*" in self.media_type else self.media_type, content
+
+
+class SequenceBody(Body):
+    """A list as JSON Lines, a JSON text sequence or server-sent events."""
+
+    def encode(self, value: Any) -> tuple[str, bytes]:
+        if media.essence(self.media_type) == media.EVENTS:
+            return self.media_type, "".join(map(_event, _expected(value, list))).encode()
+        start = media.RECORD_SEPARATOR if media.is_json_sequence(self.media_type) else ""
+        return self.media_type, "".join(f"{start}{to_json(item)}\n" for item in _expected(value, list)).encode()
+
+
+class _FieldsBody(Body):
+    def __init__(self, media_type: str, node: Node, schemas: Schemas, *, multipart: bool) -> None:
+        super().__init__(media_type, node.get("schema") or {"type": "object"})
+        encodings = expect(node.get("encoding"), dict, "encoding")
+        declared: dict[str, list[Any]] = {}
+        for part in schemas.alternatives(self.schema):
+            for name, member in properties_of(part).items():
+                declared.setdefault(name, []).append(member)
+        self._fields = {
+            name: Field.of(declared.get(name, []), encodings.get(name), schemas, multipart=multipart)
+            for name in {**declared, **encodings}
+        }
+        self.hint = _files_hint(self._fields)
+
+    def _given(self, value: Any) -> list[tuple[Field, str, Any]]:
+        return [(self._fields.get(name, _ORDINARY_FIELD), name, item) for name, item in _expected(value, dict).items()]
+
+
+class FormBody(_FieldsBody):
+    def pairs(self, value: Any) -> list[tuple[str, str]]:
+        return [pair for field, name, item in self._given(value) for pair in field.pairs(name, item)]
+
+    def encode(self, value: Any) -> tuple[str, bytes]:
+        return self.media_type, "&".join(map("=".join, self.pairs(value))).replace("%20", "+").encode()
+
+
+class MultipartBody(_FieldsBody):
+    def encode(self, value: Any) -> tuple[str, bytes]:
+        parts = (part for field, name, item in self._given(value) for part in field.parts(name, item))
+        return multipart_body(self.media_type, parts)
+
+
+class PositionalBody(Body):
+    """A list as the unnamed parts of a multipart body."""
+
+    def __init__(self, media_type: str, node: Node, schemas: Schemas) -> None:
+        super().__init__(media_type, _list_schema(node))
+        if media.essence(media_type) == media.MULTIPART:
+            raise SchemaError(f"a list cannot be written as {media.MULTIPART}, whose parts need names")
+        parts = list(schemas.parts(self.schema))
+        rest = [part["items"] for part in parts if "items" in part]
+        first = next((expect(part["prefixItems"], list, "prefixItems") for part in parts if "prefixItems" in part), [])
+        encodings, otherwise = expect(node.get("prefixEncoding"), list, "prefixEncoding"), node.get("itemEncoding")
+        # The last field stands for every later item too.
+        self._fields = [
+            Field.of(first[at : at + 1] or rest, (encodings[at : at + 1] or [otherwise])[0], schemas, multipart=True)
+            for at in range(max(len(first), len(encodings)) + 1)
+        ]
+        names = [f"item {at}" for at in range(len(self._fields) - 1)] + ["each further item"]
+        self.hint = _files_hint(dict(zip(names, self._fields, strict=True)))
+
+    def encode(self, value: Any) -> tuple[str, bytes]:
+        last = len(self._fields) - 1
+        parts = (self._fields[min(at, last)].part(item) for at, item in enumerate(_expected(value, list)))
+        return multipart_body(self.media_type, parts)
+
+
+_PREFERENCE = (JsonBody, FormBody, MultipartBody, SequenceBody, PositionalBody, TextBody, FileBody)
+
+
+def choose_body(content: dict[str, Node], schemas: Schemas) -> Body:
     """The best way to send a body that the document offers in the media types of `content`."""
-    offers = (_body(str(name), expect(media, dict, "a media type"), schemas) for name, media in content.items())
-    if usable := [body for body in offers if body is not None]:
-        return min(usable, key=lambda body: (_PREFERENCE.index(body.kind), body.media_type != "application/json"))
-    raise SchemaError(f"a structured body cannot be written as {' or '.join(content)}")
+    usable, faults = [], []
+    for media_type, node in content.items():
+        try:
+            usable.append(_body(media_type, node, schemas))
+        except SchemaError as error:
+            faults.append(str(error))
+    if not usable:
+        raise SchemaError("; ".join(dict.fromkeys(faults)))
+    return min(usable, key=lambda body: (_PREFERENCE.index(type(body)), body.media_type != media.JSON))
 
 
-def essence(media_type: str) -> str:
-    return media_type.partition(";")[0].strip().lower()
-
-
-def is_json(media_type: str) -> bool:
-    return essence(media_type).endswith(("/json", "+json"))
-
-
-def _body(media_type: str, media: Node, schemas: Schemas) -> Body | None:
-    schema, name = media.get("schema"), essence(media_type)
-    if name in (FORM, MULTIPART):
-        return _form(name, schema or {"type": "object"}, expect(media.get("encoding"), dict, "encoding"), schemas)
+def _body(media_type: str, node: Node, schemas: Schemas) -> Body:
+    schema, name = node.get("schema"), media.essence(media_type)
     parts = list(schemas.alternatives(schema))
-    if is_json(name) or (name in ("*/*", "application/*") and not any(map(_is_file, parts))):
-        return Body("json", "application/json" if "*" in name else media_type, schema)
-    if name != _OCTETS and any(
-        "properties" in part or {"object", "array"} & {*map(str, types_of(part))} for part in parts
-    ):
-        return None
+    types = {str(each) for part in parts for each in types_of(part)}
+    has_properties = any("properties" in part for part in parts)
+    is_list = "itemSchema" in node or types == {"array"}
+    if name == media.FORM:
+        return FormBody(name, node, schemas, multipart=False)
+    if name.startswith("multipart/") and "*" not in name:
+        if is_list or node.keys() & {"prefixEncoding", "itemEncoding"}:
+            return PositionalBody(media_type, node, schemas)
+        if name == media.MULTIPART or has_properties:
+            return MultipartBody(name if name == media.MULTIPART else media_type, node, schemas, multipart=True)
+    if is_list and (name == media.EVENTS or media.is_json_lines(name) or media.is_json_sequence(name)):
+        return SequenceBody(media_type, _list_schema(node))
+    file = File.of(parts)
+    if media.is_json(name) or (name in ("*/*", "application/*") and file is None):
+        return JsonBody(
+            media.JSON if "*" in name else media_type, _list_schema(node) if "itemSchema" in node else schema
+        )
+    if "itemSchema" in node or (name != media.OCTETS and (has_properties or types & {"object", "array"})):
+        raise SchemaError(f"a structured body cannot be written as {media_type}")
     if name.startswith("text/") or name.endswith(("/xml", "+xml")):
-        return Body("text", "text/plain" if "*" in name else media_type, schema or {"type": "string"})
-    return Body("file", media_type, {"type": "string"})
+        return TextBody("text/plain" if "*" in name else media_type, schema or {"type": "string"})
+    return FileBody(media_type, file or File.of([{"format": "binary"} | part for part in parts]) or File())
 
 
-def _form(media_type: str, schema: Any, encoding: Node, schemas: Schemas) -> Body:
-    encodings = {name: expect(node, dict, "an encoding") for name, node in encoding.items()}
-    if media_type == FORM:
-        swagger = schemas.document.is_swagger
-        styled = {name: node for name, node in encodings.items() if swagger or node.keys() & {"style", "explode"}}
-        styles = {name: Style.of(node, "query", swagger=swagger) for name, node in styled.items()}
-        return Body("form", media_type, schema, styles=styles)
-    declared = {name: str(node.get("contentType", "*")).partition(",")[0] for name, node in encodings.items()}
-    files = (
-        name
-        for part in schemas.alternatives(schema)
-        for name, member in properties_of(part).items()
-        for option in schemas.alternatives(member)
-        if _is_file(option) or any(map(_is_file, schemas.alternatives(option.get("items"))))
-    )
-    part_types = {name: each for name, each in declared.items() if "*" not in each}
-    return Body("multipart", media_type, schema, part_types=part_types, files=tuple(dict.fromkeys(files)))
+def _list_schema(node: Node) -> Any:
+    """OpenAPI 3.2 describes a sequence as a whole by `schema`, and each of its items by `itemSchema`."""
+    by_item = {"type": "array", "items": node.get("itemSchema", True)}
+    if node.get("schema") is None:
+        return by_item
+    return {"allOf": [node["schema"], by_item]} if "itemSchema" in node else node["schema"]
 
 
-def _is_file(schema: Node) -> bool:
-    return (
-        schema.get("type") == "file"
-        or "binary" in (schema.get("format"), schema.get("contentEncoding"))
-        or ("contentMediaType" in schema and not is_json(str(schema["contentMediaType"])))
-    )
+def _files_hint(fields: dict[str, Field]) -> str | None:
+    by_hint: dict[str, list[str]] = {}
+    for name, field in fields.items():
+        if field.file is not None:
+            by_hint.setdefault(_ENCODED_FILE_HINT if field.file.encoding else _FILE_HINT, []).append(str(name))
+    return "\n".join(f"For {', '.join(names)}, give {hint}." for hint, names in by_hint.items()) or None
 
 
-def _file(text: str) -> tuple[bytes, str | None]:
-    """The content of a file argument, and its media type if it gives one."""
-    if (match := _DATA_URL.match(text)) is None:
-        return text.encode(), None
-    try:
-        return b64decode(text[match.end() :].encode(), validate=True), match[1]
-    except binascii.Error:
-        raise ToolError("body: a data: URL holds invalid base64") from None
+def _event(event: Any) -> str:
+    lines = []
+    for name, value in _expected(event, dict).items():
+        texts = [] if value is None else _LINE_BREAK.split(to_text(value))
+        if name not in ("event", "data", "id", "retry") or (name != "data" and len(texts) > 1):
+            raise ToolError("body: an event has only data, and an event, id and retry of one line each")
+        lines += [f"{name}: {text}\n" for text in texts]
+    return "".join(lines) + "\n"
+
+
+def _expected(value: Any, kind: type) -> Any:
+    """A document's schema may allow more than its media type can hold."""
+    if not isinstance(value, kind):
+        raise ToolError(f"body: expected {'an object of fields' if kind is dict else 'a list'}")
+    return value

@@ -1,51 +1,81 @@
 """An OpenAPI document: reading it, and following its references."""
 
-import json
-import os
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
-from urllib.parse import unquote
+from typing import Any, NamedTuple, TypeVar
+from urllib.parse import unquote, urljoin
 
 from toolwire import SchemaError
-from toolwire._extras import require
-from toolwire.toolbox._sources.openapi.limits import MAX_BYTES, MAX_DEPTH, check_limits, too_deep, too_large
+from toolwire.toolbox._sources.openapi.files import FilePath, Folder, Reference, read
+from toolwire.toolbox._sources.openapi.limits import MAX_DEPTH, check_limits
 
 T = TypeVar("T")
 Node = dict[str, Any]
-Source = str | os.PathLike[str] | Mapping[str, Any]
+Source = FilePath | Mapping[str, Any]
+
+
+class Address(NamedTuple):
+    """Where a reference leads, however it is spelt."""
+
+    file: Path | None
+    """None for the main document."""
+    pointer: str
+
+    @property
+    def name(self) -> str:
+        return self.pointer.rpartition("/")[2] or (self.file.stem if self.file else "")
 
 
 class Document:
-    def __init__(self, source: Source) -> None:
-        root = dict(source) if isinstance(source, Mapping) else _read(source)
-        if not isinstance(root, dict) or not root.keys() & {"openapi", "swagger"}:
+    def __init__(self, source: Source, root: FilePath | None = None) -> None:
+        """References may reach the files inside the folder `root`. Without it, no other file is read."""
+        if isinstance(source, str) and source.startswith(("http://", "https://")):
+            raise SchemaError("a document is never fetched from a URL: download it, and pass its path or its data")
+        path, data = (None, dict(source)) if isinstance(source, Mapping) else (Path(source), read(Path(source)))
+        if not isinstance(data, dict) or not data.keys() & {"openapi", "swagger"}:
             raise SchemaError('not an OpenAPI document: it has no "openapi" or "swagger" key')
-        check_limits(root)
-        version = str(root.get("openapi") or root.get("swagger"))
+        size = check_limits(data)
+        version = str(data.get("openapi") or data.get("swagger"))
         if not version.startswith(("2", "3")):
-            raise SchemaError(f"OpenAPI {version[:20]} is not supported; 2.0, 3.0 and 3.1 are")
-        self.root: Node = root
+            raise SchemaError(f"OpenAPI {version[:20]} is not supported; 2.0, 3.0, 3.1 and 3.2 are")
+        self.root: Node = data
         self.is_swagger = version.startswith("2")
         self.has_json_schema = not version.startswith(("2", "3.0"))
         """Whether its schemas are JSON Schema 2020-12, rather than OpenAPI's older variant."""
+        self.is_3_2 = version.startswith("3.2")
+        self._folder = None if root is None else Folder(root, path, data, size)
+        self._targets: dict[Address, Any] = {}
+
+    def address(self, reference: Any) -> Address:
+        if not isinstance(reference, str):
+            raise SchemaError(f"a $ref must be a string, not {type(reference).__name__}")
+        name, _, fragment = reference.partition("#")
+        if self._is_own_uri(name):
+            return Address(None, unquote(fragment))
+        if self._folder is not None:
+            file = self._folder.locate(reference)
+            return Address(None if file == self._folder.main else file, unquote(fragment))
+        if name:
+            raise SchemaError(
+                f"the $ref {reference!r} points outside the document; "
+                "pass root= (--root on the command line) to let it reach the files inside a folder"
+            )
+        return Address(None, unquote(fragment))
 
     def target(self, reference: Any) -> Any:
-        """What a `$ref` points to. Nothing outside the document is ever read."""
-        if not isinstance(reference, str) or not reference.startswith("#"):
-            raise SchemaError(f"the $ref {reference!r} points outside the document; bundle the document into one file")
-        node: Any = self.root
-        try:
-            head, *tokens = unquote(reference).split("/")
-            if head != "#":
-                raise LookupError
-            for token in tokens:
-                node = node[int(token) if isinstance(node, list) else token.replace("~1", "/").replace("~0", "~")]
-        except (LookupError, TypeError, ValueError):
-            raise SchemaError(f"the $ref {reference!r} points to nothing in the document") from None
-        return node
+        """What a `$ref` points to."""
+        return self._target(reference, 0)
+
+    def is_same(self, text: Any, reference: str) -> bool:
+        """Whether `text`, which stands in the same file as the `$ref` `reference`, points to the same place."""
+        if isinstance(reference, Reference):
+            text = Reference(text)
+            text.file = reference.file
+        with suppress(SchemaError):
+            return self.address(text) == self.address(reference)
+        return False
 
     def resolve(self, node: Any, what: str) -> Node:
         """An object that may be a reference, with what stands beside the reference laid over it."""
@@ -77,11 +107,41 @@ class Document:
         return frozenset((str(key.get("in")), str(key.get("name")).lower()) for key in keys)
 
     def _security_schemes(self) -> Iterator[Node]:
-        components = expect(self.root.get("components"), dict, "components")
-        schemes = self.root.get("securityDefinitions") or components.get("securitySchemes")
-        for scheme in expect(schemes, dict, "the security schemes").values():
-            with suppress(SchemaError):  # A broken scheme is no fault of any one operation.
+        schemes: Node = {}
+        with suppress(SchemaError):  # A broken scheme is no fault of any one operation.
+            components = self.resolve(self.root.get("components"), "components")
+            schemes = self.resolve(self.root.get("securityDefinitions") or components.get("securitySchemes"), "schemes")
+        for scheme in schemes.values():
+            with suppress(SchemaError):
                 yield self.resolve(scheme, "a security scheme")
+
+    def _is_own_uri(self, name: str) -> bool:
+        """OpenAPI 3.2 lets a document give itself a URI, and refer to itself by it."""
+        with suppress(ValueError):
+            return bool(name) and isinstance(own := self.root.get("$self"), str) and urljoin(own, name) == own
+        return False
+
+    def _target(self, reference: Any, depth: int) -> Any:
+        if (address := self.address(reference)) in self._targets:
+            return self._targets[address]
+        node: Any = self._folder.content(address.file) if self._folder and address.file else self.root
+        head, *tokens = address.pointer.split("/")
+        try:
+            if head:
+                raise LookupError
+            for token in tokens:
+                key = token.replace("~1", "/").replace("~0", "~")
+                # A split document often has a whole section, such as `schemas`, in another file.
+                while isinstance(node, dict) and key not in node and "$ref" in node and depth < MAX_DEPTH:
+                    depth += 1
+                    node = self._target(node["$ref"], depth)
+                node = node[int(key) if isinstance(node, list) else key]
+        except SchemaError:
+            raise
+        except (LookupError, TypeError, ValueError):
+            raise SchemaError(f"the $ref {reference!r} points to nothing in {address.file or 'the document'}") from None
+        self._targets[address] = node
+        return node
 
 
 def expect(value: Any, kind: type[T], what: str) -> T:
@@ -91,29 +151,3 @@ def expect(value: Any, kind: type[T], what: str) -> T:
     if not isinstance(value, kind):
         raise SchemaError(f"{what} must be {'an object' if kind is dict else 'a list'}, not {type(value).__name__}")
     return value
-
-
-def _read(source: str | os.PathLike[str]) -> Any:
-    if isinstance(source, str) and source.startswith(("http://", "https://")):
-        raise SchemaError("a document is never fetched from a URL: download it, and pass its path or its data")
-    path = Path(source)
-    with path.open("rb") as file:
-        content = file.read(MAX_BYTES + 1)
-    if len(content) > MAX_BYTES:
-        raise too_large()
-    is_json = path.suffix.lower() == ".json"
-    try:
-        return json.loads(content) if is_json else _read_yaml(content)
-    except RecursionError:
-        raise too_deep() from None
-    except SchemaError:
-        raise
-    except ValueError as error:
-        raise SchemaError(f"{path} is not valid {'JSON' if is_json else 'YAML'}: {error}") from None
-
-
-def _read_yaml(content: bytes) -> Any:
-    require("yaml", "openapi")
-    from toolwire.toolbox._sources.openapi import yaml12
-
-    return yaml12.load(content)

@@ -2,22 +2,28 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
 
 from toolwire import SchemaError
 from toolwire._errors import ToolError
-from toolwire.toolbox._sources.openapi.bodies import FORM, MULTIPART, Body, choose_body, essence
+from toolwire.toolbox._sources.openapi import swagger
+from toolwire.toolbox._sources.openapi.bodies import Body, FormBody, JsonBody, choose_body
+from toolwire.toolbox._sources.openapi.definitions import Part
 from toolwire.toolbox._sources.openapi.document import Node, expect
+from toolwire.toolbox._sources.openapi.entries import Entry
 from toolwire.toolbox._sources.openapi.init import Init, has_control_characters
-from toolwire.toolbox._sources.openapi.keywords import types_of
+from toolwire.toolbox._sources.openapi.keywords import described, types_of
+from toolwire.toolbox._sources.openapi.media_types import accepted_by, content_of
 from toolwire.toolbox._sources.openapi.parameters import Style
-from toolwire.toolbox._sources.openapi.schemas import Schemas
+from toolwire.toolbox._sources.openapi.schemas import Schemas, properties_of
 
 GROUPS = {"path": "params", "query": "query", "header": "headers"}
 """The argument that holds the parameters of each location."""
 
+_LOCATIONS = frozenset({*GROUPS, "cookie", "querystring"})
+_SWAGGER_LOCATIONS = _LOCATIONS | {"body", "formData"}
 _PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 _TRANSPORT_HEADERS = frozenset(
     {"accept", "accept-encoding", "connection", "content-length", "content-type", "host", "transfer-encoding"}
@@ -38,36 +44,45 @@ class Outgoing:
 
     method: str
     path: str
-    query: list[tuple[str, str]]
-    headers: dict[str, str]
-    content: dict[str, Any] = field(default_factory=dict)
+    query: list[tuple[str, ...]]
+    """Names with their values, or one text that is the whole query."""
+    headers: list[tuple[str, str]]
+    """By lower-case name."""
+    content: bytes | None
+    accept: str | None
 
 
 class Endpoint:
-    def __init__(self, schemas: Schemas, path: str, method: str, path_item: Node, node: Node) -> None:
+    def __init__(self, schemas: Schemas, entry: Entry) -> None:
         self._schemas = schemas
         self._document = document = schemas.document
-        self._method = method
-        self._used: list[Any] = []
+        self._entry = entry
+        self._uses: dict[str, None] = {}
+        self._accept = accepted_by(entry.node, document)
         # A fragment only tells two operations on one path apart.
-        self._path, _, fixed_query = path.partition("#")[0].partition("?")
+        self._path, _, fixed_query = entry.path.partition("#")[0].partition("?")
         self._fixed_query = [pair.partition("=")[::2] for pair in fixed_query.split("&") if pair and "{" not in pair]
-        declared = self._declared(path_item, node)
+        declared = self._declared(entry.path_item, entry.node)
         self._groups: dict[str, dict[str, _Parameter]] = {group: {} for group in GROUPS.values()}
         for name in _PLACEHOLDER.findall(self._path):
             found = declared.get(("path", name), {"schema": {"type": "string"}})
-            self._groups["params"][name] = self._parameter(found | {"required": True}, "path")
+            self._add_parameter(found | {"name": name, "required": True}, "path")
         for key, name in re.findall(r"([^&=]+)=\{([^{}]+)\}", fixed_query):
             if ("query", key) not in declared:
                 found = declared.get(("path", name), {"schema": {"type": "string"}})
                 declared["query", key] = found | {"name": key, "required": True}
         for (location, key), parameter in declared.items():
             if self._is_offered(location, key):
-                self._groups[GROUPS[location]][str(parameter["name"])] = self._parameter(parameter, location)
-        request_body = self._swagger_body(node, declared) if document.is_swagger else node.get("requestBody")
-        self._body, self._body_argument = self._read_body(document.resolve(request_body, "a request body"))
+                self._add_parameter(parameter, location)
+        self._wholes: dict[str, _Parameter] = {}
+        """The arguments that are one value each, and no group of parameters."""
+        self._query_string = self._read_query_string(declared)
+        body = entry.node.get("requestBody")
+        if document.is_swagger:
+            body = swagger.request_body(entry.node, declared, document) or body
+        self._body = self._read_whole("body", document.resolve(body, "a request body"))
 
-    def schema(self, init: Init) -> Node:
+    def arguments(self, init: Init) -> Part:
         """The JSON Schema of the arguments, without the parameters that `init` sets."""
         arguments: dict[str, _Parameter] = {}
         for group, parameters in self._groups.items():
@@ -79,25 +94,34 @@ class Endpoint:
             if offered:
                 schema = _closed_object(offered)
                 arguments[group] = _Parameter(schema, "required" in schema)
-        if self._body_argument is not None:
-            arguments["body"] = self._body_argument
-        definitions = self._schemas.definitions(self._used)
-        return _closed_object(arguments) | ({"$defs": definitions} if definitions else {})
+        return Part(_closed_object(arguments | self._wholes), tuple(self._uses))
 
     def request(self, arguments: Node) -> Outgoing:
         """The request that validated arguments ask for."""
-        query = [pair for name, value, style in self._given(arguments, "query") for pair in style.pairs(name, value)]
-        headers = {}
-        for name, value, style in self._given(arguments, "headers"):
-            headers[name.lower()] = text = style.header_text(value).strip(" \t")
-            if has_control_characters(text):
-                raise ToolError(f"headers.{name}: a header cannot hold a line break or a control character")
-        content: Node = {}
-        if self._body is not None and "body" in arguments:
+        headers, content = [*self._headers(arguments)], None
+        # Only JSON can write a null.
+        if self._body and "body" in arguments and (arguments["body"] is not None or isinstance(self._body, JsonBody)):
             media_type, content = self._body.encode(arguments["body"])
-            if media_type is not None:
-                headers["content-type"] = media_type
-        return Outgoing(self._method, self._fill(arguments), self._fixed_query + query, headers, content)
+            headers.append(("content-type", media_type))
+        query = [*self._fixed_query, *self._query(arguments)]
+        return Outgoing(self._entry.method, self._fill(arguments), query, headers, content, self._accept)
+
+    def _query(self, arguments: Node) -> Iterator[tuple[str, ...]]:
+        if self._query_string is None:
+            for name, value, style in self._given(arguments, "query"):
+                yield from style.pairs(name, value)
+        elif (value := arguments.get("query")) is not None:
+            if isinstance(self._query_string, FormBody):
+                yield from self._query_string.pairs(value)
+            else:
+                yield (quote(self._query_string.encode(value)[1], safe=""),)
+
+    def _headers(self, arguments: Node) -> Iterator[tuple[str, str]]:
+        for name, value, style in self._given(arguments, "headers"):
+            for line in value if self._entry.repeats_headers and isinstance(value, list) else [value]:
+                if has_control_characters(text := style.header_text(line).strip(" \t")):
+                    raise ToolError(f"headers.{name}: a header cannot hold a line break or a control character")
+                yield name.lower(), text
 
     def _given(self, arguments: Node, group: str) -> Iterator[tuple[str, Any, Style]]:
         for name, value in arguments.get(group, {}).items():
@@ -127,6 +151,8 @@ class Endpoint:
                 if not parameter.keys() >= {"in", "name"}:
                     raise SchemaError('a parameter must have "in" and "name"')
                 location, name = str(parameter["in"]), str(parameter["name"])
+                if location not in (_SWAGGER_LOCATIONS if self._document.is_swagger else _LOCATIONS):
+                    raise SchemaError(f"the parameter {name!r} is in {location!r}, which this OpenAPI version lacks")
                 declared[location, name.lower() if location == "header" else name] = parameter
         return declared
 
@@ -137,50 +163,48 @@ class Endpoint:
             return name not in _TRANSPORT_HEADERS and not _CREDENTIAL_HEADER.search(name)
         return location == "query" and all(name != fixed for fixed, _ in self._fixed_query)
 
-    def _parameter(self, node: Node, location: str) -> _Parameter:
-        media = next(iter(expect(node.get("content"), dict, "content").values()), None)
+    def _add_parameter(self, node: Node, location: str) -> None:
+        group, name = GROUPS[location], str(node["name"])
+        media = next(iter(content_of(node, self._document).values()), {})
         # OpenAPI 2.0 writes the schema's keywords on the parameter itself.
-        declared = expect(media, dict, "a media type").get("schema", node.get("schema", node))
-        schema = _described(self._schemas.convert(declared, self._used), node.get("description"))
+        part = self._schemas.convert(media.get("schema", node.get("schema", node)))
+        schema = self._argument(part, node, group, name)
         required = node.get("required") is True
         options = (option for option in (schema, *schema.get("anyOf", ())) if isinstance(option, dict))
         if not required and any("null" in types_of(option) for option in options):
             # Null is never sent, so a strict dialect need not tell it from absence.
             schema.setdefault("default", None)
-        return _Parameter(schema, required, Style.of(node, location, swagger=self._document.is_swagger))
+        self._groups[group][name] = _Parameter(schema, required, Style.of(node, location, self._document))
 
-    def _swagger_body(self, node: Node, declared: dict[tuple[str, str], Node]) -> Node | None:
-        """OpenAPI 2.0's `body` and `formData` parameters as a 3.0 request body."""
-        consumes = [*map(str, expect(node.get("consumes", self._document.root.get("consumes")), list, "consumes"))]
-        for (location, _), parameter in declared.items():
-            if location == "body":
-                media = {"schema": parameter.get("schema")}
-                return parameter | {"content": dict.fromkeys(consumes or ["application/json"], media)}
-        form = {name: parameter for (location, name), parameter in declared.items() if location == "formData"}
-        if not form:
+    def _read_query_string(self, declared: dict[tuple[str, str], Node]) -> Body | None:
+        """OpenAPI 3.2 can describe the whole query as one value, which is written as a body is."""
+        if not (found := [parameter for (location, _), parameter in declared.items() if location == "querystring"]):
             return None
-        required = [name for name, parameter in form.items() if parameter.get("required") is True]
-        offered = {*map(essence, consumes)}
-        has_file = any(parameter.get("type") == "file" for parameter in form.values())
-        media_type = MULTIPART if has_file or (MULTIPART in offered and FORM not in offered) else FORM
-        schema = {"type": "object", "properties": form, "required": required, "additionalProperties": False}
-        return {"required": bool(required), "content": {media_type: {"schema": schema, "encoding": form}}}
+        if len(found) > 1 or self._groups["query"] or not found[0].get("content"):
+            raise SchemaError("a querystring parameter must have content, and be the only one in the query")
+        return self._read_whole("query", found[0])
 
-    def _read_body(self, node: Node) -> tuple[Body | None, _Parameter | None]:
-        if not (content := expect(node.get("content"), dict, "content")):
-            return None, None
+    def _read_whole(self, argument: str, node: Node) -> Body | None:
+        if not (content := content_of(node, self._document)):
+            return None
         body = choose_body(content, self._schemas)
+        parts = self._schemas.alternatives(body.schema) if argument == "query" else ()
+        names = (name for part in parts for name in properties_of(part))
+        hidden = frozenset(name for name in names if not self._is_offered("query", str(name)))
         # Without defaults a PATCH body follows `UpdateDTO`: absent keeps, and null clears.
-        schema = self._schemas.convert(body.schema, self._used, defaults=self._method != "PATCH")
-        schema = _described(schema, node.get("description"))
+        is_patch = argument == "body" and self._entry.method == "PATCH"
+        schema = self._argument(
+            self._schemas.convert(body.schema, defaults=not is_patch, hidden=hidden), node, argument
+        )
         if body.hint:
             schema["description"] = f"{schema.get('description', '')}\n{body.hint}".strip()
-        return body, _Parameter(schema, node.get("required") is True)
+        self._wholes[argument] = _Parameter(schema, node.get("required") is True)
+        return body
 
-
-def _described(schema: Any, description: Any) -> Node:
-    node: Node = schema if isinstance(schema, dict) else {} if schema else {"not": {}}
-    return node | {"description": str(description)} if description else node
+    def _argument(self, part: Part, owner: Node, *path: str) -> Node:
+        self._schemas.definitions.check(part, path)
+        self._uses |= dict.fromkeys(part.uses)
+        return described(part.schema, owner.get("description"))
 
 
 def _closed_object(members: dict[str, _Parameter]) -> Node:

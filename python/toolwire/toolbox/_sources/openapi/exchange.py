@@ -44,10 +44,15 @@ class Exchange:
         target = base.raw_path.partition(b"?")[0].rstrip(b"/") + outgoing.path.encode()
         if query:
             target += b"?" + "&".join(map("=".join, query)).encode()
-        headers = {name.encode(): value.encode() for name, value in {**outgoing.headers, **init.headers}.items()}
-        if "files" in outgoing.content:
-            headers.pop(b"content-type", None)  # Only the client knows the boundary.
-        self._request = client.build_request(outgoing.method, base, headers=headers, **outgoing.content)
+        fixed_headers = dict(init.headers)
+        if dict(outgoing.headers).get("content-type", "").startswith("multipart/"):
+            fixed_headers.pop("content-type", None)  # It would lack the boundary.
+        if outgoing.accept and client.headers.get("accept", "*/*") == "*/*":
+            fixed_headers.setdefault("accept", outgoing.accept)
+        lines = [*(line for line in outgoing.headers if line[0] not in fixed_headers), *fixed_headers.items()]
+        headers = [(name.encode(), value.encode()) for name, value in lines]
+        self._request = client.build_request(outgoing.method, base, headers=headers, content=outgoing.content)
+        self._request.method = outgoing.method  # A method is case-sensitive, and the client capitalises it.
         # Set afterwards, because a client with `params` would rewrite the query in its own style.
         self._request.url = base.copy_with(raw_path=target)
         if init.cookies:
@@ -60,7 +65,7 @@ class Exchange:
         # One deadline for the whole exchange: a server that drips bytes never trips a read time-out.
         deadline = asyncio.timeout(seconds)
         try:
-            async with deadline, aclosing(await self._send()) as response:
+            async with deadline, aclosing(await self._send(limits.max_response_bytes)) as response:
                 return await self._read(response, limits.max_response_bytes)
         except TimeoutError:
             if not deadline.expired():
@@ -75,14 +80,15 @@ class Exchange:
             message = message[:_MAX_ERROR_CHARACTERS] + "…"
         return ToolError(message, status=status)
 
-    async def _send(self) -> httpx2.Response:
+    async def _send(self, limit: int) -> httpx2.Response:
         # httpx2 would carry every header but `Authorization` to another origin, so redirects are followed here.
         request = self._request
         for _ in range(_MAX_REDIRECTS + 1):
             response = await self._client.send(request, stream=True, follow_redirects=False)
             if (following := response.next_request) is None:
                 return response
-            await response.aclose()
+            async with aclosing(response):
+                await _content(response, limit)  # A server takes an early close for a client that has gone.
             status, place = response.status_code, following.url.copy_with(userinfo=b"")
             if following.url.origin != request.url.origin:
                 raise self.failure(f"HTTP {status}: a redirect to another origin was not followed: {place}", status)
@@ -98,11 +104,7 @@ class Exchange:
         raise ToolError(f"The request was redirected more than {_MAX_REDIRECTS} times.")
 
     async def _read(self, response: httpx2.Response, limit: int) -> Any:
-        content = bytearray()
-        async for chunk in response.aiter_bytes():
-            content += chunk
-            if len(content) > limit:
-                break
+        content = await _content(response, limit)
         status = response.status_code
         # A redirect that is left by now names no place.
         if status >= 300 and status != httpx2.codes.NOT_MODIFIED:
@@ -115,8 +117,8 @@ class Exchange:
     def _secrets(self) -> set[str]:
         """What the application, and not the model, put into the request, in the spellings of a likely echo."""
         values = [unquote(value) for _, value in self._fixed_query]
-        for name, value in self._request.headers.items():
-            if name not in _PUBLIC_HEADERS and value != self._outgoing.headers.get(name):
+        for name, value in self._request.headers.multi_items():
+            if name not in _PUBLIC_HEADERS and (name, value) not in self._outgoing.headers:
                 values += [value, value.rpartition(" ")[2]]
                 if name == "cookie":
                     values += [cookie.partition("=")[2] for cookie in value.split("; ")]
@@ -132,3 +134,13 @@ class Exchange:
                 value.replace("/", r"\/"),
             )
         }
+
+
+async def _content(response: httpx2.Response, limit: int) -> bytearray:
+    """The body, as far as the first piece that passes `limit`."""
+    content = bytearray()
+    async for chunk in response.aiter_bytes():
+        content += chunk
+        if len(content) > limit:
+            break
+    return content

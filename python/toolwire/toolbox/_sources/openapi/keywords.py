@@ -6,11 +6,16 @@ from functools import lru_cache
 from typing import Any
 
 from toolwire import SchemaError, Validator
+from toolwire._results.jsonable import jsonable
 from toolwire.toolbox._sources.openapi.document import Node
 from toolwire.toolbox._sources.openapi.parameters import to_text
 
 ANNOTATIONS = frozenset({"title", "description", "default", "deprecated"})
 COMBINATORS = ("allOf", "anyOf", "oneOf")
+ONE_SCHEMA = frozenset(
+    {"items", "contains", "additionalProperties", "propertyNames", "unevaluatedItems", "unevaluatedProperties"}
+    | {"not", "if", "then", "else"}
+)
 
 _EXCLUSIVE_BOUNDS = {"exclusiveMinimum": "minimum", "exclusiveMaximum": "maximum"}
 _TYPES: dict[str, tuple[type, ...]] = {
@@ -61,6 +66,7 @@ _IS_WELL_FORMED: dict[str, Callable[[Any], bool]] = {
 }
 PLAIN = ANNOTATIONS | {"const", "dependentRequired", *_IS_WELL_FORMED}
 """The keywords that hold no schema."""
+_ALSO_STATED = "The API also states: "
 
 
 def types_of(schema: Node) -> list[Any]:
@@ -92,7 +98,16 @@ def leave_slips_to_the_server(schema: Node) -> None:
             slips["enum"] = schema["enum"]
     if slips:
         said = "; ".join(f"{key} {to_text(schema.pop(key))}" for key in slips)
-        schema["description"] = f"{schema.get('description', '')}\nThe API also states: {said}".strip()
+        schema["description"] = f"{schema.get('description', '')}\n{_ALSO_STATED}{said}".strip()
+
+
+def described(schema: Any, description: Any) -> Node:
+    """A copy of `schema` with its owner's description. The keywords that its own description states stay."""
+    node: Node = dict(schema) if isinstance(schema, dict) else {} if schema else {"not": {}}
+    if description:
+        _, marker, stated = node.get("description", "").rpartition(_ALSO_STATED)
+        node["description"] = jsonable(f"{description}\n{marker}{stated}" if marker else str(description))
+    return node
 
 
 def with_null(schema: Node) -> Node:

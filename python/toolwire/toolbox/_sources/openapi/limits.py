@@ -21,8 +21,11 @@ def too_large() -> SchemaError:
     return SchemaError(f"the document exceeds the size limit of {MAX_BYTES >> 20} MiB, with its aliases expanded")
 
 
-def check_limits(document: dict[str, Any]) -> None:
-    """Refuse data that nests or expands past the limits. A shared value is visited once, but counted at each use."""
+def check_limits(document: dict[str, Any] | list[Any]) -> int:
+    """The size of data, which is refused if it nests or expands past the limits.
+
+    A shared value is visited once, but counted at each use.
+    """
     measured: dict[int, tuple[int, int]] = {}
 
     def measure(node: Any, depth: int) -> tuple[int, int]:
@@ -43,4 +46,4 @@ def check_limits(document: dict[str, Any]) -> None:
         result = measured[id(node)] = size, height + 1
         return result
 
-    measure(document, 1)
+    return measure(document, 1)[0]

@@ -1,8 +1,7 @@
 """An HTTP operation as a callable, and as the handler of a tool."""
 
-import re
-from collections.abc import Awaitable, Callable, Iterator, Mapping
-from dataclasses import dataclass
+import logging
+from collections.abc import Awaitable, Callable, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -10,44 +9,37 @@ from toolwire import SchemaError, Validator, assert_dto
 from toolwire._tags import ToolMeta
 from toolwire.toolbox._operation import Operation
 from toolwire.toolbox._runners import ASYNC, Runner
-from toolwire.toolbox._sources.handler import Handler
-from toolwire.toolbox._sources.openapi.document import Node, expect
+from toolwire.toolbox._sources.handler import Handler, Report
+from toolwire.toolbox._sources.openapi.document import Node
 from toolwire.toolbox._sources.openapi.endpoint import GROUPS, Endpoint, Outgoing
+from toolwire.toolbox._sources.openapi.entries import Entry
 from toolwire.toolbox._sources.openapi.init import Init, InitSource
 from toolwire.toolbox._sources.openapi.schemas import Schemas
 
-Send = Callable[[Outgoing, Init, ToolMeta], Awaitable[Any]]
+Send = Callable[[Outgoing, Init, ToolMeta, Report], Awaitable[Any]]
 
-_METHODS = frozenset({"get", "put", "post", "delete", "options", "head", "patch", "trace"})
-
-
-@dataclass(frozen=True, slots=True)
-class Entry:
-    """An operation as its document lists it, not yet read."""
-
-    path: str
-    method: str
-    path_item: Node
-    node: Node
-    fault: str | None = None
-    """Why it is already known to be unusable."""
-
-    @property
-    def name(self) -> str:
-        made_up = "_".join(re.findall(r"\w+", f"{self.method.lower()} {self.path}"))
-        return str(self.node.get("operationId") or made_up)
+logger = logging.getLogger("toolwire")
 
 
 class RpcMethod:
     """One operation. Awaiting a call validates its arguments, sends the request and gives the response's body."""
 
-    def __init__(self, schemas: Schemas, entry: Entry, send: Send, returns: Any = Any) -> None:
+    def __init__(
+        self,
+        schemas: Schemas,
+        entry: Entry,
+        operation: Operation,
+        send: Send,
+        returns: Any = Any,
+        declare: Callable[[Node], Any] = dict,
+    ) -> None:
+        """`declare` makes the declaration of the arguments from their JSON Schema."""
         self._schemas = schemas
         self._entry = entry
+        self._operation = operation
         self._send = send
         self._returns = returns
-        # A fault is reported through `skipped`, which lists described operations only.
-        self._operation = Operation.from_openapi(entry.node or {"summary": entry.fault})
+        self._declare = declare
         self._validators: dict[tuple[frozenset[str], frozenset[str]], tuple[Handler, Validator[Any]]] = {}
 
     def __repr__(self) -> str:
@@ -62,31 +54,41 @@ class RpcMethod:
             handler = self._handler(options)
             self._validators[key] = handler, Validator(handler.declaration)
         handler, validator = self._validators[key]
-        return await self._request(validator.validate(handler.prepare(arguments)), options, call_meta)
+        return await self._request(validator.validate(handler.prepare(arguments)), options, call_meta, None)
 
     @cached_property
     def _endpoint(self) -> Endpoint:
-        entry = self._entry
-        if entry.fault is not None:
-            raise SchemaError(entry.fault)
-        return Endpoint(self._schemas, entry.path, entry.method, entry.path_item, entry.node)
+        if self._entry.fault is not None:
+            raise SchemaError(self._entry.fault)
+        return Endpoint(self._schemas, self._entry)
 
     def _handler(self, init: InitSource) -> Handler:
         return _HttpHandler(self, init)
 
-    async def _request(self, arguments: Node, init: InitSource, meta: ToolMeta) -> Any:
-        return await self._send(self._endpoint.request(arguments), await _resolved(init, meta), meta)
+    async def _request(self, arguments: Node, init: InitSource, meta: ToolMeta, report: Report | None) -> Any:
+        outgoing = self._endpoint.request(arguments)
+        return await self._send(outgoing, await _resolved(init, meta), meta, report or self._log)
+
+    async def _log(self, error: Exception) -> None:
+        logger.error("%s %s failed after its response", self._entry.method, self._entry.path, exc_info=error)
 
 
 class _HttpHandler(Handler):
     def __init__(self, method: RpcMethod, init: InitSource) -> None:
+        self._arguments = method._endpoint.arguments(init if isinstance(init, Init) else Init())
+        self._definitions = method._schemas.definitions
+        self.compiles_lazily = not self._definitions.are_large(self._arguments.uses)
         self.operation = method._operation
-        self.declaration = method._endpoint.schema(init if isinstance(init, Init) else Init())
         self.returns = method._returns
         self.http_method = method._entry.method
         self._method = method
         self._init = init
-        self._unused = {*GROUPS.values(), "body"} - self.declaration["properties"].keys()
+        self._unused = {*GROUPS.values(), "body"} - self._arguments.schema["properties"].keys()
+
+    @cached_property
+    def declaration(self) -> Any:
+        definitions = self._definitions.reached(self._arguments.uses)
+        return self._method._declare(self._arguments.schema | ({"$defs": definitions} if definitions else {}))
 
     def prepare(self, arguments: Any) -> Any:
         """An empty group that the operation does not have says nothing, so it is no unknown key."""
@@ -96,24 +98,7 @@ class _HttpHandler(Handler):
         return {key: value for key, value in data.items() if key not in self._unused or value not in ({}, None)}
 
     async def run(self, arguments: Node, meta: ToolMeta, runner: Runner) -> Any:
-        return await runner.work(self._method._request, arguments, self._init, meta)
-
-
-def entries_of(schemas: Schemas) -> Iterator[Entry]:
-    document = schemas.document
-    for path, node in expect(document.root.get("paths"), dict, "paths").items():
-        if str(path).startswith("x-"):
-            continue
-        try:
-            path_item = document.resolve(node, "a path item")
-        except SchemaError as error:
-            yield Entry(str(path), "", {}, {}, str(error))
-            continue
-        for method in filter(_METHODS.__contains__, path_item):
-            try:
-                yield Entry(str(path), method.upper(), path_item, document.resolve(path_item[method], "an operation"))
-            except SchemaError as error:
-                yield Entry(str(path), method.upper(), {}, {}, str(error))
+        return await runner.work(self._method._request, arguments, self._init, meta, self.report)
 
 
 def by_distinct_name(methods: list[tuple[str, RpcMethod]]) -> dict[str, RpcMethod]:

@@ -4,33 +4,39 @@ import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, Self
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
-from toolwire.toolbox._sources.openapi.document import Node, expect
+from toolwire import SchemaError
+from toolwire.toolbox._sources.openapi.document import Document, Node, expect
 
 _DELIMITERS = {"spaceDelimited": "%20", "pipeDelimited": "%7C", "tabDelimited": "%09"}
+_STYLES = frozenset({"simple", "label", "matrix", "form", "deepObject", *_DELIMITERS})
 _COLLECTION_STYLES = {"ssv": "spaceDelimited", "pipes": "pipeDelimited", "tsv": "tabDelimited"}
 # What `allowReserved` leaves alone: not `&`, `#` or `+`, which would end the value or change it.
 _RESERVED = ":/?@!$'()*,;=[]"
+_RESERVED_IN_PATH = ":@!$&'()*+,;="
 
 
 @dataclass(frozen=True, slots=True)
 class Style:
     name: str = "form"
     explode: bool = True
-    allow_reserved: bool = False
+    unescaped: str = ""
     as_json: bool = False
 
     @classmethod
-    def of(cls, node: Node, location: str, *, swagger: bool) -> Self:
+    def of(cls, node: Node, location: str, document: Document) -> Self:
         """The style of a parameter, or of a form field's encoding."""
         default = "simple" if location in ("path", "header") else "form"
-        if swagger:
+        if document.is_swagger:
             collection = str(node.get("collectionFormat"))
             return cls(_COLLECTION_STYLES.get(collection, default), collection == "multi")
-        name = str(node.get("style") or default)
-        as_json = any("json" in media_type for media_type in expect(node.get("content"), dict, "content"))
-        return cls(name, bool(node.get("explode", name == "form")), bool(node.get("allowReserved")), as_json)
+        if (name := str(node.get("style") or default)) not in _STYLES:
+            raise SchemaError(f"the style {name!r} is not defined for the {location}")
+        reserved = _RESERVED if location != "path" else _RESERVED_IN_PATH if document.is_3_2 else ""
+        as_json = any("json" in str(media_type) for media_type in expect(node.get("content"), dict, "content"))
+        explode = bool(node.get("explode", name == "form"))
+        return cls(name, explode, reserved if node.get("allowReserved") else "", as_json)
 
     def pairs(self, name: str, value: Any) -> list[tuple[str, str]]:
         """Percent-encoded pairs for a query or a form. Null gives none."""
@@ -55,14 +61,16 @@ class Style:
         """Percent-encoded text for a placeholder of a path."""
         value = to_json(value) if self.as_json else value
         if self.name == "label":
-            return "." + self._joined(value, "." if self.explode else ",", escape)
+            return "." + self._joined(value, "." if self.explode else ",", self._escape)
         if self.name == "matrix":
-            pairs = Style("form", self.explode).pairs(name, value)
+            pairs = Style("form", self.explode, self.unescaped).pairs(name, value)
             return "".join(f";{key}={text}" if text else f";{key}" for key, text in pairs)
-        return self._joined(value, _DELIMITERS.get(self.name, ","), escape)
+        return self._joined(value, _DELIMITERS.get(self.name, ","), self._escape)
 
     def header_text(self, value: Any) -> str:
-        return to_json(value) if self.as_json else self._joined(value, ",", to_text)
+        return (
+            to_json(value) if self.as_json else self._joined(value, unquote(_DELIMITERS.get(self.name, ",")), to_text)
+        )
 
     def _joined(self, value: Any, delimiter: str, write: Callable[[Any], str]) -> str:
         if isinstance(value, dict) and self.explode:
@@ -70,7 +78,7 @@ class Style:
         return delimiter.join(map(write, _flattened(value)))
 
     def _escape(self, value: Any) -> str:
-        return quote(to_text(value), safe=_RESERVED if self.allow_reserved else "")
+        return quote(to_text(value), safe=self.unescaped)
 
 
 def to_json(value: Any) -> str:

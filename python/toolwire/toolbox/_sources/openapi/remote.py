@@ -10,11 +10,12 @@ from typing import Any
 import httpx2
 
 from toolwire._tags import ToolMeta
+from toolwire.toolbox._sources.handler import Report
 from toolwire.toolbox._sources.openapi.document import Document
 from toolwire.toolbox._sources.openapi.endpoint import Outgoing
+from toolwire.toolbox._sources.openapi.entries import Entry
 from toolwire.toolbox._sources.openapi.exchange import Exchange, Limits
 from toolwire.toolbox._sources.openapi.init import Init
-from toolwire.toolbox._sources.openapi.method import Entry
 
 
 class Remote:
@@ -34,7 +35,7 @@ class Remote:
         self._pools: dict[asyncio.AbstractEventLoop, httpx2.AsyncClient] = {}
         self._lock = threading.Lock()
 
-    async def send(self, entry: Entry, outgoing: Outgoing, init: Init, meta: ToolMeta) -> Any:
+    async def send(self, entry: Entry, outgoing: Outgoing, init: Init, meta: ToolMeta, report: Report) -> Any:
         home = self._base_url or self._document.server_of()
         server = self._base_url or self._document.server_of(entry.node, entry.path_item)
         if server is None:

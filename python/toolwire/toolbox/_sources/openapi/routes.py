@@ -1,6 +1,7 @@
-"""What a FastAPI app's routes know beyond its document: function names, and tagged fields. Imports the extra."""
+"""What a FastAPI app's routes know beyond its document: function names, types and tagged fields. Imports the extra."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
@@ -13,55 +14,105 @@ from fastapi.utils import generate_unique_id
 
 from toolwire._results.marks import Marks
 from toolwire._results.redact import without_marked
+from toolwire.toolbox._sources.openapi.app_types import AppType, Path
 from toolwire.toolbox._sources.openapi.document import Document
+from toolwire.toolbox._sources.openapi.endpoint import GROUPS
+from toolwire.toolbox._sources.openapi.entries import Entry, entries_of
 from toolwire.toolbox._sources.openapi.in_process import InProcess
-from toolwire.toolbox._sources.openapi.method import Entry, RpcMethod, by_distinct_name, entries_of
+from toolwire.toolbox._sources.openapi.judged import judged_by
+from toolwire.toolbox._sources.openapi.keywords import ANNOTATIONS
+from toolwire.toolbox._sources.openapi.media_types import MULTIPART
+from toolwire.toolbox._sources.openapi.method import RpcMethod, by_distinct_name
+from toolwire.toolbox._sources.openapi.mounts import Site, sites_of
 from toolwire.toolbox._sources.openapi.schemas import Schemas, properties_of
 
 _TIME = r"[0-9]{2}:[0-9]{2}(:[0-9]{2}(\.[0-9]+)?)?(Z|[+-][0-9]{2}:[0-9]{2})?$"
 _OFFSET_OPTIONAL = {"time": f"^{_TIME}", "date-time": f"^[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}T{_TIME}"}
 
 
-def methods_of(app: FastAPI, in_process: InProcess) -> dict[str, RpcMethod]:
-    # `openapi()` caches its result, which would hide routes that are added later from the app's own documentation.
-    cached = app.openapi_schema
-    schemas = Schemas(Document(json.loads(json.dumps(app.openapi()), object_hook=_offset_optional)))
-    app.openapi_schema = cached
-    documented = [route for route in in_process.routes if hasattr(route, "response_model") and route.include_in_schema]
-    routes = {(route.path_format, method): route for route in documented for method in route.methods}
-    uses = Counter(route.name for route in routes.values())
-    methods = []
-    for entry in entries_of(schemas):
-        name = entry.name
-        returns: Any = Any
-        if (route := routes.get((entry.path, entry.method))) is not None:
-            if uses[route.name] == 1 and name == generate_unique_id(route):
-                name = route.name
-            returns = Union[route.response_model, get_typed_return_annotation(route.endpoint)]  # noqa: UP007
-            entry = _without_hidden_arguments(entry, route, schemas)
-        methods.append((name, RpcMethod(schemas, entry, partial(in_process.send, route), returns)))
+def methods_of(app: FastAPI, in_process: InProcess, *, include_undescribed: bool) -> dict[str, RpcMethod]:
+    methods: list[tuple[str, RpcMethod]] = []
+    for site in sites_of(app):
+        taken = {name for name, _ in methods}
+        for name, method in _methods_at(site, in_process, include_undescribed):
+            methods.append(("_".join([*re.findall(r"\w+", site.prefix), name]) if name in taken else name, method))
     return by_distinct_name(methods)
 
 
-def _offset_optional(node: dict[str, Any]) -> dict[str, Any]:
-    """The formats that FastAPI names insist on an offset, which the app does not, and may even refuse."""
+def _methods_at(site: Site, in_process: InProcess, include_undescribed: bool) -> Iterator[tuple[str, RpcMethod]]:
+    # `openapi()` caches its result, which would hide routes that are added later from the app's own documentation.
+    cached = site.app.openapi_schema
+    schemas = Schemas(Document(json.loads(json.dumps(site.app.openapi()), object_hook=_as_pydantic_reads)))
+    site.app.openapi_schema = cached
+    documented = [route for route in site.routes if hasattr(route, "response_model") and route.include_in_schema]
+    routes = {(route.path_format, method): route for route in documented for method in route.methods}
+    uses = Counter(route.name for route in routes.values())
+    for listed in entries_of(schemas.document):
+        name, entry = listed.name, replace(listed, path=site.prefix + listed.path, repeats_headers=True)
+        operation = entry.operation(include_undescribed=include_undescribed)
+        route = routes.get((listed.path, listed.method))
+        send = partial(in_process.send, site, route)
+        if route is None:
+            yield name, RpcMethod(schemas, entry, operation, send)
+            continue
+        if uses[route.name] == 1 and name == generate_unique_id(route):
+            name = route.name
+        returns: Any = Union[route.response_model, get_typed_return_annotation(route.endpoint)]  # noqa: UP007
+        _keep_untyped_fields_text(entry, schemas)
+        entry, types = _read_arguments(entry, route, schemas)
+        yield name, RpcMethod(schemas, entry, operation, send, returns, partial(judged_by, types))
+
+
+def _as_pydantic_reads(node: dict[str, Any]) -> dict[str, Any]:
+    # The formats that FastAPI names insist on an offset, which the app does not, and may even refuse.
     if node.get("type") == "string" and (pattern := _OFFSET_OPTIONAL.get(str(node.get("format")))):
         said = f"{node.get('description', '')}\nAn ISO 8601 {node.pop('format')}.".strip()
         return {"pattern": pattern, **node, "description": said}
+    # Pydantic needs the tag of a union even where each member has a default for it.
+    if isinstance(node.get("oneOf"), list) and isinstance(node.get("discriminator"), dict) and "required" not in node:
+        node["required"] = [node.pop("discriminator").get("propertyName")]
     return node
 
 
-def _without_hidden_arguments(entry: Entry, route: Any, schemas: Schemas) -> Entry:
-    """FastAPI documents `Serial` and `Sensitive` fields like any other."""
-    hidden = {field.alias for field in get_flat_params(route.dependant) if _marks(field).hidden}
-    parameters = entry.node.get("parameters", [])
-    required = [each["name"] for each in parameters if each.get("name") in hidden and each.get("required")]
+def _keep_untyped_fields_text(entry: Entry, schemas: Schemas) -> None:
+    """To OpenAPI a part without a type is a file. FastAPI gives its files a type."""
+    if media := entry.node.get("requestBody", {}).get("content", {}).get(MULTIPART):
+        for part in schemas.parts(media.get("schema")):
+            for name, member in properties_of(part).items():
+                if any(option.keys() <= ANNOTATIONS for option in schemas.alternatives(member)):
+                    media.setdefault("encoding", {}).setdefault(name, {"contentType": "text/plain"})
+
+
+def _read_arguments(entry: Entry, route: Any, schemas: Schemas) -> tuple[Entry, dict[Path, AppType]]:
+    """The entry without its hidden arguments, and the types of the others.
+
+    FastAPI documents `Serial` and `Sensitive` fields like any other.
+    """
+    fields = get_flat_params(route.dependant)
+    offered, required = [], []
+    types: dict[Path, AppType] = {}
+    for parameter in entry.node.get("parameters", []):
+        readers = [field for field in fields if _is_documented_by(field, parameter)]
+        if any(_marks(field).hidden for field in readers):
+            required += [parameter["name"]] if parameter.get("required") else []
+            continue
+        offered.append(parameter)
+        if readers and parameter["in"] in GROUPS:
+            types[GROUPS[parameter["in"]], parameter["name"]] = AppType(readers[0])
     if route.body_field is not None:
-        for media in entry.node.get("requestBody", {}).get("content", {}).values():
-            required += _hide(media.get("schema"), _marks(route.body_field), schemas, set())
-    fault = f"the hidden field {required[0]!r} has no default, so no call could succeed" if required else None
-    node = entry.node | {"parameters": [each for each in parameters if each.get("name") not in hidden]}
-    return replace(entry, node=node, fault=fault)
+        marks, content = _marks(route.body_field), entry.node.get("requestBody", {}).get("content", {})
+        found = [each for media in content.values() for each in _hide(media.get("schema"), marks, schemas, set())]
+        required += [name for name, is_required in found if is_required]
+        types[("body",)] = AppType(route.body_field, marks if found else None)
+    fault = f"the hidden field {required[0]!r} has no default, so no call could succeed" if required else entry.fault
+    return replace(entry, node=entry.node | {"parameters": offered}, fault=fault), types
+
+
+def _is_documented_by(field: Any, parameter: dict[str, Any]) -> bool:
+    """A field of a parameter model does not know its location, nor that a header's name has hyphens."""
+    name, location = getattr(field, "validation_alias", None) or field.alias, getattr(field.field_info, "in_", None)
+    names = (name, name.replace("_", "-")) if parameter.get("in") == "header" else (name,)
+    return parameter.get("name") in names and (location is None or location.value == parameter.get("in"))
 
 
 def _marks(field: Any) -> Marks:
@@ -69,8 +120,8 @@ def _marks(field: Any) -> Marks:
     return Marks([info.annotation, *(Annotated[Any, each] for each in info.metadata)], inbound=True)
 
 
-def _hide(schema: Any, marks: Marks, schemas: Schemas, seen: set[int]) -> Iterator[str]:
-    """Mark the hidden properties under `schema` as `readOnly`, in place. Yields those that are required."""
+def _hide(schema: Any, marks: Marks, schemas: Schemas, seen: set[int]) -> Iterator[tuple[str, bool]]:
+    """Mark the hidden properties under `schema` as `readOnly`, in place. Yields each, and whether it is required."""
     for part in schemas.alternatives(schema):
         if id(part) in seen:
             continue
@@ -83,7 +134,6 @@ def _hide(schema: Any, marks: Marks, schemas: Schemas, seen: set[int]) -> Iterat
                 continue
             member["readOnly"] = True
             part["additionalProperties"] = False  # Or a call could still supply it.
-            if name in part.get("required", ()):
-                yield name
+            yield name, name in part.get("required", ())
         for member in (part.get("items"), part.get("additionalProperties"), *part.get("prefixItems", ())):
             yield from _hide(member, marks.element, schemas, seen)

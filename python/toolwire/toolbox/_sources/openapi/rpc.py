@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING
 from toolwire._extras import require
 from toolwire.toolbox._modules import Module
 from toolwire.toolbox._sources.openapi.document import Document, Source
+from toolwire.toolbox._sources.openapi.entries import entries_of
+from toolwire.toolbox._sources.openapi.files import FilePath
 from toolwire.toolbox._sources.openapi.limits import MAX_RESPONSE_BYTES, TIMEOUT
-from toolwire.toolbox._sources.openapi.method import RpcMethod, by_distinct_name, entries_of
+from toolwire.toolbox._sources.openapi.method import RpcMethod, by_distinct_name
 from toolwire.toolbox._sources.openapi.schemas import Schemas
 
 if TYPE_CHECKING:
@@ -21,8 +23,10 @@ def rpc_module(
     client: "httpx2.AsyncClient | None" = None,
     timeout: float | None = TIMEOUT,
     max_response_bytes: int = MAX_RESPONSE_BYTES,
+    root: FilePath | None = None,
+    include_undescribed: bool = False,
 ) -> Module:
-    """One async callable for each operation of an OpenAPI 2.0, 3.0 or 3.1 document, named by its operationId.
+    """One async callable for each operation of an OpenAPI 2.0 to 3.2 document, named by its operationId.
 
     Args:
         source: The document's data, or its path: JSON if the name ends in `.json`, else YAML.
@@ -30,12 +34,31 @@ def rpc_module(
         client: Sends the requests in place of the module's own pool. It stays yours to close.
         timeout: Seconds for a whole call, from connecting to the last byte.
         max_response_bytes: The largest response body, once decompressed.
+        root: The folder whose files a `$ref` may reach. Without it, no other file is read.
+        include_undescribed: Also offer the operations that have no summary or description. Each is described by its
+            path item, or else by its name, method and path.
     """
+    require("httpx2", "openapi")  # Before a large document is read for nothing.
+    return module_of(Document(source, root), base_url, client, timeout, max_response_bytes, include_undescribed)
+
+
+def module_of(
+    document: Document,
+    base_url: str | None,
+    client: "httpx2.AsyncClient | None" = None,
+    timeout: float | None = TIMEOUT,
+    max_response_bytes: int = MAX_RESPONSE_BYTES,
+    include_undescribed: bool = False,
+) -> Module:
+    """`rpc_module` for a document that has been read."""
     require("httpx2", "openapi")
     from toolwire.toolbox._sources.openapi.exchange import Limits
     from toolwire.toolbox._sources.openapi.remote import Remote
 
-    schemas = Schemas(Document(source))
-    remote = Remote(schemas.document, base_url, client, Limits(timeout, max_response_bytes))
-    methods = [(entry.name, RpcMethod(schemas, entry, partial(remote.send, entry))) for entry in entries_of(schemas)]
+    schemas = Schemas(document)
+    remote = Remote(document, base_url, client, Limits(timeout, max_response_bytes))
+    methods = []
+    for entry in entries_of(document):
+        operation = entry.operation(include_undescribed=include_undescribed)
+        methods.append((entry.name, RpcMethod(schemas, entry, operation, partial(remote.send, entry))))
     return Module(by_distinct_name(methods), remote.lifespan)

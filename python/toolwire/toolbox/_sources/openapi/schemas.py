@@ -3,14 +3,17 @@
 import re
 from collections import ChainMap, Counter
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 from toolwire import SchemaError
 from toolwire._results.jsonable import jsonable
-from toolwire.toolbox._sources.openapi.document import Document, Node, expect
+from toolwire.toolbox._sources.openapi.definitions import Definitions, Part
+from toolwire.toolbox._sources.openapi.document import Address, Document, Node, expect
 from toolwire.toolbox._sources.openapi.keywords import (
     ANNOTATIONS,
     COMBINATORS,
+    ONE_SCHEMA,
     PLAIN,
     leave_slips_to_the_server,
     modernise,
@@ -18,10 +21,6 @@ from toolwire.toolbox._sources.openapi.keywords import (
 )
 from toolwire.toolbox._sources.openapi.limits import MAX_DEPTH
 
-_ONE_SCHEMA = frozenset(
-    {"items", "contains", "additionalProperties", "propertyNames", "unevaluatedItems", "unevaluatedProperties"}
-    | {"not", "if", "then", "else"}
-)
 _MAX_READINGS = 64
 """Of one definition. Their number can double with each level of a document."""
 _NOTHING: frozenset[str] = frozenset()
@@ -30,7 +29,7 @@ _NOTHING: frozenset[str] = frozenset()
 class _Definition(NamedTuple):
     """One reading of a referenced schema."""
 
-    reference: str
+    address: Address
     hidden: frozenset[str]
     """Its properties that the schemas it is combined with mark `readOnly`."""
     extended: bool
@@ -45,45 +44,42 @@ class Schemas:
         self.document = document
         self._names: dict[_Definition, str] = {}
         self._stems: Counter[str] = Counter()
-        self._readings: Counter[str] = Counter()
+        self._readings: Counter[Address] = Counter()
         self._heirs: dict[int, tuple[Node, set[int]]] = {}
-        self._converted: dict[_Definition, tuple[Any, list[_Definition]]] = {}
+        self._read_only: dict[int, tuple[Node, frozenset[str]]] = {}
+        self._written_out: dict[tuple[Address, frozenset[str], bool], Part] = {}
+        self.definitions = Definitions()
 
-    def convert(self, schema: Any, used: list[_Definition], *, defaults: bool = True) -> Any:
-        """A parameter's or a body's schema, with a reference at its top written out. Adds what it needs to `used`."""
+    def convert(self, schema: Any, *, defaults: bool = True, hidden: frozenset[str] = _NOTHING) -> Part:
+        """A parameter's or a body's schema, with a reference at its top written out. The result may be shared."""
+        if not _is_bare_reference(schema):
+            return self._part(schema, hidden, False, defaults)
+        said: Node = {}
         for _ in range(MAX_DEPTH):
-            if not (isinstance(schema, dict) and "$ref" in schema and schema.keys() <= ANNOTATIONS | {"$ref"}):
-                return _Converter(self, used, defaults).convert(schema)
-            target = self.document.target(schema["$ref"])
-            siblings = {key: value for key, value in schema.items() if key != "$ref"}
-            schema = target | siblings if isinstance(target, dict) else target
-        raise SchemaError("a schema's $ref is circular, with nothing in between")
+            said = {key: value for key, value in schema.items() if key != "$ref"} | said
+            if not _is_bare_reference(target := self.document.target(schema["$ref"])):
+                break
+            schema = target
+        else:
+            raise SchemaError("a schema's $ref is circular, with nothing in between")
+        if said and isinstance(target, dict):
+            return self._part(target | said, hidden, False, defaults)
+        key = self.document.address(schema["$ref"]), hidden, defaults
+        if key not in self._written_out:
+            self._written_out[key] = self._part(target, hidden, False, defaults)
+        return self._written_out[key]
 
-    def definitions(self, used: list[_Definition]) -> Node:
-        """The `$defs` that `used` reach."""
-        found: Node = {}
-        pending = used[::-1]
-        while pending:
-            definition = pending.pop()
-            if (name := self.name(definition)) in found:
-                continue
-            if definition not in self._converted:
-                converter = _Converter(self, [], definition.defaults)
-                target = self.document.target(definition.reference)
-                schema = converter.convert(target, definition.hidden, definition.extended)
-                self._converted[definition] = schema, converter.used
-            found[name], reached = self._converted[definition]
-            pending += reversed(reached)
-        return found
-
-    def name(self, definition: _Definition) -> str:
+    def name(self, definition: _Definition, target: Any) -> str:
+        """The name in `$defs` of one reading of `target`."""
         if definition not in self._names:
-            self._readings[definition.reference] += 1
-            if definition.hidden and self._readings[definition.reference] > _MAX_READINGS:
-                raise SchemaError(f"{definition.reference} is combined with too many sets of readOnly properties")
-            stem = re.sub(r"[^A-Za-z0-9_]+", "_", definition.reference.rpartition("/")[2])
+            address, hidden, extended, defaults = definition
+            self._readings[address] += 1
+            if hidden and self._readings[address] > _MAX_READINGS:
+                raise SchemaError(f"#{address.pointer} is combined with too many sets of readOnly properties")
+            stem = re.sub(r"[^A-Za-z0-9_]+", "_", address.name) or "_"
             self._stems[stem] += 1
-            self._names[definition] = stem if self._stems[stem] == 1 else f"{stem}-{self._stems[stem]}"
+            self._names[definition] = name = stem if self._stems[stem] == 1 else f"{stem}-{self._stems[stem]}"
+            self.definitions.declare(name, partial(self._part, target, hidden, extended, defaults))
         return self._names[definition]
 
     def parts(self, schema: Any, through: tuple[str, ...] = ("allOf",)) -> Iterator[Node]:
@@ -109,12 +105,15 @@ class Schemas:
 
     def read_only(self, schema: Node) -> frozenset[str]:
         """The properties of `schema` that only the server sets."""
-        return frozenset(
-            name
-            for part in self.parts(schema)
-            for name, member in properties_of(part).items()
-            if any(each.get("readOnly") is True for each in self.parts(member))
-        )
+        if id(schema) not in self._read_only:
+            names = (
+                name
+                for part in self.parts(schema)
+                for name, member in properties_of(part).items()
+                if any(each.get("readOnly") is True for each in self.parts(member))
+            )
+            self._read_only[id(schema)] = schema, frozenset(names)  # Held, so that its `id` stays its own.
+        return self._read_only[id(schema)][1]
 
     def heirs(self, base: Node) -> set[int]:
         """The `id`s of the parts of those members of a union that extend it, which is how OpenAPI inherits."""
@@ -130,10 +129,14 @@ class Schemas:
         parts = list(self.parts(schema))
         return sum("properties" in part for part in parts) > 1 or any(id(schema) in self.heirs(part) for part in parts)
 
+    def _part(self, schema: Any, hidden: frozenset[str], extended: bool, defaults: bool) -> Part:
+        converter = _Converter(self, defaults)
+        return Part(converter.convert(schema, hidden, extended), tuple(converter.used))
+
 
 class _Converter:
-    def __init__(self, schemas: Schemas, used: list[_Definition], defaults: bool) -> None:
-        self.used = used
+    def __init__(self, schemas: Schemas, defaults: bool) -> None:
+        self.used: dict[str, None] = {}
         self._schemas = schemas
         self._defaults = defaults
 
@@ -182,13 +185,19 @@ class _Converter:
         """A union's member with its values of the discriminator, where only the `mapping` lists them."""
         if not (isinstance(discriminator, dict) and isinstance(member, dict) and "$ref" in member):
             return converted
-        name, spellings = str(discriminator.get("propertyName")), (member["$ref"], member["$ref"].rpartition("/")[2])
+        name, reference = str(discriminator.get("propertyName")), member["$ref"]
+
+        def is_member(target: Any) -> bool:
+            return target == reference.rpartition("/")[2] or self._schemas.document.is_same(target, reference)
+
+        if is_member(discriminator.get("defaultMapping")):
+            return converted  # It also takes every value that is not listed.
         mapping = expect(discriminator.get("mapping"), dict, "a mapping")
-        values = [str(value) for value, target in mapping.items() if target in spellings]
         parts = self._schemas.parts
         tag = ChainMap(*(each for part in parts(member) for each in parts(properties_of(part).get(name))))
         is_free_text = tag.get("type") == "string" and tag.keys().isdisjoint({"enum", "const", "readOnly"})
-        return converted | {"properties": {name: {"enum": values}}} if values and is_free_text else converted
+        values = [str(value) for value, target in mapping.items() if is_member(target)] if is_free_text else []
+        return converted | {"properties": {name: {"enum": values}}} if values else converted
 
     def _applicator(self, key: str, value: Any, hidden: frozenset[str], extended: bool) -> Node:
         match key:
@@ -206,7 +215,7 @@ class _Converter:
                 return {"prefixItems": [self.convert(member) for member in value]} if value else {}
             case "patternProperties" | "dependentSchemas":
                 return {key: {name: self.convert(member) for name, member in expect(value, dict, key).items()}}
-            case _ if key in _ONE_SCHEMA:
+            case _ if key in ONE_SCHEMA:
                 return {key: self.convert(value)}
         return {}
 
@@ -219,13 +228,18 @@ class _Converter:
         if hidden:
             named = {name for part in self._schemas.alternatives(target) for name in _names_in(part)}
             hidden = (hidden & named) - self._schemas.read_only(target)
-        definition = _Definition(reference, hidden, extended, self._defaults)
-        self.used.append(definition)
-        return f"#/$defs/{self._schemas.name(definition)}"
+        address = self._schemas.document.address(reference)
+        name = self._schemas.name(_Definition(address, hidden, extended, self._defaults), target)
+        self.used[name] = None
+        return f"#/$defs/{name}"
 
 
 def properties_of(schema: Node) -> Node:
     return expect(schema.get("properties"), dict, "properties")
+
+
+def _is_bare_reference(schema: Any) -> bool:
+    return isinstance(schema, dict) and "$ref" in schema and schema.keys() <= ANNOTATIONS | {"$ref"}
 
 
 def _is_closed(schema: Node) -> bool:

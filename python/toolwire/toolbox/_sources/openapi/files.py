@@ -1,0 +1,110 @@
+"""The files of a document: reading one, and finding those that its references name."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from toolwire import SchemaError
+from toolwire._extras import require
+from toolwire.toolbox._sources.openapi.limits import MAX_BYTES, check_limits, too_deep, too_large
+
+FilePath = str | os.PathLike[str]
+
+
+class Reference(str):
+    """The text of a `$ref` in a file other than the main one. A relative path in it starts from that file."""
+
+    file: Path
+
+
+class Folder:
+    """The only place where references may reach. Each file in it is read once."""
+
+    def __init__(self, root: FilePath, main: Path | None, main_data: Any, main_size: int) -> None:
+        self._root = Path(os.path.realpath(root))
+        if not self._root.is_dir():
+            raise ValueError(f"root must be a folder, and {os.fspath(root)!r} is not")
+        # A document that came as data has no file, so its references start from the root.
+        self.main = self._root if main is None else Path(os.path.realpath(main))
+        self._start = self._root if main is None else self.main.parent
+        self._size = main_size
+        self._paths: dict[tuple[Path, str], Path] = {}
+        self._contents: dict[Path, Any] = {self.main: main_data}
+
+    def locate(self, reference: str) -> Path:
+        """The real path of the file that `reference` points into."""
+        origin = reference.file if isinstance(reference, Reference) else None
+        if not (name := reference.partition("#")[0]):
+            return origin or self.main
+        start = origin.parent if origin else self._start
+        if (start, name) not in self._paths:
+            try:
+                url = urlsplit(name)
+                if url.scheme or url.netloc:
+                    raise ValueError("a URL is never fetched")
+                # Links and `..` are resolved first, so neither leads out of the root.
+                path = Path(os.path.realpath(start / unquote(name)))
+            except ValueError as error:
+                raise SchemaError(f"the $ref {reference!r} points outside the document: {error}") from None
+            if path != self.main and not path.is_relative_to(self._root):
+                raise SchemaError(f"the $ref {reference!r} points outside the folder given as root")
+            self._paths[start, name] = path
+        return self._paths[start, name]
+
+    def content(self, path: Path) -> Any:
+        """The data of a file that `locate` gave."""
+        if path not in self._contents:
+            try:
+                self._contents[path] = self._load(path)
+            except OSError as error:
+                self._contents[path] = SchemaError(f"{path} cannot be read: {error.strerror}")
+            except SchemaError as error:
+                self._contents[path] = error
+        if isinstance(content := self._contents[path], SchemaError):
+            raise SchemaError(*content.args)
+        return content
+
+    def _load(self, path: Path) -> Any:
+        if not path.is_file():  # Opening a pipe could wait forever.
+            raise SchemaError(f"a $ref names {path}, which is not a file")
+        data = read(path)
+        size = self._size + check_limits([data])
+        if size > MAX_BYTES:
+            raise too_large()
+        self._size = size
+        _mark_references(data, path)
+        return data
+
+
+def read(path: Path) -> Any:
+    """JSON if the name ends in `.json`, else YAML."""
+    with path.open("rb") as file:
+        content = file.read(MAX_BYTES + 1)
+    if len(content) > MAX_BYTES:
+        raise too_large()
+    is_json = path.suffix.lower() == ".json"
+    try:
+        return json.loads(content) if is_json else _read_yaml(content)
+    except RecursionError:
+        raise too_deep() from None
+    except SchemaError:
+        raise
+    except ValueError as error:
+        raise SchemaError(f"{path} is not valid {'JSON' if is_json else 'YAML'}: {error}") from None
+
+
+def _read_yaml(content: bytes) -> Any:
+    require("yaml", "openapi")
+    from toolwire.toolbox._sources.openapi import yaml12
+
+    return yaml12.load(content)
+
+
+def _mark_references(node: Any, file: Path) -> None:
+    if isinstance(node, dict) and isinstance(node.get("$ref"), str):
+        node["$ref"] = reference = Reference(node["$ref"])
+        reference.file = file
+    for child in node.values() if isinstance(node, dict) else node if isinstance(node, list) else ():
+        _mark_references(child, file)
