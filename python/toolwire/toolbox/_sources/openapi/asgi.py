@@ -7,6 +7,7 @@ from typing import Any
 
 import httpx2
 from starlette.background import BackgroundTask
+from starlette.middleware.errors import ServerErrorMiddleware
 from starlette.types import ASGIApp
 
 from toolwire.toolbox._sources.handler import Report
@@ -108,6 +109,9 @@ class _Cycle(httpx2.AsyncByteStream):
         if not self._is_complete and not self._ended.is_set():
             self._task.cancel()
         self._closed.set()
+        while not self._messages.empty():  # The app may be waiting for one of them to be read.
+            self._messages.get_nowait()
+            self._messages.task_done()
 
     async def _next(self) -> Message:
         message = await self._messages.get()
@@ -119,14 +123,13 @@ class _Cycle(httpx2.AsyncByteStream):
 
     async def _raise_if_spoilt(self) -> None:
         """Starlette raises only after it has sent its error page, or has ended a stream that broke off."""
-        if self._status == httpx2.codes.INTERNAL_SERVER_ERROR:
-            await self._ended.wait()
-        elif self._status >= httpx2.codes.BAD_REQUEST or not self._has_length:
-            for _ in range(_UNWINDING_TURNS):
-                if not self._ended.is_set():
-                    await asyncio.sleep(0)
-        else:
+        if self._status < httpx2.codes.BAD_REQUEST and self._has_length:
             return
+        for _ in range(_UNWINDING_TURNS):
+            if not self._ended.is_set():
+                await asyncio.sleep(0)
+        if self._status == httpx2.codes.INTERNAL_SERVER_ERROR or _is_in_error_handler(self._task):
+            await self._ended.wait()
         if self._failure is not None and not _is_from_background(self._failure):
             failure, self._failure = self._failure, None
             raise failure
@@ -162,6 +165,16 @@ class _Cycle(httpx2.AsyncByteStream):
             self._is_complete = not message.get("more_body", False)
             # The app waits for its reader, so that the limits apply to each piece, and before any background task.
             await self._messages.join()
+
+
+def _is_in_error_handler(task: asyncio.Task[None]) -> bool:
+    """Whether Starlette has caught an exception, and awaits the app's handler before it raises it again."""
+    awaited: Any = task.get_coro()
+    while (frame := getattr(awaited, "cr_frame", None)) is not None:
+        if frame.f_code is ServerErrorMiddleware.__call__.__code__:
+            return any(isinstance(local, Exception) for local in frame.f_locals.values())
+        awaited = awaited.cr_await
+    return False
 
 
 def _is_from_background(error: BaseException) -> bool:

@@ -139,6 +139,9 @@ def choose_body(content: dict[str, Node], schemas: Schemas) -> Body:
 
 def _body(media_type: str, node: Node, schemas: Schemas) -> Body:
     schema, name = node.get("schema"), media.essence(media_type)
+    if media.is_json(name):
+        whole = _list_schema(node) if "itemSchema" in node else schema
+        return JsonBody(media.JSON if "*" in name else media_type, whole)
     parts = list(schemas.alternatives(schema))
     types = {str(each) for part in parts for each in types_of(part)}
     has_properties = any("properties" in part for part in parts)
@@ -153,10 +156,8 @@ def _body(media_type: str, node: Node, schemas: Schemas) -> Body:
     if is_list and (name == media.EVENTS or media.is_json_lines(name) or media.is_json_sequence(name)):
         return SequenceBody(media_type, _list_schema(node))
     file = File.of(parts)
-    if media.is_json(name) or (name in ("*/*", "application/*") and file is None):
-        return JsonBody(
-            media.JSON if "*" in name else media_type, _list_schema(node) if "itemSchema" in node else schema
-        )
+    if name in ("*/*", "application/*") and file is None:
+        return _body(media.JSON, node, schemas)
     if "itemSchema" in node or (name != media.OCTETS and (has_properties or types & {"object", "array"})):
         raise SchemaError(f"a structured body cannot be written as {media_type}")
     if name.startswith("text/") or name.endswith(("/xml", "+xml")):

@@ -6,15 +6,18 @@ is compiled alone, and its fault is passed on to everything that reaches it.
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from math import inf
 from typing import Any, NamedTuple
 
 from toolwire import SchemaError, Validator
 from toolwire.toolbox._sources.openapi.document import Node
 from toolwire.toolbox._sources.openapi.keywords import COMBINATORS
-from toolwire.toolbox._sources.openapi.limits import VALUE_BYTES, check_limits
 
-_SURELY_COMPILES = 400_000 * VALUE_BYTES
-"""The size up to which sound definitions also stay within the compiler's limits together."""
+_SURELY_COMPILES = 400_000
+"""The number of JSON values up to which sound definitions also stay within the compiler's limits together."""
+_IN_PLACE = frozenset({"$ref", *COMBINATORS, "not", "if", "then", "else", "dependentSchemas"})
+_MAX_CHAIN, _MAX_FAN_OUT = 64, 100_000
+"""The compiler's limits on the references and combinators that apply to one value."""
 
 
 class Part(NamedTuple):
@@ -25,14 +28,26 @@ class Part(NamedTuple):
     """The definitions that it refers to itself."""
 
 
+class _Span(NamedTuple):
+    """What applies to one value: the longest chain of references and combinators, and the number of subschemas."""
+
+    chain: float
+    subschemas: float
+
+
+_ENDLESS = _Span(inf, inf)
+
+
 class Definitions:
     def __init__(self) -> None:
         self._converters: dict[str, Callable[[], Part]] = {}
         self._parts: dict[str, Part] = {}
-        self._outlines: dict[str, Part] = {}
+        self._spans: dict[str, _Span] = {}
         self._faults: dict[str, str] = {}
         self._sizes: dict[str, int] = {}
         self._total_size = 0
+        self._large: dict[frozenset[str], str | None] = {}
+        self._sound: set[int] = set()
         self._checked: dict[tuple[int, tuple[str, ...]], Part] = {}
 
     def declare(self, name: str, convert: Callable[[], Part]) -> None:
@@ -46,21 +61,39 @@ class Definitions:
         for name in part.uses:
             if name in self._faults:
                 raise SchemaError(self._faults[name])
+        if len(path) == 1 and id(part) in self._sound:  # It has compiled as a definition, at the same depth.
+            return
         schema = part.schema
         for name in reversed(path):
             schema = {"properties": {name: schema}}
-        Validator(schema | {"$defs": _reached(part.uses, self._outlines)})
+        Validator(schema | {"$defs": self._stand_ins(schema, part.uses)})
         self._checked[id(part), path] = part
 
-    def are_large(self, names: Iterable[str]) -> bool:
-        """Whether only compiling can tell if these checked definitions, and all that they reach, fit the limits."""
+    def check_size(self, names: tuple[str, ...]) -> None:
+        """Raises `SchemaError` if these checked definitions, and all that they reach, are too large together."""
         if self._total_size <= _SURELY_COMPILES:
-            return False
-        return sum(map(self._sizes.__getitem__, self.reached(names))) > _SURELY_COMPILES
+            return
+        reached = self.reached(names)
+        if sum(map(self._sizes.__getitem__, reached)) <= _SURELY_COMPILES:
+            return
+        if (key := frozenset(reached)) not in self._large:
+            try:
+                Validator({"prefixItems": [{"$ref": f"#/$defs/{name}"} for name in names], "$defs": reached})
+                self._large[key] = None
+            except SchemaError as error:
+                self._large[key] = str(error)
+        if (fault := self._large[key]) is not None:
+            raise SchemaError(fault)
 
     def reached(self, names: Iterable[str]) -> Node:
         """These checked definitions, and all that they reach."""
-        return _reached(names, self._parts)
+        found: Node = {}
+        pending = [*names][::-1]
+        while pending:
+            if (name := pending.pop()) not in found:
+                found[name], uses = self._parts[name]
+                pending += reversed(uses)
+        return found
 
     def _admit(self, names: Iterable[str]) -> None:
         """Converts and checks the definitions that are reached for the first time."""
@@ -71,64 +104,75 @@ class Definitions:
                 continue
             try:
                 part = convert()
-                self._sizes[name] = check_limits([part.schema])
-                self._total_size += self._sizes[name]
             except SchemaError as error:
                 self._faults[name], part = str(error), Part(True, ())
             self._parts[name] = new[name] = part
-            self._outlines[name] = _outline(part.schema)
+            self._sizes[name] = len(_values_in(part.schema))
+            self._total_size += self._sizes[name]
             pending += reversed(part.uses)
         users = defaultdict(list)
         for name, part in new.items():
             for used in part.uses:
                 users[used].append(name)
-        self._pass_faults_on(users)
+        self._pass_on([name for name in users if name in self._faults], users)
         for name, part in new.items():
             if name not in self._faults:
+                root = {"$ref": f"#/$defs/{name}"}
                 try:
-                    around = _reached(part.uses, self._outlines)
-                    Validator({"$ref": f"#/$defs/{name}", "$defs": around | {name: part.schema}})
+                    Validator(root | {"$defs": self._stand_ins([root, part.schema], part.uses) | {name: part.schema}})
+                    self._sound.add(id(part))
                 except SchemaError as error:
                     self._faults[name] = str(error)
-        self._pass_faults_on(users)
+                    self._pass_on([name], users)
 
-    def _pass_faults_on(self, users: dict[str, list[str]]) -> None:
-        faulty = [name for name in users if name in self._faults]
+    def _pass_on(self, faulty: list[str], users: dict[str, list[str]]) -> None:
         for name in faulty:
             for user in users.get(name, ()):
                 if user not in self._faults:
                     self._faults[user] = self._faults[name]
                     faulty.append(user)
 
+    def _stand_ins(self, schema: Any, uses: tuple[str, ...]) -> Node:
+        """The `$defs` to check `schema` with. They can be empty, unless it may pass a limit together with them."""
+        return self.reached(uses) if uses and self._spans_far(schema) else dict.fromkeys(uses, True)
 
-def _reached(names: Iterable[str], parts: dict[str, Part]) -> Node:
-    found: Node = {}
-    pending = [*names][::-1]
-    while pending:
-        if (name := pending.pop()) not in found:
-            found[name], uses = parts[name]
-            pending += reversed(uses)
-    return found
+    def _spans_far(self, schema: Any) -> bool:
+        combining = (node for node in _values_in(schema) if type(node) is dict and not _IN_PLACE.isdisjoint(node))
+        spans = (self._span(node, 0) for node in combining)
+        return any(span.chain > _MAX_CHAIN or span.subschemas > _MAX_FAN_OUT for span in spans)
+
+    def _span(self, schema: Any, depth: int) -> _Span:
+        if depth > _MAX_CHAIN:
+            return _ENDLESS
+        if not isinstance(schema, dict):
+            return _Span(0, 0)
+        below = [self._span(child, depth + 1) for child in _applied_in_place(schema)]
+        if "$ref" in schema and (name := str(schema["$ref"]).removeprefix("#/$defs/")) in self._parts:
+            if name not in self._spans:
+                self._spans[name] = _ENDLESS  # What a cycle finds.
+                self._spans[name] = self._span(self._parts[name].schema, depth + 1)
+            below.append(self._spans[name])
+        chain = subschemas = 0.0
+        for each in below:
+            chain, subschemas = max(chain, 1 + each.chain), subschemas + 1 + each.subschemas
+        return _Span(chain, subschemas)
 
 
-def _outline(schema: Any) -> Part:
-    """Only the references and combinators that apply to the value itself: the compiler limits their chains."""
-    uses: list[str] = []
-
-    def outline(node: Any) -> Node:
-        if not isinstance(node, dict):
-            return {}
-        kept: Node = {"allOf": members} if (members := [*map(outline, _applied_in_place(node))]) else {}
-        if "$ref" in node:
-            kept["$ref"] = node["$ref"]
-            uses.append(node["$ref"].removeprefix("#/$defs/"))
-        return kept
-
-    return Part(outline(schema), tuple(uses))
+def _values_in(schema: Any) -> list[Any]:
+    values = [schema]
+    for value in values:
+        if type(value) is dict:
+            values += value.values()
+        elif type(value) is list:
+            values += value
+    return values
 
 
 def _applied_in_place(schema: Node) -> Iterator[Any]:
-    for keyword in COMBINATORS:
-        yield from schema.get(keyword, ())
-    yield from (schema[keyword] for keyword in ("not", "if", "then", "else") if keyword in schema)
-    yield from schema.get("dependentSchemas", {}).values()
+    for keyword in schema.keys() & _IN_PLACE:
+        if isinstance(value := schema[keyword], list):
+            yield from value
+        elif isinstance(value, dict) and keyword == "dependentSchemas":
+            yield from value.values()
+        elif keyword != "$ref":
+            yield value

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 from urllib.parse import unquote, urljoin
 
 from toolwire import SchemaError
-from toolwire.toolbox._sources.openapi.files import FilePath, Folder, Reference, read
+from toolwire.toolbox._sources.openapi.files import FilePath, Folder, read
 from toolwire.toolbox._sources.openapi.limits import MAX_DEPTH, check_limits
 
 T = TypeVar("T")
@@ -46,7 +46,7 @@ class Document:
         """Whether its schemas are JSON Schema 2020-12, rather than OpenAPI's older variant."""
         self.is_3_2 = version.startswith("3.2")
         self._folder = None if root is None else Folder(root, path, data, size)
-        self._targets: dict[Address, Any] = {}
+        self._targets: dict[tuple[Path | None, str], Any] = {}
 
     def address(self, reference: Any) -> Address:
         if not isinstance(reference, str):
@@ -67,15 +67,6 @@ class Document:
     def target(self, reference: Any) -> Any:
         """What a `$ref` points to."""
         return self._target(reference, 0)
-
-    def is_same(self, text: Any, reference: str) -> bool:
-        """Whether `text`, which stands in the same file as the `$ref` `reference`, points to the same place."""
-        if isinstance(reference, Reference):
-            text = Reference(text)
-            text.file = reference.file
-        with suppress(SchemaError):
-            return self.address(text) == self.address(reference)
-        return False
 
     def resolve(self, node: Any, what: str) -> Node:
         """An object that may be a reference, with what stands beside the reference laid over it."""
@@ -122,8 +113,10 @@ class Document:
         return False
 
     def _target(self, reference: Any, depth: int) -> Any:
-        if (address := self.address(reference)) in self._targets:
-            return self._targets[address]
+        spelling = getattr(reference, "file", None), reference
+        if isinstance(reference, str) and spelling in self._targets:
+            return self._targets[spelling]
+        address = self.address(reference)
         node: Any = self._folder.content(address.file) if self._folder and address.file else self.root
         head, *tokens = address.pointer.split("/")
         try:
@@ -140,7 +133,7 @@ class Document:
             raise
         except (LookupError, TypeError, ValueError):
             raise SchemaError(f"the $ref {reference!r} points to nothing in {address.file or 'the document'}") from None
-        self._targets[address] = node
+        self._targets[spelling] = node
         return node
 
 

@@ -81,6 +81,7 @@ class Endpoint:
         if document.is_swagger:
             body = swagger.request_body(entry.node, declared, document) or body
         self._body = self._read_whole("body", document.resolve(body, "a request body"))
+        schemas.definitions.check_size(tuple(self._uses))
 
     def arguments(self, init: Init) -> Part:
         """The JSON Schema of the arguments, without the parameters that `init` sets."""

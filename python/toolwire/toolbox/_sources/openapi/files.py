@@ -19,6 +19,15 @@ class Reference(str):
     file: Path
 
 
+def beside(text: str, reference: str) -> str:
+    """`text` as a reference that stands in the same file as `reference`."""
+    if not isinstance(reference, Reference):
+        return text
+    placed = Reference(text)
+    placed.file = reference.file
+    return placed
+
+
 class Folder:
     """The only place where references may reach. Each file in it is read once."""
 

@@ -1,6 +1,7 @@
 """An HTTP operation as a callable, and as the handler of a tool."""
 
 import logging
+import threading
 from collections.abc import Awaitable, Callable, Mapping
 from functools import cached_property
 from typing import Any
@@ -19,6 +20,8 @@ from toolwire.toolbox._sources.openapi.schemas import Schemas
 Send = Callable[[Outgoing, Init, ToolMeta, Report], Awaitable[Any]]
 
 logger = logging.getLogger("toolwire")
+_READING = threading.Lock()
+"""Operations share what has been read of their document, and a first direct call can come from any thread."""
 
 
 class RpcMethod:
@@ -60,7 +63,8 @@ class RpcMethod:
     def _endpoint(self) -> Endpoint:
         if self._entry.fault is not None:
             raise SchemaError(self._entry.fault)
-        return Endpoint(self._schemas, self._entry)
+        with _READING:
+            return Endpoint(self._schemas, self._entry)
 
     def _handler(self, init: InitSource) -> Handler:
         return _HttpHandler(self, init)
@@ -74,10 +78,11 @@ class RpcMethod:
 
 
 class _HttpHandler(Handler):
+    compiles_lazily = True
+
     def __init__(self, method: RpcMethod, init: InitSource) -> None:
         self._arguments = method._endpoint.arguments(init if isinstance(init, Init) else Init())
         self._definitions = method._schemas.definitions
-        self.compiles_lazily = not self._definitions.are_large(self._arguments.uses)
         self.operation = method._operation
         self.returns = method._returns
         self.http_method = method._entry.method

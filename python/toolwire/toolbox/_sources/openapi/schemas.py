@@ -1,25 +1,30 @@
 """OpenAPI schemas as the JSON Schema 2020-12 of what a client may send."""
 
 import re
-from collections import ChainMap, Counter
-from collections.abc import Iterator
-from functools import partial
-from typing import Any, NamedTuple
+from collections import ChainMap, Counter, defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial, wraps
+from typing import Any, NamedTuple, TypeVar
 
 from toolwire import SchemaError
 from toolwire._results.jsonable import jsonable
 from toolwire.toolbox._sources.openapi.definitions import Definitions, Part
 from toolwire.toolbox._sources.openapi.document import Address, Document, Node, expect
+from toolwire.toolbox._sources.openapi.files import beside
 from toolwire.toolbox._sources.openapi.keywords import (
     ANNOTATIONS,
     COMBINATORS,
     ONE_SCHEMA,
     PLAIN,
+    described,
     leave_slips_to_the_server,
     modernise,
     with_null,
 )
 from toolwire.toolbox._sources.openapi.limits import MAX_DEPTH
+
+T = TypeVar("T")
 
 _MAX_READINGS = 64
 """Of one definition. Their number can double with each level of a document."""
@@ -37,6 +42,19 @@ class _Definition(NamedTuple):
     defaults: bool
 
 
+def _remembered(method: Callable[["Schemas", Any], T]) -> Callable[["Schemas", Any], T]:
+    """Computes a fact about a schema once, however many others refer to that schema."""
+
+    @wraps(method)
+    def remembering(self: "Schemas", schema: Any) -> T:
+        if (key := (method.__name__, id(schema))) not in self._facts:
+            self._facts[key] = schema, method(self, schema)  # Held, so that its `id` stays its own.
+        fact: T = self._facts[key][1]
+        return fact
+
+    return remembering
+
+
 class Schemas:
     """The schemas of one document. Each definition is converted once, whichever operations reach it."""
 
@@ -45,9 +63,8 @@ class Schemas:
         self._names: dict[_Definition, str] = {}
         self._stems: Counter[str] = Counter()
         self._readings: Counter[Address] = Counter()
-        self._heirs: dict[int, tuple[Node, set[int]]] = {}
-        self._read_only: dict[int, tuple[Node, frozenset[str]]] = {}
-        self._written_out: dict[tuple[Address, frozenset[str], bool], Part] = {}
+        self._facts: dict[tuple[str, int], tuple[Node, Any]] = {}
+        self._converted: dict[_Definition, Part] = {}
         self.definitions = Definitions()
 
     def convert(self, schema: Any, *, defaults: bool = True, hidden: frozenset[str] = _NOTHING) -> Part:
@@ -62,24 +79,22 @@ class Schemas:
             schema = target
         else:
             raise SchemaError("a schema's $ref is circular, with nothing in between")
-        if said and isinstance(target, dict):
+        if said.keys() - {"description"} and isinstance(target, dict):
             return self._part(target | said, hidden, False, defaults)
-        key = self.document.address(schema["$ref"]), hidden, defaults
-        if key not in self._written_out:
-            self._written_out[key] = self._part(target, hidden, False, defaults)
-        return self._written_out[key]
+        part = self._read(_Definition(self.document.address(schema["$ref"]), hidden, False, defaults), target)
+        return Part(described(part.schema, said.get("description")), part.uses) if said else part
 
     def name(self, definition: _Definition, target: Any) -> str:
         """The name in `$defs` of one reading of `target`."""
         if definition not in self._names:
-            address, hidden, extended, defaults = definition
+            address = definition.address
             self._readings[address] += 1
-            if hidden and self._readings[address] > _MAX_READINGS:
+            if definition.hidden and self._readings[address] > _MAX_READINGS:
                 raise SchemaError(f"#{address.pointer} is combined with too many sets of readOnly properties")
             stem = re.sub(r"[^A-Za-z0-9_]+", "_", address.name) or "_"
             self._stems[stem] += 1
             self._names[definition] = name = stem if self._stems[stem] == 1 else f"{stem}-{self._stems[stem]}"
-            self.definitions.declare(name, partial(self._part, target, hidden, extended, defaults))
+            self.definitions.declare(name, partial(self._read, definition, target))
         return self._names[definition]
 
     def parts(self, schema: Any, through: tuple[str, ...] = ("allOf",)) -> Iterator[Node]:
@@ -103,31 +118,36 @@ class Schemas:
         """Every schema that may apply to a value of `schema`."""
         return self.parts(schema, COMBINATORS)
 
-    def read_only(self, schema: Node) -> frozenset[str]:
+    def read_only(self, schema: Any) -> frozenset[str]:
         """The properties of `schema` that only the server sets."""
-        if id(schema) not in self._read_only:
-            names = (
-                name
-                for part in self.parts(schema)
-                for name, member in properties_of(part).items()
-                if any(each.get("readOnly") is True for each in self.parts(member))
-            )
-            self._read_only[id(schema)] = schema, frozenset(names)  # Held, so that its `id` stays its own.
-        return self._read_only[id(schema)][1]
+        return _NOTHING.union(*map(self._own_read_only, self.parts(schema)))
 
+    @_remembered
+    def _own_read_only(self, schema: Node) -> list[str]:
+        members = properties_of(schema).items()
+        return [name for name, member in members if any(each.get("readOnly") is True for each in self.parts(member))]
+
+    @_remembered
+    def named(self, schema: Any) -> set[str]:
+        """The properties that `schema` may declare or require."""
+        return {name for part in self.alternatives(schema) for name in _names_in(part)}
+
+    @_remembered
     def heirs(self, base: Node) -> set[int]:
         """The `id`s of the parts of those members of a union that extend it, which is how OpenAPI inherits."""
-        if id(base) not in self._heirs:
-            members = expect(base.get("oneOf") or base.get("anyOf"), list, "a union")
-            lineages = ({*map(id, self.parts(member))} for member in members)
-            heirs = {part for lineage in lineages if id(base) in lineage for part in lineage - {id(base)}}
-            self._heirs[id(base)] = base, heirs  # Held, so that its `id` stays its own.
-        return self._heirs[id(base)][1]
+        members = expect(base.get("oneOf") or base.get("anyOf"), list, "a union")
+        lineages = ({*map(id, self.parts(member))} for member in members)
+        return {part for lineage in lineages if id(base) in lineage for part in lineage - {id(base)}}
 
     def extends(self, schema: Node) -> bool:
         """Whether the `allOf` of `schema` adds to a base, and does not merely wrap one."""
         parts = list(self.parts(schema))
         return sum("properties" in part for part in parts) > 1 or any(id(schema) in self.heirs(part) for part in parts)
+
+    def _read(self, definition: _Definition, target: Any) -> Part:
+        if definition not in self._converted:
+            self._converted[definition] = self._part(target, *definition[1:])
+        return self._converted[definition]
 
     def _part(self, schema: Any, hidden: frozenset[str], extended: bool, defaults: bool) -> Part:
         converter = _Converter(self, defaults)
@@ -167,8 +187,7 @@ class _Converter:
         if "discriminator" in schema and len(unions := result.keys() & {"oneOf", "anyOf"}) == 1:
             # The discriminator picks the member, so authors let members overlap.
             (key,) = unions
-            members = zip(schema[key], result.pop(key), strict=True)
-            result["anyOf"] = [self._tagged(*member, schema["discriminator"]) for member in members]
+            result["anyOf"] = self._tagged(schema[key], result.pop(key), schema["discriminator"])
         if not self._defaults:
             result.pop("default", None)
         modernise(result)
@@ -181,23 +200,31 @@ class _Converter:
             dropped |= {"oneOf", "anyOf"}
         return {key: value for key, value in schema.items() if key not in dropped}
 
-    def _tagged(self, member: Any, converted: Any, discriminator: Any) -> Any:
-        """A union's member with its values of the discriminator, where only the `mapping` lists them."""
-        if not (isinstance(discriminator, dict) and isinstance(member, dict) and "$ref" in member):
+    def _tagged(self, members: list[Any], converted: list[Any], discriminator: Any) -> list[Any]:
+        """A union's members with their values of the discriminator, where only the `mapping` lists them."""
+        references = [member.get("$ref") if isinstance(member, dict) else None for member in members]
+        if not (isinstance(discriminator, dict) and (sibling := next(filter(None, references), None))):
             return converted
-        name, reference = str(discriminator.get("propertyName")), member["$ref"]
+        address, parts = self._schemas.document.address, self._schemas.parts
+        name, mapping = str(discriminator.get("propertyName")), expect(discriminator.get("mapping"), dict, "a mapping")
+        # A target is a schema's name or a reference. None stands for every value that is not listed.
+        values_of: dict[str | Address, list[str | None]] = defaultdict(list)
+        for value, target in [*mapping.items(), (None, discriminator.get("defaultMapping"))]:
+            if isinstance(target, str):
+                values_of[target].append(listed := None if value is None else str(value))
+                with suppress(SchemaError):
+                    values_of[address(beside(target, sibling))].append(listed)
 
-        def is_member(target: Any) -> bool:
-            return target == reference.rpartition("/")[2] or self._schemas.document.is_same(target, reference)
+        def tagged(reference: str | None, member: Any, schema: Any) -> Any:
+            if reference is None:
+                return schema
+            values = [*dict.fromkeys(values_of[address(reference)] + values_of[reference.rpartition("/")[2]])]
+            tag = ChainMap(*(each for part in parts(member) for each in parts(properties_of(part).get(name))))
+            is_free_text = tag.get("type") == "string" and tag.keys().isdisjoint({"enum", "const", "readOnly"})
+            is_listed = values and None not in values
+            return schema | {"properties": {name: {"enum": values}}} if is_listed and is_free_text else schema
 
-        if is_member(discriminator.get("defaultMapping")):
-            return converted  # It also takes every value that is not listed.
-        mapping = expect(discriminator.get("mapping"), dict, "a mapping")
-        parts = self._schemas.parts
-        tag = ChainMap(*(each for part in parts(member) for each in parts(properties_of(part).get(name))))
-        is_free_text = tag.get("type") == "string" and tag.keys().isdisjoint({"enum", "const", "readOnly"})
-        values = [str(value) for value, target in mapping.items() if is_member(target)] if is_free_text else []
-        return converted | {"properties": {name: {"enum": values}}} if values else converted
+        return [*map(tagged, references, members, converted)]
 
     def _applicator(self, key: str, value: Any, hidden: frozenset[str], extended: bool) -> Node:
         match key:
@@ -225,9 +252,8 @@ class _Converter:
         extended = extended and any(
             _is_closed(part) or self._schemas.heirs(part) for part in self._schemas.parts(target)
         )
-        if hidden:
-            named = {name for part in self._schemas.alternatives(target) for name in _names_in(part)}
-            hidden = (hidden & named) - self._schemas.read_only(target)
+        if hidden and (hidden := hidden - self._schemas.read_only(target)):
+            hidden &= self._schemas.named(target)
         address = self._schemas.document.address(reference)
         name = self._schemas.name(_Definition(address, hidden, extended, self._defaults), target)
         self.used[name] = None
