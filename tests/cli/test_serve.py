@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import signal
 import socket
 import subprocess
@@ -77,7 +78,8 @@ def api():
 
 
 def over_stdio(*arguments):
-    return Client(StdioServerParameters(command=sys.executable, args=["-P", "-m", "toolwire", "serve", *arguments]))
+    command = ["-P", "-m", "toolwire", "serve", *arguments]
+    return Client(StdioServerParameters(command=sys.executable, args=command, env=dict(os.environ)))
 
 
 @asynccontextmanager
@@ -119,6 +121,15 @@ async def test_a_piped_document_over_http(api):
             await assert_serves_pets(client, api)
 
 
+async def test_a_split_document_with_undescribed_operations(api):
+    Path("api").mkdir()
+    write_json("api/main.json", {"openapi": "3.1.0", "paths": {"/pets": {"get": {"$ref": "list.yaml"}}}})
+    Path("api/list.yaml").write_text("operationId: listPets")
+    async with over_stdio("api/main.json", "--base-url", api.url, "--root", ".", "--include-undescribed") as client:
+        (tool,) = (await client.list_tools()).tools
+    assert (tool.name, tool.description) == ("api_listPets", "listPets: GET /pets")
+
+
 async def test_a_toolbox():
     async with over_stdio("shop:toolbox") as client:
         assert (await client.call_tool("Maths_double", {"number": 21})).content[0].text == "42"
@@ -154,6 +165,11 @@ def test_bad_input(toolwire, api):
     assert_bad_input(toolwire("serve", "shop:toolbox", *base_url), "shop:toolbox", "--base-url")
     assert_bad_input(toolwire("serve", "shop:app", *base_url), "shop:app", "--base-url")
     assert_bad_input(toolwire("serve", "shop:toolbox", "--http", "--port", str(api.server_port)), "in use")
+    assert_bad_input(toolwire("serve", "shop:app", "--root", "."), "shop:app", "--root")
+    assert_bad_input(
+        toolwire("serve", "shop:toolbox", "--include-undescribed"), "shop:toolbox", "--include-undescribed"
+    )
+    assert toolwire("serve", "pets.yaml", *base_url, "--root", "pets.yaml").exit_code == 2
     assert toolwire("serve", "-").exit_code == 2
 
 

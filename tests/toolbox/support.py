@@ -1,5 +1,8 @@
 """Small builders that the toolbox tests share."""
 
+import email
+import email.policy
+
 from toolwire import create_llm_tools, operation, rpc_module
 
 STRING = {"type": "string"}
@@ -24,6 +27,36 @@ def parameter(name, location, schema=STRING, **extra):
 
 def body(schema, media_type="application/json", **media):
     return {"required": True, "content": {media_type: {"schema": schema, **media}}}
+
+
+def ref(name):
+    return {"$ref": f"#/components/schemas/{name}"}
+
+
+def linked_document(operations, links=8):
+    """Each operation has a schema of its own, from which every other one is reached."""
+    schemas, paths = {}, {}
+    for number in range(operations):
+        fields = {f"field{at}": STRING | {"description": f"Field {at} of record {number}."} for at in range(8)}
+        linked = {f"link{at}": ref(f"Record{(number + 3**at) % operations}") for at in range(links)}
+        schemas[f"Record{number}"] = {"type": "object", "properties": fields | linked}
+        node = {"summary": "Save", "parameters": [parameter("id", "path")], "requestBody": body(ref(f"Record{number}"))}
+        paths[f"/records{number}/{{id}}"] = {"put": {"operationId": f"save{number}", **node}}
+    return {"openapi": "3.1.0", "paths": paths, "components": {"schemas": schemas}}
+
+
+def parts_of(request):
+    """The name, file name, media type and content of each part of a multipart request."""
+    return [
+        (part.get_param("name", header="content-disposition"), part.get_filename(), part["Content-Type"], content)
+        for part in mime_parts(request)
+        for content in [part.get_payload(decode=True)]
+    ]
+
+
+def mime_parts(request):
+    head = f"Content-Type: {request.headers['Content-Type']}\r\n\r\n".encode()
+    return list(email.message_from_bytes(head + request.body, policy=email.policy.HTTP).iter_parts())
 
 
 def http_toolbox(source, base_url=None, init=None, **options):

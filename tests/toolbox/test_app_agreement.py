@@ -157,7 +157,10 @@ class Calls:
         return {"headers": {"x-word": word, "x-tags": tags}}, {"method": "GET", "url": "/headers", "headers": lines}
 
     def json(self):
-        pets = [{"kind": "cat", "lives": self.number()}, {"kind": "dog", "name": self.random.choice([None, self.word()])}]
+        pets = [
+            {"kind": "cat", "lives": self.number()},
+            {"kind": "dog", "name": self.random.choice([None, self.word()])},
+        ]
         given = {"pets": self.random.choices(pets, k=2), "prices": {self.word(): self.random.random()}}
         return {"body": given}, {"method": "PUT", "url": "/json", "json": given}
 
@@ -225,14 +228,13 @@ def base_url():
 @pytest.mark.parametrize("name", list(app_module(app)))
 async def test_both_modules_agree_with_a_direct_request(base_url, name):
     init = {"init": {"cookies": {"sid": "abc"}}}
-    async with httpx2.AsyncClient(base_url=base_url) as client:
-        async with rpc_module((await client.get("/openapi.json")).json(), base_url) as remote:
-            toolbox = create_llm_tools({"App": (app_module(app), init), "Api": (remote, init)})
-            for seed in range(40):
-                arguments, request = getattr(Calls(seed), name)()
-                expected = (await client.request(**request)).raise_for_status().json()
-                for module in ("App", "Api"):
-                    assert await toolbox[f"{module}_{name}"].execute(arguments) == expected, (module, seed)
+    async with httpx2.AsyncClient(base_url=base_url) as client, rpc_module(app.openapi(), base_url) as remote:
+        toolbox = create_llm_tools({"App": (app_module(app), init), "Api": (remote, init)})
+        for seed in range(40):
+            arguments, request = getattr(Calls(seed), name)()
+            expected = (await client.request(**request)).raise_for_status().json()
+            for module in ("App", "Api"):
+                assert await toolbox[f"{module}_{name}"].execute(arguments) == expected, (module, seed)
 
 
 async def test_an_app_gets_each_item_of_a_header_list():

@@ -19,7 +19,6 @@ from pydantic import (
     Field,
     HttpUrl,
     StringConstraints,
-    TypeAdapter,
     create_model,
     model_validator,
 )
@@ -142,10 +141,10 @@ async def test_parameters_are_judged_too():
     def find(name: Word, where: Annotated[Filter, Query()], headers: Annotated[Headers, Header()]):
         return [name, where.city, headers.x_count]
 
-    find, given = app_module(app).find, {"params": {"name": "José"}, "headers": {"x-count": "2"}}
-    assert await find(query={"city": "Köln"}, **given) == ["José", "Köln", 2]
+    call, given = app_module(app).find, {"params": {"name": "José"}, "headers": {"x-count": "2"}}
+    assert await call(query={"city": "Köln"}, **given) == ["José", "Köln", 2]
     with pytest.raises(ValidationError, match="x-count"):
-        await find(**given | {"headers": {"x-count": "many"}}, query={"city": "a", "tags": ["é"] * 30})
+        await call(**given | {"headers": {"x-count": "many"}}, query={"city": "a", "tags": ["é"] * 30})
 
 
 async def test_the_users_code_runs_once():
@@ -198,7 +197,9 @@ class Owner(BaseModel):
 
 def without_prose(schema):
     if isinstance(schema, dict):
-        return {key: without_prose(each) for key, each in schema.items() if key not in ("title", "additionalProperties")}
+        return {
+            key: without_prose(each) for key, each in schema.items() if key not in ("title", "additionalProperties")
+        }
     return [*map(without_prose, schema)] if isinstance(schema, list) else schema
 
 
@@ -238,7 +239,7 @@ def test_a_spec_pickles():
 
 def test_models_that_nest_past_the_limit_of_a_declaration():
     model = Point
-    for level in range(60):
-        model = create_model(f"Level{level}", below=(model | None, None))
-    assert TypeAdapter(model).validate_python({}).below is None
-    assert echoing(model)[1].execute_sync({"body": {"below": {}}}) == {"below": {"below": None}}
+    for level in range(105):
+        model = create_model(f"Level{level}", left=(model | None, None), right=(model | None, None))
+    tool = echoing(model, caller=lambda tool, arguments, meta: arguments)[1]
+    assert tool.execute_sync({"body": {"left": {}}}) == {"body": {"left": {}}}

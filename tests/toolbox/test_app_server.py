@@ -12,6 +12,8 @@ from starlette.middleware.cors import CORSMiddleware
 from tests.toolbox.support import chat_response
 from toolwire import ToolError, app_module, create_llm_tools
 
+pytestmark = pytest.mark.filterwarnings("ignore:The `root_path` parameter is deprecated")
+
 
 @pytest.fixture(params=[0, 2], ids=["bare", "behind middleware"])
 def app(request):

@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from tests.corpus import corpus_path
-from tests.toolbox.support import STRING, body, document, http_tool, http_toolbox, parameter
+from tests.toolbox.support import STRING, body, document, http_tool, http_toolbox, parameter, ref
 from toolwire import SchemaError, ValidationError, Validator, assert_dto, create_llm_tools, pick, rpc_module, tool_for
 
 DOCUMENTS = [
@@ -20,10 +20,6 @@ DOCUMENTS = [
     "oai-uspto.yaml",
 ]
 METHODS = {"get", "put", "post", "delete", "patch", "head", "options"}
-
-
-def ref(name):
-    return {"$ref": f"#/components/schemas/{name}"}
 
 
 def body_tool(schema, version="3.0.3", method="post", **schemas):
@@ -40,16 +36,17 @@ def test_real_documents_become_tools(name):
     path = corpus_path("openapi") / name
     data = json.loads(path.read_bytes()) if name.endswith(".json") else yaml.load(path.read_bytes(), yaml.CSafeLoader)
     operations = [node for item in data["paths"].values() for method, node in item.items() if method in METHODS]
-    described = sum(bool(node.get("summary") or node.get("description")) for node in operations)
 
-    module = rpc_module(path, base_url="http://127.0.0.1:9")
+    module = rpc_module(path, base_url="http://127.0.0.1:9", include_undescribed=True)
     assert len(module) == len(operations)
-    # Fifty at a time, to stay inside the providers' limits on one request.
-    batches = [create_llm_tools({"Api": pick(module, [*module][at : at + 50])}) for at in range(0, len(module), 50)]
     for provider in ("openai-strict", "anthropic", "gemini"):
+        # Fifty at a time, to stay inside the providers' limits on one request.
+        batches = [create_llm_tools({"Api": pick(module, [*module][at:][:50])}) for at in range(0, len(module), 50)]
         specs = [spec for batch in batches for spec in batch.specs(provider)]
         offered = sum(len(spec.get("functionDeclarations", [spec])) for spec in specs)
-        assert 0.98 * described <= offered <= described, [batch.skipped for batch in batches]
+        reasons = [reason for batch in batches for reason in batch.skipped.values()]
+        assert offered >= 0.99 * len(operations), reasons
+        assert offered + len(reasons) == len(operations)
 
 
 YAML = """\
@@ -191,6 +188,47 @@ def test_an_operation_that_one_provider_refuses_is_left_out_of_its_list(caplog):
 
 def test_a_lone_surrogate_in_a_summary_does_not_cost_the_tool():
     assert http_tool(document(summary="Cut \ud83d")).description == "Cut ?"
+
+
+@pytest.mark.parametrize(
+    ("summary", "description", "said"),
+    [
+        ("Send a note", "Send a note", "Send a note"),
+        ("Send a Note", "Send a note. It is free.", "Send a note. It is free."),
+        ("Send a note.", "Send a note\n\nIt is free.", "Send a note\n\nIt is free."),
+        ("Send", "Send a note", "Send\nSend a note"),
+        ("Version 1", "Version 1.5", "Version 1\nVersion 1.5"),
+    ],
+)
+def test_a_summary_that_the_description_repeats_is_said_once(summary, description, said):
+    assert http_tool(document(summary=summary, description=description)).description == said
+
+
+def test_undescribed_operations_are_counted_or_included(caplog):
+    paths = {
+        "/addresses": {"summary": "Addresses", "description": "Postal ones.", "get": {"summary": " "}},
+        "/keys/{id}": {"delete": {"operationId": "revoke"}, "put": {"x-tool-disable": True}, "get": {"summary": "Own"}},
+    }
+    source = {"openapi": "3.0.1", "paths": paths}
+    assert [tool.description for tool in http_toolbox(source, include_undescribed=True)] == [
+        "Addresses\nPostal ones.",
+        "revoke: DELETE /keys/{id}",
+        "Own",
+    ]
+    create_llm_tools({"Api": pick(rpc_module(source), ["get_keys_id"])})
+    assert caplog.messages == []
+    assert len(create_llm_tools({"A": rpc_module(source), "B": rpc_module(source)})) == 2
+    (warning,) = caplog.messages
+    assert "description: 4; include_undescribed=True" in warning
+
+
+def test_an_unenforced_keyword_is_told_beside_the_description_of_its_owner():
+    schema = {"type": "integer", "maximum": "100", "description": "A count"}
+    limit, request_body = parameter("limit", "query", schema, description="How many"), body(schema)
+    tool = http_tool(document(method="post", parameters=[limit], requestBody=request_body | {"description": "More"}))
+    query, in_body = tool.parameters["properties"].values()
+    assert query["properties"]["limit"]["description"] == "How many\nThe API also states: maximum 100"
+    assert in_body["description"] == "More\nThe API also states: maximum 100"
 
 
 def test_missing_and_repeated_operation_ids():

@@ -1,14 +1,22 @@
 """What a call sends, as a loopback server receives it."""
 
-import email
-import email.policy
 import json
 from urllib.parse import parse_qsl
 
 import pytest
 
 from tests.corpus import reported_faults
-from tests.toolbox.support import STRING, STRINGS, body, chat_response, document, http_tool, http_toolbox, parameter
+from tests.toolbox.support import (
+    STRING,
+    STRINGS,
+    body,
+    chat_response,
+    document,
+    http_tool,
+    http_toolbox,
+    parameter,
+    parts_of,
+)
 from toolwire import ToolError, ValidationError, rpc_module
 
 FORM, MULTIPART = "application/x-www-form-urlencoded", "multipart/form-data"
@@ -120,15 +128,6 @@ async def test_headers_stay_headers(server):
 async def send_body(server, request_body, value):
     await http_tool(document(method="post", requestBody=request_body), server.url).execute({"body": value})
     return server.requests[-1]
-
-
-def parts_of(request):
-    head = f"Content-Type: {request.headers['Content-Type']}\r\n\r\n".encode()
-    return [
-        (part.get_param("name", header="content-disposition"), part.get_filename(), part["Content-Type"], content)
-        for part in email.message_from_bytes(head + request.body, policy=email.policy.HTTP).iter_parts()
-        for content in [part.get_payload(decode=True)]
-    ]
 
 
 @pytest.mark.parametrize(

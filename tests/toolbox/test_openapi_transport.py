@@ -14,6 +14,7 @@ from tests.loopback import Reply, serve
 from tests.toolbox.support import chat_response, document, http_tool, http_toolbox, parameter
 from toolwire import ToolError, create_llm_tools, rpc_module
 
+EVENTS = "text/event-stream"
 INIT = {
     "headers": {"Authorization": "Bearer secret-1", "X-Custom": "secret-2"},
     "query": {"key": "secret/3"},
@@ -48,6 +49,9 @@ async def raw_server(handle):
         (reply("é".encode("latin-1"), "text/plain; charset=latin-1"), "é"),
         (reply(b'1\r\n\r\n{"a": 1}', "application/x-ndjson"), [1, {"a": 1}]),
         (reply(b"data: [1]\n\nevent: end\ndata: bye", "text/event-stream"), [[1], {"event": "end", "data": "bye"}]),
+        (reply(b"\xef\xbb\xbfdata: a\rdata: b\r\rretry: 5\r\n\r\n: ping\n\ndata:NaN\n\n", EVENTS), ["a\nb", "NaN"]),
+        (reply("data: é\n\n".encode(), f"{EVENTS}; charset=latin-1"), ["é"]),
+        (reply(b'\x1e{\n"a": 1}\n\x1e2\n', "application/geo+json-seq"), [{"a": 1}, 2]),
         (reply(b"<a/>", "application/xml"), "<a/>"),
         (reply(b"\x89PNG", "image/png"), b"\x89PNG"),
     ],
@@ -55,6 +59,38 @@ async def raw_server(handle):
 async def test_responses(response, result):
     with serve(lambda request: response) as server:
         assert await http_tool(document(), server.url).execute({}) == result
+
+
+def responding(*media_types):
+    return {"content": {name: {} for name in media_types}}
+
+
+@pytest.mark.parametrize(
+    ("source", "accept"),
+    [
+        (document(), "*/*"),
+        (document(responses={"200": responding(EVENTS), "404": responding("text/html")}), EVENTS),
+        (
+            document(responses={200: responding("text/csv"), "2XX": responding("application/hal+json", "text/csv")}),
+            "application/hal+json, text/csv;q=0.9",
+        ),
+        (document(responses={"default": {"$ref": "#/x-ok"}}, root={"x-ok": responding("image/*")}), "image/*"),
+        (document(responses={"200": {"$ref": "#/missing"}}), "*/*"),
+        (document(responses={"200": responding("text/csv\r\nX-Admin: 1")}), "*/*"),
+        (document(version="2.0", root={"produces": ["application/xml"]}), "application/xml"),
+    ],
+)
+async def test_accept_follows_the_responses(server, source, accept):
+    await http_tool(source, server.url).execute({})
+    assert server.requests[0].headers.get_all("Accept") == [accept]
+
+
+async def test_the_applications_own_accept_wins(server):
+    source = document(responses={"200": responding("application/json")})
+    await http_tool(source, server.url, {"headers": {"Accept": "text/csv"}}).execute({})
+    async with httpx2.AsyncClient(headers={"Accept": "text/html"}) as client:
+        await http_tool(source, server.url, client=client).execute({})
+    assert [request.headers.get_all("Accept") for request in server.requests] == [["text/csv"], ["text/html"]]
 
 
 @pytest.mark.parametrize(("size", "content"), [(3, {"base64": "AAAA"}), (40_000, {})])
