@@ -15,6 +15,7 @@ __all__ = [
     "Call",
     "CreateDTO",
     "HasDefault",
+    "Media",
     "ParseResult",
     "PrimaryKey",
     "Router",
@@ -46,7 +47,7 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from toolwire.toolbox import Router, app_module, create_llm_tools, omit, operation, pick, rpc_module
+    from toolwire.toolbox import Media, Router, app_module, create_llm_tools, omit, operation, pick, rpc_module
 else:
 
     def __getattr__(name):

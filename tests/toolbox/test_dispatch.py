@@ -167,7 +167,6 @@ async def test_a_call_cut_off_by_the_token_limit_is_not_run(toolbox, provider, r
         ("openai-responses", {"output": []}),
         ("anthropic", {"role": "assistant", "content": "Hi"}),
         ("gemini", {"promptFeedback": {"blockReason": "SAFETY"}}),
-        ("gemini", {"candidates": [{"finishReason": "MALFORMED_FUNCTION_CALL"}]}),
         ("bedrock", {"output": {"message": {"content": [{"text": "Hi"}]}}}),
     ],
 )

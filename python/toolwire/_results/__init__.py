@@ -1,5 +1,6 @@
 """What the model sees of a result."""
 
-from toolwire._results.answer import answer_for, answer_of
+from toolwire._results.answer import MOST_ITEMS, Writer, answer_for
+from toolwire._results.media import Media
 
-__all__ = ["answer_for", "answer_of"]
+__all__ = ["MOST_ITEMS", "Media", "Writer", "answer_for"]

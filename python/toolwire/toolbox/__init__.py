@@ -1,6 +1,7 @@
 """Tools from a back end: Python callables, OpenAPI documents and FastAPI apps behind one validated interface."""
 
 from toolwire._errors import ToolError
+from toolwire._results import Media
 from toolwire.toolbox._create import create_llm_tools
 from toolwire.toolbox._modules import omit, pick
 from toolwire.toolbox._operation import operation
@@ -11,6 +12,7 @@ from toolwire.toolbox._tool import Tool
 from toolwire.toolbox._toolbox import Toolbox
 
 __all__ = [
+    "Media",
     "Router",
     "Tool",
     "ToolError",

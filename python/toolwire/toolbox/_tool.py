@@ -9,7 +9,7 @@ from typing import Any, Final, Literal
 from toolwire import ToolSpec, ValidationError, assert_dto, tool_for
 from toolwire._errors import ToolError
 from toolwire._native import Answer, Call
-from toolwire._results import answer_of
+from toolwire._results.answer import answer_of
 from toolwire._results.redact import redact
 from toolwire._tags import ToolMeta
 from toolwire.toolbox._mcp_result import mcp_result
