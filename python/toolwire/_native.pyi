@@ -11,6 +11,7 @@ _Text: TypeAlias = str | bytes | bytearray | memoryview
 
 __version__: str
 PROVIDERS: tuple[str, ...]
+MOST_ITEMS: int
 
 @final
 class Issue:
@@ -149,6 +150,11 @@ class Answer:
     def pieces(self) -> list[_Piece]: ...
     @property
     def data(self) -> Any: ...
+
+class Place(dict[type, Any]):
+    def __new__(cls, passes_scalars: bool) -> Self: ...
+
+def write_result(value: object, place: Place, /) -> Answer: ...
 
 @final
 class Fingerprint:

@@ -1,6 +1,10 @@
-"""What the model sees of a result."""
+"""What the model sees of a result.
 
-from toolwire._results.answer import MOST_ITEMS, Writer, answer_for
+`marks` reads annotations, `places` and `models` compile a form for each class, and one native pass writes by those.
+"""
+
+from toolwire._native import MOST_ITEMS
 from toolwire._results.media import Media
+from toolwire._results.writer import Writer, answer_for, plain_data
 
-__all__ = ["MOST_ITEMS", "Media", "Writer", "answer_for"]
+__all__ = ["MOST_ITEMS", "Media", "Writer", "answer_for", "plain_data"]

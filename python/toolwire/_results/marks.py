@@ -1,58 +1,96 @@
-"""Which places of a value its annotations hide from the model."""
+"""What annotations say about each place of a value: whether it is hidden, and which classes belong there."""
 
-from collections.abc import Awaitable, Coroutine
+from collections.abc import Awaitable, Coroutine, Iterable
 from functools import cached_property
 from types import UnionType
 from typing import Any, TypeVar, Union, get_args, get_origin
 
+from toolwire._cache import Cache
 from toolwire._declarations import is_subclass, is_table, options_of, unwrap
 from toolwire._results.records import record_fields
 from toolwire._tags import Create, Sensitive, Serial, Update, has_tag
+
+_known: "Cache[Marks]" = Cache(8192)
+
+
+def marks_of(annotations: Iterable[Any], *, hidden: bool = False, inbound: bool = False) -> "Marks":
+    """Equal annotations share their marks, so a recursive type has finitely many."""
+    distinct = {id(each): each for each in annotations}
+    key = (tuple(distinct), hidden, inbound)
+    return _known.entries.get(key) or _known.keep(key, Marks(list(distinct.values()), hidden, inbound))
 
 
 class Marks:
     """What some annotations say about one place. In a union, one member's mark is enough.
 
-    `Sensitive` hides a place; in arguments (`inbound`), `Serial` does too. Places below are read on demand, so
-    recursive types are fine.
+    `Sensitive` hides a place; in arguments (`inbound`), `Serial` does too. Places below are read on demand.
     """
 
-    def __init__(self, annotations: list[Any], *, hidden: bool = False, inbound: bool = False) -> None:
+    def __init__(self, annotations: list[Any], hidden: bool, inbound: bool) -> None:
         self.hidden = hidden
+        self.place: Any = None
+        """The compiled place, kept here for `places`."""
         self._inbound = inbound
         self._annotations = annotations
+        self._classes: list[type] = []
         self._elements: list[Any] = []
+        self._positions: list[list[Any]] = []
         self._fields: dict[str, list[Any]] = {}
-        self._hidden_keys: set[str] = set()
-        self._children: dict[str, Marks] = {}
-        self._by_class: dict[type, Marks] = {}
+        self._hidden_keys: set[str | int] = set()
         seen: list[Any] = []
         for annotation in annotations:
             self._read(annotation, seen)
 
+    @property
+    def keys(self) -> list[str]:
+        """Each name that some record has for a field here."""
+        return list(self._fields)
+
     @cached_property
     def element(self) -> "Marks":
         """The marks of an item of a collection, or a value of a mapping."""
-        return Marks(self._elements, inbound=self._inbound) if self._annotations else self
+        return marks_of(self._elements, inbound=self._inbound)
 
-    def field(self, key: Any) -> "Marks":
-        if key not in self._fields:
-            return self.element
-        if key not in self._children:
-            annotations = self._fields[key] + self._elements
-            self._children[key] = Marks(annotations, hidden=key in self._hidden_keys, inbound=self._inbound)
-        return self._children[key]
+    @cached_property
+    def positions(self) -> "list[Marks]":
+        """The marks of the first items, where a tuple says what stands at each position."""
+        return [self._below(own, index) for index, own in enumerate(self._positions)]
+
+    def field(self, key: str) -> "Marks":
+        return self._below(self._fields[key], key) if key in self._fields else self.element
+
+    def _below(self, annotations: list[Any], key: str | int) -> "Marks":
+        return marks_of(annotations + self._elements, hidden=key in self._hidden_keys, inbound=self._inbound)
 
     def with_class(self, kind: type) -> "Marks":
         """These marks and those of the class of the value that was found here."""
-        if kind not in self._by_class:
-            self._by_class[kind] = Marks([*self._annotations, kind], inbound=self._inbound)
-        return self._by_class[kind]
+        return marks_of([*self._annotations, kind], inbound=self._inbound)
+
+    def classes_for(self, kind: type) -> list[type]:
+        """The record classes whose fields an instance of `kind` may be written with."""
+        base = next((base for base in kind.__mro__ if base in self._classes), None)
+        if base is not None and record_fields(base):
+            return [base]
+        named = [each for each in self._classes if record_fields(each)] if base is None else []
+        return named or ([] if record_fields(kind) is None else [kind])
+
+    @cached_property
+    def hides_below(self) -> bool:
+        """Whether the annotations hide anything, here or at any depth."""
+        pending, seen = [self], {self}
+        while pending:
+            marks = pending.pop()
+            if marks.hidden:
+                return True
+            below = {marks.element, *marks.positions, *map(marks.field, marks.keys)} - seen
+            pending += below
+            seen |= below
+        return False
 
     def _read(self, annotation: Any, seen: list[Any]) -> None:
         bare, metadata = unwrap(annotation)
         self.hidden |= has_tag(metadata, Sensitive) or (self._inbound and has_tag(metadata, Serial))
-        if bare is Any or bare in seen:
+        if bare in seen:
             return
         seen.append(bare)
         origin, arguments = get_origin(bare), get_args(bare)
@@ -61,15 +99,37 @@ class Marks:
         if origin in (Union, UnionType, Awaitable, Coroutine, Create, Update):
             for member in arguments:
                 self._read(member, seen)
-        elif not isinstance(origin or bare, type) and not is_table(bare):
-            return
-        elif (fields := record_fields(bare)) is None:
-            self._elements += arguments
-        elif is_subclass(bare, "pydantic", "RootModel"):
-            self._read(fields[0].annotation, seen)
-        else:
-            for field in fields:
-                for key in {field.name, field.alias, field.key}:
-                    self._fields.setdefault(key, []).append(field.annotation)
-                    if field.sensitive or (self._inbound and field.serial):
-                        self._hidden_keys.add(key)
+        elif bare is Any or any(is_subclass(type(item), "pydantic", "SerializeAsAny") for item in metadata):
+            self._classes.append(object)
+            if bare is not Any:
+                self._read_fields(bare)
+        elif isinstance(owner := origin or bare, type) or is_table(bare):
+            self._classes += [owner] if isinstance(owner, type) else []
+            if is_subclass(bare, "pydantic", "RootModel"):
+                self._read((record_fields(bare) or ())[0].annotation, seen)
+            elif record_fields(bare) is not None:
+                self._read_fields(bare)
+            elif origin is tuple and ... not in arguments:
+                self._add_positions(arguments)
+            else:
+                # A container class may have its item types in a generic base.
+                bases = [base for each in owner.__mro__ for base in vars(each).get("__orig_bases__", ())]
+                self._elements += [*arguments, *(argument for base in bases for argument in get_args(base))]
+
+    def _read_fields(self, owner: Any) -> None:
+        fields = record_fields(owner) or ()
+        is_tuple = isinstance(kind := get_origin(owner) or owner, type) and issubclass(kind, tuple)
+        if is_tuple:
+            self._add_positions([field.annotation for field in fields])
+        for index, field in enumerate(fields):
+            keys = {field.name, field.alias, field.key}
+            for key in keys:
+                self._fields.setdefault(key, []).append(field.annotation)
+            if field.sensitive or (self._inbound and field.serial):
+                self._hidden_keys |= {*keys, index} if is_tuple else keys
+
+    def _add_positions(self, annotations: Iterable[Any]) -> None:
+        for index, annotation in enumerate(annotations):
+            if index == len(self._positions):
+                self._positions.append([])
+            self._positions[index].append(annotation)

@@ -1,6 +1,11 @@
 """An image, a document or a recording, as a result."""
 
+import json
+from base64 import b64decode
 from dataclasses import dataclass, field
+from typing import Any
+
+from toolwire._declarations import is_subclass
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,3 +28,28 @@ class Media:
         if not isinstance(self.media_type, str) or "/" not in self.media_type:
             raise ValueError(f'a media type looks like "image/png", not {self.media_type!r}')
         object.__setattr__(self, "data", bytes(self.data))
+
+
+class Binary(bytes):
+    """The body of an HTTP response that is not text."""
+
+    media_type = "application/octet-stream"
+
+
+def description(media: Media | Binary) -> tuple[str, bytes, str]:
+    """The bare type, the data, and the JSON text that the model reads where it cannot be given the data."""
+    media_type = media.media_type.partition(";")[0].strip().lower()
+    data = media.data if isinstance(media, Media) else bytes(media)
+    return media_type, data, json.dumps({"media_type": media_type, "size": len(data)}, ensure_ascii=False)
+
+
+def is_mcp_block(kind: type) -> bool:
+    blocks = ("TextContent", "ImageContent", "AudioContent", "EmbeddedResource")
+    return any(is_subclass(kind, "mcp_types", name) for name in blocks)
+
+
+def from_mcp(block: Any) -> Media | str:
+    content = getattr(block, "resource", block)
+    if isinstance(text := getattr(content, "text", None), str):
+        return text
+    return Media(b64decode(getattr(content, "blob", None) or content.data), content.mime_type or Binary.media_type)

@@ -1,8 +1,7 @@
 """Objects with named fields, read alike whichever library defines them."""
 
 import sys
-from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -18,21 +17,10 @@ class RecordField(NamedTuple):
     annotation: Any
     sensitive: bool = False
     serial: bool = False
+    is_required: bool = False
 
-
-@dataclass(frozen=True, slots=True)
-class Record:
-    values: dict[str, Any]
-    """By JSON key."""
-    hidden: Collection[str] = ()
-    """The keys that this very object, rather than its class, marks as sensitive."""
-    serializer: Callable[[Collection[str]], Any] | None = None
-    """The object's own way to JSON data without the given keys. It may mask, move or exclude fields."""
-    is_root: bool = False
-    """Whether its only value stands for the whole."""
-
-    def dump(self) -> Any:
-        return self.values if self.serializer is None else self.serializer(())
+    def is_held_by(self, source: object) -> bool:
+        return hasattr(source, self.alias) or hasattr(source, self.name)
 
 
 @lru_cache(maxsize=1024)
@@ -42,46 +30,37 @@ def record_fields(owner: Any) -> tuple[RecordField, ...] | None:
         return None
     columns = column_names(owner)
     found = [
-        RecordField(f.name, columns.get(f.name, f.alias), f.alias, f.annotation, f.sensitive, f.serial) for f in fields
+        RecordField(f.name, columns.get(f.name, f.alias), f.alias, f.annotation, f.sensitive, f.serial, not f.optional)
+        for f in fields
     ]
     if is_subclass(owner, "pydantic", "BaseModel"):
         keys = {name: info.serialization_alias for name, info in owner.model_fields.items()}
         found = [field._replace(key=keys.get(field.name) or field.name) for field in found]
         for name, info in owner.model_computed_fields.items():
             getter = getattr(info.wrapped_property, "fget", None) or info.wrapped_property.func
-            found.append(RecordField(name, name, info.alias or name, hints_of(getter).get("return", Any)))
+            found.append(RecordField(name, name, info.alias or name, _returned(info, getter)))
     return tuple(found)
 
 
-def record_of(value: Any) -> Record | None:
-    """`value` as a record, or None if it is not one."""
-    kind: Any = type(value)
-    if is_subclass(kind, "sqlalchemy.engine", "Row") or is_subclass(kind, "sqlalchemy.engine", "RowMapping"):
-        return _row(value)
-    if (fields := record_fields(kind)) is None:
-        return None
-    unset = getattr(sys.modules.get("msgspec"), "UNSET", NotImplemented)
-    values = {field.key: item for field in fields if (item := getattr(value, field.name, unset)) is not unset}
-    if not is_subclass(kind, "pydantic", "BaseModel"):
-        return Record(values)
-    names = {field.key: field.name for field in fields}
-    return Record(
-        (value.model_extra or {}) | values,
-        serializer=lambda without: value.model_dump(
-            mode="json", by_alias=True, exclude={names.get(key, key) for key in without} or None
-        ),
-        is_root=is_subclass(kind, "pydantic", "RootModel"),
-    )
+def _returned(info: Any, getter: Any) -> Any:
+    hinted = hints_of(getter).get("return", Any)
+    is_stated = hinted is Any and type(info.return_type).__name__ != "PydanticUndefinedType"
+    return info.return_type if is_stated else hinted
 
 
-def _row(row: Any) -> Record:
-    values = dict(row if isinstance(row, Mapping) else row._mapping)
+def is_row(kind: type) -> bool:
+    return is_subclass(kind, "sqlalchemy.engine", "Row") or is_subclass(kind, "sqlalchemy.engine", "RowMapping")
+
+
+def visible_columns(row: Any) -> dict[str, Any]:
     # A row is keyed by the columns that were selected as well as by their names.
     positions = row._key_to_index
     hidden = {position for key, position in positions.items() if _is_sensitive(key)}
-    return Record(values, [key for key in values if positions.get(key) in hidden])
+    named = row if isinstance(row, Mapping) else row._mapping
+    return {key: value for key, value in named.items() if positions.get(key) not in hidden}
 
 
+@lru_cache(maxsize=4096)
 def _is_sensitive(selected: Any) -> bool:
     """Whether a selected column is sensitive, or stands for one through labels, aliases and subqueries."""
     return any(

@@ -1,83 +1,78 @@
-"""Dropping `Sensitive` fields from a result, by the classes in it and by its annotation."""
+"""A result for Python code to see: the same forms, applied to objects and not written as text."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterator
+from itertools import chain, islice, repeat
 from typing import Any
 
-from toolwire._declarations import is_subclass
-from toolwire._results.jsonable import SCALARS, json_key
-from toolwire._results.marks import Marks
-from toolwire._results.records import Record, record_of
+from toolwire._native import MOST_ITEMS
+from toolwire._results.forms import PLACED, Converted, Entries, Fields, Items, Place, Refusal
 
-_DROPPED: Any = object()
-
-
-def redact(value: Any, annotation: Any) -> Any:
-    """`value` itself if it holds nothing sensitive; else a copy, of dicts and lists where something was dropped."""
-    return without_marked(value, Marks([annotation]))
+_SCALARS = frozenset({str, int, float, bool, type(None)})
+_DEEPEST = 200
 
 
-def without_marked(value: Any, marks: Marks) -> Any:
-    result = _redact(value, marks)
-    return None if result is _DROPPED else result
-
-
-def _redact(value: Any, marks: Marks) -> Any:
-    if marks.hidden:
-        return _DROPPED
-    if isinstance(value, SCALARS):
+def redact(value: Any, place: Place, depth: int = 0) -> Any:
+    """`value` itself if nothing in it is hidden; else a copy, of dicts and lists where something was dropped."""
+    kind = type(value)
+    if kind in _SCALARS:
         return value
-    if type(value) not in (dict, list) and (record := record_of(value)) is not None:
-        return _redact_record(value, record, marks.with_class(type(value)))
-    if isinstance(value, Mapping):
-        changes = _changes(value, marks)
-        return _apply(value, changes) if changes else value
-    if is_subclass(type(value), "numpy", "ndarray") and (value.dtype != object or not value.ndim):
-        return value
-    if isinstance(value, Iterable):
-        items = list(value)
-        redacted = [_redact(item, marks.element) for item in items]
-        # Anything but a collection may have been used up by reading it.
-        if isinstance(value, Collection) and all(new is old for new, old in zip(redacted, items, strict=True)):
+    if depth > _DEEPEST:
+        raise ValueError("the result contains itself, or is nested too deeply")
+    form = place[kind]
+    if type(form) is Items:
+        return _items(value, form, depth + 1)
+    if type(form) is Entries:
+        pairs = [(key, item, form.named.get(key, form.rest)) for key, item in value.items()]
+        kept = {key: redact(item, own, depth + 1) for key, item, own in pairs if own is not None}
+        if len(kept) == len(pairs) and all(kept[key] is item for key, item, _ in pairs):
             return value
-        return [item for item in redacted if item is not _DROPPED]
-    return value
+        return kept
+    if type(form) is Fields:
+        return _fields(value, form, depth + 1)
+    if type(form) is Converted:
+        return _converted(value, form, depth + 1)
+    return redact(value.value, value.place, depth + 1) if form is PLACED else value
 
 
-def _redact_record(value: Any, record: Record, marks: Marks) -> Any:
-    if record.is_root:
-        (root,) = record.values.values()
-        redacted = _redact(root, marks)
-        return value if redacted is root else _overlap(redacted, record.dump())
-    changes = _changes(record.values, marks) | dict.fromkeys(record.hidden, _DROPPED)
-    if not changes:
+def holds_hidden(value: Any, place: Place) -> bool:
+    """Whether writing `value` at `place` leaves something out. An iterator may: looking would use it up."""
+    return isinstance(value, Iterator) or redact(value, place) is not value
+
+
+def _items(value: Any, form: Items, depth: int) -> Any:
+    listed = value if type(value) in (list, tuple) else list(islice(value, MOST_ITEMS + 1))
+    if listed is not value and len(listed) > MOST_ITEMS:
+        raise ValueError("an iterable in the result has more than a million items")
+    places = chain(form.positions, repeat(form.rest))
+    kept = [redact(item, own, depth) for item, own in zip(listed, places, strict=False) if own is not None]
+    # Anything but a collection may have been used up by reading it.
+    is_same = len(kept) == len(listed) and all(new is old for new, old in zip(kept, listed, strict=True))
+    return value if is_same and isinstance(value, Collection) else kept
+
+
+def _fields(value: Any, form: Fields, depth: int) -> Any:
+    kept, is_same = {}, not form.withholds
+    for field in form.shown:
+        item = getattr(value, field.name) if field.is_needed else getattr(value, field.name, form.absent)
+        if item is not form.absent:
+            kept[field.key] = redact(item, field.place, depth)
+            is_same &= kept[field.key] is item
+    return value if is_same else kept
+
+
+def _converted(value: Any, form: Converted, depth: int) -> Any:
+    if form.withholds is not None:
+        return redact(form.convert(value), form.place, depth) if form.withholds(value) else value
+    if type(form.convert) is Refusal:
         return value
-    if record.serializer is None:
-        return _apply(record.values, changes)
-    dumped = record.serializer(())
-    if not isinstance(dumped, dict):
-        raise TypeError(f"{type(value).__name__} has Sensitive fields, so its serializer must give a dict")
-    if moved := changes.keys() - dumped.keys():
-        dumped = record.serializer(moved)
-    return _apply(dumped, {key: _overlap(new, dumped.get(key)) for key, new in changes.items()})
+    plain = form.convert(value)
+    redacted = redact(plain, form.place, depth)
+    return value if redacted is plain else redacted
 
 
-def _overlap(redacted: Any, dumped: Any) -> Any:
-    """What both leave of a value. A serializer withholds fields of its own, such as those that a subclass adds."""
-    if isinstance(redacted, dict):
-        if not isinstance(dumped, dict):
-            return redacted if isinstance(dumped, list) else _DROPPED  # A NamedTuple is written as a list.
-        kept = {json_key(key): item for key, item in redacted.items()}
-        return _apply(dumped, {key: _overlap(kept.get(key, _DROPPED), item) for key, item in dumped.items()})
-    if isinstance(redacted, list):
-        if not isinstance(dumped, list) or len(dumped) != len(redacted):
-            return _DROPPED
-        return [item for item in map(_overlap, redacted, dumped) if item is not _DROPPED]
-    return _DROPPED if redacted is _DROPPED else dumped
+def always(_value: object) -> bool:
+    return True
 
 
-def _changes(values: Mapping[Any, Any], marks: Marks) -> dict[Any, Any]:
-    return {key: new for key, old in values.items() if (new := _redact(old, marks.field(key))) is not old}
-
-
-def _apply(values: Mapping[Any, Any], changes: dict[Any, Any]) -> dict[Any, Any]:
-    return {key: new for key, old in values.items() if (new := changes.get(key, old)) is not _DROPPED}
+def never(_value: object) -> bool:
+    return False

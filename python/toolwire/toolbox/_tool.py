@@ -9,8 +9,7 @@ from typing import Any, Final, Literal
 from toolwire import ToolSpec, ValidationError, assert_dto, tool_for
 from toolwire._errors import ToolError
 from toolwire._native import Answer, Call
-from toolwire._results.answer import answer_of
-from toolwire._results.redact import redact
+from toolwire._results import Writer, answer_for
 from toolwire._tags import ToolMeta
 from toolwire.toolbox._mcp_result import mcp_result
 from toolwire.toolbox._runners import ASYNC, BLOCKING, Runner
@@ -112,7 +111,7 @@ class Tool:
                 result = await handler.run(validated, call_meta, runner)
             else:
                 result = await runner.work(settings.caller, self, validated, call_meta)
-            result = redact(result, handler.returns)
+            result = Writer(handler.returns).redact(result)
         except Exception as error:
             # A `ValidationError` from inside the handler is about its own data, not about the model's arguments.
             if isinstance(error, ToolError) or (isinstance(error, ValidationError) and validated is None):
@@ -150,9 +149,9 @@ class Tool:
         if callable(formatter):
             value = await runner.settle(formatter(self, value))
         try:
-            return answer_of(value, failed=outcome.error is not None)
+            return answer_for(value)
         except Exception as error:
-            return answer_of(await self._withhold(error, runner), failed=True)
+            return answer_for(await self._withhold(error, runner))
 
     async def _withhold(self, error: Exception, runner: Runner, *, log: bool = True) -> ToolError:
         """Report an unexpected exception to the application, and give what the model sees in its place."""

@@ -1,8 +1,9 @@
-//! The Python extension. Imports point down: `api` → `convert` → `raw`.
+//! The Python extension. Imports point down: `api` → `results` → `convert` → `raw`.
 
 mod api;
 mod convert;
 mod raw;
+mod results;
 
 use pyo3::prelude::*;
 

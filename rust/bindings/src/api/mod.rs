@@ -16,8 +16,9 @@ mod turn_stream;
 
 use pyo3::prelude::*;
 
-use crate::convert::{answer, errors, fingerprint};
+use crate::convert::{errors, fingerprint};
 use crate::raw;
+use crate::results::{answer, writer};
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
@@ -28,6 +29,9 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<errors::Issue>()?;
     module.add_class::<lenient_parse::ParseResult>()?;
     module.add_class::<argument_stream::Stream>()?;
+    module.add("MOST_ITEMS", writer::MOST_ITEMS)?;
+    module.add_class::<writer::Place>()?;
+    module.add_function(wrap_pyfunction!(writer::write_result, module)?)?;
     module.add_class::<answer::Answer>()?;
     module.add_class::<fingerprint::Fingerprint>()?;
     module.add_class::<table::Table>()?;

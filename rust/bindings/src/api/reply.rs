@@ -7,7 +7,7 @@ use toolwire_core::provider;
 
 use super::table::Table;
 use super::turn::Call;
-use crate::convert::answer::Answer;
+use crate::results::answer::Answer;
 use crate::convert::documents::{Containers, sent_to_python};
 
 /// The provider's messages for a list of calls and a list of their answers.

@@ -1,6 +1,5 @@
 //! Python objects in and out of the core.
 
-pub mod answer;
 pub mod body;
 pub mod builder;
 pub mod compiled;

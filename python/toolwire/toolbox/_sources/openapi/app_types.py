@@ -11,7 +11,7 @@ from pydantic_core import SchemaValidator, core_schema
 
 from toolwire._declarations import fields_of
 from toolwire._results.marks import Marks
-from toolwire._results.redact import without_marked
+from toolwire._results.places import without_marked
 
 Path = tuple[str | int, ...]
 

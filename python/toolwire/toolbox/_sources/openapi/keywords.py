@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from toolwire import SchemaError, Validator
-from toolwire._results.jsonable import jsonable
+from toolwire._results import plain_data
 from toolwire.toolbox._sources.openapi.document import Node
 from toolwire.toolbox._sources.openapi.parameters import to_text
 
@@ -106,7 +106,7 @@ def described(schema: Any, description: Any) -> Node:
     node: Node = dict(schema) if isinstance(schema, dict) else {} if schema else {"not": {}}
     if description:
         _, marker, stated = node.get("description", "").rpartition(_ALSO_STATED)
-        node["description"] = jsonable(f"{description}\n{marker}{stated}" if marker else str(description))
+        node["description"] = plain_data(f"{description}\n{marker}{stated}" if marker else str(description))
     return node
 
 

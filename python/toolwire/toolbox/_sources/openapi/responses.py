@@ -7,7 +7,7 @@ from typing import Any
 
 import httpx2
 
-from toolwire._results.jsonable import Binary
+from toolwire._results.media import Binary
 from toolwire.toolbox._sources.openapi import media_types as media
 
 _TEXT_SUFFIXES = ("xml", "json", "yaml", "javascript", "graphql", "jsonl", "jsonlines", "json-seq", media.FORM)

@@ -12,8 +12,8 @@ from fastapi import FastAPI
 from fastapi.dependencies.utils import get_flat_params, get_typed_return_annotation
 from fastapi.utils import generate_unique_id
 
-from toolwire._results.marks import Marks
-from toolwire._results.redact import without_marked
+from toolwire._results.marks import Marks, marks_of
+from toolwire._results.places import without_marked
 from toolwire.toolbox._sources.openapi.app_types import AppType, Path
 from toolwire.toolbox._sources.openapi.document import Document
 from toolwire.toolbox._sources.openapi.endpoint import GROUPS
@@ -117,7 +117,7 @@ def _is_documented_by(field: Any, parameter: dict[str, Any]) -> bool:
 
 def _marks(field: Any) -> Marks:
     info = field.field_info
-    return Marks([info.annotation, *(Annotated[Any, each] for each in info.metadata)], inbound=True)
+    return marks_of([info.annotation, *(Annotated[Any, each] for each in info.metadata)], inbound=True)
 
 
 def _hide(schema: Any, marks: Marks, schemas: Schemas, seen: set[int]) -> Iterator[tuple[str, bool]]:

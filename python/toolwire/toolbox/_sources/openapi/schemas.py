@@ -8,7 +8,7 @@ from functools import partial, wraps
 from typing import Any, NamedTuple, TypeVar
 
 from toolwire import SchemaError
-from toolwire._results.jsonable import jsonable
+from toolwire._results import plain_data
 from toolwire.toolbox._sources.openapi.definitions import Definitions, Part
 from toolwire.toolbox._sources.openapi.document import Address, Document, Node, expect
 from toolwire.toolbox._sources.openapi.files import beside
@@ -181,7 +181,7 @@ class _Converter:
         for key, value in schema.items():
             if key in PLAIN:
                 if value is not None or key in ("const", "default"):
-                    result[key] = jsonable(value)
+                    result[key] = plain_data(value)
             elif value is not None:
                 result |= self._applicator(key, value, hidden, extended)
         if "discriminator" in schema and len(unions := result.keys() & {"oneOf", "anyOf"}) == 1:

@@ -4,7 +4,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use toolwire_core::provider::{Media, Part, Sent};
 
-use super::documents::{Containers, sent_to_python};
+use crate::convert::documents::{Containers, sent_to_python};
 
 /// Text, or the type, data and description of media.
 #[derive(FromPyObject, IntoPyObjectRef)]

@@ -1,0 +1,97 @@
+"""Reading the core schema that Pydantic serializes with."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+Node = Mapping[str, Any]
+
+_WRAPPERS = ("nullable", "default", "function-before", "function-after", "function-wrap", "custom-error")
+_RECORDS = ("model", "dataclass", "typed-dict")
+
+
+class Member(NamedTuple):
+    """One field that a record is serialized with."""
+
+    name: str
+    key: str
+    node: Node
+    is_computed: bool
+    is_excluded: bool
+    is_conditional: bool
+
+
+class CoreSchema:
+    def __init__(self, schema: Node) -> None:
+        self.definitions: list[Node] = schema["definitions"] if schema["type"] == "definitions" else []
+        self.root: Node = schema["schema"] if schema["type"] == "definitions" else schema
+        self._by_reference = {each["ref"]: each for each in self.definitions}
+
+    def alternatives(self, node: Node) -> Iterator[Node]:
+        """The nodes that may serialize a value of `node`. One with a serializer of its own is not looked into."""
+        pending, seen = [node], set()
+        while pending:
+            node = pending.pop()
+            if id(node) in seen:
+                continue
+            seen.add(id(node))
+            if "serialization" in node or not (inner := self.inner(node)):
+                yield node
+            else:
+                pending += reversed(inner)
+
+    def inner(self, node: Node) -> list[Node]:
+        """The nodes that `node` only wraps, points to, or chooses among."""
+        match node["type"]:
+            case "definition-ref":
+                return [self._by_reference[node["schema_ref"]]]
+            case "union":
+                return [choice[0] if isinstance(choice, tuple) else choice for choice in node["choices"]]
+            case "tagged-union":
+                return list(node["choices"].values())
+            case "json-or-python":
+                return [node["json_schema"]]
+            case "lax-or-strict":
+                return [node["strict_schema"]]
+            case "chain":
+                return [node["steps"][-1]]
+        return [node["schema"]] if node["type"] in _WRAPPERS else []
+
+    def members(self, node: Node) -> list[Member] | None:
+        """The fields of a record, then its computed fields. None for any other node."""
+        if node["type"] not in _RECORDS or node.get("root_model"):
+            return None
+        while node["type"] not in ("model-fields", "dataclass-args", "typed-dict"):
+            node = node["schema"]
+        fields = node["fields"]
+        named = fields.items() if isinstance(fields, Mapping) else [(each["name"], each) for each in fields]
+        members = [
+            Member(
+                name,
+                field.get("serialization_alias") or name,
+                field["schema"],
+                False,
+                bool(field.get("serialization_exclude") or field.get("init_only")),
+                bool(field.get("serialization_exclude_if")),
+            )
+            for name, field in named
+        ]
+        for field in node.get("computed_fields") or ():
+            name, is_conditional = field["property_name"], bool(field.get("serialization_exclude_if"))
+            members.append(
+                Member(name, field.get("alias") or name, field["return_schema"], True, False, is_conditional)
+            )
+        return members
+
+
+def has_user_serializer(node: Node) -> bool:
+    """Pydantic has serializers of its own, such as for a deque. They move nothing."""
+    serialization = node.get("serialization") or {}
+    function = serialization.get("function")
+    if function is None:
+        return serialization.get("type") in ("format", "to-string")
+    module = getattr(getattr(function, "func", function), "__module__", None) or ""
+    return module.partition(".")[0] != "pydantic"
+
+
+def refusal(owner: str) -> TypeError:
+    return TypeError(f"a serializer of {owner} is given something Sensitive, so what it writes cannot be shown")

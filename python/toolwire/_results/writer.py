@@ -1,0 +1,72 @@
+"""A result as the model reads it, before a provider's envelope."""
+
+from typing import Any
+
+from toolwire._errors import ToolError, ValidationError
+from toolwire._native import Answer, write_result
+from toolwire._results.marks import marks_of
+from toolwire._results.places import PLAIN, unless_hidden
+from toolwire._results.redact import redact
+from toolwire._results.schema import schema_for
+
+
+class Writer:
+    """Writes the results of one return annotation. Each class is looked into once, when it first turns up."""
+
+    def __init__(self, annotation: Any = Any) -> None:
+        self._annotation = annotation
+        self._place = unless_hidden(marks_of([annotation]))
+
+    def write(self, value: object, max_chars: int | None = None, /) -> Answer:
+        """Raises `TypeError` or `ValueError` for a result that cannot be shown."""
+        answer = write_result(None, PLAIN) if self._place is None else write_result(value, self._place)
+        if answer.pieces:
+            answer = _with_media(value, answer)
+        return answer if max_chars is None else _shortened(answer, max_chars)
+
+    def redact(self, value: object) -> Any:
+        """`value` itself if the model may see all of it; else a copy, of dicts and lists where something was dropped."""
+        return None if self._place is None else redact(value, self._place)
+
+    def schema(self) -> dict[str, Any] | None:
+        """The JSON Schema of what `write` gives; None where that is not known."""
+        return schema_for(self._annotation)
+
+
+def _with_media(value: object, answer: Answer) -> Answer:
+    """A list of texts and media keeps its order. Any other result comes whole, before its media."""
+    media = answer.pieces
+    listed = answer.data if isinstance(value, list | tuple) else [answer.data]
+    described = [item for item in listed if not isinstance(item, str)]
+    is_flat = len(described) == len(media) and all(
+        isinstance(item, dict) and item.keys() == {"media_type", "size"} for item in described
+    )
+    if not is_flat:
+        return Answer(answer.text, True, False, [answer.text, *media])
+    remaining = iter(media)
+    pieces = [item if isinstance(item, str) else next(remaining) for item in listed]
+    return Answer(answer.text, True, False, [piece for piece in pieces if not isinstance(piece, str) or piece.strip()])
+
+
+def _shortened(answer: Answer, most: int) -> Answer:
+    if len(text := answer.text) <= most:
+        return answer
+    text = f"{text[:most]}\n[{len(text) - most} more characters were left out.]"
+    media = [piece for piece in answer.pieces if not isinstance(piece, str)]
+    return Answer(text, False, answer.failed, [text, *media] if media else [])
+
+
+_UNANNOTATED = Writer()
+
+
+def answer_for(result: object) -> Answer:
+    """The answer for a result that has no annotation, or for an error that was written for the model."""
+    if not isinstance(result, ToolError | ValidationError):
+        return _UNANNOTATED.write(result)
+    written = _UNANNOTATED.write(str(result))
+    return Answer(written.text, written.is_json, True)
+
+
+def plain_data(value: object) -> Any:
+    """`value` as dicts, lists and scalars."""
+    return _UNANNOTATED.write(value).data

@@ -1,0 +1,5 @@
+//! A handler's result as the text that the model reads.
+
+pub mod answer;
+mod scalars;
+pub mod writer;

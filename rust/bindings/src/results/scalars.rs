@@ -1,0 +1,74 @@
+//! Strings, numbers and dates as JSON text, spelled as Python's `json.dumps` and `isoformat` spell them.
+
+use std::fmt::Write;
+
+use pyo3::intern;
+use pyo3::prelude::*;
+use pyo3::types::{PyDate, PyDateAccess, PyInt, PyString};
+
+use crate::raw;
+
+pub fn string(object: &Bound<'_, PyAny>, out: &mut String) -> PyResult<()> {
+    match raw::text_of(object) {
+        Some(text) => quoted(text.as_str(), out),
+        // No SDK can send a lone surrogate.
+        None => {
+            let bytes = object.py().get_type::<PyString>().call_method1("encode", (object, "utf-8", "replace"))?;
+            quoted(&String::from_utf8_lossy(bytes.extract()?), out);
+        }
+    }
+    Ok(())
+}
+
+#[inline]
+pub fn quoted(text: &str, out: &mut String) {
+    let is_special = |byte: u8| byte < b' ' || byte == b'"' || byte == b'\\';
+    out.push('"');
+    // Without an early exit, this loop is vectorised.
+    if !text.bytes().fold(false, |found, byte| found | is_special(byte)) {
+        out.push_str(text);
+        out.push('"');
+        return;
+    }
+    let mut start = 0;
+    for (position, byte) in text.bytes().enumerate().filter(|&(_, byte)| is_special(byte)) {
+        out.push_str(&text[start..position]);
+        start = position + 1;
+        match b"\"\\\n\r\t\x08\x0c".iter().position(|&short| short == byte) {
+            Some(short) => out.extend(['\\', char::from(b"\"\\nrtbf"[short])]),
+            None => drop(write!(out, "\\u{byte:04x}")),
+        }
+    }
+    out.push_str(&text[start..]);
+    out.push('"');
+}
+
+#[inline]
+pub fn integer(integer: &Bound<'_, PyInt>, out: &mut String) -> PyResult<()> {
+    match raw::integer_value(integer) {
+        Some(small) => out.push_str(itoa::Buffer::new().format(small)),
+        None => {
+            let py = integer.py();
+            out.push_str(py.get_type::<PyInt>().call_method1(intern!(py, "__repr__"), (integer,))?.extract()?);
+        }
+    }
+    Ok(())
+}
+
+/// NaN and the infinities are null.
+pub fn float(value: f64, out: &mut String) {
+    if value == 0.0 || (1e-4..1e16).contains(&value.abs()) {
+        out.push_str(ryu::Buffer::new().format_finite(value));
+    } else if let Some((digits, exponent)) = format!("{value:e}").split_once('e') {
+        let _ = write!(out, "{digits}e{:+03}", exponent.parse::<i32>().unwrap_or_default());
+    } else {
+        out.push_str("null");
+    }
+}
+
+pub fn date(date: &Bound<'_, PyDate>, out: &mut String) {
+    let (year, month, day) = (date.get_year() as u32, u32::from(date.get_month()), u32::from(date.get_day()));
+    let digit = |number: u32| char::from(b'0' + (number % 10) as u8);
+    out.extend(['"', digit(year / 1000), digit(year / 100), digit(year / 10), digit(year), '-']);
+    out.extend([digit(month / 10), digit(month), '-', digit(day / 10), digit(day), '"']);
+}
