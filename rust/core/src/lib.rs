@@ -16,6 +16,7 @@ pub mod provider;
 pub mod run;
 pub mod schema;
 mod shape;
+pub mod stack;
 pub mod stream;
 pub mod turn;
 

@@ -10,16 +10,19 @@ pub const DATA_VALUES: usize = 1 << 24;
 pub const ISSUES: usize = 20;
 /// JSON values in one schema.
 pub const SCHEMA_VALUES: usize = 1 << 20;
-/// Distinct subschemas once `allOf` and unions are merged with their siblings.
+/// Subschemas, with the documents that references reach.
 pub const SHAPES: usize = 200_000;
+/// The memory for compiling one schema, patterns included. Work that keeps no memory is charged to it as well.
+pub const COMPILE_BYTES: usize = 128 << 20;
 /// References and combinators in a row that all apply to the same value.
 pub const CHAIN: usize = 64;
 /// Subschemas that apply to the same value, counting a shared one each time that it is reached.
 pub const FAN_OUT: usize = 100_000;
-/// Unions, references and rules open at once in a run. It bounds the stack.
+/// Unions, references and rules open at once in a run.
 pub const INDIRECTIONS: usize = 1024;
 /// Subschemas in a provider's document, with references inlined.
 pub const DOCUMENT_NODES: usize = 20_000;
+pub const PATTERN_BYTES: usize = 128 << 10;
 /// Backtracking steps for one match against a short string.
 pub const PATTERN_STEPS: usize = 1 << 18;
 /// Backtracking steps for all matches in one value: this many, and `PATTERN_STEPS_PER_BYTE` for what is matched.

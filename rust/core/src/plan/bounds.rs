@@ -16,7 +16,7 @@ pub(crate) enum Exact {
 }
 
 impl Exact {
-    fn of(value: &Value) -> Option<Self> {
+    pub(super) fn of(value: &Value) -> Option<Self> {
         let number = value.as_number()?;
         number.as_str().parse().map(Self::Integer).ok().or_else(|| number.as_f64().map(Self::Float))
     }

@@ -15,19 +15,34 @@ pub(super) const SEARCHED: usize = 16;
 
 #[derive(Debug)]
 pub(crate) struct Choices {
-    /// Inline, which saves a call that finds them out of the cache a second wait.
+    /// Stored inline: one cache miss instead of two.
     strings: SmallVec<[(Key, u32); 4]>,
     by_string: Option<Box<AHashMap<String, u32>>>,
     others: Vec<(Value, Option<i64>, u32)>,
     pub kinds: Kinds,
     /// Some choice is not the value that stands on the wire.
     pub decodes: bool,
+    /// A string that differs from just one choice in its letter case is that choice.
+    pub ignores_case: bool,
+    /// Strings that are read, but not offered.
+    unlisted: Vec<(String, u32)>,
+}
+
+fn folded(text: &str) -> impl Iterator<Item = char> {
+    text.chars().flat_map(char::to_lowercase)
 }
 
 impl Choices {
     pub(super) fn new<'v>(choices: impl Iterator<Item = (&'v Value, u32)>, decodes: bool) -> Self {
-        let mut this =
-            Self { strings: SmallVec::new(), by_string: None, others: Vec::new(), kinds: Kinds::NONE, decodes };
+        let mut this = Self {
+            strings: SmallVec::new(),
+            by_string: None,
+            others: Vec::new(),
+            kinds: Kinds::NONE,
+            decodes,
+            ignores_case: false,
+            unlisted: Vec::new(),
+        };
         for (value, number) in choices {
             this.kinds = this.kinds | Kinds::of(value);
             match value {
@@ -50,6 +65,20 @@ impl Choices {
         }
     }
 
+    pub(super) fn also_read<'t>(&mut self, spellings: impl Iterator<Item = (&'t str, u32)>) {
+        self.unlisted.extend(spellings.map(|(text, number)| (text.to_owned(), number)));
+    }
+
+    /// The choice for a string that is none of those offered.
+    #[cold]
+    pub(crate) fn variant(&self, text: &str) -> Option<u32> {
+        if let Some(&(_, number)) = self.unlisted.iter().find(|(own, _)| own == text) {
+            return Some(number);
+        }
+        let mut alike = self.strings.iter().filter(|(key, _)| self.ignores_case && folded(key.name()).eq(folded(text)));
+        alike.next().filter(|_| alike.next().is_none()).map(|&(_, number)| number)
+    }
+
     pub(crate) fn integer(&self, integer: i64) -> Option<u32> {
         let plain = self.others.iter().find(|(_, own, _)| *own == Some(integer));
         plain.map(|&(.., number)| number).or_else(|| self.other(&integer.into()))
@@ -61,6 +90,12 @@ impl Choices {
 
     pub(crate) fn any_starts_with(&self, prefix: &str) -> bool {
         self.strings.iter().any(|(key, _)| key.name().starts_with(prefix))
+            || self.unlisted.iter().any(|(own, _)| own.starts_with(prefix))
+            || self.ignores_case
+                && self.strings.iter().any(|(key, _)| {
+                    let mut own = folded(key.name());
+                    folded(prefix).all(|character| own.next() == Some(character))
+                })
     }
 
     pub(crate) fn len(&self) -> usize {

@@ -3,6 +3,7 @@
 mod bounds;
 mod choices;
 mod compile;
+mod rules;
 
 use std::sync::Arc;
 
@@ -13,9 +14,10 @@ use smallvec::SmallVec;
 pub(crate) use bounds::{Bounds, Exact};
 pub(crate) use choices::Choices;
 pub(crate) use compile::compile;
+pub(crate) use rules::{KeyRules, KeyTest, Overflow, Patterned, Rule, Ruled, Test};
 
 use crate::json::Key;
-use crate::schema::{Fallback, Format, Pattern};
+use crate::schema::{Format, Pattern};
 use crate::shape::{Assembly, Codec, Kinds, Presence};
 pub use crate::shape::{Hook, Temporal};
 
@@ -96,6 +98,7 @@ impl Plan {
                 Node::Object(object) if !object.forbidden.is_empty() => return true,
                 Node::Object(object) | Node::Pairs(object) => {
                     pending.extend(object.fields.iter().map(|field| &field.node).chain([&object.rest]));
+                    pending.extend(object.overflow().map(|overflow| &overflow.entry.fields[1].node));
                 }
                 Node::Array(array) => pending.extend(array.prefix.iter().chain([&array.rest])),
                 Node::Union(union) => pending.extend(&union.members),
@@ -192,10 +195,12 @@ pub(crate) struct Object {
     pub(crate) renames: bool,
     /// For objects with too many fields to search.
     pub(crate) by_name: Option<Box<AHashMap<String, usize>>>,
-    /// Inline, which saves a call that finds them out of the cache a second wait.
+    pub(crate) key_rules: Option<Box<KeyRules>>,
+    /// Stored inline: one cache miss instead of two.
     pub(crate) fields: SmallVec<[Field; 5]>,
     pub(crate) rest: Node,
     pub(crate) keys: Option<Node>,
+    /// Sorted.
     pub(crate) forbidden: Vec<String>,
 }
 
@@ -222,6 +227,7 @@ pub(crate) static ANY_OBJECT: Object = Object {
     keys: None,
     forbidden: Vec::new(),
     by_name: None,
+    key_rules: None,
 };
 
 impl Object {
@@ -236,7 +242,11 @@ impl Object {
 
     /// Whether a key that is no field is refused.
     pub(crate) fn refuses(&self, key: &str) -> bool {
-        matches!(self.rest, Node::Never) || self.forbidden.iter().any(|forbidden| forbidden == key)
+        matches!(self.rest, Node::Never) || self.forbidden.binary_search_by(|own| own.as_str().cmp(key)).is_ok()
+    }
+
+    pub(crate) fn overflow(&self) -> Option<&Overflow> {
+        self.key_rules.as_ref()?.overflow.as_ref()
     }
 }
 
@@ -255,17 +265,4 @@ pub(crate) struct Tag {
     pub key: Key,
     /// Each stands for the position of a member.
     pub choices: Choices,
-}
-
-#[derive(Debug)]
-pub(crate) struct Ruled {
-    pub inner: Node,
-    pub rules: Vec<Rule>,
-}
-
-#[derive(Debug)]
-pub(crate) struct Rule {
-    pub fallback: Fallback,
-    pub code: &'static str,
-    pub message: String,
 }

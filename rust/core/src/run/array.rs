@@ -44,7 +44,7 @@ impl<'p, I: Input> Run<'p, I> {
         match self.recover(stop, array.item(index), item, out) {
             Ok(value) => out.push(list, value),
             // The issue with the array's length says it all.
-            Err(stop) if stop != Stop::FATAL && index >= array.max && !self.mode.trusting => {
+            Err(stop) if stop != Stop::FATAL && index >= array.max && !self.mode.trusting && !self.mode.hasty => {
                 self.issues.truncate(self.recent())
             }
             Err(stop) => return self.blame(stop, || Segment::Index(index)),
@@ -54,25 +54,39 @@ impl<'p, I: Input> Run<'p, I> {
 
     #[inline(never)]
     pub(super) fn pairs<O: Output>(&mut self, entry: &'p Object, at: &I::Value, out: &mut O) -> Step<O::Value> {
+        let mut map = O::Record::default();
+        self.pairs_into(entry, None, at, &mut map, out)?;
+        Ok(out.object(&mut map)?)
+    }
+
+    /// Adds the entries of the array at `at` to `map`. None may have a `reserved` key.
+    pub(super) fn pairs_into<O: Output>(
+        &mut self,
+        entry: &'p Object,
+        reserved: Option<&AHashSet<String>>,
+        at: &I::Value,
+        map: &mut O::Record,
+        out: &mut O,
+    ) -> Step<()> {
         self.enter()?;
         self.decoded = true;
         let mut items = read!(self, self.input.items(at));
-        let mut map = O::Record::default();
         let mut seen = AHashSet::new();
         let (mut index, mut distance) = (0, 0);
         while let Some(item) = read!(self, self.input.next_item(at, &mut items)) {
-            if let Err(stop) = self.pair(entry, &item, &mut map, &mut seen, out) {
+            if let Err(stop) = self.pair(entry, reserved, &item, map, &mut seen, out) {
                 distance += self.blame(stop, || Segment::Index(index))?;
             }
             index += 1;
         }
         self.depth -= 1;
-        if distance == 0 { Ok(out.object(&mut map)?) } else { Err(Stop::after(distance)) }
+        if distance == 0 { Ok(()) } else { Err(Stop::after(distance)) }
     }
 
     fn pair<O: Output>(
         &mut self,
         entry: &'p Object,
+        reserved: Option<&AHashSet<String>>,
         at: &I::Value,
         map: &mut O::Record,
         seen: &mut AHashSet<String>,
@@ -85,19 +99,24 @@ impl<'p, I: Input> Run<'p, I> {
         }
         let mut record = O::Record::default();
         self.members(entry, at, &mut record, out)?;
-        let mut fields = O::into_fields(record);
-        let mut is_new = match (fields.next(), fields.next()) {
-            (Some(key), Some(value)) => out.entry(map, key, value)?,
-            _ => true,
-        };
-        if !O::KEEPS_KEYS {
+        let (mut is_new, mut is_reserved) = (true, false);
+        if !O::KEEPS_KEYS || reserved.is_some() {
             let end = self.input.position();
             if let Some(key) =
                 self.find_member(at, &entry.fields[0].key)?.filter(|key| self.input.kind(key) == Kind::String)
             {
-                is_new = seen.insert(read!(self, self.input.string(&key)).as_str().to_owned());
+                let key = read!(self, self.input.string(&key)).as_str();
+                is_reserved = reserved.is_some_and(|reserved| reserved.contains(key));
+                is_new = seen.insert(key.to_owned());
             }
             self.input.resume(end);
+        }
+        if is_reserved {
+            return Err(self.invalid(1, || issues::at_key("key", issues::reserved_key())));
+        }
+        let mut fields = O::into_fields(record);
+        if let (Some(key), Some(value)) = (fields.next(), fields.next()) {
+            is_new &= out.entry(map, key, value)?;
         }
         if is_new { Ok(()) } else { Err(self.invalid(1, || issues::at_key("key", issues::repeated_key()))) }
     }

@@ -2,7 +2,7 @@
 
 use crate::issue::{Issue, LIMIT_EXCEEDED, Segment};
 use crate::json::Kind;
-use crate::plan::{Choices, Node, Object, Plan};
+use crate::plan::{Choices, Node, Object, Patterned, Plan};
 use crate::schema::prose;
 use crate::shape::Assembly;
 
@@ -12,10 +12,14 @@ pub(crate) fn wrong_kind(plan: &Plan, node: &Node, got: Kind) -> Issue {
         Node::Choice(choices) => choices.missed_by(got),
         Node::Never => Issue::new("not_allowed", "no value is allowed here"),
         Node::Embedded(_) => Issue::new("type", format!("expected a string that holds JSON, got {got_name}")),
-        Node::Pairs(_) => Issue::new("type", format!(r#"expected an array of {{"key", "value"}}, got {got_name}"#)),
+        Node::Pairs(_) => not_pairs(got),
         Node::Object(object) if object.assembly != Assembly::Object => not_a_wrapper(object, got),
         _ => Issue::new("type", ["expected ", &plan.kinds(node).to_string(), ", got ", got_name].concat()),
     }
+}
+
+pub(super) fn not_pairs(got: Kind) -> Issue {
+    Issue::new("type", format!(r#"expected an array of {{"key", "value"}}, got {}"#, got.name()))
 }
 
 /// For an object that only the wire form has, the keys say what is wanted.
@@ -71,8 +75,26 @@ pub(crate) fn unknown_key(object: &Object, key: &str) -> Issue {
     Issue::new("unknown_key", message)
 }
 
+pub(super) fn unmatched_key(object: &Object, by_key: &Patterned, key: &str) -> Issue {
+    let mut issue = unknown_key(object, key);
+    let allowed = by_key.patterns.iter().filter(|(_, node)| !matches!(node, Node::Never));
+    let patterns: Vec<_> = allowed.map(|(pattern, _)| pattern.source.as_str()).take(8).collect();
+    if !patterns.is_empty() {
+        issue.message += &format!("; other keys must match the pattern {}", patterns.join(" or "));
+    }
+    issue
+}
+
 pub(super) fn too_indirect() -> Issue {
     Issue::new(LIMIT_EXCEEDED, "the value is nested too deeply for the unions and references of its schema")
+}
+
+pub(super) fn stack_too_small() -> Issue {
+    Issue::new(LIMIT_EXCEEDED, "the value is nested too deeply for the stack of this thread")
+}
+
+pub(super) fn reserved_key() -> Issue {
+    Issue::new("unknown_key", "this key cannot be given among the other keys")
 }
 
 pub(super) fn pattern_budget() -> Issue {

@@ -4,13 +4,16 @@
 //! and reads on, so an invalid value is always read to its end.
 
 mod array;
+mod digest;
 mod hooks;
 pub(crate) mod issues;
 mod lax;
 mod object;
+mod other_keys;
 mod output;
 mod rules;
 mod scalar;
+mod trial;
 mod union;
 
 use std::ops::Range;
@@ -20,8 +23,8 @@ pub use output::{Aborted, Discard, Json, Output, Rejection};
 
 use crate::issue::{Issue, Segment};
 use crate::json::{Fault, FaultKind, Input, Kind, Reader, Str};
-use crate::limits;
 use crate::plan::{ANY_ARRAY, ANY_OBJECT, Node, Plan};
+use crate::{limits, stack};
 
 /// Why a value was not built: how far it is from valid, or that the run is over.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -41,12 +44,17 @@ impl From<Aborted> for Stop {
     }
 }
 
+/// Up to this many containers or indirections deep, a run does not look at the stack.
+const SHALLOW: usize = 8;
+
 type Step<T> = Result<T, Stop>;
 
 #[derive(Debug, Clone, Copy, Default)]
 struct Mode {
     /// Issues are weighed but not written, as when trying the members of a union.
     muted: bool,
+    /// A trial: it ends at the first issue, without reading on.
+    hasty: bool,
     lax: bool,
     /// Another library will judge the value, so only the wire form is insisted on.
     trusting: bool,
@@ -69,7 +77,7 @@ pub struct Run<'p, I: Input> {
     decoded: bool,
     /// Paths are innermost first, each with the depth that it has been completed to.
     issues: Vec<(Issue, usize)>,
-    verdicts: union::Verdicts,
+    trials: trial::Trials,
 }
 
 /// Turns an input's fault into the end of the run.
@@ -137,8 +145,15 @@ impl<'p, I: Input> Run<'p, I> {
             mode,
             decoded: false,
             issues: Vec::new(),
-            verdicts: Default::default(),
+            trials: Default::default(),
         }
+    }
+
+    /// A run over text that stands for the value at hand. It shares this run's limits.
+    fn nested<'t>(&self, reader: Reader<'t>) -> Run<'p, Reader<'t>> {
+        let Self { depth, indirections, pattern_steps, .. } = *self;
+        let mode = Mode { hasty: false, ..self.mode };
+        Run { depth, indirections, pattern_steps, mode, ..Run::new(self.plan, reader, false) }
     }
 
     /// For a yes or no, without the cost of messages.
@@ -216,6 +231,15 @@ impl<'p, I: Input> Run<'p, I> {
         }
     }
 
+    /// A value of which nothing is asked. Most are strings.
+    #[inline(always)]
+    fn any<O: Output>(&mut self, at: &I::Value, out: &mut O) -> Step<O::Value> {
+        if self.input.kind(at) == Kind::String {
+            return Ok(out.string(read!(self, self.input.string(at)))?);
+        }
+        self.uncommon(&Node::Any, at, out)
+    }
+
     #[inline(never)]
     fn outlined<O: Output>(&mut self, node: &'p Node, at: &I::Value, out: &mut O) -> Step<O::Value> {
         self.value(node, at, out)
@@ -240,8 +264,8 @@ impl<'p, I: Input> Run<'p, I> {
                 Node::Nullable(_) | Node::Ref(_) | Node::Union(_) | Node::Ruled(_) | Node::Call(..) | Node::Foreign(..),
                 _,
             ) => {
-                if self.indirections == limits::INDIRECTIONS {
-                    return Err(self.fatal(issues::too_indirect()));
+                if self.indirections >= SHALLOW {
+                    self.check_limits(false)?;
                 }
                 self.indirections += 1;
                 let result = self.indirect(node, at, out);
@@ -256,6 +280,9 @@ impl<'p, I: Input> Run<'p, I> {
     fn indirect<O: Output>(&mut self, node: &'p Node, at: &I::Value, out: &mut O) -> Step<O::Value> {
         match node {
             Node::Nullable(inner) => self.outlined(inner, at, out),
+            Node::Ref(slot) if self.mode.hasty && O::NOTHING.is_some() => {
+                self.try_shared(*slot, at).map(|()| out.null())
+            }
             Node::Ref(slot) => self.outlined(&self.plan.shared[*slot], at, out),
             Node::Union(union) => self.union(node, union, at, out),
             Node::Ruled(ruled) => self.ruled(ruled, at, out),
@@ -267,11 +294,21 @@ impl<'p, I: Input> Run<'p, I> {
 
     #[inline(always)]
     fn enter(&mut self) -> Step<()> {
-        if self.depth == limits::NESTING {
-            return Err(self.unreadable(FaultKind::TooDeep.into()));
+        if self.depth >= SHALLOW {
+            self.check_limits(true)?;
         }
         self.depth += 1;
         Ok(())
+    }
+
+    #[inline(never)]
+    fn check_limits(&mut self, enters_container: bool) -> Step<()> {
+        match enters_container {
+            true if self.depth >= limits::NESTING => Err(self.unreadable(FaultKind::TooDeep.into())),
+            false if self.indirections >= limits::INDIRECTIONS => Err(self.fatal(issues::too_indirect())),
+            _ if stack::is_low() => Err(self.fatal(issues::stack_too_small())),
+            _ => Ok(()),
+        }
     }
 
     fn in_mode<T>(&mut self, mode: Mode, action: impl FnOnce(&mut Self) -> T) -> T {
@@ -294,6 +331,9 @@ impl<'p, I: Input> Run<'p, I> {
 
     #[cold]
     fn mismatch(&mut self, node: &'p Node, at: &I::Value) -> Stop {
+        if self.mode.hasty {
+            return Stop(2);
+        }
         let (plan, kind) = (self.plan, self.input.kind(at));
         self.skip(at).err().unwrap_or_else(|| self.invalid(2, || issues::wrong_kind(plan, node, kind)))
     }
@@ -322,13 +362,17 @@ impl<'p, I: Input> Run<'p, I> {
         Stop::FATAL
     }
 
-    /// Adds `segment` to the issues of the child that just failed. The result is that child's distance.
+    /// Adds `segment` to the issues of the child that just failed. The result is that child's distance, unless the
+    /// container is not to be read any further.
     #[cold]
     fn blame(&mut self, stop: Stop, segment: impl FnOnce() -> Segment) -> Step<usize> {
         if stop == Stop::FATAL {
             if let [(issue, 1)] = &mut self.issues[..] {
                 issue.path.push(segment());
             }
+            return Err(stop);
+        }
+        if self.mode.hasty {
             return Err(stop);
         }
         let recent = self.recent();

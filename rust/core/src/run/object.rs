@@ -12,6 +12,12 @@ use crate::shape::{Assembly, Presence};
 #[derive(Default)]
 pub(crate) struct Seen {
     first_fields: u64,
+    /// Those of the first fields whose null stood for an absent key.
+    absent_fields: u64,
+    /// How many fields that was, the later ones included.
+    absent: u32,
+    /// How many keys were no fields.
+    pub(super) others: u32,
     /// Most objects never need it.
     more: Option<Box<MoreSeen>>,
 }
@@ -37,6 +43,22 @@ impl Seen {
     #[inline(never)]
     fn far_field(&mut self, index: usize) -> bool {
         self.more.get_or_insert_default().fields.insert(index)
+    }
+
+    #[inline(always)]
+    fn absent(&mut self, index: usize) {
+        self.absent_fields |= 1u64.unbounded_shl(index as u32);
+        self.absent += 1;
+    }
+
+    pub(super) fn has_values_for(&self, fields: u64) -> bool {
+        self.first_fields & !self.absent_fields & fields == fields
+    }
+
+    /// How many keys the decoded object has.
+    pub(super) fn count(&self) -> usize {
+        let far_fields = self.more.as_ref().map_or(0, |more| more.fields.len());
+        far_fields + (self.first_fields.count_ones() + self.others) as usize - self.absent as usize
     }
 
     pub(crate) fn other(&mut self, key: &str) -> bool {
@@ -118,10 +140,12 @@ impl<'p, I: Input> Run<'p, I> {
             if field.presence == Presence::NullIsAbsent && self.input.kind(&value) == Kind::Null {
                 read!(self, self.input.null(&value));
                 self.decoded = true;
+                seen.absent(index);
                 continue;
             }
             match self.value(&field.node, &value, out) {
                 Ok(built) => out.field(record, field.name, built),
+                Err(stop) if self.forgives_null(stop, field, &value) => seen.absent(index),
                 Err(stop) => distance += self.field_failed(stop, field, &value, record, out)?,
             }
         }
@@ -129,7 +153,25 @@ impl<'p, I: Input> Run<'p, I> {
         if required < object.required {
             distance += self.missing_fields(object, &mut seen);
         }
+        if let (Some(key_rules), 0) = (&object.key_rules, distance) {
+            distance = self.test_keys(key_rules, &seen);
+        }
         if distance == 0 { Ok(()) } else { Err(Stop::after(distance)) }
+    }
+
+    /// In a lax run, a null that an optional field does not take is an absent key.
+    #[cold]
+    #[inline(never)]
+    fn forgives_null(&mut self, stop: Stop, field: &Field, at: &I::Value) -> bool {
+        let forgives = stop != Stop::FATAL
+            && self.mode.lax
+            && field.presence != Presence::Required
+            && self.input.kind(at) == Kind::Null;
+        if forgives {
+            self.issues.truncate(self.recent());
+            self.decoded = true;
+        }
+        forgives
     }
 
     #[cold]
@@ -142,15 +184,6 @@ impl<'p, I: Input> Run<'p, I> {
         record: &mut O::Record,
         out: &mut O,
     ) -> Step<usize> {
-        if stop != Stop::FATAL
-            && self.mode.lax
-            && field.presence != Presence::Required
-            && self.input.kind(at) == Kind::Null
-        {
-            self.issues.truncate(self.recent());
-            self.decoded = true;
-            return Ok(0);
-        }
         match self.recover(stop, &field.node, at, out) {
             Ok(built) => {
                 out.field(record, field.name, built);
@@ -178,69 +211,6 @@ impl<'p, I: Input> Run<'p, I> {
         let fields = object.fields.iter().enumerate();
         let missing = fields.filter(|(index, field)| field.presence == Presence::Required && seen.field(*index));
         missing.map(|(_, field)| self.invalid(3, || issues::at_key(field.key.name(), issues::missing())).0).sum()
-    }
-
-    /// A member whose key is no field. The result is its distance from valid.
-    #[inline(never)]
-    fn other_member<O: Output>(
-        &mut self,
-        object: &'p Object,
-        key: &I::Value,
-        members: &mut I::Members,
-        seen: &mut Seen,
-        record: &mut O::Record,
-        out: &mut O,
-    ) -> Step<usize> {
-        let Err(stop) = self.entry(object, key, members, seen, record, out) else { return Ok(0) };
-        if self.issues.is_empty() {
-            return self.blame(stop, || Segment::Index(0));
-        }
-        let end = self.input.position();
-        let name = self.input.string(key).map(|name| name.as_str().to_owned()).unwrap_or_default();
-        self.input.resume(end);
-        self.blame(stop, || Segment::Key(name))
-    }
-
-    #[inline(always)]
-    fn entry<O: Output>(
-        &mut self,
-        object: &'p Object,
-        key: &I::Value,
-        members: &mut I::Members,
-        seen: &mut Seen,
-        record: &mut O::Record,
-        out: &mut O,
-    ) -> Step<()> {
-        let name = read!(self, self.input.string(key));
-        if object.refuses(name.as_str()) {
-            let name = name.as_str().to_owned();
-            let value = read!(self, self.input.member_value(members));
-            self.skip(&value)?;
-            return Err(self.invalid(3, || issues::unknown_key(object, &name)));
-        }
-        let is_unseen = O::KEEPS_KEYS || I::IS_PARSED || self.mode.allows_repeats || seen.other(name.as_str());
-        let built_key = match &object.keys {
-            None => Ok(out.string(name)?),
-            Some(keys) => self.outlined(keys, key, out),
-        };
-        if matches!(built_key, Err(Stop::FATAL)) {
-            return Err(Stop::FATAL);
-        }
-        let value = read!(self, self.input.member_value(members));
-        let built_key = match built_key {
-            Ok(built_key) => built_key,
-            Err(stop) => {
-                let recent = self.recent();
-                self.issues[recent..].iter_mut().for_each(|(issue, _)| issue.message.insert_str(0, "invalid key: "));
-                return Err(self.skip(&value).err().unwrap_or(stop));
-            }
-        };
-        let built =
-            self.outlined(&object.rest, &value, out).or_else(|stop| self.recover(stop, &object.rest, &value, out))?;
-        if (out.entry(record, built_key, built)? && is_unseen) || self.mode.allows_repeats {
-            return Ok(());
-        }
-        Err(self.invalid(1, issues::repeated_key))
     }
 
     /// Looks ahead for a key. The input is left somewhere inside the object.

@@ -54,6 +54,11 @@ pub trait Output {
     /// The values of a record of fields, in declared order.
     fn into_fields(record: Self::Record) -> impl Iterator<Item = Self::Value>;
 
+    /// A key that is no field.
+    fn other_key(&mut self, name: Str<'_>) -> Result<Self::Value, Aborted> {
+        self.string(name)
+    }
+
     /// A float, given its exact digits.
     fn exact_float(&mut self, value: f64, _literal: &str) -> Result<Self::Value, Aborted> {
         self.float(value)
@@ -69,11 +74,6 @@ pub trait Output {
 
     fn call(&mut self, _function: Hook, value: Self::Value) -> Result<Self::Value, Rejection> {
         Ok(value)
-    }
-
-    /// The same value from its JSON tree, where that saves reading the input again.
-    fn adopt(_json: Value) -> Option<Self::Value> {
-        None
     }
 }
 
@@ -116,9 +116,6 @@ impl Output for Discard {
     }
     fn into_fields((): ()) -> impl Iterator<Item = ()> {
         [(), ()].into_iter()
-    }
-    fn adopt(_: Value) -> Option<()> {
-        Some(())
     }
 }
 
@@ -183,8 +180,5 @@ impl Output for Json<'_> {
         let mut fields: Vec<_> = record.names.into_iter().zip(record.members.into_values()).collect();
         fields.sort_by_key(|&(name, _)| name);
         fields.into_iter().map(|(_, value)| value)
-    }
-    fn adopt(json: Value) -> Option<Value> {
-        Some(json)
     }
 }

@@ -165,6 +165,14 @@ impl<I: Input> Run<'_, I> {
             return self.chosen_other(choices, at);
         }
         let found = choices.string(read!(self, self.input.string(at)).as_str());
+        found.map_or_else(|| self.chosen_variant(choices, at), Ok)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn chosen_variant(&mut self, choices: &Choices, at: &I::Value) -> Step<u32> {
+        let found = choices.variant(read!(self, self.input.string(at)).as_str());
+        self.decoded |= found.is_some();
         found.ok_or_else(|| self.not_chosen(choices, Kind::String))
     }
 

@@ -1,14 +1,12 @@
 //! Unions: by the kind of the value, else by its tag, else by trying each member.
 
-use ahash::AHashMap;
-
 use super::{Discard, Mode, Output, Run, Step, Stop, issues};
 use crate::json::{Input, Kind};
 use crate::plan::{Node, Tag, Union};
 
 /// What trying the members of a union found.
 #[derive(Clone, Copy)]
-struct Verdict {
+pub(super) struct Verdict {
     /// The first that fits, or else the closest.
     member: usize,
     distance: usize,
@@ -17,15 +15,7 @@ struct Verdict {
 }
 
 /// The union, the value, and whether it was read laxly.
-type VerdictKey = (usize, usize, bool);
-
-/// Inside a union that is being tried, the same value meets the same inner union again and again. Without this, time
-/// would double with each level.
-#[derive(Default)]
-pub(super) struct Verdicts {
-    open_unions: usize,
-    known: Option<Box<AHashMap<VerdictKey, Verdict>>>,
-}
+pub(super) type VerdictKey = (usize, usize, bool);
 
 impl<'p, I: Input> Run<'p, I> {
     #[inline(never)]
@@ -43,19 +33,11 @@ impl<'p, I: Input> Run<'p, I> {
             (_, Some(tag)) if kind == Kind::Object && !self.mode.lax && !self.mode.trusting => {
                 match self.tagged(tag, at) {
                     Ok(member) => self.outlined(&union.members[member], at, out),
-                    Err(Stop::FATAL) => Err(Stop::FATAL),
+                    Err(stop) if stop == Stop::FATAL || self.mode.hasty => Err(stop),
                     Err(stop) => Err(self.skip(at).err().unwrap_or(stop)),
                 }
             }
-            _ => {
-                self.verdicts.open_unions += 1;
-                let result = self.first_fit(union, at, out);
-                self.verdicts.open_unions -= 1;
-                if self.verdicts.open_unions == 0 {
-                    self.verdicts.known = None;
-                }
-                result
-            }
+            _ => self.remembering(|run| run.first_fit(union, at, out)),
         }
     }
 
@@ -73,6 +55,24 @@ impl<'p, I: Input> Run<'p, I> {
     }
 
     fn first_fit<O: Output>(&mut self, union: &'p Union, at: &I::Value, out: &mut O) -> Step<O::Value> {
+        let only_asks = self.mode.hasty && O::NOTHING.is_some();
+        // The outermost union builds at once, and throws away what does not fit. Inner ones would multiply that waste.
+        let builds_at_once = self.trials.open == 1 && !self.mode.trusting && !(O::IS_HOST && self.plan.calls_host);
+        if only_asks || builds_at_once {
+            for &member in &union.by_kind[self.input.kind(at) as usize] {
+                if let Some(value) = self.attempt(&union.members[member], at, out)? {
+                    return Ok(value);
+                }
+            }
+            if self.mode.hasty {
+                return Err(Stop(1));
+            }
+        }
+        self.best_fit(union, at, out)
+    }
+
+    #[inline(never)]
+    fn best_fit<O: Output>(&mut self, union: &'p Union, at: &I::Value, out: &mut O) -> Step<O::Value> {
         let (verdict, lax) = self.best_verdict(union, at)?;
         let fits = verdict.distance == 0;
         if fits && let Some(nothing) = O::NOTHING {
@@ -125,9 +125,9 @@ impl<'p, I: Input> Run<'p, I> {
     }
 
     fn remember(&mut self, union: &Union, at: &I::Value, lax: bool, verdict: Verdict) {
-        if self.verdicts.open_unions > 1 {
+        if self.trials.open > 1 {
             let key = self.verdict_key(union, at, lax);
-            self.verdicts.known.get_or_insert_default().insert(key, verdict);
+            self.trials.memory.get_or_insert_default().verdicts.insert(key, verdict);
         }
     }
 
@@ -143,10 +143,16 @@ impl<'p, I: Input> Run<'p, I> {
 
     fn verdict(&mut self, union: &'p Union, at: &I::Value, lax: bool) -> Step<Verdict> {
         let key = self.verdict_key(union, at, lax);
-        if let Some(&verdict) = self.verdicts.known.as_ref().and_then(|known| known.get(&key)) {
+        if let Some(&verdict) = self.trials.memory.as_ref().and_then(|memory| memory.verdicts.get(&key)) {
             return Ok(verdict);
         }
-        let decoded_before = self.decoded;
+        let decoded_before = std::mem::take(&mut self.decoded);
+        for &member in union.by_kind[self.input.kind(at) as usize].iter().filter(|_| !lax) {
+            if self.fits(&union.members[member], at)? {
+                let decoded = std::mem::replace(&mut self.decoded, decoded_before);
+                return Ok(Verdict { member, distance: 0, end: self.input.position(), decoded });
+            }
+        }
         let mut best = Verdict { member: 0, distance: usize::MAX, end: 0, decoded: false };
         for &member in &union.by_kind[self.input.kind(at) as usize] {
             self.decoded = false;
@@ -170,9 +176,7 @@ impl<'p, I: Input> Run<'p, I> {
 
     /// The member that reads the value at `at`.
     pub(super) fn member_for(&mut self, union: &'p Union, at: &I::Value) -> Step<&'p Node> {
-        self.verdicts.open_unions += 1;
-        let verdict = self.best_verdict(union, at);
-        self.verdicts.open_unions -= 1;
+        let verdict = self.remembering(|run| run.best_verdict(union, at));
         Ok(&union.members[verdict?.0.member])
     }
 }

@@ -27,6 +27,7 @@ pub(super) fn compile(schema: &Value, options: &Options) -> Result<Validator, Sc
         .with_retriever(options.resources.clone())
         .should_validate_formats(options.formats)
         .with_pattern_options(PatternOptions::fancy_regex().backtrack_limit(limits::PATTERN_STEPS >> 4));
+    builder = builder.with_keyword("uniqueItems", |_, value, _| Ok(Box::new(unique::UniqueItems(*value == true))));
     for (name, min, max) in Format::INTEGERS {
         let range = i128::from(min)..=i128::from(max);
         builder = builder.with_number_format(name, move |number| match number.as_i128() {
@@ -37,7 +38,8 @@ pub(super) fn compile(schema: &Value, options: &Options) -> Result<Validator, Sc
     builder.build(&with_strict_patterns(schema)).map_err(invalid)
 }
 
-/// A rule that the plan does not cover. It is compiled on first use, as most tools are never called.
+/// A rule that the plan does not cover: `unevaluated*`, or a whole schema with dynamic references.
+/// It is compiled on first use, as most tools are never called.
 #[derive(Debug)]
 pub(crate) struct Fallback {
     document: Arc<Document>,
@@ -52,14 +54,13 @@ impl Fallback {
     }
 
     pub(crate) fn accepts(&self, value: &Value) -> bool {
-        if let Normal::Opaque(validator) = &self.document.form {
-            return validator.is_valid(value);
-        }
-        if self.rule.as_object().is_some_and(|rule| rule.len() == 1) && self.rule["uniqueItems"] == true {
-            return value.as_array().is_none_or(|items| unique::all_distinct(items));
-        }
-        let validator = self.validator.get_or_init(|| compile(&self.standalone()?, &self.document.options).ok());
-        validator.as_ref().is_some_and(|validator| validator.is_valid(value))
+        crate::stack::with_room(|| {
+            if let Normal::Opaque(validator) = &self.document.form {
+                return validator.is_valid(value);
+            }
+            let validator = self.validator.get_or_init(|| compile(&self.standalone()?, &self.document.options).ok());
+            validator.as_ref().is_some_and(|validator| validator.is_valid(value))
+        })
     }
 
     fn standalone(&self) -> Option<Value> {
@@ -92,7 +93,8 @@ impl Format {
 
     pub(crate) fn accepts(&self, text: &str) -> bool {
         let schema = || keywords::object([("format", self.name.as_str().into())]).into();
-        let validator = self.validator.get_or_init(|| compile(&schema(), &Options::default()).ok());
+        let validator =
+            self.validator.get_or_init(|| crate::stack::with_room(|| compile(&schema(), &Options::default()).ok()));
         validator.as_ref().is_some_and(|validator| validator.is_valid(&text.into()))
     }
 }

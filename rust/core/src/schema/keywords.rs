@@ -15,7 +15,7 @@ pub(crate) enum Role {
     Structure,
     /// A bound, pattern or format for values of one kind.
     Constraint(Kind),
-    /// Left to the `jsonschema` crate.
+    /// Tests a value without giving it a form.
     Rule,
     /// Identifies or stores schemas, and says nothing about a value.
     Housekeeping,
@@ -64,6 +64,10 @@ pub(crate) fn role(keyword: &str) -> Role {
 /// Whether the keyword can make a value invalid.
 pub(crate) fn asserts(keyword: &str) -> bool {
     !matches!(role(keyword), Role::Housekeeping | Role::Annotation)
+}
+
+pub(crate) fn accepts_all(schema: &Value) -> bool {
+    *schema == true || schema.as_object().is_some_and(|schema| !schema.keys().any(|keyword| asserts(keyword)))
 }
 
 /// Whether the subschemas of this keyword apply to the same value as the schema that holds them.

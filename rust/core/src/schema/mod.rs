@@ -1,5 +1,6 @@
 //! JSON Schema of any draft, checked and brought into one form.
 
+mod budget;
 mod cycles;
 mod fallback;
 pub(crate) mod keywords;
@@ -16,8 +17,11 @@ use std::sync::Arc;
 use jsonschema::{Draft, Retrieve, Uri};
 use serde_json::Value;
 
+pub(crate) use budget::Budget;
 pub(crate) use fallback::{Fallback, Format};
 pub(crate) use pattern::Pattern;
+use pattern::Patterns;
+pub(crate) use unique::{ValueSet, all_distinct};
 
 /// A schema that cannot be used, and why.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -63,7 +67,10 @@ impl Retrieve for Resources {
 pub struct Document {
     declared: Value,
     form: Normal,
+    patterns: Patterns,
     pub(crate) options: Options,
+    /// What the schema has cost so far.
+    pub(crate) budget: Budget,
 }
 
 #[derive(Debug)]
@@ -76,8 +83,13 @@ enum Normal {
 
 impl Document {
     pub fn new(declared: Value, options: Options) -> Result<Self, SchemaError> {
+        crate::stack::with_room(|| Self::check(declared, options))
+    }
+
+    fn check(declared: Value, options: Options) -> Result<Self, SchemaError> {
         let draft = Draft::default().detect(&declared);
-        let mut precheck = precheck::precheck(&declared)?;
+        let mut patterns = Patterns::default();
+        let mut precheck = precheck::precheck(&declared, &mut patterns)?;
         let mut form = Normal::AsDeclared;
         if draft != Draft::Unknown {
             fallback::check_against_metaschema(&declared)?;
@@ -86,16 +98,16 @@ impl Document {
             let Some(upgraded) = upgrade::upgrade(&declared, draft, &options.resources, precheck.has_references)?
             else {
                 let form = Normal::Opaque(Arc::new(fallback::compile(&declared, &options)?));
-                return Ok(Self { declared, form, options });
+                return Ok(Self { declared, form, options, budget: patterns.budget, patterns });
             };
-            precheck = precheck::precheck(&upgraded)?;
+            precheck = precheck::precheck(&upgraded, &mut patterns)?;
             if precheck.has_references {
                 // A reference can reach what the first check did not take for a schema.
                 fallback::check_against_metaschema(&upgraded)?;
             }
             form = Normal::Upgraded(upgraded);
         }
-        let document = Self { declared, form, options };
+        let document = Self { declared, form, options, budget: patterns.budget, patterns };
         if let (true, Some(root)) = (precheck.has_references, document.normal()) {
             cycles::check(root)?;
         }
@@ -104,6 +116,10 @@ impl Document {
 
     pub fn declared(&self) -> &Value {
         &self.declared
+    }
+
+    pub(crate) fn pattern(&self, source: &str) -> Result<Arc<Pattern>, SchemaError> {
+        self.patterns.get(source)
     }
 
     /// The schema in draft 2020-12, where every reference is `#/$defs/name`; `None` where it has no such form.
@@ -118,7 +134,7 @@ impl Document {
     /// The provider-neutral schema: draft 2020-12, and as declared wherever it already was.
     pub fn neutral(&self) -> Value {
         let is_current = Draft::default().detect(&self.declared) == Draft::Draft202012;
-        self.publish(self.normal().filter(|_| !is_current).unwrap_or(&self.declared))
+        crate::stack::with_room(|| self.publish(self.normal().filter(|_| !is_current).unwrap_or(&self.declared)))
     }
 
     /// A copy of a subschema without its bindings.

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Pattern, SchemaError, definition, keywords};
+use super::{Patterns, SchemaError, definition, keywords};
 use crate::limits;
 
 pub(super) struct Precheck {
@@ -12,13 +12,19 @@ pub(super) struct Precheck {
 }
 
 /// Also refuses deep nesting, and patterns that do not compile.
-pub(super) fn precheck(root: &Value) -> Result<Precheck, SchemaError> {
+pub(super) fn precheck(root: &Value, patterns: &mut Patterns) -> Result<Precheck, SchemaError> {
     let mut precheck = Precheck { is_normal: true, has_references: false };
-    visit(root, root, 0, &mut precheck)?;
+    visit(root, root, 0, &mut precheck, patterns)?;
     Ok(precheck)
 }
 
-fn visit(root: &Value, schema: &Value, depth: usize, precheck: &mut Precheck) -> Result<(), SchemaError> {
+fn visit(
+    root: &Value,
+    schema: &Value,
+    depth: usize,
+    precheck: &mut Precheck,
+    patterns: &mut Patterns,
+) -> Result<(), SchemaError> {
     let Value::Object(schema) = schema else { return Ok(()) };
     if depth > limits::NESTING {
         return Err(SchemaError("the schema is nested more than 128 levels deep".into()));
@@ -36,14 +42,14 @@ fn visit(root: &Value, schema: &Value, depth: usize, precheck: &mut Precheck) ->
                 | "$recursiveRef" | "dependencies" | "additionalItems",
                 _,
             ) => precheck.is_normal = false,
-            ("pattern", Value::String(pattern)) => drop(Pattern::compile(pattern)?),
-            ("patternProperties", Value::Object(patterns)) => {
-                patterns.keys().try_for_each(|pattern| Pattern::compile(pattern).map(drop))?;
+            ("pattern", Value::String(pattern)) => patterns.add(pattern)?,
+            ("patternProperties", Value::Object(named)) => {
+                named.keys().try_for_each(|pattern| patterns.add(pattern))?
             }
             _ => {}
         }
         for child in keywords::children_of(keyword, value) {
-            visit(root, child, depth + 1, precheck)?;
+            visit(root, child, depth + 1, precheck, patterns)?;
         }
     }
     Ok(())

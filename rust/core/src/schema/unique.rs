@@ -1,17 +1,46 @@
-//! `uniqueItems` in linear time. The `jsonschema` crate hashes a number as a float, so large integers all collide.
+//! Sets of JSON values, for `uniqueItems` and `enum` in linear time.
+//! The `jsonschema` crate hashes a number as a float, so large integers all collide.
 
 use std::hash::{Hash, Hasher};
 
 use ahash::{AHashSet, RandomState};
 use jsonschema::json::cmp::equal;
+use jsonschema::{Keyword, ValidationError};
 use serde_json::Value;
 
 use crate::json::number::exact_integer;
 
-pub(super) fn all_distinct(items: &[Value]) -> bool {
-    let state = RandomState::new();
-    let mut seen = AHashSet::with_capacity(items.len());
-    items.iter().all(|item| seen.insert(Item(item, digest(item, &state))))
+pub(crate) struct ValueSet<'v> {
+    state: RandomState,
+    items: AHashSet<Item<'v>>,
+}
+
+impl<'v> ValueSet<'v> {
+    pub(crate) fn of(values: &'v [Value]) -> Self {
+        let state = RandomState::new();
+        Self { items: values.iter().map(|value| Item(value, digest(value, &state))).collect(), state }
+    }
+
+    pub(crate) fn contains(&self, value: &'v Value) -> bool {
+        self.items.contains(&Item(value, digest(value, &self.state)))
+    }
+}
+
+pub(crate) fn all_distinct(items: &[Value]) -> bool {
+    ValueSet::of(items).items.len() == items.len()
+}
+
+/// Takes the place of the crate's own keyword, in the rules that are left to it.
+pub(super) struct UniqueItems(pub bool);
+
+impl<'i> Keyword<'i> for UniqueItems {
+    fn validate(&self, value: &'i Value) -> Result<(), ValidationError<'i>> {
+        if self.is_valid(value) { Ok(()) } else { Err(ValidationError::custom("an item is repeated")) }
+    }
+
+    fn is_valid(&self, value: &'i Value) -> bool {
+        !self.0 || value.as_array().is_none_or(|items| all_distinct(items))
+    }
 }
 
 /// The same for values that JSON Schema calls equal.

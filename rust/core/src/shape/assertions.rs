@@ -2,10 +2,10 @@
 
 use serde_json::Value;
 
-use super::conjunction::{Conjunction, Part};
+use super::conjunction::Conjunction;
 use super::{Kinds, Rule, Shape};
 use crate::json::Kind;
-use crate::schema::keywords::{self, Keywords, Role};
+use crate::schema::keywords::{self, Role};
 
 /// The kinds that some keyword speaks of.
 pub(super) fn described_kinds(conjunction: &Conjunction<'_>) -> Kinds {
@@ -41,37 +41,9 @@ pub(super) fn take_constraints<'s>(conjunction: &Conjunction<'s>, kinds: Kinds, 
                     *kept = value;
                 }
             }
-            _ => shape.rules.push(Rule::new(keywords::object([(keyword, value.clone())]))),
+            // One count, spelled as `2` and as `2.0`.
+            (Some(_), Some(_)) if kind != Kind::Number => {}
+            _ => shape.rules.push(Rule::constraint(keyword, value)),
         }
-    }
-}
-
-pub(super) fn take_rules(part: Part<'_>, rules: &mut Vec<Rule>) {
-    let together = |group: &[&str]| -> Keywords {
-        group.iter().filter_map(|&keyword| Some((keyword.to_owned(), part.get(keyword)?.clone()))).collect()
-    };
-    for keyword in part.keywords.keys() {
-        rules.push(match keyword.as_str() {
-            "not" | "dependentRequired" | "dependentSchemas" => Rule::new(together(&[keyword])),
-            "if" => Rule::new(together(&["if", "then", "else"])),
-            "contains" => Rule::new(together(&["contains", "minContains", "maxContains"])),
-            "patternProperties" => {
-                let mut schema = together(&["patternProperties", "additionalProperties"]);
-                if let (Some(Value::Object(named)), Some(_)) =
-                    (part.get("properties"), part.get("additionalProperties"))
-                {
-                    schema.insert("properties".into(), named.keys().map(|name| (name.clone(), true)).collect());
-                }
-                Rule::new(schema)
-            }
-            // These depend on everything beside them.
-            "unevaluatedProperties" | "unevaluatedItems" => {
-                let asserting = part.keywords.iter().filter(|(keyword, _)| keywords::asserts(keyword));
-                let schema = asserting.map(|(keyword, value)| (keyword.clone(), value.clone())).collect();
-                let is_closed = part.get(keyword) == Some(&Value::Bool(false));
-                Rule { schema, phrase: is_closed.then_some("nothing beyond the declared keys and items") }
-            }
-            _ => continue,
-        });
     }
 }

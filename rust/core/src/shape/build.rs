@@ -3,35 +3,36 @@
 use std::borrow::Cow;
 
 use ahash::AHashMap;
-use jsonschema::json::cmp::equal;
 use serde_json::Value;
 
-use super::assertions::{described_kinds, take_constraints, take_rules};
+use super::assertions::{described_kinds, take_constraints};
 use super::conjunction::{Conjunction, Part};
-use super::{ANY, Choice, Form, Kinds, NEVER, Rule, Shape, ShapeId, Shapes, Union, binding};
-use crate::limits;
+use super::{ANY, Choice, Form, Kinds, Logic, NEVER, Rule, Shape, ShapeId, Shapes, Test, Union, binding};
 use crate::schema::keywords::{self, BINDING, Keywords, Role};
-use crate::schema::{Document, SchemaError, definition};
+use crate::schema::{Budget, Document, SchemaError, ValueSet, definition};
 
 /// The shapes of a document, and its root.
 pub(crate) fn build(document: &Document) -> Result<(Shapes<'_>, ShapeId), SchemaError> {
-    let mut shapes = Shapes::new();
+    crate::stack::with_room(|| build_all(document))
+}
+
+fn build_all(document: &Document) -> Result<(Shapes<'_>, ShapeId), SchemaError> {
+    let mut shapes = Shapes::new(document.budget);
     let Some(root) = document.normal() else {
-        let whole = Rule { schema: Keywords::new(), phrase: Some("a value that satisfies the schema") };
+        let whole = Rule { phrase: Some("a value that satisfies the schema"), ..Rule::new(Keywords::new()) };
         let root = shapes.push(Shape { rules: vec![whole], ..Shape::default() });
         return Ok((shapes, root));
     };
-    let (known, pending, exclusive) = Default::default();
-    let mut builder = Builder { root, bound: document.options.bound, shapes, known, pending, exclusive };
+    let (known, tested, pending, exclusive) = Default::default();
+    let mut builder = Builder { root, bound: document.options.bound, shapes, known, tested, pending, exclusive };
     let root = builder.shape_of([root]);
     // A work list, because a chain of definitions can be longer than any stack.
     while let Some((id, conjunction)) = builder.pending.pop() {
-        if builder.shapes.len() > limits::SHAPES {
-            return Err(SchemaError("the schema is too large once its allOf and unions are merged".into()));
-        }
         builder.fill(id, &conjunction);
+        builder.shapes.budget.check("once its allOf and unions are merged")?;
     }
     builder.keep_exclusive();
+    builder.shapes.budget.check("once its allOf and unions are merged")?;
     Ok((builder.shapes, root))
 }
 
@@ -40,6 +41,8 @@ pub(super) struct Builder<'s> {
     bound: bool,
     pub shapes: Shapes<'s>,
     known: AHashMap<Vec<usize>, ShapeId>,
+    /// The subschemas of rules.
+    pub tested: AHashMap<*const Value, ShapeId>,
     pending: Vec<(ShapeId, Conjunction<'s>)>,
     /// The unions that came from `oneOf`.
     exclusive: Vec<(ShapeId, &'s Value)>,
@@ -72,6 +75,9 @@ impl<'s> Builder<'s> {
             _ => None,
         };
         let Some((target, target_name)) = target else {
+            if self.shapes.budget.is_spent() {
+                return NEVER;
+            }
             let mut conjunction = Conjunction { definition: name, ..Conjunction::default() };
             conjunction.add(self.root, schema);
             return self.intern(conjunction, Some(schema));
@@ -86,11 +92,16 @@ impl<'s> Builder<'s> {
     }
 
     fn merged(&mut self, mut conjunction: Conjunction<'s>, schemas: impl IntoIterator<Item = &'s Value>) -> ShapeId {
+        if self.shapes.budget.is_spent() {
+            return NEVER;
+        }
         schemas.into_iter().for_each(|schema| conjunction.add(self.root, schema));
         self.intern(conjunction, None)
     }
 
     fn intern(&mut self, conjunction: Conjunction<'s>, source: Option<&'s Value>) -> ShapeId {
+        let keywords: usize = conjunction.parts.iter().map(|part| 4 + part.keywords.len()).sum();
+        self.shapes.budget.spend(keywords * Budget::STEP);
         if conjunction.is_empty_set {
             return NEVER;
         }
@@ -127,14 +138,17 @@ impl<'s> Builder<'s> {
         let mut union = None;
         for &part in conjunction.parts.iter().filter(|part| !part.inherited) {
             self.take_annotations(part, &mut shape);
-            take_rules(part, &mut shape.rules);
+            if self.shapes.budget.is_spent() {
+                break;
+            }
+            self.take_rules(part, &mut shape.rules);
             for keyword in ["anyOf", "oneOf"] {
                 let Some(members) = part.get(keyword) else { continue };
                 if union.is_none() && self.adds_structure(members, conjunction) {
                     union = Some(members);
                     self.exclusive.extend((keyword == "oneOf").then_some((id, members)));
                 } else {
-                    shape.rules.push(Rule::new(keywords::object([(keyword, members.clone())])));
+                    shape.rules.push(self.rule(keyword, members));
                 }
             }
         }
@@ -194,8 +208,9 @@ impl<'s> Builder<'s> {
         if let Some(listed) = &choices {
             kinds = listed.iter().fold(Kinds::NONE, |kinds, choice| kinds | Kinds::of(&choice.declared));
             if kinds.meets(Kinds::ARRAY | Kinds::OBJECT) {
-                let values = listed.iter().map(|choice| choice.declared.clone().into_owned()).collect();
-                shape.rules.push(Rule::new(keywords::object([("enum", values)])));
+                let values: Vec<_> = listed.iter().map(|choice| choice.declared.clone().into_owned()).collect();
+                let schema = keywords::object([("enum", values.clone().into())]);
+                shape.rules.push(Rule::of(schema, Logic::Test(Test::Listed(values))));
                 choices = None;
             }
         }
@@ -247,16 +262,19 @@ impl<'s> Builder<'s> {
     }
 
     /// The values of the allowed `kinds` that every `enum` and `const` lists.
-    fn choices(&self, conjunction: &Conjunction<'s>, kinds: Kinds) -> Option<Vec<Choice<'s>>> {
+    fn choices(&mut self, conjunction: &Conjunction<'s>, kinds: Kinds) -> Option<Vec<Choice<'s>>> {
         let enums = conjunction.values("enum").filter_map(Value::as_array).map(Vec::as_slice);
         let mut lists = enums.chain(conjunction.values("const").map(std::slice::from_ref));
         let first = lists.next()?;
         let others: Vec<_> = lists.collect();
+        self.shapes.budget.spend(others.iter().copied().flatten().chain(first).map(Budget::of_copy).sum());
+        let others: Vec<_> = others.into_iter().map(ValueSet::of).collect();
         let hooks =
             conjunction.values(BINDING).find_map(|binding| binding["members"].as_array()).filter(|_| self.bound);
-        let allowed = first.iter().enumerate().filter(|(_, value)| {
-            kinds.meets(Kinds::of(value)) && others.iter().all(|list| list.iter().any(|other| equal(value, other)))
-        });
+        let allowed = first
+            .iter()
+            .enumerate()
+            .filter(|(_, value)| kinds.meets(Kinds::of(value)) && others.iter().all(|list| list.contains(value)));
         let choice = |(position, value): (usize, &'s Value)| {
             let whole = value.as_number().filter(|number| number.is_f64() && !kinds.meets(Kinds::FRACTION));
             let whole =
@@ -265,6 +283,7 @@ impl<'s> Builder<'s> {
             Choice {
                 declared: whole.map_or(Cow::Borrowed(value), |whole| Cow::Owned(Value::Number(whole))),
                 spelled: None,
+                reads_declared: false,
                 hook,
             }
         };
@@ -274,12 +293,14 @@ impl<'s> Builder<'s> {
     /// `oneOf` is `anyOf` where no value can fit two members. Elsewhere a rule tells them apart.
     fn keep_exclusive(&mut self) {
         for (id, members) in std::mem::take(&mut self.exclusive) {
-            if matches!(&self.shapes[id].form, Form::Union(union) if !self.shapes.all_disjoint(&union.members)) {
-                let schema = keywords::object([("oneOf", members.clone())]);
-                self.shapes[id]
-                    .rules
-                    .push(Rule { schema, phrase: Some("a value that fits exactly one of the alternatives") });
+            let Form::Union(union) = &self.shapes[id].form else { continue };
+            if self.shapes.budget.is_spent() || self.shapes.all_disjoint(&union.members) {
+                continue;
             }
+            let logic = Logic::ExactlyOne(union.members.iter().map(|&id| Logic::Test(Test::Fits(id))).collect());
+            let phrase = Some("a value that fits exactly one of the alternatives");
+            self.shapes.budget.spend(Budget::of_copy(members));
+            self.shapes[id].rules.push(Rule { schema: keywords::object([("oneOf", members.clone())]), phrase, logic });
         }
     }
 }

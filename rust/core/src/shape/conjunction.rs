@@ -5,7 +5,7 @@ use serde_json::Value;
 use smallvec::SmallVec;
 
 use crate::schema::definition;
-use crate::schema::keywords::Keywords;
+use crate::schema::keywords::{self, Keywords};
 
 #[derive(Clone, Copy)]
 pub(super) struct Part<'s> {
@@ -40,6 +40,7 @@ impl<'s> Conjunction<'s> {
         for (keyword, value) in keywords {
             match (keyword.as_str(), value) {
                 ("allOf", Value::Array(members)) => members.iter().for_each(|member| self.open(root, member, opened)),
+                ("not", _) => self.is_empty_set |= keywords::accepts_all(value),
                 ("$ref", _) => {
                     if let Some((name, target)) = definition(root, value)
                         && opened.get_or_insert_default().insert(name)

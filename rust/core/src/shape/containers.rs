@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 
 use super::build::Builder;
 use super::conjunction::{Conjunction, Part};
-use super::{Array, Assembly, Object, Presence, Property, Rule, Shape, ShapeId};
-use crate::schema::keywords;
+use super::{Array, Assembly, Object, Presence, Property, Shape, ShapeId};
+use crate::schema::{Budget, keywords};
 
 static STRING: LazyLock<Value> = LazyLock::new(|| json!({"type": "string"}));
 
@@ -20,7 +20,8 @@ fn additional<'s>(part: &Part<'s>) -> Option<&'s Value> {
 impl<'s> Builder<'s> {
     pub(super) fn array(&mut self, conjunction: &Conjunction<'s>, shape: &Shape<'s>) -> Array {
         let positions = conjunction.values("prefixItems").filter_map(Value::as_array).map(Vec::len).max();
-        let prefix = (0..positions.unwrap_or(0)).map(|position| {
+        self.shapes.budget.spend(positions.unwrap_or(0) * (Budget::ENTRY + conjunction.parts.len() * Budget::STEP));
+        let prefix = (0..positions.filter(|_| !self.shapes.budget.is_spent()).unwrap_or(0)).map(|position| {
             let at_position =
                 |part: &Part<'s>| part.get("prefixItems").and_then(|all| all.get(position)).or(part.get("items"));
             self.shape_of(conjunction.parts.iter().filter_map(at_position))
@@ -39,7 +40,12 @@ impl<'s> Builder<'s> {
         let named = conjunction.values("properties").filter_map(Value::as_object).flatten();
         let mut seen = AHashSet::new();
         let names = named.map(|(name, _)| name.as_str()).chain(required).filter(|&name| seen.insert(name));
-        let properties = names.map(|name| {
+        let mut names: Vec<_> = names.collect();
+        self.shapes.budget.spend(names.len() * (Budget::ENTRY + conjunction.parts.len() * Budget::STEP));
+        if self.shapes.budget.is_spent() {
+            names.clear();
+        }
+        let properties = names.into_iter().map(|name| {
             let of_part =
                 |part: &Part<'s>| part.get("properties").and_then(|all| all.get(name)).or_else(|| additional(part));
             let presence = if is_required.contains(name) { Presence::Required } else { Presence::Optional };
@@ -49,8 +55,9 @@ impl<'s> Builder<'s> {
         let conditional = self.conditional(conjunction, &seen);
         // A run checks only the keys that are no properties, so beside properties this takes a rule.
         let is_map = properties.is_empty() && conditional.is_empty();
-        let name_rule = |names: &Value| Rule::new(keywords::object([("propertyNames", names.clone())]));
-        shape.rules.extend(conjunction.values("propertyNames").filter(|_| !is_map).map(name_rule));
+        shape.rules.extend(
+            conjunction.values("propertyNames").filter(|_| !is_map).map(|names| self.rule("propertyNames", names)),
+        );
         let has_key_schema = is_map && conjunction.values("propertyNames").next().is_some();
         Object {
             properties,
@@ -59,6 +66,7 @@ impl<'s> Builder<'s> {
             forbidden: shape.binding.iter().flat_map(|binding| &binding.hidden).map(|&name| name.into()).collect(),
             conditional,
             implied_rest: conjunction.parts.iter().find_map(|part| self.implied_rest(part)),
+            overflow: None,
             assembly: Assembly::Object,
         }
     }

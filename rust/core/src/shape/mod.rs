@@ -8,7 +8,9 @@ mod codec;
 mod conjunction;
 mod containers;
 mod kinds;
+mod logic;
 mod relate;
+mod rules;
 
 use std::borrow::Cow;
 use std::cell::Cell;
@@ -22,9 +24,10 @@ pub(crate) use build::build;
 pub(crate) use codec::Codec;
 pub use codec::Temporal;
 pub(crate) use kinds::Kinds;
+pub(crate) use logic::Logic;
+pub(crate) use rules::{Patterned, Rule, Test};
 
-use crate::schema::keywords::Keywords;
-use crate::schema::prose;
+use crate::schema::Budget;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct ShapeId(u32);
@@ -47,6 +50,10 @@ pub(crate) struct Shape<'s> {
     pub name: Option<&'s str>,
     /// For a wire shape, the declared shape that it stands for.
     pub origin: Option<ShapeId>,
+    /// On the wire only: a form that is not offered, but is read where the value is of no kind that `form` takes.
+    pub also_read: Option<ShapeId>,
+    /// On the wire only: a string that is one of the choices but for its letter case is that choice.
+    pub ignores_case: bool,
     /// Remembers `Shapes::kinds`.
     pub kinds: Cell<Option<Kinds>>,
 }
@@ -82,6 +89,8 @@ pub(crate) struct Choice<'s> {
     pub declared: Cow<'s, Value>,
     /// The string that is sent in its place.
     pub spelled: Option<Value>,
+    /// The declared string is read as well as its spelling.
+    pub reads_declared: bool,
     pub hook: Option<Hook>,
 }
 
@@ -112,6 +121,8 @@ pub(crate) struct Object<'s> {
     pub conditional: Vec<Property<'s>>,
     /// What `patternProperties` says of the values of other keys.
     pub implied_rest: Option<ShapeId>,
+    /// On the wire only: the name and the `Form::Pairs` of a property that carries the other keys.
+    pub overflow: Option<(String, ShapeId)>,
     pub assembly: Assembly,
 }
 
@@ -154,7 +165,16 @@ impl<'s> Property<'s> {
 impl<'s> Object<'s> {
     pub(crate) fn closed(properties: Vec<Property<'s>>, assembly: Assembly) -> Self {
         let (forbidden, conditional) = Default::default();
-        Self { properties, rest: NEVER, keys: None, forbidden, conditional, implied_rest: None, assembly }
+        Self {
+            properties,
+            rest: NEVER,
+            keys: None,
+            forbidden,
+            conditional,
+            implied_rest: None,
+            overflow: None,
+            assembly,
+        }
     }
 
     pub(crate) fn on_wire(&self, key: &str) -> Option<&Property<'s>> {
@@ -169,23 +189,6 @@ pub(crate) struct Union {
     pub untyped: bool,
     /// In that case, the container that its keywords describe.
     pub implied: Option<ShapeId>,
-}
-
-#[derive(Debug, Clone)]
-pub(crate) struct Rule {
-    pub schema: Keywords,
-    /// Replaces the phrase that would be made from `schema`.
-    pub phrase: Option<&'static str>,
-}
-
-impl Rule {
-    pub(crate) fn new(schema: Keywords) -> Self {
-        Self { schema, phrase: None }
-    }
-
-    pub(crate) fn phrase(&self) -> String {
-        self.phrase.map_or_else(|| prose::rule(&self.schema), str::to_owned)
-    }
 }
 
 impl<'s> Shape<'s> {
@@ -207,6 +210,7 @@ impl<'s> Shape<'s> {
                 .map(|property| property.shape)
                 .chain([object.rest])
                 .chain(object.keys)
+                .chain(object.overflow.as_ref().map(|&(_, pairs)| pairs))
                 .collect(),
             Form::Union(union) => union.members.clone(),
             Form::Alias(target) => vec![*target],
@@ -217,26 +221,31 @@ impl<'s> Shape<'s> {
 }
 
 #[derive(Debug)]
-pub(crate) struct Shapes<'s>(Vec<Shape<'s>>);
+pub(crate) struct Shapes<'s> {
+    all: Vec<Shape<'s>>,
+    /// What the schema has cost so far.
+    pub budget: Budget,
+}
 
 impl<'s> Shapes<'s> {
-    fn new() -> Self {
+    fn new(budget: Budget) -> Self {
         let mut shapes = Vec::with_capacity(16);
         shapes.extend([Shape::of(Form::Any), Shape::of(Form::Never)]);
-        Self(shapes)
+        Self { all: shapes, budget }
     }
 
     pub(crate) fn push(&mut self, shape: Shape<'s>) -> ShapeId {
-        self.0.push(shape);
-        ShapeId(self.0.len() as u32 - 1)
+        self.budget.spend(Budget::SHAPE);
+        self.all.push(shape);
+        ShapeId(self.all.len() as u32 - 1)
     }
 
     pub(crate) fn len(&self) -> usize {
-        self.0.len()
+        self.all.len()
     }
 
     pub(crate) fn truncate(&mut self, len: usize) {
-        self.0.truncate(len);
+        self.all.truncate(len);
     }
 
     /// The shape behind any aliases.
@@ -270,12 +279,12 @@ impl<'s> Index<ShapeId> for Shapes<'s> {
     type Output = Shape<'s>;
 
     fn index(&self, id: ShapeId) -> &Shape<'s> {
-        &self.0[id.index()]
+        &self.all[id.index()]
     }
 }
 
 impl IndexMut<ShapeId> for Shapes<'_> {
     fn index_mut(&mut self, id: ShapeId) -> &mut Self::Output {
-        &mut self.0[id.index()]
+        &mut self.all[id.index()]
     }
 }

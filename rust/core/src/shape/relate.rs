@@ -29,7 +29,7 @@ impl Shapes<'_> {
 
     /// Call after changing a form.
     pub(crate) fn forget_kinds(&self) {
-        self.0.iter().for_each(|shape| shape.kinds.set(None));
+        self.all.iter().for_each(|shape| shape.kinds.set(None));
     }
 
     pub(super) fn all_disjoint(&self, members: &[ShapeId]) -> bool {
@@ -82,6 +82,7 @@ impl Shapes<'_> {
                 Form::Choice(choices) => choices.iter().any(|choice| choice.spelled.is_some()),
                 Form::Object(object) => {
                     object.assembly != Assembly::Object
+                        || object.overflow.is_some()
                         || object
                             .properties
                             .iter()

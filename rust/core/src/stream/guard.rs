@@ -66,6 +66,7 @@ impl<'p> Guard<'p> {
         self.field = object.find(key, self.field.map_or(0, |last| last + 1));
         let is_new = match self.field {
             Some(index) => self.seen.field(index),
+            None if object.overflow().is_some_and(|overflow| overflow.key.is(key)) => self.seen.other(key),
             None if object.refuses(key) => return Err(issues::unknown_key(object, key)),
             None => self.seen.other(key),
         };
@@ -79,6 +80,7 @@ impl<'p> Guard<'p> {
         let node = match (self.reader, self.field.map(|field| &self.object().fields[field])) {
             (_, Some(field)) if field.presence == Presence::NullIsAbsent && kind == Kind::Null => &Node::Null,
             (_, Some(field)) => &field.node,
+            (Node::Object(object), None) if object.overflow().is_some() => &Node::Any,
             (Node::Object(object), None) => &object.rest,
             (Node::Array(array), _) if index >= array.max && !self.trusting => {
                 return Err(issues::length("maxItems", array.max));
@@ -106,7 +108,10 @@ impl<'p> Guard<'p> {
     /// The issues of the finished value `json`, which has `count` items if it is an array.
     pub(super) fn close(&self, plan: &'p Plan, json: &str, count: usize) -> Vec<Issue> {
         let object = self.object();
-        let is_suspect = self.required < object.required || object.keys.is_some() || count < self.array().min;
+        let is_suspect = self.required < object.required
+            || object.keys.is_some()
+            || object.key_rules.is_some()
+            || count < self.array().min;
         let Some(node) = self.on_close.or((is_suspect && !self.trusting).then_some(self.reader)) else {
             return Vec::new();
         };

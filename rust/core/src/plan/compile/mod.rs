@@ -1,5 +1,8 @@
 //! Shapes into a plan.
 
+mod choices;
+mod rules;
+
 use std::sync::Arc;
 
 use ahash::{AHashMap, AHashSet};
@@ -8,16 +11,29 @@ use smallvec::SmallVec;
 
 use super::choices::SEARCHED;
 use super::{
-    Array, Bounds, Choices, Codec, Constant, ConstantId, Field, Hook, Node, Object, Plan, Rule, Ruled, Tag, Text, Union,
+    Array, Bounds, Choices, Codec, Constant, ConstantId, Field, Hook, KeyRules, Node, Object, Overflow, Plan, Tag,
+    Text, Union,
 };
 use crate::json::{Key, Kind};
-use crate::schema::keywords::{self, Role};
-use crate::schema::{Document, Fallback, Format, Pattern, SchemaError};
+use crate::schema::keywords;
+use crate::schema::{Budget, Document, Format, SchemaError};
 use crate::shape::{self, Assembly, Choice, Form, Kinds, Presence, Property, Shape, ShapeId, Shapes};
 
 pub(crate) fn compile(document: &Arc<Document>, shapes: &Shapes<'_>, root: ShapeId) -> Result<Plan, SchemaError> {
+    crate::stack::with_room(|| compile_all(document, shapes, root))
+}
+
+fn compile_all(document: &Arc<Document>, shapes: &Shapes<'_>, root: ShapeId) -> Result<Plan, SchemaError> {
     let plan = Plan { allows_repeats: false, ..Plan::unconstrained() };
-    let mut compiler = Compiler { document, shapes, plan, slots: AHashMap::new(), pending: Vec::new() };
+    let mut compiler = Compiler {
+        document,
+        shapes,
+        plan,
+        slots: AHashMap::new(),
+        pending: Vec::new(),
+        budget: shapes.budget,
+        pattern_steps: 0,
+    };
     compiler.plan.root = compiler.inline(root)?;
     // A work list, because a chain of definitions can be longer than any stack.
     while let Some((slot, id)) = compiler.pending.pop() {
@@ -30,29 +46,52 @@ pub(crate) fn compile(document: &Arc<Document>, shapes: &Shapes<'_>, root: Shape
     Ok(compiler.plan)
 }
 
+/// In the order of `Union::by_kind`.
+const KINDS: [Kind; 7] =
+    [Kind::Null, Kind::Boolean, Kind::Number, Kind::String, Kind::Array, Kind::Object, Kind::Other];
+
 struct Compiler<'a, 's> {
     document: &'a Arc<Document>,
     shapes: &'a Shapes<'s>,
     plan: Plan,
     slots: AHashMap<ShapeId, usize>,
     pending: Vec<(usize, ShapeId)>,
+    budget: Budget,
+    pattern_steps: usize,
 }
 
-impl<'s> Compiler<'_, 's> {
+impl<'a, 's> Compiler<'a, 's> {
     fn node(&mut self, id: ShapeId) -> Result<Node, SchemaError> {
-        if self.shapes[id].name.is_none() {
-            return self.inline(id);
+        let shape = &self.shapes[id];
+        if shape.name.is_some() || shape.also_read.is_some() { Ok(self.shared(id)) } else { self.inline(id) }
+    }
+
+    /// A reference to the shape's node, which is compiled once.
+    fn shared(&mut self, id: ShapeId) -> Node {
+        match id {
+            shape::ANY => return Node::Any,
+            shape::NEVER => return Node::Never,
+            _ => {}
         }
         let slot = *self.slots.entry(id).or_insert_with(|| {
             self.pending.push((self.plan.shared.len(), id));
             self.plan.shared.push(Node::Never);
             self.plan.shared.len() - 1
         });
-        Ok(Node::Ref(slot))
+        Node::Ref(slot)
     }
 
     fn inline(&mut self, id: ShapeId) -> Result<Node, SchemaError> {
-        let shape = &self.shapes[id];
+        self.budget.spend(Budget::ENTRY);
+        self.budget.check("once its allOf and unions are merged")?;
+        let node = self.offered(&self.shapes[id])?;
+        let Some(also) = self.shapes[id].also_read else { return Ok(node) };
+        let (kinds, further) = (self.kinds_read(id), self.kinds_read(also));
+        let by_kind = KINDS.map(|kind| [kinds, further].iter().position(|own| own.meets(kind)).into_iter().collect());
+        Ok(Node::Union(Box::new(Union { members: vec![node, self.shared(also)], by_kind, kinds, tag: None })))
+    }
+
+    fn offered(&mut self, shape: &'a Shape<'s>) -> Result<Node, SchemaError> {
         let codec = shape.binding.as_ref().and_then(|binding| binding.codec);
         let bounds = || Bounds::new(&shape.keywords, self.document.options.formats);
         let mut node = match &shape.form {
@@ -71,25 +110,18 @@ impl<'s> Compiler<'_, 's> {
                 Node::Number { min, max, bounds, to_float: codec == Some(Codec::Float) }
             }
             Form::String => self.string(shape, codec)?,
-            Form::Choice(choices) => self.choices(shape, choices),
+            Form::Choice(choices) => self.choices(shape, choices)?,
             Form::Array(array) => {
                 let prefix = array.prefix.iter().map(|&id| self.node(id)).collect::<Result<_, _>>()?;
                 Node::Array(Box::new(Array { prefix, rest: self.node(array.rest)?, min: array.min, max: array.max }))
             }
             Form::Object(object) => Node::Object(self.object(object, shape.binding.as_deref())?),
-            Form::Pairs { key, value } => {
-                let entry =
-                    [("key", *key), ("value", *value)].map(|(name, id)| Property::new(name, id, Presence::Required));
-                Node::Pairs(self.object(&shape::Object::closed(entry.into(), Assembly::Tuple), None)?)
-            }
+            Form::Pairs { key, value } => Node::Pairs(self.entry(*key, *value)?),
             Form::Union(union) => self.union(&union.members)?,
             Form::Alias(target) => self.node(*target)?,
-            Form::Embedded(declared) => Node::Embedded(Box::new(self.node(*declared)?)),
+            Form::Embedded(declared) => Node::Embedded(Box::new(self.shared(*declared))),
         };
-        let rules = self.rules(shape);
-        if !rules.is_empty() {
-            node = Node::Ruled(Box::new(Ruled { inner: node, rules }));
-        }
+        node = self.with_rules(shape, node)?;
         if let Some(binding) = &shape.binding {
             self.plan.calls_host |= binding.class.is_some() || binding.foreign.is_some() || !binding.calls.is_empty();
             node = binding.foreign.into_iter().fold(node, |inner, hook| Node::Foreign(Box::new(inner), hook));
@@ -98,34 +130,25 @@ impl<'s> Compiler<'_, 's> {
         Ok(node)
     }
 
-    /// The shape's rules, and the constraints that no node checks.
-    fn rules(&self, shape: &Shape<'s>) -> Vec<Rule> {
-        let constraints = shape.keywords.iter().filter_map(|&(keyword, value)| {
-            let code = match keyword {
-                "multipleOf" => "multiple_of",
-                "uniqueItems" => "repeated_item",
-                "minProperties" => "too_short",
-                "maxProperties" => "too_long",
-                _ => return None,
-            };
-            Some(self.rule(code, &shape::Rule::new(keywords::object([(keyword, value.clone())]))))
-        });
-        constraints.chain(shape.rules.iter().map(|rule| self.rule("rule", rule))).collect()
+    fn entry(&mut self, key: ShapeId, value: ShapeId) -> Result<Box<Object>, SchemaError> {
+        let entry = [("key", key), ("value", value)].map(|(name, id)| Property::new(name, id, Presence::Required));
+        self.object(&shape::Object::closed(entry.into(), Assembly::Tuple), None)
     }
 
-    fn rule(&self, code: &'static str, rule: &shape::Rule) -> Rule {
-        const LONGEST: usize = 400;
-        let schema = self.document.publish(&rule.schema.clone().into());
-        let phrase = shape::Rule { schema: schema.as_object().cloned().unwrap_or_default(), ..*rule }.phrase();
-        let mut message: String = "expected ".chars().chain(phrase.chars().take(LONGEST)).collect();
-        message.extend(phrase.chars().nth(LONGEST).map(|_| '…'));
-        Rule { fallback: Fallback::new(self.document, schema), code, message }
+    fn overflow(&mut self, object: &shape::Object<'s>) -> Result<Option<Box<KeyRules>>, SchemaError> {
+        let Some((name, pairs)) = &object.overflow else { return Ok(None) };
+        let &Form::Pairs { key, value } = self.shapes.form(*pairs) else { return Ok(None) };
+        let reserved = object.properties.iter().map(|property| &property.name).chain(&object.forbidden);
+        let reserved = reserved.map(|name| name.to_string()).collect();
+        let overflow = Some(Overflow { key: Key::new(name), entry: self.entry(key, value)?, reserved });
+        Ok(Some(Box::new(KeyRules { overflow, ..KeyRules::default() })))
     }
 
-    fn string(&self, shape: &Shape<'s>, codec: Option<Codec>) -> Result<Node, SchemaError> {
+    fn string(&self, shape: &Shape<'_>, codec: Option<Codec>) -> Result<Node, SchemaError> {
         let min = shape.keyword("minLength").map_or(0, keywords::count);
         let max = shape.keyword("maxLength").map_or(usize::MAX, keywords::count);
-        let pattern = shape.keyword("pattern").and_then(Value::as_str).map(Pattern::compile).transpose()?;
+        let pattern =
+            shape.keyword("pattern").and_then(Value::as_str).map(|source| self.document.pattern(source)).transpose()?;
         // A codec reads more than its format allows. A host's hook needs its format checked whatever the options.
         let checks_format = codec.is_none() && (self.document.options.formats || shape.binding.is_some());
         let format = shape.keyword("format").and_then(Value::as_str).filter(|_| checks_format).and_then(Format::named);
@@ -138,21 +161,6 @@ impl<'s> Compiler<'_, 's> {
     fn constant(&mut self, json: Value, hook: Option<Hook>) -> ConstantId {
         self.plan.constants.push(Constant { json, hook });
         ConstantId(self.plan.constants.len() as u32 - 1)
-    }
-
-    /// Constraints beside an enum are settled here, by dropping the choices that break them.
-    fn choices(&mut self, shape: &Shape<'s>, choices: &[Choice<'s>]) -> Node {
-        let constraints =
-            shape.keywords.iter().filter(|(keyword, _)| matches!(keywords::role(keyword), Role::Constraint(_)));
-        let constraints: keywords::Keywords =
-            constraints.map(|&(keyword, value)| (keyword.into(), value.clone())).collect();
-        let fallback = (!constraints.is_empty()).then(|| Fallback::new(self.document, constraints.into()));
-        let allowed =
-            choices.iter().filter(|choice| fallback.as_ref().is_none_or(|fallback| fallback.accepts(&choice.declared)));
-        let decodes = choices.iter().any(|choice| choice.spelled.is_some() || choice.hook.is_some());
-        let numbered =
-            allowed.map(|choice| (choice.wire(), self.constant(choice.declared.clone().into_owned(), choice.hook).0));
-        Node::Choice(Box::new(Choices::new(numbered, decodes)))
     }
 
     fn field(&mut self, property: &Property<'s>, is_alias: bool) -> Result<Field, SchemaError> {
@@ -182,7 +190,10 @@ impl<'s> Compiler<'_, 's> {
             }
         }
         let by_name = || fields.iter().enumerate().map(|(index, field)| (field.key.name().to_owned(), index)).collect();
+        let mut forbidden: Vec<_> = object.forbidden.iter().map(|name| name.to_string()).collect();
+        forbidden.sort_unstable();
         Ok(Box::new(Object {
+            key_rules: self.overflow(object)?,
             required: fields.iter().filter(|field| field.presence == Presence::Required).count(),
             by_name: (fields.len() > SEARCHED).then(|| Box::new(by_name())),
             fields,
@@ -191,7 +202,7 @@ impl<'s> Compiler<'_, 's> {
             renames: object.properties.iter().any(|property| property.renamed.is_some()),
             rest: if self.shapes.is_never(object.rest) { Node::Never } else { self.node(object.rest)? },
             keys: object.keys.map(|keys| self.node(keys)).transpose()?,
-            forbidden: object.forbidden.iter().map(|name| name.to_string()).collect(),
+            forbidden,
         }))
     }
 
@@ -207,14 +218,29 @@ impl<'s> Compiler<'_, 's> {
             _ => {}
         }
         let kinds: Vec<Kinds> = members.iter().map(|&id| self.kinds_read(id)).collect();
-        let by_kind = [Kind::Null, Kind::Boolean, Kind::Number, Kind::String, Kind::Array, Kind::Object, Kind::Other]
-            .map(|kind| (0..members.len()).filter(|&position| kinds[position].meets(kind)).collect::<Vec<_>>());
+        let by_kind = KINDS.map(|kind| {
+            let positions = 0..members.len();
+            let offered: Vec<_> = positions.clone().filter(|&position| kinds[position].meets(kind)).collect();
+            if offered.is_empty() {
+                positions.filter(|&position| self.also_reads(members[position], kind)).collect()
+            } else {
+                offered
+            }
+        });
         Ok(Node::Union(Box::new(Union {
             tag: self.tag(members, &by_kind[Kind::Object as usize]),
             members: members.iter().map(|&id| self.node(id)).collect::<Result<_, _>>()?,
             by_kind,
             kinds: kinds.into_iter().fold(Kinds::NONE, |all, kinds| all | kinds),
         })))
+    }
+
+    fn also_reads(&self, id: ShapeId, kind: Kind) -> bool {
+        match (&self.shapes[id].form, self.shapes[id].also_read) {
+            (_, Some(also)) => self.shapes.kinds(also).meets(kind),
+            (&Form::Alias(target), _) => self.also_reads(target, kind),
+            _ => false,
+        }
     }
 
     /// A decimal is a string in documents, but is also read from a number.
@@ -233,17 +259,23 @@ impl<'s> Compiler<'_, 's> {
         object(first)?.properties.iter().find_map(|candidate| {
             let mut seen = AHashSet::new();
             let mut tags = Vec::new();
+            let mut ignores_case = false;
             for &position in objects {
                 let own = object(position)?
                     .on_wire(candidate.wire_name())
                     .filter(|own| own.presence == Presence::Required)?;
                 let Form::Choice(choices) = self.shapes.form(own.shape) else { return None };
+                // Such a choice has a second spelling, which a tag would not know.
+                choices.iter().all(|choice| !choice.reads_declared).then_some(())?;
+                ignores_case |= self.shapes[self.shapes.resolve(own.shape)].ignores_case;
                 for value in choices.iter().map(Choice::wire) {
                     // Floats have several spellings, so a set cannot tell whether two are the same.
                     (!value.is_f64() && seen.insert(value)).then(|| tags.push((value, position as u32)))?;
                 }
             }
-            Some(Tag { key: Key::new(candidate.wire_name()), choices: Choices::new(tags.into_iter(), false) })
+            let mut choices = Choices::new(tags.into_iter(), false);
+            choices.ignores_case = ignores_case;
+            Some(Tag { key: Key::new(candidate.wire_name()), choices })
         })
     }
 }
