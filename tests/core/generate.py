@@ -19,6 +19,7 @@ STRINGS = [
     "x" * 70,
 ]
 NUMBERS = [0, 1, 2, 3, -1, 10, 2.0, 0.5, -2.5, 1e20, 2**53 + 1, 2**63, -(2**63), 10**30]
+KEY_PATTERNS = ["^[ab]", "^x", "y$", "^(?!a)"]
 TYPES = ["string", "integer", "number", "boolean", "null", "array", "object"]
 
 
@@ -60,9 +61,10 @@ def wild_schema(rng, depth=3):
         "required": lambda: rng.sample(KEYS[:4], rng.randrange(3)),
         "pattern": lambda: rng.choice(["^a", "b$", r"^\d+$", "(?!a)."]),
         "format": lambda: rng.choice(["date", "email", "made-up"]),
-        "multipleOf": lambda: rng.choice([2, 0.5]),
+        "multipleOf": lambda: rng.choice([2, 0.5, 0.1, 10**20]),
         "uniqueItems": lambda: rng.random() < 0.8,
-        "dependentRequired": lambda: {"a": ["b"]},
+        "dependentRequired": lambda: {key: rng.sample(KEYS[:4], 1) for key in rng.sample(KEYS[:4], 2)},
+        **dict.fromkeys(["minContains", "maxContains"], lambda: rng.randrange(3)),
         **dict.fromkeys(["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"], lambda: rng.choice(NUMBERS)),
         **{
             end + what: lambda: rng.randrange(3) for end in ("min", "max") for what in ("Length", "Items", "Properties")
@@ -70,10 +72,11 @@ def wild_schema(rng, depth=3):
     }
     if depth:
         makers |= dict.fromkeys(["not", "if", "then", "else", "contains", "propertyNames"], child)
-        makers |= dict.fromkeys(["items", "additionalProperties", "unevaluatedProperties"], descend)
+        makers |= dict.fromkeys(["items", "additionalProperties", "unevaluatedProperties", "unevaluatedItems"], descend)
         makers |= dict.fromkeys(["anyOf", "oneOf", "allOf", "prefixItems"], children)
         makers["properties"] = lambda: {key: descend() for key in rng.sample(KEYS[:4], 2)}
-        makers["patternProperties"] = lambda: {"^[ab]": child()}
+        makers["patternProperties"] = lambda: {key: descend() for key in rng.sample(KEY_PATTERNS, rng.randint(1, 2))}
+        makers["dependentSchemas"] = lambda: {rng.choice(KEYS[:4]): child()}
     keywords = rng.choices([*makers, "type", "type", *["properties", "anyOf"] * 2 * bool(depth)], k=rng.randint(1, 4))
     return {keyword: makers[keyword]() for keyword in keywords}
 
@@ -83,6 +86,77 @@ def wild_document(rng):
         "allOf": [wild_schema(rng), {"$ref": "#/$defs/node"}][: rng.randint(1, 2)],
         "$defs": {"node": wild_schema(rng, 2)},
     }
+
+
+def key_formula(rng, depth=2):
+    """A subschema that only says which keys are given."""
+    match rng.randrange(5 if depth else 1):
+        case 1:
+            return {"not": key_formula(rng, depth - 1)}
+        case 2:
+            return {rng.choice(["anyOf", "oneOf", "allOf"]): [key_formula(rng, depth - 1) for _ in range(2)]}
+        case 3:
+            return {keyword: key_formula(rng, depth - 1) for keyword in ("if", "then", "else")}
+        case 4:
+            return {"dependentSchemas": {rng.choice(KEYS[:4]): key_formula(rng, depth - 1)}}
+    return {"required": rng.sample(KEYS[:4], rng.randint(1, 2)), **rng.choice([{}, {}, {"type": "object"}])}
+
+
+def keyed_document(rng):
+    """An object with rules about its keys, and a function that makes objects that come close to them."""
+    values = [{}, {"type": "integer"}, {"type": ["integer", "null"]}, {"$ref": "#"}]
+    schema = {"properties": {key: rng.choice(values) for key in rng.sample(KEYS[:4], rng.randint(2, 4))}}
+    choices = [
+        {"type": "object"},
+        {"type": ["object", "integer", "null"]},
+        key_formula(rng),
+        key_formula(rng),
+        {"minProperties": 2},
+        {"maxProperties": 2},
+        {"patternProperties": {key: rng.choice([*values, False]) for key in rng.sample(KEY_PATTERNS, 2)}},
+        {"additionalProperties": rng.choice([False, *values])},
+    ]
+    for choice in rng.sample(choices, 4):
+        schema |= choice
+
+    def make(depth=1):
+        keys = rng.sample(KEYS[:7], rng.randrange(5))
+        return {key: make(0) if depth and rng.random() < 0.1 else rng.choice([1, 1, 1, 2, None, "a"]) for key in keys}
+
+    return schema, make
+
+
+def recursive_document(rng):
+    """Definitions that each hold a union of the others, and a function that makes values for them."""
+    names = [f"Node{n}" for n in range(rng.randint(2, 9))]
+    is_tagged, leaf = rng.random() < 0.7, {"type": "integer"}
+    unions = {name: rng.sample(names, rng.randint(1, len(names))) for name in [*names, "root"]}
+    wraps = {name: rng.choice(["one", "one", "list", "map"]) for name in names}
+
+    def union(name):
+        return {rng.choice(["anyOf", "oneOf"]) if is_tagged else "anyOf": [*map(reference, unions[name]), leaf]}
+
+    def definition(name):
+        inner = union(name)
+        child = {"list": {"type": "array", "items": inner}, "map": {"type": "object", "additionalProperties": inner}}
+        properties = {"op": {"const": name} if is_tagged else {"type": "string"}, "left": union(name)}
+        properties["right"] = child.get(wraps[name], inner)
+        return {"type": "object", "properties": properties, "required": ["op", "left"], "additionalProperties": False}
+
+    def make(among="root", depth=3):
+        if not depth or rng.random() < 0.2:
+            return 7
+        name = rng.choice(unions[among])
+        right = make(name, depth - 1)
+        right = {"right": {"list": [right], "map": {"k": right}}.get(wraps[name], right)}
+        return {"op": name, "left": make(name, depth - 1), **rng.choice([right, {}])}
+
+    root = {"type": "object", "properties": {"a": union("root")}, "required": ["a"]}
+    return root | {"$defs": {name: definition(name) for name in names}}, lambda: {"a": make()}
+
+
+def reference(name):
+    return {"$ref": f"#/$defs/{name}"}
 
 
 def tool_schema(rng, depth=3):

@@ -3,6 +3,7 @@
 import json
 import os
 import random
+from functools import partial
 
 import jsonschema_rs
 import pytest
@@ -22,14 +23,32 @@ def outcome(read, *args):
         return False, error.issues
 
 
-def test_the_plan_agrees_with_the_jsonschema_crate():
+def streamed(validator, text):
+    stream = validator.stream()
+    stream.feed(text)
+    return stream.finish()
+
+
+def wild_document(rng):
+    return generate.wild_document(rng), lambda: generate.value(rng)
+
+
+def damaged_recursive_document(rng):
+    schema, make = generate.recursive_document(rng)
+    return schema, lambda: json.loads(json.dumps(make()).replace("7", rng.choice(["7", "null"]), 1))
+
+
+@pytest.mark.parametrize(
+    ("document", "count"), [(wild_document, 1500), (generate.keyed_document, 1000), (damaged_recursive_document, 100)]
+)
+def test_the_plan_agrees_with_the_jsonschema_crate(document, count):
     rng = random.Random(1)
     verdicts = set()
-    for _ in range(1500 * SCALE):
-        schema = generate.wild_document(rng)
+    for _ in range(count * SCALE):
+        schema, make = document(rng)
         oracle, validator = jsonschema_rs.validator_for(schema, validate_formats=True), Validator(schema)
         for _ in range(15):
-            value = generate.value(rng)
+            value = make()
             expected = oracle.is_valid(value)
             from_data, from_text = (
                 outcome(validator.validate, value),
@@ -37,6 +56,10 @@ def test_the_plan_agrees_with_the_jsonschema_crate():
             )
             assert from_data[0] == from_text[0] == validator.is_valid(value) == expected, (schema, value)
             assert not expected or from_data[1] == from_text[1] == value, (schema, value)
+            assert validator.check_many([json.dumps(value)], threads=1) == [expected], (schema, value)
+            assert outcome(streamed, validator, json.dumps(value))[0] == expected, (schema, value)
+            is_taken, coerced = outcome(partial(assert_dto, lax=True), validator, json.dumps(value))
+            assert oracle.is_valid(coerced) if is_taken else not expected, (schema, value)
             verdicts.add(expected)
     assert verdicts == {True, False}
 

@@ -3,6 +3,7 @@
 mod bounds;
 mod choices;
 mod compile;
+mod divisor;
 mod rules;
 
 use std::sync::Arc;
@@ -14,6 +15,7 @@ use smallvec::SmallVec;
 pub(crate) use bounds::{Bounds, Exact};
 pub(crate) use choices::Choices;
 pub(crate) use compile::compile;
+pub(crate) use divisor::Divisor;
 pub(crate) use rules::{KeyRules, KeyTest, Overflow, Patterned, Rule, Ruled, Test};
 
 use crate::json::Key;
@@ -193,11 +195,15 @@ pub(crate) struct Object {
     pub(crate) assembly: Assembly,
     /// Some key differs from its declared name.
     pub(crate) renames: bool,
+    /// Only `rest` has a say in keys that are no fields.
+    pub(crate) takes_any_key: bool,
     /// For objects with too many fields to search.
     pub(crate) by_name: Option<Box<AHashMap<String, usize>>>,
     pub(crate) key_rules: Option<Box<KeyRules>>,
     /// Stored inline: one cache miss instead of two.
     pub(crate) fields: SmallVec<[Field; 5]>,
+    /// The `mark` of every field, which rules out most other keys without a search.
+    key_marks: u64,
     pub(crate) rest: Node,
     pub(crate) keys: Option<Node>,
     /// Sorted.
@@ -223,26 +229,48 @@ pub(crate) static ANY_OBJECT: Object = Object {
     class: None,
     assembly: Assembly::Object,
     renames: false,
+    takes_any_key: true,
     rest: Node::Any,
     keys: None,
     forbidden: Vec::new(),
     by_name: None,
+    key_marks: 0,
     key_rules: None,
 };
 
+/// One of 64 bits, from the length of a key and its last byte.
+#[inline(always)]
+fn mark(key: &str) -> u64 {
+    1 << ((key.len() * 7 + usize::from(key.bytes().next_back().unwrap_or(0))) % 64)
+}
+
 impl Object {
     /// Keys mostly come in the declared order, so the search starts at `hint`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn find(&self, key: &str, hint: usize) -> Option<usize> {
-        match &self.by_name {
-            Some(by_name) => by_name.get(key).copied(),
-            None => (hint..self.fields.len()).chain(0..hint).find(|&index| self.fields[index].key.is(key)),
+        if self.key_marks & mark(key) == 0 {
+            return None;
+        }
+        self.search(key, hint)
+    }
+
+    #[inline]
+    fn search(&self, key: &str, hint: usize) -> Option<usize> {
+        if let Some(by_name) = &self.by_name {
+            return by_name.get(key).copied();
+        }
+        let (before, after) = self.fields.split_at(hint);
+        match after.iter().position(|field| field.key.is(key)) {
+            Some(offset) => Some(hint + offset),
+            None => before.iter().position(|field| field.key.is(key)),
         }
     }
 
     /// Whether a key that is no field is refused.
+    #[inline(always)]
     pub(crate) fn refuses(&self, key: &str) -> bool {
-        matches!(self.rest, Node::Never) || self.forbidden.binary_search_by(|own| own.as_str().cmp(key)).is_ok()
+        matches!(self.rest, Node::Never)
+            || (!self.forbidden.is_empty() && self.forbidden.binary_search_by(|own| own.as_str().cmp(key)).is_ok())
     }
 
     pub(crate) fn overflow(&self) -> Option<&Overflow> {

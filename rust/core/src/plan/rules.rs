@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use ahash::AHashSet;
-use serde_json::{Number, Value};
+use serde_json::Value;
 
-use super::{Node, Object};
+use super::{Divisor, Node, Object};
 use crate::json::{Key, Kind};
 use crate::schema::{Fallback, Pattern};
 use crate::shape::Logic;
@@ -15,6 +15,8 @@ use crate::shape::Logic;
 pub(crate) struct Ruled {
     pub inner: Node,
     pub rules: Vec<Rule<Test>>,
+    /// `inner` is a union in its declared form, and the last rule is that only one of its members fits.
+    pub is_exclusive: bool,
 }
 
 #[derive(Debug)]
@@ -29,7 +31,7 @@ pub(crate) struct Rule<T> {
 pub(crate) enum Test {
     Is(Kind),
     Fits(Node),
-    MultipleOf(Number),
+    MultipleOf(Divisor),
     Unique,
     Contains { item: Node, min: usize, max: usize },
     Has(Key),

@@ -227,43 +227,38 @@ impl<'p, I: Input> Run<'p, I> {
             Node::Choice(choices) => self.choice(choices, at, out),
             Node::Object(object) if self.input.kind(at) == Kind::Object => self.object(object, at, out),
             Node::Array(array) if self.input.kind(at) == Kind::Array => self.array(array, at, out),
-            _ => self.uncommon(node, at, out),
+            _ => self.outlined(node, at, out),
         }
     }
 
-    /// A value of which nothing is asked. Most are strings.
+    /// The node behind whatever only points to another, given the kind of the value.
     #[inline(always)]
-    fn any<O: Output>(&mut self, at: &I::Value, out: &mut O) -> Step<O::Value> {
-        if self.input.kind(at) == Kind::String {
-            return Ok(out.string(read!(self, self.input.string(at)))?);
+    fn reader<O: Output>(&self, mut node: &'p Node, kind: Kind) -> &'p Node {
+        loop {
+            node = match node {
+                Node::Nullable(inner) if kind != Kind::Null => inner,
+                Node::Ref(slot) if !(O::NOTHING.is_some() && self.mode.hasty) => &self.plan.shared[*slot],
+                Node::Union(union) => match union.by_kind[kind as usize][..] {
+                    [only] => &union.members[only],
+                    _ => return node,
+                },
+                _ => return node,
+            };
         }
-        self.uncommon(&Node::Any, at, out)
     }
 
     #[inline(never)]
     fn outlined<O: Output>(&mut self, node: &'p Node, at: &I::Value, out: &mut O) -> Step<O::Value> {
-        self.value(node, at, out)
-    }
-
-    #[inline(never)]
-    fn uncommon<O: Output>(&mut self, node: &'p Node, at: &I::Value, out: &mut O) -> Step<O::Value> {
-        match (node, self.input.kind(at)) {
-            (Node::Any | Node::Null | Node::Nullable(_), Kind::Null) => {
-                read!(self, self.input.null(at));
-                Ok(out.null())
-            }
-            (Node::Any, Kind::String) => self.string(0, usize::MAX, at, out),
-            (Node::Any, Kind::Number) => self.number(f64::MIN..=f64::MAX, None, false, at, out),
-            (Node::Any, Kind::Boolean) => Ok(out.boolean(read!(self, self.input.boolean(at)))),
+        let kind = self.input.kind(at);
+        let node = self.reader::<O>(node, kind);
+        match (node, kind) {
+            (Node::Object(object), Kind::Object) => self.object(object, at, out),
+            (Node::Array(array), Kind::Array) => self.array(array, at, out),
             (Node::Any, Kind::Array) => self.array(&ANY_ARRAY, at, out),
             (Node::Any, Kind::Object) => self.object(&ANY_OBJECT, at, out),
-            (Node::Text(text), kind) if self.plan.kinds(node).meets(kind) => self.text(text, at, out),
             (Node::Pairs(entry), Kind::Array) => self.pairs(entry, at, out),
             (Node::Embedded(inner), Kind::String) => self.embedded(inner, at, out),
-            (
-                Node::Nullable(_) | Node::Ref(_) | Node::Union(_) | Node::Ruled(_) | Node::Call(..) | Node::Foreign(..),
-                _,
-            ) => {
+            (Node::Ref(_) | Node::Union(_) | Node::Ruled(_) | Node::Call(..) | Node::Foreign(..), _) => {
                 if self.indirections >= SHALLOW {
                     self.check_limits(false)?;
                 }
@@ -272,6 +267,30 @@ impl<'p, I: Input> Run<'p, I> {
                 self.indirections -= 1;
                 result
             }
+            _ => self.leaf(node, at, out),
+        }
+    }
+
+    /// Apart from `outlined`, whose frame is on the stack at every level of a deep value.
+    #[inline(never)]
+    fn leaf<O: Output>(&mut self, node: &'p Node, at: &I::Value, out: &mut O) -> Step<O::Value> {
+        match (node, self.input.kind(at)) {
+            (Node::Any | Node::Null | Node::Nullable(_), Kind::Null) => {
+                read!(self, self.input.null(at));
+                Ok(out.null())
+            }
+            (&Node::String { min, max }, Kind::String) => self.string(min, max, at, out),
+            (Node::Any, Kind::String) => self.string(0, usize::MAX, at, out),
+            (Node::Integer { min, max, bounds }, Kind::Number) => self.integer(*min..=*max, bounds.as_deref(), at, out),
+            (Node::Number { min, max, bounds, to_float }, Kind::Number) => {
+                self.number(*min..=*max, bounds.as_deref(), *to_float, at, out)
+            }
+            (Node::Any, Kind::Number) => self.number(f64::MIN..=f64::MAX, None, false, at, out),
+            (Node::Any | Node::Boolean, Kind::Boolean) => Ok(out.boolean(read!(self, self.input.boolean(at)))),
+            (Node::Choice(choices), _) => self.choice(choices, at, out),
+            (Node::Text(text), kind) if kind == Kind::String || self.plan.kinds(node).meets(kind) => {
+                self.text(text, at, out)
+            }
             _ => Err(self.mismatch(node, at)),
         }
     }
@@ -279,11 +298,7 @@ impl<'p, I: Input> Run<'p, I> {
     #[inline(always)]
     fn indirect<O: Output>(&mut self, node: &'p Node, at: &I::Value, out: &mut O) -> Step<O::Value> {
         match node {
-            Node::Nullable(inner) => self.outlined(inner, at, out),
-            Node::Ref(slot) if self.mode.hasty && O::NOTHING.is_some() => {
-                self.try_shared(*slot, at).map(|()| out.null())
-            }
-            Node::Ref(slot) => self.outlined(&self.plan.shared[*slot], at, out),
+            Node::Ref(slot) => self.try_shared(*slot, at).map(|()| out.null()),
             Node::Union(union) => self.union(node, union, at, out),
             Node::Ruled(ruled) => self.ruled(ruled, at, out),
             Node::Call(inner, hook) => self.call(inner, *hook, at, out),
@@ -326,7 +341,7 @@ impl<'p, I: Input> Run<'p, I> {
         if self.input.kind(at) == Kind::Other {
             read!(self, self.input.other(at));
         }
-        self.in_mode(Mode { allows_repeats: true, ..Mode::default() }, |run| run.uncommon(&Node::Any, at, &mut Discard))
+        self.in_mode(Mode { allows_repeats: true, ..Mode::default() }, |run| run.outlined(&Node::Any, at, &mut Discard))
     }
 
     #[cold]

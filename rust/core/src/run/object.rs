@@ -122,13 +122,27 @@ impl<'p, I: Input> Run<'p, I> {
             let (index, value) = match read!(self, self.input.next_member(at, &mut members, predicted)) {
                 Next::End => break,
                 Next::Predicted(value) => (next, value),
-                Next::Key(key) => match object.find(read!(self, self.input.string(&key)).as_str(), next) {
-                    Some(index) => (index, read!(self, self.input.member_value(&mut members))),
-                    None => {
-                        distance += self.other_member(object, &key, &mut members, &mut seen, record, out)?;
-                        continue;
+                Next::Key(key) => {
+                    let name = read!(self, self.input.string(&key));
+                    match object.find(name.as_str(), next) {
+                        Some(index) => (index, read!(self, self.input.member_value(&mut members))),
+                        None if object.takes_any_key && (O::KEEPS_KEYS || I::IS_PARSED || self.mode.allows_repeats) => {
+                            seen.others += 1;
+                            let built_key = out.other_key(name)?;
+                            let value = read!(self, self.input.member_value(&mut members));
+                            if let Err(stop) = self.plain_entry(object, built_key, &value, record, out) {
+                                distance += self.blame_key(stop, &key)?;
+                            }
+                            continue;
+                        }
+                        None => {
+                            if let Err(stop) = self.entry(object, &key, &mut members, &mut seen, record, out) {
+                                distance += self.blame_key(stop, &key)?;
+                            }
+                            continue;
+                        }
                     }
-                },
+                }
             };
             let field = &fields[index];
             next = index + 1;

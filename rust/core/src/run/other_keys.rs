@@ -6,18 +6,10 @@ use crate::json::{Input, Kind};
 use crate::plan::{KeyRules, KeyTest, Node, Object, Overflow, Patterned};
 
 impl<'p, I: Input> Run<'p, I> {
-    /// A member whose key is no field. The result is its distance from valid.
+    /// Adds `key` to the issues of the member that just failed. The result is its distance from valid.
+    #[cold]
     #[inline(never)]
-    pub(super) fn other_member<O: Output>(
-        &mut self,
-        object: &'p Object,
-        key: &I::Value,
-        members: &mut I::Members,
-        seen: &mut Seen,
-        record: &mut O::Record,
-        out: &mut O,
-    ) -> Step<usize> {
-        let Err(stop) = self.entry(object, key, members, seen, record, out) else { return Ok(0) };
+    pub(super) fn blame_key(&mut self, stop: Stop, key: &I::Value) -> Step<usize> {
         if self.issues.is_empty() {
             return self.blame(stop, || Segment::Index(0));
         }
@@ -27,8 +19,30 @@ impl<'p, I: Input> Run<'p, I> {
         self.blame(stop, || Segment::Key(name))
     }
 
-    #[inline(always)]
-    fn entry<O: Output>(
+    /// A member whose key is no field, and needs no checking.
+    #[inline(never)]
+    pub(super) fn plain_entry<O: Output>(
+        &mut self,
+        object: &'p Object,
+        built_key: O::Value,
+        at: &I::Value,
+        record: &mut O::Record,
+        out: &mut O,
+    ) -> Step<()> {
+        let built = match (&object.rest, self.input.kind(at)) {
+            (Node::Any, Kind::String) => out.string(read!(self, self.input.string(at)))?,
+            (node, _) => self.outlined(node, at, out).or_else(|stop| self.recover(stop, node, at, out))?,
+        };
+        if out.entry(record, built_key, built)? || self.mode.allows_repeats {
+            Ok(())
+        } else {
+            Err(self.invalid(1, issues::repeated_key))
+        }
+    }
+
+    /// Any other member whose key is no field.
+    #[inline(never)]
+    pub(super) fn entry<O: Output>(
         &mut self,
         object: &'p Object,
         key: &I::Value,
@@ -40,6 +54,9 @@ impl<'p, I: Input> Run<'p, I> {
         let name = read!(self, self.input.string(key));
         seen.others += 1;
         if object.refuses(name.as_str()) {
+            if self.mode.hasty && object.overflow().is_none() {
+                return Err(Stop(3));
+            }
             let name = name.as_str().to_owned();
             let value = read!(self, self.input.member_value(members));
             if let Some(overflow) = object.overflow().filter(|overflow| overflow.key.is(&name)) {
@@ -67,9 +84,6 @@ impl<'p, I: Input> Run<'p, I> {
         };
         let built = match object.key_rules.as_ref().and_then(|rules| rules.patterned.as_ref()) {
             Some(by_key) => self.patterned_value(object, by_key, key, &value, out)?,
-            None if matches!(object.rest, Node::Any) => {
-                self.any(&value, out).or_else(|stop| self.recover(stop, &object.rest, &value, out))?
-            }
             None => self
                 .outlined(&object.rest, &value, out)
                 .or_else(|stop| self.recover(stop, &object.rest, &value, out))?,
@@ -92,7 +106,7 @@ impl<'p, I: Input> Run<'p, I> {
     ) -> Step<O::Value> {
         let nodes = self.matching(by_key, key)?;
         let node = nodes.first().copied().unwrap_or(&by_key.rest);
-        if matches!(node, Node::Never) {
+        if matches!(node, Node::Never) && !self.mode.hasty {
             let name = read!(self, self.input.string(key)).as_str().to_owned();
             self.skip(value)?;
             return Err(self.invalid(3, || issues::unmatched_key(object, by_key, &name)));
@@ -111,7 +125,7 @@ impl<'p, I: Input> Run<'p, I> {
                     });
                 }
             }
-            run.any(value, out)
+            run.outlined(&Node::Any, value, out)
         })
     }
 

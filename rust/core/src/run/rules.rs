@@ -1,7 +1,6 @@
 //! Rules, tested on the input itself once a node has read it. A value that was decoded is tested in its declared form.
 
 use jsonschema::json::cmp::equal;
-use jsonschema_value::numeric_check::satisfies_multiple_of;
 use serde_json::Value;
 use smallvec::SmallVec;
 
@@ -9,31 +8,43 @@ use super::digest::Digest;
 use super::{Discard, Json, Mode, Output, Run, Step, Stop, issues, read};
 use crate::issue::Issue;
 use crate::json::{Input, Kind, Next, Number, Reader, Str};
-use crate::plan::{Node, Patterned, Rule, Ruled, Test};
+use crate::plan::{Divisor, Node, Patterned, Rule, Ruled, Test};
 use crate::schema::all_distinct;
 
 impl<'p, I: Input> Run<'p, I> {
     #[inline(never)]
     pub(super) fn ruled<O: Output>(&mut self, ruled: &'p Ruled, at: &I::Value, out: &mut O) -> Step<O::Value> {
-        if self.mode.proven || self.mode.trusting {
+        // In a lax run, a null or a string may have passed only on its second chance, so it has to fail again.
+        let may_be_coerced = self.mode.lax && matches!(self.input.kind(at), Kind::Null | Kind::String);
+        if (self.mode.proven && !may_be_coerced) || self.mode.trusting {
             return self.outlined(&ruled.inner, at, out);
         }
         self.remembering(|run| {
-            let decoded_before = std::mem::take(&mut run.decoded);
-            // The host's code sees no value that breaks a rule.
-            let built = if O::IS_HOST && run.plan.calls_host {
-                run.outlined(&ruled.inner, at, &mut Discard).map(|()| None)
-            } else {
-                run.outlined(&ruled.inner, at, out).map(Some)
-            };
-            let (is_decoded, end) = (run.decoded, run.input.position());
-            let tested = built.and_then(|built| {
-                if is_decoded { run.test_decoded(ruled, at) } else { run.test_all(&ruled.rules, at) }.map(|()| built)
-            });
-            run.decoded = decoded_before || is_decoded;
-            run.input.resume(end);
-            tested?.map_or_else(|| run.reread(&ruled.inner, at, out), Ok)
+            if let (Node::Union(union), true, 1) = (&ruled.inner, ruled.is_exclusive, ruled.rules.len())
+                && let Some(value) = run.only_fit(union, at, out)?
+            {
+                return Ok(value);
+            }
+            run.read_and_test(ruled, at, out)
         })
+    }
+
+    #[inline(never)]
+    fn read_and_test<O: Output>(&mut self, ruled: &'p Ruled, at: &I::Value, out: &mut O) -> Step<O::Value> {
+        let decoded_before = std::mem::take(&mut self.decoded);
+        // The host's code sees no value that breaks a rule.
+        let built = if O::IS_HOST && self.plan.calls_host {
+            self.outlined(&ruled.inner, at, &mut Discard).map(|()| None)
+        } else {
+            self.outlined(&ruled.inner, at, out).map(Some)
+        };
+        let (is_decoded, end) = (self.decoded, self.input.position());
+        let tested = built.and_then(|built| {
+            if is_decoded { self.test_decoded(ruled, at) } else { self.test_all(&ruled.rules, at) }.map(|()| built)
+        });
+        self.decoded = decoded_before || is_decoded;
+        self.input.resume(end);
+        tested?.map_or_else(|| self.reread(&ruled.inner, at, out), Ok)
     }
 
     /// Reads a value again that is known to pass its rules.
@@ -70,7 +81,7 @@ impl<'p, I: Input> Run<'p, I> {
     fn passes(&mut self, test: &'p Test, at: &I::Value) -> Step<bool> {
         match (test, self.input.kind(at)) {
             (Test::Is(wanted), kind) => Ok(kind == *wanted),
-            (Test::Fits(node), _) => self.fits(node, at),
+            (Test::Fits(node), _) => self.also_fits(node, at),
             (Test::MultipleOf(divisor), Kind::Number) => self.is_multiple(divisor, at),
             (Test::Unique, Kind::Array) => self.is_unique(at),
             (Test::Contains { item, min, max }, Kind::Array) => self.contains(item, *min, *max, at),
@@ -83,13 +94,13 @@ impl<'p, I: Input> Run<'p, I> {
                 })?;
                 Ok((*min..=*max).contains(&count))
             }
-            (Test::Names(node), Kind::Object) => self.all_members(at, |run, key, _| run.fits(node, key)),
+            (Test::Names(node), Kind::Object) => self.all_members(at, |run, key, _| run.also_fits(node, key)),
             (Test::Patterned { by_key, named }, Kind::Object) => self.all_members(at, |run, key, value| {
                 let mut nodes = run.matching(by_key, key)?;
                 if nodes.is_empty() && !named.contains(read!(run, run.input.string(key)).as_str()) {
                     nodes.push(&by_key.rest);
                 }
-                nodes.into_iter().try_fold(true, |all, node| Ok(all && run.fits(node, value)?))
+                nodes.into_iter().try_fold(true, |all, node| Ok(all && run.also_fits(node, value)?))
             }),
             (Test::Listed(_) | Test::Delegated(_), _) => self.passes_as_tree(test, at),
             _ => Ok(true),
@@ -112,13 +123,14 @@ impl<'p, I: Input> Run<'p, I> {
     }
 
     #[inline(never)]
-    fn is_multiple(&mut self, divisor: &serde_json::Number, at: &I::Value) -> Step<bool> {
-        let number = match (read!(self, self.input.number(at)), divisor.as_i64()) {
-            (Number::Int(integer), Some(divisor @ 1..)) => return Ok(integer % divisor == 0),
-            (Number::Float(float), _) if float.fract() != 0.0 => serde_json::Number::from_f64(float),
-            _ => self.input.literal(at).parse().ok(),
-        };
-        Ok(number.is_some_and(|number| satisfies_multiple_of(divisor, &number)))
+    fn is_multiple(&mut self, divisor: &Divisor, at: &I::Value) -> Step<bool> {
+        let number = read!(self, self.input.number(at));
+        let literal = self.input.literal(at);
+        Ok(match number {
+            // Digits that a float does not keep are no part of the value.
+            Number::Float(float) if literal.len() > 15 && float.fract() != 0.0 => divisor.divides(&float.to_string()),
+            _ => divisor.divides(&literal),
+        })
     }
 
     /// Different digests settle it. Only where two agree are the items themselves compared.
@@ -137,7 +149,7 @@ impl<'p, I: Input> Run<'p, I> {
     fn contains(&mut self, node: &'p Node, min: usize, max: usize, at: &I::Value) -> Step<bool> {
         let mut count = 0;
         self.find_item(at, |run, _, item| {
-            count += usize::from(run.fits(node, item)?);
+            count += usize::from(run.also_fits(node, item)?);
             Ok(count > max || (count >= min && max == usize::MAX))
         })?;
         Ok((min..=max).contains(&count))

@@ -17,6 +17,10 @@ pub(super) struct Trials {
     /// Unions and rules that are being tried.
     pub open: usize,
     references: usize,
+    /// How many unions have tried their members.
+    pub unions: usize,
+    /// Something costly was built for a member that did not fit. From here on, members are tried before they are built.
+    pub is_wary: bool,
     pub memory: Option<Box<Memory>>,
 }
 
@@ -35,7 +39,7 @@ impl<'p, I: Input> Run<'p, I> {
         let result = action(self);
         self.trials.open -= 1;
         if self.trials.open == 0 {
-            self.trials.memory = None;
+            (self.trials.memory, self.trials.is_wary) = (None, false);
         }
         result
     }
@@ -44,7 +48,10 @@ impl<'p, I: Input> Run<'p, I> {
     #[inline(always)]
     pub(super) fn attempt<O: Output>(&mut self, node: &'p Node, at: &I::Value, out: &mut O) -> Step<Option<O::Value>> {
         let before = (self.depth, self.decoded);
-        match self.in_mode(Mode { muted: true, hasty: true, ..Mode::default() }, |run| run.outlined(node, at, out)) {
+        match self.in_mode(
+            Mode { muted: true, hasty: true, allows_repeats: self.mode.allows_repeats, ..Mode::default() },
+            |run| run.outlined(node, at, out),
+        ) {
             Ok(value) => Ok(Some(value)),
             Err(Stop::FATAL) => Err(Stop::FATAL),
             Err(_) => {
@@ -56,6 +63,14 @@ impl<'p, I: Input> Run<'p, I> {
 
     pub(super) fn fits(&mut self, node: &'p Node, at: &I::Value) -> Step<bool> {
         Ok(self.attempt(node, at, &mut Discard)?.is_some())
+    }
+
+    /// Likewise, for a value that has been read before, so that its keys are known to differ.
+    pub(super) fn also_fits(&mut self, node: &'p Node, at: &I::Value) -> Step<bool> {
+        let decoded = self.decoded;
+        let fits = self.in_mode(Mode { allows_repeats: true, ..self.mode }, |run| run.fits(node, at));
+        self.decoded = decoded;
+        fits
     }
 
     /// Follows a reference inside a trial.

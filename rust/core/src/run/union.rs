@@ -17,6 +17,13 @@ pub(super) struct Verdict {
 /// The union, the value, and whether it was read laxly.
 pub(super) type VerdictKey = (usize, usize, bool);
 
+enum Tried<'p, V> {
+    /// With the members that were not tried.
+    Fit(V, &'p [usize]),
+    NoneFits,
+    Undecided,
+}
+
 impl<'p, I: Input> Run<'p, I> {
     #[inline(never)]
     pub(super) fn union<O: Output>(
@@ -29,7 +36,6 @@ impl<'p, I: Input> Run<'p, I> {
         let kind = self.input.kind(at);
         match (&union.by_kind[kind as usize][..], &union.tag) {
             ([], _) => Err(self.mismatch(node, at)),
-            (&[only], _) => self.outlined(&union.members[only], at, out),
             (_, Some(tag)) if kind == Kind::Object && !self.mode.lax && !self.mode.trusting => {
                 match self.tagged(tag, at) {
                     Ok(member) => self.outlined(&union.members[member], at, out),
@@ -55,20 +61,57 @@ impl<'p, I: Input> Run<'p, I> {
     }
 
     fn first_fit<O: Output>(&mut self, union: &'p Union, at: &I::Value, out: &mut O) -> Step<O::Value> {
-        let only_asks = self.mode.hasty && O::NOTHING.is_some();
-        // The outermost union builds at once, and throws away what does not fit. Inner ones would multiply that waste.
-        let builds_at_once = self.trials.open == 1 && !self.mode.trusting && !(O::IS_HOST && self.plan.calls_host);
-        if only_asks || builds_at_once {
-            for &member in &union.by_kind[self.input.kind(at) as usize] {
-                if let Some(value) = self.attempt(&union.members[member], at, out)? {
-                    return Ok(value);
-                }
+        match self.try_members(union, at, out)? {
+            Tried::Fit(value, _) => Ok(value),
+            Tried::NoneFits if self.mode.hasty => Err(Stop(1)),
+            _ => self.best_fit(union, at, out),
+        }
+    }
+
+    /// Builds each member in turn until one fits, where that runs none of the host's code and wastes little.
+    #[inline(always)]
+    fn try_members<O: Output>(&mut self, union: &'p Union, at: &I::Value, out: &mut O) -> Step<Tried<'p, O::Value>> {
+        if self.mode.trusting || (O::IS_HOST && self.plan.calls_host) {
+            return Ok(Tried::Undecided);
+        }
+        self.trials.unions += 1;
+        let mut candidates = &union.by_kind[self.input.kind(at) as usize][..];
+        while let [member, later @ ..] = candidates {
+            if self.trials.is_wary && O::NOTHING.is_none() {
+                return Ok(Tried::Undecided);
             }
-            if self.mode.hasty {
-                return Err(Stop(1));
+            let unions = self.trials.unions;
+            if let Some(value) = self.attempt(&union.members[*member], at, out)? {
+                return Ok(Tried::Fit(value, later));
+            }
+            self.trials.is_wary |= O::NOTHING.is_none() && self.trials.unions > unions;
+            candidates = later;
+        }
+        Ok(Tried::NoneFits)
+    }
+
+    /// The value of a `oneOf`, where it is quickly seen to fit just one member.
+    #[inline(never)]
+    pub(super) fn only_fit<O: Output>(
+        &mut self,
+        union: &'p Union,
+        at: &I::Value,
+        out: &mut O,
+    ) -> Step<Option<O::Value>> {
+        let (value, later) = match self.try_members(union, at, out)? {
+            Tried::Fit(value, later) => (value, later),
+            Tried::NoneFits if self.mode.hasty => return Err(Stop(1)),
+            _ => return Ok(None),
+        };
+        let end = self.input.position();
+        for &member in later {
+            if self.also_fits(&union.members[member], at)? {
+                self.trials.is_wary = true;
+                return if self.mode.hasty { Err(Stop(1)) } else { Ok(None) };
             }
         }
-        self.best_fit(union, at, out)
+        self.input.resume(end);
+        Ok(Some(value))
     }
 
     #[inline(never)]

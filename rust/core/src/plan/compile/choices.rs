@@ -1,10 +1,9 @@
 //! Enums. Constraints beside one are settled here, by dropping the choices that break them.
 
-use jsonschema_value::numeric_check::satisfies_multiple_of;
 use serde_json::Value;
 
 use super::Compiler;
-use crate::plan::{Bounds, Choices, Exact, Node};
+use crate::plan::{Bounds, Choices, Divisor, Exact, Node};
 use crate::schema::{Format, Pattern, SchemaError, keywords};
 use crate::shape::{Choice, Shape};
 
@@ -36,7 +35,9 @@ impl<'s> Compiler<'_, 's> {
                 ("format", Value::String(name), Value::String(text)) if self.document.options.formats => {
                     Format::named(name).is_none_or(|format| format.accepts(text))
                 }
-                ("multipleOf", Value::Number(divisor), Value::Number(number)) => satisfies_multiple_of(divisor, number),
+                ("multipleOf", Value::Number(divisor), Value::Number(number)) => {
+                    Divisor::new(divisor).divides(number.as_str())
+                }
                 _ => true,
             };
             if !is_met {

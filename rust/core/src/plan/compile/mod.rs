@@ -63,7 +63,15 @@ struct Compiler<'a, 's> {
 impl<'a, 's> Compiler<'a, 's> {
     fn node(&mut self, id: ShapeId) -> Result<Node, SchemaError> {
         let shape = &self.shapes[id];
-        if shape.name.is_some() || shape.also_read.is_some() { Ok(self.shared(id)) } else { self.inline(id) }
+        // Such a node is no larger than a reference to it.
+        let is_small = matches!(shape.form, Form::Boolean | Form::Integer | Form::Number | Form::String)
+            && shape.rules.is_empty()
+            && shape.keywords.len() < 8;
+        if (shape.name.is_some() && !is_small) || shape.also_read.is_some() {
+            Ok(self.shared(id))
+        } else {
+            self.inline(id)
+        }
     }
 
     /// A reference to the shape's node, which is compiled once.
@@ -196,8 +204,10 @@ impl<'a, 's> Compiler<'a, 's> {
             key_rules: self.overflow(object)?,
             required: fields.iter().filter(|field| field.presence == Presence::Required).count(),
             by_name: (fields.len() > SEARCHED).then(|| Box::new(by_name())),
+            key_marks: fields.iter().fold(0, |marks, field| marks | super::mark(field.key.name())),
             fields,
             class: binding.and_then(|binding| binding.class),
+            takes_any_key: !self.shapes.is_never(object.rest) && object.keys.is_none() && forbidden.is_empty(),
             assembly: object.assembly,
             renames: object.properties.iter().any(|property| property.renamed.is_some()),
             rest: if self.shapes.is_never(object.rest) { Node::Never } else { self.node(object.rest)? },

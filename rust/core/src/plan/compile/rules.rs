@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::Compiler;
 use crate::json::{Key, Kind};
-use crate::plan::{Bounds, KeyTest, Node, Object, Patterned, Rule, Ruled, Test};
+use crate::plan::{Bounds, Divisor, KeyTest, Node, Object, Patterned, Rule, Ruled, Test};
 use crate::schema::{Fallback, SchemaError, keywords};
 use crate::shape::{self, ANY, Assembly, Form, Kinds, Logic, Shape};
 
@@ -81,6 +81,7 @@ impl<'a, 's> Compiler<'a, 's> {
                     && object.key_rules.as_ref().is_none_or(|rules| rules.patterned.is_none())
                     && self.is_for_other_keys(patterned, declared)?
                 {
+                    object.takes_any_key = false;
                     object.key_rules.get_or_insert_default().patterned = Some(self.patterned(patterned)?);
                     continue;
                 }
@@ -90,7 +91,18 @@ impl<'a, 's> Compiler<'a, 's> {
         if matches!(node, Node::Object(_)) {
             rules.retain(|rule| !matches!(rule.logic, Logic::Test(Test::Is(Kind::Object))));
         }
-        Ok(if rules.is_empty() { node } else { Node::Ruled(Box::new(Ruled { inner: node, rules })) })
+        let is_exclusive = match (&shape.form, shape.rules.last().map(|rule| &rule.logic)) {
+            (Form::Union(union), Some(Logic::ExactlyOne(parts)))
+                if shape.origin.is_none() && union.members.len() == parts.len() =>
+            {
+                parts
+                    .iter()
+                    .zip(&union.members)
+                    .all(|(part, member)| matches!(part, Logic::Test(shape::Test::Fits(id)) if id == member))
+            }
+            _ => false,
+        };
+        Ok(if rules.is_empty() { node } else { Node::Ruled(Box::new(Ruled { inner: node, rules, is_exclusive })) })
     }
 
     /// The one form in which `shape` takes an object, if that has a key on the wire for each declared key.
@@ -160,7 +172,7 @@ impl<'a, 's> Compiler<'a, 's> {
         Ok(match (keyword, value, key_count(keyword, value)) {
             (.., Some((min, max))) => Logic::Test(Test::KeyCount { min, max }),
             ("uniqueItems", ..) => Logic::Test(Test::Unique),
-            ("multipleOf", Value::Number(divisor), _) => Logic::Test(Test::MultipleOf(divisor.clone())),
+            ("multipleOf", Value::Number(divisor), _) => Logic::Test(Test::MultipleOf(Divisor::new(divisor))),
             _ => {
                 let alone = Shape { keywords: vec![(keyword, value)], ..Shape::default() };
                 let bounds = Bounds::new(&alone.keywords, self.document.options.formats);
