@@ -93,11 +93,11 @@ async def test_the_applications_own_accept_wins(server):
     assert [request.headers.get_all("Accept") for request in server.requests] == [["text/csv"], ["text/html"]]
 
 
-@pytest.mark.parametrize(("size", "content"), [(3, {"base64": "AAAA"}), (40_000, {})])
-async def test_a_model_reads_binary_as_a_description(size, content):
+@pytest.mark.parametrize("size", [3, 40_000])
+async def test_a_model_reads_binary_as_a_description(size):
     with serve(lambda request: reply(bytes(size), "application/pdf")) as server:
         (message,) = await http_toolbox(document(), server.url).dispatch("openai", chat_response(("Api_op", "")))
-    assert json.loads(message["content"]) == {"media_type": "application/pdf", "size": size, **content}
+    assert json.loads(message["content"]) == {"media_type": "application/pdf", "size": size}
 
 
 async def test_an_error_status_is_a_tool_error_that_the_model_reads():

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 from toolwire import _native
@@ -122,7 +123,8 @@ def attached(describe: Callable[[Any], tuple[str, bytes, str]]) -> Attached:
     return Attached(7, describe)
 
 
-class Refusal(NamedTuple):
+@dataclass(frozen=True)
+class Refusal:
     """A conversion that fails. An unknown object is never shown by its `repr`, which could hold anything."""
 
     reason: str

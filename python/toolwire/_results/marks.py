@@ -114,7 +114,8 @@ class Marks:
             else:
                 # A container class may have its item types in a generic base.
                 bases = [base for each in owner.__mro__ for base in vars(each).get("__orig_bases__", ())]
-                self._elements += [*arguments, *(argument for base in bases for argument in get_args(base))]
+                filled = [own for base in bases if not getattr(base, "__parameters__", ()) for own in get_args(base)]
+                self._elements += [*arguments, *(own for own in filled if own is not Any)]
 
     def _read_fields(self, owner: Any) -> None:
         fields = record_fields(owner) or ()

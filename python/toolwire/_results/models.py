@@ -12,7 +12,7 @@ from types import NoneType
 from typing import Any
 
 from pydantic import BaseModel
-from pydantic_core import SchemaSerializer, core_schema
+from pydantic_core import SchemaSerializer
 
 from toolwire._results import forms
 from toolwire._results.core_schemas import CoreSchema, Member, Node, has_user_serializer, refusal
@@ -97,12 +97,11 @@ class _Compiler:
         return forms.converted(record.dump, self.plain, record.withholds) if record.needs_pydantic else record.native()
 
     def serializer(self, node: Node, config: Any) -> SchemaSerializer:
-        if others := [each for each in self.schema.definitions if each is not node]:
-            own = {key: value for key, value in node.items() if key != "ref"}
-            node = core_schema.definitions_schema(own, self.schema.definitions if "ref" in node else others)  # type: ignore[arg-type]
-        elif self.schema.definitions:
-            node = core_schema.definitions_schema(core_schema.definition_reference_schema(node["ref"]), [node])  # type: ignore[list-item]
-        return SchemaSerializer(node, config or None)  # type: ignore[arg-type]
+        if self.schema.definitions:
+            is_defined = any(each is node for each in self.schema.definitions)
+            root = {"type": "definition-ref", "schema_ref": node["ref"]} if is_defined else node
+            node = {"type": "definitions", "schema": root, "definitions": self.schema.definitions}
+        return SchemaSerializer(node, config or None)
 
 
 def _as_model(model: Any, marks: Marks, source: Any) -> Any:
@@ -142,9 +141,10 @@ class _Part:
     def dump(self, value: Any) -> Any:
         if not self.withholds(value):
             return self._serializer.to_python(value, mode="json", by_alias=True, warnings=False)
-        if type(value) is dict and len(self._options) == 1 and not has_user_serializer(node := self._options[0]):
-            if members := self._compiler.schema.members(node):
-                return self._typed_dict(value, members)
+        node, *others = self._options
+        members = None if others or has_user_serializer(node) else self._compiler.schema.members(node)
+        if members and type(value) is dict:
+            return self._typed_dict(value, members)
         if self._is_customised:
             raise refusal(type(value).__qualname__)
         return Placed(value, self._by_annotation)
@@ -161,7 +161,7 @@ class _Part:
 
     @cached_property
     def _is_customised(self) -> bool:
-        """Whether the user has a say in how it is written, short of the models in it, which are written as their own."""
+        """Whether the user has a say in how it is written. A model in it is written by its own schema."""
         pending: list[Any] = [self._node]
         seen = set()
         while pending:

@@ -87,7 +87,7 @@ def _record_form(marks: Marks, kind: type, shape: type) -> Form:
 
         return model_form(marks, kind, shape, place_of)
     fields = record_fields(shape) or ()
-    is_foreign = not issubclass(kind, shape)
+    is_foreign = shape not in kind.__mro__
     listed = [
         forms.shown(field.key, field.name, place, is_needed=is_foreign and field.is_required)
         for field in fields

@@ -23,9 +23,16 @@ class RecordField(NamedTuple):
         return hasattr(source, self.alias) or hasattr(source, self.name)
 
 
-@lru_cache(maxsize=1024)
 def record_fields(owner: Any) -> tuple[RecordField, ...] | None:
     """The fields of the type `owner`, computed ones included, or None if it is no record."""
+    try:
+        hash(owner)
+    except TypeError:
+        return _read_fields(owner)
+    return _known_fields(owner)
+
+
+def _read_fields(owner: Any) -> tuple[RecordField, ...] | None:
     if (fields := fields_of(owner)) is None:
         return None
     columns = column_names(owner)
@@ -40,6 +47,9 @@ def record_fields(owner: Any) -> tuple[RecordField, ...] | None:
             getter = getattr(info.wrapped_property, "fget", None) or info.wrapped_property.func
             found.append(RecordField(name, name, info.alias or name, _returned(info, getter)))
     return tuple(found)
+
+
+_known_fields = lru_cache(maxsize=1024)(_read_fields)
 
 
 def _returned(info: Any, getter: Any) -> Any:

@@ -64,7 +64,7 @@ class _Builder:
         if origin is Literal or (
             isinstance(origin, type) and issubclass(origin, Enum) and not hasattr(origin, "__or__")
         ):
-            choices = [getattr(choice, "value", choice) for choice in arguments or origin]
+            choices = [getattr(choice, "value", choice) for choice in arguments or bare]
             return {"enum": choices} if all(type(choice) in _TYPES for choice in choices) else {}
         if not isinstance(origin, type):
             return {}

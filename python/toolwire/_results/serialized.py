@@ -1,54 +1,90 @@
 """JSON that Pydantic has already written, without its hidden fields, by the schema that it was written with."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from toolwire._results.core_schemas import CoreSchema, Node, has_user_serializer, refusal
 from toolwire._results.marks import Marks
+from toolwire._results.places import place_of
+from toolwire._results.records import is_row, record_fields, visible_columns
+from toolwire._results.redact import holds_hidden
+from toolwire._results.writer import plain_data
 
 _Position = tuple[Node, Marks]
 _ANY: Node = {"type": "any"}
 
 
-def without_hidden(data: Any, schema: CoreSchema, marks: Marks) -> Any:
-    """In a union, what one member hides is hidden. `TypeError` where a serializer may have moved something."""
-    return None if marks.hidden else _filtered(data, schema, [(schema.root, marks)])
+def without_hidden(data: Any, schema: CoreSchema, marks: Marks, source: object = None) -> Any:
+    """`source` is the object that `data` was made from, if that is known. Its classes may hide more than `marks` do.
+
+    In a union, what one member hides is hidden. `TypeError` where a serializer may have moved something.
+    """
+    return None if marks.hidden else _filtered(data, schema, [(schema.root, marks)], source)
 
 
-def _options(schema: CoreSchema, positions: list[_Position]) -> Iterator[_Position]:
+def _filtered(data: Any, schema: CoreSchema, positions: list[_Position], source: Any) -> Any:
+    if getattr(source, "__pydantic_root_model__", False):
+        source = source.root
+    if isinstance(source, Iterator):
+        source = None  # It was used up.
+    if record_fields(type(source)) is not None:
+        positions = [(node, marks.with_class(type(source))) for node, marks in positions]
+    if data is None or (source is None and not any(marks.hides_below for _, marks in positions)):
+        return data
+    options = list({(id(node), marks): (node, marks) for node, marks in _options(schema, positions, source)}.values())
+    if all(node["type"] == "any" for node, _ in options) and _holds_hidden(source, options):
+        # No schema says how this part was written, so it is written again.
+        data, source = plain_data(source), None
+    if isinstance(data, dict):
+        kept = {}
+        for key, item in data.items():
+            named = [each for option in options for each in _member(schema, option, key)]
+            name, below = next((name for name, _ in named if name != key), key), [each for _, each in named]
+            if not (any(marks.hidden for _, marks in below) or _is_hidden_column(source, name)):
+                kept[key] = _filtered(item, schema, below, _part(source, name))
+        return kept
+    if isinstance(data, list):
+        sources = source if isinstance(source, Sequence) and len(source) == len(data) else [None] * len(data)
+        places = ([_item(option, index) for option in options] for index in range(len(data)))
+        listed = zip(data, places, sources, strict=True)
+        return [_filtered(item, schema, own, part) for item, own, part in listed if not any(m.hidden for _, m in own)]
+    return data
+
+
+def _holds_hidden(source: Any, positions: list[_Position]) -> bool:
+    return source is not None and any(holds_hidden(source, place_of(marks)) for _, marks in positions)
+
+
+def _is_hidden_column(source: Any, name: str) -> bool:
+    return is_row(type(source)) and name in source._key_to_index and name not in visible_columns(source)
+
+
+def _part(source: Any, name: str) -> Any:
+    """Only what is stored is read: a property or a lazy relationship might do its work again."""
+    if isinstance(source, Mapping):
+        return source.get(name)
+    stored = {**getattr(source, "__dict__", {}), **(getattr(source, "__pydantic_extra__", None) or {})}
+    return stored.get(name) if stored or source is None else getattr(source, name, None)
+
+
+def _options(schema: CoreSchema, positions: list[_Position], source: Any) -> Iterator[_Position]:
     for position, marks in positions:
         for node in schema.alternatives(position):
-            if has_user_serializer(node) and marks.hides_below:
+            if has_user_serializer(node) and (marks.hides_below or _holds_hidden(source, [(node, marks)])):
                 raise refusal(getattr(node.get("cls"), "__qualname__", "a field"))
-            if "serialization" in node and (inner := schema.inner(node)):
-                yield from _options(schema, [(each, marks) for each in inner])
-            elif node.get("root_model"):
-                yield from _options(schema, [(node["schema"], marks)])
+            if inner := [node["schema"]] if node.get("root_model") else schema.inner(node):
+                yield from _options(schema, [(each, marks) for each in inner], source)
             else:
                 yield node, marks
 
 
-def _filtered(data: Any, schema: CoreSchema, positions: list[_Position]) -> Any:
-    positions = [(node, marks) for node, marks in positions if marks.hides_below]
-    if data is None or not (options := list({(id(n), m): (n, m) for n, m in _options(schema, positions)}.values())):
-        return data
-    if isinstance(data, dict):
-        below = {key: [each for option in options for each in _member(schema, option, key)] for key in data}
-        shown = [key for key in data if not any(marks.hidden for _, marks in below[key])]
-        return {key: _filtered(data[key], schema, below[key]) for key in shown}
-    if isinstance(data, list):
-        placed = [(item, [_item(option, index) for option in options]) for index, item in enumerate(data)]
-        return [_filtered(item, schema, own) for item, own in placed if not any(marks.hidden for _, marks in own)]
-    return data
-
-
-def _member(schema: CoreSchema, option: _Position, key: str) -> list[_Position]:
+def _member(schema: CoreSchema, option: _Position, key: str) -> list[tuple[str, _Position]]:
+    """The names of the fields that `key` may stand for, and their positions."""
     node, marks = option
     # A route may be told to write names, not aliases.
     members = [member for member in schema.members(node) or () if key in (member.key, member.name)]
-    return [(member.node, marks.field(member.name)) for member in members] or [
-        (node.get("values_schema", _ANY), marks.field(key))
-    ]
+    found = [(member.name, (member.node, marks.field(member.name))) for member in members]
+    return found or [(key, (node.get("values_schema", _ANY), marks.field(key)))]
 
 
 def _item(option: _Position, index: int) -> _Position:

@@ -25,7 +25,7 @@ class Writer:
         return answer if max_chars is None else _shortened(answer, max_chars)
 
     def redact(self, value: object) -> Any:
-        """`value` itself if the model may see all of it; else a copy, of dicts and lists where something was dropped."""
+        """`value` itself if the model may see all of it; else a copy, with dicts where fields were dropped."""
         return None if self._place is None else redact(value, self._place)
 
     def schema(self) -> dict[str, Any] | None:

@@ -13,7 +13,14 @@ fn check(mut bytes: Unstructured<'_>) -> Result<()> {
     let provider = *bytes.choose(&providers().collect::<Vec<_>>())?;
     let (schema, value) = (generate::document(&mut bytes)?, generate::value(&mut bytes, 3)?);
     let Ok(document) = Document::new(schema.clone(), Options::default()) else { return Ok(()) };
-    let audience = Audience { provider, purpose: Purpose::Tool, name: "call", description: None, json_strings: true, options: &Default::default() };
+    let audience = Audience {
+        provider,
+        purpose: Purpose::Tool,
+        name: "call",
+        description: None,
+        json_strings: true,
+        options: &Default::default(),
+    };
     let Ok((plan, definition)) = toolwire_core::define(&Arc::new(document), &audience) else { return Ok(()) };
     let case = || format!("{} {schema} {value}", provider.name);
     if let Ok(decoded) = read(&plan, &value.to_string()) {

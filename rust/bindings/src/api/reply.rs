@@ -7,8 +7,8 @@ use toolwire_core::provider;
 
 use super::table::Table;
 use super::turn::Call;
-use crate::results::answer::Answer;
 use crate::convert::documents::{Containers, sent_to_python};
+use crate::results::answer::Answer;
 
 /// The provider's messages for a list of calls and a list of their answers.
 #[pyfunction]

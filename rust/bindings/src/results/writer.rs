@@ -52,7 +52,8 @@ pub fn write_result(value: &Bound<'_, PyAny>, place: &Bound<'_, PyAny>) -> PyRes
     writer.value(value, place)?;
     let Writer { out, media, .. } = writer;
     // A string goes without its quotes, unless it is blank: providers refuse a blank text block.
-    let is_blank = |text: &str| text.chars().all(|character| character.is_whitespace() || ('\x1c'..' ').contains(&character));
+    let is_blank =
+        |text: &str| text.chars().all(|character| character.is_whitespace() || ('\x1c'..' ').contains(&character));
     let bare = out.starts_with('"').then(|| serde_json::from_str::<String>(&out).ok()).flatten();
     Ok(match bare.filter(|text| !is_blank(text)) {
         Some(text) => Answer::new(text, false, false, media),
@@ -77,7 +78,10 @@ impl Writer {
                 return scalars::string(value, &mut self.out);
             } else if let Ok(integer) = value.cast_exact::<PyInt>() {
                 return scalars::integer(integer, &mut self.out);
-            } else if value.is_exact_instance_of::<PyFloat>() || value.is_none() || value.is_exact_instance_of::<PyBool>() {
+            } else if value.is_exact_instance_of::<PyFloat>()
+                || value.is_none()
+                || value.is_exact_instance_of::<PyBool>()
+            {
                 return self.scalar(value);
             }
         }
@@ -166,7 +170,13 @@ impl Writer {
         Ok(())
     }
 
-    fn entries<'py>(&mut self, value: &Object<'py>, named: &Bound<'py, PyDict>, rest: &Object<'py>, keys: &Object<'py>) -> PyResult<()> {
+    fn entries<'py>(
+        &mut self,
+        value: &Object<'py>,
+        named: &Bound<'py, PyDict>,
+        rest: &Object<'py>,
+        keys: &Object<'py>,
+    ) -> PyResult<()> {
         self.out.push('{');
         let start = self.out.len();
         let mut write = |key: &Object<'py>, member: &Object<'py>| {
@@ -211,10 +221,14 @@ impl Writer {
         self.out.push('{');
         let start = self.out.len();
         for field in fields {
-            let [spelling, name, place, is_needed, _] = field.cast::<PyTuple>()?.as_slice() else { return Err(bad_form()) };
+            let [spelling, name, place, is_needed, _] = field.cast::<PyTuple>()?.as_slice() else {
+                return Err(bad_form());
+            };
             let member = match value.getattr(name.cast::<PyString>()?) {
                 Ok(member) if member.is(absent) => continue,
-                Err(error) if error.is_instance_of::<PyAttributeError>(value.py()) && !is_needed.is_truthy()? => continue,
+                Err(error) if error.is_instance_of::<PyAttributeError>(value.py()) && !is_needed.is_truthy()? => {
+                    continue;
+                }
                 member => member?,
             };
             self.separate(start);
