@@ -3,6 +3,8 @@
 import datetime
 import decimal
 import operator
+import re
+import zoneinfo
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -50,8 +52,12 @@ def constraints_in(metadata: list[Any]) -> Iterator[tuple[str, Any]]:
             yield "format", item.name
         elif isinstance(item, annotated_types.Predicate):
             yield "predicate", item.func
+        elif isinstance(item, annotated_types.Not):
+            yield "predicate", item
         elif isinstance(item, annotated_types.Timezone):
             yield "tz", item.tz is not None
+            if item.tz not in (None, ...):
+                yield "zone", item.tz
         elif getattr(item, "max_digits", None) is not None or getattr(item, "decimal_places", None) is not None:
             yield "digits", (getattr(item, "max_digits", None), getattr(item, "decimal_places", None))
         elif isinstance(getattr(item, "tz", None), bool):
@@ -66,6 +72,13 @@ def decimal_rules(options: Mapping[str, Any]) -> list[str]:
     words = {name: f"{bound[1]} {{}}" for name, bound in _BOUNDS.items()}
     words |= {"max_digits": "at most {} digits", "decimal_places": "at most {} decimal places"}
     return [phrase.format(options[name]) for name, phrase in words.items() if options.get(name) is not None]
+
+
+def flagged_pattern(pattern: object) -> str:
+    """A compiled pattern in words, if it has flags: JSON Schema's `pattern` cannot carry them."""
+    if not isinstance(pattern, re.Pattern) or not (flags := re.RegexFlag(pattern.flags) & ~re.UNICODE):
+        return ""
+    return f"a match for the Python pattern {pattern.pattern} with {', '.join(str(flag.name) for flag in flags)}"
 
 
 def constrain(schema: Schema, name: str, value: Any, hooks: Hooks) -> bool:
@@ -89,6 +102,10 @@ def constrain(schema: Schema, name: str, value: Any, hooks: Hooks) -> bool:
         _check(schema, f"{_LENGTHS[name][1]} {value} bytes", lambda given: _LENGTHS[name][2](len(given), value), hooks)
     elif name in _LENGTHS and isinstance(kind, str) and kind in _COUNTED:
         _keyword(schema, _LENGTHS[name][0] + _COUNTED[kind], value)
+    elif name == "pattern" and kind == "string" and (words := flagged_pattern(value)):
+        _check(schema, words, lambda given: value.search(str(given)), hooks)
+    elif name == "zone" and codec in ("date-time", "time"):
+        return _zone(schema, value, codec, hooks)
     elif name == "pattern" and kind == "string":
         _keyword(schema, "pattern", getattr(value, "pattern", value))
     elif name == "tz" and codec in ("date-time", "time"):
@@ -102,6 +119,24 @@ def constrain(schema: Schema, name: str, value: Any, hooks: Hooks) -> bool:
         _digits(schema, value[0], value[1], hooks)
     else:
         return False
+    return True
+
+
+def _zone(schema: Schema, written: str | datetime.tzinfo, codec: str, hooks: Hooks) -> bool:
+    """JSON carries an offset and no zone, so the offset must be the one that the zone has at that moment."""
+    try:
+        zone = zoneinfo.ZoneInfo(written) if isinstance(written, str) else written
+    except (zoneinfo.ZoneInfoNotFoundError, ValueError):
+        return False
+    if codec == "time" and zone.utcoffset(None) is None:
+        return False  # Its offset depends on the date.
+
+    def holds(given: Any) -> bool:
+        if codec == "time":
+            return bool(given.utcoffset() == zone.utcoffset(None))
+        return bool(given.utcoffset() == given.astimezone(zone).utcoffset())
+
+    _check(schema, f"the UTC offset of the time zone {zone}", holds, hooks)
     return True
 
 
@@ -132,7 +167,7 @@ def _check(schema: Schema, expected: str, holds: Callable[[Any], object], hooks:
     def check(value: Any) -> Any:
         try:
             is_valid = holds(value)
-        except decimal.InvalidOperation:
+        except (decimal.InvalidOperation, OverflowError):
             is_valid = False
         if not is_valid:
             raise ValidationError([Issue((), "rule", f"expected {expected}")])

@@ -1,7 +1,8 @@
 """The `$defs` of one declaration. Those that are used once end up inlined."""
 
 import re
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 
 from toolwire._declarations.bindings import Schema, merge
 from toolwire._errors import SchemaError
@@ -15,6 +16,8 @@ class Definitions:
         self._schemas: dict[str, Schema] = {}
         self._references: dict[str, list[Schema]] = {}
         self._depth = 0
+        # Each key that was asked for, and whether that began its definition or added a reference to it.
+        self._history: list[tuple[Hashable, bool]] = []
 
     def reference(self, key: Hashable, name: str, define: Callable[[], Schema]) -> Schema:
         """A reference to what `define` gives. Add to it in place: it is found again by identity."""
@@ -26,11 +29,31 @@ class Definitions:
                 name = f"{name}_{len(self._references)}"
             self._names[key], self._references[name] = name, []
             self._depth += 1
+            self._history.append((key, True))
             self._schemas[name] = define()
             self._depth -= 1
         reference = {"$ref": f"#/$defs/{self._names[key]}"}
         self._references[self._names[key]].append(reference)
+        self._history.append((key, False))
         return reference
+
+    @contextmanager
+    def undone_on_error(self) -> Iterator[None]:
+        """Forgets the definitions and references of a part that turns out to have no schema."""
+        start, depth = len(self._history), self._depth
+        try:
+            yield
+        except SchemaError:
+            self._depth = depth
+            while len(self._history) > start:
+                key, is_definition = self._history.pop()
+                if is_definition:
+                    name = self._names.pop(key)
+                    del self._references[name]
+                    self._schemas.pop(name, None)
+                else:
+                    self._references[self._names[key]].pop()
+            raise
 
     def around(self, root: Schema) -> Schema:
         """`root` as a whole document."""

@@ -3,7 +3,7 @@
 import functools
 import inspect
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, get_args, get_origin
 
 from typing_extensions import Format
@@ -42,8 +42,9 @@ def _signature(function: Any) -> inspect.Signature:
         if sys.version_info >= (3, 14):
             return inspect.signature(function, annotation_format=Format.FORWARDREF)
         return inspect.signature(function)
-    except ValueError as error:
-        raise SchemaError(f"the parameters of {function!r} cannot be read") from error
+    except ValueError:
+        # The `repr` of a partial, which `error` has too, shows what it binds.
+        raise SchemaError(f"the parameters of {underlying(function).__name__} cannot be read") from None
 
 
 def _function_hint(function: Any, name: str, annotation: Any) -> Any:
@@ -81,13 +82,47 @@ def unpacked_keywords(function: Any) -> Any:
     return None
 
 
-def is_bound(function: Any, keyword: str) -> bool:
-    return isinstance(function, functools.partial) and keyword in function.keywords
+def bound_names(function: Any) -> set[str]:
+    """The parameters that a partial binds, however deep among wrappers it is."""
+    names: set[str] = set()
+    for layer in _layers(function):
+        if isinstance(layer, functools.partial):
+            names |= layer.keywords.keys()
+            # A signature leaves these out, unless `update_wrapper` has made it the inner function's.
+            if layer.args and hasattr(layer, "__wrapped__"):
+                names |= _signature(layer.func).bind_partial(*layer.args).arguments.keys()
+        elif isinstance(layer, functools.partialmethod):
+            names |= layer.keywords.keys()
+    return names
+
+
+def _layers(function: Any) -> Iterable[Any]:
+    """A callable, and each one that its signature may have come from."""
+    found: dict[int, Any] = {}
+    pending = [function]
+    while pending:
+        layer = pending.pop()
+        if layer is None or id(layer) in found:
+            continue
+        found[id(layer)] = layer
+        pending += [inspect.getattr_static(layer, name, None) for name in ("_partialmethod", "__partialmethod__")]
+        pending += [getattr(layer, name, None) for name in ("__wrapped__", "__func__")]
+        if isinstance(layer, functools.partial | functools.partialmethod):
+            pending.append(layer.func)
+        elif not inspect.isroutine(layer):
+            pending.append(inspect.getattr_static(type(layer), "__call__", None))
+        attributes = getattr(layer, "__dict__", {})
+        if "__signature__" in attributes and "__wrapped__" not in attributes:
+            # A copied signature does not say whose it was, so it may be that of anything that the wrapper holds.
+            held = inspect.getclosurevars(layer).nonlocals if inspect.isfunction(layer) else attributes
+            pending += filter(is_function, held.values())
+    return found.values()
 
 
 def parameters_of(function: Any) -> Iterator[Field]:
+    bound = bound_names(function)
     for name, parameter in _signature(function).parameters.items():
-        if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD) or is_bound(function, name):
+        if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD) or name in bound:
             continue
         annotation = _function_hint(function, name, parameter.annotation)
         bare, metadata = unwrap(annotation)

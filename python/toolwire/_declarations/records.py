@@ -6,7 +6,8 @@ import inspect
 from collections.abc import Callable, Iterator
 from typing import Annotated, Any, get_origin
 
-from typing_extensions import Format, get_annotations, is_typeddict
+from typing_extensions import Format, NoExtraItems, get_annotations, is_typeddict
+from typing_inspection import typing_objects
 
 from toolwire._declarations import tables
 from toolwire._declarations.annotations import (
@@ -19,7 +20,8 @@ from toolwire._declarations.annotations import (
     variables_by_class,
 )
 from toolwire._declarations.field import UNSTATED, Field
-from toolwire._declarations.functions import is_bound, is_function, parameters_of, unpacked_keywords
+from toolwire._declarations.functions import bound_names, is_function, parameters_of, unpacked_keywords
+from toolwire._errors import SchemaError
 
 
 def is_named_tuple(cls: object) -> bool:
@@ -152,7 +154,15 @@ def _named_tuple_fields(owner: Any) -> Iterator[Field]:
 def _struct_fields(owner: Any) -> Iterator[Field]:
     import msgspec
 
-    for field in msgspec.structs.fields(owner):
+    try:
+        fields = msgspec.structs.fields(owner)
+    except NameError as error:
+        # Resolved one at a time, the annotation at fault is named.
+        cls, hint = get_origin(owner) or owner, _class_hints(owner)
+        for name in cls.__struct_fields__:
+            hint(name)
+        raise SchemaError(f"{cls.__name__}: an annotation cannot be resolved: {error}") from error
+    for field in fields:
         default = UNSTATED if field.default is msgspec.NODEFAULT else field.default
         yield Field(
             name=field.name,
@@ -195,4 +205,20 @@ def _table_fields(owner: Any) -> Iterator[Field]:
 
 def _function_fields(function: Any) -> Iterator[Field]:
     yield from parameters_of(function)
-    yield from (field for field in fields_of(unpacked_keywords(function)) or () if not is_bound(function, field.name))
+    bound = bound_names(function)
+    yield from (field for field in fields_of(unpacked_keywords(function)) or () if field.name not in bound)
+
+
+def extra_items(owner: Any) -> Any:
+    """The type of the further keys that a TypedDict takes, or a function that unpacks one; UNSTATED if it takes none."""
+    owner = unpacked_keywords(owner) if is_function(owner) else owner
+    if not is_typeddict(get_origin(owner) or owner):
+        return UNSTATED
+    for cls, variables in reversed(variables_by_class(owner).items()):
+        if getattr(cls, "__closed__", None):
+            break
+        written = getattr(cls, "__extra_items__", NoExtraItems)
+        if written is not NoExtraItems:
+            resolved = resolve(written, f"{cls.__name__}.extra_items", module_names(cls), {cls.__name__: cls})
+            return UNSTATED if typing_objects.is_never(resolved) else substitute(resolved, variables)
+    return UNSTATED

@@ -1,25 +1,14 @@
 """SQLAlchemy's columns as fields."""
 
 import dataclasses
-import datetime
-import decimal
 import operator
 import sys
-import uuid
 from collections.abc import Callable, Iterable, Iterator
-from typing import Annotated, Any, Literal, Union, get_args, get_origin
-
-from annotated_types import MaxLen
+from typing import Annotated, Any, Union, get_args, get_origin
 
 from toolwire._declarations.annotations import is_union, metadata_within, unwrap
-from toolwire._declarations.constraints import Format
+from toolwire._declarations.column_types import annotation_of, without_none
 from toolwire._declarations.field import UNSTATED, Field
-
-
-@dataclasses.dataclass(frozen=True)
-class _Digits:
-    max_digits: int
-    decimal_places: int
 
 
 def is_table(owner: object) -> bool:
@@ -64,9 +53,25 @@ def column_names(owner: Any) -> dict[str, str]:
     return {key: columns[0].name for key, columns in _columns(owner).items()} if is_table(owner) else {}
 
 
-def _field(name: str, columns: list[Any], annotation: Any, description: str | None = None) -> Field:
+def _filled_by_mapper(owner: Any) -> set[str]:
+    """The attributes that a mapped class gives a value of its own accord."""
+    if (mapper := getattr(owner, "__mapper__", None)) is None:
+        return set()
+    columns = [
+        mapper.polymorphic_on if mapper.polymorphic_identity is not None else None,
+        mapper.version_id_col if mapper.version_id_generator else None,
+    ]
+    names = {name for name, own in _columns(owner).items() for each in own if any(each is one for one in columns)}
+    for field in dataclasses.fields(owner) if dataclasses.is_dataclass(owner) else ():
+        has_value = field.default is not dataclasses.MISSING and field.default is not None
+        if has_value or field.default_factory is not dataclasses.MISSING or not field.init:
+            names.add(field.name)
+    return names
+
+
+def _field(name: str, columns: list[Any], annotation: Any, is_filled: bool, description: str | None = None) -> Field:
     column = columns[0]
-    has_own_default = column.default is not None or column.server_default is not None
+    has_own_default = is_filled or any(each.default is not None or each.server_default is not None for each in columns)
     default = column.default.arg if getattr(column.default, "is_scalar", False) else UNSTATED
     return Field(
         name=name,
@@ -81,82 +86,39 @@ def _field(name: str, columns: list[Any], annotation: Any, description: str | No
 
 
 def _is_generated(column: Any) -> bool:
-    return column is column.table.autoincrement_column or column.computed is not None or column.identity is not None
+    is_derived = column.computed is not None or column.identity is not None
+    return is_derived or column.system or column is column.table.autoincrement_column
 
 
 def column_fields(owner: Any, hint: Callable[[str], Any]) -> Iterator[Field]:
     """The column gives the type. `hint` adds tags and constraints, and the type of what the column leaves open."""
+    filled = _filled_by_mapper(owner)
     for name, columns in _columns(owner).items():
         bare, metadata = unwrap(written := hint(name))
-        annotation = _annotation(columns[0].type, bare)
+        annotation = annotation_of(columns[0].type, bare)
         if is_union(bare):
             metadata = metadata_within(written)
         if metadata:
             annotation = Annotated[(annotation, *metadata)]
-        yield _field(name, columns, _or_none(annotation) if columns[0].nullable else annotation)
+        yield _field(name, columns, _or_none(annotation) if columns[0].nullable else annotation, name in filled)
 
 
 def sqlmodel_fields(owner: Any, declared: Iterable[Field]) -> Iterator[Field]:
     """The model gives the type; the column adds what the database does."""
-    columns = _columns(owner)
+    columns, filled = _columns(owner), _filled_by_mapper(owner)
     for field in (field for field in declared if field.name in columns):
         column = columns[field.name][0]
         annotation = field.annotation
         if not column.nullable:
-            annotation = _without_none(annotation)
-        if facts := unwrap(_annotation(column.type, Any))[1]:
+            annotation = without_none(annotation)
+        if facts := unwrap(annotation_of(column.type, Any))[1]:
             annotation = Annotated[(annotation, *facts)]
-        merged = _field(field.name, columns[field.name], annotation, field.description)
+        merged = _field(field.name, columns[field.name], annotation, field.name in filled, field.description)
         # A column that can be null still needs a value if the model asks for one.
-        has_default = column.server_default is not None or (field.has_default and merged.has_default)
+        is_filled = column.server_default is not None or field.name in filled
+        has_default = is_filled or (field.has_default and merged.has_default)
         yield dataclasses.replace(merged, has_default=has_default, default=merged.default if has_default else UNSTATED)
 
 
 def _or_none(annotation: Any) -> Any:
     return annotation if annotation is Any else Union[annotation, None]  # noqa: UP007
-
-
-def _without_none(annotation: Any) -> Any:
-    bare, metadata = unwrap(annotation)
-    if not is_union(bare):
-        return annotation
-    members: Any = Union[tuple(member for member in get_args(bare) if member is not type(None))]  # noqa: UP007
-    return Annotated[(members, *metadata)] if metadata else members
-
-
-def _annotation(column_type: Any, written: Any) -> Any:
-    """The Python type that a column takes. One that is not known comes back as it is, for the translator to refuse."""
-    from sqlalchemy import types
-
-    match column_type:
-        case types.Interval():
-            return datetime.timedelta
-        case types.TypeDecorator():
-            return _annotation(column_type.impl_instance, Any) if written is Any else _without_none(written)
-        case types.Enum():
-            return column_type.enum_class or Literal[tuple(column_type.enums)]
-        case types.String():
-            return Annotated[str, MaxLen(column_type.length)] if column_type.length else str
-        case types.BigInteger():
-            return Annotated[int, Format("int64")]
-        case types.Numeric() | types.Float() if column_type.asdecimal:
-            if column_type.precision is None or isinstance(column_type, types.Float):
-                return decimal.Decimal
-            digits = _Digits(column_type.precision, column_type.scale or 0)
-            return Annotated[decimal.Decimal, digits]
-        case types.Uuid():
-            return uuid.UUID if column_type.as_uuid else Annotated[str, Format("uuid")]
-        case types.JSON():
-            return _without_none(written)
-        case types.ARRAY():
-            annotation = _annotation(column_type.item_type, Any)
-            for _ in range(column_type.dimensions or 1):
-                annotation = list[annotation]  # type: ignore[valid-type]
-            return annotation
-    try:
-        python_type = column_type.python_type
-    except NotImplementedError:
-        python_type = object
-    if python_type is not object:
-        return python_type
-    return type(column_type) if written is Any else _without_none(written)

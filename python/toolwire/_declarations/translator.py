@@ -27,9 +27,11 @@ from toolwire._declarations.definitions import Definitions
 from toolwire._declarations.docstrings import docs_of
 from toolwire._declarations.field import UNSTATED, Field
 from toolwire._declarations.foreign.shared import Foreign
-from toolwire._declarations.functions import is_function, underlying
-from toolwire._declarations.records import fields_of, is_record
+from toolwire._declarations.functions import bound_names, is_function, underlying
+from toolwire._declarations.records import extra_items, fields_of, is_record
 from toolwire._declarations.scalars import as_json, choices_schema, is_scalar, scalar_schema
+from toolwire._declarations.secrets import Secrets
+from toolwire._declarations.unsupported import NoJsonForm
 from toolwire._declarations.visibility import (
     check_buildable,
     has_secret_default,
@@ -104,7 +106,7 @@ class _Translator:
         description = description_in(metadata)
         metadata += outer
         if any(map(_needs_pydantic, metadata)):
-            schema = self._pydantic(Annotated[(bare, *metadata)])
+            schema = self._pydantic(Annotated[(bare, *metadata)], where)
         elif is_union(bare):
             schema = self._union(get_args(bare), where, metadata)
         elif is_alias(bare) and any(constraints_in(metadata)):
@@ -117,9 +119,21 @@ class _Translator:
         return _describe(schema, description)
 
     def _union(self, members: tuple[Any, ...], where: str, metadata: list[Any]) -> Schema:
-        """A constraint goes to each member that it applies to."""
-        members = tuple(member for member in members if not is_subclass(member, "msgspec", "UnsetType"))
-        schemas = [self.schema(member, where, () if member is type(None) else metadata) for member in members]
+        """A constraint goes to each member that it applies to. A member that JSON cannot hold is not offered."""
+        schemas, refusals = [], []
+        for member in members:
+            if is_subclass(member, "msgspec", "UnsetType"):
+                continue
+            try:
+                with self.definitions.undone_on_error():
+                    schemas.append(self.schema(member, where, () if member is type(None) else metadata))
+            except NoJsonForm as refusal:
+                # The fault of a field inside a member is one to mend, not a reason to drop the class.
+                if refusal.where != where:
+                    raise
+                refusals.append(refusal)
+        if refusals and all(schema == {"type": "null"} for schema in schemas):
+            raise refusals[0]
         return schemas[0] if len(schemas) == 1 else {"anyOf": schemas}
 
     def _bare(self, bare: Any, where: str, is_root: bool) -> Schema:
@@ -157,19 +171,23 @@ class _Translator:
         ):
             return self._class(bare, where)
         hint = "; a JSON Schema is a dict" if is_root and isinstance(bare, str | ForwardRef) else ""
-        raise SchemaError(f"{where}: {bare!r} is not a supported type{hint}")
+        # The `repr` of a partial shows what it binds.
+        shown = f"the function {name_of(underlying(bare))}" if is_function(bare) else repr(bare)
+        refusal = f"{shown} is not a supported type{hint}"
+        raise SchemaError(f"{where}: {refusal}") if isinstance(bare, str | ForwardRef) else NoJsonForm(where, refusal)
 
     def _within(self, owner: Any, annotation: Any, where: str) -> Schema:
         self._owners.append(owner)
-        schema = self.schema(annotation, where)
-        self._owners.pop()
-        return schema
+        try:
+            return self.schema(annotation, where)
+        finally:
+            self._owners.pop()
 
     def _choices(self, bare: Any, where: str) -> Schema:
         is_enum = isinstance(bare, type)
         schema = choices_schema(list(bare) if is_enum else _literal_values(bare), self.hooks)
         if schema is None:
-            raise SchemaError(f"{where}: {bare!r} has no values, or one that JSON cannot hold")
+            raise NoJsonForm(where, f"{bare!r} has no values, or one that JSON cannot hold")
         return _describe(schema, docs_of(bare).description if is_enum else None)
 
     def _array(self, bare: Any, where: str) -> Schema:
@@ -196,7 +214,7 @@ class _Translator:
         if keys.get("type") == "integer":
             keys = self._integer_keys(keys)
         elif keys and keys.get("type") != "string":
-            raise SchemaError(f"{where}: {key!r} cannot be the key of a JSON object")
+            raise NoJsonForm(where, f"{key!r} cannot be the key of a JSON object")
         if keys not in ({}, {"type": "string"}):
             schema["propertyNames"] = keys
         return self.hooks.call(schema, _MAPS[origin]) if _MAPS[origin] else schema
@@ -217,17 +235,19 @@ class _Translator:
         if self._dtos and (fields := fields_of(bare)) and unbuildable_field(bare, fields):
             return self._dto(bare, Create, where)
         if _is_pydantic(cls):
-            return self._pydantic(bare)
+            return self._pydantic(bare, where)
         if is_subclass(cls, "msgspec", "Struct"):
             from toolwire._declarations.foreign.msgspec import from_msgspec
 
-            return self._foreign(from_msgspec(bare))
+            return self._foreign(from_msgspec(bare, where))
 
         def define() -> Schema:
             fields = fields_of(bare) or []
             check_buildable(bare, fields)
             schema = self._object(bare, visible_fields(bare, fields), with_defaults=True)
-            return schema if is_typeddict(cls) else bind(schema, **{"class": self.hooks.add(_supplying(cls, fields))})
+            if is_typeddict(cls):
+                return schema
+            return bind(schema, **{"class": self.hooks.add(Secrets(bare).around(_supplying(cls, fields)))})
 
         return self.definitions.reference(identity(bare), name_of(bare), define)
 
@@ -250,7 +270,7 @@ class _Translator:
             # Keyed by attribute, so that it can be passed on as keyword arguments.
             names = {field.alias: field.name for field in [*fields, *visible]}
             if any(alias != name for alias, name in names.items()) and not hasattr(owner, "__attrs_attrs__"):
-                self.hooks.call(schema, lambda dto: {names[alias]: value for alias, value in dto.items()})
+                self.hooks.call(schema, lambda dto: {names.get(alias, alias): value for alias, value in dto.items()})
             return schema
 
         return self.definitions.reference((kind, identity(owner)), kind.__name__ + name_of(owner), define)
@@ -270,12 +290,17 @@ class _Translator:
         schema = {"type": "object", "properties": properties, "required": required, "additionalProperties": False}
         if not required:
             del schema["required"]
+        if (extra := extra_items(owner)) is not UNSTATED and not Field(name="", annotation=extra).hidden:
+            schema["additionalProperties"] = self._within(owner, extra, f"{name_of(owner)}.extra_items")
+            declared = [key for field in fields_of(owner) or () for key in (field.name, field.alias)]
+            declared += sorted(bound_names(owner)) if is_function(owner) else []
+            bind(schema, hidden=[key for key in dict.fromkeys(declared) if key not in properties])
         return _describe(schema, description)
 
-    def _pydantic(self, annotation: Any) -> Schema:
+    def _pydantic(self, annotation: Any, where: str) -> Schema:
         from toolwire._declarations.foreign.pydantic import from_pydantic
 
-        return self._foreign(from_pydantic(annotation))
+        return self._foreign(from_pydantic(annotation, where))
 
     def _foreign(self, source: Foreign) -> Schema:
         self._alive.append(source)

@@ -1,13 +1,13 @@
 """Which fields a call may set, and whether that is enough."""
 
-from collections.abc import Hashable, Iterator
-from typing import Any, get_args, get_origin
+from collections.abc import Callable, Hashable, Iterator
+from typing import Any, TypeVar, get_args, get_origin
 
 from typing_extensions import is_typeddict
 
-from toolwire._declarations.annotations import alias_value, identity, is_alias, peel
-from toolwire._declarations.field import Field
-from toolwire._declarations.records import fields_of, is_record
+from toolwire._declarations.annotations import alias_value, identity, is_alias, options_of, peel
+from toolwire._declarations.field import UNSTATED, Field
+from toolwire._declarations.records import extra_items, fields_of, is_record
 from toolwire._errors import SchemaError
 
 
@@ -35,8 +35,18 @@ def records_within(annotation: Any, seen: dict[Hashable, Any] | None = None) -> 
     if isinstance(get_origin(bare) or bare, type) and (fields := fields_of(bare)) is not None:
         yield bare, fields
         parts = [field.annotation for field in fields if not field.hidden]
+        parts += [] if (extra := extra_items(bare)) is UNSTATED else [extra]
+    elif get_origin(bare) in (type, Callable):
+        parts = []
+    elif isinstance(bare, TypeVar):
+        parts = list(options_of(bare))
     for part in parts:
         yield from records_within(part, seen)
+
+
+def hidden_within(annotation: Any) -> Iterator[tuple[Any, Field]]:
+    """Each hidden field that a value of `annotation` can have, with its class."""
+    return ((owner, field) for owner, fields in records_within(annotation) for field in fields if field.hidden)
 
 
 def holds_record(value: Any) -> bool:
@@ -52,7 +62,7 @@ def has_secret_default(field: Field) -> bool:
         return True
     if not isinstance(field.default, dict | list | tuple) or not field.default:
         return False
-    return any(each.hidden for _, fields in records_within(field.annotation) for each in fields)
+    return any(hidden_within(field.annotation))
 
 
 def unbuildable_field(owner: Any, fields: list[Field]) -> Field | None:

@@ -2,45 +2,83 @@
 
 import json
 import re
-from typing import Any, get_origin
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import msgspec
+import msgspec.inspect
 
-from toolwire._declarations.foreign.shared import Foreign, as_clause, restrict
-from toolwire._declarations.visibility import records_within
+from toolwire._declarations.foreign.records import restrict
+from toolwire._declarations.foreign.shared import Foreign, as_clause, checked
+from toolwire._declarations.records import fields_of
+from toolwire._declarations.secrets import Secrets
+from toolwire._declarations.visibility import name_of, records_within
 from toolwire._errors import SchemaError, ValidationError
 from toolwire._hook_errors import without_values
 from toolwire._native import Issue
 
 
-def from_msgspec(annotation: Any) -> Foreign:
+def from_msgspec(annotation: Any, where: str) -> Foreign:
     try:
-        (schema,), definitions = msgspec.json.schema_components([annotation], ref_template="#/$defs/{name}")
+        records = list(_records_in(msgspec.inspect.type_info(annotation), set()))
+        # Asked for each class too, msgspec says which definition is whose.
+        (schema, *references), definitions = msgspec.json.schema_components(
+            [annotation, *(record.cls for record in records)], ref_template="#/$defs/{name}"
+        )
         decoder = msgspec.json.Decoder(annotation)
     except (TypeError, NameError) as error:
-        raise SchemaError(f"msgspec has no JSON Schema for {annotation!r}: {error}") from error
-    # The schema does not say which class a definition came from, so they are matched by name and fields.
-    unmatched = {name: set(each.get("properties", ())) for name, each in definitions.items()}
-    for owner, fields in records_within(annotation):
-        name = (get_origin(owner) or owner).__name__
-        aliases = {field.alias for field in fields if field.settable}
-        same_name = [key for key, each in definitions.items() if each.get("title", "").partition("[")[0] == name]
-        matches = [key for key in same_name if "properties" in definitions[key] and aliases <= unmatched[key]]
-        if not matches and any(field.hidden for field in fields):
-            raise SchemaError(
-                f"{name}: its hidden fields cannot be taken out of msgspec's schema; use CreateDTO[{name}]"
-            )
-        for key in matches:
-            restrict(definitions[key], owner, fields, is_open=False)
+        raise SchemaError(f"{_culprit(annotation) or where}: msgspec has no JSON Schema for it: {error}") from error
+    for record, reference in zip(records, references, strict=True):
+        definition, fields = definitions[reference["$ref"].removeprefix("#/$defs/")], fields_of(record.cls) or []
+        if "properties" in definition:
+            paths = {field.name: [(field.encode_name,)] for field in record.fields}
+            restrict(definition, record.cls, fields, paths, is_open=False)
+        elif any(field.hidden for field in fields):
+            name = name_of(record.cls)
+            raise SchemaError(f"{name}: msgspec reads it by position, so no field can be hidden; use CreateDTO[{name}]")
+    return checked(Foreign(schema, definitions, _json_hook(decoder, Secrets(annotation))), annotation, where)
+
+
+def _json_hook(decoder: msgspec.json.Decoder[Any], secrets: Secrets) -> Callable[[str], Any]:
+    """The hook that validates JSON text."""
 
     def validate(text: str) -> Any:
         try:
             return decoder.decode(text)
         except msgspec.ValidationError as error:
-            issue = _msgspec_issue(str(error), json.loads(text))
-        raise ValidationError([issue])
+            # The cause is what a `__post_init__` raised.
+            said = secrets.masked(str(error), error.__cause__) if error.__cause__ else str(error)
+        raise ValidationError([_msgspec_issue(said, json.loads(text))])
 
-    return Foreign(schema, definitions, validate)
+    return validate
+
+
+def _records_in(info: Any, seen: set[Any]) -> Iterator[Any]:
+    """What `msgspec.inspect` says of each class that a call can reach, once."""
+    if not hasattr(info, "fields"):
+        parts = [getattr(info, name, None) for name in ("type", "item_type", "value_type")]
+        parts += [*getattr(info, "types", ()), *getattr(info, "item_types", ())]
+    elif info.cls in seen:
+        return
+    else:
+        seen.add(info.cls)
+        yield info
+        hidden = {field.name for field in fields_of(info.cls) or () if field.hidden}
+        parts = [field.type for field in info.fields if field.name not in hidden]
+    for part in parts:
+        if part is not None:
+            yield from _records_in(part, seen)
+
+
+def _culprit(annotation: Any) -> str | None:
+    """The innermost field that msgspec has no schema for. Its own error does not say."""
+    for owner, fields in reversed(list(records_within(annotation))):
+        for field in fields:
+            try:
+                msgspec.json.schema(field.annotation)
+            except (TypeError, NameError):
+                return f"{name_of(owner)}.{field.name}"
+    return None
 
 
 def _msgspec_issue(said: str, data: Any) -> Issue:

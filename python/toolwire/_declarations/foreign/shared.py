@@ -3,11 +3,9 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from toolwire._declarations.bindings import BINDING, Schema, bind
+from toolwire._declarations.bindings import BINDING, Schema
 from toolwire._declarations.definitions import Definitions
-from toolwire._declarations.docstrings import docs_of
-from toolwire._declarations.field import Field
-from toolwire._declarations.visibility import check_buildable, has_secret_default, visible_fields
+from toolwire._declarations.foreign.leaks import close_leaks, expect_guards
 from toolwire._errors import SchemaError
 
 
@@ -61,6 +59,13 @@ class Foreign(NamedTuple):
         return result
 
 
+def checked(source: Foreign, annotation: Any, where: str) -> Foreign:
+    """`source`, once it is certain to neither show nor take a hidden field of `annotation`."""
+    expect_guards(source.schema, annotation, where)
+    close_leaks(source.schema, source.definitions)
+    return source
+
+
 def _target(schema: Schema) -> str | None:
     return schema["$ref"].removeprefix("#/$defs/") if "$ref" in schema else None
 
@@ -68,31 +73,3 @@ def _target(schema: Schema) -> str | None:
 def as_clause(message: str) -> str:
     """A library's sentence in the style of our own messages. An acronym keeps its case."""
     return message if message[:2].isupper() else message[:1].lower() + message[1:]
-
-
-def restrict(schema: Schema, owner: Any, fields: list[Field], is_open: bool) -> None:
-    """Takes the hidden fields out of the schema of a class, and closes it."""
-    check_buildable(owner, fields)
-    visible = visible_fields(owner, fields)
-    hidden = [name for field in fields if field.hidden for name in (field.name, field.alias, *field.other_aliases)]
-    hidden = [name for name in hidden if all(name != field.alias for field in visible)]
-    schema["properties"] = {name: each for name, each in schema["properties"].items() if name not in hidden}
-    description, described = docs_of(owner)
-    schema.pop("description", None)
-    if hidden:
-        schema.pop("examples", None)
-    if description:
-        schema["description"] = description
-    aliases: dict[str, str] = {}
-    for field in visible:
-        names = [field.alias, *field.other_aliases]
-        shown = next((name for name in (*names, field.name) if name in schema["properties"]), None)
-        if shown is not None:
-            aliases |= {name: shown for name in names if name != shown}
-            if has_secret_default(field):
-                schema["properties"][shown].pop("default", None)
-            if field.name in described:
-                schema["properties"][shown].setdefault("description", described[field.name])
-    if not is_open:
-        schema["additionalProperties"] = False
-    bind(schema, hidden=hidden, aliases=aliases)

@@ -1,0 +1,54 @@
+"""Where Pydantic looks for each field of a class, as its core schema says.
+
+The class alone cannot tell: a dataclass or a TypedDict inherits aliases and settings from the model that holds it.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+from toolwire._declarations.foreign.records import Path
+
+RECORDS = ("model", "dataclass", "typed-dict")
+
+
+def core_fields(record: Any) -> dict[str, Any]:
+    """By name, the fields of the core schema of a class. Its validators may stand in between."""
+    while "fields" not in record or record["type"] == "dataclass":
+        if (record := record.get("schema")) is None:
+            return {}
+    fields = record["fields"]
+    return fields if isinstance(fields, dict) else {field["name"]: field for field in fields}
+
+
+def paths_of(record: Any) -> dict[str, list[Path]]:
+    config = record.get("config", {})
+    by_name = config.get("validate_by_name") or config.get("populate_by_name")
+    found = {}
+    for name, field in core_fields(record).items():
+        alias = field.get("validation_alias") if config.get("validate_by_alias", True) else None
+        if alias is None or isinstance(alias, str):
+            paths = [(name if alias is None else alias,)]
+        else:
+            paths = [tuple(path) for path in (alias if isinstance(alias[0], list) else [alias])]
+        found[name] = list(dict.fromkeys([*paths, (name,)] if by_name else paths))
+    return found
+
+
+def is_open(record: Any) -> bool:
+    """Whether the class, or the model that holds it, says what to do with an unknown key."""
+    extra = record.get("config", {}).get("extra_fields_behavior")
+    own = record.get("extra_behavior")
+    return own == "allow" or (own != "forbid" and extra in ("allow", "ignore"))
+
+
+def records_in(core: Any) -> Iterator[Any]:
+    """Each class's core schema within `core`, also as each model holds it: Pydantic reuses a model's own validator."""
+    seen, pending = set(), [core]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, dict | list | tuple) and id(node) not in seen:
+            seen.add(id(node))
+            pending += node.values() if isinstance(node, dict) else node
+            if isinstance(node, dict) and node.get("type") in RECORDS and isinstance(node.get("cls"), type):
+                yield node
+                pending.append(vars(node["cls"]).get("__pydantic_core_schema__"))

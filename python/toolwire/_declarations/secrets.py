@@ -1,0 +1,89 @@
+"""Keeps the values of hidden fields out of what a user's validator says."""
+
+import traceback
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+from toolwire._declarations.field import UNSTATED
+from toolwire._declarations.records import is_record
+from toolwire._declarations.visibility import hidden_within
+from toolwire._errors import ValidationError
+from toolwire._hook_errors import issues_from, without_secrets
+
+_MOST_VALUES = 100_000
+
+
+class Secrets:
+    """The hidden fields within one annotation."""
+
+    def __init__(self, annotation: Any) -> None:
+        fields = [field for _, field in hidden_within(annotation)]
+        self._names = {field.name for field in fields}
+        self._defaults = [field.default for field in fields if field.default is not UNSTATED]
+        self._are_known = all(field.default is not UNSTATED for field in fields if field.sensitive)
+
+    def masked(self, message: str, error: object) -> str:
+        """`message` without the hidden values. A computed one is looked for in the frames that raised `error`."""
+        if not self._names:
+            return message
+        frames = [frame for frame, _ in traceback.walk_tb(getattr(error, "__traceback__", None))]
+        found = self._held_in([dict(frame.f_locals) for frame in frames])
+        if found is None or not (frames or self._are_known):
+            return "invalid value"
+        return without_secrets(message, filter(_is_telling, [*self._defaults, *found]))
+
+    def around(self, build: Callable[..., Any]) -> Callable[..., Any]:
+        """`build`, with its complaints masked."""
+        if not self._names:
+            return build
+
+        def discreet(**given: Any) -> Any:
+            try:
+                return build(**given)
+            except (ValueError, TypeError, AssertionError) as error:
+                issues = issues_from(error, list(given.values()), partial(self.masked, error=error))
+            raise ValidationError(issues or [])
+
+        return discreet
+
+    def _held_in(self, pending: list[Any]) -> list[Any] | None:
+        """What stands under a hidden name, at any depth; None if there is too much to look through."""
+        found, seen = [], {}
+        while pending:
+            value = pending.pop()
+            if id(value) in seen or isinstance(value, str | int | float):
+                continue
+            if len(seen) == _MOST_VALUES:
+                return None
+            seen[id(value)] = value
+            for name, part in _parts(value):
+                if isinstance(name, str) and name in self._names:
+                    found += _leaves(part)
+                pending.append(part)
+        return found
+
+
+def _parts(value: Any) -> Iterator[tuple[object, Any]]:
+    cls = type(value)
+    if isinstance(value, dict):
+        yield from value.items()
+    elif cls.__name__ == "ValidationInfo":
+        yield None, value.data
+    elif is_record(cls):
+        slots = [name for base in cls.__mro__ for name in vars(base).get("__slots__", ())]
+        names = [*slots, *getattr(cls, "__struct_fields__", ()), *getattr(cls, "_fields", ())]
+        yield from getattr(value, "__dict__", {}).items()
+        yield from ((name, getattr(value, name, None)) for name in names if not name.startswith("__"))
+    elif isinstance(value, list | tuple | set | frozenset):
+        yield from enumerate(value)
+
+
+def _leaves(value: Any) -> list[Any]:
+    """A hidden value and, as a message may quote only a part of it, its own fields."""
+    return [value, *(part for _, part in _parts(value))]
+
+
+def _is_telling(value: Any) -> bool:
+    """An empty default gives nothing away, and masking it would garble the message."""
+    return not isinstance(value, str | int | float) or bool(value)
