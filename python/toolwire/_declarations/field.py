@@ -17,7 +17,6 @@ class Field:
     annotation: Any
     alias: str = ""
     """Its name in JSON."""
-    other_aliases: list[str] = field(default_factory=list)
     has_default: bool = False
     """Whether its owner can do without it."""
     default: Any = UNSTATED

@@ -184,12 +184,9 @@ def _pydantic_fields(owner: Any) -> Iterator[Field]:
         aliases = [choice if isinstance(choice, str) else str(choice.path[0]) for choice in choices]
         if config.get("validate_by_alias") is False:
             aliases = [name]
-        elif config.get("populate_by_name") or config.get("validate_by_name"):
-            aliases.append(name)
         yield Field(
             name=name,
             alias=aliases[0],
-            other_aliases=aliases[1:],
             annotation=Annotated[(info.annotation, *info.metadata)] if info.metadata else info.annotation,
             has_default=not info.is_required(),
             default=_stated_default(info),
@@ -210,7 +207,7 @@ def _function_fields(function: Any) -> Iterator[Field]:
 
 
 def extra_items(owner: Any) -> Any:
-    """The type of the further keys that a TypedDict takes, or a function that unpacks one; UNSTATED if it takes none."""
+    """The type of the further keys of a TypedDict, or of a function that unpacks one; UNSTATED if it takes none."""
     owner = unpacked_keywords(owner) if is_function(owner) else owner
     if not is_typeddict(get_origin(owner) or owner):
         return UNSTATED
