@@ -1,40 +1,32 @@
 """A tool loop on the OpenAI Realtime API, in text. Needs `openai[realtime]` and OPENAI_API_KEY."""
 
-import asyncio
 from datetime import date
 
-from openai import AsyncOpenAI
+from openai import OpenAI
 
-from toolwire import create_llm_tools, operation
+from toolwire import tools_for
 
 
-@operation
 def days_between(start: date, end: date) -> int:
     """Count the days from one date to another."""
     return (end - start).days
 
 
-toolbox = create_llm_tools(modules={"Calendar": {"days_between": days_between}})
-
-
-async def main() -> None:
-    session = {"type": "realtime", "output_modalities": ["text"], "tools": toolbox.specs("openai-realtime")}
-    question = {"type": "input_text", "text": "How many days are there from 1 March to 4 July 2027?"}
-    async with AsyncOpenAI().realtime.connect(model="gpt-realtime") as connection:
-        await connection.session.update(session=session)
-        await connection.conversation.item.create(item={"type": "message", "role": "user", "content": [question]})
-        for _ in range(5):
-            await connection.response.create()
-            while (event := await connection.recv()).type != "response.done":
-                if event.type == "error":
-                    raise SystemExit(event.error.message)
-            results = await toolbox.dispatch("openai-realtime", event.response)
-            if not results:
-                print(event.response.output[0].content[0].text)
-                return
-            for result in results:
-                await connection.send(result)
-    raise SystemExit("No answer after five turns.")
-
-
-asyncio.run(main())
+tools = tools_for([days_between], "openai-realtime")
+question = {"type": "input_text", "text": "How many days are there from 1 March to 4 July 2027?"}
+with OpenAI().realtime.connect(model="gpt-realtime") as connection:
+    connection.session.update(session={"type": "realtime", "output_modalities": ["text"], "tools": tools})
+    connection.conversation.item.create(item={"type": "message", "role": "user", "content": [question]})
+    for _ in range(5):
+        connection.response.create()
+        stream = tools.stream()
+        for event in connection:
+            stream.feed(event)
+            if event.type == "response.done":
+                break
+        turn = stream.finish()
+        if not turn.calls:
+            break
+        for result in tools.reply((call, call.error or days_between(**call.arguments)) for call in turn.calls):
+            connection.send(result)
+print(turn.text)

@@ -1,34 +1,24 @@
 """A tool loop on the OpenAI Responses API. Needs `openai` and OPENAI_API_KEY."""
 
-import asyncio
 from datetime import date
 
-from openai import AsyncOpenAI
+from openai import OpenAI
 
-from toolwire import create_llm_tools, operation
+from toolwire import tools_for
 
 
-@operation
 def days_between(start: date, end: date) -> int:
     """Count the days from one date to another."""
     return (end - start).days
 
 
-toolbox = create_llm_tools(modules={"Calendar": {"days_between": days_between}})
-
-
-async def main() -> None:
-    client = AsyncOpenAI()
-    tools = toolbox.specs("openai-responses-strict")
-    items = [{"role": "user", "content": "How many days are there from 1 March to 4 July 2027?"}]
-    for _ in range(5):
-        response = await client.responses.create(model="gpt-6-luna", input=items, tools=tools)
-        results = await toolbox.dispatch("openai-responses-strict", response)
-        if not results:
-            print(response.output_text)
-            return
-        items += [*response.output, *results]
-    raise SystemExit("No answer after five turns.")
-
-
-asyncio.run(main())
+client, tools = OpenAI(), tools_for([days_between], "openai-responses-strict")
+items = [{"role": "user", "content": "How many days are there from 1 March to 4 July 2027?"}]
+for _ in range(5):
+    response = client.responses.create(model="gpt-6-luna", input=items, tools=tools)
+    turn = tools.read(response)
+    if not turn.calls:
+        break
+    results = tools.reply((call, call.error or days_between(**call.arguments)) for call in turn.calls)
+    items += [*response.output, *results]
+print(turn.text)

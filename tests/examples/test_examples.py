@@ -9,7 +9,8 @@ from mcp import Client, StdioServerParameters
 from websockets.sync.server import serve
 
 from tests.examples.offline import ROOT, clean_environment, run_offline
-from tests.examples.scripted_model import Call, Prompt, Turn, environment_for, openai_output, scripted_model
+from tests.examples.scripted_model import Call, Prompt, Turn, environment_for, scripted_model
+from tests.wire import openai_output
 
 EXAMPLES = ROOT / "examples"
 DATES = {"start": "2027-03-01", "end": "2027-07-04"}
