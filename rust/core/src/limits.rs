@@ -14,6 +14,8 @@ pub const SCHEMA_VALUES: usize = 1 << 20;
 pub const SHAPES: usize = 200_000;
 /// The memory for compiling one schema, patterns included. Work that keeps no memory is charged to it as well.
 pub const COMPILE_BYTES: usize = 128 << 20;
+/// Comparisons spent on proving that the members of unions differ. What is not proven by then is taken to be alike.
+pub const PROOF_STEPS: usize = 1 << 24;
 /// References and combinators in a row that all apply to the same value.
 pub const CHAIN: usize = 64;
 /// Subschemas that apply to the same value, counting a shared one each time that it is reached.

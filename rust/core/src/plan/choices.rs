@@ -24,8 +24,6 @@ pub(crate) struct Choices {
     pub decodes: bool,
     /// A string that differs from just one choice in its letter case is that choice.
     pub ignores_case: bool,
-    /// Strings that are read, but not offered.
-    unlisted: Vec<(String, u32)>,
 }
 
 fn folded(text: &str) -> impl Iterator<Item = char> {
@@ -41,7 +39,6 @@ impl Choices {
             kinds: Kinds::NONE,
             decodes,
             ignores_case: false,
-            unlisted: Vec::new(),
         };
         for (value, number) in choices {
             this.kinds = this.kinds | Kinds::of(value);
@@ -65,16 +62,9 @@ impl Choices {
         }
     }
 
-    pub(super) fn also_read<'t>(&mut self, spellings: impl Iterator<Item = (&'t str, u32)>) {
-        self.unlisted.extend(spellings.map(|(text, number)| (text.to_owned(), number)));
-    }
-
     /// The choice for a string that is none of those offered.
     #[cold]
     pub(crate) fn variant(&self, text: &str) -> Option<u32> {
-        if let Some(&(_, number)) = self.unlisted.iter().find(|(own, _)| own == text) {
-            return Some(number);
-        }
         let mut alike = self.strings.iter().filter(|(key, _)| self.ignores_case && folded(key.name()).eq(folded(text)));
         alike.next().filter(|_| alike.next().is_none()).map(|&(_, number)| number)
     }
@@ -90,7 +80,6 @@ impl Choices {
 
     pub(crate) fn any_starts_with(&self, prefix: &str) -> bool {
         self.strings.iter().any(|(key, _)| key.name().starts_with(prefix))
-            || self.unlisted.iter().any(|(own, _)| own.starts_with(prefix))
             || self.ignores_case
                 && self.strings.iter().any(|(key, _)| {
                     let mut own = folded(key.name());

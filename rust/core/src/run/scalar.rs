@@ -171,6 +171,10 @@ impl<I: Input> Run<'_, I> {
     #[cold]
     #[inline(never)]
     fn chosen_variant(&mut self, choices: &Choices, at: &I::Value) -> Step<u32> {
+        // In a union, a member that fits as it is comes first.
+        if self.mode.hasty {
+            return Err(Stop(1));
+        }
         let found = choices.variant(read!(self, self.input.string(at)).as_str());
         self.decoded |= found.is_some();
         found.ok_or_else(|| self.not_chosen(choices, Kind::String))

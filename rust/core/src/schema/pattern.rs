@@ -94,6 +94,10 @@ impl Pattern {
         Ok(pattern)
     }
 
+    pub(crate) fn backtracks(&self) -> bool {
+        matches!(self.engine, Engine::Backtracking { .. })
+    }
+
     /// `spent` counts the backtracking steps of a run, beyond what its text allows for.
     pub(crate) fn is_match(&self, text: &str, spent: &mut usize) -> Result<bool, BudgetSpent> {
         match &self.engine {

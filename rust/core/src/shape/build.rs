@@ -8,8 +8,9 @@ use serde_json::Value;
 use super::assertions::{described_kinds, take_constraints};
 use super::conjunction::{Conjunction, Part};
 use super::{ANY, Choice, Form, Kinds, Logic, NEVER, Rule, Shape, ShapeId, Shapes, Test, Union, binding};
+use crate::limits;
 use crate::schema::keywords::{self, BINDING, Keywords, Role};
-use crate::schema::{Budget, Document, SchemaError, ValueSet, definition};
+use crate::schema::{Budget, Document, Pattern, SchemaError, ValueSet, definition};
 
 /// The shapes of a document, and its root.
 pub(crate) fn build(document: &Document) -> Result<(Shapes<'_>, ShapeId), SchemaError> {
@@ -24,7 +25,7 @@ fn build_all(document: &Document) -> Result<(Shapes<'_>, ShapeId), SchemaError> 
         return Ok((shapes, root));
     };
     let (known, tested, pending, exclusive) = Default::default();
-    let mut builder = Builder { root, bound: document.options.bound, shapes, known, tested, pending, exclusive };
+    let mut builder = Builder { root, document, shapes, known, tested, pending, exclusive };
     let root = builder.shape_of([root]);
     // A work list, because a chain of definitions can be longer than any stack.
     while let Some((id, conjunction)) = builder.pending.pop() {
@@ -38,7 +39,7 @@ fn build_all(document: &Document) -> Result<(Shapes<'_>, ShapeId), SchemaError> 
 
 pub(super) struct Builder<'s> {
     pub root: &'s Value,
-    bound: bool,
+    document: &'s Document,
     pub shapes: Shapes<'s>,
     known: AHashMap<Vec<usize>, ShapeId>,
     /// The subschemas of rules.
@@ -127,7 +128,7 @@ impl<'s> Builder<'s> {
         for (keyword, value) in part.keywords {
             if keywords::role(keyword) == Role::Annotation && shape.keyword(keyword).is_none() {
                 shape.keywords.push((keyword, value));
-            } else if self.bound && keyword == BINDING {
+            } else if self.document.options.bound && keyword == BINDING {
                 shape.binding.get_or_insert_default().absorb(value);
             }
         }
@@ -195,10 +196,18 @@ impl<'s> Builder<'s> {
         };
         let parts = beside.parts.iter().filter(shapes_members).map(|&part| Part { inherited: true, ..part });
         let inherited = Conjunction { parts: parts.collect(), ..Conjunction::default() };
-        let members = members.as_array().into_iter().flatten().map(|member| {
+        let patterns = inherited.values("pattern").filter_map(|source| self.document.pattern(source.as_str()?).ok());
+        let patterns: Vec<_> = patterns.collect();
+        let members = members.as_array().map_or(&[][..], Vec::as_slice);
+        self.shapes.budget.spend(members.len() * (1 + patterns.len()) * Budget::STEP);
+        let is_spent = self.shapes.budget.is_spent();
+        let possible =
+            members.iter().filter(|member| !is_spent && !patterns.iter().any(|pattern| rules_out(pattern, member)));
+        let members = possible.map(|member| {
             if inherited.parts.is_empty() { self.shape_of([member]) } else { self.merged(inherited.clone(), [member]) }
         });
-        Form::Union(Union { members: members.collect(), ..Union::default() })
+        let members: Vec<_> = members.collect();
+        if members.is_empty() { Form::Never } else { Form::Union(Union { members, ..Union::default() }) }
     }
 
     fn fill_by_type(&mut self, conjunction: &Conjunction<'s>, shape: &mut Shape<'s>) {
@@ -269,8 +278,10 @@ impl<'s> Builder<'s> {
         let others: Vec<_> = lists.collect();
         self.shapes.budget.spend(others.iter().copied().flatten().chain(first).map(Budget::of_copy).sum());
         let others: Vec<_> = others.into_iter().map(ValueSet::of).collect();
-        let hooks =
-            conjunction.values(BINDING).find_map(|binding| binding["members"].as_array()).filter(|_| self.bound);
+        let hooks = conjunction
+            .values(BINDING)
+            .find_map(|binding| binding["members"].as_array())
+            .filter(|_| self.document.options.bound);
         let allowed = first
             .iter()
             .enumerate()
@@ -283,7 +294,6 @@ impl<'s> Builder<'s> {
             Choice {
                 declared: whole.map_or(Cow::Borrowed(value), |whole| Cow::Owned(Value::Number(whole))),
                 spelled: None,
-                reads_declared: false,
                 hook,
             }
         };
@@ -292,9 +302,10 @@ impl<'s> Builder<'s> {
 
     /// `oneOf` is `anyOf` where no value can fit two members. Elsewhere a rule tells them apart.
     fn keep_exclusive(&mut self) {
+        let mut steps = limits::PROOF_STEPS;
         for (id, members) in std::mem::take(&mut self.exclusive) {
             let Form::Union(union) = &self.shapes[id].form else { continue };
-            if self.shapes.budget.is_spent() || self.shapes.all_disjoint(&union.members) {
+            if self.shapes.budget.is_spent() || self.shapes.all_disjoint(&union.members, &mut steps) {
                 continue;
             }
             let logic = Logic::ExactlyOne(union.members.iter().map(|&id| Logic::Test(Test::Fits(id))).collect());
@@ -303,6 +314,14 @@ impl<'s> Builder<'s> {
             self.shapes[id].rules.push(Rule { schema: keywords::object([("oneOf", members.clone())]), phrase, logic });
         }
     }
+}
+
+/// Whether `member` is one short string that `pattern` does not match. A long list of those is an enum with descriptions.
+fn rules_out(pattern: &Pattern, member: &Value) -> bool {
+    let Some(part) = member.as_object().map(|keywords| Part { keywords, inherited: false }) else { return false };
+    let listed = part.get("enum").and_then(Value::as_array).filter(|listed| listed.len() == 1).map(|listed| &listed[0]);
+    let text = listed.or_else(|| part.get("const")).and_then(Value::as_str).filter(|text| text.len() <= 64);
+    text.is_some_and(|text| !pattern.backtracks() && matches!(pattern.is_match(text, &mut 0), Ok(false)))
 }
 
 fn fill_choice<'s>(conjunction: &Conjunction<'s>, choices: Vec<Choice<'s>>, kinds: Kinds, shape: &mut Shape<'s>) {

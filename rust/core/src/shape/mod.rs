@@ -50,7 +50,7 @@ pub(crate) struct Shape<'s> {
     pub name: Option<&'s str>,
     /// For a wire shape, the declared shape that it stands for.
     pub origin: Option<ShapeId>,
-    /// On the wire only: a form that is not offered, but is read where the value is of no kind that `form` takes.
+    /// On the wire only: a form that is not offered, but is read where `form` does not fit.
     pub also_read: Option<ShapeId>,
     /// On the wire only: a string that is one of the choices but for its letter case is that choice.
     pub ignores_case: bool,
@@ -89,8 +89,6 @@ pub(crate) struct Choice<'s> {
     pub declared: Cow<'s, Value>,
     /// The string that is sent in its place.
     pub spelled: Option<Value>,
-    /// The declared string is read as well as its spelling.
-    pub reads_declared: bool,
     pub hook: Option<Hook>,
 }
 

@@ -32,11 +32,23 @@ impl Shapes<'_> {
         self.all.iter().for_each(|shape| shape.kinds.set(None));
     }
 
-    pub(super) fn all_disjoint(&self, members: &[ShapeId]) -> bool {
-        const WORTH_PROVING: usize = 512;
-        let apart =
-            |(position, &left): (usize, &ShapeId)| members[..position].iter().all(|&right| self.disjoint(left, right));
-        members.len() <= WORTH_PROVING && members.iter().enumerate().all(apart)
+    /// `steps` is what is left to spend on such proofs.
+    pub(crate) fn all_disjoint(&self, members: &[ShapeId], steps: &mut usize) -> bool {
+        members.iter().enumerate().all(|(position, &left)| {
+            members[..position].iter().all(|&right| {
+                *steps = steps.saturating_sub(self.breadth(left) * self.breadth(right));
+                *steps > 0 && self.disjoint(left, right)
+            })
+        })
+    }
+
+    /// Comparing two shapes takes steps in the product of their breadths.
+    pub(crate) fn breadth(&self, id: ShapeId) -> usize {
+        match self.form(id) {
+            Form::Object(object) => 2 + object.properties.len(),
+            Form::Choice(choices) => 2 + choices.len(),
+            _ => 2,
+        }
     }
 
     /// Whether it is plain that no value fits both.

@@ -18,8 +18,6 @@ impl<'s> Compiler<'_, 's> {
         }
         let decodes = choices.iter().any(|choice| choice.spelled.is_some() || choice.hook.is_some());
         let mut compiled = Choices::new(numbered.iter().map(|&(choice, number)| (choice.wire(), number)), decodes);
-        let respelled = numbered.iter().filter(|(choice, _)| choice.spelled.is_some() && choice.reads_declared);
-        compiled.also_read(respelled.filter_map(|&(choice, number)| Some((choice.declared.as_str()?, number))));
         compiled.ignores_case = shape.ignores_case;
         Ok(Node::Choice(Box::new(compiled)))
     }

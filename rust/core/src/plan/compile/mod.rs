@@ -95,8 +95,13 @@ impl<'a, 's> Compiler<'a, 's> {
         let node = self.offered(&self.shapes[id])?;
         let Some(also) = self.shapes[id].also_read else { return Ok(node) };
         let (kinds, further) = (self.kinds_read(id), self.kinds_read(also));
-        let by_kind = KINDS.map(|kind| [kinds, further].iter().position(|own| own.meets(kind)).into_iter().collect());
-        Ok(Node::Union(Box::new(Union { members: vec![node, self.shared(also)], by_kind, kinds, tag: None })))
+        let by_kind = KINDS.map(|kind| (0..2).filter(|&position| [kinds, further][position].meets(kind)).collect());
+        Ok(Node::Union(Box::new(Union {
+            members: vec![node, self.shared(also)],
+            by_kind,
+            kinds: kinds | further,
+            tag: None,
+        })))
     }
 
     fn offered(&mut self, shape: &'a Shape<'s>) -> Result<Node, SchemaError> {
@@ -232,7 +237,7 @@ impl<'a, 's> Compiler<'a, 's> {
             let positions = 0..members.len();
             let offered: Vec<_> = positions.clone().filter(|&position| kinds[position].meets(kind)).collect();
             if offered.is_empty() {
-                positions.filter(|&position| self.also_reads(members[position], kind)).collect()
+                positions.filter(|&position| self.also_read(members[position]).meets(kind)).collect()
             } else {
                 offered
             }
@@ -241,15 +246,15 @@ impl<'a, 's> Compiler<'a, 's> {
             tag: self.tag(members, &by_kind[Kind::Object as usize]),
             members: members.iter().map(|&id| self.node(id)).collect::<Result<_, _>>()?,
             by_kind,
-            kinds: kinds.into_iter().fold(Kinds::NONE, |all, kinds| all | kinds),
+            kinds: members.iter().zip(kinds).fold(Kinds::NONE, |all, (&id, kinds)| all | kinds | self.also_read(id)),
         })))
     }
 
-    fn also_reads(&self, id: ShapeId, kind: Kind) -> bool {
+    fn also_read(&self, id: ShapeId) -> Kinds {
         match (&self.shapes[id].form, self.shapes[id].also_read) {
-            (_, Some(also)) => self.shapes.kinds(also).meets(kind),
-            (&Form::Alias(target), _) => self.also_reads(target, kind),
-            _ => false,
+            (_, Some(also)) => self.shapes.kinds(also),
+            (&Form::Alias(target), _) => self.also_read(target),
+            _ => Kinds::NONE,
         }
     }
 
@@ -275,8 +280,6 @@ impl<'a, 's> Compiler<'a, 's> {
                     .on_wire(candidate.wire_name())
                     .filter(|own| own.presence == Presence::Required)?;
                 let Form::Choice(choices) = self.shapes.form(own.shape) else { return None };
-                // Such a choice has a second spelling, which a tag would not know.
-                choices.iter().all(|choice| !choice.reads_declared).then_some(())?;
                 ignores_case |= self.shapes[self.shapes.resolve(own.shape)].ignores_case;
                 for value in choices.iter().map(Choice::wire) {
                     // Floats have several spellings, so a set cannot tell whether two are the same.
