@@ -97,6 +97,19 @@ def test_the_fallback_turns_a_refusal_into_a_rewrite(toolwire):
     assert toolwire("lint", tools, "--fallback", "json-string").exit_code == 0
 
 
+@pytest.mark.parametrize(
+    ("slip", "exit_code", "said"),
+    [
+        ({"required": True}, 1, "invalid: invalid JSON Schema at #/properties/a/required"),
+        ({"nullable": True}, 0, "a: nullable"),
+    ],
+)
+def test_a_slip_is_reported(toolwire, slip, exit_code, said):
+    schema = {"type": "object", "properties": {"a": {"type": "string", **slip}}}
+    result = toolwire("lint", write_json("tools.json", {"name": "find", "inputSchema": schema}), "-p", "mcp")
+    assert (result.exit_code, said in result.stdout) == (exit_code, True)
+
+
 def test_a_repeated_name_is_a_finding(toolwire):
     result = toolwire("lint", write_json("tools.json", [MCP_TOOL, MCP_TOOL]), "-p", "mcp")
     assert result.exit_code == 1

@@ -1,6 +1,7 @@
 """The providers' rules, stated apart from the code that follows them."""
 
 import re
+import warnings
 
 from toolwire._spec import PROVIDERS as PROVIDERS
 
@@ -27,6 +28,14 @@ def subschemas(schema):
             yield from subschemas(child)
 
 
+def compiles_in_python(pattern):
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return bool(re.compile(pattern))
+    except re.error:
+        return False
+
+
 def broken_rules(provider, root):
     if provider == "json-schema":
         return
@@ -44,7 +53,21 @@ def broken_rules(provider, root):
             yield "array without items"
         if provider in KEYWORDS and "$ref" in schema and len(schema) > 1:
             yield "$ref with siblings"
+        strings = [each for each in schema.get("enum", ()) if isinstance(each, str)]
+        if provider.startswith("openai"):
+            patterns = [schema.get("pattern", ""), *schema.get("patternProperties", ())]
+            yield from (f"pattern {each}" for each in patterns if not compiles_in_python(each))
+            if provider.endswith("strict") and re.search('["\n\r]', "".join(strings)):
+                yield "enum value with a quote or a line break"
+        elif provider.endswith("strict") and "enum" in schema and len(types) > 1:
+            yield "enum beside a list of types"
+        if provider == "mcp" and any(isinstance(each, bool) for each in schema.get("properties", {}).values()):
+            yield "boolean property"
+        if provider.startswith("gemini") and "title" in schema:
+            yield "title"
         if provider == "gemini":
+            if "" in strings or ("anyOf" in schema and len(schema) > 1):
+                yield "empty enum value, or anyOf with siblings"
             if len(types) > 1 or not all(isinstance(each, str) for each in schema.get("enum", ())):
                 yield "type list, or enum of other than strings"
             if "object" in types and not names and schema is not root:

@@ -169,7 +169,7 @@ def tool_schema(rng, depth=3):
     if kind == 2:
         return {"type": ["number", "null"]}, lambda: rng.choice([0.5, 1, None])
     if kind == 3:
-        choices = rng.sample([1, "1", 2.5, True, None, "a", "true"], rng.randint(1, 3))
+        choices = rng.sample([1, "1", 2.5, True, None, "a", "A", "true", "", 'q"'], rng.randint(1, 3))
         return {"enum": choices}, lambda: rng.choice(choices)
     if kind == 4:
         return {"type": "boolean", "description": "A flag."}, lambda: rng.random() < 0.5
@@ -198,6 +198,9 @@ def tool_schema(rng, depth=3):
     elif rng.random() < 0.3:
         schema = {"allOf": [schema, {"not": {"maxProperties": 0}}]}
     fields = list(zip(names, makers, strict=True))
+    if "properties" in schema and rng.random() < 0.3:
+        schema |= rng.choice([{"additionalProperties": schemas[0]}, {"patternProperties": {"^other": schemas[0]}}])
+        fields.append(("other_keys", makers[0]))
     return schema, lambda: {name: make() for name, make in fields if name in required or rng.random() < 0.6}
 
 

@@ -1,14 +1,19 @@
-"""Input meant to crash, hang or exhaust. `python -m tests.core.hostile_cases NAME` runs one under a memory cap."""
+"""Input meant to crash, hang or exhaust. `python -m tests.core.hostile_cases NAME` runs one under a memory cap,
+in a thread with the stack that musl gives it.
+"""
 
 import json
 import sys
 import tempfile
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from pathlib import Path
 
 from toolwire import SchemaError, ValidationError, Validator, assert_dto, lenient_parse, tool_for
+from toolwire._spec import PROVIDERS
 
 DEEP = 100_000
 CASES = {}
@@ -220,6 +225,107 @@ def recursive_union_that_a_class_rejects():
     return lambda: assert_dto(Left | Right, data)
 
 
+@case("too large")
+def patterns_that_each_take_megabytes():
+    return lambda: Validator({"properties": {f"k{n}": {"pattern": rf"^\p{{L}}{{1,170}}{n}$"} for n in range(400)}})
+
+
+@case("too large")
+def patterns_with_lookahead_that_each_take_megabytes():
+    return lambda: Validator({"anyOf": [{"pattern": rf"^(?!{n})\p{{L}}{{1,100}}x$"} for n in range(400)]})
+
+
+@case("too large")
+def union_whose_members_each_take_in_many_properties():
+    members = [{"properties": {f"m{n}": {}}} for n in range(5000)]
+    return lambda: Validator({"properties": {f"p{n}": {"type": "string"} for n in range(5000)}, "anyOf": members})
+
+
+@case("too large")
+def long_enum_under_many_negations():
+    schema = nest(lambda inner: {"not": inner, "minimum": 0}, {"enum": list(range(200_000))}, 60)
+    return lambda: Validator(schema)
+
+
+@case("64 MiB")
+def schema_that_shares_one_long_string():
+    schema = {"enum": ["x" * 1_000_000] * 10_000}
+    return lambda: Validator(schema)
+
+
+@case("too large")
+def long_description_that_is_inlined_again_and_again():
+    schema = doubling(pair, {"type": "string", "description": "x" * 1_000_000}, 12)
+    return lambda: tool_for(schema, "gemini", "call")
+
+
+@case("survived")
+def two_long_enums_that_meet():
+    schema = {"allOf": [{"enum": list(range(100_000))}, {"enum": list(range(200_000, 99_998, -1))}]}
+    return lambda: assert_dto(schema, 99_999) and "survived"
+
+
+@case("survived")
+def deepest_schema_in_every_dialect():
+    schema = nest(lambda inner: {"type": "object", "properties": {"a": inner}}, {"type": "string"}, 127)
+    return lambda: [tool_for(schema, each, "call", fallback="json-string").notes for each in PROVIDERS] and "survived"
+
+
+@case("survived")
+def longest_chain_of_definitions_in_every_dialect():
+    schema = doubling(lambda inner: {"type": "object", "properties": {"a": inner}}, {"type": "string"}, 5000)
+    return lambda: [tool_for(schema, each, "call", fallback="json-string").notes for each in PROVIDERS] and "survived"
+
+
+@case("survived")
+def look_alike_members_that_all_refer_to_each_other():
+    operand = {"anyOf": [{"$ref": f"#/$defs/d{n}"} for n in range(20)]}
+    own = {"map": {"type": "object", "additionalProperties": operand}, **{f"c{n}": operand for n in range(8)}}
+    definitions = {f"d{n}": {"type": "object", "properties": {**own, "op": {"enum": [n, n + 1]}}} for n in range(20)}
+    schema = {"type": "object", "properties": {"a": operand}, "$defs": definitions}
+    return lambda: [tool_for(schema, each, "call", fallback="json-string") for each in PROVIDERS] and "survived"
+
+
+@case("expected a value")
+def conditions_that_double_at_each_level():
+    child = {"properties": {"a": {"$ref": "#"}}}
+    schema = {"if": child, "then": child, "else": child | {"required": ["a"]}, "not": {"type": "null"}}
+    text = json.dumps(nest(lambda inner: {"a": inner}, None, 30))
+    return lambda: assert_dto(schema, text)
+
+
+@case("survived")
+def unique_integers_under_a_rule_for_the_crate():
+    schema, data = {"uniqueItems": True, "unevaluatedItems": {}}, [10**30 + n for n in range(50_000)]
+    return lambda: assert_dto(schema, data) and "survived"
+
+
+@case("survived")
+def deep_values_under_each_kind_of_node():
+    child = {"properties": {"a": {"$ref": "#"}}}
+    others = [{"anyOf": [{"required": ["b"]}, child]}, {"oneOf": [{"required": ["b"]}, child]}, {"not": {"not": child}}]
+    others += [child | {"unevaluatedProperties": False}, {"patternProperties": {"a": {"$ref": "#"}}}]
+    value = nest(lambda inner: {"a": inner}, {}, 126)
+
+    def attempt_all():
+        for schema in [child, *others]:
+            spec = tool_for(schema | {"type": "object"}, "mcp", "call")
+            for action in (
+                spec.encode,
+                spec.decode,
+                partial(assert_dto, spec),
+                lambda _, spec=spec: assert_dto(spec, text),
+            ):
+                try:
+                    assert action(value)
+                except ValidationError as error:
+                    assert "stack of this thread" in str(error)
+        return "survived"
+
+    text = json.dumps(value)
+    return attempt_all
+
+
 @case("nothing is fetched")
 def outside_reference():
     return lambda: Validator({"$ref": "urn:example:elsewhere"})
@@ -276,7 +382,10 @@ def keys_whose_hash_and_equality_empty_the_input():
 
 def run(name):
     """What the call said, and how many seconds it took."""
-    call = CASES[name][0]()
+    return attempt(CASES[name][0]())
+
+
+def attempt(call):
     start = time.perf_counter()
     try:
         said = str(call())
@@ -288,5 +397,8 @@ def run(name):
 if __name__ == "__main__":
     import resource  # Not on Windows, where this module is imported too.
 
-    resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
-    print(json.dumps(run(sys.argv[1])))
+    resource.setrlimit(resource.RLIMIT_AS, (10**9, 10**9))
+    threading.stack_size(128 << 10)
+    prepared = CASES[sys.argv[1]][0]()
+    with ThreadPoolExecutor(1) as pool:
+        print(json.dumps(pool.submit(attempt, prepared).result()))

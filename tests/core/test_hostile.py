@@ -1,4 +1,4 @@
-"""Each hostile input gets its own error, in a process with 2 GB. `benches/` has the times."""
+"""Each hostile input gets its own error, in a process with 1 GB and a stack of 128 KiB. `benches/` has the times."""
 
 import json
 import subprocess

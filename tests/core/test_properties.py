@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import time
 from functools import partial
 
 import jsonschema_rs
@@ -10,9 +11,22 @@ import pytest
 
 from tests.core import generate
 from tests.core.dialect_rules import PROVIDERS, as_json_schema, broken_rules
-from toolwire import SchemaError, ToolSpecRefusalError, ValidationError, Validator, assert_dto, lenient_parse, tool_for
+from toolwire import SchemaError, ValidationError, Validator, assert_dto, lenient_parse, tool_for
 
 SCALE = int(os.environ.get("TOOLWIRE_PROPERTY_SCALE", "1"))
+
+
+# Rewriting one of these takes milliseconds. The bound is on processor time, and only tells that from a blow-up.
+MOST_SECONDS = 2
+
+
+def rewritten(schema, provider):
+    start = time.process_time()
+    spec = tool_for(schema, provider, "call", fallback="json-string")
+    assert time.process_time() - start < MOST_SECONDS, schema
+    assert len(json.dumps(spec.parameters)) <= 2000 + 20 * len(json.dumps(schema)), schema
+    assert list(broken_rules(provider, spec.parameters)) == [], schema
+    return spec
 
 
 def outcome(read, *args):
@@ -103,17 +117,13 @@ def test_strings_of_every_length_and_width_are_read_exactly():
 
 
 @pytest.mark.parametrize("provider", PROVIDERS)
-def test_the_round_trip_law(provider):
+@pytest.mark.parametrize(("generator", "count"), [(generate.tool_document, 400), (generate.recursive_document, 25)])
+def test_the_round_trip_law(provider, generator, count):
     rng = random.Random(4)
     checked = uncarried = 0
-    for _ in range(400 * SCALE):
-        schema, make = generate.tool_document(rng)
-        try:
-            spec = tool_for(schema, provider, "call", fallback="json-string")
-        except ToolSpecRefusalError as error:
-            assert "in one request" in error.reason
-            continue
-        assert list(broken_rules(provider, spec.parameters)) == [], schema
+    for _ in range(count * SCALE):
+        schema, make = generator(rng)
+        spec = rewritten(schema, provider)
         document, declared = jsonschema_rs.validator_for(as_json_schema(spec.parameters)), Validator(schema)
         if schema.keys() == {"$defs"} or (schema.get("type") == "object" and len(schema) == 2):
             continue  # an empty root stands for no arguments
@@ -126,8 +136,9 @@ def test_the_round_trip_law(provider):
                 continue
             assert document.is_valid(wire), (schema, value)
             assert spec.validator.validate(wire) == assert_dto(spec, json.dumps(wire)) == value, (schema, value)
+            assert spec.decode(wire) == value, (schema, value)
             checked += 1
-    assert checked > max(1000, 200 * uncarried)
+    assert checked > max(2.5 * count, 200 * uncarried)
 
 
 @pytest.mark.parametrize(
@@ -137,15 +148,14 @@ def test_whatever_a_spec_accepts_is_valid_as_declared(provider):
     rng = random.Random(5)
     accepted = 0
     for _ in range(500 * SCALE):
-        schema = generate.wild_document(rng)
+        schema, make = rng.choice([wild_document, wild_document, generate.keyed_document])(rng)
         try:
-            spec = tool_for(schema, provider, "call", fallback="json-string")
+            spec = rewritten(schema, provider)
         except SchemaError:
             continue
-        assert list(broken_rules(provider, spec.parameters)) == [], schema
         oracle = jsonschema_rs.validator_for(schema, validate_formats=True)
         for _ in range(10):
-            value = generate.value(rng)
+            value = make()
             encodes, wire = outcome(spec.encode, value)
             if encodes:
                 assert spec.validator.validate(wire) == value, (schema, value)

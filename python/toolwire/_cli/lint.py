@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import click
 
-from toolwire import SchemaError, ToolSpecRefusalError, tool_for
+from toolwire import SchemaError, ToolSpecRefusalError, Validator, tool_for
 from toolwire._cli.definitions import Definition, read_definitions
 from toolwire._cli.options import PROVIDER, fallback_option, json_option
 from toolwire._cli.terminal import counted, show, show_json, table
@@ -57,6 +57,11 @@ def lint(tools: str, providers: tuple[str, ...], fallback: Fallback, as_json: bo
 
 
 def _lint(tool: Definition, providers: tuple[str, ...], fallback: Fallback) -> _Result:
+    # `tool_for` reads slips that a provider, sent the definition as it is, may not.
+    try:
+        Validator(tool.schema)
+    except SchemaError as error:
+        return _Result(tool.name, str(error), {})
     verdicts = {}
     for provider in providers:
         try:

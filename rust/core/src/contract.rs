@@ -112,6 +112,10 @@ impl Definition {
     ///
     /// The shapes are built again, so that no tool has to keep them.
     pub fn encode(&self, value: &Value, validate: bool) -> Result<Value, Error> {
+        crate::stack::with_room(|| self.encoded(value, validate))
+    }
+
+    fn encoded(&self, value: &Value, validate: bool) -> Result<Value, Error> {
         let (mut shapes, declared) = shape::build(&self.document)?;
         if validate {
             let (plan, text) = (plan::compile(&self.document, &shapes, declared)?, value.to_string());

@@ -24,6 +24,11 @@ pub const FAN_OUT: usize = 100_000;
 pub const INDIRECTIONS: usize = 1024;
 /// Subschemas in a provider's document, with references inlined.
 pub const DOCUMENT_NODES: usize = 20_000;
+/// Bytes in a provider's document beyond those of its schema, with references inlined.
+pub const DOCUMENT_BYTES: usize = 4 << 20;
+/// A document is made smaller, where it can be, once it has this many bytes and `DOCUMENT_GROWTH` for each of its schema.
+pub const DOCUMENT_BYTES_FREE: usize = 1500;
+pub const DOCUMENT_GROWTH: usize = 15;
 pub const PATTERN_BYTES: usize = 128 << 10;
 /// Backtracking steps for one match against a short string.
 pub const PATTERN_STEPS: usize = 1 << 18;

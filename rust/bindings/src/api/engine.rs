@@ -30,8 +30,10 @@ pub struct Engine {
 /// further keys of a client's definition.
 type AudienceArgs<'py> = (String, bool, String, Option<String>, bool, Option<Bound<'py, PyDict>>);
 
-fn document(schema: &Bound<'_, PyAny>, options: Options) -> PyResult<Document> {
-    Document::new(schema_from_python(schema)?, options).map_err(|error| errors::bad_schema(schema.py(), error.0))
+/// With `mends`, the slips of a third party's schema are put right.
+fn document(schema: &Bound<'_, PyAny>, options: Options, mends: bool) -> PyResult<Document> {
+    let read = if mends && !options.bound { Document::mended } else { Document::new };
+    read(schema_from_python(schema)?, options).map_err(|error| errors::bad_schema(schema.py(), error.0))
 }
 
 impl Engine {
@@ -59,7 +61,7 @@ impl Engine {
                 .map(|(uri, schema)| Ok((uri.extract()?, schema_from_python(&schema)?)))
                 .collect::<PyResult<_>>()?;
         }
-        let document = Arc::new(document(schema, options)?);
+        let document = Arc::new(document(schema, options, audience.is_some())?);
         let (plan, definition) = match &audience {
             None => (toolwire_core::compile(&document).map_err(|error| errors::from_core(py, error, ""))?, None),
             Some((target, is_output, name, description, json_strings, options)) => {
@@ -114,7 +116,7 @@ impl Engine {
 
     /// The schema as it was when it was compiled.
     fn _declared<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        to_python(py, self.document.declared(), Containers::Plain)
+        to_python(py, self.document.given(), Containers::Plain)
     }
 
     fn _sent<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
@@ -147,5 +149,9 @@ impl Engine {
 
 #[pyfunction]
 pub fn neutral_schema<'py>(schema: &Bound<'py, PyAny>, bound: bool) -> PyResult<Bound<'py, PyAny>> {
-    to_python(schema.py(), &document(schema, Options { bound, ..Options::default() })?.neutral(), Containers::Plain)
+    to_python(
+        schema.py(),
+        &document(schema, Options { bound, ..Options::default() }, false)?.neutral(),
+        Containers::Plain,
+    )
 }

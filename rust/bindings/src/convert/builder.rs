@@ -40,13 +40,19 @@ impl<'a, 'py> Builder<'a, 'py> {
     }
 
     fn dict<'r>(&self, record: &'r mut Record<'py>) -> Result<&'r Bound<'py, PyDict>, Aborted> {
-        let dict = record.dict.get_or_insert_with(|| PyDict::new(self.py));
+        let dict = match &mut record.dict {
+            Some(dict) => dict,
+            none => {
+                let dict = raw::new_open_dict(self.py, &self.prebuilt.constants, &mut record.fields)?;
+                record.fields.clear();
+                none.insert(dict.cast_into().map_err(PyErr::from).or_abort(self.py)?)
+            }
+        };
         if !record.fields.is_empty() {
             record
                 .fields
                 .drain(..)
-                .try_for_each(|(name, value)| dict.set_item(self.key(name), value))
-                .or_abort(self.py)?;
+                .try_for_each(|(name, value)| raw::insert(dict, self.key(name).clone(), value).map(drop))?;
         }
         Ok(dict)
     }
@@ -128,6 +134,11 @@ impl<'py> Output for Builder<'_, 'py> {
     }
 
     #[inline(always)]
+    fn other_key(&mut self, name: Str<'_>) -> Result<Self::Value, Aborted> {
+        raw::new_key(self.py, name)
+    }
+
+    #[inline(always)]
     fn constant(&mut self, id: ConstantId) -> Self::Value {
         self.key(id).clone()
     }
@@ -147,11 +158,12 @@ impl<'py> Output for Builder<'_, 'py> {
         record.fields.push((name, value));
     }
 
+    #[inline(always)]
     fn entry(&mut self, record: &mut Record<'py>, key: Self::Value, value: Self::Value) -> Result<bool, Aborted> {
-        let dict = self.dict(record)?;
-        let before = dict.len();
-        dict.set_item(key, value).or_abort(self.py)?;
-        Ok(dict.len() > before)
+        match &record.dict {
+            Some(dict) if record.fields.is_empty() => raw::insert(dict, key, value),
+            _ => raw::insert(self.dict(record)?, key, value),
+        }
     }
 
     #[inline(always)]

@@ -5,6 +5,7 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBool, PyBytes, PyDict, PyList, PyString, PyType};
 use serde_json::Value;
+use smallvec::{SmallVec, smallvec};
 use toolwire_core::json::Str;
 use toolwire_core::plan::Plan;
 use toolwire_core::provider::Sent;
@@ -55,7 +56,33 @@ fn string<'py>(py: Python<'py>, text: &str) -> Bound<'py, PyAny> {
     .into_any()
 }
 
+/// Containers wait in a list to be filled, because a small stack has no room for a call for each.
 pub fn to_python<'py>(py: Python<'py>, value: &Value, containers: Containers) -> PyResult<Bound<'py, PyAny>> {
+    let root = shell(py, value, containers)?;
+    let mut unfilled: SmallVec<[_; 16]> = smallvec![(value, root.clone())];
+    while let Some((value, container)) = unfilled.pop() {
+        let mut child = |value| {
+            let object = shell(py, value, containers)?;
+            unfilled.extend((value.is_array() || value.is_object()).then(|| (value, object.clone())));
+            PyResult::Ok(object)
+        };
+        match value {
+            Value::Array(items) => {
+                let list = container.cast::<PyList>()?;
+                items.iter().try_for_each(|item| list.append(child(item)?))?;
+            }
+            Value::Object(members) => {
+                let dict = container.cast::<PyDict>()?;
+                members.iter().try_for_each(|(key, member)| dict.set_item(string(py, key), child(member)?))?;
+            }
+            _ => {}
+        }
+    }
+    Ok(root)
+}
+
+/// A scalar, or a container that is still empty.
+fn shell<'py>(py: Python<'py>, value: &Value, containers: Containers) -> PyResult<Bound<'py, PyAny>> {
     Ok(match value {
         Value::Null => py.None().into_bound(py),
         Value::Bool(value) => PyBool::new(py, *value).to_owned().into_any(),
@@ -67,18 +94,8 @@ pub fn to_python<'py>(py: Python<'py>, value: &Value, containers: Containers) ->
                 Err(_) => number.as_f64().into_pyobject(py)?,
             },
         },
-        Value::Array(items) => {
-            let list = containers.list(py)?;
-            items.iter().try_for_each(|item| list.append(to_python(py, item, containers)?))?;
-            list.into_any()
-        }
-        Value::Object(members) => {
-            let dict = containers.dict(py)?;
-            members
-                .iter()
-                .try_for_each(|(key, member)| dict.set_item(string(py, key), to_python(py, member, containers)?))?;
-            dict.into_any()
-        }
+        Value::Array(_) => containers.list(py)?.into_any(),
+        Value::Object(_) => containers.dict(py)?.into_any(),
     })
 }
 

@@ -105,6 +105,60 @@ pub fn new_dict<'py, const N: usize>(
     }
 }
 
+/// Likewise, with room for a few more keys.
+pub fn new_open_dict<'py, const N: usize>(
+    py: Python<'py>,
+    keys: &[Constant],
+    fields: &mut Fields<'py, N>,
+) -> Result<Bound<'py, PyAny>, Aborted> {
+    match fields.len() {
+        0..8 if KNOWS_TABLE => with_table(py, 4, keys, fields),
+        _ => new_larger_dict(py, keys, fields),
+    }
+}
+
+/// Sets a key in a dict that nothing else has seen, and says whether the key is new.
+#[inline(always)]
+pub fn insert(dict: &Bound<'_, PyDict>, key: Bound<'_, PyAny>, value: Bound<'_, PyAny>) -> Result<bool, Aborted> {
+    const EMPTY: u8 = u8::MAX;
+    let head = dict.as_ptr().cast::<ffi::PyDictObject>();
+    // SAFETY: this is the layout of a live dict's table. One that has room, one-byte slots and only `str` keys is
+    // written as CPython would: the key knows its hash, no other key has that hash, and the entry takes both references.
+    unsafe {
+        let table = (*head).ma_keys.cast::<Table>();
+        let has_room = KNOWS_TABLE && (*table).kind == UNICODE_KEYS && (*table).usable > 0 && (*table).log2_slots < 8;
+        if has_room && key.is_exact_instance_of::<PyString>() {
+            let hash_of = |key: *mut ffi::PyObject| (*key.cast::<ffi::PyASCIIObject>()).hash;
+            let hash =
+                if hash_of(key.as_ptr()) == -1 { ffi::PyObject_Hash(key.as_ptr()) } else { hash_of(key.as_ptr()) };
+            let (slots, mask) = (table.add(1).cast::<u8>(), (1 << (*table).log2_slots) - 1);
+            let first = slots.add(mask + 1).cast::<Entry>();
+            let (mut perturb, mut slot) = (hash as usize, hash as usize & mask);
+            while *slots.add(slot) != EMPTY && hash_of((*first.add(usize::from(*slots.add(slot)))).key) != hash {
+                perturb >>= 5;
+                slot = (slot * 5 + 1).wrapping_add(perturb) & mask;
+            }
+            if *slots.add(slot) == EMPTY {
+                let is_container = !cfg!(Py_3_14) && ffi::PyType_IS_GC(value.get_type_ptr()) != 0;
+                *slots.add(slot) = (*table).entries as u8;
+                first.offset((*table).entries).write(Entry { key: key.into_ptr(), value: value.into_ptr() });
+                (*table).entries += 1;
+                (*table).usable -= 1;
+                (*head).ma_used += 1;
+                if is_container && ffi::PyObject_GC_IsTracked(head.cast()) == 0 {
+                    ffi::PyObject_GC_Track(head.cast());
+                }
+                return Ok(true);
+            }
+        }
+        let before = (*head).ma_used;
+        if ffi::PyDict_SetItem(head.cast(), key.as_ptr(), value.as_ptr()) != 0 {
+            return Err(Aborted);
+        }
+        Ok((*head).ma_used > before)
+    }
+}
+
 #[inline(never)]
 fn new_larger_dict<'py, const N: usize>(
     py: Python<'py>,

@@ -5,12 +5,14 @@
 
 mod dict;
 mod entry;
+mod keys;
 mod objects;
 mod prefetch;
 mod strings;
 
-pub use dict::{Constant, new_dict, next_member};
+pub use dict::{Constant, insert, new_dict, new_open_dict, next_member};
 pub use entry::{FastCall, add_fast};
+pub use keys::new_key;
 pub use objects::{
     construct, float_value, integer_value, kind, new_empty, new_float, new_integer, new_list, sequence_item,
 };

@@ -3,12 +3,12 @@
 use serde_json::{Map, Value};
 
 use crate::json::Str;
-use crate::plan::{Node, Object, Plan, Union};
+use crate::plan::{Node, Object, Overflow, Plan, Union};
 use crate::run;
 use crate::shape::{Assembly, Kinds, Presence};
 
 pub fn decode(plan: &Plan, wire: Value) -> Value {
-    Decoder(plan).value(&plan.root, wire)
+    crate::stack::with_room(|| Decoder(plan).value(&plan.root, wire))
 }
 
 /// The tree of a JSON text that repeats no key.
@@ -31,10 +31,12 @@ impl<'p> Decoder<'p> {
         }
         match (node, wire) {
             (Node::Embedded(_), Value::String(text)) => parse(&text).unwrap_or_else(|| text.into()),
-            (Node::Choice(choices), Value::String(text)) => match choices.string(&text) {
-                Some(constant) => self.0.constants[constant as usize].json.clone(),
-                None => text.into(),
-            },
+            (Node::Choice(choices), Value::String(text)) => {
+                match choices.string(&text).or_else(|| choices.variant(&text)) {
+                    Some(constant) => self.0.constants[constant as usize].json.clone(),
+                    None => text.into(),
+                }
+            }
             (Node::Array(array), Value::Array(items)) => {
                 items.into_iter().enumerate().map(|(index, item)| self.value(array.item(index), item)).collect()
             }
@@ -51,7 +53,10 @@ impl<'p> Decoder<'p> {
             return only;
         }
         let text = wire.to_string();
-        fitting.into_iter().min_by_key(|member| run::distance(self.0, member, &text)).unwrap_or(&Node::Any)
+        fitting
+            .into_iter()
+            .min_by_key(|member| (!run::fits_exactly(self.0, member, &text), run::distance(self.0, member, &text)))
+            .unwrap_or(&Node::Any)
     }
 
     fn pairs(&self, entry: &'p Object, items: Vec<Value>) -> Value {
@@ -83,6 +88,7 @@ impl<'p> Decoder<'p> {
                 values.collect()
             };
         }
+        let others = object.overflow().and_then(|overflow| self.other_keys(overflow, &mut members));
         let name_of =
             |index: usize| self.0.constants[object.fields[index].name.0 as usize].json.as_str().unwrap_or_default();
         // A call may have a renamed key under both of its names.
@@ -95,6 +101,16 @@ impl<'p> Decoder<'p> {
             }
             None => Some((key, self.value(&object.rest, wire))),
         });
-        decoded.collect()
+        decoded.chain(others.into_iter().flatten()).collect()
+    }
+
+    /// Takes the keys out of their property, unless one of them would replace a key that is there.
+    fn other_keys(&self, overflow: &'p Overflow, members: &mut Map<String, Value>) -> Option<Map<String, Value>> {
+        let items = members.get(overflow.key.name())?.as_array()?.clone();
+        let Value::Object(others) = self.pairs(&overflow.entry, items) else { return None };
+        let is_taken =
+            |key: &String| overflow.reserved.contains(key) || (members.contains_key(key) && !overflow.key.is(key));
+        (!others.keys().any(is_taken)).then(|| members.shift_remove(overflow.key.name()))?;
+        Some(others)
     }
 }

@@ -1,6 +1,6 @@
 //! Declared data into wire form: the inverse of what a plan decodes.
 
-use ahash::AHashMap;
+use ahash::{AHashMap, AHashSet};
 use serde_json::{Map, Value, json};
 
 use crate::issue::{Issue, Segment};
@@ -76,15 +76,22 @@ impl Encoder<'_, '_> {
                     .map(|(index, item)| self.within(Segment::Index(index), shape(index), item))
                     .collect()
             }
-            (Form::Pairs { value: shape, .. }, Value::Object(members)) => members
-                .iter()
-                .map(|(key, member)| {
-                    Ok(json!({"key": key, "value": self.within(Segment::Key(key.clone()), *shape, member)?}))
-                })
-                .collect(),
+            (Form::Pairs { value: shape, .. }, Value::Object(members)) => self.pairs(*shape, members.iter()),
             (Form::Object(_) | Form::Array(_) | Form::Pairs { .. } | Form::Never, _) => Err(uncarried()),
             _ => Ok(value.clone()),
         }
+    }
+
+    fn pairs<'v>(
+        &mut self,
+        shape: ShapeId,
+        members: impl Iterator<Item = (&'v String, &'v Value)>,
+    ) -> Result<Value, Issue> {
+        members
+            .map(|(key, member)| {
+                Ok(json!({"key": key, "value": self.within(Segment::Key(key.clone()), shape, member)?}))
+            })
+            .collect()
     }
 
     /// The first member that the value fits and that can carry all its keys.
@@ -138,8 +145,17 @@ impl Encoder<'_, '_> {
             };
             wire.insert(property.wire_name().into(), encoded);
         }
-        for (key, member) in members.iter().filter(|(key, _)| object.properties.iter().all(|own| own.name != **key)) {
-            let rest = if object.on_wire(key).is_some() { crate::shape::NEVER } else { object.rest };
+        let names: AHashSet<&str> = object.properties.iter().map(|property| &*property.name).collect();
+        let others = members.iter().filter(|(key, _)| !names.contains(key.as_str()));
+        if let Some((key, pairs)) = &object.overflow
+            && let &Form::Pairs { value: shape, .. } = self.shapes.form(*pairs)
+        {
+            wire.insert(key.clone(), self.pairs(shape, others)?);
+            return Ok(wire.into());
+        }
+        let renamed: AHashSet<&str> = object.properties.iter().filter_map(|own| own.renamed.as_deref()).collect();
+        for (key, member) in others {
+            let rest = if renamed.contains(key.as_str()) { crate::shape::NEVER } else { object.rest };
             wire.insert(key.clone(), self.within(Segment::Key(key.clone()), rest, member)?);
         }
         Ok(wire.into())

@@ -41,6 +41,14 @@ pub(crate) enum Enums {
     Strings,
 }
 
+/// The strings that an `enum` must not list.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Unlisted {
+    Nothing,
+    Empty,
+    QuotesAndLineBreaks,
+}
+
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Limits {
     pub depth: usize,
@@ -82,6 +90,8 @@ pub(crate) struct Dialect {
     /// Lookaround and backreferences.
     pub backtracking: bool,
     pub word_boundaries: bool,
+    /// A pattern must compile in Python's `re`.
+    pub python_patterns: bool,
     pub property_names: Option<NameRule>,
     pub references: References,
     /// Recursion must pass through something that may be left out.
@@ -98,6 +108,17 @@ pub(crate) struct Dialect {
     /// `propertyOrdering`, where the order of `properties` is lost on the way.
     pub lists_order: bool,
     pub enums: Enums,
+    pub unlisted: Unlisted,
+    /// No `enum` beside a list of types.
+    pub enums_have_one_type: bool,
+    /// An `anyOf` of single choices is sent as one `enum`.
+    pub folds_choices: bool,
+    /// The model's output may differ from a choice in its letter case.
+    pub changes_case: bool,
+    /// `anyOf` is the only key of its node.
+    pub lone_unions: bool,
+    /// `true` and `false` as the schemas of properties.
+    pub boolean_properties: bool,
     /// Numbers in the document pass through a float.
     pub float_bounds: bool,
     pub limits: Limits,
@@ -110,6 +131,7 @@ pub(crate) const JSON_SCHEMA: Dialect = Dialect {
     formats: &[],
     backtracking: true,
     word_boundaries: true,
+    python_patterns: false,
     property_names: None,
     references: References::Shared,
     recursion_needs_exit: false,
@@ -123,6 +145,12 @@ pub(crate) const JSON_SCHEMA: Dialect = Dialect {
     nullable_flag: false,
     lists_order: false,
     enums: Enums::Scalars,
+    unlisted: Unlisted::Nothing,
+    enums_have_one_type: false,
+    folds_choices: false,
+    changes_case: false,
+    lone_unions: false,
+    boolean_properties: true,
     float_bounds: false,
     limits: UNLIMITED,
 };

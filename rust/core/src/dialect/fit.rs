@@ -1,8 +1,10 @@
 //! Schemas that need no rewriting, and are sent as they were written.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
+use super::Refusal;
 use super::features::{Dialect, References, Root};
+use crate::schema::Document;
 use crate::schema::keywords::{self, Keywords};
 use crate::shape::Kinds;
 
@@ -14,6 +16,8 @@ pub(super) fn is_fit(schema: &Keywords, dialect: &Dialect, with_references: bool
             ("properties", Value::Object(named)) => {
                 dialect.property_names.as_ref().is_some_and(|rule| !named.keys().all(|name| rule.accepts(name)))
             }
+            ("pattern", Value::String(pattern)) => !dialect.takes_pattern(pattern),
+            ("patternProperties", Value::Object(named)) => !named.keys().all(|pattern| dialect.takes_pattern(pattern)),
             ("type", types) => {
                 dialect.arrays_need_items
                     && Kinds::declared(types).meets(Kinds::ARRAY)
@@ -27,7 +31,36 @@ pub(super) fn is_fit(schema: &Keywords, dialect: &Dialect, with_references: bool
         && !keywords::children(schema).any(|(_, child)| keywords::any_within(child, &is_unfit))
 }
 
-pub(super) fn is_fit_root(schema: &Value, dialect: &Dialect) -> bool {
+/// The document for a schema that needs no rewriting at all.
+pub(super) fn unchanged(document: &Document, dialect: &Dialect) -> Result<Option<Value>, Refusal> {
+    match document.normal() {
+        _ if dialect.root == Root::Anything => Ok(Some(document.publish(document.as_written()))),
+        Some(normal) => Ok(is_fit_root(normal, dialect).then(|| document.publish(normal))),
+        None if dialect.root == Root::Object && document.declared()["type"] == "object" => {
+            Ok(Some(document.declared().clone()))
+        }
+        None => Err(Refusal {
+            path: Vec::new(),
+            reason: "the schema needs dynamic references or its own metaschema".into(),
+            suggestion: "use plain $ref in draft 2020-12".into(),
+        }),
+    }
+}
+
+/// Writes the properties that are `true` or `false` as the objects that mean the same.
+pub(super) fn spell_out_booleans(schema: &mut Value) {
+    let Value::Object(schema) = schema else { return };
+    for property in
+        schema.get_mut("properties").and_then(Value::as_object_mut).into_iter().flat_map(Keywords::values_mut)
+    {
+        if let Value::Bool(accepts) = *property {
+            *property = if accepts { json!({}) } else { json!({"not": {}}) };
+        }
+    }
+    keywords::for_each_child_mut(schema, spell_out_booleans);
+}
+
+fn is_fit_root(schema: &Value, dialect: &Dialect) -> bool {
     let Some(root) = schema.as_object().filter(|root| root.get("type").is_some_and(|name| name == "object")) else {
         return false;
     };

@@ -5,9 +5,13 @@ mod document;
 pub(crate) mod encode;
 mod features;
 mod fit;
+mod graph;
 mod measure;
+mod patterns;
 mod rewrite;
 mod spelling;
+mod translate;
+mod trim;
 
 use std::borrow::Cow;
 
@@ -18,12 +22,14 @@ pub(crate) use features::*;
 pub use measure::Usage;
 pub(crate) use measure::check_request;
 
-use crate::schema::Document;
-use crate::shape::{ShapeId, Shapes};
+pub(crate) use translate::translate;
+
+use crate::shape::ShapeId;
+use translate::Attempt;
 
 /// Stands in a path for any item of an array, or any value of a map.
 const EACH: &str = "*";
-const DECLARE_LESS: &str = r#"declare less, or pass fallback="json-string" to send the deepest parts as JSON strings"#;
+const DECLARE_LESS: &str = r#"declare less, or pass fallback="json-string" to send some parts as JSON strings"#;
 
 /// One rewrite. The path holds declared names.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -48,47 +54,6 @@ pub(crate) struct Translation {
     pub remarks: Option<String>,
     pub notes: Vec<Note>,
     pub usage: Usage,
-}
-
-/// One way to translate. Each later attempt gives a smaller document, at some cost to the model.
-#[derive(Clone, Copy)]
-struct Attempt {
-    references: References,
-    /// The depth from which containers become JSON strings.
-    horizon: Option<usize>,
-}
-
-pub(crate) fn translate<'s>(
-    document: &'s Document,
-    shapes: &mut Shapes<'s>,
-    root: ShapeId,
-    dialect: &'static Dialect,
-    json_strings: bool,
-) -> Result<Translation, Refusal> {
-    let declared = shapes.len();
-    let mut attempt = Attempt { references: dialect.references, horizon: None };
-    loop {
-        let mut notes = Vec::new();
-        let root = match rewrite::rewrite(document, shapes, root, dialect, json_strings, attempt.horizon, &mut notes)? {
-            rewrite::Root::Unchanged(root, schema) => {
-                return Ok(Translation { root, schema, remarks: None, notes, usage: Usage::default() });
-            }
-            rewrite::Root::Rewritten(root) => root,
-        };
-        let written = document::write(document, shapes, root, dialect, attempt.references, &mut notes);
-        let too_large =
-            match written.and_then(|(schema, remarks)| Ok((measure::measure(&schema, dialect)?, schema, remarks))) {
-                Ok((usage, schema, remarks)) => return Ok(Translation { root, schema, remarks, notes, usage }),
-                Err(refusal) => refusal,
-            };
-        attempt = match attempt {
-            Attempt { references: References::Recursive, .. } => Attempt { references: References::Shared, ..attempt },
-            Attempt { horizon: None, .. } if json_strings => Attempt { horizon: Some(10), ..attempt },
-            Attempt { horizon: Some(depth @ 2..), .. } => Attempt { horizon: Some(depth - 1), ..attempt },
-            _ => return Err(too_large),
-        };
-        shapes.truncate(declared);
-    }
 }
 
 /// Where a walk over shapes stands, and the notes that it leaves.

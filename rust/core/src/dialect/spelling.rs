@@ -1,6 +1,8 @@
-//! Whether a dialect takes a name or a pattern as it is written.
+//! Whether a dialect takes a name as it is written.
 
-use super::features::{Dialect, NameRule};
+use ahash::AHashMap;
+
+use super::features::NameRule;
 
 impl NameRule {
     fn allows(extra: &str, character: char) -> bool {
@@ -16,15 +18,31 @@ impl NameRule {
 
     /// An accepted name that is close to `name` and not `taken`.
     pub(crate) fn respell(&self, name: &str, taken: impl Fn(&str) -> bool) -> String {
+        self.respell_among(name, taken, &mut AHashMap::new())
+    }
+
+    /// Likewise, for one name of many. `tried` has the last number of each stem, so that none is tried twice.
+    pub(super) fn respell_among(
+        &self,
+        name: &str,
+        taken: impl Fn(&str) -> bool,
+        tried: &mut AHashMap<String, usize>,
+    ) -> String {
         let mut stem: String = name.chars().map(|c| if Self::allows(self.rest, c) { c } else { '_' }).collect();
         if !stem.starts_with(|first| Self::allows(self.first, first)) {
             stem.insert(0, '_');
         }
+        stem.truncate(self.longest);
+        let last = tried.entry(stem.clone()).or_default();
         let numbered = |number: usize| {
             let suffix = if number == 1 { String::new() } else { format!("_{number}") };
             format!("{}{suffix}", &stem[..stem.len().min(self.longest - suffix.len())])
         };
-        (1..).map(numbered).find(|candidate| !taken(candidate)).unwrap_or(stem)
+        (*last + 1..)
+            .inspect(|&number| *last = number)
+            .map(numbered)
+            .find(|candidate| !taken(candidate))
+            .unwrap_or(stem)
     }
 }
 
@@ -35,34 +53,5 @@ impl std::fmt::Display for NameRule {
             format!("[A-Za-z{}{dash}]", extra.replace('-', "").replace("0123456789", "0-9"))
         };
         write!(f, "{}{}{{0,{}}}", class(self.first), class(self.rest), self.longest - 1)
-    }
-}
-
-impl Dialect {
-    pub(super) fn takes_pattern(&self, pattern: &str) -> bool {
-        let mut rest = pattern.as_bytes();
-        let mut in_class = false;
-        while let [first, after @ ..] = rest {
-            let is_taken = match rest {
-                _ if in_class => true,
-                [b'\\', b'1'..=b'9' | b'k', ..] => self.backtracking,
-                [b'(', b'?', b'=' | b'!', ..] | [b'(', b'?', b'<', b'=' | b'!', ..] => self.backtracking,
-                [b'\\', b'b' | b'B', ..] => self.word_boundaries,
-                [b'{' | b',', digits @ ..] => {
-                    let digits = digits.iter().take_while(|digit| digit.is_ascii_digit());
-                    let count = digits.fold(0usize, |count, digit| {
-                        count.saturating_mul(10).saturating_add(usize::from(digit - b'0'))
-                    });
-                    count <= self.limits.repetition
-                }
-                _ => true,
-            };
-            if !is_taken {
-                return false;
-            }
-            in_class = *first == b'[' || (in_class && *first != b']');
-            rest = if *first == b'\\' { after.get(1..).unwrap_or_default() } else { after };
-        }
-        true
     }
 }

@@ -20,6 +20,8 @@ pub(super) const ANTHROPIC_STRICT: Dialect = Dialect {
     keywords: Some(&["title", "description", "default", "pattern", "format", "minItems"]),
     formats: &["date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid", "uri"],
     word_boundaries: false,
+    enums_have_one_type: true,
+    changes_case: true,
     property_names: ANTHROPIC.property_names,
     references: References::Never,
     limits: Limits { optionals: 24, unions: 16, min_items: 1, repetition: 100, ..UNLIMITED },

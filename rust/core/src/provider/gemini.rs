@@ -6,16 +6,19 @@ use super::listing::{Fields, camel_case, get};
 use super::reading::{Fit, IsTool};
 use super::reply::object;
 use super::{Answer, Conversation, Listing, Part, Provider, Sent};
-use crate::dialect::{DOTTED, Dialect, Enums, JSON_SCHEMA, Limits, NameRule, References, Root, STRICT, UNLIMITED};
+use crate::dialect::{
+    DOTTED, Dialect, Enums, JSON_SCHEMA, Limits, NameRule, References, Root, STRICT, UNLIMITED, Unlisted,
+};
 use crate::json::Kind;
 use crate::turn::{At, Body, Ending, Found, Progress, Read, Slot, State, Turn, fields, members};
 
 const GEMINI_LIMITS: Limits = Limits { depth: 32, max_items: 900, ..UNLIMITED };
 
 /// Source: `types.Schema` in google-genai 3.12, and reported 400s.
+///
+/// Neither dialect gets `title`, which Gemini 2.5 Flash takes for the name of a function.
 const GEMINI: Dialect = Dialect {
     keywords: Some(&[
-        "title",
         "description",
         "default",
         "example",
@@ -37,6 +40,9 @@ const GEMINI: Dialect = Dialect {
     empty_objects: false,
     nullable_flag: true,
     enums: Enums::Strings,
+    unlisted: Unlisted::Empty,
+    folds_choices: true,
+    lone_unions: true,
     float_bounds: true,
     limits: GEMINI_LIMITS,
     ..STRICT
@@ -47,10 +53,11 @@ const GEMINI_OUTPUT: Dialect = Dialect { lists_order: true, ..GEMINI };
 /// Source: `response_json_schema` in google-genai 3.12. Other keywords pass, but nothing says that they are read.
 pub(super) const GEMINI_JSON_SCHEMA: Dialect = Dialect {
     root: Root::PlainObject,
-    keywords: Some(&["title", "description", "format", "minimum", "maximum", "minItems", "maxItems"]),
+    keywords: Some(&["description", "format", "minimum", "maximum", "minItems", "maxItems"]),
     formats: &["date-time", "date", "time"],
     recursion_needs_exit: true,
     enums: Enums::StringsAndNumbers,
+    folds_choices: true,
     float_bounds: true,
     limits: GEMINI_LIMITS,
     ..JSON_SCHEMA

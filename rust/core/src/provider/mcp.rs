@@ -6,7 +6,7 @@ use super::{Listing, Provider};
 use crate::dialect::{DOTTED, Dialect, JSON_SCHEMA, NameRule, Root};
 
 /// Source: the MCP specification 2026-07-28, "Tools".
-const MCP: Dialect = Dialect { root: Root::Object, ..JSON_SCHEMA };
+const MCP: Dialect = Dialect { root: Root::Object, boolean_properties: false, ..JSON_SCHEMA };
 
 pub(super) const PROVIDERS: &[Provider] = &[Provider {
     name: "mcp",

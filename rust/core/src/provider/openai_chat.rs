@@ -4,13 +4,18 @@ use super::listing::get;
 use super::reading::{Fit, IsTool};
 use super::reply::object;
 use super::{Conversation, Listing, Provider, Sent};
-use crate::dialect::{Dialect, JSON_SCHEMA, Limits, References, Root, STRICT, UNLIMITED, WORD_64};
+use crate::dialect::{Dialect, JSON_SCHEMA, Limits, References, Root, STRICT, UNLIMITED, Unlisted, WORD_64};
 use crate::json::Kind;
 use crate::turn::{At, Body, Ending, Found, Growing, Progress, Read, Slot, State, Turn, fields, members};
 
 /// Source: OpenAI's function-calling guide and reported 400s. Open-weight models behind the same API miss `$defs`.
-pub(super) const OPENAI: Dialect =
-    Dialect { root: Root::PlainObject, references: References::Recursive, arrays_need_items: true, ..JSON_SCHEMA };
+pub(super) const OPENAI: Dialect = Dialect {
+    root: Root::PlainObject,
+    references: References::Recursive,
+    arrays_need_items: true,
+    python_patterns: true,
+    ..JSON_SCHEMA
+};
 
 /// Source: OpenAI's structured-outputs guide, and the transform in openai-node.
 pub(super) const OPENAI_STRICT: Dialect = Dialect {
@@ -31,6 +36,8 @@ pub(super) const OPENAI_STRICT: Dialect = Dialect {
     ]),
     formats: &["date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid"],
     requires_every_key: true,
+    python_patterns: true,
+    unlisted: Unlisted::QuotesAndLineBreaks,
     limits: Limits {
         depth: 10,
         properties: 5000,

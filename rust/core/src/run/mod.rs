@@ -126,6 +126,12 @@ pub(crate) fn distance(plan: &Plan, node: &Node, text: &str) -> usize {
     Run::new(plan, reader, false).muted().whole(node, &root, &mut Discard).map_or_else(|stop| stop.0, |()| 0)
 }
 
+/// Whether `text` satisfies `node` as it is, with no second chance for the letter case of a choice.
+pub(crate) fn fits_exactly(plan: &Plan, node: &Node, text: &str) -> bool {
+    let (reader, root) = Reader::whole(Str::new(text));
+    Run::new(plan, reader, false).remembering(|run| run.fits(node, &root)) == Ok(true)
+}
+
 /// Whether the schema alone accepts `text`.
 pub fn accepts_text(plan: &Plan, text: Str<'_>) -> bool {
     let (reader, root) = Reader::whole(text);

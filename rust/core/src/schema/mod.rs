@@ -7,6 +7,7 @@ pub(crate) mod keywords;
 mod pattern;
 mod precheck;
 pub(crate) mod prose;
+mod slips;
 mod unique;
 mod upgrade;
 mod web_syntax;
@@ -67,6 +68,9 @@ impl Retrieve for Resources {
 pub struct Document {
     declared: Value,
     form: Normal,
+    /// The schema as it was given, where that had slips.
+    given: Option<Value>,
+    pub(crate) slips: Vec<slips::Slip>,
     patterns: Patterns,
     pub(crate) options: Options,
     /// What the schema has cost so far.
@@ -86,6 +90,14 @@ impl Document {
         crate::stack::with_room(|| Self::check(declared, options))
     }
 
+    /// Like [`Document::new`], for a third party's schema: slips that have one meaning are put right.
+    pub fn mended(given: Value, options: Options) -> Result<Self, SchemaError> {
+        crate::stack::with_room(|| match slips::mend(&given) {
+            None => Self::check(given, options),
+            Some((mended, slips)) => Ok(Self { given: Some(given), slips, ..Self::check(mended, options)? }),
+        })
+    }
+
     fn check(declared: Value, options: Options) -> Result<Self, SchemaError> {
         let draft = Draft::default().detect(&declared);
         let mut patterns = Patterns::default();
@@ -98,7 +110,15 @@ impl Document {
             let Some(upgraded) = upgrade::upgrade(&declared, draft, &options.resources, precheck.has_references)?
             else {
                 let form = Normal::Opaque(Arc::new(fallback::compile(&declared, &options)?));
-                return Ok(Self { declared, form, options, budget: patterns.budget, patterns });
+                return Ok(Self {
+                    declared,
+                    form,
+                    options,
+                    budget: patterns.budget,
+                    patterns,
+                    given: None,
+                    slips: Vec::new(),
+                });
             };
             precheck = precheck::precheck(&upgraded, &mut patterns)?;
             if precheck.has_references {
@@ -107,7 +127,8 @@ impl Document {
             }
             form = Normal::Upgraded(upgraded);
         }
-        let document = Self { declared, form, options, budget: patterns.budget, patterns };
+        let document =
+            Self { declared, form, options, budget: patterns.budget, patterns, given: None, slips: Vec::new() };
         if let (true, Some(root)) = (precheck.has_references, document.normal()) {
             cycles::check(root)?;
         }
@@ -116,6 +137,16 @@ impl Document {
 
     pub fn declared(&self) -> &Value {
         &self.declared
+    }
+
+    /// The schema before any slips were put right.
+    pub fn given(&self) -> &Value {
+        self.given.as_ref().unwrap_or(&self.declared)
+    }
+
+    /// The schema as it was given, unless only its mended form is valid.
+    pub(crate) fn as_written(&self) -> &Value {
+        self.given.as_ref().filter(|given| fallback::check_against_metaschema(given).is_ok()).unwrap_or(&self.declared)
     }
 
     pub(crate) fn pattern(&self, source: &str) -> Result<Arc<Pattern>, SchemaError> {
@@ -161,7 +192,7 @@ pub(crate) fn definition<'s>(root: &'s Value, reference: &Value) -> Option<(&'s 
 }
 
 /// The definitions that `schema` needs, directly or through each other.
-pub(crate) fn definitions_used<'s>(root: &'s Value, schema: &Value) -> Vec<(&'s str, &'s Value)> {
+fn definitions_used<'s>(root: &'s Value, schema: &Value) -> Vec<(&'s str, &'s Value)> {
     let mut used = Vec::new();
     let mut seen = ahash::AHashSet::new();
     let mut pending = vec![schema];

@@ -13,7 +13,7 @@ mod relate;
 mod rules;
 
 use std::borrow::Cow;
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 use std::ops::{Index, IndexMut};
 
 use serde_json::Value;
@@ -221,6 +221,8 @@ impl<'s> Shape<'s> {
 #[derive(Debug)]
 pub(crate) struct Shapes<'s> {
     all: Vec<Shape<'s>>,
+    /// Remembers `Shapes::decodes`.
+    decoding: OnceCell<Vec<bool>>,
     /// What the schema has cost so far.
     pub budget: Budget,
 }
@@ -229,7 +231,7 @@ impl<'s> Shapes<'s> {
     fn new(budget: Budget) -> Self {
         let mut shapes = Vec::with_capacity(16);
         shapes.extend([Shape::of(Form::Any), Shape::of(Form::Never)]);
-        Self { all: shapes, budget }
+        Self { all: shapes, decoding: OnceCell::new(), budget }
     }
 
     pub(crate) fn push(&mut self, shape: Shape<'s>) -> ShapeId {
@@ -244,6 +246,11 @@ impl<'s> Shapes<'s> {
 
     pub(crate) fn truncate(&mut self, len: usize) {
         self.all.truncate(len);
+        self.decoding.take();
+    }
+
+    pub(crate) fn ids(&self) -> impl Iterator<Item = ShapeId> {
+        (0..self.all.len() as u32).map(ShapeId)
     }
 
     /// The shape behind any aliases.

@@ -1,6 +1,5 @@
 //! What can be said about shapes without a value at hand. Ask only once the graph is complete.
 
-use ahash::AHashSet;
 use jsonschema::json::cmp::equal;
 
 use super::{Assembly, Form, Kinds, Object, Presence, Property, ShapeId, Shapes};
@@ -28,7 +27,8 @@ impl Shapes<'_> {
     }
 
     /// Call after changing a form.
-    pub(crate) fn forget_kinds(&self) {
+    pub(crate) fn forget(&mut self) {
+        self.decoding.take();
         self.all.iter().for_each(|shape| shape.kinds.set(None));
     }
 
@@ -83,30 +83,36 @@ impl Shapes<'_> {
         property.presence == Presence::NullIsAbsent || self.kinds(property.shape).meets(Kinds::NULL)
     }
 
-    /// Whether the wire form differs from the declared form, here or anywhere inside.
+    /// Whether the wire form differs from the declared form, here or anywhere inside. A shape that was added since
+    /// `forget` is taken to.
     pub(crate) fn decodes(&self, id: ShapeId) -> bool {
-        let mut seen = AHashSet::new();
-        let mut pending = vec![id];
-        while let Some(id) = pending.pop() {
-            let shape = &self[id];
-            let differs = match &shape.form {
-                Form::Pairs { .. } | Form::Embedded(_) => true,
-                Form::Choice(choices) => choices.iter().any(|choice| choice.spelled.is_some()),
-                Form::Object(object) => {
-                    object.assembly != Assembly::Object
-                        || object.overflow.is_some()
-                        || object
-                            .properties
-                            .iter()
-                            .any(|own| own.renamed.is_some() || own.presence == Presence::NullIsAbsent)
-                }
-                _ => false,
-            };
-            if differs {
-                return true;
+        self.decoding.get_or_init(|| self.all_that_decode()).get(id.index()).is_none_or(|&decodes| decodes)
+    }
+
+    fn all_that_decode(&self) -> Vec<bool> {
+        let differs = |&id: &ShapeId| match &self[id].form {
+            Form::Pairs { .. } | Form::Embedded(_) => true,
+            Form::Choice(choices) => choices.iter().any(|choice| choice.spelled.is_some()),
+            Form::Object(object) => {
+                object.assembly != Assembly::Object
+                    || object.overflow.is_some()
+                    || object
+                        .properties
+                        .iter()
+                        .any(|own| own.renamed.is_some() || own.presence == Presence::NullIsAbsent)
             }
-            pending.extend(shape.children().into_iter().filter(|&child| seen.insert(child)));
+            _ => false,
+        };
+        let (mut pending, mut decodes): (Vec<_>, _) = (self.ids().filter(differs).collect(), vec![false; self.len()]);
+        let mut parents = vec![Vec::new(); self.len()];
+        for id in self.ids().filter(|_| !pending.is_empty()) {
+            self[id].children().into_iter().for_each(|child| parents[child.index()].push(id));
         }
-        false
+        while let Some(id) = pending.pop() {
+            if !std::mem::replace(&mut decodes[id.index()], true) {
+                pending.append(&mut parents[id.index()]);
+            }
+        }
+        decodes
     }
 }

@@ -1,37 +1,16 @@
-//! Enums, arrays, objects and unions, in a dialect's keywords.
+//! Arrays, objects and unions, in a dialect's keywords.
 
 use serde_json::{Value, json};
 
-use super::{Draft, Writer};
-use crate::dialect::{EACH, Refusal};
+use super::{Draft, Writer, choices};
+use crate::dialect::EACH;
+use crate::dialect::measure::Overrun;
 use crate::schema::keywords::{self, Keywords};
 use crate::schema::prose;
-use crate::shape::{ANY, Array, Assembly, Choice, Form, Kinds, Object, Presence, ShapeId};
+use crate::shape::{ANY, Array, Assembly, Form, Kinds, Object, Presence, ShapeId};
 
 impl<'s> Writer<'_, 's> {
-    pub(super) fn choices(&mut self, choices: &[Choice<'s>], draft: &mut Draft) {
-        let values = || choices.iter().map(Choice::wire);
-        let types: Vec<Value> = values()
-            .fold(Kinds::NONE, |kinds, value| kinds | Kinds::of(value))
-            .types()
-            .map(|(name, _)| name.into())
-            .collect();
-        draft.set("type", if types.len() == 1 { types[0].clone() } else { types.into() });
-        let limits = &self.dialect.limits;
-        let characters = || values().filter_map(Value::as_str).map(str::len).sum::<usize>();
-        if self.enum_values + choices.len() > limits.enum_values
-            || (choices.len() > 250 && characters() > limits.large_enum_characters)
-        {
-            self.trail
-                .note("the choices exceed the provider's limit, so they are said in the description and enforced here");
-            draft.expected.push(prose::one_of(values()));
-        } else {
-            self.enum_values += choices.len();
-            draft.set("enum", values().cloned().collect::<Value>());
-        }
-    }
-
-    pub(super) fn array(&mut self, array: &Array, draft: &mut Draft) -> Result<(), Refusal> {
+    pub(super) fn array(&mut self, array: &Array, draft: &mut Draft) -> Result<(), Overrun> {
         draft.set("type", "array");
         if !array.prefix.is_empty() {
             let prefix = array.prefix.iter().enumerate().map(|(position, &id)| self.within(&position.to_string(), id));
@@ -49,7 +28,7 @@ impl<'s> Writer<'_, 's> {
         Ok(())
     }
 
-    pub(super) fn object(&mut self, object: &Object<'s>, is_bare: bool, draft: &mut Draft) -> Result<(), Refusal> {
+    pub(super) fn object(&mut self, object: &Object<'s>, is_bare: bool, draft: &mut Draft) -> Result<(), Overrun> {
         let mut properties = Keywords::with_capacity(object.properties.len());
         let mut required = Vec::new();
         for property in &object.properties {
@@ -70,6 +49,15 @@ impl<'s> Writer<'_, 's> {
             required.extend((property.presence != Presence::Optional).then(|| Value::from(property.wire_name())));
             properties.insert(property.wire_name().into(), schema.into());
         }
+        if let Some((key, pairs)) = &object.overflow {
+            let mut schema = self.subschema(*pairs)?;
+            schema.insert(
+                "description".into(),
+                "The other keys of this object, each with its value. May be empty.".into(),
+            );
+            required.push(key.as_str().into());
+            properties.insert(key.clone(), schema.into());
+        }
         draft.set("type", "object");
         let is_map = properties.is_empty()
             && self.dialect.maps
@@ -87,7 +75,7 @@ impl<'s> Writer<'_, 's> {
         self.other_keys(object, is_bare, draft)
     }
 
-    fn other_keys(&mut self, object: &Object<'s>, is_bare: bool, draft: &mut Draft) -> Result<(), Refusal> {
+    fn other_keys(&mut self, object: &Object<'s>, is_bare: bool, draft: &mut Draft) -> Result<(), Overrun> {
         let has_keyword = (self.dialect.maps || self.dialect.closes_objects) && !is_bare;
         let source = |id: ShapeId| self.shapes[self.shapes[id].origin.unwrap_or(id)].source.cloned();
         let mut unsaid = Keywords::new();
@@ -108,19 +96,25 @@ impl<'s> Writer<'_, 's> {
         }
         if !unsaid.is_empty() {
             self.trail.note("the rule for other keys is said in the description and enforced here");
-            draft.expected.push(self.in_words(unsaid, prose::rule));
+            let words = self.in_words(unsaid, prose::rule);
+            draft.expected.push(words);
         }
         Ok(())
     }
 
-    pub(super) fn union(&mut self, members: &[ShapeId], draft: &mut Draft) -> Result<(), Refusal> {
+    pub(super) fn union(&mut self, members: &[ShapeId], draft: &mut Draft) -> Result<(), Overrun> {
         let (nulls, others): (Vec<_>, Vec<_>) =
             members.iter().partition(|&&id| matches!(self.shapes.form(id), Form::Null));
         let mut written = others.into_iter().map(|id| self.subschema(id)).collect::<Result<Vec<_>, _>>()?;
         let schema = match written.len() {
             0 => keywords::object([("type", "null".into())]),
             1 => written.remove(0),
-            _ => keywords::object([("anyOf", written.into())]),
+            _ => self
+                .dialect
+                .folds_choices
+                .then(|| choices::folded(&written))
+                .flatten()
+                .unwrap_or_else(|| keywords::object([("anyOf", written.into())])),
         };
         draft.schema = if nulls.is_empty() { schema } else { self.nullable(schema) };
         Ok(())
@@ -131,7 +125,8 @@ impl<'s> Writer<'_, 's> {
         let is_plain = !schema
             .keys()
             .any(|keyword| matches!(keyword.as_str(), "const" | "$ref") || keywords::applies_in_place(keyword));
-        let has_room = self.enum_values < self.dialect.limits.enum_values || !schema.contains_key("enum");
+        let enum_takes_null = self.enum_values < self.dialect.limits.enum_values && !self.dialect.enums_have_one_type;
+        let has_room = enum_takes_null || !schema.contains_key("enum");
         match schema.get("type").and_then(Value::as_str) {
             Some("null") => {}
             _ if self.dialect.nullable_flag => drop(schema.insert("nullable".into(), true.into())),

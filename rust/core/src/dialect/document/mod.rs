@@ -1,14 +1,18 @@
 //! Wire shapes, written as the schema that a provider is sent.
 
+mod choices;
 mod forms;
+mod lone_unions;
 mod rules;
 
-use ahash::AHashMap;
+use ahash::{AHashMap, AHashSet};
 use serde_json::{Value, json};
 
 use super::features::{Dialect, References, Root};
 use super::fit::is_fit;
-use super::{EACH, Note, Refusal, Trail};
+use super::measure::{Excess, Overrun};
+use super::trim::{self, Quantity};
+use super::{EACH, Note, Trail};
 use crate::limits;
 use crate::schema::Document;
 use crate::schema::keywords::{self, Keywords};
@@ -22,7 +26,7 @@ pub(super) fn write<'s>(
     dialect: &'static Dialect,
     references: References,
     notes: &mut Vec<Note>,
-) -> Result<(Value, Option<String>), Refusal> {
+) -> Result<(Value, Option<String>), Overrun> {
     let trail = Trail { path: Vec::new(), notes };
     let mut writer = Writer {
         document,
@@ -33,6 +37,11 @@ pub(super) fn write<'s>(
         open: Vec::new(),
         names: AHashMap::new(),
         definitions: Keywords::new(),
+        numbers: AHashMap::new(),
+        said: AHashSet::new(),
+        sizes: AHashMap::new(),
+        bytes: 0,
+        most_bytes: limits::DOCUMENT_BYTES,
         nodes: 0,
         enum_values: 0,
         max_items: 0,
@@ -46,7 +55,11 @@ pub(super) fn write<'s>(
         remarks = schema.get("description").and_then(Value::as_str).map(str::to_owned);
         schema.retain(|keyword, _| matches!(keyword.as_str(), "type" | "properties" | "required"));
     }
-    Ok((schema.into(), remarks))
+    let mut schema = Value::from(schema);
+    if dialect.lone_unions {
+        lone_unions::move_siblings_in(&mut schema);
+    }
+    Ok((schema, remarks))
 }
 
 fn count_uses(shapes: &Shapes<'_>, root: ShapeId) -> Vec<u32> {
@@ -71,7 +84,14 @@ struct Writer<'a, 's> {
     open: Vec<ShapeId>,
     names: AHashMap<ShapeId, String>,
     definitions: Keywords,
+    /// How many definitions have each stem.
+    numbers: AHashMap<&'s str, usize>,
+    /// The declared definitions that some description already holds, and the sizes of those looked at.
+    said: AHashSet<&'s str>,
+    sizes: AHashMap<&'s str, usize>,
     nodes: usize,
+    bytes: usize,
+    most_bytes: usize,
     /// Running totals of what the dialect limits in sum.
     enum_values: usize,
     max_items: usize,
@@ -112,19 +132,24 @@ impl<'s> Writer<'_, 's> {
         is_root && self.dialect.root == Root::Bare
     }
 
-    fn within(&mut self, segment: &str, id: ShapeId) -> Result<Keywords, Refusal> {
+    fn within(&mut self, segment: &str, id: ShapeId) -> Result<Keywords, Overrun> {
         self.trail.path.push(segment.to_owned());
         let schema = self.subschema(id)?;
         self.trail.path.pop();
         Ok(schema)
     }
 
-    fn subschema(&mut self, id: ShapeId) -> Result<Keywords, Refusal> {
+    fn subschema(&mut self, id: ShapeId) -> Result<Keywords, Overrun> {
         let Some(stem) = self.shapes[id].name else { return self.inline(id, false) };
         let is_shared = self.uses.get(id.index()).is_some_and(|&uses| uses > 1);
         if !self.names.contains_key(&id) && (is_shared || self.open.contains(&id)) {
             let numbered = |number| if number == 1 { stem.to_owned() } else { format!("{stem}_{number}") };
-            let name = (1..).map(numbered).find(|name| !self.definitions.contains_key(name)).unwrap_or_default();
+            let last = self.numbers.entry(stem).or_default();
+            let name = (*last + 1..)
+                .inspect(|&number| *last = number)
+                .map(numbered)
+                .find(|name| !self.definitions.contains_key(name))
+                .unwrap_or_default();
             self.names.insert(id, name.clone());
             self.definitions.insert(name.clone(), Value::Null);
             let definition = self.inline(id, false)?;
@@ -136,18 +161,30 @@ impl<'s> Writer<'_, 's> {
         }
     }
 
-    fn inline(&mut self, id: ShapeId, is_root: bool) -> Result<Keywords, Refusal> {
-        self.nodes += 1;
-        if self.nodes > limits::DOCUMENT_NODES || self.open.len() > 4 * limits::NESTING {
-            return Err(self
-                .trail
-                .refuse("the document is too large with its references inlined", super::DECLARE_LESS));
+    fn grow(&mut self, nodes: usize, bytes: usize) -> Result<(), Overrun> {
+        (self.nodes, self.bytes) = (self.nodes + nodes, self.bytes + bytes);
+        // Few documents get this far, so the schema is not measured before.
+        if self.bytes > self.most_bytes && self.most_bytes == limits::DOCUMENT_BYTES {
+            self.most_bytes += 4 * trim::bytes(self.document.declared());
         }
+        if self.nodes <= limits::DOCUMENT_NODES
+            && self.bytes <= self.most_bytes
+            && self.open.len() <= 4 * limits::NESTING
+        {
+            return Ok(());
+        }
+        let refusal = self.trail.refuse("the document is too large with its references inlined", super::DECLARE_LESS);
+        Err(Overrun { refusal, excess: Excess::Size })
+    }
+
+    fn inline(&mut self, id: ShapeId, is_root: bool) -> Result<Keywords, Overrun> {
         let shape = &self.shapes[id];
+        self.grow(1, trim::own_cost(self.shapes, shape, Quantity::Bytes))?;
         if let Some(source @ Value::Object(written)) = shape.source
             && is_fit(written, self.dialect, false)
             && let Value::Object(mut published) = self.document.publish(source)
         {
+            self.grow(0, trim::bytes(source))?;
             published.shift_remove("$schema");
             return Ok(published);
         }
@@ -160,7 +197,7 @@ impl<'s> Writer<'_, 's> {
         Ok(draft.finish())
     }
 
-    fn form(&mut self, form: &Form<'s>, is_root: bool, draft: &mut Draft) -> Result<(), Refusal> {
+    fn form(&mut self, form: &Form<'s>, is_root: bool, draft: &mut Draft) -> Result<(), Overrun> {
         match form {
             Form::Any => {}
             Form::Never if self.dialect.keywords.is_none() => draft.set("not", Keywords::new()),
@@ -194,7 +231,8 @@ impl<'s> Writer<'_, 's> {
             }
             Form::Embedded(declared) => {
                 draft.set("type", "string");
-                draft.remarks.push(self.embedded(*declared));
+                let words = self.embedded(*declared);
+                draft.remarks.push(words);
             }
         }
         Ok(())

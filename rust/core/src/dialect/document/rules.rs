@@ -5,14 +5,28 @@ use serde_json::Value;
 use super::{Draft, Writer};
 use crate::dialect::features::Root;
 use crate::dialect::fit::is_fit;
+use crate::dialect::trim;
 use crate::schema::keywords::{self, Keywords, Role};
-use crate::schema::{definitions_used, prose};
+use crate::schema::{definition, prose};
 use crate::shape::{Form, Kinds, Shape, ShapeId};
 
 impl<'s> Writer<'_, 's> {
-    pub(super) fn embedded(&self, declared: ShapeId) -> String {
-        let mut schema = self.shapes[declared].source.and_then(Value::as_object).cloned().unwrap_or_default();
-        schema.retain(|keyword, _| keywords::asserts(keyword));
+    pub(super) fn embedded(&mut self, declared: ShapeId) -> String {
+        let shape = &self.shapes[declared];
+        let is_definition = |name: &&str| {
+            let target = self.document.normal().and_then(|root| root["$defs"].get(name));
+            target.zip(shape.source).is_some_and(|(target, source)| std::ptr::eq(target, source))
+        };
+        let schema: Keywords = match shape.name.filter(|name| self.said.contains(name)).filter(is_definition) {
+            Some(name) => keywords::object([("$ref", format!("#/$defs/{name}").into())]),
+            None => {
+                let asserting = shape.source.and_then(Value::as_object).into_iter().flatten();
+                asserting
+                    .filter(|(keyword, _)| keywords::asserts(keyword))
+                    .map(|(keyword, value)| (keyword.clone(), value.clone()))
+                    .collect()
+            }
+        };
         match self.shapes.kinds(declared) {
             Kinds::ALL if schema.is_empty() => "Any value, written as JSON text inside this string.".into(),
             kinds if schema.keys().all(|keyword| keyword == "type") => {
@@ -22,21 +36,32 @@ impl<'s> Writer<'_, 's> {
         }
     }
 
-    /// A phrase for `schema`, with the definitions that it needs where those are of a size worth reading.
-    pub(super) fn in_words(&self, schema: Keywords, phrase: impl Fn(&Keywords) -> String) -> String {
+    /// A phrase for `schema`, with the definitions that it needs where those are of a size worth reading. Each
+    /// definition is given once in a document.
+    pub(super) fn in_words(&mut self, schema: Keywords, phrase: impl Fn(&Keywords) -> String) -> String {
         const LONGEST: usize = 4000;
         let mut schema = Value::from(schema);
-        let used = self.document.normal().map(|root| definitions_used(root, &schema)).unwrap_or_default();
-        let mut room = LONGEST;
-        let fitting = used.into_iter().map_while(|(name, target)| {
-            room = room.checked_sub(target.to_string().len())?;
-            Some((name.to_owned(), target.clone()))
-        });
-        let definitions: Keywords = fitting.collect();
+        let root = self.document.normal().unwrap_or(&Value::Null);
+        let (mut definitions, mut room, mut is_elsewhere) = (Keywords::new(), LONGEST, false);
+        let mut pending = vec![&schema];
+        while let Some(part) = pending.pop() {
+            pending.extend(part.as_object().into_iter().flat_map(keywords::children).map(|(_, child)| child));
+            let Some((name, target)) = definition(root, &part["$ref"]) else { continue };
+            if self.said.contains(name) {
+                is_elsewhere |= !definitions.contains_key(name);
+            } else if let Some(left) = room.checked_sub(*self.sizes.entry(name).or_insert_with(|| trim::bytes(target)))
+            {
+                room = left;
+                self.said.insert(name);
+                definitions.insert(name.into(), target.clone());
+                pending.push(target);
+            }
+        }
         if !definitions.is_empty() {
             schema["$defs"] = definitions.into();
         }
-        self.document.publish(&schema).as_object().map(phrase).unwrap_or_default()
+        let words = self.document.publish(&schema).as_object().map(phrase).unwrap_or_default();
+        if is_elsewhere { words + " (with the $defs in an earlier description)" } else { words }
     }
 
     fn takes(&self, keyword: &str) -> bool {
@@ -74,12 +99,22 @@ impl<'s> Writer<'_, 's> {
                     );
                 }
                 _ if self.takes(keyword) => draft.set(keyword, value.clone()),
+                ("title", _) if shape.keyword("description").is_none() && self.says_more_than_its_key(value) => {
+                    self.trail.note("title is said in the description");
+                    draft.remarks.extend(value.as_str().map(str::to_owned));
+                }
                 ("contentEncoding" | "contentMediaType", _) => {
                     draft.expected.push(format!("{} content", value.as_str().unwrap_or_default()))
                 }
                 _ => self.trail.note(format!("the annotation {keyword} is left out")),
             }
         }
+    }
+
+    /// Many a title is only made from the name of its property.
+    fn says_more_than_its_key(&self, title: &Value) -> bool {
+        let letters = |text: &str| text.to_lowercase().replace(|character: char| !character.is_alphanumeric(), "");
+        self.trail.path.last().zip(title.as_str()).is_some_and(|(key, title)| letters(key) != letters(title))
     }
 
     pub(super) fn constraint(&mut self, keyword: &str, value: &Value, draft: &mut Draft) {
@@ -108,7 +143,8 @@ impl<'s> Writer<'_, 's> {
     }
 
     pub(super) fn rules(&mut self, id: ShapeId, is_root: bool, draft: &mut Draft) {
-        for rule in &self.shapes[id].rules {
+        let shapes = self.shapes;
+        for rule in &shapes[id].rules {
             let is_kept = (!is_root || self.dialect.root == Root::Object)
                 && is_fit(&rule.schema, self.dialect, false)
                 && !rule.schema.keys().any(|keyword| draft.schema.contains_key(keyword))

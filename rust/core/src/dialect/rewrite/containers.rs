@@ -1,12 +1,14 @@
 //! Tuples, maps and objects, where a dialect lacks them or their names.
 
-use ahash::AHashSet;
+use ahash::{AHashMap, AHashSet};
 use serde_json::Value;
 
 use super::{Attempted, Rewriter};
 use crate::dialect::{EACH, Refusal};
 use crate::schema::keywords;
-use crate::shape::{ANY, Array, Assembly, Form, NEVER, Object, Presence, Property, Rule, Shape, ShapeId, Union};
+use crate::shape::{
+    ANY, Array, Assembly, Form, Kinds, Logic, NEVER, Object, Presence, Property, Rule, Shape, ShapeId, Test, Union,
+};
 
 impl<'s> Rewriter<'_, 's> {
     pub(super) fn array(&mut self, mut array: Array, shape: &mut Shape<'s>) -> Attempted<'s> {
@@ -60,7 +62,8 @@ impl<'s> Rewriter<'_, 's> {
             return Ok(Err(("the tuple has untyped items", "fix its length with minItems and maxItems")));
         };
         self.trail.note("the tuple has no fixed length, so it is sent as a plain array");
-        shape.rules.push(Rule::new(keywords::object([("prefixItems", prefix), ("items", rest)])));
+        let in_order = Logic::Test(Test::Fits(self.shapes.push(Shape::of(Form::Array(array.clone())))));
+        shape.rules.push(Rule::of(keywords::object([("prefixItems", prefix), ("items", rest)]), in_order));
         let members = array.prefix.iter().copied().chain([array.rest]).collect();
         let items = self.shapes.push(Shape::of(Form::Union(Union { members, ..Union::default() })));
         let rest = self.within(EACH, array.min == 0, items)?;
@@ -76,8 +79,36 @@ impl<'s> Rewriter<'_, 's> {
             return Ok(Err(("the object has no properties", "declare its properties or the type of its values")));
         }
         self.trail.note(r#"the map is sent as an array of {"key", "value"}"#);
-        let key = object.keys.unwrap_or_else(|| self.shapes.push(Shape::of(Form::String)));
-        Ok(Ok(Form::Pairs { key: self.shape(key)?, value: self.within(EACH, true, values)? }))
+        self.pairs(object.keys, values).map(Ok)
+    }
+
+    fn pairs(&mut self, keys: Option<ShapeId>, values: ShapeId) -> Result<Form<'s>, Refusal> {
+        let key = keys.unwrap_or_else(|| self.shapes.push(Shape::of(Form::String)));
+        self.depth += 1;
+        let pairs = Form::Pairs { key: self.shape(key)?, value: self.within(EACH, true, values)? };
+        self.depth -= 1;
+        Ok(pairs)
+    }
+
+    pub(super) fn offers_extras(&self) -> bool {
+        self.attempt.allows_extras
+    }
+
+    /// The pairs that carry the other keys of a closed object, if its schema says what their values are.
+    fn overflow(&mut self, object: &Object<'s>) -> Result<Option<ShapeId>, Refusal> {
+        let Some(values) = Some(object.rest).filter(|&rest| !self.shapes.is_any(rest)).or(object.implied_rest) else {
+            return Ok(None);
+        };
+        let has_room = self.attempt.horizon.is_none_or(|horizon| self.depth + 3 <= horizon);
+        let can_be_said = self.attempt.json_strings || !self.shapes.is_any(values);
+        if !self.offers_extras() || !has_room || !can_be_said || self.shapes.kinds(values) == Kinds::NONE {
+            return Ok(None);
+        }
+        self.attempt.has_extras = true;
+        self.depth += 1;
+        let pairs = self.pairs(object.keys, values)?;
+        self.depth -= 1;
+        Ok(Some(self.shapes.push(Shape::of(pairs))))
     }
 
     pub(super) fn object(
@@ -90,8 +121,12 @@ impl<'s> Rewriter<'_, 's> {
         if !self.dialect.maps && self.shapes.is_any(object.rest) {
             object.properties.append(&mut object.conditional);
         }
+        let mut overflow = None;
         if self.dialect.closes_objects && is_open {
-            self.trail.note("the object is closed: only its declared keys can be sent");
+            overflow = self.overflow(&object)?;
+            if overflow.is_none() {
+                self.trail.note("the object is closed: only its declared keys can be sent");
+            }
             (object.rest, object.keys) = (NEVER, None);
         } else if self.dialect.maps {
             object.rest = self.within(EACH, true, object.rest)?;
@@ -108,7 +143,17 @@ impl<'s> Rewriter<'_, 's> {
             }
         }
         self.rename(&mut object, shape);
-        self.paths.extend(self.dialect.requires_every_key.then(|| (id, self.trail.path.clone())));
+        if let Some(pairs) = overflow {
+            let mut key = String::from("other_keys");
+            while object.on_wire(&key).is_some() || object.forbidden.iter().any(|name| *name == key) {
+                key.push('_');
+            }
+            self.trail.note(format!(r#"the other keys are sent in {key:?}, as an array of {{"key", "value"}}"#));
+            object.overflow = Some((key, pairs));
+        }
+        if self.dialect.requires_every_key {
+            self.site(id, false);
+        }
         Ok(object)
     }
 
@@ -120,8 +165,9 @@ impl<'s> Rewriter<'_, 's> {
         let aliases = shape.binding.iter().flat_map(|binding| &binding.aliases).map(|(alias, _)| alias.to_string());
         let names = object.properties.iter().map(|property| &property.name).chain(&object.forbidden);
         let mut taken: AHashSet<String> = names.map(|name| name.to_string()).chain(aliases).collect();
+        let mut tried = AHashMap::new();
         for property in object.properties.iter_mut().filter(|property| !rule.accepts(&property.name)) {
-            let renamed = rule.respell(&property.name, |candidate| taken.contains(candidate));
+            let renamed = rule.respell_among(&property.name, |candidate| taken.contains(candidate), &mut tried);
             self.trail.path.push(property.name.to_string());
             self.trail.note(format!("the name is not accepted, so it is sent as {renamed:?}"));
             self.trail.path.pop();

@@ -2,30 +2,31 @@
 
 use serde_json::Value;
 
-use super::wrapper;
+use super::{Site, wrapper};
 use crate::dialect::Trail;
 use crate::shape::{Form, Kinds, Presence, Shape, ShapeId, Shapes};
 
 /// Null stands for an absent key. Where null is also a value that differs from absence, values go into a box.
-pub(super) fn require_every_key(shapes: &mut Shapes<'_>, paths: &[(ShapeId, Vec<String>)], trail: &mut Trail<'_>) {
-    for (id, path) in paths {
-        let Form::Object(object) = &shapes[*id].form else { continue };
+///
+/// A schema with slips may have been made nullable by mending it, so there a value is also read without its box.
+pub(super) fn require_every_key(shapes: &mut Shapes<'_>, sites: &[Site], has_slips: bool, trail: &mut Trail<'_>) {
+    for site in sites {
+        let Form::Object(object) = &shapes[site.id].form else { continue };
         let mut properties = object.properties.clone();
-        trail.path.clone_from(path);
         for property in properties.iter_mut().filter(|property| property.presence == Presence::Optional) {
             property.presence = Presence::NullIsAbsent;
-            trail.path.push(property.name.to_string());
-            if !shapes.kinds(property.shape).meets(Kinds::NULL) {
-                trail.note("optional, so it is sent as required and nullable; null is read as absent");
+            let message = if !shapes.kinds(property.shape).meets(Kinds::NULL) {
+                "optional, so it is sent as required and nullable; null is read as absent"
             } else if default(shapes, property.shape).is_some_and(Value::is_null) {
-                trail.note("null is read as absent, which gives the default null; use UpdateDTO to tell the two apart");
+                "null is read as absent, which gives the default null; use UpdateDTO to tell the two apart"
             } else {
-                trail.note(r#"optional and nullable, so null is read as absent and a value is sent as {"value": ...}"#);
-                property.shape = shapes.push(Shape::of(wrapper("value", property.shape)));
-            }
-            trail.path.pop();
+                let also_read = has_slips.then_some(property.shape);
+                property.shape = shapes.push(Shape { also_read, ..Shape::of(wrapper("value", property.shape)) });
+                r#"optional and nullable, so null is read as absent and a value is sent as {"value": ...}"#
+            };
+            site.note(trail, Some(&property.name), message);
         }
-        if let Form::Object(object) = &mut shapes[*id].form {
+        if let Form::Object(object) = &mut shapes[site.id].form {
             object.properties = properties;
         }
     }

@@ -1,0 +1,58 @@
+//! Keys that no schema declares. The same few come again and again, so each is made and hashed once.
+
+use pyo3::prelude::*;
+use toolwire_core::json::Str;
+use toolwire_core::run::Aborted;
+
+use super::new_string;
+
+/// A string that may be shared with earlier keys.
+#[inline(always)]
+pub fn new_key<'py>(py: Python<'py>, name: Str<'_>) -> Result<Bound<'py, PyAny>, Aborted> {
+    #[cfg(not(Py_GIL_DISABLED))]
+    if name.is_ascii() && name.as_str().len() <= cache::LONGEST {
+        return cache::get(py, name);
+    }
+    new_string(py, name)
+}
+
+#[cfg(not(Py_GIL_DISABLED))]
+mod cache {
+    use std::cell::Cell;
+
+    use super::*;
+    use crate::raw::text_of;
+
+    pub const LONGEST: usize = 64;
+    const SLOTS: usize = 2048;
+
+    /// A key that lands on a taken slot replaces what is there.
+    struct Slots([Cell<Option<Py<PyAny>>>; SLOTS]);
+
+    // SAFETY: the slots are used only with the GIL, and nothing releases it in between.
+    unsafe impl Sync for Slots {}
+
+    static KEYS: Slots = Slots([const { Cell::new(None) }; SLOTS]);
+
+    /// From the length and the bytes at both ends, which is where keys differ.
+    #[inline(always)]
+    fn slot_of(name: &[u8]) -> usize {
+        let word = match (name.first_chunk(), name.last_chunk()) {
+            (Some(&first), Some(&last)) => u64::from_le_bytes(first) ^ u64::from_le_bytes(last).rotate_left(29),
+            _ => name.iter().fold(0, |word, &byte| word << 8 | u64::from(byte)),
+        };
+        ((word ^ name.len() as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - SLOTS.ilog2())) as usize
+    }
+
+    #[inline(always)]
+    pub fn get<'py>(py: Python<'py>, name: Str<'_>) -> Result<Bound<'py, PyAny>, Aborted> {
+        let slot = &KEYS.0[slot_of(name.as_str().as_bytes())];
+        let known = slot.take().map(|key| key.into_bound(py));
+        let key = match known.filter(|key| text_of(key).is_some_and(|text| text.as_str() == name.as_str())) {
+            Some(key) => key,
+            None => new_string(py, name)?,
+        };
+        slot.set(Some(key.clone().unbind()));
+        Ok(key)
+    }
+}
