@@ -12,15 +12,14 @@ from typing_inspection import typing_objects
 from toolwire._declarations.annotations import (
     Variables,
     is_field_info,
-    is_union,
     resolve,
     substitute,
     unwrap,
     variables_by_class,
 )
 from toolwire._declarations.field import UNSTATED, Field
+from toolwire._declarations.injected import is_injected
 from toolwire._errors import SchemaError
-from toolwire._tags import ToolMeta
 
 
 def is_function(owner: object) -> bool:
@@ -125,7 +124,7 @@ def parameters_of(function: Any) -> Iterator[Field]:
         if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD) or name in bound:
             continue
         annotation = _function_hint(function, name, parameter.annotation)
-        bare, metadata = unwrap(annotation)
+        _, metadata = unwrap(annotation)
         default = UNSTATED if parameter.default is parameter.empty else parameter.default
         infos = list(filter(is_field_info, [default, *reversed(metadata)]))
         if default is UNSTATED:
@@ -136,5 +135,5 @@ def parameters_of(function: Any) -> Iterator[Field]:
             annotation=annotation,
             has_default=default is not UNSTATED,
             default=default,
-            injected=ToolMeta in (get_args(bare) if is_union(bare) else (bare,)),
+            injected=is_injected(annotation, default),
         )
