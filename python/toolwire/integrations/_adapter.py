@@ -1,71 +1,101 @@
-"""What the framework adapters share: anything they accept becomes a `Tool`, and a call becomes a `Reply`."""
+"""What the adapters share: anything that they accept becomes a `Tool` that their framework can call."""
 
 import inspect
-from collections.abc import Callable
-from dataclasses import replace
-from typing import Any, NamedTuple
+import json
+from base64 import b64encode
+from collections.abc import Callable, Mapping
+from mimetypes import guess_extension
+from typing import Any, TypeVar
 
-from toolwire import ValidationError, tool_for
-from toolwire._tags import ToolMeta
-from toolwire.toolbox._mcp_result import mcp_texts
-from toolwire.toolbox._operation import Operation, operation_of
-from toolwire.toolbox._runners import ASYNC, Runner
-from toolwire.toolbox._sources.function import Callee, FunctionHandler
-from toolwire.toolbox._sources.handler import Handler
-from toolwire.toolbox._tool import NEUTRAL, Settings, Tool
+from toolwire import SchemaError
+from toolwire.toolbox import Host, Media, Reply, Tool, Toolbox
+from toolwire.toolbox._create import tool_of
+
+T = TypeVar("T")
 
 Execute = Callable[..., Any]
-
-
-class Reply(NamedTuple):
-    data: Any
-    text: str
-    failed: bool
-    bad_arguments: bool
+MetaOf = Callable[[Any], Any]
 
 
 class Adapter:
     """A tool in one dialect: by default the neutral one, which a framework then rewrites for its model."""
 
-    def __init__(self, tool: Tool, provider: str | None = None) -> None:
+    def __init__(self, tool: Tool, host: Host, meta: MetaOf | None, provider: str | None = None) -> None:
+        check_supplied(tool, host)
         self.tool = tool
+        self.host = host
+        self.meta_of = meta
+        self.injected = [each for each in tool.injected if each.framework == host.framework]
         # Frameworks pass arguments as an object, and the plain OpenAI dialect wraps any other root in one.
-        self._provider = provider or (NEUTRAL if tool.parameters.get("type") == "object" else "openai")
-        self.parameters: dict[str, Any] = tool._spec(self._provider).parameters
+        self.provider = provider or ("json-schema" if tool.parameters.get("type") == "object" else "openai")
+        self.parameters: dict[str, Any] = tool.spec(self.provider).parameters
 
-    async def call(self, arguments: Any, call_id: str | None, runner: Runner = ASYNC) -> Reply:
-        tool, meta = self.tool, None if call_id is None else {"tool_call_id": call_id}
-        outcome = await tool._attempt(arguments, meta, self._provider, runner)
-        answer = await tool._present(outcome, runner)
-        data, text = answer.data, answer.text
-        if tool._settings.result_formatter == "mcp":
-            data = text = "\n\n".join(mcp_texts(answer, tool._handler.operation))
-        return Reply(data, text, answer.failed, isinstance(outcome.value, ValidationError))
-
-
-class _DeclarationHandler(Handler):
-    def __init__(self, declaration: Any, operation: Operation, execute: Execute) -> None:
-        self.declaration = declaration
-        self.operation = operation
-        self._callee = Callee(execute)
-        self.returns = self._callee.returns
-
-    async def run(self, arguments: Any, meta: ToolMeta, runner: Runner) -> Any:
-        return await self._callee.call(runner, [arguments], self._callee.injected(meta))
+    async def call(
+        self, arguments: Any, call_id: str | None, context: Any, supplied: Mapping[str, Any] | None = None
+    ) -> Reply:
+        """Without `supplied`, each injected parameter gets the context."""
+        if supplied is None:
+            supplied = {each.name: context for each in self.injected}
+        meta = with_call_id(await call_meta(self.meta_of, context), call_id)
+        return await self.tool.reply(arguments, meta, provider=self.provider, host=self.host, supplied=supplied)
 
 
-def as_tool(source: Any, name: str | None, description: str | None, execute: Execute | None) -> Tool:
+def adapt(
+    source: Any,
+    name: str | None,
+    description: str | None,
+    execute: Execute | None,
+    make: Callable[[Tool], T],
+    provider: str = "json-schema",
+) -> T | list[T]:
+    """`make` of the tool that `source` is or declares; for a toolbox, of each tool that `provider` can be offered."""
+    if not isinstance(source, Tool | Toolbox):
+        return make(tool_of(source, name, description, execute))
+    if (name, description, execute) != (None, None, None):
+        raise TypeError("a toolbox's tool has its own name, description and handler")
     if isinstance(source, Tool):
-        if (name, description, execute) != (None, None, None):
-            raise TypeError("a toolbox's tool has its own name, description and handler")
-        return source
+        return make(source)
+    return [make(tool) for tool in source.offered(provider)]
 
-    neutral = tool_for(source, NEUTRAL, name, description=description)
-    operation = operation_of(source) or Operation()
-    if description is not None or not operation.text:
-        operation = replace(operation, tool_description=neutral.get("description"))
-    if execute is not None:
-        return Tool(neutral.name, _DeclarationHandler(source, operation, execute), Settings())
-    if inspect.isroutine(source):
-        return Tool(neutral.name, FunctionHandler(source, operation), Settings())
-    raise TypeError(f"{neutral.name} needs execute=, a function that takes the validated arguments")
+
+def check_supplied(tool: Tool, host: Host) -> None:
+    for each in tool.injected:
+        if each.required and each.framework != host.framework:
+            raise SchemaError(
+                f"{tool.name}: the parameter {each.name} is for {each.framework} to supply, and {host.framework} cannot"
+            )
+
+
+async def call_meta(meta_of: MetaOf | None, context: Any) -> Mapping[str, Any] | None:
+    meta: Any = None if meta_of is None else meta_of(context)
+    return await meta if inspect.isawaitable(meta) else meta  # type: ignore[no-any-return]
+
+
+def with_call_id(meta: Mapping[str, Any] | None, call_id: str | None) -> Mapping[str, Any] | None:
+    return meta if call_id is None else {**(meta or {}), "tool_call_id": call_id}
+
+
+def base64_of(media: Media) -> str:
+    return b64encode(media.data).decode()
+
+
+def file_name(media: Media) -> str:
+    """OpenAI takes no document without one."""
+    return f"result{guess_extension(media.media_type) or ''}"
+
+
+def _is_shown(media: Media) -> bool:
+    """Whether models take it in a tool result. Another type would have the whole request refused."""
+    return media.media_type in ("image/png", "image/jpeg", "image/gif", "image/webp", "application/pdf")
+
+
+def parts_of(reply: Reply) -> list[str | Media]:
+    """The reply's text and media, where it has media that a model takes; else nothing."""
+    parts = reply.parts
+    if not any(isinstance(part, Media) and _is_shown(part) for part in parts):
+        return []
+    return [part if isinstance(part, str) or _is_shown(part) else _described(part) for part in parts]
+
+
+def _described(media: Media) -> str:
+    return json.dumps({"media_type": media.media_type, "size": len(media.data)})

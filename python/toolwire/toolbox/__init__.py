@@ -2,9 +2,12 @@
 
 from toolwire._errors import ToolError
 from toolwire._results import Media
+from toolwire.toolbox._call import ToolCall
 from toolwire.toolbox._create import create_llm_tools
+from toolwire.toolbox._host import Host
 from toolwire.toolbox._modules import omit, pick
 from toolwire.toolbox._operation import operation
+from toolwire.toolbox._reply import Reply
 from toolwire.toolbox._router import Router
 from toolwire.toolbox._sources.openapi.app import app_module
 from toolwire.toolbox._sources.openapi.rpc import rpc_module
@@ -12,9 +15,12 @@ from toolwire.toolbox._tool import Tool
 from toolwire.toolbox._toolbox import Toolbox
 
 __all__ = [
+    "Host",
     "Media",
+    "Reply",
     "Router",
     "Tool",
+    "ToolCall",
     "ToolError",
     "Toolbox",
     "app_module",

@@ -1,19 +1,33 @@
 """From modules to a toolbox."""
 
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any, Literal
+import inspect
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from typing import Any, Literal, NamedTuple
 
-from toolwire import SchemaError
+from toolwire import SchemaError, tool_for
 from toolwire._tags import ToolMeta
+from toolwire.toolbox._call import Middleware
 from toolwire.toolbox._modules import members_of
 from toolwire.toolbox._names import portable_names
 from toolwire.toolbox._operation import Operation, operation_of
 from toolwire.toolbox._router import Router
-from toolwire.toolbox._sources.function import FunctionHandler
-from toolwire.toolbox._sources.openapi.init import Init, InitSource
-from toolwire.toolbox._sources.openapi.method import RpcMethod
-from toolwire.toolbox._tool import Settings, Tool, logger
+from toolwire.toolbox._settings import Settings
+from toolwire.toolbox._sources.function import FunctionHandler, FunctionSource
+from toolwire.toolbox._sources.handler import Source
+from toolwire.toolbox._sources.nested import NestedSource
+from toolwire.toolbox._tool import NEUTRAL, Tool, logger
 from toolwire.toolbox._toolbox import Toolbox
+
+
+class _Offer(NamedTuple):
+    """A member of a module that is meant to be a tool."""
+
+    module: str
+    key: str
+    source: Source
+    options: Mapping[str, Any]
 
 
 def create_llm_tools(
@@ -26,12 +40,16 @@ def create_llm_tools(
     result_formatter: Literal["mcp"] | Callable[[Tool, Any], Any] | None = None,
     router: Router | None = None,
     lax: bool = False,
+    middleware: Iterable[Middleware] = (),
+    timeout: float | None = None,
+    max_result_chars: int | None = None,
 ) -> Toolbox:
     """Make a tool named `{module}_{handler}` of every described handler.
 
     Args:
-        modules: By name: an object, a class, a Python module, a mapping of callables, an `rpc_module` or an
-            `app_module`; or one of these paired with `{"init": ...}`, which is added to its HTTP requests.
+        modules: By name: an object, a class, a Python module, a mapping of callables, a toolbox or its tools, an
+            `rpc_module`, `app_module` or `mcp_module`; or a module paired with `{"init": ...}`, which is added to its
+            HTTP requests.
         meta: Context for handlers, under that of each call. The model never sees it.
         caller: Runs a validated call in place of its handler.
         on_execute: Told of each result.
@@ -39,42 +57,116 @@ def create_llm_tools(
         result_formatter: `"mcp"`, or a function of the tool and its result or error.
         router: Lets `specs` choose tools by a query.
         lax: Accept arguments as `assert_dto(..., lax=True)` does.
+        middleware: Async functions of `(call, meta, proceed)` around every call, the first outermost. A `ToolError`
+            of theirs goes to the model, and any other exception of their own to the caller.
+        timeout: Seconds for one run of a handler, after which the call is a `ToolError`.
+        max_result_chars: The model reads this much of a longer result, and how much was left out.
     """
-    if not (result_formatter in (None, "mcp") or callable(result_formatter)):
-        raise ValueError(f'result_formatter must be None, "mcp" or a callable, not {result_formatter!r}')
-    settings = Settings({} if meta is None else meta, caller, on_execute, on_error, result_formatter, lax)
-    found = {(prefix, name): offer for prefix, entry in modules.items() for name, offer in _offers(entry)}
-    undescribed = {
-        key for key, (member, details, _) in found.items() if isinstance(member, RpcMethod) and not details.text
-    }
-    if undescribed:
-        logger.warning(
-            "HTTP operations left out for lack of a summary or description: %d; "
-            "include_undescribed=True (--include-undescribed on the command line) offers them",
-            len(undescribed),
-        )
-    offered = {key: offer for key, offer in found.items() if key not in undescribed}
-    tools, skipped = [], {}
-    for name, (member, details, init) in zip(portable_names(list(offered)), offered.values(), strict=True):
+    settings = Settings(
+        meta={} if meta is None else meta,
+        caller=caller,
+        on_execute=() if on_execute is None else (on_execute,),
+        on_error=() if on_error is None else (on_error,),
+        result_formatter=result_formatter,
+        lax=lax,
+        middleware=tuple(middleware),
+        timeout=timeout,
+        max_result_chars=max_result_chars,
+    )
+    offers, undescribed, skipped = [], [], {}
+    for module, entry in modules.items():
+        for offer in _offers(module, entry):
+            # A function may yet have a docstring.
+            is_described = offer.source._operation.text or not offer.source._is_foreign
+            (offers if is_described else undescribed).append(offer)
+        if isinstance(entry, Toolbox):
+            left_out = entry.skipped.keys() - {tool.name for tool in entry}
+            skipped |= {f"{module}_{name}" if module else name: entry.skipped[name] for name in sorted(left_out)}
+
+    tools, without_tool = [], {offer.module: "none of its handlers has a description" for offer in undescribed + offers}
+    with_tool = set()
+    for name, offer in zip(_names(offers), offers, strict=True):
         try:
-            handler = member._handler(init) if isinstance(member, RpcMethod) else FunctionHandler(member, details)
-            if handler.operation.text:
-                tools.append(Tool(name, handler, settings))
+            handler = offer.source._handler(offer.options)
+            if not handler.operation.text:
+                undescribed.append(offer)
+                continue
+            tools.append(Tool(name, handler, offer.source._settings(settings)))
+            with_tool.add(offer.module)
         except SchemaError as error:
-            if not isinstance(member, RpcMethod):
+            if not offer.source._is_foreign:
                 error.add_note(f"in the tool {name}")
                 raise
             skipped[name] = str(error)
-    return Toolbox(tools, skipped, router)
+            without_tool[offer.module] = f"see toolbox.skipped, which has {name}: {error}"
+
+    _warn_of_undescribed(undescribed)
+    for module, reason in without_tool.items():
+        if module not in with_tool:
+            logger.warning("the module %r gives no tool: %s", module, reason)
+    return Toolbox(tools, skipped, router, settings)
 
 
-def _offers(entry: Any) -> Iterator[tuple[str, tuple[Any, Operation, InitSource]]]:
-    """The members of one module that may become tools."""
-    module, options = entry if type(entry) is tuple and len(entry) == 2 else (entry, {})
+def tool_of(source: Any, name: str | None, description: str | None, execute: Callable[..., Any] | None) -> Tool:
+    """A tool outside any toolbox: of a function, or of another declaration and the function that takes its DTO."""
+    operation = operation_of(source) or Operation()
+    if execute is not None:
+        operation = replace(operation, parameters=source if operation.parameters is None else operation.parameters)
+    elif inspect.isroutine(source) and operation.parameters is not None:
+        name = name or operation.name or source.__name__
+        operation = FunctionSource(source, operation)._handler({}).operation
+    declaration = source if operation.parameters is None else operation.parameters
+    neutral = tool_for(declaration, NEUTRAL, name or operation.name, description=description)
+    if execute is None and not inspect.isroutine(source):
+        raise TypeError(f"{neutral.name} needs execute=, a function that takes the validated arguments")
+    if description is not None or not operation.text:
+        operation = replace(operation, tool_description=neutral.get("description"))
+    return Tool(neutral.name, FunctionHandler(source if execute is None else execute, operation), Settings())
+
+
+def _offers(module: str, entry: Any) -> list[_Offer]:
+    is_pair = type(entry) is tuple and len(entry) == 2 and not isinstance(entry[1], Tool)
+    content, options = entry if is_pair else (entry, {})
     if not isinstance(options, Mapping) or options.keys() - {"init"}:
         raise TypeError('a module can be paired with {"init": ...} only')
-    init = Init.source(options.get("init"))
-    for name, member in members_of(module).items():
-        details = member._operation if isinstance(member, RpcMethod) else operation_of(member)
-        if details is not None and not details.tool_disable:
-            yield name, (member, details, init)
+    members = members_of(content)
+    sources = {key: source for key, member in members.items() if (source := _source_of(member)) is not None}
+    offers = [_Offer(module, key, each, options) for key, each in sources.items() if not each._operation.tool_disable]
+    if not offers:
+        unmarked = f"none of its callables has @operation: {_some(list(members))}" if members else "it is empty"
+        logger.warning("the module %r gives no tool: %s", module, "every handler is disabled" if sources else unmarked)
+    return offers
+
+
+def _source_of(member: Any) -> Source | None:
+    if isinstance(member, Source):
+        return member
+    if isinstance(member, Tool):
+        return NestedSource(member)
+    operation = operation_of(member)
+    return None if operation is None else FunctionSource(member, operation)
+
+
+def _names(offers: list[_Offer]) -> list[str]:
+    """A name that was chosen stays as it is, and the others keep clear of it."""
+    chosen = [offer.source._name(offer.module, offer.key) for offer in offers]
+    taken: set[str] = set()
+    for name in filter(None, chosen):
+        if name in taken:
+            raise SchemaError(f"two tools are named {name!r}")
+        taken.add(name)
+    unnamed = [(offer.module, offer.key) for offer, name in zip(offers, chosen, strict=True) if name is None]
+    derived = iter(portable_names(unnamed, taken))
+    return [name or next(derived) for name in chosen]
+
+
+def _warn_of_undescribed(offers: list[_Offer]) -> None:
+    by_warning = defaultdict(list)
+    for offer in offers:
+        by_warning[offer.source._undescribed].append(f"{offer.module}_{offer.key}")
+    for warning, names in by_warning.items():
+        logger.warning("%s", warning.format(count=len(names), names=_some(names)))
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(map(str, names[:10])) + (f" and {len(names) - 10} more" if len(names) > 10 else "")

@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from functools import lru_cache
+from itertools import islice
 from typing import Any
 
 import bm25s
@@ -36,14 +37,16 @@ class Index:
         if embed is not None:
             self._vectors = _unit_vectors(embed, [" ".join(pair) for pair in texts])
 
-    def best(self, query: str, k: int) -> list[Tool]:
+    def best(self, query: str, k: int, among: Container[str]) -> list[Tool]:
+        """The `k` best of the tools whose names are in `among`."""
         by_stem, by_fragment = (_standardised(each.scores(query)) for each in self._lexical)
         scores = by_stem + by_fragment
         if self._embed is not None:
             similarities = self._vectors @ _unit_vectors(self._embed, [query])[0]
             scores = _standardised(scores) + _VECTOR_WEIGHT * _standardised(similarities)
         # A stable sort keeps ties in declared order, so that a repeated request hits the provider's prompt cache.
-        return [self._tools[position] for position in np.argsort(-scores, kind="stable")[:k]]
+        ranked = (self._tools[position] for position in np.argsort(-scores, kind="stable"))
+        return list(islice((tool for tool in ranked if tool.name in among), k))
 
 
 class _Bm25:

@@ -7,7 +7,9 @@ from difflib import get_close_matches
 from typing import Any, Self
 
 from toolwire.toolbox._operation import operation_of
-from toolwire.toolbox._sources.openapi.method import RpcMethod
+from toolwire.toolbox._sources.handler import Source
+from toolwire.toolbox._tool import Tool
+from toolwire.toolbox._toolbox import Toolbox
 
 Lifespan = Callable[[], AbstractAsyncContextManager[Any]]
 
@@ -68,9 +70,14 @@ def members_of(module: Any) -> Mapping[str, Any]:
         return module._members
     if isinstance(module, Mapping):
         return module
+    if isinstance(module, Toolbox | Tool):
+        return {tool.name: tool for tool in ([module] if isinstance(module, Tool) else module)}
+    if isinstance(module, list | tuple) and module and all(isinstance(tool, Tool) for tool in module):
+        return _by_name(module)
     if module is None or isinstance(module, str | list | tuple | set) or inspect.isroutine(module):
         raise TypeError(
-            f"a module is an object, a class, a Python module or a mapping of callables, not a {type(module).__name__}"
+            "a module is an object, a class, a Python module, a mapping of callables or a toolbox, "
+            f"not a {type(module).__name__}"
         )
     # Read from the namespaces, because `getattr` on everything would run properties.
     is_class = inspect.isclass(module)
@@ -83,6 +90,14 @@ def members_of(module: Any) -> Mapping[str, Any]:
         for name, member in found.items()
         if operation_of(member) or (_is_routine(member) and not name.startswith("_"))
     }
+
+
+def _by_name(tools: Iterable[Tool]) -> dict[str, Tool]:
+    named: dict[str, Tool] = {}
+    for tool in tools:
+        if named.setdefault(tool.name, tool) is not tool:
+            raise ValueError(f"two tools of the module are named {tool.name!r}")
+    return named
 
 
 def _select(module: Any, names: Iterable[str], *, keep: bool) -> Module:
@@ -98,7 +113,7 @@ def _select(module: Any, names: Iterable[str], *, keep: bool) -> Module:
 
 
 def _is_routine(member: object) -> bool:
-    return inspect.isfunction(member) or isinstance(member, staticmethod | classmethod | RpcMethod)
+    return inspect.isfunction(member) or isinstance(member, staticmethod | classmethod | Source | Tool)
 
 
 def _takes_self(member: object) -> bool:

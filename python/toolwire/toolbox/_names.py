@@ -2,13 +2,18 @@
 
 import re
 from collections import Counter
+from collections.abc import Container
 from hashlib import sha256
 
 _MAX_LENGTH = 64
 _DIGEST_LENGTH = 8
 
 
-def portable_names(handlers: list[tuple[str, str]]) -> list[str]:
+def is_portable(name: str) -> bool:
+    return len(name) <= _MAX_LENGTH and re.fullmatch(r"[A-Za-z_][A-Za-z0-9_-]*", name) is not None
+
+
+def portable_names(handlers: list[tuple[str, str]], taken: Container[str]) -> list[str]:
     """A distinct name for each (module, handler), whatever their order and in every process."""
     declared = [f"{module}_{handler}" for module, handler in handlers]
     cleaned = [re.sub(r"[^A-Za-z0-9_-]+|^(?=[0-9-])", "_", name) for name in declared]
@@ -17,7 +22,7 @@ def portable_names(handlers: list[tuple[str, str]]) -> list[str]:
     for source, original, name in zip(handlers, declared, cleaned, strict=True):
         # A name that needed no cleaning wins over those that were cleaned into it.
         uses = declared_uses[name] if name == original else cleaned_uses[name]
-        if uses > 1 or len(name) > _MAX_LENGTH:
+        if uses > 1 or name in taken or len(name) > _MAX_LENGTH:
             digest = sha256(ascii(source).encode()).hexdigest()[:_DIGEST_LENGTH]
             name = f"{name[: _MAX_LENGTH - _DIGEST_LENGTH - 1]}_{digest}"
         names.append(name)

@@ -4,13 +4,23 @@ import functools
 import inspect
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self, TypeVar, overload
+
+from toolwire._errors import SchemaError
+from toolwire.toolbox._names import is_portable
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 _MARK = "__toolwire_operation__"
 _SENTENCE_END = re.compile(r"[.!?]?[ \t\r]*(\n|$)|[.!?] ")
+_ANNOTATIONS = {
+    "title": str,
+    "readOnlyHint": bool,
+    "destructiveHint": bool,
+    "idempotentHint": bool,
+    "openWorldHint": bool,
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +32,10 @@ class Operation:
     success_message: str | None = None
     error_message: str | None = None
     include_response: bool = True
+    name: str | None = None
+    timeout: float | None = None
+    annotations: Mapping[str, Any] = field(default_factory=dict)
+    parameters: Any = None
 
     @classmethod
     def from_openapi(cls, node: Mapping[str, Any]) -> Self:
@@ -59,6 +73,11 @@ def operation(
     success_message: str | None = None,
     error_message: str | None = None,
     include_response: bool = True,
+    *,
+    name: str | None = None,
+    timeout: float | None = None,
+    annotations: Any = None,
+    parameters: Any = None,
 ) -> Callable[[F], F]: ...
 def operation(
     summary: Any = None,
@@ -68,24 +87,53 @@ def operation(
     success_message: str | None = None,
     error_message: str | None = None,
     include_response: bool = True,
+    *,
+    name: str | None = None,
+    timeout: float | None = None,
+    annotations: Any = None,
+    parameters: Any = None,
 ) -> Any:
     """Offer a callable as a tool. It can still be called as before.
 
     The model reads `tool_description`, else `summary` and `description`, else the docstring. `success_message`,
     `error_message` and `include_response` shape MCP results.
+
+    Args:
+        name: The whole name of the tool, in place of `{module}_{handler}`.
+        timeout: Seconds for one run of the handler, in place of the toolbox's.
+        annotations: MCP's tool annotations, such as `{"readOnlyHint": True}`, or the SDK's `ToolAnnotations`.
+        parameters: Any declaration of the arguments. The handler then gets the DTO as its first argument.
     """
-    if not isinstance(summary, str | None):
-        return _mark(Operation(), summary)
-    details = Operation(
-        summary, description, tool_description, tool_disable, success_message, error_message, include_response
-    )
-    return functools.partial(_mark, details)
+    if name is not None and not is_portable(name):
+        raise SchemaError(f"a tool's name is up to 64 of A-Za-z0-9_- and starts with a letter or _, unlike {name!r}")
+    check_timeout(timeout)
+    function, summary = (None, summary) if isinstance(summary, str | None) else (summary, None)
+    texts = summary, description, tool_description, tool_disable, success_message, error_message
+    details = Operation(*texts, include_response, name, timeout, _checked_annotations(annotations), parameters)
+    return functools.partial(_mark, details) if function is None else _mark(details, function)
+
+
+def check_timeout(timeout: object) -> None:
+    if timeout is not None and not (isinstance(timeout, int | float) and timeout > 0):
+        raise ValueError(f"timeout must be None or a positive number of seconds, not {timeout!r}")
 
 
 def operation_of(member: object) -> Operation | None:
     """What `@operation` recorded on a function or method, if anything."""
     found = inspect.getattr_static(_underlying(member), _MARK, None)
     return found if isinstance(found, Operation) else None
+
+
+def _checked_annotations(given: Any) -> dict[str, Any]:
+    """A misspelt hint is refused, as middleware may decide by it which calls need approval."""
+    pairs = given.model_dump(by_alias=True) if hasattr(given, "model_dump") else given or {}
+    annotations = {key: value for key, value in pairs.items() if value is not None}
+    for key, value in annotations.items():
+        if key not in _ANNOTATIONS:
+            raise ValueError(f"there is no annotation {key!r}; choose from {', '.join(_ANNOTATIONS)}")
+        if not isinstance(value, _ANNOTATIONS[key]):
+            raise TypeError(f"the annotation {key} is a {_ANNOTATIONS[key].__name__}, not {value!r}")
+    return annotations
 
 
 def _opens_with(description: str, summary: str) -> bool:

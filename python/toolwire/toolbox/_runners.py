@@ -1,4 +1,4 @@
-"""Two ways to run a user's callable, so that `execute` and `execute_sync` share one body."""
+"""Ways to run a user's callable, so that `execute` and `execute_sync` share one body."""
 
 import asyncio
 import contextvars
@@ -6,35 +6,46 @@ import inspect
 import os
 import threading
 from collections.abc import Awaitable, Callable, Coroutine
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future
+from contextlib import suppress
+from functools import partial
+from queue import SimpleQueue
 from typing import Any, TypeVar
+
+from toolwire.toolbox._workers import Workers, fulfil
 
 T = TypeVar("T")
 
-_MAX_WORKERS = 40
+Job = Callable[[], Any]
 
 
 class Runner:
     """Runs callables for a coroutine on an event loop."""
 
-    async def work(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    def run(self, job: Job) -> Awaitable[Any]:
         """Call something that may block."""
-        if inspect.iscoroutinefunction(function):
-            return await function(*args, **kwargs)
-        context = contextvars.copy_context()
+        workers = _BACKGROUND.workers
+        submitted = workers.submit(partial(contextvars.copy_context().run, job))
+        future = asyncio.wrap_future(submitted)
+        future.add_done_callback(lambda _: workers.abandon(submitted) if future.cancelled() else None)
+        return future
 
-        def call() -> Any:
-            try:
-                return context.run(function, *args, **kwargs)
-            except StopIteration as stop:
-                # A future cannot hold one, and would never finish.
-                raise RuntimeError("the handler raised StopIteration") from stop
+    def wait(self, awaitable: Awaitable[T]) -> Awaitable[T]:
+        """Await something that needs an event loop."""
+        return awaitable
 
-        return await self.settle(await asyncio.wrap_future(_BACKGROUND.workers.submit(call)))
+    def on_loop(self, start: "Callable[[Runner], Awaitable[T]]") -> Awaitable[T]:
+        """Await async code that calls back into a runner, as middleware does."""
+        return start(self)
 
     async def settle(self, value: Any) -> Any:
         """The result of a call that may have been async."""
-        return await value if inspect.isawaitable(value) else value
+        return await self.wait(value) if inspect.isawaitable(value) else value
+
+    def is_cancelled(self) -> bool:
+        """Whether the caller's own task has been told to stop."""
+        task = asyncio.current_task()
+        return task is None or task.cancelling() > 0
 
 
 class BlockingRunner(Runner):
@@ -49,11 +60,54 @@ class BlockingRunner(Runner):
             return result
         raise AssertionError("a blocking call was suspended")
 
-    async def work(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-        return await self.settle(function(*args, **kwargs))
+    async def run(self, job: Job) -> Any:
+        return job()
 
-    async def settle(self, value: Any) -> Any:
-        return _BACKGROUND.wait(value) if inspect.isawaitable(value) else value
+    async def wait(self, awaitable: Awaitable[T]) -> T:
+        future = _BACKGROUND.start(awaitable)
+        try:
+            return future.result()
+        finally:
+            future.cancel()  # Stops the work after Ctrl-C.
+
+    async def on_loop(self, start: Callable[[Runner], Awaitable[T]]) -> T:
+        relay = _Relay()
+        future = _BACKGROUND.start(start(relay))
+        try:
+            relay.serve_until(future)
+            return future.result()
+        finally:
+            future.cancel()
+
+    def is_cancelled(self) -> bool:
+        return False
+
+
+class _Relay(Runner):
+    """Runs on the background loop, and hands sync code back to the thread that is waiting for it."""
+
+    def __init__(self) -> None:
+        self._jobs: SimpleQueue[tuple[Future[Any], Job] | None] = SimpleQueue()
+        self._is_served = True
+
+    def run(self, job: Job) -> Awaitable[Any]:
+        if not self._is_served:
+            return super().run(job)
+        future: Future[Any] = Future()
+        self._jobs.put((future, partial(contextvars.copy_context().run, job)))
+        return asyncio.wrap_future(future)
+
+    def serve_until(self, end: Future[Any]) -> None:
+        end.add_done_callback(self._close)
+        for future, job in iter(self._jobs.get, None):
+            if future.set_running_or_notify_cancel():
+                fulfil(future, job)
+                if isinstance(interrupt := future.exception(), KeyboardInterrupt):
+                    raise interrupt
+
+    def _close(self, _: object) -> None:
+        self._is_served = False
+        self._jobs.put(None)
 
 
 class _Background:
@@ -64,12 +118,12 @@ class _Background:
 
     def reset(self) -> None:
         # Not a loop's default executor: that has few threads, and name lookups wait for them too.
-        self.workers = ThreadPoolExecutor(_MAX_WORKERS, "toolwire")
+        self.workers = Workers()
         self._lock = threading.Lock()
         self._running: tuple[asyncio.AbstractEventLoop, threading.Thread] | None = None
 
-    def wait(self, awaitable: Awaitable[T]) -> T:
-        loop, thread = self._start()
+    def start(self, awaitable: Awaitable[T]) -> Future[T]:
+        loop, thread = self._loop()
         if thread is threading.current_thread():
             if inspect.iscoroutine(awaitable):
                 awaitable.close()
@@ -78,20 +132,23 @@ class _Background:
         async def result() -> T:
             return await awaitable
 
-        future = asyncio.run_coroutine_threadsafe(result(), loop)
-        try:
-            return future.result()
-        finally:
-            future.cancel()  # Stops the work after Ctrl-C.
+        return asyncio.run_coroutine_threadsafe(result(), loop)
 
-    def _start(self) -> tuple[asyncio.AbstractEventLoop, threading.Thread]:
+    def _loop(self) -> tuple[asyncio.AbstractEventLoop, threading.Thread]:
         with self._lock:
             if self._running is None:
                 loop = asyncio.new_event_loop()
-                thread = threading.Thread(target=loop.run_forever, name="toolwire", daemon=True)
+                thread = threading.Thread(target=_keep_running, args=[loop], name="toolwire", daemon=True)
                 thread.start()
                 self._running = loop, thread
             return self._running
+
+
+def _keep_running(loop: asyncio.AbstractEventLoop) -> None:
+    # A task that raises one of these stops its loop. The task keeps the exception for whoever awaits it.
+    while True:
+        with suppress(SystemExit, KeyboardInterrupt):
+            loop.run_forever()
 
 
 _BACKGROUND = _Background()

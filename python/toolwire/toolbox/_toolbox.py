@@ -1,18 +1,21 @@
 """A set of tools, offered to a provider and called by it."""
 
 import asyncio
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from toolwire import ToolSpec, ToolSpecRefusalError, _native
-from toolwire._native import Answer, Call, Table, Turn
+from toolwire import SchemaError, ToolSpec, ValidationError, _native
+from toolwire._native import Answer, Call, Issue, Table, Turn
 from toolwire._spec import PROVIDERS
 from toolwire._tools import Member, ToolSpecs, assemble
-from toolwire.toolbox._mcp_result import mcp_texts
+from toolwire.toolbox._attempt import attempt
+from toolwire.toolbox._call import ToolCall
 from toolwire.toolbox._router import Router
-from toolwire.toolbox._tool import Tool, logger
+from toolwire.toolbox._runners import ASYNC
+from toolwire.toolbox._settings import Settings
+from toolwire.toolbox._tool import ANY_RESULT, Tool, failed, logger
 
 if TYPE_CHECKING:
     from toolwire.toolbox._index import Index
@@ -23,13 +26,15 @@ _TRY_AGAIN = "Your last tool call was malformed, so nothing was run. Make the ca
 class Toolbox:
     """The tools of a back end. `create_llm_tools` makes one."""
 
-    def __init__(self, tools: list[Tool], skipped: dict[str, str], router: Router | None) -> None:
+    def __init__(self, tools: list[Tool], skipped: dict[str, str], router: Router | None, settings: Settings) -> None:
         self.tools = tools
         self.skipped = skipped
-        """Why each HTTP operation that was meant to be a tool is not one, by tool name."""
+        """Why each HTTP operation or MCP tool that was meant to be a tool is not one, by tool name."""
         self._by_name = {tool.name: tool for tool in tools}
         self._router = router
-        self._lax = any(tool._settings.lax for tool in tools)
+        self._settings = settings
+        self._lax = all(tool._settings.lax for tool in tools)
+        self._unfiltered: Toolbox | None = None
         self._tables: dict[str, Table] = {}
 
     def __repr__(self) -> str:
@@ -47,12 +52,24 @@ class Toolbox:
     def __len__(self) -> int:
         return len(self.tools)
 
+    def filter(self, predicate: Callable[[Tool], object]) -> "Toolbox":
+        """A toolbox of the tools that pass. Nothing is compiled or indexed again, so one can be made for each request."""
+        passed = Toolbox([tool for tool in self.tools if predicate(tool)], {}, self._router, self._settings)
+        passed.skipped = {name: why for name, why in self.skipped.items() if name in passed or name not in self}
+        passed._unfiltered = self if self._unfiltered is None else self._unfiltered
+        return passed
+
     def search(self, query: str, k: int | None = None) -> list[Tool]:
         """The `k` tools that fit `query` best, best first. `k` defaults to the router's."""
         router = self._router or Router()
         if k is not None:
             router = replace(router, k=k)
-        return self._index.best(query, router.k) if self.tools else []
+        whole = self if self._unfiltered is None else self._unfiltered
+        return whole._index.best(query, router.k, self._by_name) if self.tools else []
+
+    def offered(self, provider: str) -> list[Tool]:
+        """The tools that `provider` can be sent, whatever the limits of one request. The others go into `skipped`."""
+        return [tool for tool in self.tools if self._offer(tool, provider) is not None]
 
     def specs(self, provider: str, query: str | None = None) -> ToolSpecs:
         """What the provider's `tools` parameter takes: every tool or, with a router and a query, the best `k`."""
@@ -71,10 +88,44 @@ class Toolbox:
         if not (calls := turn.calls):
             return [_native.user_message(table, _TRY_AGAIN)] if turn.stop == "malformed" else []
         if concurrent:
-            answers = await asyncio.gather(*(self._answer(call, provider, meta) for call in calls))
-        else:
-            answers = [await self._answer(call, provider, meta) for call in calls]
+            return _native.reply(table, calls, await self._answer_together(calls, provider, meta, turn is response))
+        answers = []
+        for call in calls:
+            if (tool := self._by_name.get(call.name)) is not None:
+                answers.append(await tool._answer(call, provider, meta))
+            else:
+                answers.append(await self._answer_unknown(call, meta, turn is response))
         return _native.reply(table, calls, answers)
+
+    async def _answer_together(
+        self, calls: list[Call], provider: str, meta: Mapping[str, Any] | None, was_read: bool
+    ) -> list[Answer]:
+        tools = [self._by_name.get(call.name) for call in calls]
+        running = [
+            self._answer_unknown(call, meta, was_read) if tool is None else tool._answer(call, provider, meta)
+            for tool, call in zip(tools, calls, strict=True)
+        ]
+        # Every call ends before an exception is raised, so that a pause leaves nothing running or half done.
+        answers = []
+        for tool, ended in zip(tools, await asyncio.gather(*running, return_exceptions=True), strict=True):
+            if tool is not None and isinstance(ended, asyncio.CancelledError):
+                ended = await tool._fail(RuntimeError("the handler cancelled its own task"))
+            if isinstance(ended, BaseException):
+                raise ended
+            answers.append(ended)
+        return answers
+
+    async def _answer_unknown(self, call: Call, meta: Mapping[str, Any] | None, was_read: bool) -> Answer:
+        """`was_read` says that the caller read the turn, perhaps with tools that this toolbox hides."""
+        error = call.error
+        if error is None or call._validator is not None or (was_read and self._unfiltered is not None):
+            error = ValidationError([Issue((), "unknown_tool", f"Unknown tool {call.name[:128]!r}.")])
+        settings = self._settings
+        unknown = ToolCall(None, call.id, call.name, None, error, lambda: call.data)
+        outcome = await attempt(unknown, settings.meta_for(meta, call.id), settings, None, ASYNC)
+        if outcome.error is None:
+            return ANY_RESULT.write(outcome.value, settings.max_result_chars)
+        return failed(outcome.error, settings)
 
     def _table(self, provider: str) -> Table:
         """Every tool, whatever the limits of one request. Each is compiled when it is first called."""
@@ -82,7 +133,7 @@ class Toolbox:
             raise ValueError(f"unknown provider {provider!r}; choose from {', '.join(PROVIDERS)}")
         by_name = self._by_name
         entries = [(name, name, None, False) for name in by_name]
-        table = Table(provider, entries, self._lax, lambda name: by_name[name]._spec(provider).validator)
+        table = Table(provider, entries, self._lax, lambda name: by_name[name].spec(provider).validator)
         return self._tables.setdefault(provider, table)
 
     @cached_property
@@ -93,23 +144,12 @@ class Toolbox:
 
     def _offer(self, tool: Tool, provider: str) -> ToolSpec[Any] | None:
         try:
-            return tool._spec(provider)
-        except ToolSpecRefusalError as refusal:
-            # A function is the caller's to mend; an operation of somebody's document must not sink the others.
-            if tool._handler.http_method is None:
+            return tool.spec(provider)
+        except SchemaError as refusal:
+            # A function is the caller's to mend; a tool of somebody's document or server must not sink the others.
+            if not tool._handler.is_foreign:
                 raise
             if self.skipped.get(tool.name) != str(refusal):
                 self.skipped[tool.name] = str(refusal)
                 logger.warning("%s is left out: %s", tool.name, refusal)
             return None
-
-    async def _answer(self, call: Call, provider: str, meta: Mapping[str, Any] | None) -> Answer:
-        tool = self._by_name.get(call.name)
-        if tool is None:
-            return Answer(str(call.error or f"Unknown tool {call.name[:128]!r}."), False, True)
-        if call.id is not None:
-            meta = {**(meta or {}), "tool_call_id": call.id}
-        answer = await tool._answer(call, meta, provider)
-        if tool._settings.result_formatter == "mcp":
-            return Answer("\n\n".join(mcp_texts(answer, tool._handler.operation)), False, answer.failed)
-        return answer

@@ -1,1 +1,1 @@
-"""Where tools come from. The toolbox knows each source only as a `Handler`."""
+"""Where tools come from. The toolbox knows each only as a `Source` that gives a `Handler`."""

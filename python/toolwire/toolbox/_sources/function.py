@@ -1,66 +1,126 @@
 """A Python callable as a handler."""
 
 import inspect
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from toolwire import SchemaError, tool_for
-from toolwire._declarations import fields_of, hints_of, unbuildable_field, why_unbuildable
+from toolwire._declarations import Field, fields_of, hints_of, unbuildable_field, why_unbuildable
+from toolwire._declarations.functions import underlying
+from toolwire._declarations.injected import supplier_of, takes_meta
+from toolwire._source import is_json_schema
 from toolwire._tags import ToolMeta
+from toolwire.toolbox._generators import call_and_drain
+from toolwire.toolbox._host import Injected
 from toolwire.toolbox._operation import Operation
 from toolwire.toolbox._runners import Runner
-from toolwire.toolbox._sources.handler import Handler
+from toolwire.toolbox._sources.handler import Handler, Source
+
+_WITHOUT_ADAPTER = {
+    "FastAPI": "offer the route with app_module",
+    "MCPServer": "take the Context instead",
+}
+
+
+class FunctionSource(Source):
+    _undescribed = "handlers left out for lack of a description: {names}; give @operation a summary, or add a docstring"
+
+    def __init__(self, function: Callable[..., Any], operation: Operation) -> None:
+        self._function = function
+        self._operation = operation
+
+    def _handler(self, options: Mapping[str, Any]) -> Handler:
+        operation = self._operation
+        if not operation.text:
+            operation = replace(operation, description=self._docstring())
+        return FunctionHandler(self._function, operation)
+
+    def _docstring(self) -> str | None:
+        declaration = self._operation.parameters
+        if declaration is not None and (own := inspect.getdoc(underlying(self._function))):
+            return own
+        # The neutral document has the docstring without its sections on parameters.
+        neutral = tool_for(self._function if declaration is None else declaration, "json-schema", "tool")
+        description: str | None = neutral.get("description")
+        return description
 
 
 class FunctionHandler(Handler):
+    """Calls a sync or async function with its own parameters or, given `operation.parameters`, with one DTO."""
+
     def __init__(self, function: Callable[..., Any], operation: Operation) -> None:
-        if not operation.text:
-            # The neutral document has the docstring without its sections on parameters.
-            docstring = tool_for(function, "json-schema", "tool").get("description")
-            operation = replace(operation, description=docstring)
         self.operation = operation
-        self.declaration = function
-        self._callee = Callee(function)
-        self.returns = self._callee.returns
-        self._parameters = inspect.signature(function).parameters
-        self._positional = {
-            name: each.default for name, each in self._parameters.items() if each.kind is each.POSITIONAL_ONLY
-        }
+        self.declaration = function if operation.parameters is None else operation.parameters
+        self.returns = hints_of(function).get("return", Any)
+        self._function = function
+        self._is_async = inspect.iscoroutinefunction(function)
+
+        parameters = inspect.signature(function).parameters
+        self._fields = [field for field in fields_of(function) or () if field.name in parameters]
+        self._meta_names = [field.name for field in self._fields if field.injected and takes_meta(field.annotation)]
+        self.takes_meta = bool(self._meta_names)
+        self.injected = tuple(each for field in self._fields if field.injected and (each := _injected(field)))
+        _refuse_injected_fields(self.declaration)
+
+        self._dto_name: str | None = None
+        positional = [name for name, each in parameters.items() if each.kind is each.POSITIONAL_ONLY]
+        if operation.parameters is not None:
+            self._dto_name = self._first_free(parameters)
+            if parameters[self._dto_name].kind is not inspect.Parameter.KEYWORD_ONLY:
+                names = list(parameters)
+                positional = names[: max(names.index(self._dto_name) + 1, len(positional))]
+        self._positional = {name: parameters[name].default for name in positional}
+        self._takes_arguments_alone = not (self._dto_name or self._positional or self._meta_names or self.injected)
 
     def check_runnable(self) -> None:
-        needed = [field for field in self._callee.fields if field.name in self._parameters and not field.injected]
-        if field := unbuildable_field(self.declaration, needed):
-            raise SchemaError(f"the parameter {why_unbuildable(field)}, so a call could not run")
+        for each in self.injected:
+            if advice := _WITHOUT_ADAPTER.get(each.framework):
+                raise SchemaError(f"only {each.framework} can supply the parameter {each.name}; {advice}")
+        needed = [field for field in self._fields if not field.injected]
+        if self._dto_name is None:
+            if field := unbuildable_field(self.declaration, needed):
+                raise SchemaError(f"the parameter {why_unbuildable(field)}, so a call could not run")
+        elif field := next((each for each in needed if each.name != self._dto_name and not each.has_default), None):
+            raise SchemaError(f"the handler gets one DTO, so its parameter {field.name} needs a default")
 
-    async def run(self, arguments: dict[str, Any], meta: ToolMeta, runner: Runner) -> Any:
-        keywords = arguments | self._callee.injected(meta)
+    def run(self, arguments: Any, meta: ToolMeta, supplied: Mapping[str, Any], runner: Runner) -> Awaitable[Any]:
+        if self._takes_arguments_alone:
+            if self._is_async:
+                return runner.wait(self._function(**arguments))
+            return runner.run(partial(call_and_drain, self._function, (), arguments))
+        keywords = dict(arguments) if self._dto_name is None else {self._dto_name: arguments}
+        for name in self._meta_names:
+            keywords[name] = meta
+        for each in self.injected:
+            if each.name in supplied:
+                keywords[each.name] = supplied[each.name]
+            elif each.required:
+                raise SchemaError(f"the parameter {each.name} is for {each.framework} to supply, and it did not")
         positional = [keywords.pop(name, default) for name, default in self._positional.items()]
-        return await self._callee.call(runner, positional, keywords)
+        if self._is_async:
+            return runner.wait(self._function(*positional, **keywords))
+        return runner.run(partial(call_and_drain, self._function, positional, keywords))
+
+    def _first_free(self, parameters: Mapping[str, inspect.Parameter]) -> str:
+        taken = {field.name for field in self._fields if field.injected}
+        for name, each in parameters.items():
+            if name not in taken and each.kind is not each.VAR_KEYWORD:
+                return name
+        raise SchemaError("the handler needs a parameter for the DTO")
 
 
-class Callee:
-    """A user's function, sync or async. A generator is read to its end."""
-
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self.returns = hints_of(function).get("return", Any)
-        self.fields = fields_of(function) or []
-        self._function = function
-        self._call = function if inspect.iscoroutinefunction(function) else self._call_and_drain
-        self._injected = [field.name for field in self.fields if field.injected]
-
-    def injected(self, meta: ToolMeta) -> dict[str, ToolMeta]:
-        return dict.fromkeys(self._injected, meta)
-
-    async def call(self, runner: Runner, positional: list[Any], keywords: dict[str, Any]) -> Any:
-        result = await runner.work(self._call, *positional, **keywords)
-        return await runner.work(_drain, result) if isinstance(result, AsyncIterator) else result
-
-    def _call_and_drain(self, /, *args: Any, **kwargs: Any) -> Any:
-        # A generator or a cursor does its work as it is read, which belongs on the handler's thread.
-        result = self._function(*args, **kwargs)
-        return list(result) if isinstance(result, Iterator) else result
+def _injected(field: Field) -> Injected | None:
+    if (supplier := supplier_of(field.annotation, field.default)) is None:
+        return None
+    return Injected(field.name, *supplier, required=not field.has_default or field.default is supplier.mark)
 
 
-async def _drain(items: AsyncIterator[Any]) -> list[Any]:
-    return [item async for item in items]
+def _refuse_injected_fields(declaration: Any) -> None:
+    """A field of a class is the model's to set, so a framework's mark on one would protect nothing."""
+    for field in () if is_json_schema(declaration) else fields_of(declaration) or ():
+        if not (field.injected or field.hidden) and (supplier := supplier_of(field.annotation, field.default)):
+            raise SchemaError(
+                f"the field {field.name} is for {supplier.framework} to supply; make it a parameter of the handler"
+            )

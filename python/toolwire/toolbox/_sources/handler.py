@@ -1,12 +1,14 @@
-"""What a tool needs from the thing that it runs."""
+"""The protocol between the toolbox and the things that it runs."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
 from toolwire._tags import ToolMeta
+from toolwire.toolbox._host import Injected
 from toolwire.toolbox._operation import Operation
 from toolwire.toolbox._runners import Runner
+from toolwire.toolbox._settings import Settings
 
 Report = Callable[[Exception], Awaitable[None]]
 
@@ -15,21 +17,43 @@ class Handler(ABC):
     operation: Operation
     declaration: Any
     """The arguments, as `tool_for` takes them."""
-    returns: Any
-    """The annotation that marks the `Sensitive` fields of a result."""
-    http_method: str | None = None
+    returns: Any = Any
+    """The annotation of a result, which marks its `Sensitive` fields."""
+    injected: tuple[Injected, ...] = ()
+    takes_meta: bool = True
+    is_foreign: bool = False
+    """True if somebody else wrote the declaration. A fault in it then skips this tool, and spares the others."""
     compiles_lazily: bool = False
     """True if `declaration` is known to compile, so that it need not be read before it is needed."""
+    prepare: Callable[[Any], Any] | None = None
+    """Gives the arguments as they are to be validated, where the handler forgives more than its declaration."""
     report: Report | None = None
     """Takes an exception that comes after the call has ended. The tool sets it."""
 
     def check_runnable(self) -> None:  # noqa: B027
         """Raises `SchemaError` if a valid call can lack something that `run` needs."""
 
-    def prepare(self, arguments: Any) -> Any:
-        """The arguments as they are to be validated."""
-        return arguments
+    @abstractmethod
+    def run(self, arguments: Any, meta: ToolMeta, supplied: Mapping[str, Any], runner: Runner) -> Awaitable[Any]:
+        """Start a validated call, through `runner`. `supplied` has the values of `injected`, by name."""
+
+
+class Source(ABC):
+    """A member of a module that can become a tool. Users hold some, so the protocol's names are private."""
+
+    _operation: Operation
+    _is_foreign: bool = False
+    """As `Handler.is_foreign`."""
+    _undescribed: str = "left out for lack of a description: {names}"
+    """The warning for the `count` sources of this kind that have no description, and their `names`."""
 
     @abstractmethod
-    async def run(self, arguments: dict[str, Any], meta: ToolMeta, runner: Runner) -> Any:
-        """Run a validated call, awaiting nothing but `runner`."""
+    def _handler(self, options: Mapping[str, Any]) -> Handler:
+        """`options` are those that its module was paired with."""
+
+    def _name(self, module: str, key: str) -> str | None:
+        """The whole name of its tool, if that is not `{module}_{key}`."""
+        return self._operation.name
+
+    def _settings(self, shared: Settings) -> Settings:
+        return shared

@@ -3,6 +3,7 @@
 import logging
 import threading
 from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +11,7 @@ from toolwire import SchemaError, Validator, assert_dto
 from toolwire._tags import ToolMeta
 from toolwire.toolbox._operation import Operation
 from toolwire.toolbox._runners import ASYNC, Runner
-from toolwire.toolbox._sources.handler import Handler, Report
+from toolwire.toolbox._sources.handler import Handler, Report, Source
 from toolwire.toolbox._sources.openapi.document import Node
 from toolwire.toolbox._sources.openapi.endpoint import GROUPS, Endpoint, Outgoing
 from toolwire.toolbox._sources.openapi.entries import Entry
@@ -23,9 +24,29 @@ logger = logging.getLogger("toolwire")
 _READING = threading.Lock()
 """Operations share what has been read of their document, and a first direct call can come from any thread."""
 
+_READS = {"readOnlyHint": True, "destructiveHint": False, "idempotentHint": True}
+_REPLACES = {"readOnlyHint": False, "destructiveHint": True, "idempotentHint": True}
+_ANNOTATIONS = {
+    "GET": _READS,
+    "HEAD": _READS,
+    "OPTIONS": _READS,
+    "QUERY": _READS,
+    "PUT": _REPLACES,
+    "DELETE": _REPLACES,
+    "PATCH": {"readOnlyHint": False, "destructiveHint": True, "idempotentHint": False},
+    # A POST may add or cancel, so whether it destroys is left to the client's cautious default.
+    "POST": {"readOnlyHint": False, "idempotentHint": False},
+}
 
-class RpcMethod:
+
+class RpcMethod(Source):
     """One operation. Awaiting a call validates its arguments, sends the request and gives the response's body."""
+
+    _is_foreign = True
+    _undescribed = (
+        "HTTP operations left out for lack of a summary or description: {count}; "
+        "include_undescribed=True (--include-undescribed on the command line) offers them"
+    )
 
     def __init__(
         self,
@@ -43,7 +64,7 @@ class RpcMethod:
         self._send = send
         self._returns = returns
         self._declare = declare
-        self._validators: dict[tuple[frozenset[str], frozenset[str]], tuple[Handler, Validator[Any]]] = {}
+        self._validators: dict[tuple[frozenset[str], frozenset[str]], tuple[_HttpHandler, Validator[Any]]] = {}
 
     def __repr__(self) -> str:
         return f"<RpcMethod {self._entry.method} {self._entry.path}>"
@@ -54,10 +75,12 @@ class RpcMethod:
         options = await _resolved(Init.source(init), call_meta)
         key = frozenset(options.headers), frozenset(options.query)
         if key not in self._validators:
-            handler = self._handler(options)
+            handler = _HttpHandler(self, options)
             self._validators[key] = handler, Validator(handler.declaration)
         handler, validator = self._validators[key]
-        return await self._request(validator.validate(handler.prepare(arguments)), options, call_meta, None)
+        return await self._request(
+            validator.validate(handler.without_empty_groups(arguments)), options, call_meta, None
+        )
 
     @cached_property
     def _endpoint(self) -> Endpoint:
@@ -66,8 +89,8 @@ class RpcMethod:
         with _READING:
             return Endpoint(self._schemas, self._entry)
 
-    def _handler(self, init: InitSource) -> Handler:
-        return _HttpHandler(self, init)
+    def _handler(self, options: Mapping[str, Any]) -> Handler:
+        return _HttpHandler(self, Init.source(options.get("init")))
 
     async def _request(self, arguments: Node, init: InitSource, meta: ToolMeta, report: Report | None) -> Any:
         outgoing = self._endpoint.request(arguments)
@@ -78,14 +101,15 @@ class RpcMethod:
 
 
 class _HttpHandler(Handler):
+    is_foreign = True
     compiles_lazily = True
 
     def __init__(self, method: RpcMethod, init: InitSource) -> None:
         self._arguments = method._endpoint.arguments(init if isinstance(init, Init) else Init())
         self._definitions = method._schemas.definitions
-        self.operation = method._operation
+        self.operation = replace(method._operation, annotations=_ANNOTATIONS.get(method._entry.method, {}))
         self.returns = method._returns
-        self.http_method = method._entry.method
+        self.prepare = self.without_empty_groups
         self._method = method
         self._init = init
         self._unused = {*GROUPS.values(), "body"} - self._arguments.schema["properties"].keys()
@@ -95,15 +119,15 @@ class _HttpHandler(Handler):
         definitions = self._definitions.reached(self._arguments.uses)
         return self._method._declare(self._arguments.schema | ({"$defs": definitions} if definitions else {}))
 
-    def prepare(self, arguments: Any) -> Any:
+    def without_empty_groups(self, arguments: Any) -> Any:
         """An empty group that the operation does not have says nothing, so it is no unknown key."""
         data = assert_dto(True, arguments) if isinstance(arguments, str | bytes) else arguments
         if not isinstance(data, dict):
             return arguments
         return {key: value for key, value in data.items() if key not in self._unused or value not in ({}, None)}
 
-    async def run(self, arguments: Node, meta: ToolMeta, runner: Runner) -> Any:
-        return await runner.work(self._method._request, arguments, self._init, meta, self.report)
+    def run(self, arguments: Node, meta: ToolMeta, supplied: Mapping[str, Any], runner: Runner) -> Awaitable[Any]:
+        return runner.wait(self._method._request(arguments, self._init, meta, self.report))
 
 
 def by_distinct_name(methods: list[tuple[str, RpcMethod]]) -> dict[str, RpcMethod]:
