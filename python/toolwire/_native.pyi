@@ -126,6 +126,27 @@ class TurnStream:
         """The turn that `tools.read` would give. Without a stop reason, its calls are `truncated`."""
 
 @final
+class TextStream:
+    """Reads one completion as it arrives. `tools.stream_text(format)` makes one."""
+
+    def __new__(cls, table: Table, format: str, in_reasoning: bool, repair: bool) -> Self: ...
+    def feed(self, piece: str | bytes) -> None:
+        """Takes more of the text, cut anywhere. Bytes that are not UTF-8 are a `ValueError`, and then no call may run."""
+    @property
+    def text(self) -> str:
+        """The text so far, without what may be the start of a marker."""
+    @property
+    def reasoning(self) -> str:
+        """The reasoning so far, without what may be the start of a marker."""
+    @property
+    def calls(self) -> list[PartialCall]:
+        """The calls so far. The list is updated in place."""
+    def finish(self) -> Turn:
+        """The turn that `tools.read_text` would give for all the pieces."""
+
+def read_text(table: Table, text: str | bytes, format: str, in_reasoning: bool, repair: bool, /) -> Turn: ...
+
+@final
 class Table:
     def __new__(
         cls,

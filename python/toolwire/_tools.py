@@ -1,16 +1,20 @@
 """`tools_for`: the tools of one request, which also read the response and write the reply."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple, SupportsIndex
+from typing import Any, Literal, NamedTuple, SupportsIndex
 
 from toolwire import _native
 from toolwire._cache import Cache, identity
 from toolwire._errors import SchemaError
 from toolwire._frozen import thaw
-from toolwire._native import Call, Turn, TurnStream
+from toolwire._native import Call, TextStream, Turn, TurnStream
 from toolwire._source import source_of
 from toolwire._spec import Fallback, ToolSpec, check_fallback, define
 from toolwire._validator import Validator
+
+TextFormat = Literal[
+    "hermes", "qwen-xml", "glm", "minimax", "deepseek", "kimi", "harmony", "gemma", "mistral", "llama-json", "pythonic"
+]
 
 
 class Member(NamedTuple):
@@ -64,6 +68,23 @@ class ToolSpecs(list[Any]):
     def stream(self) -> TurnStream:
         """A reader for one streamed response."""
         return TurnStream(self._table)
+
+    def read_text(
+        self, text: str | bytes, format: TextFormat, *, in_reasoning: bool = False, repair: bool = False
+    ) -> Turn:
+        """The text, the reasoning and the validated calls in what an open-weight model wrote.
+
+        Args:
+            text: The completion, with its special tokens. The closing stop token may be there or not.
+            format: How the model's family marks up calls.
+            in_reasoning: True if the prompt has opened the reasoning.
+            repair: Read the slips that have one reading, and list them in `turn.repairs`.
+        """
+        return _native.read_text(self._table, text, format, in_reasoning, repair)
+
+    def stream_text(self, format: TextFormat, *, in_reasoning: bool = False, repair: bool = False) -> TextStream:
+        """A reader for one completion that arrives in pieces. The arguments are those of `read_text`."""
+        return TextStream(self._table, format, in_reasoning, repair)
 
     def reply(self, pairs: Iterable[tuple[Call, object]]) -> list[Any]:
         """The messages that answer `(call, result)` pairs. A `ToolError` or a `ValidationError` is a failure."""

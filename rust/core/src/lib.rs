@@ -3,7 +3,8 @@
 //! [`schema`] → `shape` → ([`dialect`] document, [`plan`]) → [`run`]
 //!
 //! [`json`] reads text for a run, [`lenient`] finds JSON in what a model wrote, and [`stream`] follows it as it arrives.
-//! Each [`provider`] reads its responses into a [`turn`], and writes the messages that answer it.
+//! Each [`provider`] reads its responses into a [`turn`], and writes the messages that answer it. [`markup`] reads
+//! a turn from a model's own text.
 
 mod contract;
 pub mod dialect;
@@ -11,6 +12,7 @@ pub mod issue;
 pub mod json;
 pub mod lenient;
 pub mod limits;
+pub mod markup;
 pub mod plan;
 pub mod provider;
 pub mod run;

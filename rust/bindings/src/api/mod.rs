@@ -11,6 +11,7 @@ mod read;
 mod reply;
 mod spec;
 mod table;
+mod text_calls;
 mod turn;
 mod turn_stream;
 
@@ -35,6 +36,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<answer::Answer>()?;
     module.add_class::<fingerprint::Fingerprint>()?;
     module.add_class::<table::Table>()?;
+    module.add_class::<text_calls::TextStream>()?;
     module.add_class::<turn::Call>()?;
     module.add_class::<turn::Turn>()?;
     module.add_class::<turn_stream::PartialCall>()?;
@@ -45,6 +47,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(providers::read_tools, module)?)?;
     module.add_function(wrap_pyfunction!(providers::tool_name, module)?)?;
     module.add_function(wrap_pyfunction!(read::read_turn, module)?)?;
+    module.add_function(wrap_pyfunction!(text_calls::read_text, module)?)?;
     module.add_function(wrap_pyfunction!(reply::reply, module)?)?;
     module.add_function(wrap_pyfunction!(reply::user_message, module)?)?;
     module.add_function(wrap_pyfunction!(contract::set_resolver, module)?)?;

@@ -117,7 +117,7 @@ pub enum Wire {
     Absent,
     /// JSON text if it is a `str` or `bytes`, and else data.
     Object(Py<PyAny>),
-    Text(Box<str>),
+    Text(String),
     /// A value in a raw body. If it is a string, it holds the JSON text.
     Span(Py<PyAny>, Range<usize>),
 }

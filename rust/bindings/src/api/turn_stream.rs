@@ -76,12 +76,13 @@ impl TurnStream {
 pub fn finished(py: Python<'_>, table: &Table, turn: &turn::Turn<Growing>, sends_text: bool) -> PyResult<Turn> {
     let calls = PyList::empty(py);
     for call in turn.calls.iter().filter(|call| !call.parts.is_repetition()) {
-        let Growing { id, name, arguments, echo, .. } = &call.parts;
+        let Growing { id, name, arguments, echo, flaw, .. } = &call.parts;
+        let evidence = || evidence(arguments, sends_text);
         let candidate = Candidate {
             id: id.as_ref().map(|id| PyString::new(py, id).unbind()),
             tool: table.find(name).ok_or_else(|| name.clone()),
             echo: echo.clone(),
-            objection: turn.ending.objection(call.state, || evidence(arguments, sends_text)),
+            objection: flaw.as_deref().cloned().or_else(|| turn.ending.objection(call.state, evidence)),
             wire: Wire::Text(arguments.as_str().into()),
         };
         let validate =
@@ -136,6 +137,10 @@ impl LiveCalls {
             };
             let mut shown = shown.try_borrow_mut(py)?;
             shown.update(py, table, &call.parts)?;
+            if let Some(flaw) = call.parts.flaw.as_ref().filter(|_| !shown.is_refused) {
+                shown.error = Some(errors::invalid(py, vec![(**flaw).clone()]).into_value(py).into_any());
+                shown.is_refused = true;
+            }
             let ending = if stops_calls { turn.ending } else { Ending::BARE };
             if (stops_calls || matches!(call.state, State::Garbled | State::Stopped))
                 && let Some(issue) = ending.objection(call.state, || evidence(&call.parts.arguments, sends_text))
@@ -165,6 +170,8 @@ pub struct PartialCall {
     arguments: Option<Stream>,
     /// The revision of the call's text that `arguments` is reading, and how much of it.
     read: (usize, usize),
+    /// True once `error` is the call's flaw, which no later text changes.
+    is_refused: bool,
 }
 
 impl PartialCall {
@@ -172,6 +179,9 @@ impl PartialCall {
         let tool = table.find(&call.name);
         self.id.clone_from(&call.id);
         self.name = tool.map_or_else(|| call.name.clone(), |tool| tool.name.to_string());
+        if self.is_refused {
+            return Ok(());
+        }
         if call.revision != self.read.0 {
             (self.arguments, self.error, self.read) = (None, None, (call.revision, 0));
         }

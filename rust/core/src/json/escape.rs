@@ -78,3 +78,26 @@ pub(super) fn utf8(character: char) -> ([u8; 4], usize) {
     };
     (word.to_le_bytes(), len)
 }
+
+/// Adds `text` to `out` as it stands inside a JSON string.
+#[inline]
+pub(crate) fn push_escaped(out: &mut String, text: &str) {
+    let mut pos = 0;
+    loop {
+        let special = super::scan::find_special(text.as_bytes(), pos);
+        out.push_str(&text[pos..special]);
+        match text.as_bytes().get(special) {
+            None => return,
+            Some(b'"') => out.push_str("\\\""),
+            Some(b'\\') => out.push_str("\\\\"),
+            Some(b'\n') => out.push_str("\\n"),
+            Some(&control) => {
+                out.push_str("\\u00");
+                out.extend(
+                    [control >> 4, control & 15].map(|digit| char::from(b"0123456789abcdef"[usize::from(digit)])),
+                );
+            }
+        }
+        pos = special + 1;
+    }
+}

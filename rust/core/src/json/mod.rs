@@ -5,7 +5,9 @@ mod input;
 mod key;
 mod nesting;
 pub(crate) mod number;
+pub(crate) mod python;
 mod reader;
+mod repair;
 pub(crate) mod scan;
 pub(crate) mod skip;
 pub(crate) mod string;
@@ -14,6 +16,8 @@ pub use input::{Input, Next};
 pub use key::Key;
 pub(crate) use nesting::Nesting;
 pub use reader::Reader;
+pub use repair::Repair;
+pub(crate) use repair::Repairer;
 
 use crate::limits;
 

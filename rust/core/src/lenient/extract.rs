@@ -4,8 +4,7 @@ use memchr::memmem;
 
 use super::fence::{self, Language, Opening};
 use super::prose;
-use super::repair::{Repair, Repairer};
-use crate::json::{Fault, FaultKind};
+use crate::json::{Fault, FaultKind, Repair, Repairer};
 
 const THINK: &[u8] = b"<think>";
 const THINK_END: &[u8] = b"</think>";

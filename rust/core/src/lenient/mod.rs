@@ -3,9 +3,7 @@
 mod extract;
 mod fence;
 mod prose;
-mod repair;
 mod retry;
 
 pub use fence::unfence;
-pub use repair::Repair;
 pub use retry::{Failure, Options, Reading, Target, second_chance};

@@ -4,10 +4,9 @@ use ahash::AHashSet;
 use jsonschema::json::cmp::equal;
 
 use super::extract::{Candidate, candidates};
-use super::repair::{Repair, Repairer};
 use super::unfence;
 use crate::issue::{Issue, JSON_INVALID};
-use crate::json::{Fault, Str};
+use crate::json::{Fault, Repair, Repairer, Str};
 use crate::plan::Plan;
 use crate::run::{Aborted, Discard, Json, run_text};
 

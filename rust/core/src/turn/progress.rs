@@ -3,9 +3,11 @@
 use ahash::AHashMap;
 use jsonschema::json::cmp::equal;
 use serde_json::Value;
+use smallvec::SmallVec;
 
 use super::leaves::Leaves;
 use super::{At, Body, Call, Ending, Found, Read, State, Trust, Turn, Unreadable};
+use crate::issue::Issue;
 use crate::json::{Kind, Nesting};
 use crate::limits;
 
@@ -19,6 +21,8 @@ pub struct Growing {
     pub echo: Option<String>,
     /// Counts the times that `arguments` was replaced, and not added to.
     pub revision: usize,
+    /// Why it must not run, where the reader knows more than its state can say.
+    pub flaw: Option<Box<Issue>>,
     /// The arguments that came with the call's start. They count if no others follow.
     initial: Option<String>,
     /// An earlier call that nothing but its arguments tells apart from this one.
@@ -28,6 +32,17 @@ pub struct Growing {
 }
 
 impl Growing {
+    #[inline]
+    pub(crate) fn new(id: Option<String>, name: String, arguments: String) -> Self {
+        Self { id, name, arguments, ..Self::default() }
+    }
+
+    /// Removes the arguments from `start` on, and returns them.
+    pub(crate) fn take_back(&mut self, start: usize) -> String {
+        self.revision += 1;
+        self.arguments.split_off(start)
+    }
+
     /// Whether it is no call of its own, but the id and name of an earlier one, sent again without arguments.
     pub fn is_repetition(&self) -> bool {
         self.twin.is_some() && self.is_blank()
@@ -95,7 +110,7 @@ const NO_CALL: usize = usize::MAX;
 pub struct Progress {
     pub turn: Turn<Growing>,
     /// The calls that have changed since the host last emptied this.
-    pub changed: Vec<usize>,
+    pub changed: SmallVec<[usize; 2]>,
     slots: AHashMap<Slot, usize>,
     /// An event was lost, so no stop reason can vouch for the rest.
     is_broken: bool,
@@ -134,6 +149,7 @@ impl Progress {
     }
 
     /// The call at `position`, to change.
+    #[inline]
     pub(crate) fn call(&mut self, position: usize) -> &mut Call<Growing> {
         if self.changed.last() != Some(&position) {
             self.changed.push(position);

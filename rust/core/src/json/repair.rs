@@ -32,7 +32,7 @@ impl Repair {
     }
 }
 
-pub(super) struct Repairer<'t> {
+pub(crate) struct Repairer<'t> {
     text: &'t str,
     pub pos: usize,
     /// Only ever cut and joined at ASCII bytes.
@@ -45,12 +45,12 @@ pub(super) struct Repairer<'t> {
 }
 
 impl<'t> Repairer<'t> {
-    pub(super) fn new(text: &'t str, pos: usize) -> Self {
+    pub(crate) fn new(text: &'t str, pos: usize) -> Self {
         Self { text, pos, json: String::new(), repairs: Vec::new(), values: 0, has_key: false }
     }
 
     /// Reads a value that only space and comments may follow.
-    pub(super) fn whole(&mut self) -> Result<(), Fault> {
+    pub(crate) fn whole(&mut self) -> Result<(), Fault> {
         self.json.reserve(self.text.len() - self.pos + 16);
         self.value(0)?;
         if self.token()?.is_some() { Err(Fault::new(FaultKind::TrailingText, self.pos)) } else { Ok(()) }
@@ -67,7 +67,7 @@ impl<'t> Repairer<'t> {
     }
 
     /// The next byte after space and comments.
-    pub(super) fn token(&mut self) -> Result<Option<u8>, Fault> {
+    pub(crate) fn token(&mut self) -> Result<Option<u8>, Fault> {
         let bytes = self.text.as_bytes();
         loop {
             self.pos = skip_space(bytes, self.pos);
@@ -84,7 +84,7 @@ impl<'t> Repairer<'t> {
         }
     }
 
-    pub(super) fn value(&mut self, depth: usize) -> Result<(), Fault> {
+    pub(crate) fn value(&mut self, depth: usize) -> Result<(), Fault> {
         match self.token()? {
             Some(b'{' | b'[') if depth == limits::NESTING => return Err(FaultKind::TooDeep.into()),
             Some(b'{') => self.container(b'{', b'}', depth)?,

@@ -1,0 +1,113 @@
+//! Calls in a model's own text, whole or streamed.
+
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::{PyList, PyString};
+use pyo3::{PyTraverseError, PyVisit};
+use toolwire_core::markup::{FORMATS, Format, Options, Reader};
+use toolwire_core::plan::Plan;
+
+use super::table::Table;
+use super::turn::Turn;
+use super::turn_stream::{LiveCalls, finished};
+use crate::convert::compiled::UNCONSTRAINED;
+use crate::convert::{errors, text};
+
+#[inline]
+fn format_named(name: &str) -> PyResult<&'static Format> {
+    Format::named(name).ok_or_else(|| {
+        let known: Vec<_> = FORMATS.iter().map(|format| format.name).collect();
+        PyValueError::new_err(format!("unknown format '{name}'; choose from {}", known.join(", ")))
+    })
+}
+
+/// A tool that cannot be compiled still has its name. The failure is raised when its call is validated.
+#[inline]
+fn plans<'t>(py: Python<'t>, table: &'t Table) -> impl Fn(&str) -> Option<&'t Plan> {
+    move |name| {
+        Some(table.engine(py, table.find(name)?).map_or(&UNCONSTRAINED.plan, |engine| &engine.get().compiled.plan))
+    }
+}
+
+#[inline]
+fn finish(py: Python<'_>, table: &Table, reader: &mut Reader, last: &str) -> PyResult<Turn> {
+    reader.finish(last, &plans(py, table)).map_err(|error| errors::unreadable(py, error))?;
+    let mut turn = finished(py, table, &reader.progress.turn, true)?;
+    turn.repairs.extend(reader.repairs.iter().map(|&repair| repair.into()));
+    Ok(turn)
+}
+
+#[pyfunction]
+#[pyo3(signature = (table, text, format, in_reasoning, repair, /))]
+pub fn read_text(
+    table: &Bound<'_, Table>,
+    text: &Bound<'_, PyAny>,
+    format: &str,
+    in_reasoning: bool,
+    repair: bool,
+) -> PyResult<Turn> {
+    let (py, table) = (table.py(), table.get());
+    let mut reader = Reader::new(format_named(format)?, Options { in_reasoning, repair });
+    if let Ok(text) = text.cast::<PyString>() {
+        return finish(py, table, &mut reader, text.to_str()?);
+    }
+    let fed = reader.feed_bytes(text::bytes(&text::required(text)?)?, &plans(py, table));
+    fed.map_err(|error| errors::unreadable(py, error))?;
+    finish(py, table, &mut reader, "")
+}
+
+/// Reads one completion as it arrives.
+#[pyclass(module = "toolwire")]
+pub struct TextStream {
+    table: Py<Table>,
+    reader: Reader,
+    view: LiveCalls,
+}
+
+#[pymethods]
+impl TextStream {
+    #[new]
+    fn new(table: Py<Table>, format: &str, in_reasoning: bool, repair: bool) -> PyResult<Self> {
+        let reader = Reader::new(format_named(format)?, Options { in_reasoning, repair });
+        Ok(Self { table, reader, view: LiveCalls::default() })
+    }
+
+    fn feed(&mut self, piece: &Bound<'_, PyAny>) -> PyResult<()> {
+        let (py, table, piece) = (piece.py(), self.table.get(), text::required(piece)?);
+        // A piece that is lost would leave a call with a hole in it.
+        let bytes = text::bytes(&piece).inspect_err(|_| self.reader.progress.break_off())?;
+        let outcome = self.reader.feed_bytes(bytes, &plans(py, table)).map_err(|error| errors::unreadable(py, error));
+        self.view.update(py, table, &mut self.reader.progress, true).and(outcome)
+    }
+
+    #[getter]
+    fn text(&self) -> &str {
+        &self.reader.progress.turn.text
+    }
+
+    #[getter]
+    fn reasoning(&self) -> &str {
+        &self.reader.progress.turn.reasoning
+    }
+
+    #[getter]
+    fn calls(&mut self, py: Python<'_>) -> PyResult<Py<PyList>> {
+        self.view.watch(py, self.table.get(), &mut self.reader.progress, true)
+    }
+
+    fn finish(&mut self, py: Python<'_>) -> PyResult<Turn> {
+        let table = self.table.get();
+        let turn = finish(py, table, &mut self.reader, "");
+        self.view.update(py, table, &mut self.reader.progress, true).and(turn)
+    }
+
+    fn __repr__(&self) -> String {
+        let turn = &self.reader.progress.turn;
+        format!("<TextStream of {} characters and {} calls>", turn.text.chars().count(), turn.calls.len())
+    }
+
+    fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
+        visit.call(&self.table)?;
+        self.view.traverse(&visit)
+    }
+}

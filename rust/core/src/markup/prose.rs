@@ -1,0 +1,38 @@
+//! Text or reasoning as it grows. White space between it and the markers at its ends is framing, and is left out.
+
+#[derive(Debug, Default)]
+pub(super) struct Prose {
+    /// White space that counts only if more text follows.
+    gap: String,
+    /// True if a marker has come since the last text.
+    is_at_marker: bool,
+}
+
+impl Prose {
+    #[inline]
+    pub fn mark(&mut self) {
+        self.is_at_marker = true;
+    }
+
+    pub fn push(&mut self, piece: &str, out: &mut String) {
+        let (solid, trailing) = piece.split_at(piece.trim_ascii_end().len());
+        if !solid.is_empty() {
+            let (leading, solid) = solid.split_at(solid.len() - solid.trim_ascii_start().len());
+            self.gap.push_str(leading);
+            let is_framed = out.is_empty() && self.is_at_marker;
+            // The indentation of the first line is the text's own.
+            let kept = if is_framed { self.gap.rsplit_once('\n').map_or("", |(_, line)| line) } else { &self.gap };
+            out.extend([kept, solid]);
+            self.gap.clear();
+            self.is_at_marker = false;
+        }
+        self.gap.push_str(trailing);
+    }
+
+    #[inline]
+    pub fn finish(&self, out: &mut String) {
+        if !self.is_at_marker {
+            out.push_str(&self.gap);
+        }
+    }
+}
