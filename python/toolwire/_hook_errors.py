@@ -1,13 +1,14 @@
 """Exceptions from a user's validators, as issues that quote no value."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from toolwire._errors import ValidationError
 from toolwire._native import Issue
 
 _LONGEST_MESSAGE = 500
-_MOST_VALUES = 10_000
+_WORD_START, _WORD_END = re.compile(r"(?<![\w<])"), re.compile(r"(?![\w>])")
 # Anything shorter is likely to be a part of an innocent word.
 _SHORTEST_SECRET = 6
 
@@ -29,31 +30,45 @@ def issues_from(error: BaseException, values: Sequence[object], mask: Callable[[
 
 
 def without_values(message: str, values: Iterable[object]) -> str:
-    """`message`, with a placeholder wherever it repeats one of `values` or a part of one."""
-    spellings = {spelling for spelling in _spellings(values) if spelling in message}
-    for spelling in sorted(spellings, key=len, reverse=True):
-        if len(spelling) > _LONGEST_MESSAGE:
-            message = message.replace(spelling, "<value>")
-        else:
-            message = re.sub(rf"(?<![\w<]){re.escape(spelling)}(?![\w>])", "<value>", message)
-    return message[:_LONGEST_MESSAGE]
+    """The start of `message`, with a placeholder wherever it repeats one of `values` or a part of one."""
+    by_initial = defaultdict(list)
+    for spelling in sorted(filter(None, set(_spellings(values))), key=len, reverse=True):
+        by_initial[spelling[0]].append(spelling)
+    shown, start = "", 0
+    while start < len(message) and len(shown) < _LONGEST_MESSAGE:
+        quoted = _quoted_at(message, start, by_initial[message[start]])
+        shown += "<value>" if quoted else message[start]
+        start += len(quoted) or 1
+    return shown[:_LONGEST_MESSAGE]
+
+
+def _quoted_at(message: str, start: int, spellings: list[str]) -> str:
+    """The first of `spellings` that stands at `start`. A short one has to stand there as whole words."""
+    starts_word = _WORD_START.match(message, start)
+    for spelling in spellings:
+        is_long = len(spelling) > _LONGEST_MESSAGE
+        if not (is_long or starts_word):
+            break
+        if message.startswith(spelling, start) and (is_long or _WORD_END.match(message, start + len(spelling))):
+            return spelling
+    return ""
 
 
 def without_secrets(message: str, secrets: Iterable[object]) -> str:
     """Like `without_values`, also where a secret is only a part of a word."""
     for spelling in sorted(set(_spellings(secrets)), key=len, reverse=True):
-        edge = (r"(?<![\w<])", r"(?![\w>])") if len(spelling) < _SHORTEST_SECRET else ("", "")
+        edge = (_WORD_START.pattern, _WORD_END.pattern) if len(spelling) < _SHORTEST_SECRET else ("", "")
         if spelling in message:
             message = re.sub(re.escape(spelling).join(edge), "<value>", message)
     return message
 
 
 def _spellings(values: Iterable[object]) -> Iterator[str]:
-    pending = list(values)
-    for _ in range(_MOST_VALUES):
-        if not pending:
-            return
-        value = pending.pop()
+    pending, seen = list(values), set()
+    for value in pending:
+        if id(value) in seen:
+            continue
+        seen.add(id(value))
         if isinstance(value, dict):
             pending.extend(value.values())
         elif isinstance(value, list | tuple | set | frozenset):

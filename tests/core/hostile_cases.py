@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial, reduce
 from pathlib import Path
+from uuid import UUID
 
 from toolwire import SchemaError, ValidationError, Validator, assert_dto, lenient_parse, tool_for
 from toolwire._spec import PROVIDERS
@@ -168,6 +169,61 @@ def unique_objects():
 def unique_integers_that_round_alike():
     data = [10**40 + n for n in range(100_000)] + [10**40 + 99_999]
     return lambda: assert_dto({"uniqueItems": True}, data)
+
+
+def colliding(count):
+    return [n * sys.hash_info.modulus for n in range(count)]
+
+
+@case("same hash")
+def set_of_integers_with_one_hash():
+    text = json.dumps(colliding(200_000))
+    return lambda: assert_dto(set[int], text)
+
+
+@case("same hash")
+def integer_keys_with_one_hash():
+    text = json.dumps({str(key): 1 for key in [*range(1, 5000), *colliding(200_000)]})
+    return lambda: assert_dto(dict[int, int], text)
+
+
+@case("same hash")
+def pairs_whose_uuids_have_one_hash():
+    pairs = [{"key": str(UUID(int=each)), "value": 1} for each in colliding(100_000)]
+    return lambda: assert_dto(tool_for(dict[UUID, int], "openai-strict", "call"), {"value": pairs})
+
+
+@case("survived")
+def many_keys_and_items_that_do_not_collide():
+    numbers = [*range(1, 50_000), *colliding(1000)]
+    value = [numbers, dict.fromkeys(map(str, numbers), 1)]
+    return lambda: assert_dto(tuple[set[int], dict[int, int]], value)[0] == set(numbers) and "survived"
+
+
+@case("bad [<value>, <value>, ")
+def validator_that_quotes_many_values():
+    @dataclass
+    class Words:
+        words: list[str]
+
+        def __post_init__(self):
+            raise ValueError(f"bad {self.words}")
+
+    data = {"words": [f"word{n}" for n in range(100_000)]}
+    return lambda: assert_dto(Words, data)
+
+
+@case("survived")
+def long_string_whose_partial_is_kept():
+    def feed_all():
+        stream = Validator({}).stream()
+        stream.feed('["😀')
+        for _ in range(1_000_000):
+            stream.feed("abcd")
+            shown = stream.partial[0]
+        return len(shown) == 4_000_001 and "survived"
+
+    return feed_all
 
 
 @case("got number")

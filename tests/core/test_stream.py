@@ -118,3 +118,16 @@ def test_any_chunking_gives_the_one_shot_result():
             assert outcome(streamed, validator, text, rng) == expected, text
             accepted += expected is not None
     assert accepted > 1000
+
+
+def test_a_string_that_was_taken_from_partial_never_changes():
+    rng, stream, sent, kept = random.Random(1), Validator({}).stream(), "", {}
+    stream.feed('["')
+    for _ in range(2000):
+        piece = "".join(rng.choices("abé€😀", weights=[200, 200, 1, 1, 1], k=rng.randrange(4)))
+        stream.feed(piece)
+        sent += piece
+        assert stream.partial == [sent]
+        if rng.random() < 0.7:
+            kept[rng.choice([0, 0, 0, 1])] = stream.partial[0], len(sent)
+        assert all(shown == sent[:length] for shown, length in kept.values())

@@ -50,6 +50,7 @@ _SETS: dict[Any, Any] = {set: set, abc.MutableSet: set, abc.Set: frozenset, froz
 _MAPS: dict[Any, Any] = dict.fromkeys([dict, abc.Mapping, abc.MutableMapping]) | {
     collections.OrderedDict: collections.OrderedDict
 }
+_MOST_EQUAL_HASHES = 1000
 _INTEGER_KEY = "^(0|-?[1-9][0-9]*)$"
 # Options of `Field` and `StringConstraints` that JSON Schema cannot express.
 _PYDANTIC_OPTIONS = ("strip_whitespace", "to_lower", "to_upper", "ascii_only", "coerce_numbers_to_str")
@@ -309,6 +310,9 @@ class _Translator:
 
 def _distinct(kind: Any, items: list[Any]) -> Any:
     """Items that differ as JSON can be equal once decoded, as the decimals "1.0" and "1" are."""
+    # A set takes quadratic time over equal hashes, and a call can choose those of numbers.
+    if len(items) > _MOST_EQUAL_HASHES and max(collections.Counter(map(hash, items)).values()) > _MOST_EQUAL_HASHES:
+        raise ValidationError([Issue((), "limit_exceeded", "more than 1,000 items of one set have the same hash")])
     result = kind(items)
     if len(result) < len(items):
         raise ValidationError([Issue((), "repeated_item", "expected no repeated items")])

@@ -13,6 +13,7 @@ use super::engine::Engine;
 use crate::convert::builder::Builder;
 use crate::convert::compiled::{Compiled, UNCONSTRAINED};
 use crate::convert::errors::{self, OrAbort};
+use crate::convert::growing_string::GrowingString;
 use crate::convert::text;
 use crate::raw;
 
@@ -109,7 +110,7 @@ struct Partial {
     containers: Vec<Py<PyAny>>,
     /// Where the latest value went, in a dict.
     key: Option<Py<PyString>>,
-    string: Option<Py<PyAny>>,
+    string: GrowingString,
 }
 
 struct Showing<'a, 'py> {
@@ -160,17 +161,17 @@ impl<'py> View for Showing<'_, 'py> {
 
     fn extend(&mut self, piece: Str<'_>) -> Result<(), Aborted> {
         let py = self.builder.py;
-        let mut string = raw::new_string(py, piece)?;
-        if let Some(before) = self.partial.string.take() {
-            // With the container's reference gone the string grows in place, so a long one costs linear time.
-            self.put(py.None().into_bound(py), false)?;
-            string = raw::append(before.into_bound(py), &string)?;
-        }
-        self.partial.string = Some(string.clone().unbind());
+        // The container's reference would keep the string from growing in place.
+        self.put(py.None().into_bound(py), false)?;
+        let string = self.partial.string.extend(py, piece)?;
         self.put(string, false)
     }
 
     fn close(&mut self, kind: Kind) {
-        drop(if kind == Kind::String { self.partial.string.take() } else { self.partial.containers.pop() });
+        if kind == Kind::String {
+            self.partial.string = GrowingString::default();
+        } else {
+            self.partial.containers.pop();
+        }
     }
 }

@@ -174,6 +174,10 @@ impl<'py> Output for Builder<'_, 'py> {
         }
     }
 
+    fn chosen_hash(&mut self, key: &Self::Value) -> Result<Option<isize>, Aborted> {
+        (!key.is_instance_of::<pyo3::types::PyString>()).then(|| key.hash()).transpose().or_abort(self.py)
+    }
+
     fn into_fields(mut record: Record<'py>) -> impl Iterator<Item = Self::Value> {
         record.fields.sort_unstable_by_key(|&(name, _)| name);
         record.fields.into_iter().map(|(_, value)| value)

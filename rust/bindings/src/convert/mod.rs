@@ -7,5 +7,6 @@ pub mod data;
 pub mod documents;
 pub mod errors;
 pub mod fingerprint;
+pub mod growing_string;
 pub mod schemas;
 pub mod text;

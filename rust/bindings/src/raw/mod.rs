@@ -17,7 +17,7 @@ pub use objects::{
     construct, float_value, integer_value, kind, new_empty, new_float, new_integer, new_list, sequence_item,
 };
 pub use prefetch::Prefetch;
-pub use strings::{append, new_string, text_of};
+pub use strings::{append, is_shared, new_string, text_of};
 
 use pyo3::prelude::*;
 use toolwire_core::run::Aborted;

@@ -168,6 +168,12 @@ unsafe fn decode<Unit>(text: &str, target: *mut Unit, narrow: impl Fn(u32) -> Un
     text[read..].chars().zip(written..).for_each(|(character, written)| write(written, character.into()));
 }
 
+/// Whether anything else refers to `string`.
+pub fn is_shared(string: &Bound<'_, PyAny>) -> bool {
+    // SAFETY: the object is alive.
+    unsafe { ffi::Py_REFCNT(string.as_ptr()) != 1 }
+}
+
 /// `left + right`, in place where nothing else refers to `left`.
 pub fn append<'py>(left: Bound<'py, PyAny>, right: &Bound<'py, PyAny>) -> Result<Bound<'py, PyAny>, Aborted> {
     let mut string = left.into_ptr();

@@ -2,7 +2,7 @@
 
 use ahash::AHashSet;
 
-use super::{Output, Run, Step, Stop, issues, read};
+use super::{Output, Run, Seen, Step, Stop, issues, read};
 use crate::issue::Segment;
 use crate::json::{Input, Kind};
 use crate::plan::{Array, Object};
@@ -71,7 +71,7 @@ impl<'p, I: Input> Run<'p, I> {
         self.enter()?;
         self.decoded = true;
         let mut items = read!(self, self.input.items(at));
-        let mut seen = AHashSet::new();
+        let mut seen = Seen::default();
         let (mut index, mut distance) = (0, 0);
         while let Some(item) = read!(self, self.input.next_item(at, &mut items)) {
             if let Err(stop) = self.pair(entry, reserved, &item, map, &mut seen, out) {
@@ -89,7 +89,7 @@ impl<'p, I: Input> Run<'p, I> {
         reserved: Option<&AHashSet<String>>,
         at: &I::Value,
         map: &mut O::Record,
-        seen: &mut AHashSet<String>,
+        seen: &mut Seen,
         out: &mut O,
     ) -> Step<()> {
         let kind = self.input.kind(at);
@@ -107,7 +107,7 @@ impl<'p, I: Input> Run<'p, I> {
             {
                 let key = read!(self, self.input.string(&key)).as_str();
                 is_reserved = reserved.is_some_and(|reserved| reserved.contains(key));
-                is_new = seen.insert(key.to_owned());
+                is_new = seen.other(key);
             }
             self.input.resume(end);
         }
@@ -116,6 +116,8 @@ impl<'p, I: Input> Run<'p, I> {
         }
         let mut fields = O::into_fields(record);
         if let (Some(key), Some(value)) = (fields.next(), fields.next()) {
+            seen.others += 1;
+            self.count_hash(&key, seen, out)?;
             is_new &= out.entry(map, key, value)?;
         }
         if is_new { Ok(()) } else { Err(self.invalid(1, || issues::at_key("key", issues::repeated_key()))) }

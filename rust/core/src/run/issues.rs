@@ -89,6 +89,10 @@ pub(super) fn too_indirect() -> Issue {
     Issue::new(LIMIT_EXCEEDED, "the value is nested too deeply for the unions and references of its schema")
 }
 
+pub(super) fn equal_hashes() -> Issue {
+    Issue::new(LIMIT_EXCEEDED, "more than 1,000 keys of one map have the same hash")
+}
+
 pub(super) fn stack_too_small() -> Issue {
     Issue::new(LIMIT_EXCEEDED, "the value is nested too deeply for the stack of this thread")
 }

@@ -1,6 +1,6 @@
 //! Objects.
 
-use ahash::AHashSet;
+use ahash::{AHashMap, AHashSet};
 
 use super::{Output, Run, Step, Stop, issues, read};
 use crate::issue::Segment;
@@ -26,6 +26,7 @@ pub(crate) struct Seen {
 struct MoreSeen {
     fields: AHashSet<usize>,
     others: AHashSet<String>,
+    hashes: AHashMap<isize, usize>,
 }
 
 impl Seen {
@@ -59,6 +60,13 @@ impl Seen {
     pub(super) fn count(&self) -> usize {
         let far_fields = self.more.as_ref().map_or(0, |more| more.fields.len());
         far_fields + (self.first_fields.count_ones() + self.others) as usize - self.absent as usize
+    }
+
+    /// How many keys have had this hash, with the one at hand.
+    pub(super) fn hash(&mut self, hash: isize) -> usize {
+        let count = self.more.get_or_insert_default().hashes.entry(hash).or_default();
+        *count += 1;
+        *count
     }
 
     pub(crate) fn other(&mut self, key: &str) -> bool {

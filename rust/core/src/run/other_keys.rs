@@ -3,6 +3,7 @@
 use super::{Discard, Mode, Output, Run, Seen, Step, Stop, issues, read};
 use crate::issue::{Issue, Segment};
 use crate::json::{Input, Kind};
+use crate::limits;
 use crate::plan::{KeyRules, KeyTest, Node, Object, Overflow, Patterned};
 
 impl<'p, I: Input> Run<'p, I> {
@@ -88,10 +89,19 @@ impl<'p, I: Input> Run<'p, I> {
                 .outlined(&object.rest, &value, out)
                 .or_else(|stop| self.recover(stop, &object.rest, &value, out))?,
         };
+        self.count_hash(&built_key, seen, out)?;
         if (out.entry(record, built_key, built)? && is_unseen) || self.mode.allows_repeats {
             return Ok(());
         }
         Err(self.invalid(1, issues::repeated_key))
+    }
+
+    /// Ends the run once too many keys of one map collide. A small map is not looked at.
+    #[inline]
+    pub(super) fn count_hash<O: Output>(&mut self, key: &O::Value, seen: &mut Seen, out: &mut O) -> Step<()> {
+        let is_crowded = seen.others as usize > limits::EQUAL_HASHES
+            && out.chosen_hash(key)?.is_some_and(|hash| seen.hash(hash) > limits::EQUAL_HASHES);
+        if is_crowded { Err(self.fatal(issues::equal_hashes())) } else { Ok(()) }
     }
 
     /// The value of `key`, which every pattern that the key matches has a say in.

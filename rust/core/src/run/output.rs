@@ -59,6 +59,11 @@ pub trait Output {
         self.string(name)
     }
 
+    /// The hash of a key, if the input can choose it. A string's cannot be foreseen, but a number's can.
+    fn chosen_hash(&mut self, _key: &Self::Value) -> Result<Option<isize>, Aborted> {
+        Ok(None)
+    }
+
     /// A float, given its exact digits.
     fn exact_float(&mut self, value: f64, _literal: &str) -> Result<Self::Value, Aborted> {
         self.float(value)
