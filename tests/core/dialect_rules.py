@@ -14,7 +14,11 @@ KEYWORDS = {
     "gemini": STRUCTURE | LENGTHS | {"nullable", "default", "example", "minProperties", "maxProperties"},
     "gemini-json-schema": STRUCTURE | LENGTHS | REFERENCES | {"prefixItems"},
 }
-KEYWORDS["openai-responses-strict"] = KEYWORDS["openai-strict"]
+SAME_RULES = {
+    "openai-responses-strict": "openai-strict",
+    "bedrock-strict": "anthropic-strict",
+    "gemini-interactions": "gemini-json-schema",
+}
 NAMES = {"anthropic": r"[\w.-]{1,64}", "bedrock": r"[\w.-]{1,64}", "gemini": r"[A-Za-z_]\w{0,63}"}
 NAMES["anthropic-strict"] = NAMES["anthropic"]
 
@@ -39,6 +43,9 @@ def compiles_in_python(pattern):
 def broken_rules(provider, root):
     if provider == "json-schema":
         return
+    provider = SAME_RULES.get(provider, provider)
+    if provider.startswith("openai") and "properties" not in root:
+        yield "the root has no properties"
     if root.get("type") != "object" or (provider != "mcp" and {"anyOf", "oneOf", "allOf", "not"} & set(root)):
         yield "the root is no plain object"
     if provider == "bedrock" and set(root) - {"type", "properties", "required"}:
@@ -61,6 +68,8 @@ def broken_rules(provider, root):
                 yield "enum value with a quote or a line break"
         elif provider.endswith("strict") and "enum" in schema and len(types) > 1:
             yield "enum beside a list of types"
+        if provider.endswith(("strict", "bedrock")) and re.search(r"\(\?<?[=!]", schema.get("pattern", "")):
+            yield "lookaround"
         if provider == "mcp" and any(isinstance(each, bool) for each in schema.get("properties", {}).values()):
             yield "boolean property"
         if provider.startswith("gemini") and "title" in schema:

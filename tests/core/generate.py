@@ -199,7 +199,9 @@ def tool_schema(rng, depth=3):
         schema = {"allOf": [schema, {"not": {"maxProperties": 0}}]}
     fields = list(zip(names, makers, strict=True))
     if "properties" in schema and rng.random() < 0.3:
-        schema |= rng.choice([{"additionalProperties": schemas[0]}, {"patternProperties": {"^other": schemas[0]}}])
+        # `additionalProperties: {}` only tolerates other keys, and declares none.
+        is_typed = bool(schemas[0]) and rng.random() < 0.5
+        schema |= {"additionalProperties": schemas[0]} if is_typed else {"patternProperties": {"^other": schemas[0]}}
         fields.append(("other_keys", makers[0]))
     return schema, lambda: {name: make() for name, make in fields if name in required or rng.random() < 0.6}
 

@@ -108,5 +108,5 @@ def test_only_the_branch_that_is_too_deep_is_cut():
 
 def test_a_root_that_breaks_a_limit_is_a_string_too():
     assert round_trip(spec_for(optionals(45), "anthropic-strict"), {"p3": "x"}) == {"value": '{"p3":"x"}'}
-    with pytest.raises(ToolSpecRefusalError, match="45 optional properties.*json-string"):
+    with pytest.raises(ToolSpecRefusalError, match=r"45 optional properties.*json-string"):
         tool_for(optionals(45), "anthropic-strict", "call")

@@ -121,6 +121,20 @@ def test_an_ordinary_pattern_reaches_openai(pattern):
     assert shown(STRING | {"pattern": pattern}, "openai")["pattern"] == pattern
 
 
+def test_bedrock_is_told_in_words_of_lookaround():
+    spec = spec_for(record(a=STRING | {"pattern": "^(?!tmp)"}), "bedrock")
+    assert "^(?!tmp)" in spec.parameters["properties"]["a"]["description"]
+    assert [spec.validator.is_valid({"a": name}) for name in ("log", "tmp")] == [True, False]
+
+
+@pytest.mark.parametrize("provider", ["openai", "openai-responses", "openai-realtime"])
+@pytest.mark.parametrize("rest", [True, STRING], ids=str)
+def test_openai_gets_a_root_with_properties(provider, rest):
+    spec = spec_for({"type": "object", "additionalProperties": rest}, provider)
+    assert spec.get("function", spec)["parameters"]["properties"] == {}
+    assert round_trip(spec, {"a": "x"}) == {"a": "x"}
+
+
 class TestLetterCase:
     def read(self, schema, value, provider="anthropic"):
         spec, text = output_for(record(a=schema), provider), json.dumps({"a": value})

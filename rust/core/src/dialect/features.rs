@@ -103,6 +103,7 @@ pub(crate) struct Dialect {
     pub untyped: bool,
     pub empty_objects: bool,
     pub arrays_need_items: bool,
+    pub root_needs_properties: bool,
     /// `nullable: true` in place of a null type.
     pub nullable_flag: bool,
     /// `propertyOrdering`, where the order of `properties` is lost on the way.
@@ -142,6 +143,7 @@ pub(crate) const JSON_SCHEMA: Dialect = Dialect {
     untyped: true,
     empty_objects: true,
     arrays_need_items: false,
+    root_needs_properties: false,
     nullable_flag: false,
     lists_order: false,
     enums: Enums::Scalars,

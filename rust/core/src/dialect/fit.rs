@@ -60,6 +60,18 @@ pub(super) fn spell_out_booleans(schema: &mut Value) {
     keywords::for_each_child_mut(schema, spell_out_booleans);
 }
 
+/// Gives a root without `properties` an empty list of them.
+pub(super) fn add_properties(root: &mut Value) {
+    if root.get("properties").is_some() {
+        return;
+    }
+    root["properties"] = json!({});
+    // With `true` beside no properties, an envelope would take the tool for one without arguments.
+    if let Some(rest @ Value::Bool(true)) = root.get_mut("additionalProperties") {
+        *rest = json!({});
+    }
+}
+
 fn is_fit_root(schema: &Value, dialect: &Dialect) -> bool {
     let Some(root) = schema.as_object().filter(|root| root.get("type").is_some_and(|name| name == "object")) else {
         return false;

@@ -29,6 +29,10 @@ fn counts(token: &str) -> impl Iterator<Item = usize> {
     inner.split(',').filter(|count| !count.is_empty()).map(|count| count.parse().unwrap_or(usize::MAX))
 }
 
+fn is_quantifier(token: &str) -> bool {
+    matches!(token.as_bytes(), b"*" | b"+" | b"?" | [b'{', _, .., b'}'])
+}
+
 /// Whether Python's `re` compiles this ECMA 262 pattern. In doubt, no.
 fn compiles_in_python(pattern: &str) -> bool {
     let is_set = |token: &str| matches!(token, r"\d" | r"\D" | r"\s" | r"\S" | r"\w" | r"\W");
@@ -57,10 +61,10 @@ fn compiles_in_python(pattern: &str) -> bool {
             }
             // A lookbehind needs a fixed width.
             b"|" => !is_in_lookbehind,
-            b"*" | b"+" | b"?" | [b'{', _, .., b'}'] => {
+            _ if is_quantifier(token) => {
                 !is_in_lookbehind
                     && !matches!(previous[1], "" | "^" | "$" | "|" | r"\b" | r"\B")
-                    && (token == "?" || !matches!(previous[1], "*" | "+" | "?"))
+                    && (!is_quantifier(previous[1]) || (token == "?" && !is_quantifier(previous[0])))
                     && counts(token).all(|count| count < u32::MAX as usize)
             }
             _ => true,

@@ -47,6 +47,9 @@ pub(crate) fn translate<'s>(
         if !dialect.boolean_properties {
             fit::spell_out_booleans(&mut translation.schema);
         }
+        if dialect.root_needs_properties {
+            fit::add_properties(&mut translation.schema);
+        }
         translation.notes.splice(..0, slips);
         Ok(translation)
     })

@@ -10,7 +10,8 @@ use crate::dialect::{Dialect, References, Root, WORD_64};
 use crate::turn::{At, Body, Ending, Found, Progress, Read, Slot, State, Turn, fields, members};
 
 /// Source: botocore 1.45's Converse model and Amazon Nova's tool guide. Claude models bring Anthropic's rules.
-const BEDROCK: Dialect = Dialect { root: Root::Bare, references: References::Never, ..ANTHROPIC };
+/// Kimi and Grok refuse lookaround, as LiteLLM 1.114 records.
+const BEDROCK: Dialect = Dialect { root: Root::Bare, references: References::Never, backtracking: false, ..ANTHROPIC };
 
 const PLAIN: Provider = Provider {
     name: "bedrock",

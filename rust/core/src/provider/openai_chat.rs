@@ -13,6 +13,7 @@ pub(super) const OPENAI: Dialect = Dialect {
     root: Root::PlainObject,
     references: References::Recursive,
     arrays_need_items: true,
+    root_needs_properties: true,
     python_patterns: true,
     ..JSON_SCHEMA
 };

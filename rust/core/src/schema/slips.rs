@@ -193,10 +193,12 @@ fn allow_null(schema: &mut Keywords) {
         schema.insert("anyOf".into(), members.into());
         return;
     }
-    for (keyword, null) in [("type", json!("null")), ("enum", Value::Null)] {
+    for (keyword, spelled) in [("type", json!("null")), ("enum", Value::Null)] {
         match schema.get_mut(keyword) {
-            Some(Value::Array(listed)) if !listed.contains(&null) => listed.push(null),
-            Some(name @ Value::String(_)) if keyword == "type" && *name != null => *name = json!([name.take(), null]),
+            Some(Value::Array(listed)) if !listed.contains(&spelled) => listed.push(spelled),
+            Some(name @ Value::String(_)) if keyword == "type" && *name != spelled => {
+                *name = json!([name.take(), spelled])
+            }
             _ => {}
         }
     }
