@@ -6,6 +6,7 @@ from uuid import uuid4
 
 import httpx2
 from fastapi import FastAPI
+from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, StreamingResponse
 
 from toolwire import SchemaError, tools_for
@@ -18,6 +19,11 @@ client = httpx2.AsyncClient(timeout=600)
 
 def failure(message):
     return {"error": {"message": str(message)}}
+
+
+@app.exception_handler(RequestValidationError)
+def refuse(_request, error):
+    return JSONResponse(failure("; ".join(f"{each['loc'][-1]}: {each['msg']}" for each in error.errors())), 400)
 
 
 def answer(turn):

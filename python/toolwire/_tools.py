@@ -167,7 +167,11 @@ def _named(tools: Iterable[object] | Mapping[str, object]) -> Iterable[tuple[str
     if isinstance(tools, ToolSpecs):
         # Its specs know their classes and their declared names, which their definitions do not.
         return [(m.name if type(m.sent) is ToolSpec else None, m.sent) for m in tools._members if m.sent is not None]
-    return tools.items() if isinstance(tools, Mapping) else [(None, tool) for tool in tools]
+    if not isinstance(tools, Mapping):
+        return [(None, tool) for tool in tools]
+    if any(isinstance(value, str) for value in tools.values()):
+        raise TypeError("expected a list of tools or a mapping of names to them; put a single definition in a list")
+    return tools.items()
 
 
 def _members_of(tool: Any, name: str | None, path: str, provider: str, fallback: str) -> list[Member]:

@@ -158,7 +158,7 @@ def test_a_stream_that_breaks_off_is_an_error(client, upstream, provider, last, 
     ],
 )
 def test_a_bad_request_names_its_cause(ask, options, cause):
-    with pytest.raises((openai.BadRequestError, openai.UnprocessableEntityError), match=cause):
+    with pytest.raises(openai.BadRequestError, match=cause):
         ask(Turn("Unused."), **options)
 
 

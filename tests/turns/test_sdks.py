@@ -157,7 +157,8 @@ def anthropic_helper(url, tools):
 )
 def test_stream_helpers_and_their_final_object(provider, helper, final):
     tools = tools_of(provider)
-    said = mixed(tools, reasoning="Twelve guests.")
+    # The helpers parse a strict tool's arguments themselves, and raise if the pieces of calls take turns.
+    said = Said("One moment.", booking(tools), reasoning="Twelve guests.")
     turn = tools.read(WIRES[api_of(provider)].body(said))
     with scripted_model(lambda _: said) as model, helper(model.url, tools) as events:
         assert streamed(tools, events) == turn

@@ -16,6 +16,7 @@ from tests.turns.support import (
     booking,
     outcomes,
     read_every_way,
+    streamed,
     tools_of,
     wipe,
     wiping_toolbox,
@@ -144,6 +145,13 @@ def test_a_custom_tool_of_responses_takes_free_text():
     turn = tools.read({"status": "completed", "output": [item]})
     assert outcomes(turn) == ["SELECT 1"]
     assert tools.reply([(turn.calls[0], "1")]) == [{"type": "custom_tool_call_output", "call_id": "c", "output": "1"}]
+    events = [
+        {"type": "response.output_item.added", "output_index": 0, "item": item | {"input": ""}},
+        {"type": "response.custom_tool_call_input.delta", "output_index": 0, "delta": "SELECT"},
+        {"type": "response.custom_tool_call_input.done", "output_index": 0, "input": "SELECT 1"},
+        {"type": "response.completed", "response": {"status": "completed", "output": []}},
+    ]
+    assert streamed(tools, events) == turn
 
 
 def test_free_text_that_may_have_been_cut_does_not_run():

@@ -63,14 +63,17 @@ fn read(py: Python<'_>, table: &Table, body: &mut impl Arguments) -> PyResult<Tu
             None => <dyn Body>::label(body, id).map_err(unreadable)?.map(|id| PyString::new(py, &id).unbind()),
         };
         let mut candidate = |id| {
+            let tool = tool_at(body, table, name)?;
             Ok(Candidate {
                 id,
-                tool: match tool_at(body, table, name)? {
+                tool: match tool {
                     Some(tool) => Ok(tool),
                     None => Err(<dyn Body>::label(body, name)?.unwrap_or_default()),
                 },
                 echo: if echo.is_set() { body.json(echo)? } else { None },
-                objection: turn.ending.objection(call.state, || evidence(body, arguments, conversation.sends_text)),
+                objection: turn
+                    .ending
+                    .objection(call.state, || evidence(body, arguments, tool, conversation.sends_text)),
                 wire: if arguments.is_set() { body.wire(arguments)? } else { Wire::Absent },
             })
         };
@@ -94,8 +97,9 @@ fn string_at(body: &mut impl Body, at: At) -> Read<Option<Str<'_>>> {
 }
 
 #[cold]
-fn evidence(body: &mut dyn Body, arguments: At, sends_text: bool) -> Evidence {
+fn evidence(body: &mut dyn Body, arguments: At, tool: Option<&Tool>, sends_text: bool) -> Evidence {
     match body.kind(arguments) {
+        _ if tool.is_some_and(|tool| tool.takes_free_text) => Evidence::Data,
         Kind::String => body.label(arguments).ok().flatten().map_or(Evidence::Blank, |text| Evidence::of_text(&text)),
         Kind::Null if sends_text => Evidence::Blank,
         _ => Evidence::Data,

@@ -30,6 +30,7 @@ pub fn reply<'py>(
             id: call.id.as_ref().map(|id| id.to_str(py)).transpose()?,
             name: call.wire_name.to_str(py)?,
             echo: call.echo.as_deref(),
+            is_for_free_text: call.takes_free_text,
             text: &answer.text,
             is_json: answer.is_json,
             failed: answer.failed,

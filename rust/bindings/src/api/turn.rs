@@ -132,6 +132,7 @@ pub struct Call {
     pub wire_name: Py<PyString>,
     /// What the call's result must repeat, as JSON.
     pub echo: Option<Box<str>>,
+    pub takes_free_text: bool,
     verdict: Verdict,
     wire: Wire,
     /// `None` for an unknown tool.
@@ -167,6 +168,7 @@ impl Call {
         };
         let engine = tool.as_ref().ok().map(|tool| table.engine(py, tool));
         let own_engine = engine.as_ref().and_then(|engine| engine.as_ref().ok()).map(|engine| engine.clone_ref(py));
+        let takes_free_text = tool.as_ref().is_ok_and(|tool| tool.takes_free_text);
         let verdict = match (objection, tool, engine) {
             (Some(issue), ..) => {
                 if issue.code != turn::STOPPED_CODE {
@@ -174,12 +176,22 @@ impl Call {
                 }
                 Verdict::invalid(py, vec![issue])
             }
-            (None, Ok(tool), _) if tool.takes_free_text => Verdict::Valid(wire.sent(py)?.unbind()),
+            (None, ..) if takes_free_text => Verdict::Valid(wire.sent(py)?.unbind()),
             (None, _, Some(Ok(engine))) => validate(&engine.get().compiled)?,
             (None, _, Some(Err(exception))) => Verdict::failed(py, exception),
             (None, tool, None) => Verdict::invalid(py, vec![table.unknown(py, &tool.err().unwrap_or_default())]),
         };
-        Ok(Self { id, name, wire_name, echo: echo.map(Into::into), verdict, wire, engine: own_engine, lax: table.lax })
+        Ok(Self {
+            id,
+            name,
+            wire_name,
+            echo: echo.map(Into::into),
+            takes_free_text,
+            verdict,
+            wire,
+            engine: own_engine,
+            lax: table.lax,
+        })
     }
 
     fn wire_tree(&self, py: Python<'_>) -> PyResult<Option<Value>> {

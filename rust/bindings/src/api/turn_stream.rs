@@ -77,7 +77,7 @@ pub fn finished(py: Python<'_>, table: &Table, turn: &turn::Turn<Growing>, sends
     let calls = PyList::empty(py);
     for call in turn.calls.iter().filter(|call| !call.parts.is_repetition()) {
         let Growing { id, name, arguments, echo, flaw, .. } = &call.parts;
-        let evidence = || evidence(arguments, sends_text);
+        let evidence = || evidence(table, &call.parts, sends_text);
         let candidate = Candidate {
             id: id.as_ref().map(|id| PyString::new(py, id).unbind()),
             tool: table.find(name).ok_or_else(|| name.clone()),
@@ -93,8 +93,9 @@ pub fn finished(py: Python<'_>, table: &Table, turn: &turn::Turn<Growing>, sends
     turn.raise_failure(py).map(|()| turn)
 }
 
-fn evidence(arguments: &str, sends_text: bool) -> Evidence {
-    if sends_text { Evidence::of_text(arguments) } else { Evidence::Data }
+fn evidence(table: &Table, call: &Growing, sends_text: bool) -> Evidence {
+    let is_json_text = sends_text && !table.find(&call.name).is_some_and(|tool| tool.takes_free_text);
+    if is_json_text { Evidence::of_text(&call.arguments) } else { Evidence::Data }
 }
 
 /// The `calls` of a stream. Nothing is spent on them until they are asked for.
@@ -143,7 +144,7 @@ impl LiveCalls {
             }
             let ending = if stops_calls { turn.ending } else { Ending::BARE };
             if (stops_calls || matches!(call.state, State::Garbled | State::Stopped))
-                && let Some(issue) = ending.objection(call.state, || evidence(&call.parts.arguments, sends_text))
+                && let Some(issue) = ending.objection(call.state, || evidence(table, &call.parts, sends_text))
             {
                 shown.error = Some(errors::invalid(py, vec![issue]).into_value(py).into_any());
             }

@@ -31,17 +31,20 @@ impl<'py> ObjectBody<'py> {
         At(self.0.len() - 1)
     }
 
-    /// Turns a cursor on a Pydantic model into one on its `__dict__`, with its extra fields to follow. Asking for
-    /// attributes would run the SDKs' properties, and is slow for each one that is missing.
+    /// Turns a cursor on a Pydantic model into one on its `__dict__`, with the model in `marks`. Asking for attributes
+    /// would run the SDKs' properties, and is slow for each one that is missing.
     fn open_model(&mut self, cursor: &mut Cursor) -> PyResult<()> {
         let object = self.object(cursor.container).clone();
-        if let Some(extra) = object.getattr_opt(intern!(object.py(), "__pydantic_extra__"))? {
+        if object.hasattr(intern!(object.py(), "__pydantic_extra__"))? {
+            cursor.marks = cursor.container.0 as u64 + 1;
             cursor.container = self.add(object.getattr(intern!(object.py(), "__dict__"))?);
-            if extra.is_instance_of::<PyDict>() {
-                cursor.marks = self.add(extra).0 as u64;
-            }
         }
         Ok(())
+    }
+
+    /// An attribute of the model whose `__dict__` the cursor is on.
+    fn of_model(&self, cursor: &Cursor, name: &Bound<'py, PyString>) -> Option<Bound<'py, PyAny>> {
+        self.0[cursor.marks.checked_sub(1)? as usize].getattr(name).ok()
     }
 
     #[cold]
@@ -71,19 +74,24 @@ impl<'py> ObjectBody<'py> {
     }
 
     fn member_of_dict(&mut self, cursor: &mut Cursor, keys: &[&str]) -> Option<(usize, At)> {
+        let py = self.0[0].py();
         loop {
             let mut position = cursor.position as isize;
             let member = raw::next_member(self.object(cursor.container).cast().ok()?, &mut position);
             cursor.position = position as usize;
-            match member {
-                Some((key, value)) => {
-                    let key = raw::text_of(&key);
-                    if let Some(found) = key.and_then(|key| keys.iter().position(|&wanted| wanted == key.as_str())) {
-                        return Some((found, self.add(value)));
-                    }
-                }
-                None if cursor.marks == 0 => return None,
-                None => *cursor = Cursor { container: At(cursor.marks as usize), position: 0, marks: 0 },
+            let Some((key, value)) = member else {
+                let extra = self.of_model(cursor, intern!(py, "__pydantic_extra__"))?.cast_into::<PyDict>().ok()?;
+                *cursor = Cursor { container: self.add(extra.into_any()), position: 0, marks: 0 };
+                continue;
+            };
+            let found = raw::text_of(&key).and_then(|key| keys.iter().position(|&wanted| wanted == key.as_str()));
+            // A model has `None` also for what the server did not send.
+            let is_unset = || {
+                let sent = self.of_model(cursor, intern!(py, "__pydantic_fields_set__"));
+                sent.is_some_and(|sent| sent.contains(&key).is_ok_and(|is_sent| !is_sent))
+            };
+            if let Some(found) = found.filter(|_| !(value.is_none() && is_unset())) {
+                return Some((found, self.add(value)));
             }
         }
     }

@@ -236,8 +236,9 @@ fn piece(body: &mut dyn Body, at: At, progress: &mut Progress, is_tool: IsTool<'
         let (found, index) = call(body, item)?;
         let (index, id) = (body.index(index)?, body.label(found.id)?.filter(|id| !id.is_empty()));
         let name = body.label(found.name)?.unwrap_or_default();
-        let (slot, by_id) = (Slot::Index(index), id.clone().map(|id| Slot::Item(index, id)));
-        let known = by_id.iter().chain([&slot]).find_map(|slot| progress.find(slot));
+        let slots = [id.clone().map(|id| Slot::Item(index, id)), Some(Slot::Index(index)), id.clone().map(Slot::Id)];
+        // Some servers give all calls one id, so an id alone finds a call only for a piece that starts none.
+        let known = slots[..if name.is_empty() { 3 } else { 2 }].iter().flatten().find_map(|slot| progress.find(slot));
         let relation = |known: usize| relation(&progress.turn.calls[known].parts, id.as_deref(), &name, is_tool);
         let position = match known.map(|known| (known, relation(known))) {
             Some((known, Relation::Same)) => known,
@@ -252,7 +253,7 @@ fn piece(body: &mut dyn Body, at: At, progress: &mut Progress, is_tool: IsTool<'
             }
             Some((_, Relation::Other)) | None => progress.open([]),
         };
-        by_id.into_iter().chain([slot]).for_each(|slot| progress.assign(slot, position));
+        slots.into_iter().flatten().for_each(|slot| progress.assign(slot, position));
         progress.introduce(position, body, found)?;
         progress.extend(position, body, found.arguments)
     })
@@ -268,9 +269,9 @@ enum Relation {
     Other,
 }
 
-/// Compatible servers leave `index` out or at 0, and send ids and names late, never, or with every piece.
+/// Compatible servers leave `index` out or at 0, and send ids and names late, never, or anew with every piece.
 fn relation(call: &Growing, id: Option<&str>, name: &str, is_tool: IsTool<'_>) -> Relation {
-    if call.differs_from(id) {
+    if call.differs_from(id) && (!name.is_empty() || call.is_closed()) {
         Relation::Other
     } else if name.is_empty() || call.name.is_empty() {
         Relation::Same

@@ -127,7 +127,7 @@ fn item(body: &mut dyn Body, at: At, turn: &mut Turn<Found>) -> Read<()> {
         "call_id" => found.id = value,
         "name" => found.name = value,
         "caller" => found.echo = value,
-        "arguments" => {
+        "arguments" | "input" => {
             found.arguments = value;
             if kind[..] == *b"function_call" {
                 body.offer(found.name, value)?;
@@ -139,7 +139,7 @@ fn item(body: &mut dyn Body, at: At, turn: &mut Turn<Found>) -> Read<()> {
     });
     turn.move_on();
     match &kind[..] {
-        b"function_call" if found.id.is_set() => {
+        b"function_call" | b"custom_tool_call" if found.id.is_set() => {
             let state = match &body.word(status)?[..] {
                 b"" => State::Last,
                 b"completed" => State::Complete,
@@ -171,7 +171,7 @@ fn item(body: &mut dyn Body, at: At, turn: &mut Turn<Found>) -> Read<()> {
 fn event(body: &mut dyn Body, at: At, progress: &mut Progress, _: IsTool<'_>) -> Read<bool> {
     fields!(body, at, {
         kind: "type", index: "output_index", item_id: "item_id", id: "call_id", name: "name",
-        delta: "delta", arguments: "arguments", own: "item", inner: "response",
+        delta: "delta", arguments: "arguments" | "input", own: "item", inner: "response",
     });
     let kind = body.word(kind)?;
     let Some(kind) = kind.strip_prefix(b"response.") else { return Ok(false) };
@@ -196,7 +196,10 @@ fn event(body: &mut dyn Body, at: At, progress: &mut Progress, _: IsTool<'_>) ->
                 progress.start_with(position, body, call.parts.arguments)?;
             }
         }
-        b"function_call_arguments.delta" | b"function_call_arguments.done" => {
+        b"function_call_arguments.delta"
+        | b"function_call_arguments.done"
+        | b"custom_tool_call_input.delta"
+        | b"custom_tool_call_input.done" => {
             let position = place.call(body, id, progress)?;
             progress.introduce(position, body, Found { id, name, ..Found::default() })?;
             progress.extend(position, body, delta)?;
@@ -304,5 +307,6 @@ fn result(answer: Answer<'_>) -> Sent<'_> {
 
 pub(super) fn output_item<'a>(answer: Answer<'a>, output: Sent<'a>) -> Sent<'a> {
     let caller = answer.echo.map(Sent::Parsed);
-    object! {"type": "function_call_output", "call_id": answer.id_or_null(), "output": output, "caller": caller}
+    let kind = if answer.is_for_free_text { "custom_tool_call_output" } else { "function_call_output" };
+    object! {"type": kind, "call_id": answer.id_or_null(), "output": output, "caller": caller}
 }

@@ -121,7 +121,8 @@ impl Stream {
         if (self.conversation.event)(body, root, &mut self.progress, is_tool)? {
             return self.progress.spend(0);
         }
-        check_for_error(body, root, false)?;
+        fields!(body, root, { kind: "type" | "event_type" });
+        check_for_error(body, root, !kind.is_set())?;
         for (name, other) in conversations() {
             if (other.event)(body, root, &mut Progress::default(), is_tool) == Ok(true) {
                 return Err(Unreadable::Form(format!("this is an event in the form of '{name}'")));

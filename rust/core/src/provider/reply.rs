@@ -62,6 +62,8 @@ pub struct Answer<'a> {
     pub name: &'a str,
     /// What the call asks to have repeated, as JSON.
     pub echo: Option<&'a str>,
+    /// True if the tool takes free text, and not JSON.
+    pub is_for_free_text: bool,
     /// The whole result, with media described by type and size.
     pub text: &'a str,
     pub is_json: bool,

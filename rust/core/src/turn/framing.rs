@@ -1,5 +1,7 @@
 //! The bytes of a streamed response, cut anywhere, as JSON events.
 
+use serde_json::Value;
+
 use super::{Read, Unreadable};
 use crate::json::Nesting;
 use crate::limits;
@@ -120,11 +122,16 @@ impl ServerSent {
             self.data.push(b'\n');
         } else if let Some(name) = line.strip_prefix(b"event:") {
             self.name = name.trim_ascii().to_vec();
+        } else if line.starts_with(b"error:") || !is_field(line) {
+            // A proxy's page or a server's last words, written into the stream as they are.
+            self.name = b"error".to_vec();
+            self.data.extend_from_slice(line.strip_prefix(b"error:").unwrap_or(line));
+            self.data.push(b'\n');
         } else if line.is_empty() && !(follows_carriage_return && end == b'\n') {
             let (name, data) = (std::mem::take(&mut self.name), std::mem::take(&mut self.data));
             return match (&name[..], data.trim_ascii()) {
                 (b"ping", _) | (_, b"" | b"[DONE]") => None,
-                (b"error", said) if !said.starts_with(b"{") => Some(error_event(said)),
+                (b"error", said) => Some(error_event(said)),
                 _ => Some(data),
             };
         }
@@ -132,8 +139,18 @@ impl ServerSent {
     }
 }
 
-fn error_event(message: &[u8]) -> Vec<u8> {
-    serde_json::json!({"error": String::from_utf8_lossy(message)}).to_string().into()
+/// Whether a line is blank, a comment, a field, or the start of one.
+fn is_field(line: &[u8]) -> bool {
+    let mut name = line.trim_ascii().iter().take_while(|&&byte| byte != b':');
+    name.all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(byte))
+}
+
+fn error_event(said: &[u8]) -> Vec<u8> {
+    let error = match serde_json::from_slice(said) {
+        Ok(Value::Object(mut fields)) => fields.remove("error").filter(|own| !own.is_null()).unwrap_or(fields.into()),
+        _ => String::from_utf8_lossy(said).into(),
+    };
+    serde_json::json!({"error": error}).to_string().into()
 }
 
 fn damaged() -> Unreadable {
@@ -155,7 +172,7 @@ fn amazon_event(frame: &[u8]) -> Option<Vec<u8>> {
         let value;
         (value, headers) = rest.split_at_checked(usize::from(u16::from_be_bytes([*high, *low])))?;
         match key {
-            b":event-type" | b":exception-type" => name = Some(serde_json::Value::from(String::from_utf8_lossy(value))),
+            b":event-type" | b":exception-type" => name = Some(Value::from(String::from_utf8_lossy(value))),
             b":error-message" => failure = value,
             _ => {}
         }

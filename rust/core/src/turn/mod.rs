@@ -100,7 +100,7 @@ pub enum Evidence {
     Text,
     /// No text where text is the form: a call without arguments, or one that was cut before them.
     Blank,
-    /// Data that the server has parsed, and may have closed itself.
+    /// Nothing: it is free text, or data that the server has parsed and may have closed itself.
     Data,
 }
 

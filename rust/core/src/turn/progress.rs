@@ -29,6 +29,8 @@ pub struct Growing {
     pub(crate) twin: Option<usize>,
     pub(crate) leaves: Option<Box<Leaves>>,
     nesting: Nesting,
+    /// True if more text has followed the closing bracket.
+    has_surplus: bool,
 }
 
 impl Growing {
@@ -58,12 +60,13 @@ impl Growing {
     }
 
     pub(crate) fn extend(&mut self, piece: &str) {
-        self.nesting.advance(piece.as_bytes());
+        let used = self.nesting.advance_until(piece.as_bytes(), None);
+        self.has_surplus |= !piece.as_bytes()[used..].trim_ascii_start().is_empty();
         self.arguments.push_str(piece);
     }
 
     pub(crate) fn replace(&mut self, arguments: &str) {
-        (self.nesting, self.revision) = (Nesting::default(), self.revision + 1);
+        (self.nesting, self.has_surplus, self.revision) = (Nesting::default(), false, self.revision + 1);
         self.arguments.clear();
         self.extend(arguments);
     }
@@ -283,9 +286,14 @@ impl Progress {
         Ok(())
     }
 
-    /// Takes a stop reason. One that stops calls is not overruled by a later one.
+    /// Takes a stop reason. One that stops calls gives way only to one that stops more.
     pub(crate) fn end(&mut self, ending: Ending) {
-        if !self.is_broken && !matches!(self.turn.ending.trust, Trust::None | Trust::AllButLast) {
+        let is_overruled = match self.turn.ending.trust {
+            Trust::None => false,
+            Trust::AllButLast => ending.trust == Trust::None,
+            _ => true,
+        };
+        if is_overruled && !self.is_broken {
             self.turn.ending = ending;
         }
     }
@@ -311,6 +319,11 @@ impl Progress {
             if call.parts.twin.is_some_and(|twin| earlier[twin].parts.arguments == call.parts.arguments) {
                 call.mark(State::Garbled);
             }
+        }
+        // Arguments that fit no call may be those of a call that has none, which must not run with its defaults.
+        let is_astray = |call: &Growing| call.has_surplus || (call.name.is_empty() && !call.is_blank());
+        if self.turn.calls.iter().any(|call| is_astray(&call.parts)) {
+            self.turn.calls.iter_mut().filter(|call| call.parts.is_blank()).for_each(|call| call.mark(State::Garbled));
         }
     }
 
