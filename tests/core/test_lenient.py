@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 import pickle
 import random
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from toolwire import lenient_parse, tool_for
 
 OPTIONS = [{"extract": extract, "repair": repair} for extract, repair in itertools.product([False, True], repeat=2)]
 A = {"a": 1}
+SCALE = int(os.environ.get("TOOLWIRE_PROPERTY_SCALE", "1"))
 
 
 @pytest.mark.parametrize("options", OPTIONS)
@@ -100,6 +102,17 @@ def test_coerce_is_a_contract_or_a_callable():
         ('It starts with {. So: {"a": 1}', A),
         ('[TOOL_CALL] {"a": 1}}', A),
         ('The "arguments": {"a": 1}, "quoted" as asked.', A),
+        ('Answer: {"a": 1}}', A),
+        ('{{"a": 1}}', A),
+        ("So \\boxed{[2, 3]}.", [2, 3]),
+        ('{"a": 1}, as \\[ x = y \\]', A),
+        ('{"a": 1} lies in (0, 1] and [0, 2), see [the notes](x) and [[wiki]] :-]', A),
+        ("It opens with {. So: {\"a\": 1}. It closes with }, or `}`, or '}'.", A),
+        ('From the set {"x", "y"}: {"a": 1}', A),
+        ('a] First this. b] Then {"a": 1}', A),
+        ('```json\n{"a": 1}\n```\nI dropped the last 2}', A),
+        ('{"a": 1} Then: ```python\nf({"a": 2})', A),
+        ('Try {"a": "zero\n</think>\n{"a": 1}', A),
     ],
 )
 def test_extract(text, value):
@@ -135,10 +148,57 @@ def test_extract(text, value):
         '{"a": 1}, "b": "x"}',
         '{"a": 1}\n "b": "x"}',
         '"b": "x", "inner": {"a": 1}}',
+        "inner: {a: 1}}",
+        '{"a": 1}, "b": 2',
+        'Example: {"a": 0}. Answer: [see {"a": 1}]',
+        'Example: {"a": 0}. Answer: {\\"a\\": 1}',
+        '{"note": "</think> [1]", "b": {"a": 1}, and so on}',
     ],
 )
 def test_extract_never_picks(text, repair):
     assert not lenient_parse(text, extract=True, repair=repair).success
+
+
+@pytest.mark.parametrize(
+    ("opening", "closing"),
+    [
+        *((f"<{tag}>", f"</{tag}>") for tag in ["think", "thinking", "thought", "reasoning"]),
+        ("[THINK]", "[/THINK]"),
+        ("<|channel>thought\n", "<channel|>"),
+        ("<|open|>think<|sep|>", "<|close|>think<|sep|>"),
+        ("<|channel|>analysis<|message|>", "<|end|>"),
+    ],
+)
+def test_a_draft_in_reasoning_is_no_answer(opening, closing):
+    draft = 'Say\n```json\n{"a": 0}\n```\nor <tool_call><function=f>, or [1, '
+    assert lenient_parse(f'{opening}{draft}{closing}{{"a": 1}}', extract=True).data == A
+    assert "ends early" in lenient_parse(f'{opening}{{"a": 0}}', extract=True).errors[0]
+    if closing != "<|end|>":
+        assert lenient_parse(f'{draft}{closing}{{"a": 1}}', extract=True).data == A
+
+
+@pytest.mark.parametrize(
+    ("format", "call"),
+    [
+        ("qwen-xml", "<tool_call>\n<function=f>\n<parameter=o>\n{}\n</parameter>\n</function>\n</tool_call>"),
+        ("glm", "<tool_call>f<arg_key>o</arg_key><arg_value>[1]</arg_value></tool_call>"),
+        ("mistral", '[TOOL_CALLS]f[ARGS]{"a": 1}'),
+        ("harmony", '<|channel|>commentary to=functions.f<|message|>{"a": 1}'),
+        ("gemma", "<|tool_call>call:f{a:1}<tool_call|>"),
+        ("pythonic", '[f(o={"a": 1})]'),
+        ("hermes", '<tool_call>{"name": "f"}</tool_call><tool_call>{"name": "g"}</tool_call>'),
+    ],
+)
+def test_calls_are_left_to_read_text(format, call):
+    for text in (call, call + '\nAs in\n```json\n{"a": 0}\n```'):
+        (error,) = lenient_parse(text, extract=True, repair=True).errors
+        assert f"tools.read_text(text, '{format}')" in error
+
+
+def test_a_call_that_is_json_beats_its_neighbours():
+    text = 'Not\n```json\n{"a": 0}\n```\n<tool_call>{"name": "f", "arguments": {"a": 1}}</tool_call>'
+    assert lenient_parse(text, extract=True).data == {"name": "f", "arguments": A}
+    assert "read_text" in lenient_parse(text, record(a=INTEGER), extract=True).errors[0]
 
 
 def test_a_contract_rules_candidates_out():
@@ -155,6 +215,14 @@ def test_a_contract_rules_candidates_out():
         ('[True, None, "None"]', [True, None, "None"], "Python literal"),
         ('["a\nb"]', ["a\nb"], "control character"),
         ('["\\d+\\s"]', ["\\d+\\s"], "backslash"),
+        (r'["\alpha \vec \1"]', [r"\alpha \vec \1"], "backslash"),
+        ("[(), (1,), ((2, 3), 4)]", [[], [1], [[2, 3], 4]], "tuple"),
+        ('["""a "b"\nc""", \'\'\'d\'\'\']', ['a "b"\nc', "d"], "triple quotes"),
+        ('{\u201ca\u201d: \u2018b "c" d\u2019}', {"a": 'b "c" d'}, "curly quotes"),
+        ("[.5, -.5, 2., +1, 1_000, 1.e2]", [0.5, -0.5, 2.0, 1, 1000, 100.0], "number"),
+        ("[TRUE, fAlse, NULL]", [True, False, None], "lower case"),
+        (r"""["it\'s\xa0\033\U0001f600\a"]""", ["it's\xa0\033\U0001f600\a"], "escape of Python"),
+        (r"{\n \"a\": \"b\\n\"}", {"a": "b\n"}, "level of escapes"),
     ],
 )
 def test_each_repair_is_listed(text, value, repair):
@@ -164,7 +232,12 @@ def test_each_repair_is_listed(text, value, repair):
 
 
 @pytest.mark.parametrize(
-    "text", ['["C:\\new\\maps"]', "[1 2]", "[1,,2]", "[NaN]", "{a: b}", '["a" "b"]', "[,]", "[01]"]
+    "text",
+    [
+        *['["C:\\new\\maps"]', "[1 2]", "[1,,2]", "[NaN]", "{a: b}", '["a" "b"]', "[,]", "[01]"],
+        *["[(1)]", "[1__0]", "[1.2.3]", "[.]", "2.", "[none]", r'["bin\x64"]', r"['\alpha']", r'{\"a\": "b"}'],
+        '{\u201ca": 1, "b\u201d: 2}',
+    ],
 )
 def test_repair_never_guesses(text):
     assert not lenient_parse(text, repair=True, extract=True).success
@@ -229,3 +302,43 @@ def test_no_proper_prefix_succeeds():
             lead = rng.choice(["", "```json\n", "Sure: "])
             for end, options in itertools.product(range(len(text)), OPTIONS):
                 assert not lenient_parse(lead + text[:end], **options).success, (lead + text[:end], options)
+
+
+def test_what_python_prints_is_read_back():
+    rng = random.Random(8)
+    for _ in range(2000):
+        text = "".join(rng.choices("ax01 '\"\\\n\0\a\v\x1b\x7f\xa0\xe9\u200b\U000e0001", k=rng.randrange(6)))
+        printed = rng.choice([repr, ascii])({text: (text, 1e-7, None)})
+        assert lenient_parse(printed, repair=True).data == {text: [text, 1e-7, None]}, printed
+
+
+PUNCTUATION = "{}[]\",:'"
+LEAVES = [1, -2.5, True, None, "", "a b", "}", "x]", "[y", "[1]", '{"a": 1}', "it's", "f(", "</think>[1]", "```sh\n```"]
+
+
+def nested(rng, depth):
+    items = [nested(rng, depth - 1) if depth and rng.random() < 0.5 else rng.choice(LEAVES) for _ in range(3)]
+    del items[rng.choice([0, 1, 1, 2, 2, 3]) :]
+    return rng.choice([items, dict(zip(rng.sample(["k", "a b", "id", "é"], 3), items, strict=False))])
+
+
+def typos(text):
+    for position, character in enumerate(text):
+        if character in PUNCTUATION:
+            before, after = text[:position], text[position + 1 :]
+            yield before + after
+            for other in PUNCTUATION:
+                yield from (before + other + after, before + other + character + after)
+
+
+def test_no_typo_gives_a_piece():
+    rng = random.Random(9)
+    for _ in range(150 * SCALE):
+        value = nested(rng, 2)
+        text = rng.choice([json.dumps(value), json.dumps(value, indent=1), repr(value)])
+        for typo in typos(text):
+            # Some typos leave a text that is another value from its first character to its last.
+            allowed = (None, value, lenient_parse(typo, repair=True).data)
+            wrapped = rng.choice(["{}", "Sure: {} Done.", "Here:\n```json\n{}\n```"]).format(typo)
+            for repair in (False, True):
+                assert lenient_parse(wrapped, extract=True, repair=repair).data in allowed, (wrapped, text)

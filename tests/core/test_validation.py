@@ -315,6 +315,19 @@ def test_lax_never_guesses_or_rounds(sent):
     assert error_of(LAX, sent, lax=True).issues[0].path == (*sent,)
 
 
+def test_lax_reads_another_letter_case_where_one_choice_has_it():
+    colours = {"anyOf": [{"enum": ["red", "Teal", "ß"]}, {"enum": ["TEAL", "red", 1]}, {"type": "null"}]}
+    schema = record(colours={"type": "array", "items": colours}, on={"type": "boolean"})
+    for form in (json.dumps, dict):
+        sent = form({"colours": ["RED", "TEAL"], "on": "False"})
+        assert assert_dto(schema, sent, lax=True) == {"colours": ["red", "TEAL"], "on": False}
+        assert len(error_of(schema, sent).issues) == 2
+        issues = error_of(schema, form({"colours": ["teal"], "on": "yes"}), lax=True).issues
+        assert [issue.path for issue in issues] == [("colours", 0), ("on",)]
+    assert assert_dto({"type": ["boolean", "string"]}, '"True"', lax=True) == "True"
+    assert error_of({"enum": ["TRUE", True]}, '"True"', lax=True).issues
+
+
 def test_lax_leaves_what_a_union_accepts():
     schema = record(v={"anyOf": [INTEGER, STRING]}, w={"anyOf": [record(a=INTEGER), record(a=STRING)]}, n=INTEGER)
     assert assert_dto(schema, {"v": "5", "w": {"a": "5"}, "n": "5"}, lax=True) == {"v": "5", "w": {"a": "5"}, "n": 5}

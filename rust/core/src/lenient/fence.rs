@@ -23,6 +23,16 @@ pub(super) fn run_of(bytes: &[u8], pos: usize, mark: u8) -> usize {
     bytes[pos..].iter().take_while(|&&byte| byte == mark).count()
 }
 
+pub(super) fn starts_line(bytes: &[u8], pos: usize) -> bool {
+    matches!(bytes[..pos].iter().rev().find(|&&byte| byte != b' '), None | Some(b'\n'))
+}
+
+/// Whether the marks at `pos` can close a fence. Inside a line, those that run into a word or a quote are in a string.
+pub(super) fn may_close(bytes: &[u8], pos: usize) -> bool {
+    let next = bytes.get(pos + run_of(bytes, pos, bytes[pos]));
+    starts_line(bytes, pos) || !next.is_some_and(|next| next.is_ascii_alphanumeric() || b"\"'\\".contains(next))
+}
+
 /// The fence that opens at `pos`.
 #[inline]
 pub(super) fn opening(bytes: &[u8], pos: usize) -> Option<Opening> {

@@ -1,5 +1,6 @@
 //! The JSON in what a model wrote. Nothing here closes, completes or chooses: it finds one value, or says why not.
 
+mod brackets;
 mod extract;
 mod fence;
 mod prose;

@@ -3,7 +3,7 @@
 const TYPE_NAMES: [&str; 13] = [
     "string", "str", "number", "integer", "int", "float", "boolean", "bool", "array", "list", "object", "dict", "value",
 ];
-const QUOTES: [char; 6] = ['"', '\'', '“', '”', '‘', '’'];
+pub(super) const QUOTES: [char; 6] = ['"', '\'', '“', '”', '‘', '’'];
 
 /// What stands before the next bracket. Looking no further keeps a pass over the text linear.
 fn until_bracket(rest: &str) -> (&str, Option<char>) {
@@ -13,7 +13,7 @@ fn until_bracket(rest: &str) -> (&str, Option<char>) {
 
 /// The key that `members` start with, however it is spelled: `first name:`, `“a”:` or `"a" =`.
 pub(super) fn first_key(members: &str) -> Option<&str> {
-    let key = until_bracket(members).0.split_once([':', '='])?.0.trim();
+    let key = until_bracket(members).0.split_once([':', '='])?.0.trim().trim_start_matches('\\');
     let is_name = key.chars().all(|c| c.is_alphanumeric() || " _-".contains(c));
     (!key.is_empty() && (is_name || (key.starts_with(QUOTES) && key.ends_with(QUOTES)))).then_some(key)
 }
@@ -36,20 +36,31 @@ fn is_ellipsis(text: &str) -> bool {
 /// Whether the unreadable value at `rest` only stands for one, as `<name>` does. After real values, an ellipsis may
 /// have cut an answer short.
 pub(super) fn is_placeholder(rest: &str, is_first: bool) -> bool {
-    let word = until_bracket(rest).0.split([',', '|', ' ', '\n', '\r']).next().unwrap_or_default();
+    let word = rest.split(['{', '}', '[', ']', ',', '|', ' ', '\n', '\r', '`', '~']).next().unwrap_or_default();
     word.starts_with('<')
         || TYPE_NAMES.iter().any(|name| word.eq_ignore_ascii_case(name))
         || is_first && is_ellipsis(word)
 }
 
-/// Whether the value between `before` and `after` stands among the members of an object that has lost a brace.
-pub(super) fn is_member(before: &str, after: &str) -> bool {
-    let after = after.trim_start();
-    if after.starts_with('}') {
-        return before.trim_end().strip_suffix(':').is_some_and(|key| key.ends_with(QUOTES));
-    }
-    let more = after.strip_prefix(',').unwrap_or(after);
-    // Prose can have any one of these.
-    let signs = |key: &str| [after.starts_with(','), key.starts_with(QUOTES), until_bracket(more).1 == Some('}')];
-    first_key(more).is_some_and(|key| signs(key).into_iter().filter(|&sign| sign).count() > 1)
+/// Whether `after`, the text after a value, goes on with a member of an object, as in `, "b": 2`.
+pub(super) fn has_more_members(after: &str) -> bool {
+    after.trim_ascii_start().strip_prefix(',').and_then(first_key).is_some_and(|key| key.starts_with(QUOTES))
+}
+
+/// Whether what comes after `before` may be the value of a member.
+pub(super) fn ends_in_key(before: &str, may_be_bare: bool) -> bool {
+    let key = before.trim_end_matches([':', ',', ']', '}', ' ', '\n']);
+    key.ends_with(QUOTES) || (may_be_bare && key.len() < before.len())
+}
+
+/// Whether the closing bracket that `rest` starts with stands where none of JSON's can: it is quoted, or ends a smiley
+/// or an interval, or is a word of a sentence.
+pub(super) fn is_text(before: &str, rest: &str) -> bool {
+    let last_word = || before.trim_end_matches(' ').rsplit(|c: char| !c.is_alphabetic()).next().unwrap_or_default();
+    let is_constant = |word: &str| ["true", "false", "null", "none"].iter().any(|name| word.eq_ignore_ascii_case(name));
+    let last_mark = || before.bytes().rev().find(|byte| b"()[]{}\"'".contains(byte));
+    before.ends_with(['`', ':', ';', '-', '\\'])
+        || (before.ends_with(QUOTES) && before.chars().next_back() == rest[1..].chars().next())
+        || (before.ends_with(' ') && !last_word().is_empty() && !is_constant(last_word()))
+        || (rest.starts_with(']') && last_mark() == Some(b'('))
 }

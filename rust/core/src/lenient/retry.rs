@@ -3,7 +3,7 @@
 use ahash::AHashSet;
 use jsonschema::json::cmp::equal;
 
-use super::extract::{Candidate, candidates};
+use super::extract::{Candidate, Scan, scan};
 use super::unfence;
 use crate::issue::{Issue, JSON_INVALID};
 use crate::json::{Fault, Repair, Repairer, Str};
@@ -118,8 +118,25 @@ fn read<T: Target>(
 }
 
 fn extract<T: Target>(source: &str, repair: bool, target: &mut T) -> Result<Reading<T::Value>, Failure> {
+    let Scan { candidates, format } = scan(source);
+    let candidates = candidates.map_err(|fault| Failure::Invalid(vec![Issue::in_text(fault, source)]));
+    let mut result = candidates.and_then(|all| choose(source, all, repair, target));
+    if let (Err(Failure::Invalid(issues)), Some(format)) = (&mut result, format)
+        && let Some(first) = issues.first_mut()
+    {
+        first.message += &format!("; the text holds tool calls, which tools.read_text(text, '{format}') reads");
+    }
+    result
+}
+
+/// The one candidate that the contract accepts.
+fn choose<T: Target>(
+    source: &str,
+    mut all: Vec<Candidate<'_>>,
+    repair: bool,
+    target: &mut T,
+) -> Result<Reading<T::Value>, Failure> {
     let unreadable = |fault: Fault| Failure::Invalid(vec![Issue::in_text(fault, source)]);
-    let mut all = candidates(source).map_err(unreadable)?;
     let doubtful: Vec<_> = all.extract_if(.., |candidate| candidate.doubtful_key.is_some()).collect();
     let mut rejection = None;
     for structured in [true, false] {

@@ -55,16 +55,17 @@ pub(super) struct Tags {
 
 /// These hold no placeholder, so they can be searched for as plain text.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Reasoning {
+pub(super) struct Reasoning {
     pub open: &'static str,
     pub close: &'static str,
 }
 
 /// What models of any family are trained or prompted to reason in.
-pub(super) const REASONING_TAGS: [Reasoning; 3] = [
+pub(super) const REASONING_TAGS: [Reasoning; 4] = [
     Reasoning { open: "<think>", close: "</think>" },
     Reasoning { open: "<thinking>", close: "</thinking>" },
     Reasoning { open: "<thought>", close: "</thought>" },
+    Reasoning { open: "<reasoning>", close: "</reasoning>" },
 ];
 
 const PLAIN: Format = Format {

@@ -11,12 +11,11 @@ mod literal;
 mod marker;
 mod outside;
 mod prose;
-mod signs;
+pub(crate) mod signs;
 mod tags;
 mod typing;
 
 pub use formats::{FORMATS, Format};
-pub(crate) use signs::{CallSign, call_at, reasoning_markers};
 
 use crate::issue::Issue;
 use crate::json::{FaultKind, Repair};

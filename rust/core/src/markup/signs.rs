@@ -1,5 +1,7 @@
 //! Recognising markup in a whole text without reading it.
 
+use memchr::memmem;
+
 use super::channels;
 use super::formats::{Body, FORMATS, Format, REASONING_TAGS, Reasoning, Syntax};
 use super::marker::{self, Marker};
@@ -12,25 +14,41 @@ pub(crate) struct CallSign {
 }
 
 /// The markers of every format. With each comes whether its closing marker ends nothing but reasoning.
-pub(crate) fn reasoning_markers() -> impl Iterator<Item = (Reasoning, bool)> {
-    let own = FORMATS.iter().filter_map(|format| Some((format.reasoning?, !format.has_channels)));
-    REASONING_TAGS.into_iter().map(|tags| (tags, true)).chain(own)
+fn reasoning_markers() -> impl Iterator<Item = (&'static Reasoning, bool)> {
+    let own = FORMATS.iter().filter_map(|format| Some((format.reasoning.as_ref()?, !format.has_channels)));
+    REASONING_TAGS.iter().map(|tags| (tags, true)).chain(own)
 }
 
-/// The call of any format that `text` starts with.
-pub(crate) fn call_at(text: &str) -> Option<CallSign> {
-    FORMATS.iter().find_map(|format| call_of(format, text))
+/// The length of the reasoning that `text` starts with, or of the marker that ends one which the prompt opened.
+/// `Some(None)` if the reasoning never ends.
+pub(crate) fn reasoning(text: &str) -> Option<Option<usize>> {
+    reasoning_markers().find_map(|(Reasoning { open, close }, is_own)| match text.starts_with(open) {
+        true => Some(memmem::find(text.as_bytes(), close.as_bytes()).map(|end| end + close.len())),
+        false => (is_own && text.starts_with(close)).then_some(Some(close.len())),
+    })
+}
+
+/// The next marker from `from` on that ends reasoning.
+pub(crate) fn reasoning_end(text: &str, from: usize) -> Option<usize> {
+    let mut starts = memchr::memchr2_iter(b'<', b'[', &text.as_bytes()[from..]).map(|offset| from + offset);
+    starts.find(|&pos| reasoning_markers().any(|(markers, is_own)| is_own && text[pos..].starts_with(markers.close)))
+}
+
+/// The call of any format that `text` starts with. One without markers counts only at the start of a turn.
+pub(crate) fn call(text: &str, is_at_start: bool) -> Option<CallSign> {
+    FORMATS.iter().find_map(|format| call_of(format, text, is_at_start))
 }
 
 pub(super) fn holds_call(format: &'static Format, text: &str) -> bool {
-    memchr::memchr2_iter(b'<', b'[', text.as_bytes()).any(|start| call_of(format, &text[start..]).is_some())
+    memchr::memchr2_iter(b'<', b'[', text.as_bytes()).any(|start| call_of(format, &text[start..], true).is_some())
 }
 
-fn call_of(format: &'static Format, text: &str) -> Option<CallSign> {
+fn call_of(format: &'static Format, text: &str, is_at_start: bool) -> Option<CallSign> {
     if format.has_channels {
         return channels::starts_call(text).then_some(CallSign { format: format.name, json: None });
     }
-    format.versions.iter().find_map(|syntax| Some(CallSign { format: format.name, json: start(syntax, text)? }))
+    let mut versions = format.versions.iter().filter(|syntax| syntax.is_marked || is_at_start);
+    versions.find_map(|syntax| Some(CallSign { format: format.name, json: start(syntax, text)? }))
 }
 
 fn start(syntax: &Syntax, text: &str) -> Option<Option<usize>> {
@@ -38,7 +56,7 @@ fn start(syntax: &Syntax, text: &str) -> Option<Option<usize>> {
     if open.is_none() && !syntax.head.starts_with('<') {
         return None;
     }
-    let inside = text[open.map_or(0, |open| open.len)..].trim_ascii_start();
+    let inside = marker::after_space(&text[open.map_or(0, |open| open.len)..]).ok()?;
     let head = found(syntax.head, inside)?;
     match syntax.body {
         // The bracket of a list belongs to its JSON.

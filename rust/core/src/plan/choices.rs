@@ -69,6 +69,11 @@ impl Choices {
         alike.next().filter(|_| alike.next().is_none()).map(|&(_, number)| number)
     }
 
+    /// The choices that equal `text` but for their letter case.
+    pub(crate) fn alike(&self, text: &str) -> impl Iterator<Item = &str> {
+        self.strings.iter().map(|(key, _)| key.name()).filter(move |name| folded(name).eq(folded(text)))
+    }
+
     pub(crate) fn integer(&self, integer: i64) -> Option<u32> {
         let plain = self.others.iter().find(|(_, own, _)| *own == Some(integer));
         plain.map(|&(.., number)| number).or_else(|| self.other(&integer.into()))

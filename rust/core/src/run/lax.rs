@@ -1,9 +1,12 @@
 //! JSON held in a string, and second chances for a value that failed.
 
+use ahash::AHashSet;
+use serde_json::Value;
+
 use super::{Mode, Output, Run, Step, Stop, read};
 use crate::issue::{Issue, LIMIT_EXCEEDED};
-use crate::json::{Input, Kind, Reader};
-use crate::plan::Node;
+use crate::json::{Input, Kind, Reader, Str};
+use crate::plan::{Node, Plan};
 use crate::shape::{Assembly, Kinds};
 
 /// Whether a float holds every digit of `literal`.
@@ -15,6 +18,32 @@ fn survives_as_float(literal: &str) -> bool {
     };
     !literal.contains(['.', 'e', 'E'])
         || literal.parse::<f64>().is_ok_and(|float| significant(&format!("{float:e}")) == significant(literal))
+}
+
+/// The JSON of the one choice or boolean of `node` that differs from `text` in its letter case alone.
+fn respelled(plan: &Plan, node: &Node, text: &str) -> Option<String> {
+    let (mut nodes, mut seen, mut found) = (vec![node], AHashSet::new(), None);
+    while let Some(node) = nodes.pop() {
+        match node {
+            Node::Choice(choices) => {
+                for choice in choices.alike(text) {
+                    if choice == text || *found.get_or_insert(choice) != choice {
+                        return None;
+                    }
+                }
+            }
+            Node::Embedded(_) => {}
+            Node::Ref(slot) if !seen.insert(*slot) => {}
+            Node::Union(union) => nodes.extend(&union.members),
+            _ => nodes.extend(plan.inner(node)),
+        }
+    }
+    let boolean = ["true", "false"].into_iter().find(|word| text.trim_ascii().eq_ignore_ascii_case(word));
+    match (found, boolean.filter(|_| plan.kinds(node).meets(Kind::Boolean))) {
+        (Some(choice), None) => Some(Value::from(choice).to_string()),
+        (None, Some(word)) if word != text.trim_ascii() => Some(word.into()),
+        _ => None,
+    }
 }
 
 impl<'p, I: Input> Run<'p, I> {
@@ -60,6 +89,12 @@ impl<'p, I: Input> Run<'p, I> {
         let mut stop = stop;
         if self.mode.lax
             && kind == Kind::String
+            && let Some(json) = respelled(self.plan, node, read!(self, self.input.string(at)).as_str())
+        {
+            return self.read_instead(&json, node, out);
+        }
+        if self.mode.lax
+            && kind == Kind::String
             && let Some(held) = self.held_kind(node, at)?
         {
             let strict_issues = self.issues.split_off(self.recent());
@@ -76,6 +111,17 @@ impl<'p, I: Input> Run<'p, I> {
             return self.in_mode(Mode { lax: false, ..self.mode }, |run| run.outlined(&Node::Any, at, out));
         }
         Err(stop)
+    }
+
+    /// Runs `node` over `json`, in place of the value that it has just rejected.
+    fn read_instead<O: Output>(&mut self, json: &str, node: &'p Node, out: &mut O) -> Step<O::Value> {
+        let (reader, root) = Reader::whole(Str::new(json));
+        let mut inner = self.nested(reader);
+        let result = inner.whole(node, &root, out);
+        (self.decoded, self.pattern_steps) = (true, inner.pattern_steps);
+        self.issues.truncate(if matches!(result, Err(Stop::FATAL)) { 0 } else { self.recent() });
+        self.issues.extend(inner.issues.into_iter().take(crate::limits::ISSUES - self.issues.len()));
+        result
     }
 
     /// The kind of the JSON that the string at `at` seems to hold, if `node` might want it.
