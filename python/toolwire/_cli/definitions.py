@@ -13,8 +13,12 @@ class Definition(NamedTuple):
 
 
 def read_definitions(source: str) -> list[Definition]:
+    return definitions_in(read_json(source), source)
+
+
+def definitions_in(document: Any, source: str) -> list[Definition]:
     try:
-        functions, built_ins = read_tools(read_json(source), "$", None)
+        functions, built_ins = read_tools(document, "$", None)
     except ValueError as error:
         raise BadInput(source, error) from None
     functions += [function for _, _, held in built_ins for function in held]

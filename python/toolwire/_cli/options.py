@@ -1,6 +1,8 @@
 """Options that several commands share."""
 
-from typing import get_args
+import re
+from collections.abc import Callable
+from typing import Any, get_args
 
 import click
 
@@ -16,3 +18,21 @@ fallback_option = click.option(
     show_default=True,
     help="What to do with a part of a schema that the provider cannot express.",
 )
+
+_HEADER = re.compile(r"\s*([\w!#$%&'*+.^`|~-]+)\s*:([\t -~]*)", re.ASCII)
+
+
+def _parse_headers(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+    headers = {}
+    for value in values:
+        if (match := _HEADER.fullmatch(value)) is None:
+            # Not quoted, because it may be a credential.
+            raise click.BadParameter('expected "Name: value", in printable ASCII')
+        headers[match[1]] = match[2].strip()
+    return headers
+
+
+def header_option(help: str) -> Callable[[Any], Any]:
+    return click.option(
+        "--header", "-H", "headers", metavar='"NAME: VALUE"', multiple=True, callback=_parse_headers, help=help
+    )

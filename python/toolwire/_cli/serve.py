@@ -1,39 +1,19 @@
 """`toolwire serve`: a back end as an MCP server."""
 
-import re
 import socket
 from contextlib import suppress
 
 import click
 
 from toolwire._cli.inputs import STDIN, BadInput
+from toolwire._cli.options import header_option
 from toolwire._cli.terminal import counted, show
-
-_HEADER = re.compile(r"\s*([\w!#$%&'*+.^`|~-]+)\s*:([\t -~]*)", re.ASCII)
-
-
-def _parse_headers(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
-    headers = {}
-    for value in values:
-        if (match := _HEADER.fullmatch(value)) is None:
-            # Not quoted, because it may be a credential.
-            raise click.BadParameter('expected "Name: value", in printable ASCII')
-        headers[match[1]] = match[2].strip()
-    return headers
 
 
 @click.command()
 @click.argument("source")
 @click.option("--base-url", metavar="URL", help="Where requests go, in place of the document's own server.")
-@click.option(
-    "--header",
-    "-H",
-    "headers",
-    metavar='"NAME: VALUE"',
-    multiple=True,
-    callback=_parse_headers,
-    help="Sent with every request, and never shown to the model. May be repeated.",
-)
+@header_option("Sent with every request, and never shown to the model. May be repeated.")
 @click.option(
     "--root",
     metavar="FOLDER",

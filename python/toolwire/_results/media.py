@@ -2,7 +2,7 @@
 
 import json
 from base64 import b64decode
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from toolwire._declarations import is_subclass
@@ -19,7 +19,7 @@ class Media:
 
     __module__ = "toolwire"
 
-    data: bytes = field(repr=False)
+    data: bytes
     media_type: str
 
     def __post_init__(self) -> None:
@@ -28,6 +28,9 @@ class Media:
         if not isinstance(self.media_type, str) or "/" not in self.media_type:
             raise ValueError(f'a media type looks like "image/png", not {self.media_type!r}')
         object.__setattr__(self, "data", bytes(self.data))
+
+    def __repr__(self) -> str:
+        return f"<Media {self.media_type}, {len(self.data):,} bytes>"
 
 
 class Binary(bytes):

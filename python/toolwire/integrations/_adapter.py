@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from toolwire import SchemaError
 from toolwire.toolbox import Host, Media, Reply, Tool, Toolbox
-from toolwire.toolbox._create import tool_of
+from toolwire.toolbox._standalone import tool_of
 
 T = TypeVar("T")
 

@@ -62,11 +62,15 @@ def langchain_tool(
 ) -> Any:
     """Make a LangChain tool whose arguments are validated before its handler runs; of a toolbox, a list of them.
 
-    `tool` is a toolbox or one of its tools, a function, or any other declaration with `execute`, which takes the DTO.
     Bad arguments go back to the model as a `ToolMessage` with the status "error".
 
-    `meta` gives a call's meta from its `RunnableConfig` or, if its parameter is annotated so, its `ToolRuntime`.
-    `options` are fields of `BaseTool`, such as `return_direct`.
+    Args:
+        tool: A toolbox or one of its tools, a function, or any other declaration with `execute`.
+        name: Replaces the name of a function or a declaration.
+        description: Replaces its description.
+        execute: The handler of a declaration. It takes the DTO.
+        meta: Gives a call's meta from its `RunnableConfig` or, if its parameter is annotated so, its `ToolRuntime`.
+        options: Fields of `BaseTool`, such as `return_direct`.
     """
     if unknown := options.keys() - BaseTool.model_fields.keys():
         raise TypeError(f"a LangChain tool has no option {min(unknown)!r}")

@@ -29,8 +29,12 @@ def mcp_server(
 ) -> Server[Any]:
     """A low-level server that lists and calls the toolbox's tools.
 
-    Nothing of the client's request reaches a handler but its arguments, unless the handler takes the SDK's `Context`,
-    or `meta`, a sync or async function of the request context, returns it as the call's `meta`.
+    Nothing of the client's request reaches a handler but its arguments, unless it takes the SDK's `Context`.
+
+    Args:
+        toolbox: What is served.
+        name: What the server calls itself.
+        meta: A sync or async function of the SDK's request context, which gives a call's meta.
     """
     for tool in toolbox:
         _check_contexts(tool)
@@ -74,13 +78,19 @@ def mcp_server(
 
 
 async def serve_stdio(server: Server[Any]) -> None:
-    """Serve one client on standard input and output, until it leaves."""
+    """Run `server` for one client on standard input and output, until it leaves."""
     async with stdio_server() as (read, write):
         await server.run(read, write, server.create_initialization_options())
 
 
 async def serve_http(server: Server[Any], *, host: str = "127.0.0.1", port: int = 8000) -> None:
-    """Serve streamable HTTP at `/mcp`, until interrupted. It asks for no credentials, hence the loopback default."""
+    """Serve streamable HTTP at `/mcp`, until interrupted.
+
+    Args:
+        server: What `mcp_server` gave.
+        host: The address to listen on. Clients are asked for no credentials, hence the loopback default.
+        port: The port to listen on.
+    """
     uvicorn = require("uvicorn", "mcp")
     app = server.streamable_http_app(host=host, stateless_http=True)
     await uvicorn.Server(uvicorn.Config(app, host=host, port=port, log_level="warning")).serve()

@@ -43,10 +43,15 @@ def agents_tool(
 ) -> Any:
     """Make an Agents SDK tool whose arguments are validated before its handler runs; of a toolbox, a list of them.
 
-    `tool` is a toolbox or one of its tools, a function, or any other declaration with `execute`, which takes the DTO.
     Bad arguments go back to the model as the output of the call.
 
-    `meta` gives a call's meta from its `ToolContext`. `options` go to `FunctionTool`, such as `needs_approval`.
+    Args:
+        tool: A toolbox or one of its tools, a function, or any other declaration with `execute`.
+        name: Replaces the name of a function or a declaration.
+        description: Replaces its description.
+        execute: The handler of a declaration. It takes the DTO.
+        meta: Gives a call's meta from its `ToolContext`.
+        options: For `FunctionTool`, such as `needs_approval`.
     """
     return adapt(
         tool, name, description, execute, lambda each: _made(Adapter(each, _HOST, meta, _PROVIDER), options), _PROVIDER

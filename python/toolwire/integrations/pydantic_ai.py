@@ -42,10 +42,15 @@ def pydantic_ai_tool(
 ) -> Any:
     """Make a Pydantic AI tool whose arguments are validated before its handler runs; of a toolbox, a list of them.
 
-    `tool` is a toolbox or one of its tools, a function, or any other declaration with `execute`, which takes the DTO.
     Bad arguments raise `ModelRetry`, and any other failure `ToolFailed`.
 
-    `meta` gives a call's meta from its `RunContext`. `options` go to `pydantic_ai.Tool`, such as `requires_approval`.
+    Args:
+        tool: A toolbox or one of its tools, a function, or any other declaration with `execute`.
+        name: Replaces the name of a function or a declaration.
+        description: Replaces its description.
+        execute: The handler of a declaration. It takes the DTO.
+        meta: Gives a call's meta from its `RunContext`.
+        options: For `pydantic_ai.Tool`, such as `requires_approval`.
     """
     return adapt(tool, name, description, execute, lambda each: _made(Adapter(each, _HOST, meta), options))
 

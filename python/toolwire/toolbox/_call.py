@@ -17,6 +17,7 @@ class ToolCall:
     tool: "Tool | None"
     """None if the toolbox has no tool of this name."""
     id: str | None
+    """The provider's or the framework's id of the call; None where it gives none."""
     name: str
     arguments: Any
     """The DTO; None if there is an `error`."""

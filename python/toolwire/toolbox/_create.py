@@ -1,23 +1,19 @@
 """From modules to a toolbox."""
 
-import inspect
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
-from toolwire import SchemaError, tool_for
+from toolwire import SchemaError
 from toolwire._tags import ToolMeta
 from toolwire.toolbox._call import Middleware
 from toolwire.toolbox._modules import members_of
 from toolwire.toolbox._names import portable_names
-from toolwire.toolbox._operation import Operation, operation_of
 from toolwire.toolbox._router import Router
 from toolwire.toolbox._settings import Settings
-from toolwire.toolbox._sources.function import FunctionHandler, FunctionSource
 from toolwire.toolbox._sources.handler import Source
-from toolwire.toolbox._sources.nested import NestedSource
-from toolwire.toolbox._tool import NEUTRAL, Tool, logger
+from toolwire.toolbox._sources.members import source_of
+from toolwire.toolbox._tool import Tool, logger
 from toolwire.toolbox._toolbox import Toolbox
 
 
@@ -107,44 +103,18 @@ def create_llm_tools(
     return Toolbox(tools, skipped, router, settings)
 
 
-def tool_of(source: Any, name: str | None, description: str | None, execute: Callable[..., Any] | None) -> Tool:
-    """A tool outside any toolbox: of a function, or of another declaration and the function that takes its DTO."""
-    operation = operation_of(source) or Operation()
-    if execute is not None:
-        operation = replace(operation, parameters=source if operation.parameters is None else operation.parameters)
-    elif inspect.isroutine(source) and operation.parameters is not None:
-        name = name or operation.name or source.__name__
-        operation = FunctionSource(source, operation)._handler({}).operation
-    declaration = source if operation.parameters is None else operation.parameters
-    neutral = tool_for(declaration, NEUTRAL, name or operation.name, description=description)
-    if execute is None and not inspect.isroutine(source):
-        raise TypeError(f"{neutral.name} needs execute=, a function that takes the validated arguments")
-    if description is not None or not operation.text:
-        operation = replace(operation, tool_description=neutral.get("description"))
-    return Tool(neutral.name, FunctionHandler(source if execute is None else execute, operation), Settings())
-
-
 def _offers(module: str, entry: Any) -> list[_Offer]:
     is_pair = type(entry) is tuple and len(entry) == 2 and not isinstance(entry[1], Tool)
     content, options = entry if is_pair else (entry, {})
     if not isinstance(options, Mapping) or options.keys() - {"init"}:
         raise TypeError('a module can be paired with {"init": ...} only')
     members = members_of(content)
-    sources = {key: source for key, member in members.items() if (source := _source_of(member)) is not None}
+    sources = {key: source for key, member in members.items() if (source := source_of(member)) is not None}
     offers = [_Offer(module, key, each, options) for key, each in sources.items() if not each._operation.tool_disable]
     if not offers:
         unmarked = f"none of its callables has @operation: {_some(list(members))}" if members else "it is empty"
         logger.warning("the module %r gives no tool: %s", module, "every handler is disabled" if sources else unmarked)
     return offers
-
-
-def _source_of(member: Any) -> Source | None:
-    if isinstance(member, Source):
-        return member
-    if isinstance(member, Tool):
-        return NestedSource(member)
-    operation = operation_of(member)
-    return None if operation is None else FunctionSource(member, operation)
 
 
 def _names(offers: list[_Offer]) -> list[str]:

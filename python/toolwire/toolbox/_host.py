@@ -27,6 +27,9 @@ class Host:
     results: tuple[type, ...] = ()
     """The framework's own kinds of result, which are not written as JSON."""
 
+    def __repr__(self) -> str:
+        return f"<Host {self.framework or 'without a framework'}>"
+
     def owns(self, result: Any) -> bool:
         """Whether `result` is one of `results`, or a list that holds one."""
         if not self.results:

@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractAsyncContextManager, AsyncExitStack
 from difflib import get_close_matches
+from itertools import islice
 from typing import Any, Self
 
 from toolwire.toolbox._operation import operation_of
@@ -26,7 +27,8 @@ class Module:
         self._entered = AsyncExitStack()
 
     def __repr__(self) -> str:
-        return f"<Module of {len(self)} callables>"
+        names = [*map(str, islice(self._members, 5)), *(["..."] if len(self) > 5 else [])]
+        return f"<Module of {len(self)} callables: {', '.join(names)}>" if names else "<Module of 0 callables>"
 
     def __getattr__(self, name: str) -> Any:
         try:
@@ -55,12 +57,12 @@ class Module:
 
 
 def pick(module: Any, names: Iterable[str]) -> Module:
-    """The module with the named handlers only."""
+    """`module` with only the handlers in `names`. A name that it lacks is a `ValueError`."""
     return _select(module, names, keep=True)
 
 
 def omit(module: Any, names: Iterable[str]) -> Module:
-    """The module without the named handlers."""
+    """`module` without the handlers in `names`. A name that it lacks is a `ValueError`."""
     return _select(module, names, keep=False)
 
 

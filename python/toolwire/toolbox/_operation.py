@@ -95,10 +95,14 @@ def operation(
 ) -> Any:
     """Offer a callable as a tool. It can still be called as before.
 
-    The model reads `tool_description`, else `summary` and `description`, else the docstring. `success_message`,
-    `error_message` and `include_response` shape MCP results.
-
     Args:
+        summary: The first line of what the model reads of the tool.
+        description: The rest of it. Without either, the model reads the docstring.
+        tool_description: Replaces both.
+        tool_disable: True if the callable is no tool after all.
+        success_message: Comes before the result, in MCP results.
+        error_message: Comes before the error, likewise.
+        include_response: False leaves the result out, likewise.
         name: The whole name of the tool, in place of `{module}_{handler}`.
         timeout: Seconds for one run of the handler, in place of the toolbox's.
         annotations: MCP's tool annotations, such as `{"readOnlyHint": True}`, or the SDK's `ToolAnnotations`.

@@ -1,5 +1,6 @@
 """The outcome of a call, in the forms that frameworks and MCP take."""
 
+import reprlib
 from base64 import b64encode
 from typing import Any
 
@@ -23,6 +24,10 @@ class Reply:
         """The failure, as the model may see it; None after a success."""
         self.own = own
         """A result of the host's own kind, which stands in for everything else here; or None."""
+
+    def __repr__(self) -> str:
+        shown = reprlib.repr(self.text if self.own is None else self.own)
+        return f"<Reply {shown}>" if self.error is None else f"<Reply failed: {shown}>"
 
     @property
     def text(self) -> str:

@@ -11,7 +11,12 @@ Embed = Callable[[list[str]], Iterable[Any]]
 
 @dataclass(frozen=True, slots=True)
 class Router:
-    """Offers the `k` tools that fit a query best: by its words and, given `embed` (texts to vectors), its meaning."""
+    """Lets `toolbox.specs` offer only the tools that fit a query best.
+
+    Args:
+        k: How many tools are offered.
+        embed: Gives one vector for each text. With it a query is matched by its meaning as well as by its words.
+    """
 
     k: int = 20
     embed: Embed | None = None

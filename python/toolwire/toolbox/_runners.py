@@ -97,6 +97,10 @@ class _Relay(Runner):
         self._jobs.put((future, partial(contextvars.copy_context().run, job)))
         return asyncio.wrap_future(future)
 
+    def is_cancelled(self) -> bool:
+        # The waiting thread ends the service before it cancels the task. Any other cancellation is not the caller's.
+        return not self._is_served
+
     def serve_until(self, end: Future[Any]) -> None:
         end.add_done_callback(self._close)
         for future, job in iter(self._jobs.get, None):

@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from types import MappingProxyType
 from typing import Any, Final
 
-from toolwire import ToolSpec, ValidationError, assert_dto, tool_for
+from toolwire import SchemaError, ToolSpec, ValidationError, assert_dto, tool_for
 from toolwire._errors import ToolError
 from toolwire._native import Answer, Call
 from toolwire._results import Writer
@@ -31,7 +31,14 @@ logger = logging.getLogger("toolwire")
 
 
 class Tool:
-    """A handler behind validation. `create_llm_tools` makes them."""
+    """A handler behind validation. `create_llm_tools` makes them.
+
+    Attributes:
+        name: What the model calls it.
+        description: What the model reads of it.
+        annotations: MCP's hints, such as `readOnlyHint`. One that is not known is absent.
+        injected: The parameters that a framework must supply, each with `name`, `framework`, `mark` and `required`.
+    """
 
     type: Final = "function"
 
@@ -39,13 +46,12 @@ class Tool:
         self.name = name
         self.description = handler.operation.text
         self.annotations = dict(handler.operation.annotations)
-        """MCP's hints, such as `readOnlyHint`. One that is not known is absent."""
         self.injected = handler.injected if settings.caller is None else ()
-        """The parameters that a framework must supply, each with `name`, `framework`, `mark` and `required`."""
         self._handler = handler
         self._settings = settings
         self._timeout = handler.operation.timeout or settings.timeout
         self._specs: dict[str, ToolSpec[Any]] = {}
+        self._refusals: dict[str, SchemaError] = {}
         self._validators: dict[str, object] = {}
         self._inner_writers: dict[Host, Writer] = {}
         self._is_watched = bool(settings.middleware or settings.on_execute or callable(settings.result_formatter))
@@ -67,22 +73,33 @@ class Tool:
         return schema
 
     def spec(self, provider: str) -> ToolSpec[Any]:
-        """The provider's definition of this tool, compiled once."""
+        """The definition of this tool for `provider`, compiled once. Raises `SchemaError` if there can be none."""
         if provider not in self._specs:
-            declaration, description = self._handler.declaration, self.description
-            spec = tool_for(declaration, provider, self.name, description=description, fallback="json-string")
+            if provider in self._refusals:
+                raise self._refusals[provider].with_traceback(None)
+            try:
+                declaration, description = self._handler.declaration, self.description
+                spec = tool_for(declaration, provider, self.name, description=description, fallback="json-string")
+            except SchemaError as refusal:
+                self._refusals[provider] = refusal
+                raise
             self._validators[provider] = self._specs.setdefault(provider, spec).validator
         return self._specs[provider]
 
     def result_schema(self, host: Host = NO_HOST) -> dict[str, Any] | None:
-        """The JSON Schema of `Reply.data` after a success; None if that is not known."""
+        """The JSON Schema of `Reply.data` after a success under the framework `host`; None if that is not known."""
         settings, handler = self._settings, self._handler
         if callable(settings.result_formatter) or settings.max_result_chars or not handler.operation.include_response:
             return None
         return None if host.may_own(handler.returns) else self._writer.schema()
 
     async def execute(self, arguments: Any = None, meta: Mapping[str, Any] | None = None) -> Any:
-        """Validate `arguments` (data or JSON text, in the provider-neutral form) and run the handler."""
+        """Validate a call, run it and give its result. A failure raises, unless there is a `result_formatter`.
+
+        Args:
+            arguments: Data or JSON text, in the provider-neutral form. None stands for no arguments.
+            meta: Context for middleware and the handler, over the toolbox's own.
+        """
         return await self._execute(arguments, meta, ASYNC)
 
     def execute_sync(self, arguments: Any = None, meta: Mapping[str, Any] | None = None) -> Any:
@@ -150,7 +167,7 @@ class Tool:
 
     def _call_of_turn(self, call: Call, provider: str) -> ToolCall:
         arguments, error = call.arguments, call.error
-        if call._validator is not self.spec(provider).validator:
+        if call._validator is not self._validators.get(provider, self):
             if error is None:
                 # Other tools read this turn, and their classes may not be this handler's.
                 arguments, error = self._validated(json.dumps(call.data), NEUTRAL)
@@ -176,7 +193,7 @@ class Tool:
     def _data(self, arguments: Any, provider: str) -> Any:
         try:
             return self.spec(provider).decode(assert_dto(True, {} if arguments is None else arguments))
-        except ValidationError:
+        except (ValidationError, SchemaError):
             return None
 
     async def _execute(self, arguments: Any, meta: Mapping[str, Any] | None, runner: Runner) -> Any:

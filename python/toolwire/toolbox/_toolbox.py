@@ -15,7 +15,7 @@ from toolwire.toolbox._call import ToolCall
 from toolwire.toolbox._router import Router
 from toolwire.toolbox._runners import ASYNC
 from toolwire.toolbox._settings import Settings
-from toolwire.toolbox._tool import ANY_RESULT, Tool, failed, logger
+from toolwire.toolbox._tool import ANY_RESULT, NEUTRAL, Tool, failed, logger
 
 if TYPE_CHECKING:
     from toolwire.toolbox._index import Index
@@ -24,12 +24,16 @@ _TRY_AGAIN = "Your last tool call was malformed, so nothing was run. Make the ca
 
 
 class Toolbox:
-    """The tools of a back end. `create_llm_tools` makes one."""
+    """The tools of a back end, in order and by name. `create_llm_tools` makes one.
+
+    Attributes:
+        tools: Each `Tool`.
+        skipped: By tool name, why an HTTP operation or an MCP tool is left out, for every provider or for one.
+    """
 
     def __init__(self, tools: list[Tool], skipped: dict[str, str], router: Router | None, settings: Settings) -> None:
         self.tools = tools
         self.skipped = skipped
-        """Why each HTTP operation or MCP tool that was meant to be a tool is not one, by tool name."""
         self._by_name = {tool.name: tool for tool in tools}
         self._router = router
         self._settings = settings
@@ -53,7 +57,10 @@ class Toolbox:
         return len(self.tools)
 
     def filter(self, predicate: Callable[[Tool], object]) -> "Toolbox":
-        """A toolbox of the tools that pass. Nothing is compiled or indexed again, so one can be made for each request."""
+        """A toolbox of the tools for which `predicate(tool)` is true. The others are unknown to it.
+
+        Nothing is compiled or indexed again, so one can be made for each request.
+        """
         passed = Toolbox([tool for tool in self.tools if predicate(tool)], {}, self._router, self._settings)
         passed.skipped = {name: why for name, why in self.skipped.items() if name in passed or name not in self}
         passed._unfiltered = self if self._unfiltered is None else self._unfiltered
@@ -65,7 +72,7 @@ class Toolbox:
         if k is not None:
             router = replace(router, k=k)
         whole = self if self._unfiltered is None else self._unfiltered
-        return whole._index.best(query, router.k, self._by_name) if self.tools else []
+        return [] if whole._index is None else whole._index.best(query, router.k, self._by_name)
 
     def offered(self, provider: str) -> list[Tool]:
         """The tools that `provider` can be sent, whatever the limits of one request. The others go into `skipped`."""
@@ -82,7 +89,14 @@ class Toolbox:
     async def dispatch(
         self, provider: str, response: Any, *, meta: Mapping[str, Any] | None = None, concurrent: bool = False
     ) -> list[Any]:
-        """Run every call of a response or a `Turn`, and give the messages to append. No calls give no messages."""
+        """Run every call of a response, and give the messages to append. No calls give no messages.
+
+        Args:
+            provider: Whose definitions the model was given.
+            response: The SDK's response, its dict, the raw body, or a `Turn`.
+            meta: Context for middleware and handlers, over the toolbox's own.
+            concurrent: Run the calls together, not in order.
+        """
         table = self._tables.get(provider) or self._table(provider)
         turn = response if type(response) is Turn else _native.read_turn(table, response, True)
         if not (calls := turn.calls):
@@ -133,23 +147,33 @@ class Toolbox:
             raise ValueError(f"unknown provider {provider!r}; choose from {', '.join(PROVIDERS)}")
         by_name = self._by_name
         entries = [(name, name, None, False) for name in by_name]
-        table = Table(provider, entries, self._lax, lambda name: by_name[name].spec(provider).validator)
+        table = Table(provider, entries, self._lax, lambda name: self._spec_of(by_name[name], provider).validator)
         return self._tables.setdefault(provider, table)
 
     @cached_property
-    def _index(self) -> "Index":
+    def _index(self) -> "Index | None":
         from toolwire.toolbox._index import Index
 
-        return Index(self.tools, self._router.embed if self._router else None)
+        tools = self.offered(NEUTRAL)
+        return Index(tools, self._router.embed if self._router else None) if tools else None
 
     def _offer(self, tool: Tool, provider: str) -> ToolSpec[Any] | None:
         try:
-            return tool.spec(provider)
-        except SchemaError as refusal:
+            return self._spec_of(tool, provider)
+        except SchemaError:
             # A function is the caller's to mend; a tool of somebody's document or server must not sink the others.
             if not tool._handler.is_foreign:
                 raise
-            if self.skipped.get(tool.name) != str(refusal):
-                self.skipped[tool.name] = str(refusal)
-                logger.warning("%s is left out: %s", tool.name, refusal)
             return None
+
+    def _spec_of(self, tool: Tool, provider: str) -> ToolSpec[Any]:
+        """Where somebody else's schema has no spec, the reason goes into `skipped` before it is raised."""
+        try:
+            return tool.spec(provider)
+        except SchemaError as refusal:
+            if tool._handler.is_foreign:
+                whole = self if self._unfiltered is None else self._unfiltered
+                if whole.skipped.get(tool.name) != str(refusal):
+                    logger.warning("%s is left out: %s", tool.name, refusal)
+                whole.skipped[tool.name] = self.skipped[tool.name] = str(refusal)
+            raise

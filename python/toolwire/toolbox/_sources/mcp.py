@@ -21,6 +21,7 @@ from toolwire.toolbox._modules import Module
 from toolwire.toolbox._operation import Operation, check_timeout
 from toolwire.toolbox._runners import BLOCKING, Runner
 from toolwire.toolbox._sources.handler import Handler, Source
+from toolwire.toolbox._tool import logger
 
 _MOST_PAGES = 10_000
 _LOST = "The connection to the tool's server was lost. The call may still have had its effect."
@@ -30,10 +31,16 @@ async def mcp_module(client: Client, *, timeout: float | None = 60) -> Module:
     """One async callable for each tool that an MCP server lists now.
 
     Args:
-        client: A connected client. It stays yours to close, and its tools work until then.
+        client: A connected client. It stays yours to close, and its tools work until then. Open one for a URL with
+            `keep_open_on_network_error=True`, or the SDK ends your `async with` block when the server goes away.
         timeout: Seconds for one call, and for the whole listing.
     """
     check_timeout(timeout)
+    if isinstance(client.server, str) and not client.keep_open_on_network_error:
+        logger.warning(
+            "this MCP client ends its `async with` block if the server goes away; "
+            "with Client(url, keep_open_on_network_error=True) only the call fails"
+        )
     async with asyncio.timeout(timeout):
         listed = await list_tools(client)
     members: dict[str, McpMethod] = {}
