@@ -1,14 +1,14 @@
 """The tool loop, on any OpenAI-compatible server."""
 
+import json
 import os
-from collections import defaultdict
 from collections.abc import AsyncIterator
 from typing import Any
 
 from openai import APIError, AsyncOpenAI
-from openai.types.chat import ChatCompletionChunk
 
-from toolwire.toolbox import Toolbox
+from toolwire import Call, ToolError, ToolMeta, Turn
+from toolwire.toolbox import Toolbox, ToolCall
 
 PROVIDER = "openai-strict"
 MAX_TURNS = 8
@@ -17,73 +17,85 @@ INSTRUCTIONS = {"role": "system", "content": "You manage a table of users with y
 Json = dict[str, Any]
 
 
-async def converse(toolbox: Toolbox, messages: list[Json]) -> AsyncIterator[Json]:
-    """Yield events for the page: text, call, result, failure and error to show, and history to send back next time."""
+async def require_approval(call: ToolCall, meta: ToolMeta, proceed: Any) -> Any:
+    """A middleware: nothing is destroyed unless the user has agreed."""
+    if call.error is None and call.tool.annotations.get("destructiveHint") and not meta.get("approved"):
+        raise ToolError("The user has not approved this call.")
+    return await proceed()
+
+
+async def converse(toolbox: Toolbox, messages: list[Json], approved: bool) -> AsyncIterator[Json]:
+    """Yield events for the page: things to show, a question to ask, and history to send back next time.
+
+    If `messages` ends in calls, the page has asked about them, and `approved` is the answer.
+    """
     base_url = os.environ.get("OPENAI_BASE_URL")
     if not base_url:
         yield {"type": "error", "text": "No model is set. Start the server with OPENAI_BASE_URL in its environment."}
         return
+    if messages[-1].get("tool_calls"):
+        results = await toolbox.dispatch(PROVIDER, messages[-1], meta={"approved": approved})
+        messages = [*messages, *results]
+        for event in result_events(results):
+            yield event
     try:
         # Local servers need no key, but the SDK insists on one.
         async with AsyncOpenAI(base_url=base_url, api_key=os.environ.get("OPENAI_API_KEY") or "none") as client:
             async for event in take_turns(client, toolbox, [INSTRUCTIONS, *messages]):
                 yield event
-    except APIError as error:
-        yield {"type": "error", "text": f"The request to the model failed. {error.message}"}
+    except (APIError, ValueError) as error:
+        yield {"type": "error", "text": f"The request to the model failed. {error}"}
 
 
 async def take_turns(client: AsyncOpenAI, toolbox: Toolbox, messages: list[Json]) -> AsyncIterator[Json]:
     model, tools = os.environ.get("OPENAI_MODEL", "gpt-6-luna"), toolbox.specs(PROVIDER)
     for _ in range(MAX_TURNS):
-        turn = Turn()
+        stream = tools.stream()
         async with await client.chat.completions.create(
             model=model, messages=messages, tools=tools, stream=True
         ) as chunks:
             async for chunk in chunks:
-                if text := turn.add(chunk):
+                shown = len(stream.text)
+                stream.feed(chunk)
+                if text := stream.text[shown:]:
                     yield {"type": "text", "text": text}
 
-        message = turn.message()
-        results = await toolbox.dispatch(PROVIDER, {"choices": [{"message": message, "finish_reason": turn.end}]})
-        for call, result in zip(turn.calls.values(), results, strict=True):
-            yield {"type": "call", "text": f"{call['name']} {call['arguments']}"}
-            yield {
-                "type": "failure" if result["content"].startswith("Error: ") else "result",
-                "text": result["content"],
-            }
-        yield {"type": "history", "messages": [message, *results]}
-        if not results:
+        turn = stream.finish()
+        message = message_of(turn, toolbox)
+        for call in turn.calls:
+            yield {"type": "call", "text": f"{call.name} {json.dumps(call.data, ensure_ascii=False)}"}
+        yield {"type": "history", "messages": [message]}
+        if not turn.calls:
             return
+        if needs_approval(turn.calls, toolbox):
+            yield {"type": "question", "text": "This deletes data. Go ahead?"}
+            return
+        results = await toolbox.dispatch(PROVIDER, turn)
+        for event in result_events(results):
+            yield event
         messages = [*messages, message, *results]
     yield {"type": "error", "text": f"Stopped: the model was still calling tools after {MAX_TURNS} turns."}
 
 
-class Turn:
-    """One message of the model's, joined from its chunks."""
+def needs_approval(calls: list[Call], toolbox: Toolbox) -> bool:
+    """A turn with a faulty call does not wait, because the history does not say that a call was cut off."""
+    is_sound = all(call.error is None for call in calls)
+    return is_sound and any(toolbox[call.name].annotations.get("destructiveHint") for call in calls)
 
-    def __init__(self) -> None:
-        self.text = ""
-        self.calls: defaultdict[int, Json] = defaultdict(lambda: {"id": "", "name": "", "arguments": ""})
-        self.end: str | None = None
 
-    def add(self, chunk: ChatCompletionChunk) -> str:
-        """Return the text that `chunk` adds."""
-        if not chunk.choices:
-            return ""
-        choice = chunk.choices[0]
-        for piece in choice.delta.tool_calls or []:
-            call = self.calls[piece.index]
-            call["id"] = piece.id or call["id"]
-            if piece.function:
-                call["name"] = piece.function.name or call["name"]
-                call["arguments"] += piece.function.arguments or ""
-        self.end = choice.finish_reason or self.end
-        self.text += choice.delta.content or ""
-        return choice.delta.content or ""
+def message_of(turn: Turn, toolbox: Toolbox) -> Json:
+    calls = []
+    for call in turn.calls:
+        sent = call.data or {}
+        if call.name in toolbox:
+            sent = toolbox[call.name].spec(PROVIDER).encode(sent, validate=False)
+        calls.append(
+            {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": json.dumps(sent)}}
+        )
+    return {"role": "assistant", "content": turn.text} | ({"tool_calls": calls} if calls else {})
 
-    def message(self) -> Json:
-        calls = [
-            {"id": call["id"], "type": "function", "function": {"name": call["name"], "arguments": call["arguments"]}}
-            for call in self.calls.values()
-        ]
-        return {"role": "assistant", "content": self.text} | ({"tool_calls": calls} if calls else {})
+
+def result_events(results: list[Json]) -> list[Json]:
+    texts = [result["content"] for result in results]
+    shown = [{"type": "failure" if text.startswith("Error: ") else "result", "text": text} for text in texts]
+    return [*shown, {"type": "history", "messages": results}]

@@ -37,7 +37,7 @@ class UserController:
             raise ToolError("Give at least one field to change.")
         return self._write(users.update().where(users.c.id == id).values(**changes).returning(users))
 
-    @operation(summary="Delete a user")
+    @operation(summary="Delete a user", annotations={"destructiveHint": True})
     def delete_user(self, id: int) -> Row[Any]:
         return self._write(users.delete().where(users.c.id == id).returning(users))
 

@@ -38,8 +38,14 @@ def chat_server(**variables):
 
 
 def ask(url):
-    response = httpx2.post(f"{url}/chat", json={"messages": [{"role": "user", "content": "Hi"}]}, timeout=60)
-    return [json.loads(line) for line in response.raise_for_status().text.splitlines()]
+    """The events for one message. Every question is answered with yes."""
+    body, events = {"messages": [{"role": "user", "content": "Hi"}]}, []
+    while not events or events[-1]["type"] == "question":
+        response = httpx2.post(f"{url}/chat", json=body, timeout=60)
+        new = [json.loads(line) for line in response.raise_for_status().text.splitlines()]
+        history = [message for event in new for message in event.get("messages", ())]
+        body, events = {"messages": body["messages"] + history, "approved": True}, events + new
+    return events
 
 
 def rows():
@@ -88,6 +94,47 @@ def test_a_message_creates_a_row_and_markup_shows_as_text(page, tmp_path):
     assert not any(b"password_hash" in request.body for request in model.requests)
 
 
+def test_the_page_asks_before_it_deletes(page):
+    def delete():
+        return Call("UserController_delete_user", {"id": 1})
+
+    other = Call("UserController_create_user", {"user": {**ZOE, "name": "Ada", "email": "ada@example.com"}})
+    script = in_order(
+        Turn(Call("UserController_create_user", {"user": ZOE})),
+        Turn(delete()),
+        Turn("She stays."),
+        Turn(other, delete()),
+        Turn(Call("UserController_delete_user", {"id": 2})),
+    )
+    allow, refuse = (page.get_by_role("button", name=name) for name in ("Allow", "Refuse"))
+    with scripted_model(script) as model, chat_server(**model.environment) as url:
+        page.goto(url)
+        expect(allow).to_be_hidden()
+        send(page, "Add Zoë, then delete her")
+        expect(refuse).to_be_visible(timeout=30_000)
+        expect(page.get_by_label("Message")).to_be_hidden()
+        expect(page.locator(".call").last).to_have_text('UserController_delete_user {"id": 1}')
+        refuse.click()
+        expect(page.locator(".text").last).to_have_text("She stays.", timeout=30_000)
+        assert model.prompts[-1].results[-1] == "Error: The user has not approved this call."
+
+        send(page, "Replace her with Ada")
+        expect(allow).to_be_visible(timeout=30_000)
+        assert [row[0] for row in rows()] == [1], "no call of a turn runs while it waits"
+        allow.click()
+        expect(page.locator(".question")).to_have_count(3, timeout=30_000)
+    assert [row[1] for row in rows()] == ["Ada"], "one approval is for one turn"
+
+
+def test_a_turn_that_was_cut_off_deletes_nothing():
+    cut = Turn(Call("UserController_delete_user", {"id": 1}), Call("UserController_list_users", ""), stop="length")
+    script = in_order(Turn(Call("UserController_create_user", {"user": ZOE})), cut, Turn("Sorry."))
+    with scripted_model(script) as model, chat_server(**model.environment) as url:
+        events = ask(url)
+    assert [event["type"] for event in events].count("failure") == 2
+    assert len(rows()) == 1
+
+
 def test_the_page_says_when_no_model_is_set(page):
     with chat_server() as url:
         page.goto(url)
@@ -117,7 +164,7 @@ def test_every_tool_works_and_turns_are_bounded():
     outcomes = [event for event in events if event["type"] in ("result", "failure")]
     assert [index for index, event in enumerate(outcomes) if event["type"] == "failure"] == [1, 4, 6]
     assert json.loads(outcomes[-1]["text"]) == [{**ZOE, "id": 1, "role": "admin"}]
-    assert len(model.prompts) == 8
+    assert len(model.prompts) == 1 + 8, "the answer to a question begins a new count"
     assert events[-1] == {"type": "error", "text": "Stopped: the model was still calling tools after 8 turns."}
 
 

@@ -1,6 +1,5 @@
 """Each framework's real agent loop, on its own OpenAI client, against a scripted model."""
 
-import os
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -10,7 +9,8 @@ import pytest
 from langchain.agents import create_agent
 from openai import AsyncOpenAI
 
-from tests.examples.scripted_model import Turn, in_order, scripted_model
+from tests.examples.scripted_model import Turn
+from tests.integrations.support import model_saying
 from toolwire.integrations.langchain import langchain_tool
 from toolwire.integrations.openai_agents import agents_tool
 from toolwire.integrations.pydantic_ai import pydantic_ai_tool
@@ -44,11 +44,7 @@ class Framework:
 
     async def run(self, tool, *calls):
         """Has the model make one call a turn, then finish. Gives the last prompt, which holds every result."""
-        with scripted_model(in_order(*map(Turn, calls), Turn("Done."))) as model, pytest.MonkeyPatch.context() as patch:
-            for name in [name for name in os.environ if name.startswith(("LANGCHAIN_", "OPENAI_"))]:
-                patch.delenv(name)
-            for name, value in model.environment.items():
-                patch.setenv(name, value)
+        with model_saying(*map(Turn, calls), Turn("Done.")) as model:
             assert await self.loop(tool) == "Done."
         return model.prompts[-1]
 

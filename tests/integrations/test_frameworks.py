@@ -1,6 +1,8 @@
+import asyncio
 import json
 import subprocess
 import sys
+from base64 import b64encode
 from dataclasses import dataclass
 from datetime import date
 from typing import Annotated, NotRequired, TypedDict
@@ -9,8 +11,10 @@ import pytest
 from annotated_types import Ge
 
 from tests.corpus import corpus_lines
-from tests.examples.scripted_model import Call
-from toolwire import SchemaError, Sensitive, ToolError, ToolMeta, create_llm_tools, operation, tool_for
+from tests.examples.scripted_model import Call, Turn
+from tests.integrations.support import PNG, model_saying
+from tests.toolbox.support import toolbox_of
+from toolwire import Media, SchemaError, Sensitive, ToolError, ToolMeta, create_llm_tools, operation, tool_for
 from toolwire.integrations.langchain import langchain_tool
 from toolwire.integrations.openai_agents import agents_tool
 
@@ -213,3 +217,31 @@ async def test_execute_can_take_meta_and_be_a_generator(framework):
 
 def test_langchain_can_list_the_arguments_of_an_open_object():
     assert langchain_tool({"type": "object"}, name="echo", description="Echo", execute=repr).args == {}
+
+
+@pytest.mark.parametrize("media_type", ["image/png", "application/pdf"])
+async def test_media_reaches_the_model_in_the_frameworks_own_form(framework, media_type):
+    (tool,) = framework.adapt(toolbox_of(f=lambda: ["Look:", Media(PNG, media_type), Media(b"PK", "application/zip")]))
+    with model_saying(Turn(Call("M_f", {})), Turn("Done.")) as model:
+        await framework.loop(tool)
+    sent = model.requests[-1].body.decode()
+    assert f"data:{media_type};base64,{b64encode(PNG).decode()}" in sent
+    assert ("Look:" in sent, "application/zip" in sent, "data:application/zip" in sent) == (True, True, False)
+
+
+async def test_a_toolboxs_limits_and_middleware_hold(framework):
+    names = []
+
+    async def record(call, meta, proceed):
+        names.append((call.id, call.error is None))
+        return await proceed()
+
+    async def rows(count: int):
+        return list(range(count)) or await asyncio.Event().wait()
+
+    (tool,) = framework.adapt(toolbox_of(f=rows, middleware=[record], timeout=0.05, max_result_chars=80))
+    calls = [Call("M_f", {"count": count}) for count in (100, "many", 0)]
+    long, _, stuck = (await framework.run(tool, *calls)).results
+    assert long == json.dumps([*range(100)])[:80] + "\n[310 more characters were left out.]"
+    assert "timed out" in stuck
+    assert names == [(call.id, is_valid) for call, is_valid in zip(calls, (True, False, True), strict=True)]

@@ -13,13 +13,18 @@ import attrs
 import msgspec
 import pydantic
 import pytest
+from agents import ToolOutputText
+from agents.tool_context import ToolContext
 from fastapi import FastAPI
 from mcp import Client
+from mcp_types import TextContent
+from pydantic_ai import Agent, ToolReturn
 
 from tests.results import generate
 from tests.results.generate import SECRET
 from toolwire import app_module, create_llm_tools, operation
 from toolwire._results import Writer
+from toolwire._spec import PROVIDERS
 from toolwire.integrations.langchain import langchain_tool
 from toolwire.integrations.mcp import mcp_server
 from toolwire.integrations.openai_agents import agents_tool
@@ -60,24 +65,92 @@ def test_a_marked_secret_is_never_written():
     assert shown > 400 * SCALE
 
 
-async def test_no_provider_client_or_framework_is_sent_a_marked_secret():
-    from agents.tool_context import ToolContext
-    from pydantic_ai import Agent
+async def wrap(call, meta, proceed):
+    return {"data": await proceed()}
 
-    rng, failures = random.Random(2), []
-    for case in range(40 * SCALE):
-        handler = operation("Test")(returning(*generate.result(rng, plants=True)))
-        toolbox = create_llm_tools({"M": {"f": handler}}, on_error=lambda tool, error: failures.append(tool))
-        sent = [await toolbox.dispatch(provider, response) for provider, response in CALLS.items()]
-        async with Client(mcp_server(toolbox)) as client:
-            sent += [await client.list_tools(), await client.call_tool("M_f", {})]
-        tool = toolbox["M_f"]
-        sent.append(await langchain_tool(tool).ainvoke({"type": "tool_call", "id": "1", "name": "M_f", "args": {}}))
-        context = ToolContext(None, tool_name="M_f", tool_call_id="1", tool_arguments="{}")
-        sent.append(await agents_tool(tool).on_invoke_tool(context, "{}"))
-        sent.append((await Agent("test", tools=[pydantic_ai_tool(tool)]).run("Go")).all_messages())
+
+OPTIONS = [
+    {},
+    {"result_formatter": "mcp"},
+    {"result_formatter": lambda tool, result: [repr(result)]},
+    {"middleware": [wrap]},
+    {"timeout": 60, "max_result_chars": 2000},
+]
+
+
+async def everything_sent(toolbox):
+    """What each provider, the MCP client and each framework gets for a call to the toolbox's one tool."""
+    sent = {
+        provider: await toolbox.dispatch(provider, CALLS[api], concurrent=provider != api)
+        for provider in PROVIDERS
+        if (api := provider.removesuffix("-strict").removesuffix("-json-schema")) in CALLS
+    }
+    # The client checks each structured result against the listed schema.
+    async with Client(mcp_server(toolbox)) as client:
+        sent["mcp list"], sent["mcp"] = await client.list_tools(), await client.call_tool("M_f", {})
+    (tool,) = toolbox
+    call = {"type": "tool_call", "id": "1", "name": "M_f", "args": {}}
+    sent["langchain"] = await langchain_tool(tool).ainvoke(call)
+    sent["langchain, blocking"] = langchain_tool(tool).invoke(call)
+    context = ToolContext(None, tool_name="M_f", tool_call_id="1", tool_arguments="{}")
+    sent["agents"] = await agents_tool(tool).on_invoke_tool(context, "{}")
+    sent["pydantic-ai"] = (await Agent("test", tools=[pydantic_ai_tool(tool)]).run("Go")).all_messages()
+    return sent
+
+
+@pytest.mark.parametrize("options", OPTIONS)
+async def test_no_provider_client_or_framework_is_sent_a_marked_secret(options):
+    rng, shown = random.Random(OPTIONS.index(options)), 0
+    for case in range(24 * SCALE):
+        annotation, value = generate.result(rng, plants=True)
+        result, failures = [(tuple[str, annotation], ("canary", value)), (annotation, value)][case % 2], []
+        handlers = {"f": operation("Test")(returning(*result))}
+        toolbox = create_llm_tools({"M": handlers}, on_error=lambda _, error, to=failures: to.append(error), **options)
+        sent = await everything_sent(toolbox)
         assert SECRET not in repr(sent), case
-    assert len(set(failures)) < 20 * SCALE
+        assert all("Sensitive" in str(error) for error in failures), case
+        if case % 2 == 0 and not failures:
+            assert [name for name, each in sent.items() if "canary" not in repr(each)] == ["mcp list"], case
+            shown += 1
+    assert shown > 6 * SCALE
+
+
+async def test_no_secret_gets_out_inside_a_frameworks_own_result():
+    rng, quiet = random.Random(6), {"on_error": lambda *_: None}
+    call = {"type": "tool_call", "id": "1", "name": "M_f", "args": {}}
+    context = ToolContext(None, tool_name="M_f", tool_call_id="1", tool_arguments="{}")
+
+    def toolbox(annotation, value):
+        return create_llm_tools({"M": {"f": operation("Test")(returning(annotation, value))}}, **quiet)
+
+    for case in range(30 * SCALE):
+        annotation, value = generate.result(rng, plants=True)
+        (pair,) = langchain_tool(toolbox(tuple[annotation, int], (value, 1)), response_format="content_and_artifact")
+        (mixed,) = agents_tool(toolbox(list[ToolOutputText | annotation], [ToolOutputText(text="Here:"), value]))
+        agent = Agent("test", tools=pydantic_ai_tool(toolbox(ToolReturn[annotation], ToolReturn(value))))
+        sent = [
+            await pair.ainvoke(call),
+            await mixed.on_invoke_tool(context, "{}"),
+            (await agent.run("")).all_messages(),
+        ]
+        async with Client(
+            mcp_server(toolbox(list[TextContent | annotation], [TextContent(text="Here:"), value]))
+        ) as mcp:
+            sent.append(await mcp.call_tool("M_f", {}))
+        assert SECRET not in repr(sent), case
+
+
+async def test_a_middleware_that_only_proceeds_changes_no_text():
+    rng = random.Random(7)
+    for case in range(300 * SCALE):
+        modules = {"M": {"f": operation("Test")(returning(*generate.result(rng, plants=True)))}}
+        plain, watched = [
+            await create_llm_tools(modules, middleware=each, on_error=lambda *_: None).dispatch(
+                "openai", CALLS["openai"]
+            )
+            for each in ([], [lambda call, meta, proceed: proceed()])
+        ]
+        assert watched == plain, case
 
 
 @pytest.mark.filterwarnings("ignore")

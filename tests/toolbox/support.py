@@ -2,6 +2,9 @@
 
 import email
 import email.policy
+import inspect
+import json
+from functools import partial
 
 from toolwire import create_llm_tools, operation, rpc_module
 
@@ -88,3 +91,16 @@ def routing_toolbox(records, router):
         for number, each in enumerate(records)
     }
     return create_llm_tools({"": rpc_module({"openapi": "3.1.0", "paths": paths})}, router=router)
+
+
+def toolbox_of(**given):
+    """A toolbox with a tool `M_{name}` of each function. The options of `create_llm_tools` go to it."""
+    options = {name: given.pop(name) for name in list(given) if name in inspect.signature(create_llm_tools).parameters}
+    # A partial takes the mark, so that a function which several tests share stays unmarked.
+    return create_llm_tools({"M": {name: operation("Test")(partial(each)) for name, each in given.items()}}, **options)
+
+
+async def answers(toolbox, *calls, **options):
+    """What the model reads for each call `(name, arguments)` of one turn."""
+    response = chat_response(*((name, json.dumps(arguments)) for name, arguments in calls))
+    return [message["content"] for message in await toolbox.dispatch("openai", response, **options)]

@@ -5,15 +5,21 @@ import socket
 import subprocess
 import sys
 from base64 import b64decode
+from dataclasses import dataclass, field
+from typing import Annotated
 
 import httpx2
 import pytest
 from mcp import Client, MCPError, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
+from mcp.server import ServerRequestContext
+from mcp.server.mcpserver import Context, Image
+from mcp.server.mcpserver.exceptions import ToolError as SdkToolError
+from pydantic_ai import RunContext
 
 from tests.loopback import Reply, serve
-from tests.toolbox.support import document, http_toolbox
-from toolwire import ToolMeta, create_llm_tools, operation
+from tests.toolbox.support import document, http_toolbox, toolbox_of
+from toolwire import Media, SchemaError, Sensitive, ToolMeta, create_llm_tools, operation
 from toolwire.integrations.mcp import mcp_server
 
 SERVER = """
@@ -117,3 +123,102 @@ async def test_a_clients_authorization_is_not_passed_upstream(server):
     async with app.router.lifespan_context(app), inbound, Client(transport) as client:
         await client.call_tool("Api_op")
     assert server.requests[0].headers.get_all("Authorization") == ["Bearer configured"]
+
+
+@dataclass
+class User:
+    name: str
+    token: Annotated[str, Sensitive]
+    friends: list["User"] = field(default_factory=list)
+
+
+ADA = User("Ada", "hunter2", [User("Zoë", "hunter2")])
+SHOWN = {"name": "Ada", "friends": [{"name": "Zoë", "friends": []}]}
+
+
+def returning(annotation, value, **options):
+    def handler() -> annotation:
+        return value
+
+    return mcp_server(toolbox_of(f=handler, **options))
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize(
+    ("annotation", "value", "structured"),
+    [
+        (User, ADA, SHOWN),
+        (list[User], [ADA], {"result": [SHOWN]}),
+        (User | int, ADA, SHOWN),
+        (User | int, 3, {"result": 3}),
+        (dict[str, User | None], {"a": None}, {"a": None}),
+        (str, "Hi", {"result": "Hi"}),
+        (str, " ", {"result": " "}),
+    ],
+)
+async def test_a_structured_result_fits_the_output_schema_which_hides_what_it_hides(
+    annotation, value, structured, mode
+):
+    async with Client(returning(annotation, value), **mode) as client:
+        (tool,) = (await client.list_tools()).tools
+        assert (await client.call_tool("M_f")).structured_content == structured
+    assert tool.output_schema["type"] == "object"
+    assert "token" not in repr(tool)
+
+
+async def test_the_client_does_check_the_output_schema():
+    async with Client(returning(list[int], ["one"])) as client:
+        with pytest.raises(RuntimeError, match="Invalid structured content"):
+            await client.call_tool("M_f")
+
+
+@pytest.mark.parametrize(
+    ("annotation", "value", "options", "kinds"),
+    [
+        (list[str | Media], ["Look:", Media(b"\x89", "image/png")], {}, ["text", "image"]),
+        (Media, Media(b"\x89", "audio/wav"), {}, ["audio"]),
+        (Image, Image(data=b"\x89", format="png"), {}, ["image"]),
+        (list[User], [ADA], {"max_result_chars": 5}, ["text"]),
+        (User, ADA, {"result_formatter": lambda tool, result: "Done."}, ["text"]),
+        (User | None, None, {}, ["text"]),
+    ],
+)
+async def test_no_output_schema_is_promised_that_a_result_could_break(annotation, value, options, kinds):
+    async with Client(returning(annotation, value, **options)) as client:
+        assert (await client.list_tools()).tools[0].output_schema is None
+        assert [block.type for block in (await client.call_tool("M_f")).content] == kinds
+
+
+@pytest.mark.parametrize("mode", MODES)
+async def test_a_handler_gets_the_sdks_context_and_a_client_cannot_set_it(mode):
+    async def work(steps: int, context: Context, request: ServerRequestContext):
+        await context.report_progress(1, steps)
+        return request.method
+
+    async def hear(done, total, message):
+        heard.put_nowait((done, total))
+
+    heard = asyncio.Queue()
+    async with Client(mcp_server(toolbox_of(f=work)), **mode) as client:
+        assert list((await client.list_tools()).tools[0].input_schema["properties"]) == ["steps"]
+        assert (await client.call_tool("M_f", {"steps": 2}, progress_callback=hear)).content[0].text == "tools/call"
+        assert await asyncio.wait_for(heard.get(), 60) == (1, 2)
+        assert (await client.call_tool("M_f", {"steps": 2, "context": {}})).is_error
+
+
+async def test_the_sdks_signals_pass_through():
+    def fail(in_protocol: bool):
+        raise MCPError(-32001, "Sign in first.") if in_protocol else SdkToolError("No such city.")
+
+    async with Client(mcp_server(toolbox_of(f=fail))) as client:
+        result = await client.call_tool("M_f", {"in_protocol": False})
+        assert (result.is_error, result.content[0].text) == (True, "No such city.")
+        with pytest.raises(MCPError, match="Sign in first"):
+            await client.call_tool("M_f", {"in_protocol": True})
+
+
+def test_another_frameworks_context_is_refused():
+    def handler(context: RunContext[None]): ...
+
+    with pytest.raises(SchemaError, match="for Pydantic AI to supply, and MCP cannot"):
+        mcp_server(toolbox_of(f=handler))

@@ -1,5 +1,7 @@
 """A result as the model reads it, before a provider's envelope."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from toolwire._errors import ToolError, ValidationError
@@ -19,10 +21,15 @@ class Writer:
 
     def write(self, value: object, max_chars: int | None = None, /) -> Answer:
         """Raises `TypeError` or `ValueError` for a result that cannot be shown."""
-        answer = write_result(None, PLAIN) if self._place is None else write_result(value, self._place)
-        if answer.pieces:
-            answer = _with_media(value, answer)
+        place, shown = (PLAIN, None) if self._place is None else (self._place, value)
+        answer = write_result(place, _with_media, shown)
         return answer if max_chars is None else _shortened(answer, max_chars)
+
+    def bound(self, max_chars: int | None) -> Callable[[object], Answer]:
+        """`write` with this limit. The usual case has no Python frame."""
+        if max_chars is None and self._place is not None:
+            return partial(write_result, self._place, _with_media)
+        return lambda value: self.write(value, max_chars)
 
     def redact(self, value: object) -> Any:
         """`value` itself if the model may see all of it; else a copy, with dicts where fields were dropped."""

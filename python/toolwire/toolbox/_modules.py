@@ -28,7 +28,7 @@ class Module:
 
     def __repr__(self) -> str:
         names = [*map(str, islice(self._members, 5)), *(["..."] if len(self) > 5 else [])]
-        return f"<Module of {len(self)} callables: {', '.join(names)}>" if names else "<Module of 0 callables>"
+        return f"<Module of {len(self)}: {', '.join(names)}>" if names else "<empty Module>"
 
     def __getattr__(self, name: str) -> Any:
         try:

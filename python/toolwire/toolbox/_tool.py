@@ -3,7 +3,7 @@
 import inspect
 import json
 import logging
-from collections.abc import Awaitable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from functools import cached_property, partial
 from types import MappingProxyType
 from typing import Any, Final
@@ -13,7 +13,7 @@ from toolwire._errors import ToolError
 from toolwire._native import Answer, Call
 from toolwire._results import Writer
 from toolwire._tags import ToolMeta
-from toolwire.toolbox._attempt import FAILURES, Outcome, attempt, failure_of, finished, within
+from toolwire.toolbox._attempt import Outcome, attempt, finished, within
 from toolwire.toolbox._call import ToolCall
 from toolwire.toolbox._host import NO_HOST, Host
 from toolwire.toolbox._reply import Reply
@@ -52,11 +52,12 @@ class Tool:
         self._timeout = handler.operation.timeout or settings.timeout
         self._specs: dict[str, ToolSpec[Any]] = {}
         self._refusals: dict[str, SchemaError] = {}
-        self._validators: dict[str, object] = {}
         self._inner_writers: dict[Host, Writer] = {}
         self._is_watched = bool(settings.middleware or settings.on_execute or callable(settings.result_formatter))
         """True if the application's code sees each result before the model does."""
         self._is_plain = not (self._is_watched or self._timeout or settings.caller or settings.result_formatter)
+        """True if nothing stands between a valid call and the handler, or between its result and the writer."""
+        self._function = handler.coroutine_function
         handler.report = self._report
         if not handler.compiles_lazily:
             self.spec(NEUTRAL)  # A bad declaration fails here, not at the first call.
@@ -83,7 +84,7 @@ class Tool:
             except SchemaError as refusal:
                 self._refusals[provider] = refusal
                 raise
-            self._validators[provider] = self._specs.setdefault(provider, spec).validator
+            self._specs.setdefault(provider, spec)
         return self._specs[provider]
 
     def result_schema(self, host: Host = NO_HOST) -> dict[str, Any] | None:
@@ -142,19 +143,18 @@ class Tool:
     def _writer(self) -> Writer:
         return Writer(self._handler.returns)
 
+    @cached_property
+    def _write(self) -> Callable[[object], Answer]:
+        return self._writer.bound(self._settings.max_result_chars)
+
     async def _answer(self, call: Call, provider: str, meta: Mapping[str, Any] | None) -> Answer:
-        """Run one call of a turn. With no option in use, this is the only frame between `dispatch` and the handler."""
-        if not (self._is_plain and call.error is None and call._validator is self._validators.get(provider, self)):
-            return (await self._reply(self._call_of_turn(call, provider), meta, ASYNC))._shown
-        handler = self._handler
-        try:
-            call_meta = self._settings.meta_for(meta, call.id) if handler.takes_meta else _NOTHING
-            result = await handler.run(call.arguments, call_meta, _NOTHING, ASYNC)
-            if hasattr(result, "__await__") or hasattr(result, "__anext__"):
-                result = await finished(result, ASYNC)
-            return self._writer.write(result, self._settings.max_result_chars)
-        except FAILURES as error:
-            return await self._fail(failure_of(error, ASYNC))
+        """Run one call of a turn."""
+        return (await self._reply(self._call_of_turn(call, provider), meta, ASYNC))._shown
+
+    def _start_plain(self, call: Call, meta: Mapping[str, Any] | None) -> Awaitable[Any]:
+        """Start a valid call to a tool that `_is_plain`."""
+        call_meta = self._settings.meta_for(meta, call.id) if self._handler.takes_meta else _NOTHING
+        return self._handler.run(call.arguments, call_meta, _NOTHING, ASYNC)
 
     async def _fail(self, error: Exception) -> Answer:
         shown = error if isinstance(error, ToolError) else await self._withhold(error, ASYNC)
@@ -165,9 +165,13 @@ class Tool:
         dto, error = self._validated(arguments, provider)
         return ToolCall(self, call_id, self.name, dto, error, partial(self._data, arguments, provider))
 
+    def _has_read(self, call: Call, provider: str) -> bool:
+        """Whether the call was validated by this tool's own spec."""
+        return provider in self._specs and call._validator is self._specs[provider].validator
+
     def _call_of_turn(self, call: Call, provider: str) -> ToolCall:
         arguments, error = call.arguments, call.error
-        if call._validator is not self._validators.get(provider, self):
+        if not self._has_read(call, provider):
             if error is None:
                 # Other tools read this turn, and their classes may not be this handler's.
                 arguments, error = self._validated(json.dumps(call.data), NEUTRAL)

@@ -10,7 +10,7 @@ from toolwire import SchemaError, ToolSpec, ValidationError, _native
 from toolwire._native import Answer, Call, Issue, Table, Turn
 from toolwire._spec import PROVIDERS
 from toolwire._tools import Member, ToolSpecs, assemble
-from toolwire.toolbox._attempt import attempt
+from toolwire.toolbox._attempt import FAILURES, attempt, failure_of, finished
 from toolwire.toolbox._call import ToolCall
 from toolwire.toolbox._router import Router
 from toolwire.toolbox._runners import ASYNC
@@ -101,14 +101,26 @@ class Toolbox:
         turn = response if type(response) is Turn else _native.read_turn(table, response, True)
         if not (calls := turn.calls):
             return [_native.user_message(table, _TRY_AGAIN)] if turn.stop == "malformed" else []
+        was_read = turn is response
         if concurrent:
-            return _native.reply(table, calls, await self._answer_together(calls, provider, meta, turn is response))
+            return _native.reply(table, calls, await self._answer_together(calls, provider, meta, was_read))
         answers = []
         for call in calls:
-            if (tool := self._by_name.get(call.name)) is not None:
-                answers.append(await tool._answer(call, provider, meta))
+            if (tool := self._by_name.get(call.name)) is None:
+                answer = await self._answer_unknown(call, meta, was_read)
+            elif not tool._is_plain or call.error is not None or (was_read and not tool._has_read(call, provider)):
+                answer = await tool._answer(call, provider, meta)
             else:
-                answers.append(await self._answer_unknown(call, meta, turn is response))
+                # `tool._answer` without its options. It is written out here, as each frame costs a tenth of a call.
+                try:
+                    function = tool._function
+                    result = await (tool._start_plain(call, meta) if function is None else function(**call.arguments))
+                    if hasattr(result, "__await__") or hasattr(result, "__anext__"):
+                        result = await finished(result, ASYNC)
+                    answer = tool._write(result)
+                except FAILURES as error:
+                    answer = await tool._fail(failure_of(error, ASYNC))
+            answers.append(answer)
         return _native.reply(table, calls, answers)
 
     async def _answer_together(

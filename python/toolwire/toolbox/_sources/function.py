@@ -72,7 +72,8 @@ class FunctionHandler(Handler):
                 names = list(parameters)
                 positional = names[: max(names.index(self._dto_name) + 1, len(positional))]
         self._positional = {name: parameters[name].default for name in positional}
-        self._takes_arguments_alone = not (self._dto_name or self._positional or self._meta_names or self.injected)
+        takes_arguments_alone = not (self._dto_name or self._positional or self._meta_names or self.injected)
+        self.coroutine_function = function if self._is_async and takes_arguments_alone else None
 
     def check_runnable(self) -> None:
         for each in self.injected:
@@ -86,10 +87,6 @@ class FunctionHandler(Handler):
             raise SchemaError(f"the handler gets one DTO, so its parameter {field.name} needs a default")
 
     def run(self, arguments: Any, meta: ToolMeta, supplied: Mapping[str, Any], runner: Runner) -> Awaitable[Any]:
-        if self._takes_arguments_alone:
-            if self._is_async:
-                return runner.wait(self._function(**arguments))
-            return runner.run(partial(call_and_drain, self._function, (), arguments))
         keywords = dict(arguments) if self._dto_name is None else {self._dto_name: arguments}
         for name in self._meta_names:
             keywords[name] = meta

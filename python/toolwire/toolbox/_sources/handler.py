@@ -27,6 +27,8 @@ class Handler(ABC):
     """True if `declaration` is known to compile, so that it need not be read before it is needed."""
     prepare: Callable[[Any], Any] | None = None
     """Gives the arguments as they are to be validated, where the handler forgives more than its declaration."""
+    coroutine_function: Callable[..., Awaitable[Any]] | None = None
+    """Set if `run` does no more than call this with the arguments as keywords."""
     report: Report | None = None
     """Takes an exception that comes after the call has ended. The tool sets it."""
 

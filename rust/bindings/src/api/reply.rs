@@ -1,8 +1,8 @@
 //! The messages that answer calls.
 
+use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::PyList;
-use smallvec::SmallVec;
+use pyo3::types::{PyDict, PyList};
 use toolwire_core::provider;
 
 use super::table::Table;
@@ -18,15 +18,12 @@ pub fn reply<'py>(
     calls: &Bound<'py, PyList>,
     answers: &Bound<'py, PyList>,
 ) -> PyResult<Bound<'py, PyList>> {
-    let py = calls.py();
-    let pairs =
-        calls.iter().zip(answers).map(|(call, answer)| Ok((call.cast_into::<Call>()?, answer.cast_into::<Answer>()?)));
-    let pairs: SmallVec<[_; 4]> = pairs.collect::<PyResult<_>>()?;
-    let parts: SmallVec<[_; 4]> = pairs.iter().map(|(_, answer)| answer.get().parts(py)).collect();
-    let mut answers = SmallVec::<[_; 4]>::new();
-    for ((call, answer), parts) in pairs.iter().zip(&parts) {
-        let (call, answer) = (call.get(), answer.get());
-        answers.push(provider::Answer {
+    let (py, conversation) = (calls.py(), table.conversation()?);
+    let results = PyList::empty(py);
+    for (call, answer) in calls.iter().zip(answers) {
+        let (call, answer) = (call.cast::<Call>()?.get(), answer.cast::<Answer>()?.get());
+        let parts = if answer.pieces.is_empty() { Vec::new() } else { answer.parts(py) };
+        let result = (conversation.result)(provider::Answer {
             id: call.id.as_ref().map(|id| id.to_str(py)).transpose()?,
             name: call.wire_name.to_str(py)?,
             echo: call.echo.as_deref(),
@@ -34,11 +31,15 @@ pub fn reply<'py>(
             text: &answer.text,
             is_json: answer.is_json,
             failed: answer.failed,
-            parts,
+            parts: &parts,
         });
+        results.append(sent_to_python(py, &result, Containers::Plain)?)?;
     }
-    let messages = table.conversation()?.reply(answers.into_iter());
-    Ok(sent_to_python(py, &messages.into(), Containers::Plain)?.cast_into()?)
+    let Some(key) = conversation.results_key.filter(|_| !results.is_empty()) else { return Ok(results) };
+    let message = PyDict::new(py);
+    message.set_item(intern!(py, "role"), intern!(py, "user"))?;
+    message.set_item(key, results)?;
+    PyList::new(py, [message])
 }
 
 /// A message of the user's with this text.

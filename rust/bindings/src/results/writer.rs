@@ -1,9 +1,9 @@
 //! The one pass over a result. It decides nothing: `toolwire._results` compiles a form for each class at each place.
 
 use pyo3::exceptions::{PyAttributeError, PyTypeError, PyValueError};
-use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
+use pyo3::{IntoPyObjectExt, intern};
 use toolwire_core::json::Kind;
 
 use super::answer::{Answer, Piece};
@@ -44,10 +44,17 @@ mod tag {
     pub const ATTACHED: u8 = 7;
 }
 
-/// What the model reads for `value`. The answer's pieces are the media in it, in order.
+/// What the model reads for `value`. An answer that has media goes through `arrange(value, answer)`.
 #[pyfunction]
-#[pyo3(signature = (value, place, /))]
-pub fn write_result(value: &Bound<'_, PyAny>, place: &Bound<'_, PyAny>) -> PyResult<Answer> {
+#[pyo3(signature = (place, arrange, value, /))]
+pub fn write_result<'py>(place: &Object<'py>, arrange: &Object<'py>, value: &Object<'py>) -> PyResult<Object<'py>> {
+    let answer = answer_for(value, place)?;
+    if answer.pieces.is_empty() { answer.into_bound_py_any(value.py()) } else { arrange.call1((value, answer)) }
+}
+
+/// The answer's pieces are the media in `value`, in order.
+#[inline]
+fn answer_for<'py>(value: &Object<'py>, place: &Object<'py>) -> PyResult<Answer> {
     let mut writer = Writer { out: String::with_capacity(120), depth: 0, media: Vec::new() };
     writer.value(value, place)?;
     let Writer { out, media, .. } = writer;

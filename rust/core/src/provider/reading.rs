@@ -14,9 +14,9 @@ pub struct Conversation {
     pub(super) read: fn(&mut dyn Body, At, &mut Turn<Found>) -> Read<Fit>,
     /// Says whether the event is one of this API's. The function tells whether a name is that of a tool.
     pub(super) event: fn(&mut dyn Body, At, &mut Progress, IsTool<'_>) -> Read<bool>,
-    pub(super) result: fn(Answer<'_>) -> Sent<'_>,
+    pub result: fn(Answer<'_>) -> Sent<'_>,
     /// The key under which one user message holds all results, where they are not a message each.
-    pub(super) results_key: Option<&'static str>,
+    pub results_key: Option<&'static str>,
     /// A message of the user's with this text.
     pub say: fn(&str) -> Sent<'_>,
 }
@@ -62,17 +62,6 @@ impl Conversation {
         }
         check_for_error(body, root, fit == Fit::None)?;
         if fit == Fit::None { wrong("something else; the events of a stream go to tools.stream()") } else { Ok(()) }
-    }
-
-    /// The messages that carry `answers`.
-    pub fn reply<'a>(&self, answers: impl Iterator<Item = Answer<'a>>) -> Vec<Sent<'a>> {
-        let results: Vec<_> = answers.map(self.result).collect();
-        match self.results_key {
-            Some(key) if !results.is_empty() => {
-                vec![Sent::Object(vec![("role", "user".into()), (key, results.into())])]
-            }
-            _ => results,
-        }
     }
 }
 
