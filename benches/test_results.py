@@ -70,11 +70,41 @@ def test_dispatch(race, kind, contender):
     assert json.loads(text) == pydantic_core.to_jsonable_python(result)
 
 
-@pytest.mark.parametrize("count", [10_000, 100_000])
+@pytest.mark.parametrize("options", ["no option", "a time-out", "a middleware"])
+def test_what_an_option_costs(race, options):
+    @operation(summary="Search")
+    async def search(city: str, days: int):
+        return {"ok": True}
+
+    given = {"a time-out": {"timeout": 60}, "a middleware": {"middleware": [lambda call, meta, proceed: proceed()]}}
+    toolbox = create_llm_tools({"M": {"search": search}}, **given.get(options, {}))
+    response, turns = chat_response(("M_search", '{"city":"Oslo","days":3}')), 200
+
+    async def repeat():
+        for _ in range(turns):
+            messages = await toolbox.dispatch("openai", response)
+            await asyncio.sleep(0)  # The loop drops the timers that were cancelled.
+        return messages[0]["content"]
+
+    with asyncio.Runner() as runner:
+        assert race("dispatch and a turn of the loop", options, lambda: runner.run(repeat()), turns) == '{"ok": true}'
+
+
+@pytest.mark.parametrize("contender", ["toolwire", "orjson.dumps"])
 @pytest.mark.parametrize("kind", KINDS)
-def test_ten_times_the_rows(race, figures, kind, count):
+def test_writing_alone(race, kind, contender):
+    result, write = rows(kind, 200), Writer().write
+    ours, theirs = lambda: write(result), lambda: orjson.dumps(result, default=vars)
+    race(f"writing 200 {kind}", contender, ours if contender == "toolwire" else theirs)
+    assert json.loads(ours().text) == json.loads(theirs())
+
+
+@pytest.mark.parametrize("count", [1_000, 10_000, 100_000])
+@pytest.mark.parametrize("kind", KINDS)
+def test_time_for_each_row(race, figures, kind, count):
+    """Linear if the time for one row stays the same."""
     writer, result = Writer(), rows(kind, count)
-    race(f"scaling, a result of {kind}", f"{count:,} rows", lambda: writer.write(result))
+    race(f"scaling, one row in a result of {kind}", f"{count:,} rows", lambda: writer.write(result), count)
     tracemalloc.start()
     size = len(writer.write(result).text)
     figures[f"Python's peak memory for {count:,} {kind}, over their text"] = (

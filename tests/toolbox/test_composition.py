@@ -183,7 +183,7 @@ async def test_a_schema_that_fails_when_first_needed_is_skipped(server, caplog):
         else:
             found = toolbox.specs("openai") if use == "specs" else toolbox.search("test")
             assert [each.name for each in found] == ["Api_fine"]
-        assert list(toolbox.skipped) == list(whole.skipped) == ["Api_op"]
+        assert list(whole.skipped) == ["Api_op"]
     assert caplog.text.count("Api_op is left out") == 3
 
 

@@ -1,6 +1,7 @@
 """The official MCP client against `mcp_server`."""
 
 import asyncio
+import os
 import socket
 import subprocess
 import sys
@@ -60,7 +61,8 @@ async def check_session(client):
 
 @pytest.mark.parametrize("mode", MODES)
 async def test_stdio(mode):
-    async with Client(StdioServerParameters(command=sys.executable, args=["-c", SERVER]), **mode) as client:
+    parameters = StdioServerParameters(command=sys.executable, args=["-c", SERVER], env=dict(os.environ))
+    async with Client(parameters, **mode) as client:
         await check_session(client)
 
 
@@ -180,6 +182,8 @@ async def test_the_client_does_check_the_output_schema():
         (Image, Image(data=b"\x89", format="png"), {}, ["image"]),
         (list[User], [ADA], {"max_result_chars": 5}, ["text"]),
         (User, ADA, {"result_formatter": lambda tool, result: "Done."}, ["text"]),
+        (User, ADA, {"caller": lambda tool, arguments, meta: "Queued."}, ["text"]),
+        (User, ADA, {"middleware": [lambda call, meta, proceed: asyncio.sleep(0, "Cached.")]}, ["text"]),
         (User | None, None, {}, ["text"]),
     ],
 )

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Annotated
 
+import pydantic
 import pytest
 from mcp import Client, MCPError
 
@@ -200,6 +201,15 @@ async def test_a_result_that_a_middleware_keeps_or_wraps_has_lost_its_secrets():
         return {"data": await proceed()}
 
     assert await answers(toolbox_of(f=me, middleware=[wrap]), ("M_f", {})) == ['{"data": {"name": "Ada"}}']
+
+
+async def test_a_model_that_loses_a_field_keeps_the_serializers_of_the_others():
+    class Card(pydantic.BaseModel):
+        number: Annotated[str, pydantic.PlainSerializer(lambda number: number[-4:])]
+        pin: Annotated[str, Sensitive]
+
+    tool = tool_of(lambda: Card(number="4000123412349876", pin="1"), middleware=[lambda call, meta, proceed: proceed()])
+    assert await tool.execute() == (await tool.reply()).data == {"number": "9876"}
 
 
 async def test_media_passes_through():

@@ -19,15 +19,18 @@ PLACED: Form = (6,)
 class Place(_native.Place):
     """One position in a result. It compiles a form for each class that turns up there, once."""
 
-    __slots__ = ("_compile",)
+    __slots__ = ("_compile", "is_in_model")
+    is_in_model: bool
+    """True if a Pydantic model's schema says how a value is written here."""
     _compile: Callable[[type], Form]
 
-    def __new__(cls, compile: Callable[[type], Form], passes_scalars: bool = True) -> Self:
+    def __new__(cls, compile: Callable[[type], Form], passes_scalars: bool = True, is_in_model: bool = False) -> Self:
         self = super().__new__(cls, passes_scalars)
         self._compile = compile
+        self.is_in_model = is_in_model
         return self
 
-    def __init__(self, *_arguments: object) -> None: ...
+    def __init__(self, *_arguments: object, **_options: object) -> None: ...
 
     def __missing__(self, kind: type) -> Form:
         if len(self) >= _MOST_CLASSES:

@@ -45,7 +45,7 @@ class _Compiler:
             # Pydantic writes an int as a float where a float is declared.
             options = list(self.schema.alternatives(node))
             passes = all("serialization" not in each and each["type"] != "float" for each in options)
-            self._places[id(node), marks] = Place(partial(self.form, node, config, marks), passes)
+            self._places[id(node), marks] = Place(partial(self.form, node, config, marks), passes, is_in_model=True)
         return self._places[id(node), marks]
 
     def form(self, node: Node, config: Any, marks: Marks, kind: type) -> Form:

@@ -40,7 +40,7 @@ _MEDIA_KEYS = {"base64", "url", "file_id", "image_url", "source", "data", "file"
 
 
 @overload
-def langchain_tool(tool: Toolbox, *, meta: MetaOf | None = None, **options: Any) -> list[BaseTool]: ...  # type: ignore[overload-overlap]
+def langchain_tool(tool: Toolbox, *, meta: MetaOf | None = None, **options: Any) -> list[BaseTool]: ...
 @overload
 def langchain_tool(
     tool: object,

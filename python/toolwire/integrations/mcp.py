@@ -154,7 +154,7 @@ def _as_object(schema: dict[str, Any] | None) -> dict[str, Any] | None:
     value = {key: each for key, each in schema.items() if key not in ("$defs", "$schema")}
     if '"$ref": "#"' in json.dumps(schema):
         return None  # Inside a wrapper it would point to the wrapper.
-    wrapper = {"type": "object", "properties": {"result": value}, "required": ["result"]}
+    wrapper: dict[str, Any] = {"type": "object", "properties": {"result": value}, "required": ["result"]}
     kinds = _kinds(value, definitions)
     if kinds == {"object"}:
         wrapper = {"type": "object", **value}

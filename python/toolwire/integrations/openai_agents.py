@@ -21,7 +21,7 @@ _MEDIA_KEYS = {"image": {"image_url", "file_id"}, "file": {"file_data", "file_ur
 
 
 @overload
-def agents_tool(tool: Toolbox, *, meta: MetaOf | None = None, **options: Any) -> list[FunctionTool]: ...  # type: ignore[overload-overlap]
+def agents_tool(tool: Toolbox, *, meta: MetaOf | None = None, **options: Any) -> list[FunctionTool]: ...
 @overload
 def agents_tool(
     tool: object,

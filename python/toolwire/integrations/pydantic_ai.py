@@ -20,7 +20,7 @@ __all__ = ["pydantic_ai_tool"]
 
 
 @overload
-def pydantic_ai_tool(tool: Toolbox, *, meta: MetaOf | None = None, **options: Any) -> list[Tool[Any]]: ...  # type: ignore[overload-overlap]
+def pydantic_ai_tool(tool: Toolbox, *, meta: MetaOf | None = None, **options: Any) -> list[Tool[Any]]: ...
 @overload
 def pydantic_ai_tool(
     tool: object,

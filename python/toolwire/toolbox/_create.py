@@ -69,7 +69,9 @@ def create_llm_tools(
         timeout=timeout,
         max_result_chars=max_result_chars,
     )
-    offers, undescribed, skipped = [], [], {}
+    offers: list[_Offer] = []
+    undescribed: list[_Offer] = []
+    skipped: dict[str, str] = {}
     for module, entry in modules.items():
         for offer in _offers(module, entry):
             # A function may yet have a docstring.

@@ -90,7 +90,9 @@ class Tool:
     def result_schema(self, host: Host = NO_HOST) -> dict[str, Any] | None:
         """The JSON Schema of `Reply.data` after a success under the framework `host`; None if that is not known."""
         settings, handler = self._settings, self._handler
-        if callable(settings.result_formatter) or settings.max_result_chars or not handler.operation.include_response:
+        # A client refuses a result that does not fit, and each of these may give another than the handler's.
+        may_differ = settings.middleware or settings.caller or callable(settings.result_formatter)
+        if may_differ or settings.max_result_chars or not handler.operation.include_response:
             return None
         return None if host.may_own(handler.returns) else self._writer.schema()
 

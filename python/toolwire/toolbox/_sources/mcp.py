@@ -51,7 +51,7 @@ async def mcp_module(client: Client, *, timeout: float | None = 60) -> Module:
 
 async def list_tools(client: Client) -> list[types.Tool]:
     """Every page of the server's tools."""
-    tools, cursor, seen = [], None, set()
+    tools, cursor, seen = [], None, set[str]()
     while True:
         page = await client.list_tools(cursor=cursor)
         tools += page.tools
