@@ -106,15 +106,16 @@ class Toolbox:
             return _native.reply(table, calls, await self._answer_together(calls, provider, meta, was_read))
         answers = []
         for call in calls:
-            if (tool := self._by_name.get(call.name)) is None:
+            tool, arguments = self._by_name.get(call.name), call.arguments
+            if tool is None:
                 answer = await self._answer_unknown(call, meta, was_read)
-            elif not tool._is_plain or call.error is not None or (was_read and not tool._has_read(call, provider)):
+            elif not tool._is_plain or arguments is None or (was_read and not tool._has_read(call, provider)):
                 answer = await tool._answer(call, provider, meta)
             else:
                 # `tool._answer` without its options. It is written out here, as each frame costs a tenth of a call.
                 try:
                     function = tool._function
-                    result = await (tool._start_plain(call, meta) if function is None else function(**call.arguments))
+                    result = await (tool._start_plain(call, meta) if function is None else function(**arguments))
                     if hasattr(result, "__await__") or hasattr(result, "__anext__"):
                         result = await finished(result, ASYNC)
                     answer = tool._write(result)

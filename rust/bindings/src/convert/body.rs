@@ -84,7 +84,7 @@ impl<'py> ObjectBody<'py> {
                 *cursor = Cursor { container: self.add(extra.into_any()), position: 0, marks: 0 };
                 continue;
             };
-            let found = raw::text_of(&key).and_then(|key| keys.iter().position(|&wanted| wanted == key.as_str()));
+            let found = raw::text_of(&key).and_then(|key| position_of(key.as_str(), keys));
             // A model has `None` also for what the server did not send.
             let is_unset = || {
                 let sent = self.of_model(cursor, intern!(py, "__pydantic_fields_set__"));
@@ -95,6 +95,13 @@ impl<'py> ObjectBody<'py> {
             }
         }
     }
+}
+
+/// The first byte settles most comparisons, without a call to `memcmp`.
+#[inline]
+fn position_of(key: &str, keys: &[&str]) -> Option<usize> {
+    let first = key.as_bytes().first();
+    keys.iter().position(|&wanted| wanted.len() == key.len() && wanted.as_bytes().first() == first && wanted == key)
 }
 
 impl Body for ObjectBody<'_> {
