@@ -19,10 +19,12 @@ impl<'py> ObjectBody<'py> {
         Self(smallvec![root.clone()])
     }
 
+    #[inline]
     pub fn object(&self, at: At) -> &Bound<'py, PyAny> {
-        &self.0[at.0]
+        &self.0.as_slice()[at.0]
     }
 
+    #[inline]
     fn add(&mut self, object: Bound<'py, PyAny>) -> At {
         if object.is_none() {
             return At::NULL;
@@ -73,8 +75,9 @@ impl<'py> ObjectBody<'py> {
         Ok(None)
     }
 
+    #[inline]
     fn member_of_dict(&mut self, cursor: &mut Cursor, keys: &[&str]) -> Option<(usize, At)> {
-        let py = self.0[0].py();
+        let py = self.object(cursor.container).py();
         loop {
             let mut position = cursor.position as isize;
             let member = raw::next_member(self.object(cursor.container).cast().ok()?, &mut position);

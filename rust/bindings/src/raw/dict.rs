@@ -52,6 +52,12 @@ fn entries(dict: &Bound<'_, PyDict>) -> Option<*const [Entry]> {
     }
 }
 
+/// With the GIL there is nothing to lock, and PyO3's function would still cost a call.
+#[inline(always)]
+fn locked<T>(dict: &Bound<'_, PyDict>, read: impl FnOnce() -> T) -> T {
+    if cfg!(Py_GIL_DISABLED) { pyo3::sync::critical_section::with_critical_section(dict, read) } else { read() }
+}
+
 /// The first member from `position` on. Like `PyDict_Next`, it is safe, if not exact, on a dict that is being changed.
 #[inline(always)]
 pub fn next_member<'py>(
@@ -59,7 +65,7 @@ pub fn next_member<'py>(
     position: &mut isize,
 ) -> Option<(Bound<'py, PyAny>, Bound<'py, PyAny>)> {
     // SAFETY: the dict is live, the index is checked, and both references are taken before any code can run.
-    pyo3::sync::critical_section::with_critical_section(dict, || unsafe {
+    locked(dict, || unsafe {
         let (mut key, mut value) = (std::ptr::null_mut(), std::ptr::null_mut::<ffi::PyObject>());
         match entries(dict) {
             Some(entries) => {

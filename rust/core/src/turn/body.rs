@@ -14,6 +14,7 @@ impl At {
     /// A member that is there, and null. SDKs write that for what is absent.
     pub const NULL: Self = Self(usize::MAX - 1);
 
+    #[inline]
     pub fn is_set(self) -> bool {
         self < Self::NULL
     }
