@@ -342,6 +342,14 @@ def look_alike_members_that_all_refer_to_each_other():
     return lambda: [tool_for(schema, each, "call", fallback="json-string") for each in PROVIDERS] and "survived"
 
 
+@case("survived")
+def other_keys_that_refer_to_their_own_object():
+    root, either = {"$ref": "#"}, [{"required": ["c", "d"]}, {"dependentSchemas": {"d": {"required": ["a", "b"]}}}]
+    properties = {"a": root, "b": {"type": ["integer", "null"]}, "c": {}}
+    schema = {"type": ["object", "null"], "properties": properties, "additionalProperties": root, "anyOf": either}
+    return lambda: [tool_for(schema, each, "call", fallback="json-string") for each in PROVIDERS] and "survived"
+
+
 @case("expected a value")
 def conditions_that_double_at_each_level():
     child = {"properties": {"a": {"$ref": "#"}}}

@@ -100,6 +100,21 @@ def test_a_sibling_that_was_once_a_string_is_read_in_either_form():
     assert assert_dto(spec, {key: json.dumps(part) for key, part in value.items()}) == assert_dto(spec, value) == value
 
 
+def test_a_member_that_is_cut_is_read_in_either_form_beside_others():
+    members = [record(kind={"const": "small"}), record(kind={"const": "large"}, **optionals(30)["properties"])]
+    members[1]["required"] = ["kind"]
+    spec = spec_for(record(a={"anyOf": members}), "anthropic-strict")
+    assert [each["type"] for each in spec.parameters["properties"]["a"]["anyOf"]] == ["object", "string"]
+    for value in ({"kind": "small"}, {"kind": "large", "p0": "x"}):
+        assert assert_dto(spec, {"a": value}) == assert_dto(spec, {"a": json.dumps(value)}) == {"a": value}
+
+
+def test_a_form_that_is_not_offered_takes_no_value_from_one_that_is():
+    lists = {"anyOf": [{"type": "array", "items": each} for each in (optionals(1), STRING)]}
+    spec = spec_for(record(a=lists, large=optionals(45)), "anthropic-strict")
+    assert round_trip(spec, {"a": ["{}"], "large": {}})["a"] == ["{}"]
+
+
 def test_only_the_branch_that_is_too_deep_is_cut():
     maps = {"type": "object", "additionalProperties": {"type": "object", "additionalProperties": nested(7)}}
     shown = spec_for(record(deep=maps, tall=nested(9)), "openai-strict").parameters["properties"]

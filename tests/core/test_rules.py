@@ -17,6 +17,12 @@ def test_a_patterned_key_is_blamed_by_name():
     assert "must match the pattern ^line" in str(error_of(LINES, {"zip": "x"}))
 
 
+def test_a_property_that_a_pattern_matches_is_blamed_by_name():
+    schema = {"properties": {"a": NUMBER}, "required": ["b", "c"], "patternProperties": {"[ab]": INTEGER}}
+    found = issues_of(schema | {"additionalProperties": STRING}, {"a": 0.5, "b": "x", "c": 1})
+    assert found == [(("a",), "rule"), (("b",), "type"), (("c",), "type")]
+
+
 def test_every_pattern_that_matches_a_key_applies():
     schema = {"properties": {"ab": {}}, "patternProperties": {"^a": INTEGER, "b$": {"minimum": 5}}}
     validator = Validator(schema)

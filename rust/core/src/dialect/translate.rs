@@ -27,6 +27,7 @@ pub(super) struct Attempt {
     /// Declared shapes that become JSON strings.
     pub cuts: AHashSet<ShapeId>,
     pub cuts_root: bool,
+    dialect: &'static Dialect,
     rounds: usize,
 }
 
@@ -71,6 +72,7 @@ fn rewritten<'s>(
         horizon: None,
         cuts: AHashSet::new(),
         cuts_root: false,
+        dialect,
         rounds: 0,
     };
     loop {
@@ -84,7 +86,7 @@ fn rewritten<'s>(
                 match written.and_then(|(schema, remarks)| Ok((measure::measure(&schema, dialect)?, schema, remarks))) {
                     Ok((_, schema, _)) if attempt.deflates(document, &schema, shapes, root) => continue,
                     Ok((usage, schema, remarks)) => return Ok(Translation { root, schema, remarks, notes, usage }),
-                    Err(Overrun { excess, .. }) if attempt.shrinks(excess, document, shapes, root, dialect) => continue,
+                    Err(Overrun { excess, .. }) if attempt.shrinks(excess, document, shapes, root) => continue,
                     Err(Overrun { refusal, .. }) => refusal,
                 }
             }
@@ -115,14 +117,7 @@ impl Attempt {
     }
 
     /// Whether there is an attempt left that may come within the limit.
-    fn shrinks(
-        &mut self,
-        excess: Excess,
-        document: &Document,
-        shapes: &Shapes<'_>,
-        root: ShapeId,
-        dialect: &Dialect,
-    ) -> bool {
+    fn shrinks(&mut self, excess: Excess, document: &Document, shapes: &Shapes<'_>, root: ShapeId) -> bool {
         if self.takes_references() {
             return true;
         }
@@ -131,7 +126,7 @@ impl Attempt {
         }
         let has_cut = match excess {
             Excess::Depth => {
-                self.horizon = Some(self.horizon.map_or(dialect.limits.depth, |horizon| horizon - 1));
+                self.horizon = Some(self.horizon.map_or(self.dialect.limits.depth, |horizon| horizon - 1));
                 self.horizon != Some(0)
             }
             Excess::Count(quantity, count) => self.cuts_parts(&self.trimmer(shapes, root, quantity), count),
@@ -157,7 +152,7 @@ impl Attempt {
     }
 
     fn trimmer<'a, 's>(&self, shapes: &'a Shapes<'s>, root: ShapeId, quantity: Quantity) -> Trimmer<'a, 's> {
-        Trimmer::new(shapes, root, quantity, self.references != References::Never)
+        Trimmer::new(shapes, root, quantity, self.dialect, self.references)
     }
 
     fn cuts_parts(&mut self, trimmer: &Trimmer<'_, '_>, excess: usize) -> bool {

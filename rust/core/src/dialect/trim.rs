@@ -2,9 +2,10 @@
 //!
 //! The costs are estimates from the wire shapes. `measure` has the last word, on the document itself.
 
-use ahash::AHashMap;
+use ahash::{AHashMap, AHashSet};
 use serde_json::Value;
 
+use super::features::{Dialect, References};
 use crate::shape::{Form, Kinds, Presence, Shape, ShapeId, Shapes};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -73,14 +74,32 @@ pub(super) struct Trimmer<'a, 's> {
     quantity: Quantity,
     /// A shared shape is written once.
     has_references: bool,
+    /// Without maps, the schema of an object's other keys is only said in words.
+    has_maps: bool,
+    /// The shapes that are being weighed. A way back to one costs nothing.
+    open: AHashSet<ShapeId>,
     /// The cost of each shape with all that is in it, and the children that it pays for.
     costs: AHashMap<ShapeId, (usize, Vec<ShapeId>)>,
 }
 
 impl<'a, 's> Trimmer<'a, 's> {
-    pub(super) fn new(shapes: &'a Shapes<'s>, root: ShapeId, quantity: Quantity, has_references: bool) -> Self {
+    pub(super) fn new(
+        shapes: &'a Shapes<'s>,
+        root: ShapeId,
+        quantity: Quantity,
+        dialect: &Dialect,
+        references: References,
+    ) -> Self {
         let root = shapes.resolve(root);
-        let mut trimmer = Self { shapes, root, quantity, has_references, costs: AHashMap::new() };
+        let mut trimmer = Self {
+            shapes,
+            root,
+            quantity,
+            has_references: references != References::Never,
+            has_maps: dialect.maps,
+            open: AHashSet::new(),
+            costs: AHashMap::new(),
+        };
         trimmer.weigh(root);
         trimmer
     }
@@ -90,10 +109,16 @@ impl<'a, 's> Trimmer<'a, 's> {
     }
 
     fn weigh(&mut self, id: ShapeId) {
-        self.costs.insert(id, (0, Vec::new()));
+        self.open.insert(id);
         let (mut cost, mut paid) = (own_cost(self.shapes, &self.shapes[id], self.quantity), Vec::new());
-        for child in self.shapes[id].children() {
-            if !self.costs.contains_key(&child) {
+        let mut children = self.shapes[id].children();
+        if let (Form::Object(object), false) = (&self.shapes[id].form, self.has_maps) {
+            children.remove(object.properties.len());
+        }
+        for child in children {
+            if self.open.contains(&child) {
+                continue;
+            } else if !self.costs.contains_key(&child) {
                 self.weigh(child);
             } else if self.has_references {
                 continue;
@@ -101,6 +126,7 @@ impl<'a, 's> Trimmer<'a, 's> {
             cost = cost.saturating_add(self.costs[&child].0);
             paid.push(child);
         }
+        self.open.remove(&id);
         self.costs.insert(id, (cost, paid));
     }
 
@@ -124,11 +150,12 @@ impl<'a, 's> Trimmer<'a, 's> {
     /// The outermost parts inside `id`, each with what cutting it saves, largest first.
     fn parts(&self, id: ShapeId) -> Vec<(usize, ShapeId)> {
         let (mut parts, mut pending) = (Vec::new(), self.costs[&id].1.clone());
+        let mut searched = AHashSet::new();
         while let Some(id) = pending.pop() {
             let (cost, children) = &self.costs[&id];
             let remains = match self.quantity {
                 _ if !self.is_part(id) => {
-                    pending.extend(children);
+                    pending.extend(searched.insert(id).then_some(children).into_iter().flatten());
                     continue;
                 }
                 Quantity::Bytes => string_bytes(&self.shapes[self.declared(id)]),

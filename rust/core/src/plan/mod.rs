@@ -85,7 +85,7 @@ impl Plan {
             Node::Object(_) => Kinds::OBJECT,
             Node::Nullable(inner) => self.kinds(inner) | Kinds::NULL,
             Node::Union(union) => union.kinds,
-            Node::Ruled(_) | Node::Call(..) | Node::Foreign(..) | Node::Ref(_) => {
+            Node::Ruled(_) | Node::Call(..) | Node::Foreign(..) | Node::Unoffered(_) | Node::Ref(_) => {
                 self.inner(node).map_or(Kinds::NONE, |inner| self.kinds(inner))
             }
         }
@@ -115,7 +115,9 @@ impl Plan {
     pub(crate) fn inner<'p>(&'p self, node: &'p Node) -> Option<&'p Node> {
         match node {
             Node::Ruled(ruled) => Some(&ruled.inner),
-            Node::Call(inner, _) | Node::Foreign(inner, _) | Node::Nullable(inner) => Some(inner),
+            Node::Call(inner, _) | Node::Foreign(inner, _) | Node::Nullable(inner) | Node::Unoffered(inner) => {
+                Some(inner)
+            }
             Node::Ref(slot) => Some(&self.shared[*slot]),
             _ => None,
         }
@@ -155,6 +157,8 @@ pub(crate) enum Node {
     Ruled(Box<Ruled>),
     /// A string that holds JSON.
     Embedded(Box<Node>),
+    /// A form that the document does not offer. In a union, a member that fits as it is offered comes first.
+    Unoffered(Box<Node>),
     Call(Box<Node>, Hook),
     /// Decoded here, and judged by another library.
     Foreign(Box<Node>, Hook),

@@ -97,7 +97,7 @@ impl<'a, 's> Compiler<'a, 's> {
         let (kinds, further) = (self.kinds_read(id), self.kinds_read(also));
         let by_kind = KINDS.map(|kind| (0..2).filter(|&position| [kinds, further][position].meets(kind)).collect());
         Ok(Node::Union(Box::new(Union {
-            members: vec![node, self.shared(also)],
+            members: vec![node, Node::Unoffered(Box::new(self.shared(also)))],
             by_kind,
             kinds: kinds | further,
             tag: None,
@@ -233,14 +233,12 @@ impl<'a, 's> Compiler<'a, 's> {
             _ => {}
         }
         let kinds: Vec<Kinds> = members.iter().map(|&id| self.kinds_read(id)).collect();
-        let by_kind = KINDS.map(|kind| {
-            let positions = 0..members.len();
-            let offered: Vec<_> = positions.clone().filter(|&position| kinds[position].meets(kind)).collect();
-            if offered.is_empty() {
-                positions.filter(|&position| self.also_read(members[position]).meets(kind)).collect()
-            } else {
-                offered
-            }
+        // The forms that are offered are tried first.
+        let by_kind: [Vec<_>; _] = KINDS.map(|kind| {
+            let is_offered = |position: &usize| kinds[*position].meets(kind);
+            let is_also_read =
+                |position: &usize| !is_offered(position) && self.also_read(members[*position]).meets(kind);
+            (0..members.len()).filter(is_offered).chain((0..members.len()).filter(is_also_read)).collect()
         });
         Ok(Node::Union(Box::new(Union {
             tag: self.tag(members, &by_kind[Kind::Object as usize]),

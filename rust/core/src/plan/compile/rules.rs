@@ -1,11 +1,12 @@
 //! The rules of a shape. Those that an object can test in its own pass go there, and the others around the node.
 
+use ahash::AHashSet;
 use serde_json::Value;
 
 use super::Compiler;
 use crate::json::{Key, Kind};
 use crate::plan::{Bounds, Divisor, KeyTest, Node, Object, Patterned, Rule, Ruled, Test};
-use crate::schema::{Fallback, SchemaError, keywords};
+use crate::schema::{Budget, Fallback, SchemaError, keywords};
 use crate::shape::{self, ANY, Assembly, Form, Kinds, Logic, Shape};
 
 /// The shape's rules, and the constraints that no node checks, each with the code of its issue.
@@ -79,8 +80,10 @@ impl<'a, 's> Compiler<'a, 's> {
                 }
                 if let Logic::Test(shape::Test::Patterned(patterned)) = &rule.logic
                     && object.key_rules.as_ref().is_none_or(|rules| rules.patterned.is_none())
-                    && self.is_for_other_keys(patterned, declared)?
+                    && !self.document.options.bound
+                    && declared.rest == ANY
                 {
+                    self.pattern_fields(patterned, declared, object, &message)?;
                     object.takes_any_key = false;
                     object.key_rules.get_or_insert_default().patterned = Some(self.patterned(patterned)?);
                     continue;
@@ -127,21 +130,36 @@ impl<'a, 's> Compiler<'a, 's> {
         }
     }
 
-    /// Whether the rule leaves the properties of `object` alone, and is all that applies to its other keys.
-    fn is_for_other_keys(&mut self, rule: &shape::Patterned, object: &shape::Object<'s>) -> Result<bool, SchemaError> {
-        let names = || object.properties.iter().map(|property| &*property.name);
-        if self.document.options.bound || object.rest != ANY || (rule.rest != ANY && !names().eq(&rule.named)) {
-            return Ok(false);
-        }
-        for (pattern, _) in &rule.patterns {
-            let pattern = self.document.pattern(pattern)?;
-            for name in names() {
-                if self.matches(&pattern, name)? {
-                    return Ok(false);
-                }
+    /// Adds to each field what the rule says of its key, which leaves only the other keys to be matched in a run.
+    fn pattern_fields(
+        &mut self,
+        rule: &shape::Patterned,
+        declared: &shape::Object<'s>,
+        object: &mut Object,
+        message: &str,
+    ) -> Result<(), SchemaError> {
+        let (shapes, named) = (self.shapes, rule.named.iter().map(String::as_str).collect::<AHashSet<_>>());
+        for (property, field) in declared.properties.iter().zip(&mut object.fields) {
+            let mut further = Vec::new();
+            for (pattern, id) in &rule.patterns {
+                further.extend(self.matches(&*self.document.pattern(pattern)?, &property.name)?.then_some(*id));
             }
+            further.extend((further.is_empty() && !named.contains(&*property.name)).then_some(rule.rest));
+            let own = shapes[property.shape].source;
+            further.retain(|&id| id != ANY && (own.is_none() || shapes[id].source != own));
+            self.budget.spend(further.len() * (Budget::ENTRY + message.len()));
+            field.node = match (std::mem::replace(&mut field.node, Node::Any), &further[..]) {
+                (node, []) => node,
+                (Node::Any, &[only]) => self.shared(only),
+                (inner, _) => {
+                    let logic =
+                        Logic::All(further.iter().map(|&id| Logic::Test(Test::Fits(self.shared(id)))).collect());
+                    let rules = vec![Rule { logic, code: "rule", message: message.into() }];
+                    Node::Ruled(Box::new(Ruled { inner, rules, is_exclusive: false }))
+                }
+            };
         }
-        Ok(true)
+        Ok(())
     }
 
     fn patterned(&mut self, rule: &shape::Patterned) -> Result<Patterned, SchemaError> {
