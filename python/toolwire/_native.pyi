@@ -201,6 +201,18 @@ class Engine(Generic[_T_co]):
     def _encode(self, data: object, validate: bool) -> Any: ...
     def _decode(self, wire: object) -> Any: ...
 
+class Layout:
+    def __new__(
+        cls,
+        record: type,
+        fields: list[tuple[str, str]],
+        defaults: dict[str, Any],
+        factories: dict[str, Any],
+        *,
+        tag: str | None = None,
+        model: tuple[bool, Callable[[Any, None], None] | None] | None = None,
+    ) -> Self: ...
+
 class Spec(dict[str, Any]):
     def __new__(cls, validator: Engine[Any]) -> Self: ...
 

@@ -29,6 +29,9 @@ class Hooks(list[Any]):
         return len(self) - 1
 
     def call(self, schema: Schema, function: Callable[[Any], Any]) -> Schema:
-        """Has `function` applied to the value, after whatever `schema` already applies."""
+        """Has `function` applied to the value, after whatever `schema` already applies.
+
+        The core knows `set` and `frozenset`, and has them refuse equal items.
+        """
         bind(schema)[BINDING].setdefault("calls", []).append(self.add(function))
         return schema

@@ -3,7 +3,6 @@
 import collections
 import collections.abc as abc
 import enum
-import functools
 from typing import Annotated, Any, ForwardRef, TypeVar, get_args, get_origin
 
 from typing_extensions import is_typeddict
@@ -39,8 +38,8 @@ from toolwire._declarations.visibility import (
     unbuildable_field,
     visible_fields,
 )
-from toolwire._errors import SchemaError, ValidationError
-from toolwire._native import Engine, Issue
+from toolwire._errors import SchemaError
+from toolwire._native import Engine
 from toolwire._tags import Create, Update
 
 # What a JSON array or object becomes, where that is not a list or a dict.
@@ -203,7 +202,7 @@ class _Translator:
         else:
             schema["items"] = self.schema(arguments[0] if arguments else Any, where)
         if origin in _SETS:
-            return self.hooks.call(schema | {"uniqueItems": True}, functools.partial(_distinct, _SETS[origin]))
+            return self.hooks.call(schema | {"uniqueItems": True}, _SETS[origin])
         return self.hooks.call(schema, _SEQUENCES[origin]) if _SEQUENCES[origin] else schema
 
     def _map(self, origin: Any, arguments: tuple[Any, ...], where: str) -> Schema:
@@ -240,7 +239,7 @@ class _Translator:
         if is_subclass(cls, "msgspec", "Struct"):
             from toolwire._declarations.foreign.msgspec import from_msgspec
 
-            return self._foreign(from_msgspec(bare, where))
+            return self._foreign(from_msgspec(bare, where, self.hooks))
 
         def define() -> Schema:
             fields = fields_of(bare) or []
@@ -301,22 +300,12 @@ class _Translator:
     def _pydantic(self, annotation: Any, where: str) -> Schema:
         from toolwire._declarations.foreign.pydantic import from_pydantic
 
-        return self._foreign(from_pydantic(annotation, where))
+        return self._foreign(from_pydantic(annotation, where, self.hooks))
 
     def _foreign(self, source: Foreign) -> Schema:
         self._alive.append(source)
-        return bind(source.adopt(self.definitions), foreign=self.hooks.add(source.validate))
-
-
-def _distinct(kind: Any, items: list[Any]) -> Any:
-    """Items that differ as JSON can be equal once decoded, as the decimals "1.0" and "1" are."""
-    # A set takes quadratic time over equal hashes, and a call can choose those of numbers.
-    if len(items) > _MOST_EQUAL_HASHES and max(collections.Counter(map(hash, items)).values()) > _MOST_EQUAL_HASHES:
-        raise ValidationError([Issue((), "limit_exceeded", "more than 1,000 items of one set have the same hash")])
-    result = kind(items)
-    if len(result) < len(items):
-        raise ValidationError([Issue((), "repeated_item", "expected no repeated items")])
-    return result
+        hook = self.hooks.add((source.read, source.explain))
+        return bind(source.adopt(self.definitions), foreign=hook, direct=source.is_direct)
 
 
 def _supplying(build: Any, fields: list[Field]) -> Any:

@@ -1,26 +1,30 @@
 """msgspec's schema, validation and errors."""
 
+import functools
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
 import msgspec.inspect
 
+from toolwire._declarations.bindings import Hooks
+from toolwire._declarations.foreign.msgspec_direct import Binder, can_build
 from toolwire._declarations.foreign.records import restrict
 from toolwire._declarations.foreign.shared import Foreign, as_clause, checked
 from toolwire._declarations.records import fields_of
 from toolwire._declarations.secrets import Secrets
 from toolwire._declarations.visibility import name_of, records_within
-from toolwire._errors import SchemaError, ValidationError
-from toolwire._hook_errors import without_values
+from toolwire._errors import SchemaError
+from toolwire._hook_errors import issues_from, without_values
 from toolwire._native import Issue
 
 
-def from_msgspec(annotation: Any, where: str) -> Foreign:
+def from_msgspec(annotation: Any, where: str, hooks: Hooks) -> Foreign:
     try:
-        records = list(_records_in(msgspec.inspect.type_info(annotation), set()))
+        info = msgspec.inspect.type_info(annotation)
+        records = list(_records_in(info, set()))
         # Asked for each class too, msgspec says which definition is whose.
         (schema, *references), definitions = msgspec.json.schema_components(
             [annotation, *(record.cls for record in records)], ref_template="#/$defs/{name}"
@@ -36,21 +40,18 @@ def from_msgspec(annotation: Any, where: str) -> Foreign:
         elif any(field.hidden for field in fields):
             name = name_of(record.cls)
             raise SchemaError(f"{name}: msgspec reads it by position, so no field can be hidden; use CreateDTO[{name}]")
-    return checked(Foreign(schema, definitions, _json_hook(decoder, Secrets(annotation))), annotation, where)
+    if is_direct := can_build(info):
+        Binder(definitions, hooks).bind(schema, info)
+    explain = functools.partial(_explain, Secrets(annotation))
+    return checked(Foreign(schema, definitions, decoder.decode, explain, is_direct), annotation, where)
 
 
-def _json_hook(decoder: msgspec.json.Decoder[Any], secrets: Secrets) -> Callable[[str], Any]:
-    """The hook that validates JSON text."""
-
-    def validate(text: str) -> Any:
-        try:
-            return decoder.decode(text)
-        except msgspec.ValidationError as error:
-            # The cause is what a `__post_init__` raised.
-            said = secrets.masked(str(error), error.__cause__) if error.__cause__ else str(error)
-        raise ValidationError([_msgspec_issue(said, json.loads(text))])
-
-    return validate
+def _explain(secrets: Secrets, error: BaseException, text: bytes) -> list[Issue] | None:
+    data = json.loads(text)
+    if not isinstance(error, msgspec.ValidationError):
+        return issues_from(error, [data], lambda said: secrets.masked(said, error))
+    # The cause is what a `__post_init__` raised.
+    return [_msgspec_issue(secrets.masked(str(error), error.__cause__) if error.__cause__ else str(error), data)]
 
 
 def _records_in(info: Any, seen: set[Any]) -> Iterator[Any]:

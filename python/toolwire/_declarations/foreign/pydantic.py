@@ -1,26 +1,29 @@
 """Pydantic's validation and errors."""
 
+import functools
 import json
 import re
 from collections import defaultdict
-from collections.abc import Callable
 from typing import Any, get_args, get_origin
 
 import pydantic
 from pydantic_core import core_schema
 
+from toolwire._declarations.bindings import Hooks
+from toolwire._declarations.foreign.pydantic_allowed import can_build
+from toolwire._declarations.foreign.pydantic_direct import Binder
 from toolwire._declarations.foreign.pydantic_schema import json_schema
 from toolwire._declarations.foreign.shared import Foreign, as_clause, checked
 from toolwire._declarations.records import is_named_tuple
 from toolwire._declarations.secrets import Secrets
 from toolwire._declarations.unsupported import NoJsonForm
 from toolwire._declarations.visibility import hidden_within, name_of
-from toolwire._errors import SchemaError, ValidationError
-from toolwire._hook_errors import without_values
+from toolwire._errors import SchemaError
+from toolwire._hook_errors import issues_from, without_values
 from toolwire._native import Issue
 
 
-def from_pydantic(annotation: Any, where: str) -> Foreign:
+def from_pydantic(annotation: Any, where: str, hooks: Hooks) -> Foreign:
     try:
         adapter = pydantic.TypeAdapter(annotation)
         # Builds what the class has put off, and raises if a name is still undefined.
@@ -32,25 +35,22 @@ def from_pydantic(annotation: Any, where: str) -> Foreign:
     for owner, _ in hidden_within(annotation):
         if is_named_tuple(get_origin(owner) or owner):
             raise SchemaError(f"{name_of(owner)}: Pydantic reads it by position, so none of its fields can be hidden")
-    schema = json_schema(adapter.core_schema, annotation, where)
+    is_direct = can_build(adapter)
+    schema = json_schema(adapter.core_schema, annotation, where, Binder(hooks) if is_direct else None)
     definitions = schema.pop("$defs", {})
-    return checked(Foreign(schema, definitions, _json_hook(adapter, Secrets(annotation))), annotation, where)
+    explain = functools.partial(_explain, Secrets(annotation))
+    return checked(Foreign(schema, definitions, adapter.validator.validate_json, explain, is_direct), annotation, where)
 
 
-def _json_hook(adapter: pydantic.TypeAdapter[Any], secrets: Secrets) -> Callable[[str], Any]:
-    """The hook that validates JSON text."""
-
-    def validate(text: str) -> Any:
-        try:
-            return adapter.validate_json(text)
-        except pydantic.ValidationError as error:
-            errors = error.errors(include_url=False)
-        for each in errors:
-            if each["type"] in ("value_error", "assertion_error") or not _is_pydantic_own(each["type"]):
-                each["msg"] = secrets.masked(each["msg"], each.get("ctx", {}).get("error"))
-        raise ValidationError(_closest(errors, json.loads(text), ()))
-
-    return validate
+def _explain(secrets: Secrets, error: BaseException, text: bytes) -> list[Issue] | None:
+    data = json.loads(text)
+    if not isinstance(error, pydantic.ValidationError):
+        return issues_from(error, [data], lambda said: secrets.masked(said, error))
+    errors = error.errors(include_url=False)
+    for each in errors:
+        if each["type"] in ("value_error", "assertion_error") or not _is_pydantic_own(each["type"]):
+            each["msg"] = secrets.masked(each["msg"], each.get("ctx", {}).get("error"))
+    return _closest(errors, data, ())
 
 
 def _closest(errors: list[Any], data: Any, path: tuple[str | int, ...], depth: int = 0) -> list[Issue]:

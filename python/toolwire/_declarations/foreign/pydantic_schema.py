@@ -11,6 +11,7 @@ from pydantic_core import PydanticSerializationError
 from toolwire._declarations.bindings import Schema, bind
 from toolwire._declarations.constraints import decimal_rules, flagged_pattern
 from toolwire._declarations.field import Field
+from toolwire._declarations.foreign.pydantic_direct import Binder
 from toolwire._declarations.foreign.pydantic_keys import RECORDS, core_fields, is_open, paths_of, records_in
 from toolwire._declarations.foreign.records import restrict
 from toolwire._declarations.records import fields_of
@@ -20,8 +21,8 @@ from toolwire._declarations.visibility import hidden_within, holds_record, name_
 from toolwire._errors import SchemaError
 
 
-def json_schema(core: Any, annotation: Any, where: str) -> Schema:
-    generator = _Generator(core, annotation)
+def json_schema(core: Any, annotation: Any, where: str, binder: Binder | None) -> Schema:
+    generator = _Generator(core, annotation, binder)
     try:
         return generator.generate(core)
     except pydantic.PydanticInvalidForJsonSchema as error:
@@ -38,7 +39,8 @@ def _offset_optional(generated: Schema, core: Any) -> Schema:
 
 
 class _Generator(GenerateJsonSchema):
-    def __init__(self, core: Any, annotation: Any) -> None:
+    def __init__(self, core: Any, annotation: Any, binder: Binder | None) -> None:
+        self._binder = binder
         super().__init__()
         self._core = core
         self._open_unions = 0
@@ -48,6 +50,10 @@ class _Generator(GenerateJsonSchema):
         # By the `id` of a field's core schema.
         self._labels: dict[int, str] = {}
         self._hidden: set[int] = set()
+
+    def build_schema_type_to_method(self) -> Any:
+        methods, binder = super().build_schema_type_to_method(), self._binder
+        return methods if binder is None else {kind: binder.around(method) for kind, method in methods.items()}
 
     def generate_inner(self, schema: Any) -> Schema:
         if schema["type"] in RECORDS and "ref" in schema:

@@ -7,12 +7,18 @@ from toolwire._declarations.bindings import BINDING, Schema
 from toolwire._declarations.definitions import Definitions
 from toolwire._declarations.foreign.leaks import close_leaks, expect_guards
 from toolwire._errors import SchemaError
+from toolwire._native import Issue
 
 
 class Foreign(NamedTuple):
     schema: Schema
     definitions: dict[str, Schema]
-    validate: Callable[[str], Any]
+    read: Callable[[bytes], Any]
+    """The library's own reader of JSON."""
+    explain: Callable[[BaseException, bytes], list[Issue] | None]
+    """What an exception of `read` finds wrong with the text; None if it is no complaint about it."""
+    is_direct: bool
+    """True if the bindings in the schema build exactly what `read` would."""
 
     def adopt(self, definitions: Definitions) -> Schema:
         """A copy of the schema whose references point into `definitions`."""

@@ -45,7 +45,7 @@ impl raw::FastCall for AssertDto {
     ) -> Option<Result<Bound<'py, PyAny>, Aborted>> {
         let is_usual =
             value.is_instance_of::<PyString>() || value.is_instance_of::<PyDict>() || value.is_instance_of::<PyBytes>();
-        let engine = compiled(contract).filter(|engine| is_usual && !engine.plan.calls_host)?;
+        let engine = compiled(contract).filter(|_| is_usual)?;
         Some(
             engine
                 .read_any(value, false)

@@ -17,7 +17,7 @@ mod turn_stream;
 
 use pyo3::prelude::*;
 
-use crate::convert::{errors, fingerprint};
+use crate::convert::{errors, fingerprint, layout};
 use crate::raw;
 use crate::results::{answer, writer};
 
@@ -27,6 +27,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("PROVIDERS", pyo3::types::PyTuple::new(module.py(), providers)?)?;
     module.add_class::<engine::Engine>()?;
     module.add_class::<spec::Spec>()?;
+    module.add_class::<layout::Layout>()?;
     module.add_class::<errors::Issue>()?;
     module.add_class::<lenient_parse::ParseResult>()?;
     module.add_class::<argument_stream::Stream>()?;

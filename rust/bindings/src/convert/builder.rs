@@ -2,13 +2,17 @@
 
 use num_bigint::BigInt;
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyDate, PyDateTime, PyDelta, PyDict, PyTime, PyTuple, PyTzInfo};
+use pyo3::PyTypeInfo;
+use pyo3::types::{PyBool, PyBytes, PyDict, PyFrozenSet, PySet, PyTuple};
 use smallvec::SmallVec;
 use toolwire_core::json::Str;
-use toolwire_core::plan::{ConstantId, Hook, Temporal};
+use toolwire_core::issue::Issue;
+use toolwire_core::plan::{ClassId, ConstantId, Hook, Parsed};
 use toolwire_core::run::{Aborted, Output, Rejection};
 
-use crate::convert::errors::{self, OrAbort};
+use super::errors::{self, OrAbort};
+use super::layout::{Layout, Position};
+use super::parsed;
 use crate::raw;
 
 /// The Python objects that go with a plan.
@@ -16,7 +20,18 @@ use crate::raw;
 pub struct Prebuilt {
     pub constants: SmallVec<[raw::Constant; 8]>,
     pub hooks: Box<[Py<PyAny>]>,
+    pub classes: Box<[Class]>,
 }
+
+/// How an object becomes an instance.
+pub enum Class {
+    /// It is called with the fields as keyword arguments.
+    Called(Hook),
+    /// `positions` has an entry for each name of the object, from the constant `first` on.
+    Laid { layout: Py<Layout>, first: u32, positions: SmallVec<[Position; 8]> },
+}
+
+pub type Fields<'py> = SmallVec<[(ConstantId, Bound<'py, PyAny>); 16]>;
 
 pub struct Builder<'a, 'py> {
     pub py: Python<'py>,
@@ -26,7 +41,7 @@ pub struct Builder<'a, 'py> {
 /// Fields wait here until their order is known. Any other key moves them into a dict.
 #[derive(Default)]
 pub struct Record<'py> {
-    fields: SmallVec<[(ConstantId, Bound<'py, PyAny>); 16]>,
+    fields: Fields<'py>,
     dict: Option<Bound<'py, PyDict>>,
 }
 
@@ -57,44 +72,12 @@ impl<'a, 'py> Builder<'a, 'py> {
         Ok(dict)
     }
 
-    fn zone(&self, offset: Option<i32>) -> PyResult<Option<Bound<'py, PyTzInfo>>> {
-        offset.map(|seconds| PyTzInfo::fixed_offset(self.py, PyDelta::new(self.py, 0, seconds, 0, true)?)).transpose()
-    }
-
-    fn new_temporal(&self, value: &Temporal) -> PyResult<Bound<'py, PyAny>> {
-        let py = self.py;
-        Ok(match value {
-            Temporal::Date(date) => PyDate::new(py, date.year.into(), date.month, date.day)?.into_any(),
-            Temporal::Time(time) => PyTime::new(
-                py,
-                time.hour,
-                time.minute,
-                time.second,
-                time.microsecond,
-                self.zone(time.tz_offset)?.as_ref(),
-            )?
-            .into_any(),
-            Temporal::DateTime(speedate::DateTime { date, time }) => {
-                let (year, zone) = (date.year.into(), self.zone(time.tz_offset)?);
-                PyDateTime::new(
-                    py,
-                    year,
-                    date.month,
-                    date.day,
-                    time.hour,
-                    time.minute,
-                    time.second,
-                    time.microsecond,
-                    zone.as_ref(),
-                )?
-                .into_any()
-            }
-            Temporal::Duration(duration) => {
-                let signed = |amount: u32| if duration.positive { amount as i32 } else { -(amount as i32) };
-                PyDelta::new(py, signed(duration.day), signed(duration.second), signed(duration.microsecond), true)?
-                    .into_any()
-            }
-        })
+    /// The object of such a class is closed, so it has fields alone.
+    #[inline(never)]
+    fn call_class(&self, class: Hook, fields: &mut Fields<'py>) -> Result<Bound<'py, PyAny>, Rejection> {
+        let names = PyTuple::new(self.py, fields.iter().map(|&(name, _)| self.key(name))).or_abort(self.py)?;
+        let values: SmallVec<[_; 16]> = fields.drain(..).map(|(_, value)| value).collect();
+        raw::construct(self.hook(class), &names, &values).map_err(|error| errors::rejection(error, &values))
     }
 }
 
@@ -183,18 +166,48 @@ impl<'py> Output for Builder<'_, 'py> {
         record.fields.into_iter().map(|(_, value)| value)
     }
 
-    fn temporal(&mut self, value: &Temporal, _: Str<'_>) -> Result<Self::Value, Aborted> {
-        self.new_temporal(value).or_abort(self.py)
+    fn parsed(&mut self, value: &Parsed, text: Str<'_>, zones: Option<Hook>) -> Result<Self::Value, Aborted> {
+        parsed::to_python(self.py, value, text, zones.map(|zones| self.hook(zones))).or_abort(self.py)
     }
 
-    /// The object of a class is closed, so the record has fields alone.
-    fn construct(&mut self, record: &mut Record<'py>, class: Hook) -> Result<Self::Value, Rejection> {
-        let names = PyTuple::new(self.py, record.fields.iter().map(|&(name, _)| self.key(name))).or_abort(self.py)?;
-        let values: SmallVec<[_; 16]> = record.fields.drain(..).map(|(_, value)| value).collect();
-        raw::construct(self.hook(class), &names, &values).map_err(|error| errors::rejection(self.py, error, &values))
+    fn construct(&mut self, record: &mut Record<'py>, class: ClassId) -> Result<Self::Value, Rejection> {
+        match &self.prebuilt.classes[class.0 as usize] {
+            // The library knows what becomes of keys that are no fields.
+            Class::Laid { .. } if record.dict.is_some() => Err(Rejection::DECLINED),
+            Class::Laid { layout, first, positions } => {
+                layout.get().build(self.py, &mut record.fields, |name| positions[(name.0 - first) as usize])
+            }
+            Class::Called(class) => self.call_class(*class, &mut record.fields),
+        }
     }
 
-    fn call(&mut self, function: Hook, value: Self::Value) -> Result<Self::Value, Rejection> {
-        self.hook(function).call1((&value,)).map_err(|error| errors::rejection(self.py, error, &[value]))
+    fn call(&mut self, function: Hook, value: Self::Value, is_direct: bool) -> Result<Self::Value, Rejection> {
+        let built = if self.refuses_repeats(function) {
+            let is_frozen = self.hook(function).is(self.py.get_type::<PyFrozenSet>());
+            match raw::new_set(&value, is_frozen) {
+                // Items that differ as JSON can be equal once decoded, as the decimals "1.0" and "1" are.
+                Ok(set) if set.len().ok() != value.len().ok() => return Err(Rejection::Invalid(vec![repeated_item()])),
+                set => set.map_err(|Aborted| PyErr::fetch(self.py)),
+            }
+        } else {
+            self.hook(function).call1((&value,))
+        };
+        built.map_err(|error| if is_direct { errors::declined(error) } else { errors::rejection(error, &[value]) })
     }
+
+    fn refuses_repeats(&self, function: Hook) -> bool {
+        let function = self.hook(function).as_ptr().cast();
+        function == PySet::type_object_raw(self.py) || function == PyFrozenSet::type_object_raw(self.py)
+    }
+
+    /// The hook is a pair: the library's reader, and the function that turns its exceptions into issues.
+    fn consult(&mut self, library: Hook, text: &str) -> Result<Self::Value, Rejection> {
+        let (read, explain): (Bound<'_, PyAny>, Bound<'_, PyAny>) = self.hook(library).extract().or_abort(self.py)?;
+        let text = PyBytes::new(self.py, text.as_bytes());
+        read.call1((&text,)).map_err(|error| errors::explained(error, &explain, text.as_any()))
+    }
+}
+
+fn repeated_item() -> Issue {
+    Issue::new("repeated_item", "expected no repeated items")
 }

@@ -8,12 +8,13 @@ use pyo3::{PyTraverseError, PyVisit};
 use serde_json::Value;
 use toolwire_core::issue::Issue;
 use toolwire_core::json::Str;
-use toolwire_core::plan::{Constant, Plan};
+use toolwire_core::plan::{self, Constant, Plan};
 use toolwire_core::run::{Discard, Run, run_text};
 
-use super::builder::{Builder, Prebuilt};
+use super::builder::{Builder, Class, Prebuilt};
 use super::data::Data;
 use super::documents::{Containers, to_python};
+use super::layout::Layout;
 use super::text;
 use crate::raw;
 
@@ -40,7 +41,16 @@ impl Compiled {
             };
         let constants =
             plan.constants.iter().map(|each| constant(each).map(raw::Constant::new)).collect::<PyResult<_>>()?;
-        Ok(Self { plan, prebuilt: Prebuilt { constants, hooks } })
+        let class = |class: &plan::Class| {
+            let Ok(layout) = hooks[class.hook.0 as usize].cast_bound::<Layout>(py) else {
+                return Class::Called(class.hook);
+            };
+            let names = class.names.clone().map(|name| plan.constants[name as usize].json.as_str().unwrap_or_default());
+            let positions = names.map(|name| layout.get().position(name)).collect();
+            Class::Laid { layout: layout.clone().unbind(), first: class.names.start, positions }
+        };
+        let classes = plan.classes.iter().map(class).collect();
+        Ok(Self { plan, prebuilt: Prebuilt { constants, hooks, classes } })
     }
 
     #[inline(always)]
@@ -106,6 +116,11 @@ impl Compiled {
     }
 
     pub fn traverse(&self, visit: &PyVisit<'_>) -> Result<(), PyTraverseError> {
+        for class in &self.prebuilt.classes {
+            if let Class::Laid { layout, .. } = class {
+                visit.call(layout)?;
+            }
+        }
         let constants = self.prebuilt.constants.iter().map(|constant| &constant.object);
         self.prebuilt.hooks.iter().chain(constants).try_for_each(|object| visit.call(object))
     }

@@ -1,6 +1,6 @@
 //! The core's errors as the exceptions of `toolwire._errors`.
 
-use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::exceptions::{PyException, PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyString, PyTuple, PyType};
@@ -109,20 +109,35 @@ pub fn from_core(py: Python<'_>, error: Error, provider: &str) -> PyErr {
     }
 }
 
-/// What a hook's exception says of `values`. One that is no complaint about them goes on to the caller.
+/// What a hook's exception says of `values`.
 #[cold]
-pub fn rejection<'py>(py: Python<'py>, error: PyErr, values: &[Bound<'py, PyAny>]) -> Rejection {
+pub fn rejection(error: PyErr, values: &[Bound<'_, PyAny>]) -> Rejection {
     static ISSUES_FROM: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-    let explain = || {
-        ISSUES_FROM
-            .import(py, "toolwire._hook_errors", "issues_from")?
-            .call1((error.value(py), values))?
-            .extract::<Option<Vec<Py<Issue>>>>()
-    };
-    match explain().and_then(|issues| issues.ok_or_else(|| error.clone_ref(py))).or_abort(py) {
+    complaint(error, |error| {
+        let issues_from = ISSUES_FROM.import(error.py(), "toolwire._hook_errors", "issues_from")?;
+        issues_from.call1((error, values))?.extract()
+    })
+}
+
+/// What a library's exception says of `text`, by `explain(error, text)`.
+#[cold]
+pub fn explained(error: PyErr, explain: &Bound<'_, PyAny>, text: &Bound<'_, PyAny>) -> Rejection {
+    complaint(error, |error| explain.call1((error, text))?.extract())
+}
+
+/// In a direct run, a failure only leaves the value to its library.
+#[cold]
+pub fn declined(error: PyErr) -> Rejection {
+    complaint(error, |error| Ok(error.is_instance_of::<PyException>().then(Vec::new)))
+}
+
+/// An exception for which `issues` gives `None` is no complaint about the value, and goes on to the caller.
+fn complaint(error: PyErr, issues: impl FnOnce(&Bound<'_, PyAny>) -> PyResult<Option<Vec<Py<Issue>>>>) -> Rejection {
+    // A fast call has not told PyO3 that the thread is attached, so it would put off freeing the exception.
+    Python::attach(|py| match issues(error.value(py)).and_then(|issues| issues.ok_or(error)).or_abort(py) {
         Ok(issues) => Rejection::Invalid(issues.iter().map(|issue| issue.get().0.clone()).collect()),
         Err(Aborted) => Rejection::Aborted,
-    }
+    })
 }
 
 #[cold]

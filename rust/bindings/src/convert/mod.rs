@@ -8,5 +8,7 @@ pub mod documents;
 pub mod errors;
 pub mod fingerprint;
 pub mod growing_string;
+pub mod layout;
+mod parsed;
 pub mod schemas;
 pub mod text;

@@ -8,6 +8,7 @@ mod entry;
 mod keys;
 mod objects;
 mod prefetch;
+mod slots;
 mod strings;
 
 pub use dict::{Constant, insert, new_dict, new_open_dict, next_member};
@@ -17,6 +18,7 @@ pub use objects::{
     construct, float_value, integer_value, kind, new_empty, new_float, new_integer, new_list, sequence_item,
 };
 pub use prefetch::Prefetch;
+pub use slots::{Slots, is_container, new_set, set_dict, untrack};
 pub use strings::{append, is_shared, new_string, text_of};
 
 use pyo3::prelude::*;

@@ -6,6 +6,7 @@ mod compile;
 mod divisor;
 mod rules;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use ahash::{AHashMap, AHashSet};
@@ -21,7 +22,7 @@ pub(crate) use rules::{KeyRules, KeyTest, Overflow, Patterned, Rule, Ruled, Test
 use crate::json::Key;
 use crate::schema::{Format, Pattern};
 use crate::shape::{Assembly, Codec, Kinds, Presence};
-pub use crate::shape::{Hook, Temporal};
+pub use crate::shape::{Hook, Parsed};
 
 /// A position in [`Plan::constants`], for which the host builds one object ahead of time.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -35,15 +36,28 @@ pub struct Constant {
     pub hook: Option<Hook>,
 }
 
+/// A position in [`Plan::classes`].
+#[derive(Debug, Clone, Copy)]
+pub struct ClassId(pub u32);
+
+/// An object that the host turns into an instance.
+#[derive(Debug)]
+pub struct Class {
+    pub hook: Hook,
+    /// The names of its fields, as positions in [`Plan::constants`].
+    pub names: Range<u32>,
+}
+
 #[derive(Debug)]
 pub struct Plan {
     pub(crate) root: Node,
     /// The targets of [`Node::Ref`].
     pub(crate) shared: Vec<Node>,
     pub constants: Vec<Constant>,
+    pub classes: Vec<Class>,
     /// Whether building a value runs the host's code, which may reject it.
     pub calls_host: bool,
-    /// Whether that goes for the root, so that parsed data never comes back as it is.
+    /// True if the root is built by a class of the host, so that parsed data never comes back as it is.
     pub always_builds: bool,
     /// Without a contract, the last of a repeated key wins.
     pub(crate) allows_repeats: bool,
@@ -56,6 +70,7 @@ impl Plan {
             root: Node::Any,
             shared: Vec::new(),
             constants: Vec::new(),
+            classes: Vec::new(),
             calls_host: false,
             always_builds: false,
             allows_repeats: true,
@@ -64,7 +79,7 @@ impl Plan {
 
     /// Where a run reads first, for a host to prefetch.
     pub fn first_read(&self) -> usize {
-        match &self.root {
+        match if let Node::Foreign(foreign) = &self.root { &foreign.inner } else { &self.root } {
             Node::Object(object) => std::ptr::from_ref(&**object).addr(),
             _ => self.shared.as_ptr().addr(),
         }
@@ -115,9 +130,8 @@ impl Plan {
     pub(crate) fn inner<'p>(&'p self, node: &'p Node) -> Option<&'p Node> {
         match node {
             Node::Ruled(ruled) => Some(&ruled.inner),
-            Node::Call(inner, _) | Node::Foreign(inner, _) | Node::Nullable(inner) | Node::Unoffered(inner) => {
-                Some(inner)
-            }
+            Node::Foreign(foreign) => Some(&foreign.inner),
+            Node::Call(inner, _) | Node::Nullable(inner) | Node::Unoffered(inner) => Some(inner),
             Node::Ref(slot) => Some(&self.shared[*slot]),
             _ => None,
         }
@@ -160,9 +174,17 @@ pub(crate) enum Node {
     /// A form that the document does not offer. In a union, a member that fits as it is offered comes first.
     Unoffered(Box<Node>),
     Call(Box<Node>, Hook),
-    /// Decoded here, and judged by another library.
-    Foreign(Box<Node>, Hook),
+    Foreign(Box<Foreign>),
     Ref(usize),
+}
+
+/// A value that is decoded here, and on which another library has the last word.
+#[derive(Debug)]
+pub(crate) struct Foreign {
+    pub inner: Node,
+    pub hook: Hook,
+    /// True if `inner` builds exactly what the library would.
+    pub is_direct: bool,
 }
 
 /// A string with more than a length to check.
@@ -173,6 +195,8 @@ pub(crate) struct Text {
     pub pattern: Option<Arc<Pattern>>,
     pub format: Option<&'static Format>,
     pub codec: Option<Codec>,
+    /// The class of the time zones that the codec builds.
+    pub zones: Option<Hook>,
 }
 
 #[derive(Debug)]
@@ -195,7 +219,7 @@ impl Array {
 #[repr(C)]
 pub(crate) struct Object {
     pub(crate) required: usize,
-    pub(crate) class: Option<Hook>,
+    pub(crate) class: Option<ClassId>,
     pub(crate) assembly: Assembly,
     /// Some key differs from its declared name.
     pub(crate) renames: bool,
@@ -289,6 +313,8 @@ pub(crate) struct Union {
     pub by_kind: [Vec<usize>; 7],
     pub kinds: Kinds,
     pub tag: Option<Tag>,
+    /// A bit for each object member that an earlier one could pass for, were its nulls left out.
+    pub shadowed: u64,
 }
 
 /// A required key whose value tells the object members of a union apart.

@@ -19,6 +19,17 @@ pub(crate) struct Ruled {
     pub is_exclusive: bool,
 }
 
+impl Ruled {
+    /// Whether all that it tests is that the items of an array differ, and those have no parts.
+    pub(crate) fn is_set_of_scalars(&self) -> bool {
+        let (Node::Array(array), [Rule { logic: Logic::Test(Test::Unique), .. }]) = (&self.inner, &self.rules[..]) else {
+            return false;
+        };
+        array.prefix.is_empty()
+            && matches!(array.rest, Node::String { .. } | Node::Integer { .. } | Node::Text(_) | Node::Choice(_))
+    }
+}
+
 #[derive(Debug)]
 pub(crate) struct Rule<T> {
     pub logic: Logic<T>,

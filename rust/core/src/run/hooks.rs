@@ -1,8 +1,8 @@
 //! Values that the host's own code builds or judges.
 
-use super::{Json, Mode, Output, Rejection, Run, Step, Stop, read};
+use super::{Output, Rejection, Run, Step, Stop, read};
 use crate::issue::Segment;
-use crate::json::{Input, Key, Kind, Str};
+use crate::json::{Input, Key, Kind};
 use crate::plan::{Hook, Node, Object};
 use crate::shape::Assembly;
 
@@ -16,33 +16,13 @@ impl<'p, I: Input> Run<'p, I> {
         out: &mut O,
     ) -> Step<O::Value> {
         self.decoded = true;
-        let value = self.outlined(inner, at, out)?;
-        out.call(hook, value).map_err(|rejection| self.rejected(rejection, Some(inner), at))
-    }
-
-    /// Undoes the wire form, and hands the declared JSON to the hook as text.
-    #[inline(never)]
-    pub(super) fn foreign<O: Output>(
-        &mut self,
-        inner: &'p Node,
-        hook: Hook,
-        at: &I::Value,
-        out: &mut O,
-    ) -> Step<O::Value> {
-        self.decoded = true;
-        if !O::IS_HOST {
-            return if self.mode.defers { self.on_trust(inner, at, out) } else { self.outlined(inner, at, out) };
-        }
-        self.check_size::<O>(at)?;
-        let json = self.on_trust(inner, at, &mut Json(self.plan))?;
-        let text = out.string(Str::new(&json.to_string()))?;
-        out.call(hook, text).map_err(|rejection| self.rejected(rejection, Some(inner), at))
-    }
-
-    fn on_trust<O: Output>(&mut self, node: &'p Node, at: &I::Value, out: &mut O) -> Step<O::Value> {
-        self.in_mode(Mode { trusting: true, ..self.mode }, |run| {
-            run.outlined(node, at, out).or_else(|stop| run.recover(stop, node, at, out))
-        })
+        let node = match inner {
+            // Making the set shows whether its items differ.
+            Node::Ruled(ruled) if ruled.is_set_of_scalars() && out.refuses_repeats(hook) => &ruled.inner,
+            _ => inner,
+        };
+        let value = self.outlined(node, at, out)?;
+        out.call(hook, value, self.is_direct).map_err(|rejection| self.rejected(rejection, Some(inner), at))
     }
 
     /// Takes over the host's issues with the value at `at`, which `node` has read.

@@ -52,9 +52,9 @@ impl<'p, I: Input> Run<'p, I> {
     pub(super) fn embedded<O: Output>(&mut self, node: &'p Node, at: &I::Value, out: &mut O) -> Step<O::Value> {
         self.decoded = true;
         let (reader, root) = Reader::whole(read!(self, self.input.string(at)));
-        let Self { depth, indirections, pattern_steps, .. } = *self;
+        let Self { depth, indirections, pattern_steps, is_direct, .. } = *self;
         let mode = Mode { hasty: false, ..self.mode };
-        let mut inner = Run { depth, indirections, pattern_steps, mode, ..Run::new(self.plan, reader, false) };
+        let mut inner = Run { depth, indirections, pattern_steps, mode, is_direct, ..Run::new(self.plan, reader, false) };
         let result = inner.whole(node, &root, out);
         self.pattern_steps = inner.pattern_steps;
         let mut issues = inner.issues;

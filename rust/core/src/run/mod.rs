@@ -5,6 +5,7 @@
 
 mod array;
 mod digest;
+mod foreign;
 mod hooks;
 pub(crate) mod issues;
 mod lax;
@@ -15,6 +16,7 @@ mod rules;
 mod scalar;
 mod trial;
 mod union;
+mod written;
 
 use std::ops::Range;
 
@@ -63,6 +65,8 @@ struct Mode {
     /// Another library will be asked later, so its part is read on trust.
     defers: bool,
     allows_repeats: bool,
+    /// The object at this depth keeps its nulls, which tell another library which member of a union it is.
+    keeps_nulls_at: u8,
 }
 
 pub struct Run<'p, I: Input> {
@@ -75,6 +79,8 @@ pub struct Run<'p, I: Input> {
     mode: Mode,
     /// The result differs from the input, so parsed data cannot be handed back as it came.
     decoded: bool,
+    /// True while another library's value is being built here. See [`foreign`].
+    is_direct: bool,
     /// Paths are innermost first, each with the depth that it has been completed to.
     issues: Vec<(Issue, usize)>,
     trials: trial::Trials,
@@ -150,6 +156,7 @@ impl<'p, I: Input> Run<'p, I> {
             pattern_steps: 0,
             mode,
             decoded: false,
+            is_direct: false,
             issues: Vec::new(),
             trials: Default::default(),
         }
@@ -157,9 +164,9 @@ impl<'p, I: Input> Run<'p, I> {
 
     /// A run over text that stands for the value at hand. It shares this run's limits.
     fn nested<'t>(&self, reader: Reader<'t>) -> Run<'p, Reader<'t>> {
-        let Self { depth, indirections, pattern_steps, .. } = *self;
+        let Self { depth, indirections, pattern_steps, is_direct, .. } = *self;
         let mode = Mode { hasty: false, ..self.mode };
-        Run { depth, indirections, pattern_steps, mode, ..Run::new(self.plan, reader, false) }
+        Run { depth, indirections, pattern_steps, mode, is_direct, ..Run::new(self.plan, reader, false) }
     }
 
     /// For a yes or no, without the cost of messages.
@@ -202,6 +209,7 @@ impl<'p, I: Input> Run<'p, I> {
     fn top<O: Output>(&mut self, node: &'p Node, at: &I::Value, out: &mut O) -> Step<O::Value> {
         match (node, self.input.kind(at)) {
             (Node::Object(object), Kind::Object) => self.object(object, at, out),
+            (Node::Foreign(foreign), _) => self.foreign(foreign, at, out).or_else(|stop| self.recover(stop, node, at, out)),
             _ => self.outlined(node, at, out).or_else(|stop| self.recover(stop, node, at, out)),
         }
     }
@@ -317,7 +325,7 @@ impl<'p, I: Input> Run<'p, I> {
             Node::Ruled(ruled) => self.ruled(ruled, at, out),
             Node::Unoffered(inner) if !self.mode.hasty => self.outlined(inner, at, out),
             Node::Call(inner, hook) => self.call(inner, *hook, at, out),
-            Node::Foreign(inner, hook) => self.foreign(inner, *hook, at, out),
+            Node::Foreign(foreign) => self.foreign(foreign, at, out),
             _ => Err(self.mismatch(node, at)),
         }
     }

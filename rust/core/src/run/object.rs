@@ -159,7 +159,7 @@ impl<'p, I: Input> Run<'p, I> {
                 continue;
             }
             required += usize::from(field.presence == Presence::Required);
-            if field.presence == Presence::NullIsAbsent && self.input.kind(&value) == Kind::Null {
+            if field.presence == Presence::NullIsAbsent && self.input.kind(&value) == Kind::Null && !self.keeps_null(field) {
                 read!(self, self.input.null(&value));
                 self.decoded = true;
                 seen.absent(index);
@@ -179,6 +179,11 @@ impl<'p, I: Input> Run<'p, I> {
             distance = self.test_keys(key_rules, &seen);
         }
         if distance == 0 { Ok(()) } else { Err(Stop::after(distance)) }
+    }
+
+    #[inline]
+    fn keeps_null(&self, field: &Field) -> bool {
+        usize::from(self.mode.keeps_nulls_at) == self.depth && self.plan.kinds(&field.node).meets(Kind::Null)
     }
 
     /// In a lax run, a null that an optional field does not take is an absent key.

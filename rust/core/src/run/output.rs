@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 
 use crate::issue::Issue;
 use crate::json::Str;
-use crate::plan::{ConstantId, Hook, Plan, Temporal};
+use crate::plan::{ClassId, ConstantId, Hook, Plan, Parsed};
 
 /// The host failed, and knows why.
 #[derive(Debug, Clone, Copy)]
@@ -14,6 +14,11 @@ pub enum Rejection {
     Aborted,
     /// The host's code found fault with the value. Paths start at that value, and hold declared names.
     Invalid(Vec<Issue>),
+}
+
+impl Rejection {
+    /// In a direct run: the host leaves the value to the library that it belongs to.
+    pub const DECLINED: Self = Self::Invalid(Vec::new());
 }
 
 impl From<Aborted> for Rejection {
@@ -69,16 +74,27 @@ pub trait Output {
         self.float(value)
     }
 
-    fn temporal(&mut self, _value: &Temporal, text: Str<'_>) -> Result<Self::Value, Aborted> {
+    fn parsed(&mut self, _value: &Parsed, text: Str<'_>, _zones: Option<Hook>) -> Result<Self::Value, Aborted> {
         self.string(text)
     }
 
-    fn construct(&mut self, record: &mut Self::Record, _class: Hook) -> Result<Self::Value, Rejection> {
+    fn construct(&mut self, record: &mut Self::Record, _class: ClassId) -> Result<Self::Value, Rejection> {
         Ok(self.object(record)?)
     }
 
-    fn call(&mut self, _function: Hook, value: Self::Value) -> Result<Self::Value, Rejection> {
+    /// In a direct run, whatever the function raises declines the value.
+    fn call(&mut self, _function: Hook, value: Self::Value, _is_direct: bool) -> Result<Self::Value, Rejection> {
         Ok(value)
+    }
+
+    /// Whether `function` rejects a list that has equal items.
+    fn refuses_repeats(&self, _function: Hook) -> bool {
+        false
+    }
+
+    /// What another library makes of JSON text.
+    fn consult(&mut self, _library: Hook, _text: &str) -> Result<Self::Value, Rejection> {
+        Ok(self.null())
     }
 }
 
@@ -124,7 +140,7 @@ impl Output for Discard {
     }
 }
 
-/// Builds the declared form as a JSON tree, for a rule or another library to judge.
+/// Builds the declared form as a JSON tree.
 pub struct Json<'p>(pub &'p Plan);
 
 #[derive(Default)]

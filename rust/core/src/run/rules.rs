@@ -33,7 +33,7 @@ impl<'p, I: Input> Run<'p, I> {
     fn read_and_test<O: Output>(&mut self, ruled: &'p Ruled, at: &I::Value, out: &mut O) -> Step<O::Value> {
         let decoded_before = std::mem::take(&mut self.decoded);
         // The host's code sees no value that breaks a rule.
-        let built = if O::IS_HOST && self.plan.calls_host {
+        let built = if self.runs_user_code::<O>() {
             self.outlined(&ruled.inner, at, &mut Discard).map(|()| None)
         } else {
             self.outlined(&ruled.inner, at, out).map(Some)

@@ -44,6 +44,7 @@ impl<I: Input> Run<'_, I> {
         let digits;
         let text = if self.input.kind(at) == Kind::Number {
             read!(self, self.input.number(at));
+            self.decoded = true;
             digits = self.input.literal(at);
             Str::new(&digits)
         } else {
@@ -65,9 +66,13 @@ impl<I: Input> Run<'_, I> {
         } else {
             match rules.codec.map(|codec| codec.read(text.as_str())) {
                 None | Some(Ok(None)) => return Ok(out.string(text)?),
-                Some(Ok(Some(temporal))) => {
-                    self.decoded = true;
-                    return Ok(out.temporal(&temporal, text)?);
+                Some(Ok(Some(parsed))) => {
+                    if self.is_direct && !rules.codec.is_some_and(|codec| codec.is_canonical(text.as_str())) {
+                        return Err(Stop(1));
+                    }
+                    // Another library parses the text itself.
+                    self.decoded |= !self.mode.trusting;
+                    return Ok(out.parsed(&parsed, text, rules.zones)?);
                 }
                 Some(Err(what)) => expected("format", what, ""),
             }
@@ -98,6 +103,12 @@ impl<I: Input> Run<'_, I> {
         at: &I::Value,
         out: &mut O,
     ) -> Step<O::Value> {
+        match number {
+            _ if self.is_direct => return Err(Stop(1)),
+            // Whether 1.0 will do for 1 is the other library's to say.
+            Number::Float(float) if self.mode.trusting => return self.exact_float(float, bounds, at, out),
+            _ => {}
+        }
         let Some(integer) = exact_integer(&self.input.literal(at)) else {
             return Err(self.invalid(1, issues::fraction));
         };
@@ -122,6 +133,7 @@ impl<I: Input> Run<'_, I> {
         match read!(self, self.input.number(at)) {
             Number::Float(float) if within(float) && !self.mode.trusting => Ok(out.float(float)?),
             Number::Int(integer) if integer.unsigned_abs() <= EXACT_IN_A_FLOAT && within(integer as f64) => {
+                let to_float = to_float && !self.mode.trusting;
                 self.decoded |= to_float;
                 Ok(if to_float { out.float(integer as f64)? } else { out.integer(integer)? })
             }
@@ -139,6 +151,9 @@ impl<I: Input> Run<'_, I> {
         at: &I::Value,
         out: &mut O,
     ) -> Step<O::Value> {
+        if self.is_direct {
+            return Err(Stop(1));
+        }
         self.check_bounds(&Exact::Float(float), bounds)?;
         Ok(if self.mode.trusting && !I::IS_PARSED {
             out.exact_float(float, &self.input.literal(at))?
@@ -172,7 +187,7 @@ impl<I: Input> Run<'_, I> {
     #[inline(never)]
     fn chosen_variant(&mut self, choices: &Choices, at: &I::Value) -> Step<u32> {
         // In a union, a member that fits as it is comes first.
-        if self.mode.hasty {
+        if self.mode.hasty || self.is_direct {
             return Err(Stop(1));
         }
         let found = choices.variant(read!(self, self.input.string(at)).as_str());
@@ -188,6 +203,8 @@ impl<I: Input> Run<'_, I> {
             Kind::Number => match read!(self, self.input.number(at)) {
                 Number::Int(integer) => choices.integer(integer),
                 Number::Float(float) if float.fract() != 0.0 => choices.other(&float.into()),
+                // Not every library takes 1.0 for 1.
+                _ if self.is_direct || self.mode.trusting => None,
                 _ => {
                     self.decoded = true;
                     self.input.literal(at).parse().ok().and_then(|number| choices.other(&Value::Number(number)))

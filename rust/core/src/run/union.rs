@@ -71,7 +71,7 @@ impl<'p, I: Input> Run<'p, I> {
     /// Builds each member in turn until one fits, where that runs none of the host's code and wastes little.
     #[inline(always)]
     fn try_members<O: Output>(&mut self, union: &'p Union, at: &I::Value, out: &mut O) -> Step<Tried<'p, O::Value>> {
-        if self.mode.trusting || (O::IS_HOST && self.plan.calls_host) {
+        if self.mode.trusting || self.runs_user_code::<O>() {
             return Ok(Tried::Undecided);
         }
         self.trials.unions += 1;
@@ -127,7 +127,10 @@ impl<'p, I: Input> Run<'p, I> {
             self.input.resume(verdict.end);
             return Err(Stop(verdict.distance));
         }
-        let mode = Mode { lax, proven: fits, ..self.mode };
+        let mut mode = Mode { lax, proven: fits, ..self.mode };
+        if mode.trusting && union.shadowed.unbounded_shr(verdict.member as u32) & 1 == 1 {
+            mode.keeps_nulls_at = self.depth as u8 + 1;
+        }
         let result = self.in_mode(mode, |run| run.outlined(&union.members[verdict.member], at, out));
         match result {
             Err(stop) if O::IS_HOST && fits && stop != Stop::FATAL => self.later_fit(union, verdict, lax, at, out),

@@ -11,12 +11,14 @@ pub struct Hook(pub u32);
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Binding<'s> {
     pub codec: Option<Codec>,
-    /// Called with the properties of an object, by name.
+    /// Makes an instance from the properties of an object; or, for a time, its zone from an offset in seconds.
     pub class: Option<Hook>,
     /// Applied to the finished value, in order.
     pub calls: Vec<Hook>,
     /// Another library's validator, which is given the decoded JSON and has the last word.
     pub foreign: Option<Hook>,
+    /// True if the bindings within build exactly what `foreign` would.
+    pub is_direct: bool,
     /// Keys to refuse even in an open object.
     pub hidden: Vec<&'s str>,
     /// Further names that a property is accepted under, each with the name in the document.
@@ -34,6 +36,7 @@ impl<'s> Binding<'s> {
         self.codec = self.codec.or(written["codec"].as_str().and_then(Codec::named));
         self.class = self.class.or(hook(&written["class"]));
         self.foreign = self.foreign.or(hook(&written["foreign"]));
+        self.is_direct |= written["direct"] == true;
         self.calls.splice(..0, list("calls").filter_map(hook));
         self.hidden.extend(list("hidden").filter_map(Value::as_str));
         let aliases = written["aliases"].as_object().into_iter().flatten();

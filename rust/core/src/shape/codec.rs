@@ -10,17 +10,21 @@ pub(crate) enum Codec {
     Duration,
     /// Also takes a number, as its exact digits.
     Decimal,
+    Uuid,
     Base64,
     /// On a number: an integer becomes a float, if that loses nothing.
     Float,
 }
 
 #[derive(Debug, Clone)]
-pub enum Temporal {
+pub enum Parsed {
     DateTime(DateTime),
     Date(Date),
     Time(Time),
     Duration(Duration),
+    Uuid(u128),
+    /// The text itself, which the pattern beside the codec has checked.
+    Decimal,
 }
 
 impl Codec {
@@ -31,47 +35,78 @@ impl Codec {
             "time" => Self::Time,
             "duration" => Self::Duration,
             "decimal" => Self::Decimal,
+            "uuid" => Self::Uuid,
             "base64" => Self::Base64,
             "float" => Self::Float,
             _ => return None,
         })
     }
 
-    /// A temporal value, or `None` where the host's own hook reads the string. The error is what was expected.
-    pub(crate) fn read(self, text: &str) -> Result<Option<Temporal>, &'static str> {
+    /// The value, or `None` where the host's own hook reads the string. The error is what was expected.
+    pub(crate) fn read(self, text: &str) -> Result<Option<Parsed>, &'static str> {
         let config = TimeConfig {
             microseconds_precision_overflow_behavior: MicrosecondsPrecisionOverflowBehavior::Truncate,
             unix_timestamp_offset: None,
         };
         let bytes = text.as_bytes();
-        let (temporal, expected) = match self {
+        let (parsed, expected) = match self {
             Self::DateTime => (
                 DateTime::parse_bytes_rfc3339_with_config(bytes, &config)
                     .ok()
                     .filter(|at| at.date.year > 0)
-                    .map(Temporal::DateTime),
+                    .map(Parsed::DateTime),
                 "an ISO 8601 date and time, such as 2030-01-31T09:30:00Z",
             ),
             Self::Date => (
-                Date::parse_bytes_rfc3339(bytes).ok().filter(|date| date.year > 0).map(Temporal::Date),
+                Date::parse_bytes_rfc3339(bytes).ok().filter(|date| date.year > 0).map(Parsed::Date),
                 "an ISO 8601 date, such as 2030-01-31",
             ),
             Self::Time => (
-                Time::parse_bytes_with_config(bytes, &config).ok().map(Temporal::Time),
+                Time::parse_bytes_with_config(bytes, &config).ok().map(Parsed::Time),
                 "an ISO 8601 time, such as 09:30:00",
             ),
             Self::Duration => (
                 Duration::parse_bytes_with_config(bytes, &config)
                     .ok()
                     .filter(|_| has_fixed_length(text))
-                    .map(Temporal::Duration),
+                    .map(Parsed::Duration),
                 "an ISO 8601 duration without years or months, such as P1DT2H30M",
             ),
             Self::Base64 => return data_encoding::BASE64.decode(bytes).map(|_| None).map_err(|_| "base64 text"),
-            Self::Decimal | Self::Float => return Ok(None),
+            Self::Uuid => (uuid(bytes).map(Parsed::Uuid), "the format uuid"),
+            Self::Decimal => return Ok(Some(Parsed::Decimal)),
+            Self::Float => return Ok(None),
         };
-        temporal.map(Some).ok_or(expected)
+        parsed.map(Some).ok_or(expected)
     }
+
+    /// Whether a text that `read` takes is written in the one way that every library reads alike.
+    pub(crate) fn is_canonical(self, text: &str) -> bool {
+        match self {
+            Self::DateTime => matches!(text.as_bytes().get(10..), Some([b'T', time @ ..]) if is_canonical_time(time)),
+            Self::Time => is_canonical_time(text.as_bytes()),
+            _ => true,
+        }
+    }
+}
+
+/// With seconds, no more than microseconds, and an offset in hours and minutes.
+fn is_canonical_time(time: &[u8]) -> bool {
+    let [_, _, b':', _, _, b':', _, _, rest @ ..] = time else { return false };
+    let offset = match rest {
+        [b'.', fraction @ ..] => match fraction.iter().take_while(|byte| byte.is_ascii_digit()).count() {
+            digits @ 1..=6 => &fraction[digits..],
+            _ => return false,
+        },
+        _ => rest,
+    };
+    matches!(offset, [] | [b'Z'] | [b'+' | b'-', _, _, b':', _, _])
+}
+
+fn uuid(text: &[u8]) -> Option<u128> {
+    let mut bytes = [0; 16];
+    (text.len() == 36).then(|| uuid_simd::parse_hyphenated(text, uuid_simd::Out::from_mut(&mut bytes)).ok())??;
+    Some(u128::from_be_bytes(bytes))
 }
 
 /// How long a year or a month is would be a guess.

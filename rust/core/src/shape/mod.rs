@@ -22,7 +22,7 @@ pub(crate) use binding::Binding;
 pub use binding::Hook;
 pub(crate) use build::build;
 pub(crate) use codec::Codec;
-pub use codec::Temporal;
+pub use codec::Parsed;
 pub(crate) use kinds::Kinds;
 pub(crate) use logic::Logic;
 pub(crate) use rules::{Patterned, Rule, Test};

@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 
 use super::choices::SEARCHED;
 use super::{
-    Array, Bounds, Choices, Codec, Constant, ConstantId, Field, Hook, KeyRules, Node, Object, Overflow, Plan, Tag,
+    Array, Bounds, Choices, Class, ClassId, Codec, Constant, ConstantId, Field, Foreign, Hook, KeyRules, Node, Object, Overflow, Plan, Tag,
     Text, Union,
 };
 use crate::json::{Key, Kind};
@@ -101,6 +101,7 @@ impl<'a, 's> Compiler<'a, 's> {
             by_kind,
             kinds: kinds | further,
             tag: None,
+            shadowed: 0,
         })))
     }
 
@@ -137,7 +138,7 @@ impl<'a, 's> Compiler<'a, 's> {
         node = self.with_rules(shape, node)?;
         if let Some(binding) = &shape.binding {
             self.plan.calls_host |= binding.class.is_some() || binding.foreign.is_some() || !binding.calls.is_empty();
-            node = binding.foreign.into_iter().fold(node, |inner, hook| Node::Foreign(Box::new(inner), hook));
+            node = binding.foreign.into_iter().fold(node, |inner, hook| Node::Foreign(Box::new(Foreign { inner, hook, is_direct: binding.is_direct })));
             node = binding.calls.iter().fold(node, |inner, &hook| Node::Call(Box::new(inner), hook));
         }
         Ok(node)
@@ -165,9 +166,10 @@ impl<'a, 's> Compiler<'a, 's> {
         // A codec reads more than its format allows. A host's hook needs its format checked whatever the options.
         let checks_format = codec.is_none() && (self.document.options.formats || shape.binding.is_some());
         let format = shape.keyword("format").and_then(Value::as_str).filter(|_| checks_format).and_then(Format::named);
+        let zones = shape.binding.as_ref().and_then(|binding| binding.class);
         Ok(match (&pattern, format, codec) {
             (None, None, None) => Node::String { min, max },
-            _ => Node::Text(Box::new(Text { min, max, pattern, format, codec })),
+            _ => Node::Text(Box::new(Text { min, max, pattern, format, codec, zones })),
         })
     }
 
@@ -176,31 +178,29 @@ impl<'a, 's> Compiler<'a, 's> {
         ConstantId(self.plan.constants.len() as u32 - 1)
     }
 
-    fn field(&mut self, property: &Property<'s>, is_alias: bool) -> Result<Field, SchemaError> {
-        let name = self.constant(property.name.as_ref().into(), None);
-        Ok(Field {
-            key: Key::new(property.wire_name()),
-            node: self.node(property.shape)?,
-            name,
-            presence: property.presence,
-            is_alias,
-        })
-    }
-
     fn object(
         &mut self,
         object: &shape::Object<'s>,
         binding: Option<&shape::Binding<'s>>,
     ) -> Result<Box<Object>, SchemaError> {
-        let mut fields = SmallVec::<[Field; _]>::with_capacity(object.properties.len());
-        for property in &object.properties {
-            fields.push(self.field(property, false)?);
-        }
-        for &(alias, name) in binding.iter().flat_map(|binding| &binding.aliases) {
-            if let (Some(own), None) = (object.properties.iter().find(|own| own.name == name), object.on_wire(alias)) {
-                let presence = if own.presence == Presence::Required { Presence::Optional } else { own.presence };
-                fields.push(self.field(&Property::new(alias, own.shape, presence), true)?);
-            }
+        let aliases = binding.iter().flat_map(|binding| &binding.aliases).filter_map(|&(alias, name)| {
+            let own = object.properties.iter().find(|own| own.name == name).filter(|_| object.on_wire(alias).is_none())?;
+            let presence = if own.presence == Presence::Required { Presence::Optional } else { own.presence };
+            Some(Property::new(alias, own.shape, presence))
+        });
+        let aliases: Vec<_> = aliases.collect();
+        let properties = object.properties.iter().chain(&aliases);
+        // The names of one object lie together, for the cache and for its class.
+        let first = self.plan.constants.len() as u32;
+        self.plan.constants.extend(properties.clone().map(|each| Constant { json: each.name.as_ref().into(), hook: None }));
+        let class = binding.and_then(|binding| binding.class).map(|hook| {
+            self.plan.classes.push(Class { hook, names: first..self.plan.constants.len() as u32 });
+            ClassId(self.plan.classes.len() as u32 - 1)
+        });
+        let mut fields = SmallVec::<[Field; _]>::with_capacity(object.properties.len() + aliases.len());
+        for (name, property) in (first..).map(ConstantId).zip(properties) {
+            let (key, is_alias) = (Key::new(property.wire_name()), fields.len() >= object.properties.len());
+            fields.push(Field { key, node: self.node(property.shape)?, name, presence: property.presence, is_alias });
         }
         let by_name = || fields.iter().enumerate().map(|(index, field)| (field.key.name().to_owned(), index)).collect();
         let mut forbidden: Vec<_> = object.forbidden.iter().map(|name| name.to_string()).collect();
@@ -211,7 +211,7 @@ impl<'a, 's> Compiler<'a, 's> {
             by_name: (fields.len() > SEARCHED).then(|| Box::new(by_name())),
             key_marks: fields.iter().fold(0, |marks, field| marks | super::mark(field.key.name())),
             fields,
-            class: binding.and_then(|binding| binding.class),
+            class,
             takes_any_key: !self.shapes.is_never(object.rest) && object.keys.is_none() && forbidden.is_empty(),
             assembly: object.assembly,
             renames: object.properties.iter().any(|property| property.renamed.is_some()),
@@ -240,12 +240,27 @@ impl<'a, 's> Compiler<'a, 's> {
                 |position: &usize| !is_offered(position) && self.also_read(members[*position]).meets(kind);
             (0..members.len()).filter(is_offered).chain((0..members.len()).filter(is_also_read)).collect()
         });
+        let tag = self.tag(members, &by_kind[Kind::Object as usize]);
         Ok(Node::Union(Box::new(Union {
-            tag: self.tag(members, &by_kind[Kind::Object as usize]),
+            shadowed: if tag.is_none() && self.document.options.bound { self.shadowed(members) } else { 0 },
+            tag,
             members: members.iter().map(|&id| self.node(id)).collect::<Result<_, _>>()?,
             by_kind,
             kinds: members.iter().zip(kinds).fold(Kinds::NONE, |all, (&id, kinds)| all | kinds | self.also_read(id)),
         })))
+    }
+
+    fn shadowed(&self, members: &[ShapeId]) -> u64 {
+        let objects = members.iter().take(64).map(|&id| match self.shapes.form(id) {
+            Form::Object(object) => &object.properties[..],
+            _ => &[],
+        });
+        let names: Vec<AHashSet<_>> = objects.clone().map(|own| own.iter().map(|each| &each.name).collect()).collect();
+        let is_shadowed = |(position, own): &(usize, &[Property<'_>])| {
+            let required = || own.iter().filter(|each| each.presence == Presence::Required);
+            names[..*position].iter().any(|names| !names.is_empty() && required().all(|each| names.contains(&each.name)))
+        };
+        objects.enumerate().filter(is_shadowed).map(|(position, _)| 1 << position).sum()
     }
 
     fn also_read(&self, id: ShapeId) -> Kinds {

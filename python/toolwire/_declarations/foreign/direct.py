@@ -1,0 +1,39 @@
+"""What building a library's classes in the core needs of either library.
+
+The core builds a class itself only if all that a call can reach is on an allow-list. Whatever such a direct run does not
+take goes to the library, so the run must not have had any effect by then.
+"""
+
+import datetime
+import re
+import time
+import uuid
+from collections.abc import Container, Iterable
+from typing import Any
+
+_ANNOTATIONS = {"title", "description", "examples", "example", "deprecated", "readOnly", "writeOnly", "$comment"}
+# Calling one of these for nothing is never noticed.
+_HARMLESS: tuple[Any, ...] = (list, dict, set, frozenset, tuple, str, int, float, bool, bytes)
+_HARMLESS += (uuid.uuid4, time.time, datetime.datetime.now, datetime.datetime.utcnow, datetime.date.today)
+
+
+def is_known(version: str, known: Container[tuple[int, int]]) -> bool:
+    """Whether the tests have compared our instances with those of this version of a library."""
+    found = re.fullmatch(r"(\d+)\.(\d+)(\.\d+)?", version)
+    return found is not None and (int(found[1]), int(found[2])) in known
+
+
+def is_harmless(factory: Any) -> bool:
+    """Any other factory may be on the outermost class alone, which is built last."""
+    return factory in _HARMLESS
+
+
+def only_annotate(keywords: Any) -> bool:
+    """Whether what a user adds to a JSON Schema leaves its meaning alone."""
+    return isinstance(keywords, dict) and all(key in _ANNOTATIONS or key.startswith("x-") for key in keywords)
+
+
+def are_plain_choices(values: Iterable[object]) -> bool:
+    """Libraries differ on whether `true` is `1`, and on floats."""
+    kinds = {type(value) for value in values}
+    return kinds <= {str, int, type(None)} or kinds <= {str, bool, type(None)}

@@ -1,0 +1,99 @@
+//! Instances that are made by filling their `__slots__`, as Pydantic and msgspec make theirs.
+
+use pyo3::exceptions::PyTypeError;
+use pyo3::ffi;
+use pyo3::prelude::*;
+use pyo3::types::PyType;
+use smallvec::SmallVec;
+use toolwire_core::run::Aborted;
+
+use super::owned;
+
+/// A class, and the offsets of some of its slots.
+pub struct Slots {
+    pub class: Py<PyType>,
+    offsets: SmallVec<[u32; 8]>,
+}
+
+impl Slots {
+    /// `TypeError` unless each name is a slot of its own, and an instance holds nothing but attributes.
+    pub fn new<'a>(class: &Bound<'_, PyType>, names: impl IntoIterator<Item = &'a str>) -> PyResult<Self> {
+        let refusal = || PyTypeError::new_err(format!("{class} cannot be made by filling its slots"));
+        // SAFETY: the bases of a live type are live, and the last of them is static.
+        let has_only_attributes = unsafe {
+            let mut base = class.as_type_ptr();
+            while ffi::PyType_HasFeature(base, ffi::Py_TPFLAGS_HEAPTYPE) != 0 {
+                base = (*base).tp_base;
+            }
+            (*base).tp_basicsize as usize <= size_of::<ffi::PyObject>() && (*base).tp_itemsize == 0
+        };
+        let mut offsets = SmallVec::new();
+        for name in names {
+            let offset = offset_of(class, &class.getattr(name)?).filter(|offset| !offsets.contains(offset));
+            offsets.push(offset.ok_or_else(refusal)?);
+        }
+        has_only_attributes.then(|| Self { class: class.clone().unbind(), offsets }).ok_or_else(refusal)
+    }
+
+    /// An instance with `values` in its slots. Neither `__new__` nor `__init__` runs.
+    #[inline]
+    pub fn instance<'py>(
+        &self,
+        py: Python<'py>,
+        values: impl IntoIterator<Item = Bound<'py, PyAny>>,
+    ) -> Result<Bound<'py, PyAny>, Aborted> {
+        let class = self.class.as_ptr().cast::<ffi::PyTypeObject>();
+        // SAFETY: `tp_alloc` gives a new reference to a zeroed instance, or null. Each offset is that of a different
+        // object slot of the class, which takes over one reference.
+        unsafe {
+            let instance = owned(py, (*class).tp_alloc.unwrap_or(ffi::PyType_GenericAlloc)(class, 0))?;
+            for (&offset, value) in self.offsets.iter().zip(values) {
+                instance.as_ptr().byte_add(offset as usize).cast::<*mut ffi::PyObject>().write(value.into_ptr());
+            }
+            Ok(instance)
+        }
+    }
+}
+
+/// Where instances of `class` keep the object that `descriptor` reads, if it is a slot of theirs.
+fn offset_of(class: &Bound<'_, PyType>, descriptor: &Bound<'_, PyAny>) -> Option<u32> {
+    // SAFETY: the descriptor's type is checked before it is read as one, and it keeps its class and member alive.
+    unsafe {
+        (descriptor.get_type_ptr() == &raw mut ffi::PyMemberDescr_Type).then_some(())?;
+        let descriptor = descriptor.as_ptr().cast::<ffi::PyMemberDescrObject>();
+        let member = (*descriptor).d_member.cast::<ffi::PyMemberDef>();
+        let is_own = ffi::PyType_IsSubtype(class.as_type_ptr(), (*descriptor).d_common.d_type) != 0;
+        (is_own && (*member).type_code == ffi::Py_T_OBJECT_EX).then(|| (*member).offset.try_into().ok())?
+    }
+}
+
+/// `object.__setattr__(instance, "__dict__", dict)`.
+#[inline]
+pub fn set_dict(instance: &Bound<'_, PyAny>, dict: &Bound<'_, PyAny>) -> Result<(), Aborted> {
+    // SAFETY: both are live, and the function checks their types.
+    let status = unsafe { ffi::PyObject_GenericSetDict(instance.as_ptr(), dict.as_ptr(), std::ptr::null_mut()) };
+    if status == 0 { Ok(()) } else { Err(Aborted) }
+}
+
+/// `set(items)` or `frozenset(items)`.
+#[inline]
+pub fn new_set<'py>(items: &Bound<'py, PyAny>, is_frozen: bool) -> Result<Bound<'py, PyAny>, Aborted> {
+    // SAFETY: `items` is live, and the result is a new reference or null.
+    unsafe { owned(items.py(), if is_frozen { ffi::PyFrozenSet_New } else { ffi::PySet_New }(items.as_ptr())) }
+}
+
+/// Whether objects of this one's type can be a part of a reference cycle.
+#[inline]
+pub fn is_container(object: &Bound<'_, PyAny>) -> bool {
+    // SAFETY: a live object has a live type.
+    unsafe { ffi::PyType_IS_GC(object.get_type_ptr()) != 0 }
+}
+
+/// Takes an object off the collector's list. A cycle through it would leak.
+#[inline]
+pub fn untrack(object: &Bound<'_, PyAny>) {
+    if is_container(object) {
+        // SAFETY: instances of such a type have the collector's header, and the call allows one that is not tracked.
+        unsafe { ffi::PyObject_GC_UnTrack(object.as_ptr().cast()) }
+    }
+}
