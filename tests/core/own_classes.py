@@ -219,7 +219,7 @@ def unique(source, item, default):
 def mapping(key, item):
     def make(draw):
         keys = [draw.rng.choice(key.near) if key.near and draw.odd() else key.make(draw) for _ in range(draw.count())]
-        return {each: draw.value(item) for each in keys}
+        return {each: draw.value(item) for each in dict.fromkeys(keys)}
 
     return Kind(f"dict[{key.source}, {item.source}]", make, (), "{}")
 
@@ -464,8 +464,10 @@ class Structs(Family):
     def write(self, name, fields, tag, is_flat):
         rename = self.rng.choice([None, None, "camel", "upper"])
         config = ["kw_only=True", f"rename={rename!r}"]
-        config += [each for each in ("frozen=True", "forbid_unknown_fields=True", "omit_defaults=True") if self.chance(0.2)]
-        config += [each for each in ("gc=False", "weakref=True", "eq=False") if self.unusually(0.2)]
+        config += [
+            each for each in ("frozen=True", "forbid_unknown_fields=True", "omit_defaults=True") if self.chance(0.2)
+        ]
+        config += [each for each in (self.rng.choice(["gc=False", "weakref=True"]), "eq=False") if self.unusually(0.2)]
         config += [f"tag={tag!r}, tag_field='kind'"] * (tag is not None)
         lines, members = [], []
         for each, kind, default in fields:

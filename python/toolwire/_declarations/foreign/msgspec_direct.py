@@ -116,7 +116,9 @@ class Binder:
                 if not info.tz:
                     bind(schema, codec=codec)
                 if info.tz is not None:
-                    hooks.call(schema, functools.partial(msgspec.convert, type=Annotated[cls, msgspec.Meta(tz=info.tz)]))
+                    hooks.call(
+                        schema, functools.partial(msgspec.convert, type=Annotated[cls, msgspec.Meta(tz=info.tz)])
+                    )
         if type(info) in _CODECS:
             bind(schema, codec=_CODECS[type(info)])
         elif type(info) in _FINISHERS:

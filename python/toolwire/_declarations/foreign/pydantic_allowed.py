@@ -70,7 +70,9 @@ def _has_own_json_schema(node: Any) -> bool:
     functions = metadata.get("pydantic_js_annotation_functions", ())
     return (
         all(map(_is_pydantic_own, metadata.get("pydantic_js_functions", ())))
-        and (not functions or (node["type"] == "uuid" and all(each.__module__ == "pydantic.types" for each in functions)))
+        and (
+            not functions or (node["type"] == "uuid" and all(each.__module__ == "pydantic.types" for each in functions))
+        )
         and all(only_annotate(metadata.get(key, {})) for key in ("pydantic_js_updates", "pydantic_js_extra"))
     )
 

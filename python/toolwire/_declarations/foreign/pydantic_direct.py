@@ -75,7 +75,9 @@ class Binder:
 
     def _validator(self, node: Any) -> Callable[[Any], Any]:
         """Pydantic's own validator for one value. It runs none of the user's code."""
-        return SchemaValidator({key: value for key, value in node.items() if key != "ref"}, self._config).validate_python
+        return SchemaValidator(
+            {key: value for key, value in node.items() if key != "ref"}, self._config
+        ).validate_python
 
 
 def _is_ordinary(bound: object) -> bool:

@@ -32,7 +32,7 @@ def restrict(schema: Schema, owner: Any, fields: list[Field], paths: Paths, *, i
     if description:
         schema["description"] = description
     shown = _rekey(schema, {field.name: paths[field.name] for field in visible})
-    aliases: dict[str, str] = {}
+    aliases: dict[str, str | None] = {}
     for field in visible:
         where, places = f"{name_of(owner)}.{field.name}", paths[field.name]
         holds_hidden = any(hidden_within(field.annotation))
@@ -48,7 +48,7 @@ def restrict(schema: Schema, owner: Any, fields: list[Field], paths: Paths, *, i
         if field.name in described:
             member.setdefault("description", described[field.name])
         if (key,) in places:
-            aliases |= {path[0]: key for path in places if path[0] != key}
+            aliases |= {path[0]: key if len(path) == 1 else None for path in places if path[0] != key}
     for field in visible:
         if field.name in shown and (shown[field.name],) not in paths[field.name]:
             _move(schema, shown[field.name], paths[field.name][0], set(shown.values()))

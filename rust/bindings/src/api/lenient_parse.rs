@@ -142,8 +142,7 @@ impl raw::FastCall for LenientParse {
 
     #[inline(always)]
     fn call<'py>(text: &Bound<'py, PyAny>, coerce: &Bound<'py, PyAny>) -> Option<Result<Bound<'py, PyAny>, Aborted>> {
-        let engine =
-            contract::compiled(coerce).filter(|_| text.is_instance_of::<PyString>())?;
+        let engine = contract::compiled(coerce).filter(|_| text.is_instance_of::<PyString>())?;
         let (py, text) = (text.py(), text::read(text).ok()?);
         let result = match engine.read_span(py, text, unfence(text.as_str()), false) {
             Ok(data) => Ok(ParseResult::of(data, Vec::new())),

@@ -1,12 +1,12 @@
 //! Python objects as an [`Output`].
 
 use num_bigint::BigInt;
-use pyo3::prelude::*;
 use pyo3::PyTypeInfo;
+use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyBytes, PyDict, PyFrozenSet, PySet, PyTuple};
 use smallvec::SmallVec;
-use toolwire_core::json::Str;
 use toolwire_core::issue::Issue;
+use toolwire_core::json::Str;
 use toolwire_core::plan::{ClassId, ConstantId, Hook, Parsed};
 use toolwire_core::run::{Aborted, Output, Rejection};
 

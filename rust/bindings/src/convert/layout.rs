@@ -74,7 +74,8 @@ impl Layout {
             })
         };
         let all_names = PyFrozenSet::new(py, &names)?.unbind();
-        let positions = (0..=u16::MAX).zip(&fields).map(|(position, (_, key))| (key.clone(), Position::Field(position)));
+        let positions =
+            (0..=u16::MAX).zip(&fields).map(|(position, (_, key))| (key.clone(), Position::Field(position)));
         Ok(Self {
             slots: match model {
                 Some(_) => raw::Slots::new(class, MODEL_SLOTS)?,

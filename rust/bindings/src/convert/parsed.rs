@@ -25,7 +25,8 @@ pub fn to_python<'py>(
         Parsed::DateTime(speedate::DateTime { date, time }) => {
             let (year, zone) = (date.year.into(), zone(time)?);
             let speedate::Time { hour, minute, second, microsecond, .. } = *time;
-            PyDateTime::new(py, year, date.month, date.day, hour, minute, second, microsecond, zone.as_ref())?.into_any()
+            PyDateTime::new(py, year, date.month, date.day, hour, minute, second, microsecond, zone.as_ref())?
+                .into_any()
         }
         Parsed::Duration(duration) => {
             let signed = |amount: u32| if duration.positive { amount as i32 } else { -(amount as i32) };

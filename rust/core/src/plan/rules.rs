@@ -22,7 +22,8 @@ pub(crate) struct Ruled {
 impl Ruled {
     /// Whether all that it tests is that the items of an array differ, and those have no parts.
     pub(crate) fn is_set_of_scalars(&self) -> bool {
-        let (Node::Array(array), [Rule { logic: Logic::Test(Test::Unique), .. }]) = (&self.inner, &self.rules[..]) else {
+        let (Node::Array(array), [Rule { logic: Logic::Test(Test::Unique), .. }]) = (&self.inner, &self.rules[..])
+        else {
             return false;
         };
         array.prefix.is_empty()

@@ -54,7 +54,8 @@ impl<'p, I: Input> Run<'p, I> {
         let (reader, root) = Reader::whole(read!(self, self.input.string(at)));
         let Self { depth, indirections, pattern_steps, is_direct, .. } = *self;
         let mode = Mode { hasty: false, ..self.mode };
-        let mut inner = Run { depth, indirections, pattern_steps, mode, is_direct, ..Run::new(self.plan, reader, false) };
+        let mut inner =
+            Run { depth, indirections, pattern_steps, mode, is_direct, ..Run::new(self.plan, reader, false) };
         let result = inner.whole(node, &root, out);
         self.pattern_steps = inner.pattern_steps;
         let mut issues = inner.issues;

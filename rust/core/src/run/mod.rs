@@ -209,7 +209,9 @@ impl<'p, I: Input> Run<'p, I> {
     fn top<O: Output>(&mut self, node: &'p Node, at: &I::Value, out: &mut O) -> Step<O::Value> {
         match (node, self.input.kind(at)) {
             (Node::Object(object), Kind::Object) => self.object(object, at, out),
-            (Node::Foreign(foreign), _) => self.foreign(foreign, at, out).or_else(|stop| self.recover(stop, node, at, out)),
+            (Node::Foreign(foreign), _) => {
+                self.foreign(foreign, at, out).or_else(|stop| self.recover(stop, node, at, out))
+            }
             _ => self.outlined(node, at, out).or_else(|stop| self.recover(stop, node, at, out)),
         }
     }

@@ -159,7 +159,10 @@ impl<'p, I: Input> Run<'p, I> {
                 continue;
             }
             required += usize::from(field.presence == Presence::Required);
-            if field.presence == Presence::NullIsAbsent && self.input.kind(&value) == Kind::Null && !self.keeps_null(field) {
+            if field.presence == Presence::NullIsAbsent
+                && self.input.kind(&value) == Kind::Null
+                && !self.keeps_null(field)
+            {
                 read!(self, self.input.null(&value));
                 self.decoded = true;
                 seen.absent(index);

@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 
 use crate::issue::Issue;
 use crate::json::Str;
-use crate::plan::{ClassId, ConstantId, Hook, Plan, Parsed};
+use crate::plan::{ClassId, ConstantId, Hook, Parsed, Plan};
 
 /// The host failed, and knows why.
 #[derive(Debug, Clone, Copy)]

@@ -108,7 +108,11 @@ impl Output for Written<'_> {
     fn entry(&mut self, Record { text, .. }: &mut Record, key: String, value: String) -> Result<bool, Aborted> {
         separate(text, '{');
         // In a list of pairs, a key may be a number.
-        if key.starts_with('"') { text.push_str(&key) } else { push_quoted(text, &key) }
+        if key.starts_with('"') {
+            text.push_str(&key)
+        } else {
+            push_quoted(text, &key)
+        }
         text.extend([":", &value]);
         Ok(true)
     }

@@ -21,8 +21,9 @@ pub(crate) struct Binding<'s> {
     pub is_direct: bool,
     /// Keys to refuse even in an open object.
     pub hidden: Vec<&'s str>,
-    /// Further names that a property is accepted under, each with the name in the document.
-    pub aliases: Vec<(&'s str, &'s str)>,
+    /// Further names that a property is accepted under, each with the name in the document. One without
+    /// a name holds the property somewhere inside, and so takes any value.
+    pub aliases: Vec<(&'s str, Option<&'s str>)>,
 }
 
 pub(super) fn hook(value: &Value) -> Option<Hook> {
@@ -40,6 +41,6 @@ impl<'s> Binding<'s> {
         self.calls.splice(..0, list("calls").filter_map(hook));
         self.hidden.extend(list("hidden").filter_map(Value::as_str));
         let aliases = written["aliases"].as_object().into_iter().flatten();
-        self.aliases.extend(aliases.filter_map(|(alias, name)| Some((alias.as_str(), name.as_str()?))));
+        self.aliases.extend(aliases.map(|(alias, name)| (alias.as_str(), name.as_str())));
     }
 }

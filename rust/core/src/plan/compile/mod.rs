@@ -11,8 +11,8 @@ use smallvec::SmallVec;
 
 use super::choices::SEARCHED;
 use super::{
-    Array, Bounds, Choices, Class, ClassId, Codec, Constant, ConstantId, Field, Foreign, Hook, KeyRules, Node, Object, Overflow, Plan, Tag,
-    Text, Union,
+    Array, Bounds, Choices, Class, ClassId, Codec, Constant, ConstantId, Field, Foreign, Hook, KeyRules, Node, Object,
+    Overflow, Plan, Tag, Text, Union,
 };
 use crate::json::{Key, Kind};
 use crate::schema::keywords;
@@ -138,7 +138,9 @@ impl<'a, 's> Compiler<'a, 's> {
         node = self.with_rules(shape, node)?;
         if let Some(binding) = &shape.binding {
             self.plan.calls_host |= binding.class.is_some() || binding.foreign.is_some() || !binding.calls.is_empty();
-            node = binding.foreign.into_iter().fold(node, |inner, hook| Node::Foreign(Box::new(Foreign { inner, hook, is_direct: binding.is_direct })));
+            node = binding.foreign.into_iter().fold(node, |inner, hook| {
+                Node::Foreign(Box::new(Foreign { inner, hook, is_direct: binding.is_direct }))
+            });
             node = binding.calls.iter().fold(node, |inner, &hook| Node::Call(Box::new(inner), hook));
         }
         Ok(node)
@@ -183,8 +185,10 @@ impl<'a, 's> Compiler<'a, 's> {
         object: &shape::Object<'s>,
         binding: Option<&shape::Binding<'s>>,
     ) -> Result<Box<Object>, SchemaError> {
-        let aliases = binding.iter().flat_map(|binding| &binding.aliases).filter_map(|&(alias, name)| {
-            let own = object.properties.iter().find(|own| own.name == name).filter(|_| object.on_wire(alias).is_none())?;
+        let aliases = binding.iter().flat_map(|binding| &binding.aliases);
+        let aliases = aliases.filter(|(alias, _)| object.on_wire(alias).is_none()).filter_map(|&(alias, name)| {
+            let Some(name) = name else { return Some(Property::new(alias, shape::ANY, Presence::Optional)) };
+            let own = object.properties.iter().find(|own| own.name == name)?;
             let presence = if own.presence == Presence::Required { Presence::Optional } else { own.presence };
             Some(Property::new(alias, own.shape, presence))
         });
@@ -192,7 +196,9 @@ impl<'a, 's> Compiler<'a, 's> {
         let properties = object.properties.iter().chain(&aliases);
         // The names of one object lie together, for the cache and for its class.
         let first = self.plan.constants.len() as u32;
-        self.plan.constants.extend(properties.clone().map(|each| Constant { json: each.name.as_ref().into(), hook: None }));
+        self.plan
+            .constants
+            .extend(properties.clone().map(|each| Constant { json: each.name.as_ref().into(), hook: None }));
         let class = binding.and_then(|binding| binding.class).map(|hook| {
             self.plan.classes.push(Class { hook, names: first..self.plan.constants.len() as u32 });
             ClassId(self.plan.classes.len() as u32 - 1)
@@ -258,7 +264,9 @@ impl<'a, 's> Compiler<'a, 's> {
         let names: Vec<AHashSet<_>> = objects.clone().map(|own| own.iter().map(|each| &each.name).collect()).collect();
         let is_shadowed = |(position, own): &(usize, &[Property<'_>])| {
             let required = || own.iter().filter(|each| each.presence == Presence::Required);
-            names[..*position].iter().any(|names| !names.is_empty() && required().all(|each| names.contains(&each.name)))
+            names[..*position]
+                .iter()
+                .any(|names| !names.is_empty() && required().all(|each| names.contains(&each.name)))
         };
         objects.enumerate().filter(is_shadowed).map(|(position, _)| 1 << position).sum()
     }

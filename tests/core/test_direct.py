@@ -1,0 +1,231 @@
+"""Which classes the core builds without their library, and that the rest is left to it."""
+
+import datetime as dt
+import enum
+import gc
+import itertools
+import json
+import uuid
+import weakref
+from decimal import Decimal
+from typing import Annotated, Any, Literal
+
+import msgspec
+import pydantic
+import pytest
+from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, WithJsonSchema, create_model
+
+from tests.core.helpers import issues_of
+from tests.core.own_classes import Models, Structs
+from tests.core.test_own_classes import portrait
+from toolwire import ValidationError, Validator, assert_dto, tool_for
+from toolwire._declarations import translate
+from toolwire._native import Engine
+
+ID = "3f2b8c1e-0000-4000-8000-00000000000a"
+
+
+class Consulted(Exception):
+    pass
+
+
+def without_library(declaration):
+    """A reader that fails where the library would be asked."""
+
+    def read(_text):
+        raise Consulted
+
+    schema, hooks, *_ = translate(declaration)
+    hooks = [(read, lambda *_: None) if type(hook) is tuple else hook for hook in hooks]
+    return Engine(schema, hooks, True, None, None).validate_json
+
+
+class Unit(enum.Enum):
+    KG = "kg"
+
+
+class Cat(BaseModel):
+    kind: Literal["cat"]
+    lives: int = 9
+
+
+class Dog(BaseModel):
+    kind: Literal["dog"]
+    tricks: list[str] = []
+
+
+class Node(BaseModel):
+    children: list["Node"] = Field(default_factory=list)
+
+
+COMMON = [
+    (Annotated[int, Field(ge=1, multiple_of=2)], 4),
+    (float, 3),
+    (Annotated[str, Field(pattern="^a", max_length=3)], "abc"),
+    (str | None, None),
+    (int | str, "1"),
+    (Unit, "kg"),
+    (Literal["a", "b"], "b"),
+    (dt.datetime, "2030-01-31T09:30:00.25+05:30"),
+    (pydantic.AwareDatetime, "2030-01-31T09:30:00Z"),
+    (dt.date, "2030-01-31"),
+    (dt.time, "09:30:00"),
+    (dt.timedelta, "PT1H"),
+    (uuid.UUID, ID),
+    (pydantic.UUID4, ID),
+    (Annotated[Decimal, Field(ge=0, decimal_places=2)], "19.90"),
+    (set[Unit], ["kg"]),
+    (tuple[int, str], [1, "a"]),
+    (dict[str, list[float]], {"a": [1, 2.5]}),
+    (dict[str, Any], {"a": [1, None]}),
+    (Annotated[Cat | Dog, Field(discriminator="kind")], {"kind": "dog"}),
+    (list[Cat | Dog], [{"kind": "dog"}, {"lives": 1, "kind": "cat"}]),
+    (Node, {"children": [{}, {"children": []}]}),
+]
+SETTINGS = [
+    {},
+    {"strict": True, "frozen": True},
+    {"extra": "allow", "populate_by_name": True},
+    {"str_strip_whitespace": True, "use_enum_values": True},
+]
+
+
+@pytest.mark.parametrize(("annotation", "value"), COMMON, ids=str)
+def test_common_models_need_no_pydantic(annotation, value):
+    for settings in SETTINGS:
+        fields = {"own": (annotation, Field(alias="Own", description="Any.")), "rest": (list[int], [1])}
+        model = create_model("Call", __config__=ConfigDict(**settings), **fields)
+        text = json.dumps({"Own": value})
+        expected = portrait(model.model_validate_json(text))
+        assert portrait(assert_dto(model, text)) == expected
+        if not settings.get("strict"):
+            assert portrait(without_library(model)(text)) == expected
+
+
+class Get(msgspec.Struct, tag=True):
+    key: str
+
+
+class Put(msgspec.Struct, tag=True, rename="upper"):
+    key: str
+    values: list[int] = []
+    note: str | msgspec.UnsetType = msgspec.UNSET
+
+
+@pytest.mark.parametrize(
+    ("annotation", "value"),
+    [
+        (Annotated[str, msgspec.Meta(pattern="^a", description="Any.")], "abc"),
+        (list[Get | Put | None], [{"KEY": "a", "type": "Put"}, None, {"type": "Get", "key": "b"}]),
+        (dt.datetime | None, "2030-01-31T09:30:00Z"),
+        (tuple[uuid.UUID, Decimal, dt.timedelta], [ID, "1.10", "PT1S"]),
+        (dict[str, frozenset[Unit]], {"a": ["kg"]}),
+        (float, 1),
+    ],
+    ids=str,
+)
+def test_common_structs_need_no_msgspec(annotation, value):
+    struct, text = msgspec.defstruct("Call", [("own", annotation)]), json.dumps({"own": value})
+    found, expected = without_library(struct)(text), msgspec.json.decode(text, type=struct)
+    assert (portrait(found), gc.is_tracked(found)) == (portrait(expected), gc.is_tracked(expected))
+
+
+@pytest.mark.parametrize("library", [Models, Structs])
+def test_the_generated_classes_take_both_ways(library):
+    direct = sum(translate(library(seed).cls)[0]["x-toolwire"]["direct"] for seed in range(60))
+    assert 15 <= direct <= 50
+
+
+@pytest.mark.parametrize(
+    ("annotation", "text"),
+    [
+        (int, '"1"'),
+        (int, "1.0"),
+        (dt.datetime, '"2030-01-31 09:30"'),
+        (set[int], "[1, 1]"),
+        (float | int, "1"),
+        (Annotated[int, pydantic.AfterValidator(abs)], "-1"),
+        (Annotated[int, WithJsonSchema({"type": "string"})], '"1"'),
+        (dict[int, int], '{"1": 1}'),
+    ],
+    ids=str,
+)
+def test_what_is_not_certain_is_left_to_pydantic(annotation, text):
+    model, text = create_model("Call", own=(annotation, ...)), f'{{"own": {text}}}'
+    with pytest.raises(Consulted):
+        without_library(model)(text)
+    assert portrait(assert_dto(model, text)) == portrait(model.model_validate_json(text))
+
+
+@pytest.mark.parametrize("version", ["3.0.0", "0.99.0", "2.14.0b1"])
+def test_an_unknown_version_of_a_library_does_its_own_building(monkeypatch, version):
+    monkeypatch.setattr(pydantic, "VERSION", version)
+    monkeypatch.setattr(msgspec, "__version__", version)
+    for cls, text in [(Cat, '{"kind": "cat"}'), (Get, '{"type": "Get", "key": "a"}')]:
+        with pytest.raises(Consulted):
+            without_library(cls)(text)
+        assert type(Validator(cls).validate_json(text)) is cls
+
+
+def test_a_factory_runs_once_for_each_instance_and_in_pydantics_order():
+    numbers = itertools.count()
+
+    class Line(BaseModel):
+        number: int = Field(default_factory=numbers.__next__)
+
+    class Order(BaseModel):
+        number: int = Field(default_factory=numbers.__next__)
+        size: int = 0
+        _own: int = PrivateAttr(default_factory=numbers.__next__)
+
+    class Whole(Order):
+        lines: list[Line]
+
+    assert [assert_dto(Order, text).number for text in ("{}", '{"size": "1"}', "{}")] == [0, 2, 4]
+    whole = assert_dto(Whole, '{"lines": [{}, {}], "size": "1"}')
+    assert sorted([whole.number, *(line.number for line in whole.lines), whole._own]) == [6, 7, 8, 9]
+
+
+def test_the_library_gets_the_text_as_it_was_written():
+    class Call(BaseModel):
+        count: pydantic.StrictInt = 0
+        price: Decimal = Decimal(0)
+        anything: Any = None
+
+    assert issues_of(Call, '{"count": 1.0}') == [(("count",), "int_type")]
+    call = assert_dto(Call, '{"price": 1.10, "anything": [1.0, 1e2, 100000000000000000000]}')
+    assert (str(call.price), repr(call.anything)) == ("1.10", "[1.0, 100.0, 100000000000000000000]")
+
+
+@pytest.mark.parametrize("has_validator", [False, True])
+def test_a_strict_mode_builds_the_member_whose_form_was_sent(has_validator):
+    class Read(BaseModel):
+        id: Annotated[int, pydantic.AfterValidator(abs)] if has_validator else int
+
+    class Write(BaseModel):
+        id: int
+        note: str | None = None
+
+    spec = tool_for(create_model("Call", op=(Read | Write, ...), note=(str | None, None)), "openai-strict")
+    for data, member in [({"id": 1}, Read), ({"id": 1, "note": None}, Write)]:
+        call = assert_dto(spec, spec.encode({"op": data}))
+        assert (type(call.op), call.model_fields_set) == (member, {"op"})
+
+
+def test_instances_and_their_classes_are_collected():
+    model = create_model("Call", items=(list[Any], []))
+    struct = msgspec.defstruct("Call", [("own", Any, None)], weakref=True)
+    built = [Validator(cls).validate_json("{}") for cls in (model, struct)]
+    built[0].items.append(built[0])
+    built[1].own = [built[1]]
+    references = [weakref.ref(each) for each in (*built, struct)]
+    del built, model, struct
+    gc.collect()
+    assert [reference() for reference in references] == [None] * 3
+
+
+def test_a_set_refuses_items_that_are_equal_once_decoded():
+    for annotation, text in [(set[Decimal], '["1.0", "1"]'), (frozenset[uuid.UUID], json.dumps([ID, ID.upper()]))]:
+        with pytest.raises(ValidationError, match="repeated"):
+            assert_dto(annotation, text)
+    assert portrait(assert_dto(set[uuid.UUID], [ID])) == portrait({uuid.UUID(ID)})
