@@ -1,4 +1,4 @@
-"""Seeded Pydantic models and msgspec Structs, and calls for them. Classes are made from source, which a failure shows."""
+"""Seeded Pydantic models and msgspec Structs, with calls. Classes are made from source, which a failure shows."""
 
 import json
 import random

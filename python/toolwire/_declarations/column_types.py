@@ -92,7 +92,7 @@ _MYSQL_BITS = {"TINYINT": 8, "SMALLINT": 16, "MEDIUMINT": 24, "INTEGER": 32, "BI
 def _mysql(column_type: Any) -> Any:
     match name := _type_name(column_type, "mysql"):
         case "SET":
-            members: Any = set[Literal[tuple(column_type.values)]]  # type: ignore[misc,valid-type]
+            members: Any = set[Literal[tuple(column_type.values)]]  # type: ignore[misc]
             one = "|".join(re.sub(r"[\\^$.*+?()[\]{}|]", r"\\\g<0>", value) for value in column_type.values)
             joined = Annotated[str, _Pattern(f"^(({one})(,({one}))*)?$")]
             return members if column_type.retrieve_as_bitwise else members | joined

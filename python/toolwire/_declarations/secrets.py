@@ -49,7 +49,8 @@ class Secrets:
 
     def _held_in(self, pending: list[Any]) -> list[Any] | None:
         """What stands under a hidden name, at any depth; None if there is too much to look through."""
-        found, seen = [], {}
+        found: list[Any] = []
+        seen: dict[int, Any] = {}
         while pending:
             value = pending.pop()
             if id(value) in seen or isinstance(value, str | int | float):

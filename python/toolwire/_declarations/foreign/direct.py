@@ -1,7 +1,7 @@
 """What building a library's classes in the core needs of either library.
 
-The core builds a class itself only if all that a call can reach is on an allow-list. Whatever such a direct run does not
-take goes to the library, so the run must not have had any effect by then.
+The core builds a class itself only if all that a call can reach is on an allow-list. Whatever such a direct run
+does not take goes to the library, so the run must not have had any effect by then.
 """
 
 import datetime

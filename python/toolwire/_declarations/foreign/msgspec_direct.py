@@ -126,7 +126,7 @@ class Binder:
 
     def _union(self, schema: Schema, info: Any) -> None:
         """The schema lists structs, then null, after the other members, and may group them."""
-        order = {types.StructType: 1, types.NoneType: 2}
+        order: dict[type, int] = {types.StructType: 1, types.NoneType: 2}
         members = sorted(info.types, key=lambda member: order.get(type(_bare(member)), 0))
         options = [each for option in schema.get("anyOf", [schema]) for each in option.get("anyOf", [option])]
         options.sort(key=lambda option: option.get("type") == "null")

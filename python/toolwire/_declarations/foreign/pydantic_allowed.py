@@ -1,6 +1,5 @@
 """The allow-list of core schemas whose values the core may build itself."""
 
-import enum
 import inspect
 import operator
 from itertools import combinations
@@ -92,8 +91,8 @@ class _Check:
             return False
         match kind:
             case "literal":
-                is_text = lambda each: isinstance(each, enum.Enum) and isinstance(each, str)  # noqa: E731
-                return are_plain_choices(each for each in node["expected"] if not is_text(each))
+                # Of an enum's members, JSON can give only those that are strings too.
+                return are_plain_choices(str(each) if isinstance(each, str) else each for each in node["expected"])
             case "enum":
                 return {type(member.value) for member in node["members"]} in ({str}, {int})
             case "list" | "set" | "frozenset":
