@@ -71,14 +71,17 @@ def test_dispatch(race, kind, contender):
 
 
 @pytest.mark.parametrize("options", ["no option", "a time-out", "a middleware"])
-def test_what_an_option_costs(race, options):
+@pytest.mark.parametrize("count", [1, 200])
+def test_what_an_option_costs(race, count, options):
+    result = rows("dataclasses", count)
+
     @operation(summary="Search")
     async def search(city: str, days: int):
-        return {"ok": True}
+        return result
 
     given = {"a time-out": {"timeout": 60}, "a middleware": {"middleware": [lambda call, meta, proceed: proceed()]}}
     toolbox = create_llm_tools({"M": {"search": search}}, **given.get(options, {}))
-    response, turns = chat_response(("M_search", '{"city":"Oslo","days":3}')), 200
+    response, turns = chat_response(("M_search", '{"city":"Oslo","days":3}')), 20
 
     async def repeat():
         for _ in range(turns):
@@ -87,7 +90,8 @@ def test_what_an_option_costs(race, options):
         return messages[0]["content"]
 
     with asyncio.Runner() as runner:
-        assert race("dispatch and a turn of the loop", options, lambda: runner.run(repeat()), turns) == '{"ok": true}'
+        text = race(f"dispatch and a turn of the loop, rows: {count}", options, lambda: runner.run(repeat()), turns)
+    assert len(json.loads(text)) == count
 
 
 @pytest.mark.parametrize("contender", ["toolwire", "orjson.dumps"])

@@ -16,6 +16,7 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.server import ServerRequestContext
 from mcp.server.mcpserver import Context, Image
 from mcp.server.mcpserver.exceptions import ToolError as SdkToolError
+from mcp_types import CallToolResult, TextContent
 from pydantic_ai import RunContext
 
 from tests.loopback import Reply, serve
@@ -226,3 +227,19 @@ def test_another_frameworks_context_is_refused():
 
     with pytest.raises(SchemaError, match="for Pydantic AI to supply, and MCP cannot"):
         mcp_server(toolbox_of(f=handler))
+
+
+@pytest.mark.parametrize(("include_response", "texts"), [(True, ["Done.", "A report"]), (False, ["Done."])])
+@pytest.mark.parametrize("wrap", [lambda block: block, lambda block: CallToolResult(content=[block])])
+async def test_an_operations_messages_apply_to_the_sdks_own_results(wrap, include_response, texts):
+    mark = operation("Test", success_message="Done.", include_response=include_response)
+    toolbox = create_llm_tools({"M": {"f": mark(lambda: wrap(TextContent(text="A report")))}})
+    async with Client(mcp_server(toolbox)) as client:
+        assert [block.text for block in (await client.call_tool("M_f")).content] == texts
+
+
+async def test_the_sdks_own_result_loses_its_secrets_and_nothing_else():
+    own = CallToolResult(content=[], structured_content={"user": ADA, "next": None}, is_error=True)
+    async with Client(returning(CallToolResult, own)) as client:
+        result = await client.call_tool("M_f")
+    assert (result.structured_content, result.is_error) == ({"user": SHOWN, "next": None}, True)

@@ -212,6 +212,11 @@ async def test_a_model_that_loses_a_field_keeps_the_serializers_of_the_others():
     assert await tool.execute() == (await tool.reply()).data == {"number": "9876"}
 
 
+async def test_looking_for_secrets_uses_up_no_iterator():
+    tool = tool_of(lambda: {"a": [1], "b": iter([2, 3])}, middleware=[lambda call, meta, proceed: proceed()])
+    assert (await tool.reply()).text == '{"a": [1], "b": [2, 3]}'
+
+
 async def test_media_passes_through():
     picture = Media(b"\x89PNG", "image/png")
     tool = tool_of(lambda: ["Look:", picture], middleware=[lambda call, meta, proceed: proceed()])

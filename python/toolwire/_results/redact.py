@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterator
 from itertools import chain, islice, repeat
 from typing import Any
 
-from toolwire._native import MOST_ITEMS, write_result
+from toolwire._native import MOST_ITEMS, is_shown_whole, write_result
 from toolwire._results.forms import PLACED, Converted, Entries, Fields, Items, Place, Refusal
 
 _SCALARS = frozenset({str, int, float, bool, type(None)})
@@ -13,7 +13,7 @@ _DEEPEST = 200
 
 def redact(value: Any, place: Place) -> Any:
     """`value` itself if nothing in it is hidden; else a copy, of dicts and lists where something was dropped."""
-    return _FOR_USE.value(value, place, 0)
+    return value if is_shown_whole(value, place) else _FOR_USE.value(value, place, 0)
 
 
 def holds_hidden(value: Any, place: Place) -> bool:

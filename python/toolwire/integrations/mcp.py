@@ -66,9 +66,9 @@ def mcp_server(
             reply = await tool.reply(params.arguments, given, provider="mcp", host=_HOST, supplied=supplied)
         except SdkToolError as error:
             return types.CallToolResult(content=[types.TextContent(text=str(error))], is_error=True)
-        if isinstance(reply.own, types.CallToolResult | types.InputRequiredResult):
+        if isinstance(reply.own, types.InputRequiredResult):
             return reply.own
-        result = reply.as_mcp()
+        result = reply.as_mcp(None if reply.own is None else reply.own.model_dump(by_alias=True, exclude_none=True))
         if reply.error is None and output_schema(tool) is not None:
             # A client insists on structured content where there is a schema, so None is written too.
             result.setdefault("structuredContent", {"result": None})

@@ -44,10 +44,12 @@ class Reply:
         """The text and the media of a result that has media, in order; else empty."""
         return [piece if isinstance(piece, str) else Media(piece[1], piece[0]) for piece in self._shown.pieces]
 
-    def as_mcp(self) -> dict[str, Any]:
-        """An MCP `CallToolResult`."""
-        answer = self._answer
+    def as_mcp(self, own: dict[str, Any] | None = None) -> dict[str, Any]:
+        """An MCP `CallToolResult`. `own` is one that the handler made, to which the operation's options then apply."""
+        answer = self._answer if own is None else Answer("", False, bool(own.get("isError")))
         content = [_mcp_block(piece) for piece in _pieces(answer, self._operation)]
+        if own is not None and (answer.failed or self._operation.include_response):
+            return own | {"content": content + own["content"]}
         result: dict[str, Any] = {"content": content, "isError": answer.failed, "resultType": "complete"}
         if answer.failed or answer.pieces or not self._operation.include_response:
             return result

@@ -19,7 +19,7 @@ use pyo3::prelude::*;
 
 use crate::convert::{errors, fingerprint, layout};
 use crate::raw;
-use crate::results::{answer, writer};
+use crate::results::{answer, whole, writer};
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
@@ -34,6 +34,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("MOST_ITEMS", writer::MOST_ITEMS)?;
     module.add_class::<writer::Place>()?;
     module.add_function(wrap_pyfunction!(writer::write_result, module)?)?;
+    module.add_function(wrap_pyfunction!(whole::is_shown_whole, module)?)?;
     module.add_class::<answer::Answer>()?;
     module.add_class::<fingerprint::Fingerprint>()?;
     module.add_class::<table::Table>()?;

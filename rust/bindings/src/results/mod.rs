@@ -2,4 +2,5 @@
 
 pub mod answer;
 mod scalars;
+pub mod whole;
 pub mod writer;

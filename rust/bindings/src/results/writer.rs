@@ -33,7 +33,7 @@ impl Place {
 }
 
 /// A form is a tuple that starts with one of these. `toolwire._results.forms` says what follows.
-mod tag {
+pub(super) mod tag {
     pub const SCALAR: u8 = 0;
     pub const DATE: u8 = 1;
     pub const ITEMS: u8 = 2;
@@ -74,7 +74,14 @@ struct Writer {
     media: Vec<Piece>,
 }
 
-type Object<'py> = Bound<'py, PyAny>;
+pub(super) type Object<'py> = Bound<'py, PyAny>;
+
+/// The form for the class of `value`.
+#[inline]
+pub(super) fn form_at<'py>(place: &Bound<'py, Place>, value: &Object<'py>) -> PyResult<Object<'py>> {
+    let class = value.get_type();
+    place.as_super().get_item(&class)?.map_or_else(|| place.as_any().get_item(&class), Ok)
+}
 
 impl Writer {
     #[inline]
@@ -115,11 +122,7 @@ impl Writer {
         if self.out.len() > LONGEST {
             return Err(PyValueError::new_err("the result is longer than 256 MiB"));
         }
-        let class = value.get_type();
-        let form = match place.as_super().get_item(&class)? {
-            Some(form) => form,
-            None => place.as_any().get_item(&class)?,
-        };
+        let form = form_at(place, value)?;
         self.depth += 1;
         let [tag, parts @ ..] = form.cast::<PyTuple>()?.as_slice() else { return Err(bad_form()) };
         match (raw::integer_value(tag.cast()?).unwrap_or(-1) as u8, parts) {
