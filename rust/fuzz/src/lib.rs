@@ -1,6 +1,7 @@
 //! What the fuzz targets share.
 
 pub mod generate;
+pub mod turns;
 
 use serde_json::Value;
 use toolwire_core::issue::Issue;

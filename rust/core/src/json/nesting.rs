@@ -20,25 +20,32 @@ impl Nesting {
     /// Takes text up to the end of the value, or to a `stop` byte outside strings. Gives how much it took.
     #[inline]
     pub(crate) fn advance_until(&mut self, piece: &[u8], stop: Option<u8>) -> usize {
-        let mut pos = 0;
-        while !self.is_closed {
-            if self.in_string && !self.after_backslash {
+        // Local copies stay in registers.
+        let Self { mut depth, mut in_string, after_backslash, mut is_closed } = *self;
+        let mut pos = usize::from(after_backslash);
+        while !is_closed && pos < piece.len() {
+            if in_string {
                 pos = super::scan::find_special(piece, pos);
-            }
-            let Some(&byte) = piece.get(pos) else { break };
-            match byte {
-                _ if self.after_backslash => self.after_backslash = false,
-                b'"' => self.in_string = !self.in_string,
-                _ if self.in_string => self.after_backslash = byte == b'\\',
-                b'{' | b'[' => self.depth += 1,
-                b'}' | b']' if self.depth > 1 => self.depth -= 1,
-                b'}' | b']' => self.is_closed = true,
-                _ if stop == Some(byte) => break,
-                _ => {}
+                match piece.get(pos) {
+                    None => break,
+                    Some(b'"') => in_string = false,
+                    Some(b'\\') => pos += 1,
+                    Some(_) => {}
+                }
+            } else {
+                match piece[pos] {
+                    b'"' => in_string = true,
+                    b'{' | b'[' => depth += 1,
+                    b'}' | b']' if depth > 1 => depth -= 1,
+                    b'}' | b']' => is_closed = true,
+                    byte if stop == Some(byte) => break,
+                    _ => {}
+                }
             }
             pos += 1;
         }
-        pos
+        *self = Self { depth, in_string, after_backslash: pos > piece.len(), is_closed };
+        pos.min(piece.len())
     }
 
     pub(crate) fn is_closed(&self) -> bool {

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::formats::Body;
-use super::marker::{self, Wait};
+use super::marker::{self, Look, Wait};
 use super::{Input, MALFORMED, Reader, Step, space};
 use crate::json::{Nesting, Repairer, skip};
 
@@ -27,6 +27,17 @@ pub(super) enum Member {
 }
 
 impl Member {
+    /// The member whose key `text` starts with, and the length up to its value.
+    #[inline]
+    fn at(text: &str) -> Look<(Self, usize)> {
+        for (key, member) in [(r#""name":"#, Self::Name), (r#""arguments":"#, Self::Arguments)] {
+            if text.starts_with(key) {
+                return Ok(Some((member, key.len())));
+            }
+        }
+        Ok(marker::at(r#""$key" :"#, text)?.and_then(|key| Some((Self::named(key.label)?, key.len))))
+    }
+
     #[inline]
     fn named(key: &str) -> Option<Self> {
         match key {
@@ -42,8 +53,6 @@ impl Member {
 /// Which members have come.
 #[derive(Debug, Default)]
 pub(super) struct Envelope([bool; 4]);
-
-const KEY: &str = r#""$key" :"#;
 
 /// Whether the JSON object that the input starts with is an envelope that names a tool.
 pub(super) fn is_call(input: Input<'_, '_>) -> Result<bool, Wait> {
@@ -93,14 +102,12 @@ impl Reader {
             (Place::Start, _) => return self.unexpected("the arguments as a JSON object", rest, MALFORMED),
             (Place::Arguments, _) => return self.arguments(rest),
             (Place::Key, _) => {
-                let key = marker::at(KEY, rest)?;
-                let unseen = |member: &Member| !self.call.envelope.0[*member as usize];
-                let Some((key, member)) = key.and_then(|key| Some((key, Member::named(key.label).filter(unseen)?)))
-                else {
+                let unseen = |&(member, _): &(Member, usize)| !self.call.envelope.0[member as usize];
+                let Some((member, len)) = Member::at(rest)?.filter(unseen) else {
                     return self.unexpected(r#"the keys "name" and "arguments", once each"#, rest, MALFORMED);
                 };
                 self.call.envelope.0[member as usize] = true;
-                (Place::Value(member), key.len)
+                (Place::Value(member), len)
             }
             (Place::Value(member), b'"') => {
                 let end = crate::json::scan::find_special(rest.as_bytes(), 1);

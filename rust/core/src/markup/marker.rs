@@ -25,15 +25,40 @@ pub(super) struct Marker<'t> {
 }
 
 /// The marker that `text` starts with. More text never changes an answer other than [`Wait`].
-#[inline]
+#[inline(always)]
 pub(super) fn at<'t>(pattern: &str, text: &'t str) -> Look<Marker<'t>> {
-    // Most tries fail within two bytes.
-    let is_plain = |byte: u8| byte > b'$' && byte < 0x80;
-    match (pattern.as_bytes(), text.as_bytes()) {
-        (&[wanted, ..], &[found, ..]) if wanted != found && is_plain(wanted) => Ok(None),
-        (&[b'<', wanted, ..], &[_, found, ..]) if wanted != found && is_plain(wanted) => Ok(None),
-        _ => within_limit(matched(pattern.as_bytes(), text), text),
+    // Most patterns are plain text, and most tries fail within two bytes.
+    let (pattern, bytes) = (pattern.as_bytes(), text.as_bytes());
+    let len = same_start(pattern, bytes);
+    match pattern.get(len) {
+        None => Ok(Some(Marker { len, ..Marker::default() })),
+        Some(&wanted) if is_plain(wanted) && len < bytes.len() => Ok(None),
+        Some(_) => within_limit(matched(pattern, text, len), text),
     }
+}
+
+/// Whether a byte of a pattern stands for itself.
+#[inline(always)]
+fn is_plain(byte: u8) -> bool {
+    !matches!(byte, b' ' | b'$' | 0xEF)
+}
+
+/// How many plain bytes of `pattern` start `bytes`. It compares eight at a time.
+#[inline(always)]
+fn same_start(pattern: &[u8], bytes: &[u8]) -> usize {
+    const ONES: u64 = u64::from_le_bytes([1; 8]);
+    let mut len = 0;
+    while let (Some(&wanted), Some(&found)) = (pattern[len..].first_chunk(), bytes[len..].first_chunk()) {
+        let (wanted, found) = (u64::from_le_bytes(wanted), u64::from_le_bytes(found));
+        // The lowest bit that this sets is in the first byte that equals `byte`.
+        let find = |byte: u64| (wanted ^ (ONES * byte)).wrapping_sub(ONES) & !(wanted ^ (ONES * byte)) & ONES << 7;
+        let stops = (wanted ^ found) | find(b' '.into()) | find(b'$'.into()) | find(0xEF);
+        if stops != 0 {
+            return len + stops.trailing_zeros() as usize / 8;
+        }
+        len += 8;
+    }
+    len + pattern[len..].iter().zip(&bytes[len..]).take_while(|&(&wanted, &found)| wanted == found && is_plain(wanted)).count()
 }
 
 /// The first of `patterns` that `text` starts with.
@@ -62,10 +87,10 @@ pub(super) fn within_limit<T>(look: Look<T>, text: &str) -> Look<T> {
     if look.is_err() && text.len() >= LONGEST { Ok(None) } else { look }
 }
 
-#[inline]
-fn matched<'t>(pattern: &[u8], text: &'t str) -> Look<Marker<'t>> {
+/// Goes on after `start` plain bytes that match.
+fn matched<'t>(pattern: &[u8], text: &'t str, start: usize) -> Look<Marker<'t>> {
     let (bytes, mut marker) = (window(text), Marker::default());
-    let (mut next, mut pos) = (0, 0);
+    let (mut next, mut pos) = (start, start);
     while let Some(&wanted) = pattern.get(next) {
         let found = *bytes.get(pos).ok_or(Wait)?;
         match wanted {
@@ -94,6 +119,8 @@ fn matched<'t>(pattern: &[u8], text: &'t str) -> Look<Marker<'t>> {
             _ if wanted == found => (next, pos) = (next + 1, pos + 1),
             _ => return Ok(None),
         }
+        let same = same_start(&pattern[next..], &bytes[pos..]);
+        (next, pos) = (next + same, pos + same);
     }
     Ok(Some(Marker { len: pos, ..marker }))
 }
