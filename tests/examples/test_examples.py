@@ -1,6 +1,7 @@
 """Every file of examples/, run as a user runs it, against a scripted model."""
 
 import json
+import re
 import sys
 import threading
 
@@ -10,11 +11,13 @@ from websockets.sync.server import serve
 
 from tests.examples.offline import ROOT, clean_environment, run_offline
 from tests.examples.scripted_model import Call, Prompt, Turn, environment_for, scripted_model
+from tests.loopback import serve as serve_http
+from tests.model_text.writers import WRITERS
 from tests.wire import openai_output
 
 EXAMPLES = ROOT / "examples"
 DATES = {"start": "2027-03-01", "end": "2027-07-04"}
-TESTED_APART = {"demo.py", "mcp_server.py", "openai_realtime.py"}
+TESTED_APART = {"demo.py", "local_model.py", "mcp_server.py", "openai_realtime.py"}
 
 
 def mistake_then_correction(prompt):
@@ -61,6 +64,21 @@ def test_realtime():
         threading.Thread(target=server.serve_forever, daemon=True).start()
         url = f"http://127.0.0.1:{server.socket.getsockname()[1]}"
         output = run_offline(EXAMPLES / "openai_realtime.py", **environment_for(url))
+    assert_loop_recovered(prompt, output)
+
+
+def test_local_model():
+    prompt = Prompt({"days_between": {}}, [])
+
+    def complete(request):
+        after_examples = request.json()["prompt"].rpartition("How many days")[2]
+        prompt.results = re.findall(r"<tool_response>\n(.*?)\n</tool_response>", after_examples, re.DOTALL)
+        turn = mistake_then_correction(prompt)
+        text = turn.text + WRITERS["hermes"].write([(call.name, json.loads(call.text)) for call in turn.calls])
+        return {"choices": [{"index": 0, "text": text, "finish_reason": "stop"}]}
+
+    with serve_http(complete) as server:
+        output = run_offline(EXAMPLES / "local_model.py", **environment_for(server.url))
     assert_loop_recovered(prompt, output)
 
 

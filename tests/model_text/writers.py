@@ -93,7 +93,15 @@ def python_call(name, arguments, _):
     return name + "(" + ", ".join(f"{key}={value!r}" for key, value in arguments.items()) + ")"
 
 
-TYPES = {str: "string", int: "integer", float: "number", bool: "boolean", type(None): "null", list: "array", dict: "object"}
+TYPES = {
+    str: "string",
+    int: "integer",
+    float: "number",
+    bool: "boolean",
+    type(None): "null",
+    list: "array",
+    dict: "object",
+}
 IM_END = "<|im_end|>"
 QWEN = "<tool_call>\n<function={name}>\n", "<parameter={key}>\n{value}\n</parameter>\n", "</function>\n</tool_call>"
 GLM = "<tool_call>{name}\n", "<arg_key>{key}</arg_key>\n<arg_value>{value}</arg_value>\n", "</tool_call>"
@@ -135,7 +143,9 @@ WRITERS = {
     "mistral-small": mistral(marked("[TOOL_CALLS]{name}[CALL_ID]abcdefgh{n}[ARGS]{json}")),
     "ministral": mistral(marked("[TOOL_CALLS]{name}[ARGS]{json}")),
     "llama-json": Writer("llama-json", "<|eot_id|>", envelope("parameters"), between="; ", text=None),
-    "llama-json, tagged": Writer("llama-json", "<|eom_id|>", envelope("parameters"), "<|python_tag|>%s", "; ", text=None),
+    "llama-json, tagged": Writer(
+        "llama-json", "<|eom_id|>", envelope("parameters"), "<|python_tag|>%s", "; ", text=None
+    ),
     "pythonic": Writer("pythonic", "<|eot|>", python_call, "[%s]", ", ", text=None),
     "lfm": Writer("pythonic", IM_END, python_call, "<|tool_call_start|>[%s]<|tool_call_end|>", ", "),
 }

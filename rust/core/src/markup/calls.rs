@@ -41,6 +41,8 @@ impl Reader {
                 Ok(marker::at(syntax.head, inside)?.map(|head| (rest.len() - inside.len() + head.len, head)))
             });
             match head {
+                Ok(Some((_, head)))
+                    if syntax.may_be_mention(&rest[open.len..]) && (input.tools)(head.label).is_none() => {}
                 Ok(Some((len, head))) => {
                     self.begin(syntax, Marker { has_other_bars: open.has_other_bars || head.has_other_bars, ..head });
                     return Ok(Some(len));
@@ -56,8 +58,9 @@ impl Reader {
                 taken => taken,
             };
         }
+        let may_lack_marker = self.may_repair && self.format.versions.iter().all(|syntax| syntax.is_marked);
         for syntax in self.format.versions {
-            let has_no_marker = !syntax.is_marked || (self.may_repair && matches!(syntax.body, Body::Envelope));
+            let has_no_marker = !syntax.is_marked || (may_lack_marker && matches!(syntax.body, Body::Envelope));
             let taken = if is_at_start && has_no_marker { self.unmarked(syntax, input)? } else { None };
             if let Some(len) = taken.map_or_else(|| self.unwrapped(syntax, rest), |len| Ok(Some(len)))? {
                 return Ok(Some(len));
@@ -107,7 +110,7 @@ impl Reader {
 
     /// A call that only its shape and the names of the tools tell from an answer.
     fn unmarked(&mut self, syntax: &'static Syntax, input: Input<'_, '_>) -> Look<usize> {
-        let open = if syntax.is_marked { "" } else { syntax.open };
+        let open = if syntax.close == "]" { "[" } else { "" };
         let Some(open) = marker::at(open, input.rest)? else { return Ok(None) };
         let inside = marker::after_space(&input.rest[open.len..])?;
         let Some(head) = marker::at(syntax.head, inside)? else { return Ok(None) };
@@ -125,7 +128,7 @@ impl Reader {
         }
         self.begin(syntax, head);
         if syntax.is_marked {
-            self.call.is_wrapped = false;
+            self.call.is_wrapped = open.len > 0;
             self.slip(Slip::Wrapper);
         }
         Ok(Some(input.rest.len() - body.len()))

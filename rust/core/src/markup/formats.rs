@@ -255,6 +255,11 @@ impl Format {
 }
 
 impl Syntax {
+    /// Whether the text after `open` may go on a sentence, though it matches a head that is any word.
+    pub fn may_be_mention(&self, after: &str) -> bool {
+        after.starts_with(' ') && self.head == "$name"
+    }
+
     /// The marker that ends a raw string, if strings are raw.
     pub fn string_end(&self) -> Option<&'static str> {
         match self.body {

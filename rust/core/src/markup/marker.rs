@@ -27,8 +27,13 @@ pub(super) struct Marker<'t> {
 /// The marker that `text` starts with. More text never changes an answer other than [`Wait`].
 #[inline(always)]
 pub(super) fn at<'t>(pattern: &str, text: &'t str) -> Look<Marker<'t>> {
-    // Most patterns are plain text, and most tries fail within two bytes.
     let (pattern, bytes) = (pattern.as_bytes(), text.as_bytes());
+    // Most tries fail within two bytes.
+    if let (&[b'<', wanted, ..], &[first, found, ..]) = (pattern, bytes)
+        && (first != b'<' || (wanted != found && is_plain(wanted)))
+    {
+        return Ok(None);
+    }
     let len = same_start(pattern, bytes);
     match pattern.get(len) {
         None => Ok(Some(Marker { len, ..Marker::default() })),
@@ -47,18 +52,24 @@ fn is_plain(byte: u8) -> bool {
 #[inline(always)]
 fn same_start(pattern: &[u8], bytes: &[u8]) -> usize {
     const ONES: u64 = u64::from_le_bytes([1; 8]);
-    let mut len = 0;
-    while let (Some(&wanted), Some(&found)) = (pattern[len..].first_chunk(), bytes[len..].first_chunk()) {
-        let (wanted, found) = (u64::from_le_bytes(wanted), u64::from_le_bytes(found));
+    let (end, mut len) = (pattern.len().min(bytes.len()), 0);
+    let Some(last) = end.checked_sub(8) else {
+        while len < end && pattern[len] == bytes[len] && is_plain(pattern[len]) {
+            len += 1;
+        }
+        return len;
+    };
+    loop {
+        let word = |bytes: &[u8]| bytes[len..].first_chunk().map_or(0, |&chunk| u64::from_le_bytes(chunk));
+        let (wanted, found) = (word(pattern), word(bytes));
         // The lowest bit that this sets is in the first byte that equals `byte`.
         let find = |byte: u64| (wanted ^ (ONES * byte)).wrapping_sub(ONES) & !(wanted ^ (ONES * byte)) & ONES << 7;
-        let stops = (wanted ^ found) | find(b' '.into()) | find(b'$'.into()) | find(0xEF);
-        if stops != 0 {
-            return len + stops.trailing_zeros() as usize / 8;
+        match (wanted ^ found) | find(b' '.into()) | find(b'$'.into()) | find(0xEF) {
+            0 if len == last => return end,
+            0 => len = last.min(len + 8),
+            stops => return len + stops.trailing_zeros() as usize / 8,
         }
-        len += 8;
     }
-    len + pattern[len..].iter().zip(&bytes[len..]).take_while(|&(&wanted, &found)| wanted == found && is_plain(wanted)).count()
 }
 
 /// The first of `patterns` that `text` starts with.

@@ -64,7 +64,8 @@ impl Reader {
             self.outside.is_after_open_end = false;
             return Ok(Some(framing.len));
         }
-        for reasoning in self.format.reasoning() {
+        let is_quoted = self.outside.text.ends_with('`', &self.progress.turn.text);
+        for reasoning in self.format.reasoning().filter(|_| !is_quoted) {
             if let Some(open) = marker::at(reasoning.open, rest)? {
                 self.start_reasoning(reasoning.close);
                 return Ok(Some(open.len));
@@ -89,6 +90,7 @@ impl Reader {
             }
             for closer in [syntax.tail, syntax.close].into_iter().filter(|closer| closer.starts_with('<')) {
                 if let Some(closer) = marker::at(closer, rest)? {
+                    self.outside.is_after_open_end = false;
                     return Ok(Some(closer.len));
                 }
             }
@@ -152,7 +154,7 @@ impl Reader {
         if let Some(&first) = piece.as_bytes().first().filter(|byte| !byte.is_ascii_whitespace()) {
             self.resume_after_stop();
             if std::mem::take(&mut self.outside.is_after_open_end) {
-                let stands_alone = !self.syntax.is_marked || self.format.has_channels;
+                let stands_alone = !self.syntax.is_marked || !self.call.is_wrapped || self.format.has_channels;
                 if stands_alone || b",:}]\"".contains(&first) {
                     self.refuse(AMBIGUOUS, "the text after it may be part of it, or show it as an example");
                 }

@@ -14,6 +14,11 @@ impl Prose {
         self.is_at_marker = true;
     }
 
+    /// Whether `character` is the very last thing that came.
+    pub fn ends_with(&self, character: char, out: &str) -> bool {
+        self.gap.is_empty() && !self.is_at_marker && out.ends_with(character)
+    }
+
     pub fn push(&mut self, piece: &str, out: &mut String) {
         let (solid, trailing) = piece.split_at(piece.trim_ascii_end().len());
         if !solid.is_empty() {

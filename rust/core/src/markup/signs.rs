@@ -56,8 +56,9 @@ fn start(syntax: &Syntax, text: &str) -> Option<Option<usize>> {
     if open.is_none() && !syntax.head.starts_with('<') {
         return None;
     }
-    let inside = marker::after_space(&text[open.map_or(0, |open| open.len)..]).ok()?;
-    let head = found(syntax.head, inside)?;
+    let after = &text[open.map_or(0, |open| open.len)..];
+    let inside = marker::after_space(after).ok()?;
+    let head = found(syntax.head, inside).filter(|_| !syntax.may_be_mention(after))?;
     match syntax.body {
         // The bracket of a list belongs to its JSON.
         Body::Envelope if syntax.close == "]" => Some(open.map(|open| open.len - 1)),

@@ -94,7 +94,14 @@ impl Reader {
         }
         let has_value = self.parts().arguments.len() > 1;
         let code = if has_value { AMBIGUOUS } else { MALFORMED };
-        self.missing_tag(&format!("{} or {}", tags.open, self.syntax.tail), rest, code)?;
+        let (expected, close) = (format!("{} or {}", tags.open, self.syntax.tail), self.syntax.close);
+        // More arguments may be missing, unless just one closing tag is.
+        let lacks_one_tag = if close.is_empty() { has_value } else { marker::at(close, rest)?.is_some() };
+        if lacks_one_tag {
+            self.missing_tag(&expected, rest, code)?;
+        } else {
+            self.unexpected(&expected, rest, code)?;
+        }
         if self.progress.turn.calls.last().is_some_and(|call| call.state == State::Complete) {
             self.write("}");
         }
@@ -106,7 +113,7 @@ impl Reader {
         self.check_bars(open);
         let (key, parts) = (tags.unescape(open.label), self.parts());
         let kinds = match open.detail {
-            "" => Some((input.tools)(&parts.name).map_or(Kinds::ALL, |plan| Declared::of(plan, &key).kinds)),
+            "" => Some((input.tools)(&parts.name).map_or(Kinds::ALL, |plan| Declared::kinds(plan, &key))),
             "true" | "string" => Some(Kinds::STRING),
             _ => None,
         };

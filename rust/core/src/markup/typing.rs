@@ -28,6 +28,20 @@ impl<'p> Declared<'p> {
         declared
     }
 
+    /// The `kinds` alone, which is quick for a field of a plain object.
+    #[inline]
+    pub fn kinds(plan: &'p Plan, key: &str) -> Kinds {
+        if let Node::Object(object) = &plan.root
+            && let Some(field) = object.find(key, 0).map(|position| &object.fields[position])
+            && field.presence != Presence::NullIsAbsent
+            && let kinds = plan.kinds(&field.node)
+            && kinds != Kinds::NONE
+        {
+            return kinds;
+        }
+        Self::of(plan, key).kinds
+    }
+
     fn gather(&mut self, node: &'p Node, key: &str) {
         match node {
             Node::Object(object) => {

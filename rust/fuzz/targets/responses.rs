@@ -1,0 +1,105 @@
+//! A provider's raw body is read only if it is JSON, and its stream gives one turn however the bytes are cut.
+#![no_main]
+
+use std::sync::LazyLock;
+
+use libfuzzer_sys::arbitrary::{Result, Unstructured};
+use serde::de::IgnoredAny;
+use toolwire_core::json::Str;
+use toolwire_core::provider::{Conversation, Stream, providers};
+use toolwire_core::turn::{Body, Ending, TextBody, Turn};
+use toolwire_fuzz::turns::{outline, pieces};
+
+/// The keys and tags of an API are taken from its reader's source, so that they are never out of date.
+const SOURCES: [(&str, &str); 7] = [
+    ("openai", include_str!("../../core/src/provider/openai_chat.rs")),
+    ("openai-responses", include_str!("../../core/src/provider/openai_responses.rs")),
+    ("openai-realtime", include_str!("../../core/src/provider/openai_responses.rs")),
+    ("anthropic", include_str!("../../core/src/provider/anthropic.rs")),
+    ("gemini", include_str!("../../core/src/provider/gemini.rs")),
+    ("gemini-interactions", include_str!("../../core/src/provider/gemini_interactions.rs")),
+    ("bedrock", include_str!("../../core/src/provider/bedrock.rs")),
+];
+const LEAVES: &str = r#"0 1 1e99 null true "" "f" "é" "\ud83d" "{}" "{\"a\":" "1}" "$.a" "$.a[0]" "$['b'].c""#;
+
+static APIS: LazyLock<[(&Conversation, Vec<&str>); 7]> = LazyLock::new(|| {
+    SOURCES.map(|(name, source)| {
+        let is_word = |word: &&str| word.len() > 1 && word.chars().all(|c| c.is_alphanumeric() || "_.".contains(c));
+        let mut words: Vec<_> = source.split('"').filter(is_word).collect();
+        words.sort_unstable();
+        words.dedup();
+        (providers().find(|provider| provider.name == name).unwrap().conversation.unwrap(), words)
+    })
+});
+
+fn object(bytes: &mut Unstructured<'_>, words: &[&str], depth: usize) -> Result<String> {
+    let count = bytes.int_in_range(0..=5)?;
+    let members = (0..count).map(|_| Ok(format!("{:?}:{}", bytes.choose(words)?, value(bytes, words, depth)?)));
+    Ok(format!("{{{}}}", members.collect::<Result<Vec<_>>>()?.join(",")))
+}
+
+fn value(bytes: &mut Unstructured<'_>, words: &[&str], depth: usize) -> Result<String> {
+    Ok(match bytes.int_in_range(0..=if depth == 0 { 1 } else { 4 })? {
+        0 => bytes.choose(&LEAVES.split(' ').collect::<Vec<_>>())?.to_string(),
+        1 => format!("{:?}", bytes.choose(words)?),
+        2 => object(bytes, words, depth - 1)?,
+        3 => format!("[{}]", object(bytes, words, depth - 1)?),
+        _ => format!("[{},{}]", value(bytes, words, depth - 1)?, value(bytes, words, depth - 1)?),
+    })
+}
+
+fn amazon_frame(name: &str, payload: &str) -> Vec<u8> {
+    let headers = [b"\x0b:event-type\x07", &(name.len() as u16).to_be_bytes()[..], name.as_bytes()].concat();
+    let lengths = [headers.len() + payload.len() + 16, headers.len(), 0].map(|len| (len as u32).to_be_bytes());
+    let frame = [lengths.as_flattened(), &headers, payload.as_bytes()].concat();
+    [&frame[..], &crc32fast::hash(&frame).to_be_bytes()].concat()
+}
+
+/// Events in one of the framings, perhaps with a byte changed or the end cut off; or any bytes at all.
+fn response(mut bytes: Unstructured<'_>, words: &[&str]) -> Result<Vec<u8>> {
+    let (framing, damage, position, byte): (u8, u8, u16, u8) = bytes.arbitrary()?;
+    let mut sent = Vec::new();
+    while !bytes.is_empty() {
+        sent.extend(match framing % 5 {
+            0 => return Ok(bytes.take_rest().into()),
+            1 => object(&mut bytes, words, 7)?.into_bytes(),
+            2 => format!("data: {}\n\n", object(&mut bytes, words, 7)?).into(),
+            3 => format!("event: {}\r\ndata:{}\r\n\r\n", bytes.choose(words)?, object(&mut bytes, words, 7)?).into(),
+            _ => amazon_frame(bytes.choose(words)?, &object(&mut bytes, words, 7)?),
+        });
+    }
+    match (damage % 4, usize::from(position).checked_rem(sent.len())) {
+        (0, Some(position)) => sent.truncate(position),
+        (1, Some(position)) => sent[position] = byte,
+        _ => {}
+    }
+    Ok(sent)
+}
+
+fn check_body(conversation: &Conversation, text: Str<'_>) {
+    let (mut body, mut turn) = (TextBody::new(text), Turn::new(Ending::BARE));
+    let is_read = conversation.read(&mut body, &mut turn).is_ok();
+    let is_json = body.finish().is_ok();
+    assert_eq!(is_json, serde_json::from_str::<IgnoredAny>(text.as_str()).is_ok(), "{text:?}");
+    for call in turn.calls.iter().filter(|call| is_read && is_json && call.parts.arguments.is_set()) {
+        let arguments = body.json(call.parts.arguments).unwrap().unwrap();
+        serde_json::from_str::<IgnoredAny>(&arguments).unwrap();
+    }
+}
+
+fn streamed<'a>(conversation: &'static Conversation, mut pieces: impl Iterator<Item = &'a [u8]>) -> String {
+    let (mut stream, is_tool) = (Stream::new(conversation), |name: &str| name == "f");
+    let outcome = pieces.try_for_each(|piece| stream.bytes(piece, &is_tool)).and_then(|()| stream.finish(&is_tool));
+    format!("{outcome:?} {}", outline(&stream.progress.turn))
+}
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    let &[api, cuts, ref rest @ ..] = bytes else { return };
+    let (conversation, words) = &APIS[usize::from(api) % APIS.len()];
+    let Ok(sent) = response(Unstructured::new(rest), words) else { return };
+    if let Ok(text) = Str::from_utf8(&sent) {
+        check_body(conversation, text);
+    }
+    let whole = streamed(conversation, [&sent[..]].into_iter());
+    assert_eq!(whole, streamed(conversation, pieces(&sent, cuts)), "{}", sent.escape_ascii());
+});
