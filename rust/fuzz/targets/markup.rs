@@ -32,6 +32,9 @@ const MARKERS: [&str; 11] = [
 ];
 const SHARED: &str = r#"<think>¦</think>¦"name":¦"f"¦"arguments":¦"id":¦{"s":"a"}¦null¦None¦True¦é¦\ud83d\ude00"#;
 
+static WORDS: LazyLock<[Vec<&str>; 11]> =
+    LazyLock::new(|| MARKERS.map(|markers| markers.split('¦').chain(SHARED.split('¦')).collect()));
+
 static PLAN: LazyLock<Plan> = LazyLock::new(|| {
     let schema = serde_json::json!({"type": "object", "properties": {
         "s": {"type": "string"},
@@ -45,8 +48,7 @@ static PLAN: LazyLock<Plan> = LazyLock::new(|| {
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let &[format, flags, cuts, ref rest @ ..] = bytes else { return };
     let position = usize::from(format) % FORMATS.len();
-    let words: Vec<_> = MARKERS[position].split('¦').chain(SHARED.split('¦')).collect();
-    let text = spell(rest, &words);
+    let text = spell(rest, &WORDS[position]);
     let options = Options { in_reasoning: flags & 7 == 7, repair: flags & 8 != 0 };
     let tools = |name: &str| (name == "f").then_some(&*PLAN);
     let (mut whole, mut stream) = (Reader::new(&FORMATS[position], options), Reader::new(&FORMATS[position], options));

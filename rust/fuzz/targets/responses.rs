@@ -22,6 +22,7 @@ const SOURCES: [(&str, &str); 7] = [
 ];
 const LEAVES: &str = r#"0 1 1e99 null true "" "f" "é" "\ud83d" "{}" "{\"a\":" "1}" "$.a" "$.a[0]" "$['b'].c""#;
 
+static VALUES: LazyLock<Vec<&str>> = LazyLock::new(|| LEAVES.split(' ').collect());
 static APIS: LazyLock<[(&Conversation, Vec<&str>); 7]> = LazyLock::new(|| {
     SOURCES.map(|(name, source)| {
         let is_word = |word: &&str| word.len() > 1 && word.chars().all(|c| c.is_alphanumeric() || "_.".contains(c));
@@ -34,14 +35,14 @@ static APIS: LazyLock<[(&Conversation, Vec<&str>); 7]> = LazyLock::new(|| {
 
 fn object(bytes: &mut Unstructured<'_>, words: &[&str], depth: usize) -> Result<String> {
     let count = bytes.int_in_range(0..=5)?;
-    let members = (0..count).map(|_| Ok(format!("{:?}:{}", bytes.choose(words)?, value(bytes, words, depth)?)));
+    let members = (0..count).map(|_| Ok(format!("\"{}\":{}", bytes.choose(words)?, value(bytes, words, depth)?)));
     Ok(format!("{{{}}}", members.collect::<Result<Vec<_>>>()?.join(",")))
 }
 
 fn value(bytes: &mut Unstructured<'_>, words: &[&str], depth: usize) -> Result<String> {
     Ok(match bytes.int_in_range(0..=if depth == 0 { 1 } else { 4 })? {
-        0 => bytes.choose(&LEAVES.split(' ').collect::<Vec<_>>())?.to_string(),
-        1 => format!("{:?}", bytes.choose(words)?),
+        0 => bytes.choose(&VALUES)?.to_string(),
+        1 => format!("\"{}\"", bytes.choose(words)?),
         2 => object(bytes, words, depth - 1)?,
         3 => format!("[{}]", object(bytes, words, depth - 1)?),
         _ => format!("[{},{}]", value(bytes, words, depth - 1)?, value(bytes, words, depth - 1)?),
