@@ -350,6 +350,36 @@ def other_keys_that_refer_to_their_own_object():
     return lambda: [tool_for(schema, each, "call", fallback="json-string") for each in PROVIDERS] and "survived"
 
 
+@case("no room for further notes")
+def many_notes_under_a_long_key():
+    slipped = {"type": "object", "properties": {"a": {"type": "string", "nullable": True, "minLength": 1}}}
+    inner = {"type": "object", "properties": {f"p{n}": slipped for n in range(2000)}}
+    schema = {"type": "object", "properties": {"k" * 1_000_000: inner}}
+    return lambda: {note.message for note in tool_for(schema, "gemini", "call").notes}
+
+
+@case("too large")
+def long_rule_that_is_said_again_and_again():
+    rest = {"type": "string", "description": "x" * 1_000_000}
+    schema = doubling(pair, {"type": "object", "properties": {"a": {"type": "null"}}, "additionalProperties": rest}, 11)
+    return lambda: tool_for(schema, "gemini", "call")
+
+
+def unevaluated(inner):
+    return {"anyOf": [inner, {"required": ["z"]}], "unevaluatedProperties": False}
+
+
+@case("apply to one value")
+def unevaluated_keys_at_each_level():
+    return lambda: assert_dto(nest(unevaluated, {"properties": {"a": {}}}, 28), {"a": 1})
+
+
+@case("apply to one value")
+def unevaluated_keys_at_each_level_beside_a_dynamic_reference():
+    schema = nest(unevaluated, {"properties": {"a": {"$dynamicRef": "#root"}}}, 28) | {"$dynamicAnchor": "root"}
+    return lambda: assert_dto(schema, {"a": 1})
+
+
 @case("expected a value")
 def conditions_that_double_at_each_level():
     child = {"properties": {"a": {"$ref": "#"}}}

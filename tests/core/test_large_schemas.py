@@ -109,6 +109,11 @@ def test_a_member_that_is_cut_is_read_in_either_form_beside_others():
         assert assert_dto(spec, {"a": value}) == assert_dto(spec, {"a": json.dumps(value)}) == {"a": value}
 
 
+def test_a_part_that_is_cut_is_read_in_either_form_inside_nested_unions():
+    spec = spec_for(record(a={"anyOf": [{"anyOf": [optionals(45), INTEGER]}, {"type": "boolean"}]}), "anthropic-strict")
+    assert assert_dto(spec, {"a": {"p0": "x"}}) == assert_dto(spec, {"a": '{"p0": "x"}'}) == {"a": {"p0": "x"}}
+
+
 def test_a_form_that_is_not_offered_takes_no_value_from_one_that_is():
     lists = {"anyOf": [{"type": "array", "items": each} for each in (optionals(1), STRING)]}
     spec = spec_for(record(a=lists, large=optionals(45)), "anthropic-strict")

@@ -31,6 +31,8 @@ pub const DOCUMENT_BYTES: usize = 4 << 20;
 /// A document is made smaller, where it can be, once it has this many bytes and `DOCUMENT_GROWTH` for each of its schema.
 pub const DOCUMENT_BYTES_FREE: usize = 1500;
 pub const DOCUMENT_GROWTH: usize = 15;
+/// The notes of one pass over a schema. Each repeats its path, so they can far outgrow the schema.
+pub const NOTE_BYTES: usize = 32 << 20;
 pub const PATTERN_BYTES: usize = 128 << 10;
 /// Backtracking steps for one match against a short string.
 pub const PATTERN_STEPS: usize = 1 << 18;

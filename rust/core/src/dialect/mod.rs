@@ -13,8 +13,6 @@ mod spelling;
 mod translate;
 mod trim;
 
-use std::borrow::Cow;
-
 use serde_json::Value;
 
 pub use decode::{decode, parse};
@@ -24,19 +22,14 @@ pub(crate) use measure::check_request;
 
 pub(crate) use translate::translate;
 
+pub use crate::schema::Note;
+use crate::schema::Trail;
 use crate::shape::ShapeId;
 use translate::Attempt;
 
 /// Stands in a path for any item of an array, or any value of a map.
 const EACH: &str = "*";
 const DECLARE_LESS: &str = r#"declare less, or pass fallback="json-string" to send some parts as JSON strings"#;
-
-/// One rewrite. The path holds declared names.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Note {
-    pub path: Vec<String>,
-    pub message: Cow<'static, str>,
-}
 
 /// Something that a provider cannot be sent.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -56,17 +49,7 @@ pub(crate) struct Translation {
     pub usage: Usage,
 }
 
-/// Where a walk over shapes stands, and the notes that it leaves.
-struct Trail<'n> {
-    path: Vec<String>,
-    notes: &'n mut Vec<Note>,
-}
-
 impl Trail<'_> {
-    fn note(&mut self, message: impl Into<Cow<'static, str>>) {
-        self.notes.push(Note { path: self.path.clone(), message: message.into() });
-    }
-
     fn refuse(&self, reason: impl Into<String>, suggestion: impl Into<String>) -> Refusal {
         Refusal { path: self.path.clone(), reason: reason.into(), suggestion: suggestion.into() }
     }

@@ -7,7 +7,7 @@ use super::features::{Dialect, References};
 use super::measure::{self, Excess, Overrun};
 use super::rewrite::{self, Cycles};
 use super::trim::{self, Quantity, Trimmer};
-use super::{Note, Refusal, Translation, Usage, document, fit};
+use super::{Refusal, Translation, Usage, document, fit};
 use crate::limits;
 use crate::schema::Document;
 use crate::shape::{ShapeId, Shapes};
@@ -39,8 +39,6 @@ pub(crate) fn translate<'s>(
     json_strings: bool,
 ) -> Result<Translation, Refusal> {
     crate::stack::with_room(|| {
-        let slips =
-            document.slips.iter().map(|slip| Note { path: slip.path.clone(), message: slip.message.clone().into() });
         let mut translation = match fit::unchanged(document, dialect)? {
             Some(schema) => Translation { root, schema, remarks: None, notes: Vec::new(), usage: Usage::default() },
             None => rewritten(document, shapes, root, dialect, json_strings)?,
@@ -51,7 +49,7 @@ pub(crate) fn translate<'s>(
         if dialect.root_needs_properties {
             fit::add_properties(&mut translation.schema);
         }
-        translation.notes.splice(..0, slips);
+        translation.notes.splice(..0, document.slips.iter().cloned());
         Ok(translation)
     })
 }

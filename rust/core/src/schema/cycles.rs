@@ -8,8 +8,17 @@ use crate::limits;
 
 /// Refuses such a cycle in a normal schema, and references so deep or so many that following them would not end.
 pub(super) fn check(root: &Value) -> Result<(), SchemaError> {
+    check_all(root, root)
+}
+
+/// Likewise, for a schema whose references only the `jsonschema` crate can resolve.
+pub(super) fn check_without_references(schema: &Value) -> Result<(), SchemaError> {
+    check_all(&Value::Null, schema)
+}
+
+fn check_all(root: &Value, schema: &Value) -> Result<(), SchemaError> {
     let mut chains = Chains { root, known: AHashMap::new() };
-    let mut pending = vec![root];
+    let mut pending = vec![schema];
     while let Some(schema) = pending.pop() {
         chains.reach(schema, 0)?;
         pending.extend(schema.as_object().into_iter().flat_map(keywords::children).map(|(_, child)| child));
@@ -51,8 +60,14 @@ impl<'s> Chains<'s> {
         if let Some((name, target)) = schema.get("$ref").and_then(|reference| definition(self.root, reference)) {
             reach.add(self.definition(name, target, before + 1)?);
         }
+        // To learn what is evaluated, the `jsonschema` crate goes over these subschemas twice more.
+        if schema.contains_key("unevaluatedProperties") || schema.contains_key("unevaluatedItems") {
+            reach.subschemas *= 3;
+        }
         if reach.subschemas > limits::FAN_OUT {
-            return Err(SchemaError("references make more than 100,000 subschemas apply to one value".into()));
+            return Err(SchemaError(
+                "references or unevaluated keywords make more than 100,000 subschemas apply to one value".into(),
+            ));
         }
         if before + reach.longest_chain > limits::CHAIN { Err(too_long()) } else { Ok(reach) }
     }

@@ -4,6 +4,7 @@ mod budget;
 mod cycles;
 mod fallback;
 pub(crate) mod keywords;
+mod notes;
 mod pattern;
 mod precheck;
 pub(crate) mod prose;
@@ -20,6 +21,8 @@ use serde_json::Value;
 
 pub(crate) use budget::Budget;
 pub(crate) use fallback::{Fallback, Format};
+pub use notes::Note;
+pub(crate) use notes::Trail;
 pub(crate) use pattern::Pattern;
 use pattern::Patterns;
 pub(crate) use unique::{ValueSet, all_distinct};
@@ -70,7 +73,7 @@ pub struct Document {
     form: Normal,
     /// The schema as it was given, where that had slips.
     given: Option<Value>,
-    pub(crate) slips: Vec<slips::Slip>,
+    pub(crate) slips: Vec<Note>,
     patterns: Patterns,
     pub(crate) options: Options,
     /// What the schema has cost so far.
@@ -109,6 +112,7 @@ impl Document {
         if draft != Draft::Draft202012 || !precheck.is_normal {
             let Some(upgraded) = upgrade::upgrade(&declared, draft, &options.resources, precheck.has_references)?
             else {
+                cycles::check_without_references(&declared)?;
                 let form = Normal::Opaque(Arc::new(fallback::compile(&declared, &options)?));
                 return Ok(Self {
                     declared,
@@ -129,7 +133,7 @@ impl Document {
         }
         let document =
             Self { declared, form, options, budget: patterns.budget, patterns, given: None, slips: Vec::new() };
-        if let (true, Some(root)) = (precheck.has_references, document.normal()) {
+        if let (true, Some(root)) = (precheck.has_references || precheck.has_unevaluated, document.normal()) {
             cycles::check(root)?;
         }
         Ok(document)

@@ -9,11 +9,12 @@ pub(super) struct Precheck {
     /// Nothing in it needs the upgrade, provided that its draft is 2020-12.
     pub is_normal: bool,
     pub has_references: bool,
+    pub has_unevaluated: bool,
 }
 
 /// Also refuses deep nesting, and patterns that do not compile.
 pub(super) fn precheck(root: &Value, patterns: &mut Patterns) -> Result<Precheck, SchemaError> {
-    let mut precheck = Precheck { is_normal: true, has_references: false };
+    let mut precheck = Precheck { is_normal: true, has_references: false, has_unevaluated: false };
     visit(root, root, 0, &mut precheck, patterns)?;
     Ok(precheck)
 }
@@ -42,6 +43,7 @@ fn visit(
                 | "$recursiveRef" | "dependencies" | "additionalItems",
                 _,
             ) => precheck.is_normal = false,
+            ("unevaluatedProperties" | "unevaluatedItems", _) => precheck.has_unevaluated = true,
             ("pattern", Value::String(pattern)) => patterns.add(pattern)?,
             ("patternProperties", Value::Object(named)) => {
                 named.keys().try_for_each(|pattern| patterns.add(pattern))?

@@ -8,24 +8,18 @@ use regex::{Captures, Regex};
 use serde_json::{Value, json};
 
 use super::keywords::{self, Holds, Keywords, Role};
-
-/// What was put right. The path holds the names of properties, and `*` for items and other keys.
-#[derive(Debug, Clone)]
-pub(crate) struct Slip {
-    pub path: Vec<String>,
-    pub message: String,
-}
+use super::{Note, Trail};
 
 /// The schema as it was meant, if it has slips.
-pub(super) fn mend(schema: &Value) -> Option<(Value, Vec<Slip>)> {
+pub(super) fn mend(schema: &Value) -> Option<(Value, Vec<Note>)> {
     let draft = Draft::default().detect(schema);
     let has_slip = |schema: &Keywords| schema.iter().any(|(keyword, value)| is_slip(keyword, value, draft));
     if !keywords::any_within(schema, &has_slip) {
         return None;
     }
-    let (mut mended, mut mender) = (schema.clone(), Mender { draft, path: Vec::new(), slips: Vec::new() });
-    mender.schema(&mut mended, Place::Root);
-    (!mender.slips.is_empty()).then_some((mended, mender.slips))
+    let (mut mended, mut notes) = (schema.clone(), Vec::new());
+    Mender { draft, trail: Trail::new(&mut notes) }.schema(&mut mended, Place::Root);
+    (!notes.is_empty()).then_some((mended, notes))
 }
 
 fn is_slip(keyword: &str, value: &Value, draft: Draft) -> bool {
@@ -74,13 +68,12 @@ enum Place {
     Part,
 }
 
-struct Mender {
+struct Mender<'n> {
     draft: Draft,
-    path: Vec<String>,
-    slips: Vec<Slip>,
+    trail: Trail<'n>,
 }
 
-impl Mender {
+impl Mender<'_> {
     fn schema(&mut self, schema: &mut Value, place: Place) {
         let Value::Object(schema) = schema else { return };
         let slips = schema.iter().filter(|(keyword, value)| is_slip(keyword, value, self.draft));
@@ -88,8 +81,9 @@ impl Mender {
         // It may move the other keywords.
         slips.sort_by_key(|keyword| keyword == "nullable");
         for keyword in slips {
-            let message = mend_keyword(schema, &keyword, place);
-            self.slips.extend(message.map(|message| Slip { path: self.path.clone(), message }));
+            if let Some(message) = mend_keyword(schema, &keyword, place) {
+                self.trail.note(message);
+            }
         }
         collect_required(schema);
         for (keyword, value) in schema {
@@ -111,9 +105,9 @@ impl Mender {
     }
 
     fn child(&mut self, segment: &str, schema: &mut Value) {
-        self.path.push(segment.to_owned());
+        self.trail.path.push(segment.to_owned());
         self.schema(schema, Place::Child);
-        self.path.pop();
+        self.trail.path.pop();
     }
 }
 

@@ -27,7 +27,7 @@ pub(super) fn write<'s>(
     references: References,
     notes: &mut Vec<Note>,
 ) -> Result<(Value, Option<String>), Overrun> {
-    let trail = Trail { path: Vec::new(), notes };
+    let trail = Trail::new(notes);
     let mut writer = Writer {
         document,
         shapes,
@@ -194,6 +194,7 @@ impl<'s> Writer<'_, 's> {
         self.open.pop();
         self.keywords(id, is_root, &mut draft);
         self.rules(id, is_root, &mut draft);
+        self.grow(0, draft.expected.iter().chain(&draft.remarks).map(String::len).sum())?;
         Ok(draft.finish())
     }
 

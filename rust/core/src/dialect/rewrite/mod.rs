@@ -37,7 +37,7 @@ pub(super) fn rewrite<'s>(
         shapes,
         dialect,
         attempt,
-        trail: Trail { path: Vec::new(), notes },
+        trail: Trail::new(notes),
         done,
         open,
         exits: 0,
@@ -107,7 +107,7 @@ struct Site {
 
 impl Site {
     fn note(&self, trail: &mut Trail<'_>, key: Option<&str>, message: &'static str) {
-        if let Some(path) = &self.path {
+        if let (Some(path), false) = (&self.path, trail.is_full()) {
             trail.path = path.iter().map(String::as_str).chain(key).map(str::to_owned).collect();
             trail.note(message);
         }
@@ -130,7 +130,7 @@ impl<'s> Rewriter<'_, 's> {
     }
 
     fn site(&mut self, id: ShapeId, is_combined: bool) {
-        self.sites.push(Site { id, path: self.is_offered.then(|| self.trail.path.clone()), is_combined });
+        self.sites.push(Site { id, path: self.is_offered.then(|| self.trail.here()).flatten(), is_combined });
     }
 
     fn shape(&mut self, declared: ShapeId) -> Result<ShapeId, Refusal> {

@@ -30,6 +30,7 @@ fn compile_all(document: &Arc<Document>, shapes: &Shapes<'_>, root: ShapeId) -> 
         shapes,
         plan,
         slots: AHashMap::new(),
+        also_read_by: AHashMap::new(),
         pending: Vec::new(),
         budget: shapes.budget,
         pattern_steps: 0,
@@ -55,6 +56,8 @@ struct Compiler<'a, 's> {
     shapes: &'a Shapes<'s>,
     plan: Plan,
     slots: AHashMap<ShapeId, usize>,
+    /// Remembers `also_read` for unions, which can be reached in very many ways.
+    also_read_by: AHashMap<ShapeId, Kinds>,
     pending: Vec<(usize, ShapeId)>,
     budget: Budget,
     pattern_steps: usize,
@@ -239,11 +242,11 @@ impl<'a, 's> Compiler<'a, 's> {
             _ => {}
         }
         let kinds: Vec<Kinds> = members.iter().map(|&id| self.kinds_read(id)).collect();
+        let further: Vec<Kinds> = members.iter().map(|&id| self.also_read(id)).collect();
         // The forms that are offered are tried first.
         let by_kind: [Vec<_>; _] = KINDS.map(|kind| {
             let is_offered = |position: &usize| kinds[*position].meets(kind);
-            let is_also_read =
-                |position: &usize| !is_offered(position) && self.also_read(members[*position]).meets(kind);
+            let is_also_read = |position: &usize| !is_offered(position) && further[*position].meets(kind);
             (0..members.len()).filter(is_offered).chain((0..members.len()).filter(is_also_read)).collect()
         });
         let tag = self.tag(members, &by_kind[Kind::Object as usize]);
@@ -252,7 +255,7 @@ impl<'a, 's> Compiler<'a, 's> {
             tag,
             members: members.iter().map(|&id| self.node(id)).collect::<Result<_, _>>()?,
             by_kind,
-            kinds: members.iter().zip(kinds).fold(Kinds::NONE, |all, (&id, kinds)| all | kinds | self.also_read(id)),
+            kinds: kinds.into_iter().chain(further).fold(Kinds::NONE, |all, kinds| all | kinds),
         })))
     }
 
@@ -271,10 +274,15 @@ impl<'a, 's> Compiler<'a, 's> {
         objects.enumerate().filter(is_shadowed).map(|(position, _)| 1 << position).sum()
     }
 
-    fn also_read(&self, id: ShapeId) -> Kinds {
-        match (&self.shapes[id].form, self.shapes[id].also_read) {
-            (_, Some(also)) => self.shapes.kinds(also),
+    fn also_read(&mut self, id: ShapeId) -> Kinds {
+        let shapes = self.shapes;
+        match (&shapes[id].form, shapes[id].also_read) {
+            (_, Some(also)) => shapes.kinds(also),
             (&Form::Alias(target), _) => self.also_read(target),
+            (Form::Union(union), _) => self.also_read_by.get(&id).copied().unwrap_or_else(|| {
+                let kinds = union.members.iter().fold(Kinds::NONE, |all, &member| all | self.also_read(member));
+                *self.also_read_by.entry(id).or_insert(kinds)
+            }),
             _ => Kinds::NONE,
         }
     }
