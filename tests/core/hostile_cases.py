@@ -380,6 +380,13 @@ def unevaluated_keys_at_each_level_beside_a_dynamic_reference():
     return lambda: assert_dto(schema, {"a": 1})
 
 
+@case("budget")
+def unevaluated_keys_in_each_object_of_a_deep_value():
+    schema = nest(lambda inner: {"anyOf": [{"properties": {"a": inner}}, {}], "unevaluatedProperties": False}, {}, 35)
+    value = nest(lambda inner: {"a": inner}, {}, 35)
+    return lambda: assert_dto({"items": schema}, [value] * 1000)
+
+
 @case("expected a value")
 def conditions_that_double_at_each_level():
     child = {"properties": {"a": {"$ref": "#"}}}

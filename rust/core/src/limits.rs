@@ -39,3 +39,5 @@ pub const PATTERN_STEPS: usize = 1 << 18;
 /// Backtracking steps for all matches in one value: this many, and `PATTERN_STEPS_PER_BYTE` for what is matched.
 pub const PATTERN_STEPS_IN_ALL: usize = 1 << 20;
 pub const PATTERN_STEPS_PER_BYTE: usize = 16;
+/// How often `unevaluated*` may read a value, before it draws on `PATTERN_STEPS_IN_ALL`.
+pub const REREADS: usize = 256;

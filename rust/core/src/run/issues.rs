@@ -93,6 +93,10 @@ pub(super) fn equal_hashes() -> Issue {
     Issue::new(LIMIT_EXCEEDED, "more than 1,000 keys of one map have the same hash")
 }
 
+pub(super) fn reread_budget() -> Issue {
+    Issue::new(LIMIT_EXCEEDED, "the schema's unevaluated keywords take more steps than their budget allows")
+}
+
 pub(super) fn stack_too_small() -> Issue {
     Issue::new(LIMIT_EXCEEDED, "the value is nested too deeply for the stack of this thread")
 }

@@ -112,7 +112,9 @@ impl<'p, I: Input> Run<'p, I> {
         let tree = self.tree(at)?;
         Ok(match test {
             Test::Listed(values) => values.iter().any(|value| equal(value, &tree)),
-            Test::Delegated(fallback) => fallback.accepts(&tree),
+            Test::Delegated(fallback) => {
+                fallback.accepts(&tree, &mut self.pattern_steps).map_err(|_| self.fatal(issues::reread_budget()))?
+            }
             _ => tree.as_array().is_none_or(|items| all_distinct(items)),
         })
     }

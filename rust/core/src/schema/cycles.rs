@@ -61,7 +61,7 @@ impl<'s> Chains<'s> {
             reach.add(self.definition(name, target, before + 1)?);
         }
         // To learn what is evaluated, the `jsonschema` crate goes over these subschemas twice more.
-        if schema.contains_key("unevaluatedProperties") || schema.contains_key("unevaluatedItems") {
+        if keywords::has_unevaluated(schema) {
             reach.subschemas *= 3;
         }
         if reach.subschemas > limits::FAN_OUT {

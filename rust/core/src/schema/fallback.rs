@@ -6,8 +6,9 @@ use std::sync::{Arc, LazyLock, OnceLock};
 use jsonschema::{Draft, PatternOptions, Validator};
 use serde_json::Value;
 
+use super::pattern::BudgetSpent;
 use super::web_syntax::with_strict_patterns;
-use super::{Document, Normal, Options, SchemaError, definitions_used, keywords, unique};
+use super::{Document, Normal, Options, SchemaError, definitions_used, keywords, meter, unique};
 use crate::limits;
 
 pub(super) fn check_against_metaschema(schema: &Value) -> Result<(), SchemaError> {
@@ -28,6 +29,7 @@ pub(super) fn compile(schema: &Value, options: &Options) -> Result<Validator, Sc
         .should_validate_formats(options.formats)
         .with_pattern_options(PatternOptions::fancy_regex().backtrack_limit(limits::PATTERN_STEPS >> 4));
     builder = builder.with_keyword("uniqueItems", |_, value, _| Ok(Box::new(unique::UniqueItems(*value == true))));
+    builder = builder.with_keyword(meter::KEYWORD, |_, _, _| Ok(Box::new(meter::Meter)));
     for (name, min, max) in Format::INTEGERS {
         let range = i128::from(min)..=i128::from(max);
         builder = builder.with_number_format(name, move |number| match number.as_i128() {
@@ -35,7 +37,9 @@ pub(super) fn compile(schema: &Value, options: &Options) -> Result<Validator, Sc
             None => number.as_f64().is_some_and(|float| (min as f64..=max as f64).contains(&float)),
         });
     }
-    builder.build(&with_strict_patterns(schema)).map_err(invalid)
+    let mut schema = with_strict_patterns(schema);
+    meter::install(&mut schema);
+    builder.build(&schema).map_err(invalid)
 }
 
 /// A rule that the plan does not cover: `unevaluated*`, or a whole schema with dynamic references.
@@ -53,14 +57,17 @@ impl Fallback {
         Self { document: Arc::clone(document), rule, validator: OnceLock::new() }
     }
 
-    pub(crate) fn accepts(&self, value: &Value) -> bool {
-        crate::stack::with_room(|| {
-            if let Normal::Opaque(validator) = &self.document.form {
-                return validator.is_valid(value);
-            }
-            let validator = self.validator.get_or_init(|| compile(&self.standalone()?, &self.document.options).ok());
-            validator.as_ref().is_some_and(|validator| validator.is_valid(value))
-        })
+    /// `spent` counts the steps of a run, as for a pattern.
+    pub(crate) fn accepts(&self, value: &Value, spent: &mut usize) -> Result<bool, BudgetSpent> {
+        crate::stack::with_room(|| meter::metered(value, spent, || self.is_valid(value)))
+    }
+
+    fn is_valid(&self, value: &Value) -> bool {
+        if let Normal::Opaque(validator) = &self.document.form {
+            return validator.is_valid(value);
+        }
+        let validator = self.validator.get_or_init(|| compile(&self.standalone()?, &self.document.options).ok());
+        validator.as_ref().is_some_and(|validator| validator.is_valid(value))
     }
 
     fn standalone(&self) -> Option<Value> {

@@ -70,6 +70,10 @@ pub(crate) fn accepts_all(schema: &Value) -> bool {
     *schema == true || schema.as_object().is_some_and(|schema| !schema.keys().any(|keyword| asserts(keyword)))
 }
 
+pub(crate) fn has_unevaluated(schema: &Keywords) -> bool {
+    schema.contains_key("unevaluatedProperties") || schema.contains_key("unevaluatedItems")
+}
+
 /// Whether the subschemas of this keyword apply to the same value as the schema that holds them.
 pub(crate) fn applies_in_place(keyword: &str) -> bool {
     matches!(keyword, "allOf" | "anyOf" | "oneOf" | "not" | "if" | "then" | "else" | "dependentSchemas")

@@ -4,6 +4,7 @@ mod budget;
 mod cycles;
 mod fallback;
 pub(crate) mod keywords;
+mod meter;
 mod notes;
 mod pattern;
 mod precheck;
