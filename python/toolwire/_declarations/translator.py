@@ -49,7 +49,6 @@ _SETS: dict[Any, Any] = {set: set, abc.MutableSet: set, abc.Set: frozenset, froz
 _MAPS: dict[Any, Any] = dict.fromkeys([dict, abc.Mapping, abc.MutableMapping]) | {
     collections.OrderedDict: collections.OrderedDict
 }
-_MOST_EQUAL_HASHES = 1000
 _INTEGER_KEY = "^(0|-?[1-9][0-9]*)$"
 # Options of `Field` and `StringConstraints` that JSON Schema cannot express.
 _PYDANTIC_OPTIONS = ("strip_whitespace", "to_lower", "to_upper", "ascii_only", "coerce_numbers_to_str")

@@ -6,7 +6,7 @@ pub const TEXT_BYTES: usize = 64 << 20;
 pub const INTEGER_DIGITS: usize = 4300;
 /// Values visited in parsed data, where shared references can stand for far more than fits in memory.
 pub const DATA_VALUES: usize = 1 << 24;
-/// Keys of one map that share a hash in the host, whose tables take quadratic time over those.
+/// Keys of one map, or items of one set, that share a hash in the host, whose tables take quadratic time over those.
 pub const EQUAL_HASHES: usize = 1000;
 /// Issues in one error.
 pub const ISSUES: usize = 20;

@@ -3,10 +3,11 @@
 use num_bigint::BigInt;
 use pyo3::PyTypeInfo;
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyBytes, PyDict, PyFrozenSet, PySet, PyTuple};
+use pyo3::types::{PyBool, PyBytes, PyDict, PyFrozenSet, PyList, PySet, PyTuple};
 use smallvec::SmallVec;
 use toolwire_core::issue::Issue;
 use toolwire_core::json::Str;
+use toolwire_core::limits::EQUAL_HASHES;
 use toolwire_core::plan::{ClassId, ConstantId, Hook, Parsed};
 use toolwire_core::run::{Aborted, Output, Rejection};
 
@@ -184,6 +185,9 @@ impl<'py> Output for Builder<'_, 'py> {
     fn call(&mut self, function: Hook, value: Self::Value, is_direct: bool) -> Result<Self::Value, Rejection> {
         let built = if self.refuses_repeats(function) {
             let is_frozen = self.hook(function).is(self.py.get_type::<PyFrozenSet>());
+            if has_many_equal_hashes(&value) {
+                return Err(Rejection::Invalid(vec![equal_hashes()]));
+            }
             match raw::new_set(&value, is_frozen) {
                 // Items that differ as JSON can be equal once decoded, as the decimals "1.0" and "1" are.
                 Ok(set) if set.len().ok() != value.len().ok() => return Err(Rejection::Invalid(vec![repeated_item()])),
@@ -206,6 +210,19 @@ impl<'py> Output for Builder<'_, 'py> {
         let text = PyBytes::new(self.py, text.as_bytes());
         read.call1((&text,)).map_err(|error| errors::explained(error, &explain, text.as_any()))
     }
+}
+
+/// A set takes quadratic time over equal hashes, and a call can choose those of numbers.
+fn has_many_equal_hashes(items: &Bound<'_, PyAny>) -> bool {
+    let Some(items) = items.cast::<PyList>().ok().filter(|items| items.len() > EQUAL_HASHES) else { return false };
+    // An item without a hash fails again when the set is made.
+    let mut hashes: Vec<_> = items.iter().map_while(|item| item.hash().ok()).collect();
+    hashes.sort_unstable();
+    hashes.chunk_by(PartialEq::eq).any(|equal| equal.len() > EQUAL_HASHES)
+}
+
+fn equal_hashes() -> Issue {
+    Issue::new("limit_exceeded", "more than 1,000 items of one set have the same hash")
 }
 
 fn repeated_item() -> Issue {
