@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import re
 import typing
 
 import pytest
@@ -80,6 +81,17 @@ def test_a_cut_text_gives_no_call_that_was_not_made(version, repair):
             for stop in stops:
                 found = valid_calls(TOOLS.read_text(written[:end] + stop, writer.format, repair=repair))
                 assert found == calls[: len(found)], written[:end] + stop
+
+
+@pytest.mark.parametrize("version", WRITERS)
+def test_damaged_text_is_the_same_whole_and_in_pieces(version):
+    writer, rng = WRITERS[version], random.Random(version)
+    for _ in range(200 * SCALE):
+        tokens = re.findall(r"(?s)<[^<>]*>|\w+|.", writer.write(some_calls(rng), reasoning=rng.choice(["", "Hm."])))
+        for _ in range(rng.randint(1, 3)):
+            at, other = rng.randrange(len(tokens)), rng.choice([*tokens, *FRAGMENTS])
+            tokens[at] = rng.choice(["", other, tokens[at] + other, tokens[at] + writer.stop, tokens[at] + "\f"])
+        read(TOOLS, "".join(tokens), writer.format, repair=rng.random() < 0.5)  # asserts that both agree
 
 
 @pytest.mark.parametrize("version", WRITERS)

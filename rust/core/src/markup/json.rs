@@ -99,12 +99,16 @@ impl Reader {
                 self.place = super::Place::FreeText;
                 return Ok(gap);
             }
-            (Place::Start, _) => return self.unexpected("the arguments as a JSON object", rest, MALFORMED),
+            (Place::Start, _) => {
+                return self.unexpected("the arguments as a JSON object", rest, MALFORMED).map(|_| gap);
+            }
             (Place::Arguments, _) => return self.arguments(rest),
             (Place::Key, _) => {
                 let unseen = |&(member, _): &(Member, usize)| !self.call.envelope.0[member as usize];
                 let Some((member, len)) = Member::at(rest)?.filter(unseen) else {
-                    return self.unexpected(r#"the keys "name" and "arguments", once each"#, rest, MALFORMED);
+                    return self
+                        .unexpected(r#"the keys "name" and "arguments", once each"#, rest, MALFORMED)
+                        .map(|_| gap);
                 };
                 self.call.envelope.0[member as usize] = true;
                 (Place::Value(member), len)
@@ -121,7 +125,11 @@ impl Reader {
             }
             (Place::Value(member), _) => match marker::at("null", rest)? {
                 Some(null) if member != Member::Name => (Place::AfterValue, null.len),
-                _ => return self.unexpected("a string as the name, and an object as the arguments", rest, MALFORMED),
+                _ => {
+                    return self
+                        .unexpected("a string as the name, and an object as the arguments", rest, MALFORMED)
+                        .map(|_| gap);
+                }
             },
             (Place::String(member), _) => return self.string(member, rest),
             (Place::AfterValue, b',') => (Place::Key, 1),
@@ -129,8 +137,8 @@ impl Reader {
                 self.end_body();
                 return Ok(gap + 1);
             }
-            (Place::AfterValue, b'}') => return self.unexpected(r#"the key "name""#, rest, MALFORMED),
-            (Place::AfterValue, _) => return self.unexpected("',' or '}'", rest, MALFORMED),
+            (Place::AfterValue, b'}') => return self.unexpected(r#"the key "name""#, rest, MALFORMED).map(|_| gap),
+            (Place::AfterValue, _) => return self.unexpected("',' or '}'", rest, MALFORMED).map(|_| gap),
         };
         self.place = super::Place::Json(next);
         Ok(gap + taken)

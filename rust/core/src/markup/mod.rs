@@ -289,6 +289,9 @@ fn space(text: &str) -> Option<usize> {
     Some(crate::json::skip_space(text.as_bytes(), 0)).filter(|&len| len > 0)
 }
 
+/// JSON's white space, which has no form feed. Whole and streamed text agree only if every step means the same by it.
+const SPACE: [char; 4] = [' ', '\n', '\r', '\t'];
+
 /// The length of the text before the next `<`, not counting one that it starts with.
 #[inline]
 fn until_tag(text: &str) -> usize {

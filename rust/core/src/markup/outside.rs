@@ -3,6 +3,7 @@
 use super::marker::{self, Look, Wait};
 use super::prose::Prose;
 use super::{AMBIGUOUS, HOLDS_MARKER, Input, Place, Reader, Step, refusal, signs, space};
+use crate::json::is_space;
 use crate::turn::Ending;
 
 #[derive(Debug, Default)]
@@ -151,7 +152,7 @@ impl Reader {
 
     /// Adds to the text or the reasoning, and gives the length of `piece`.
     pub(super) fn say(&mut self, piece: &str) -> usize {
-        if let Some(&first) = piece.as_bytes().first().filter(|byte| !byte.is_ascii_whitespace()) {
+        if let Some(&first) = piece.as_bytes().first().filter(|&&byte| !is_space(byte)) {
             self.resume_after_stop();
             if std::mem::take(&mut self.outside.is_after_open_end) {
                 let stands_alone = !self.syntax.is_marked || !self.call.is_wrapped || self.format.has_channels;

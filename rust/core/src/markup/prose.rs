@@ -1,5 +1,7 @@
 //! Text or reasoning as it grows. White space between it and the markers at its ends is framing, and is left out.
 
+use super::SPACE;
+
 #[derive(Debug, Default)]
 pub(super) struct Prose {
     /// White space that counts only if more text follows.
@@ -20,9 +22,9 @@ impl Prose {
     }
 
     pub fn push(&mut self, piece: &str, out: &mut String) {
-        let (solid, trailing) = piece.split_at(piece.trim_ascii_end().len());
+        let (solid, trailing) = piece.split_at(piece.trim_end_matches(SPACE).len());
         if !solid.is_empty() {
-            let (leading, solid) = solid.split_at(solid.len() - solid.trim_ascii_start().len());
+            let (leading, solid) = solid.split_at(solid.len() - solid.trim_start_matches(SPACE).len());
             self.gap.push_str(leading);
             let is_framed = out.is_empty() && self.is_at_marker;
             // The indentation of the first line is the text's own.

@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 
+use super::SPACE;
 use crate::json::escape::push_escaped;
 use crate::json::skip;
 use crate::plan::{Node, Plan};
@@ -87,7 +88,7 @@ impl<'p> Declared<'p> {
 /// `raw` as one JSON value, if it is one or a constant of Python's.
 #[inline]
 pub(super) fn as_json(raw: &str) -> Option<&str> {
-    match raw.trim_ascii() {
+    match raw.trim_matches(SPACE) {
         "True" => Some("true"),
         "False" => Some("false"),
         "None" => Some("null"),
