@@ -6,7 +6,7 @@ INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 RUST := Cargo.toml Cargo.lock $(shell find rust/core rust/bindings -type f)
 export PYO3_PYTHON := $(abspath $(BIN)/python)
 
-.PHONY: demo test test-core lint bench fuzz
+.PHONY: demo test test-core corpus lint bench fuzz
 
 demo: $(VENV)/.built
 	$(BIN)/python examples/demo.py
@@ -18,6 +18,9 @@ test: $(VENV)/.built $(VENV)/.dev
 # The three calls alone, for an interpreter that the SDKs have no wheels for.
 test-core: $(VENV)/.built $(VENV)/.core
 	$(BIN)/python -m pytest tests/core
+
+corpus: $(VENV)/.core
+	$(BIN)/python -m scripts.fetch_corpus corpus
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff format --check

@@ -3,18 +3,114 @@
 import dataclasses
 import functools
 import json
+import random
 from typing import Annotated, Literal, NotRequired, TypedDict
 
 import annotated_types
 import msgspec
 import pydantic
 
-from tests.corpus import corpus_lines, corpus_path
+from tests.corpus import corpus_lines
 
 SIZES = ["real", "small", "order", "bulk", "file"]
 BOUNDS = {"minimum": "ge", "maximum": "le", "minLength": "min_length", "maxLength": "max_length"}
 SHARED_KEYWORDS = {"type", "enum", "items", "properties", "required", "additionalProperties", "description", "default"}
 SCALARS = {"boolean": bool, "integer": int, "number": float, "string": str}
+
+WORDS = ["adze", "basin", "chisel", "dowel", "easel", "flask", "gauge", "hinge", "kettle", "ladle", "nail", "pulley"]
+GRADES = ["top", "fair", "discounted"]
+
+
+def closed(**properties):
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+def string(**keywords):
+    return {"type": "string", **keywords}
+
+
+def words(rng, count):
+    return " ".join(rng.choices(WORDS, k=count))
+
+
+def small_call(rng):
+    schema = closed(
+        topic=string(minLength=2, maxLength=200),
+        owner=string(minLength=1),
+        state=string(enum=["open", "closed"]),
+        days={"type": "integer", "minimum": 0, "maximum": 365},
+    )
+    return schema, {"topic": "Renew the van loan", "owner": "Front desk", "state": "open", "days": 21}
+
+
+def parts(rng, count):
+    """The schema of a list of records, and `count` of them."""
+    schema = closed(
+        code=string(minLength=4, maxLength=24),
+        label=string(maxLength=100),
+        packages={"type": "integer", "minimum": 1, "maximum": 500},
+        net_weight={"type": "number", "minimum": 0},
+        hazardous={"type": "boolean"},
+        quality=string(enum=GRADES),
+    )
+    records = [
+        {
+            "code": f"P{rng.randrange(10**9):09}",
+            "label": words(rng, 3),
+            "packages": rng.randint(1, 15),
+            "net_weight": rng.randrange(100, 25_000) / 100,
+            "hazardous": rng.random() < 0.5,
+            "quality": rng.choice(GRADES),
+        }
+        for _ in range(count)
+    ]
+    return {"type": "array", "items": schema}, records
+
+
+def order_call(rng):
+    listed, records = parts(rng, 5)
+    schema = closed(
+        account_no={"type": "integer", "minimum": 1},
+        carriage=string(enum=["air", "sea", "road"]),
+        ship_to=closed(
+            building=string(), town=string(), dock_number=string(maxLength=10), region=string(minLength=2, maxLength=2)
+        ),
+        parts=listed,
+        flags={"type": "array", "items": string()},
+        memo=string(maxLength=1000),
+    )
+    return schema, {
+        "account_no": 604_517,
+        "carriage": "sea",
+        "ship_to": {"building": "Warehouse 7", "town": "Port Sample", "dock_number": "40-12", "region": "NW"},
+        "parts": records,
+        "flags": ["insured", "cold"],
+        "memo": words(rng, 19),
+    }
+
+
+def bulk_call(rng):
+    listed, records = parts(rng, 200)
+    return closed(parts=listed), {"parts": records}
+
+
+def file_call(rng):
+    """200 lines of source code. Each ends in an escape, and a third of them have two quotes."""
+
+    def line():
+        first, second, third = rng.sample(WORDS, 3)
+        statements = [
+            f'{first}.append("{second} {third}")',
+            f"{first} += count({second}, {third}[{rng.randrange(100)}])",
+            f"# {words(rng, 6)}",
+        ]
+        return "    " * rng.randrange(4) + rng.choice(statements) + "\n"
+
+    schema = closed(name=string(minLength=1), source=string(), executable={"type": "boolean"})
+    return schema, {"name": "tools/stocktake.py", "source": "".join(line() for _ in range(200)), "executable": False}
+
+
+GENERATED = {"small": small_call, "order": order_call, "bulk": bulk_call, "file": file_call}
 
 
 def is_plain(schema):
@@ -38,8 +134,9 @@ def workload(size):
         return [
             (tool["schema"], tool["valid"]) for tool in corpus_lines("calls.jsonl")[::8] if is_plain(tool["schema"])
         ]
-    case = json.loads(corpus_path("workloads.json").read_bytes())[size]
-    return [(case["schema"], [case["value"]])]
+    schema, value = GENERATED[size](random.Random(size))
+    # Through JSON, so that no two parts are one object, as in a call that has just arrived.
+    return [(json.loads(compact(schema)), [json.loads(compact(value))])]
 
 
 def compact(value):

@@ -1,4 +1,4 @@
-"""The public data sets, found through `TOOLWIRE_CORPUS`."""
+"""The public data sets: in the folder that `make corpus` fills, or in the one that `TOOLWIRE_CORPUS` names."""
 
 import json
 import os
@@ -6,17 +6,28 @@ from pathlib import Path
 
 import pytest
 
+FETCHED = Path(__file__).parents[1] / "corpus"
+
+
+def corpus_root():
+    named = os.environ.get("TOOLWIRE_CORPUS")
+    if named and not Path(named).is_dir():
+        pytest.fail(f"TOOLWIRE_CORPUS names no folder: {named}")
+    return Path(named or FETCHED)
+
 
 def corpus_path(name):
-    root = os.environ.get("TOOLWIRE_CORPUS")
-    if not root:
-        pytest.skip("set TOOLWIRE_CORPUS to the folder of public test data")
-    return Path(root) / name
+    path = corpus_root() / name
+    if not path.exists():
+        pytest.skip(f"the corpus has no {name}; see CONTRIBUTING.md")
+    return path
 
 
 def corpus_lines(name):
     return [json.loads(line) for line in corpus_path(name).read_bytes().splitlines()]
 
 
-def reported_faults(kind):
-    return {case["id"]: case for case in corpus_lines("reported_faults.jsonl") if case["kind"] == kind}
+def real_tools():
+    """The tools with calls, and those of MCP servers if the corpus has them."""
+    has_servers = (corpus_root() / "mcp_tools.jsonl").exists()
+    return corpus_lines("calls.jsonl") + (corpus_lines("mcp_tools.jsonl") if has_servers else [])

@@ -6,7 +6,7 @@ import jsonschema_rs
 import pytest
 
 from tests.core.dialect_rules import PROVIDERS, broken_rules, uses_declared_keys
-from tests.corpus import corpus_lines, corpus_path
+from tests.corpus import corpus_lines, corpus_path, real_tools
 from toolwire import SchemaError, ValidationError, Validator, assert_dto, lenient_parse, tool_for
 
 DRAFTS = {
@@ -81,7 +81,7 @@ def test_labels_of_real_calls():
 
 @pytest.mark.parametrize("provider", PROVIDERS)
 def test_real_tools_lose_nothing_in_any_dialect(provider):
-    tools = corpus_lines("calls.jsonl") + corpus_lines("mcp_tools.jsonl")
+    tools = real_tools()
     refused = []
     for tool in tools:
         try:

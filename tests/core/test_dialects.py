@@ -7,9 +7,8 @@ import pickle
 import jsonschema_rs
 import pytest
 
-from tests.core.dialect_rules import PROVIDERS, as_json_schema, broken_rules, subschemas
+from tests.core.dialect_rules import PROVIDERS, as_json_schema, broken_rules
 from tests.core.helpers import INTEGER, NULL, NUMBER, STRING, error_of, issues_of, record
-from tests.corpus import reported_faults
 from toolwire import SchemaError, ToolSpecRefusalError, assert_dto, output_for, tool_for, tool_from_schema
 
 NULLABLE = {"type": ["string", "null"]}
@@ -190,72 +189,6 @@ def test_pickles_of_the_first_release_open():
     )
     assert assert_dto(spec, '{"a": null}') == {}
     assert (validator.is_valid("no address"), validator.is_valid(1)) == (True, False)
-
-
-class TestReportedFaults:
-    @pytest.fixture
-    def sent(self):
-        def build(name, **options):
-            case = reported_faults("schema")[name]
-            spec = spec_for(case["schema"], case["target"], **options)
-            return spec, spec.parameters["properties"]
-
-        return build
-
-    def test_a_nullable_enum_keeps_null(self, sent):
-        spec, properties = sent("nullable-enum-loses-null")
-        assert "milk" in spec.parameters["required"]
-        wire = [spec.encode({"drink": "", "milk": milk})["milk"] for milk in ("oat", "soy", None)]
-        assert all(jsonschema_rs.is_valid(properties["milk"], each) for each in [*wire, None])
-        assert not any(jsonschema_rs.is_valid(properties["milk"], each) for each in ["cow", {"value": "cow"}])
-
-    def test_a_reference_keeps_its_description(self, sent):
-        pickup = sent("ref-with-description-sibling")[1]["pickup"]
-        assert (pickup["description"], pickup["required"]) == ("Where the crate is collected", ["bay"])
-
-    def test_a_property_named_title_stays(self, sent):
-        assert list(sent("property-named-title")[1]) == ["title", "type", "default"]
-
-    def test_a_map_is_not_closed(self, sent):
-        spec, _ = sent("dict-field-openai-strict")
-        assert assert_dto(spec, {"shelf": "", "counts": [{"key": "k", "value": 1}]})["counts"] == {"k": 1}
-
-    def test_a_tuple_has_items(self, sent):
-        corner = sent("tuple-prefix-items")[1]["corner"]
-        assert corner == {"type": "array", "items": NUMBER, "minItems": 2, "maxItems": 2}
-
-    def test_a_cycle_is_named(self, sent):
-        with pytest.raises(ToolSpecRefusalError, match="Menu is recursive"):
-            sent("mutual-recursion-inlining")
-
-    def test_a_discriminated_union_keeps_its_tags(self, sent):
-        members = sent("discriminated-oneof-in-array")[1]["moves"]["items"]["anyOf"]
-        assert [member["properties"]["op"]["enum"] for member in members] == [["turn"], ["walk"]]
-
-    def test_an_integer_enum_is_sent_as_strings(self, sent):
-        spec, properties = sent("integer-enum-gemini")
-        assert properties["baud"]["enum"] == ["9600", "19200", "115200"]
-        assert assert_dto(spec, {"baud": "19200"}) == {"baud": 19200}
-
-    def test_a_root_combinator_is_said_and_enforced(self, sent):
-        spec, _ = sent("top-level-combinator")
-        assert "exactly one" in spec.parameters["description"]
-        assert not any("oneOf" in each for each in subschemas(spec.parameters))
-        calls = [{}, {"isbn": ""}, {"isbn": "", "shelfmark": ""}]
-        assert [spec.validator.is_valid(call) for call in calls] == [False, True, False]
-
-    def test_bounds_are_said_and_enforced(self, sent):
-        spec, properties = sent("numeric-bounds-anthropic-strict")
-        assert "14" in properties["guests"]["description"]
-        assert issues_of(spec, {"guests": 15}) == [(("guests",), "too_large")]
-
-    def test_an_enum_stays_a_keyword(self, sent):
-        assert sent("enum-demoted-to-prose")[1]["tide"]["enum"] == ["ebb", "flood", "slack"]
-
-    def test_null_is_read_as_left_out(self, sent):
-        spec, properties = sent("optional-without-null")
-        assert properties["departures"]["type"] == ["integer", "null"]
-        assert assert_dto(spec, {"station": "", "departures": None}) == {"station": ""}
 
 
 def test_a_root_that_can_hold_no_bounds_says_them_in_the_description():

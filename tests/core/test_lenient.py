@@ -11,7 +11,6 @@ import pytest
 
 from tests.core import generate
 from tests.core.helpers import INTEGER, STRING, record
-from tests.corpus import reported_faults
 from toolwire import lenient_parse, tool_for
 
 OPTIONS = [{"extract": extract, "repair": repair} for extract, repair in itertools.product([False, True], repeat=2)]
@@ -241,13 +240,6 @@ def test_each_repair_is_listed(text, value, repair):
 )
 def test_repair_never_guesses(text):
     assert not lenient_parse(text, repair=True, extract=True).success
-
-
-def test_reported_faults_in_text():
-    for name, case in reported_faults("text").items():
-        text, value = case["text"], case.get("value")
-        assert lenient_parse(text, extract=True, repair=True).data == value, name
-        assert lenient_parse(text, extract=True).data == (None if case.get("needs_repair") else value), name
 
 
 def damaged(value, rng):

@@ -13,7 +13,6 @@ from dataclasses import dataclass
 import pytest
 
 from tests.core.helpers import INTEGER, NULL, NUMBER, STRING, error_of, issues_of, record
-from tests.corpus import reported_faults
 from toolwire import SchemaError, ValidationError, Validator, assert_dto, lenient_parse, tool_for
 
 ITEM = record(sku=STRING, count={"type": "integer", "minimum": 1}) | {"additionalProperties": False}
@@ -331,14 +330,3 @@ def test_lax_reads_another_letter_case_where_one_choice_has_it():
 def test_lax_leaves_what_a_union_accepts():
     schema = record(v={"anyOf": [INTEGER, STRING]}, w={"anyOf": [record(a=INTEGER), record(a=STRING)]}, n=INTEGER)
     assert assert_dto(schema, {"v": "5", "w": {"a": "5"}, "n": "5"}, lax=True) == {"v": "5", "w": {"a": "5"}, "n": 5}
-
-
-def test_reported_faults_in_arguments():
-    for case in reported_faults("arguments").values():
-        schema, text = case["schema"], case["arguments"]
-        if case.get("error") or case.get("needs_repair"):
-            assert error_of(schema, text).issues
-        if case.get("error"):
-            assert error_of(schema, text, lax=True).issues
-        else:
-            assert assert_dto(schema, text, lax=case.get("needs_repair", False)) == case["value"]

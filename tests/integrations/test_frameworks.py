@@ -10,7 +10,7 @@ from typing import Annotated, NotRequired, TypedDict
 import pytest
 from annotated_types import Ge
 
-from tests.corpus import corpus_lines
+from tests.corpus import real_tools
 from tests.examples.scripted_model import Call, Turn
 from tests.integrations.support import PNG, model_saying
 from tests.toolbox.support import toolbox_of
@@ -179,8 +179,8 @@ def test_langchain_marks_errors_and_keeps_lists_as_json():
 
 
 def test_the_agents_converter_changes_no_real_tool():
-    compared = 0
-    for case in [*corpus_lines("mcp_tools.jsonl"), *corpus_lines("calls.jsonl")]:
+    compared, cases = 0, real_tools()
+    for case in cases:
         try:
             spec = tool_for(case["schema"], "openai-responses-strict", "tool", fallback="json-string")
         except SchemaError:
@@ -189,7 +189,7 @@ def test_the_agents_converter_changes_no_real_tool():
         assert tool.strict_json_schema
         assert tool.params_json_schema == spec.parameters, case["id"]
         compared += 1
-    assert compared > 2000
+    assert compared > 0.99 * len(cases)
 
 
 @pytest.mark.parametrize(

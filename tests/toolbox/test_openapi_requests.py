@@ -5,7 +5,7 @@ from urllib.parse import parse_qsl
 
 import pytest
 
-from tests.corpus import reported_faults
+from tests.core.helpers import record
 from tests.toolbox.support import (
     STRING,
     STRINGS,
@@ -23,28 +23,43 @@ FORM, MULTIPART = "application/x-www-form-urlencoded", "multipart/form-data"
 LIST, MAP = ["a b", "c,d"], {"x": 1, "y": True}
 
 
-async def test_reported_faults(server):
-    cases = reported_faults("openapi")
-    assert cases
-    for name, case in cases.items():
-        for item in case["spec"]["paths"].values():
-            for node in item.values():
-                node["summary"] = "Test"
-        (tool,) = http_toolbox(case["spec"], server.url).tools
-        server.requests.clear()
-        if "request" not in case:
-            with pytest.raises(ToolError):
-                await tool.execute(case["call"])
-            assert server.requests == [], name
-            continue
-        await tool.execute(case["call"])
-        (request,), expected = server.requests, case["request"]
-        assert (request.method, request.target) == (expected["method"], expected["target"]), name
-        assert request.headers["Content-Type"] == expected.get("content_type"), name
-        sent = request.json() if isinstance(expected.get("body"), dict) else request.body.decode()
-        assert sent == expected.get("body", ""), name
-        assert len(tool.name) <= 64
-        assert "serial" not in json.dumps(tool.parameters)
+PAGING = [parameter("after", "query"), parameter("until", "query", STRING | {"nullable": True})]
+FINISH = {"type": "string", "enum": ["matt", "gloss"], "nullable": True}
+STAMPED = record(text=STRING, stamp=STRING | {"readOnly": True})
+
+
+@pytest.mark.parametrize(
+    ("node", "call", "target", "sent"),
+    [
+        pytest.param(
+            {"parameters": PAGING}, {"query": {"after": "x", "until": None}}, "/things?after=x", None, id="null query"
+        ),
+        pytest.param({"operationId": "fetch_" * 20}, {}, "/things", None, id="long name"),
+        pytest.param(
+            {"requestBody": body(record(finish=FINISH))},
+            {"body": {"finish": None}},
+            "/things",
+            {"finish": None},
+            id="nullable enum",
+        ),
+        pytest.param({"requestBody": body(STAMPED)}, {"body": {"text": "a"}}, "/things", {"text": "a"}, id="read-only"),
+        pytest.param(
+            {"requestBody": body({"type": "object", "additionalProperties": STRING})},
+            {"body": {"fr": "oui"}},
+            "/things",
+            {"fr": "oui"},
+            id="map as the body",
+        ),
+    ],
+)
+async def test_requests_that_converters_often_get_wrong(server, node, call, target, sent):
+    (tool,) = http_toolbox(document(method="put", version="3.0.3", **node), server.url).tools
+    await tool.execute(call)
+    (request,) = server.requests
+    assert (request.method, request.target, json.loads(request.body or "null")) == ("PUT", target, sent)
+    assert request.headers["Content-Type"] == (sent and "application/json")
+    assert len(tool.name) <= 64
+    assert "stamp" not in json.dumps(tool.parameters)
 
 
 @pytest.mark.parametrize("write", [dict, json.dumps])
