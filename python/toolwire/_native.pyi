@@ -202,6 +202,9 @@ class Engine(Generic[_T_co]):
     def _encode(self, data: object, validate: bool) -> Any: ...
     def _decode(self, wire: object) -> Any: ...
 
+WRITES_DICT_TABLES: bool
+DECIMAL_PATTERN: str
+
 class Layout:
     def __new__(
         cls,

@@ -14,8 +14,7 @@ from typing import Any
 
 from toolwire._declarations.bindings import Hooks, Schema, bind
 from toolwire._declarations.field import UNSTATED
-
-DECIMAL = r"^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,6})?$"
+from toolwire._native import DECIMAL_PATTERN
 
 # Each type's schema, the codec that checks it in the core, and the function that finishes it.
 _SCALARS: dict[Any, tuple[Schema, str | None, Any]] = {
@@ -32,7 +31,7 @@ _SCALARS: dict[Any, tuple[Schema, str | None, Any]] = {
     datetime.date: ({"type": "string", "format": "date"}, "date", None),
     datetime.time: ({"type": "string", "format": "time"}, "time", None),
     datetime.timedelta: ({"type": "string", "format": "duration"}, "duration", None),
-    decimal.Decimal: ({"type": "string", "pattern": DECIMAL}, "decimal", None),
+    decimal.Decimal: ({"type": "string", "pattern": DECIMAL_PATTERN}, "decimal", None),
     uuid.UUID: ({"type": "string", "format": "uuid"}, "uuid", None),
     pathlib.Path: ({"type": "string"}, None, pathlib.Path),
     ipaddress.IPv4Address: ({"type": "string", "format": "ipv4"}, None, ipaddress.IPv4Address),

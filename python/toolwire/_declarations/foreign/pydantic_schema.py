@@ -15,10 +15,10 @@ from toolwire._declarations.foreign.pydantic_direct import Binder
 from toolwire._declarations.foreign.pydantic_keys import RECORDS, core_fields, is_open, paths_of, records_in
 from toolwire._declarations.foreign.records import restrict
 from toolwire._declarations.records import fields_of
-from toolwire._declarations.scalars import DECIMAL
 from toolwire._declarations.unsupported import NoJsonForm
 from toolwire._declarations.visibility import hidden_within, holds_record, name_of
 from toolwire._errors import SchemaError
+from toolwire._native import DECIMAL_PATTERN
 
 
 def json_schema(core: Any, annotation: Any, where: str, binder: Binder | None) -> Schema:
@@ -136,7 +136,7 @@ class _Generator(GenerateJsonSchema):
 
     def decimal_schema(self, schema: Any) -> Schema:
         # A string in documents, because SDKs round numbers.
-        generated = {"type": "string", "pattern": DECIMAL}
+        generated = {"type": "string", "pattern": DECIMAL_PATTERN}
         if words := decimal_rules(schema):
             generated["description"] = f"Expected: {'; '.join(words)}."
         # Pydantic rounds a number too, so it is handed over as a string, unless that could pick another member.

@@ -4,10 +4,11 @@ use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBytes, PyCFunction, PyDict, PyString};
+use toolwire_core::issue::Issue;
 use toolwire_core::run::Aborted;
 
 use super::contract::{compiled, resolve};
-use crate::convert::errors::{self, OrAbort};
+use crate::convert::errors;
 use crate::convert::text;
 use crate::raw;
 
@@ -46,10 +47,13 @@ impl raw::FastCall for AssertDto {
         let is_usual =
             value.is_instance_of::<PyString>() || value.is_instance_of::<PyDict>() || value.is_instance_of::<PyBytes>();
         let engine = compiled(contract).filter(|_| is_usual)?;
-        Some(
-            engine
-                .read_any(value, false)
-                .or_else(|issues| Python::attach(|py| Err(errors::invalid(py, issues)).or_abort(py))),
-        )
+        Some(engine.read_any(value, false).map_err(raise))
     }
+}
+
+#[cold]
+#[inline(never)]
+fn raise(issues: Vec<Issue>) -> Aborted {
+    Python::attach(|py| errors::invalid(py, issues).restore(py));
+    Aborted
 }

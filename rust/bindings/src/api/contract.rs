@@ -26,7 +26,7 @@ pub fn set_resolver(py: Python<'_>, by_class: Py<PyDict>, for_contract: Py<PyAny
 }
 
 /// The plan of a `ToolSpec` or a `Validator`.
-#[inline(always)]
+#[inline]
 pub fn compiled<'a>(contract: &'a Bound<'_, PyAny>) -> Option<&'a Compiled> {
     if contract.is_instance_of::<PyDict>() {
         contract.cast::<Spec>().ok().map(|spec| &spec.get().engine().compiled)

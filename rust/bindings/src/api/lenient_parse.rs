@@ -6,6 +6,7 @@ use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyCFunction, PyString};
+use pyo3::{PyTraverseError, PyVisit};
 use toolwire_core::issue::Issue;
 use toolwire_core::json::Str;
 use toolwire_core::lenient::{Failure, Options, Reading, Target, second_chance, unfence};
@@ -36,6 +37,10 @@ impl ParseResult {
 
     fn __getnewargs__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, pyo3::types::PyTuple>> {
         (self.success, &self.data, &self.errors, &self.repairs).into_pyobject(py)
+    }
+
+    fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
+        visit.call(&self.data)
     }
 
     fn __bool__(&self) -> bool {

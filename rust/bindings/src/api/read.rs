@@ -79,7 +79,7 @@ fn read(py: Python<'_>, table: &Table, body: &mut impl Arguments) -> PyResult<Tu
         };
         let call = Call::new(py, table, candidate(id).map_err(unreadable)?, |contract| match arguments.is_set() {
             true => body.validate(contract, arguments, table.lax).map_err(unreadable),
-            false => Ok(Verdict::of(py, contract.read_text(py, Str::ascii("{}"), table.lax))),
+            false => Ok(Verdict::of(py, contract.read_text(py, Str::new("{}"), table.lax))),
         })?;
         calls.push(Bound::new(py, call)?);
     }

@@ -18,7 +18,7 @@ pub struct Spec {
 }
 
 impl Spec {
-    #[inline(always)]
+    #[inline]
     pub fn engine(&self) -> &Engine {
         self.first_reads.start([5, 7, 1, 1, 1, 1]);
         self.validator.get()

@@ -88,17 +88,17 @@ impl<'py> Output for Builder<'_, 'py> {
     type Record = Record<'py>;
     const IS_HOST: bool = true;
 
-    #[inline(always)]
+    #[inline]
     fn null(&mut self) -> Self::Value {
         self.py.None().into_bound(self.py)
     }
 
-    #[inline(always)]
+    #[inline]
     fn boolean(&mut self, value: bool) -> Self::Value {
         PyBool::new(self.py, value).to_owned().into_any()
     }
 
-    #[inline(always)]
+    #[inline]
     fn integer(&mut self, value: i64) -> Result<Self::Value, Aborted> {
         raw::new_integer(self.py, value)
     }
@@ -107,42 +107,42 @@ impl<'py> Output for Builder<'_, 'py> {
         digits.parse::<BigInt>().unwrap_or_default().into_pyobject(self.py).map(Bound::into_any).or_abort(self.py)
     }
 
-    #[inline(always)]
+    #[inline]
     fn float(&mut self, value: f64) -> Result<Self::Value, Aborted> {
         raw::new_float(self.py, value)
     }
 
-    #[inline(always)]
+    #[inline]
     fn string(&mut self, value: Str<'_>) -> Result<Self::Value, Aborted> {
         raw::new_string(self.py, value)
     }
 
-    #[inline(always)]
+    #[inline]
     fn other_key(&mut self, name: Str<'_>) -> Result<Self::Value, Aborted> {
         raw::new_key(self.py, name)
     }
 
-    #[inline(always)]
+    #[inline]
     fn constant(&mut self, id: ConstantId) -> Self::Value {
         self.key(id).clone()
     }
 
-    #[inline(always)]
+    #[inline]
     fn push(&mut self, list: &mut Self::List, item: Self::Value) {
         list.push(item);
     }
 
-    #[inline(always)]
+    #[inline]
     fn list(&mut self, list: &mut Self::List) -> Result<Self::Value, Aborted> {
         raw::new_list(self.py, list)
     }
 
-    #[inline(always)]
+    #[inline]
     fn field(&mut self, record: &mut Record<'py>, name: ConstantId, value: Self::Value) {
         record.fields.push((name, value));
     }
 
-    #[inline(always)]
+    #[inline]
     fn entry(&mut self, record: &mut Record<'py>, key: Self::Value, value: Self::Value) -> Result<bool, Aborted> {
         match &record.dict {
             Some(dict) if record.fields.is_empty() => raw::insert(dict, key, value),
@@ -150,7 +150,7 @@ impl<'py> Output for Builder<'_, 'py> {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     fn object(&mut self, record: &mut Record<'py>) -> Result<Self::Value, Aborted> {
         match record.dict {
             None => raw::new_dict(self.py, &self.prebuilt.constants, &mut record.fields),

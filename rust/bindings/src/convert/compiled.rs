@@ -53,7 +53,7 @@ impl Compiled {
         Ok(Self { plan, prebuilt: Prebuilt { constants, hooks, classes } })
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn builder<'py>(&self, py: Python<'py>) -> Builder<'_, 'py> {
         Builder { py, prebuilt: &self.prebuilt }
     }
@@ -78,7 +78,7 @@ impl Compiled {
     #[inline(always)]
     pub fn read_arguments<'py>(&self, py: Python<'py>, text: Str<'_>, lax: bool) -> Outcome<'py> {
         match self.read_span(py, text, 0..text.as_str().len(), lax) {
-            Err(_) if text.as_str().trim_ascii().is_empty() => self.read_text(py, Str::ascii("{}"), lax),
+            Err(_) if text.as_str().trim_ascii().is_empty() => self.read_text(py, Str::new("{}"), lax),
             outcome => outcome,
         }
     }
@@ -87,9 +87,10 @@ impl Compiled {
     #[inline(always)]
     pub fn read_any<'py>(&self, value: &Bound<'py, PyAny>, lax: bool) -> Outcome<'py> {
         if value.is_instance_of::<PyString>() || value.is_instance_of::<PyBytes>() {
-            text::read(value)
-                .map_err(|fault| vec![fault.into()])
-                .and_then(|text| self.read_arguments(value.py(), text, lax))
+            match text::read(value) {
+                Ok(text) => self.read_arguments(value.py(), text, lax),
+                Err(fault) => Err(vec![fault.into()]),
+            }
         } else {
             self.read_data(value, lax)
         }

@@ -24,7 +24,7 @@ impl Data<'_> {
         Self { budget: limits::DATA_VALUES, py: std::marker::PhantomData }
     }
 
-    #[inline(always)]
+    #[inline]
     fn spend(&mut self) -> Result<(), Fault> {
         self.budget = self.budget.checked_sub(1).ok_or(FaultKind::TooManyValues)?;
         Ok(())
@@ -48,17 +48,17 @@ impl<'py> Input for Data<'py> {
     type Members = (isize, Option<Bound<'py, PyAny>>);
     const IS_PARSED: bool = true;
 
-    #[inline(always)]
+    #[inline]
     fn kind(&self, at: &Self::Value) -> Kind {
         raw::kind(at)
     }
 
-    #[inline(always)]
+    #[inline]
     fn null(&mut self, _: &Self::Value) -> Result<(), Fault> {
         Ok(())
     }
 
-    #[inline(always)]
+    #[inline]
     fn boolean(&mut self, at: &Self::Value) -> Result<bool, Fault> {
         Ok(at.is(PyBool::new(at.py(), true)))
     }
@@ -92,7 +92,7 @@ impl<'py> Input for Data<'py> {
         Ok(())
     }
 
-    #[inline(always)]
+    #[inline]
     fn items(&mut self, _: &Self::Value) -> Result<usize, Fault> {
         Ok(0)
     }
@@ -104,7 +104,7 @@ impl<'py> Input for Data<'py> {
         Ok(raw::sequence_item(at, *index - 1))
     }
 
-    #[inline(always)]
+    #[inline]
     fn members(&mut self, _: &Self::Value) -> Result<Self::Members, Fault> {
         Ok((0, None))
     }
@@ -128,7 +128,7 @@ impl<'py> Input for Data<'py> {
         Ok(Next::Key(key))
     }
 
-    #[inline(always)]
+    #[inline]
     fn member_value(&mut self, members: &mut Self::Members) -> Result<Self::Value, Fault> {
         Ok(members.1.take().ok_or(FaultKind::ExpectedValue)?)
     }
@@ -143,7 +143,7 @@ impl<'py> Input for Data<'py> {
 
     fn resume(&mut self, _: usize) {}
 
-    #[inline(always)]
+    #[inline]
     fn finish(&mut self) -> Result<(), Fault> {
         Ok(())
     }

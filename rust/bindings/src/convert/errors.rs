@@ -70,7 +70,7 @@ pub trait OrAbort<T> {
 }
 
 impl<T> OrAbort<T> for PyResult<T> {
-    #[inline(always)]
+    #[inline]
     fn or_abort(self, py: Python<'_>) -> Result<T, Aborted> {
         self.map_err(|error| {
             error.restore(py);

@@ -1,5 +1,7 @@
 //! Dicts. On CPython 3.11 to 3.14 with the GIL, the table of a dict whose keys are all `str` is read and written in
-//! place; everywhere else the public API does the same work.
+//! place. That layout is private, so it is checked at import. Everywhere else the public API does the same work.
+
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use pyo3::ffi;
 use pyo3::prelude::*;
@@ -10,7 +12,13 @@ use toolwire_core::run::Aborted;
 
 use super::owned;
 
-const KNOWS_TABLE: bool = cfg!(not(any(Py_GIL_DISABLED, Py_3_15, py_sys_config = "Py_REF_DEBUG")));
+const MAY_KNOW_TABLE: bool = cfg!(not(any(Py_GIL_DISABLED, Py_3_15, py_sys_config = "Py_REF_DEBUG")));
+static IS_TABLE_CHECKED: AtomicBool = AtomicBool::new(false);
+
+#[inline]
+fn knows_table() -> bool {
+    MAY_KNOW_TABLE && IS_TABLE_CHECKED.load(Ordering::Relaxed)
+}
 
 /// The head of `PyDictKeysObject`, as in `pycore_dict.h`. The hash slots follow it, and the entries follow those.
 #[repr(C)]
@@ -37,9 +45,9 @@ struct Entry {
 }
 
 /// The entries of `dict` in insertion order, valid until any Python code runs.
-#[inline(always)]
+#[inline]
 fn entries(dict: &Bound<'_, PyDict>) -> Option<*const [Entry]> {
-    if !KNOWS_TABLE {
+    if !knows_table() {
         return None;
     }
     // SAFETY: a live dict has a live table, and this is its layout.
@@ -53,7 +61,7 @@ fn entries(dict: &Bound<'_, PyDict>) -> Option<*const [Entry]> {
 }
 
 /// With the GIL there is nothing to lock, and PyO3's function would still cost a call.
-#[inline(always)]
+#[inline]
 fn locked<T>(dict: &Bound<'_, PyDict>, read: impl FnOnce() -> T) -> T {
     if cfg!(Py_GIL_DISABLED) { pyo3::sync::critical_section::with_critical_section(dict, read) } else { read() }
 }
@@ -90,7 +98,7 @@ pub struct Constant {
 
 impl Constant {
     pub fn new(object: Bound<'_, PyAny>) -> Self {
-        // A table relies on each key remembering its hash, which asking for it sees to.
+        // `hash()` caches the hash in the string, which the table needs.
         let hash = object.is_exact_instance_of::<PyString>().then(|| object.hash().ok()).flatten();
         Self { hash: hash.and_then(|hash| std::num::NonZero::new(!hash as usize)), object: object.unbind() }
     }
@@ -106,7 +114,7 @@ pub fn new_dict<'py, const N: usize>(
     fields: &mut Fields<'py, N>,
 ) -> Result<Bound<'py, PyAny>, Aborted> {
     match fields.len() {
-        1..=5 if KNOWS_TABLE => with_table(py, 3, keys, fields),
+        1..=5 if knows_table() => with_table(py, 3, keys, fields),
         _ => new_larger_dict(py, keys, fields),
     }
 }
@@ -118,7 +126,7 @@ pub fn new_open_dict<'py, const N: usize>(
     fields: &mut Fields<'py, N>,
 ) -> Result<Bound<'py, PyAny>, Aborted> {
     match fields.len() {
-        0..8 if KNOWS_TABLE => with_table(py, 4, keys, fields),
+        0..8 if knows_table() => with_table(py, 4, keys, fields),
         _ => new_larger_dict(py, keys, fields),
     }
 }
@@ -132,7 +140,7 @@ pub fn insert(dict: &Bound<'_, PyDict>, key: Bound<'_, PyAny>, value: Bound<'_, 
     // written as CPython would: the key knows its hash, no other key has that hash, and the entry takes both references.
     unsafe {
         let table = (*head).ma_keys.cast::<Table>();
-        let has_room = KNOWS_TABLE && (*table).kind == UNICODE_KEYS && (*table).usable > 0 && (*table).log2_slots < 8;
+        let has_room = knows_table() && (*table).kind == UNICODE_KEYS && (*table).usable > 0 && (*table).log2_slots < 8;
         if has_room && key.is_exact_instance_of::<PyString>() {
             let hash_of = |key: *mut ffi::PyObject| (*key.cast::<ffi::PyASCIIObject>()).hash;
             let hash =
@@ -171,8 +179,8 @@ fn new_larger_dict<'py, const N: usize>(
     keys: &[Constant],
     fields: &mut Fields<'py, N>,
 ) -> Result<Bound<'py, PyAny>, Aborted> {
-    if KNOWS_TABLE && (6..=MOST_KEYS).contains(&fields.len()) {
-        return with_table(py, (fields.len() * 3).div_ceil(2).next_power_of_two().ilog2() as u8, keys, fields);
+    if knows_table() && (6..=MOST_KEYS).contains(&fields.len()) {
+        return with_table(py, log2_slots_for(fields.len()), keys, fields);
     }
     // SAFETY: the result is a new reference or null, and the keys and values are live.
     unsafe {
@@ -184,6 +192,11 @@ fn new_larger_dict<'py, const N: usize>(
         }
         Ok(dict)
     }
+}
+
+/// The size of the smallest table that holds `len` keys.
+fn log2_slots_for(len: usize) -> u8 {
+    (len * 3).div_ceil(2).next_power_of_two().ilog2().max(3) as u8
 }
 
 /// Writes the table that CPython would arrive at, without its look-ups and resizing.
@@ -239,4 +252,49 @@ fn with_table<'py, const N: usize>(
         }
         Ok(dict)
     }
+}
+
+/// Turns on the use of the table if dicts that CPython builds are just as ours would be, and says whether it did.
+pub fn check_table(py: Python<'_>) -> bool {
+    let is_switched_off = std::env::var_os("TOOLWIRE_NO_DICT_FAST_PATH").is_some_and(|value| !value.is_empty());
+    // The fewest and the most keys of the smallest and largest tables, and one size between.
+    let is_known = MAY_KNOW_TABLE
+        && !is_switched_off
+        && [1, 5, 6, 21, 43, MOST_KEYS].into_iter().all(|len| is_as_expected(py, len).unwrap_or(false));
+    IS_TABLE_CHECKED.store(is_known, Ordering::Relaxed);
+    is_known
+}
+
+fn is_as_expected(py: Python<'_>, len: usize) -> PyResult<bool> {
+    let keys: Vec<_> = (0..len).map(|n| Constant::new(PyString::new(py, &format!("key {n}")).into_any())).collect();
+    let (theirs, empty) = (PyDict::new(py), PyDict::new(py));
+    // SAFETY: `ma_keys` is a field of the public header, and these dicts are live.
+    let table =
+        |dict: &Bound<'_, PyAny>| unsafe { (*dict.as_ptr().cast::<ffi::PyDictObject>()).ma_keys.cast::<Table>() };
+    // A table is replaced without being freed, which is right only for the one that empty dicts share.
+    let shares_empty_table = table(&theirs) == table(&empty);
+    keys.iter().try_for_each(|key| theirs.set_item(&key.object, &key.object))?;
+    let (log2_slots, slot_count) = (log2_slots_for(len), 1 << log2_slots_for(len));
+    // SAFETY: the table of a dict with a key is larger than this head in any layout, and any bits are a valid head.
+    let head = unsafe { table(&theirs).read() };
+    let sizes = (head.log2_slots, head.log2_slot_bytes, head.usable as usize, head.entries as usize);
+    if !shares_empty_table
+        || (head.refcount, head.kind, head.version) != (1, UNICODE_KEYS, 0)
+        || sizes != (log2_slots, log2_slots, slot_count * 2 / 3 - len, len)
+    {
+        return Ok(false);
+    }
+    let mut fields: Fields<'_, 8> =
+        (0..).map(ConstantId).zip(keys.iter().map(|key| key.object.bind(py).clone())).collect();
+    let ours = with_table(py, log2_slots, &keys, &mut fields).map_err(|Aborted| PyErr::fetch(py))?;
+    // SAFETY: each table has the slots and the entries that its head declares.
+    let content = |dict| unsafe {
+        std::slice::from_raw_parts(table(dict).add(1).cast::<u8>(), slot_count + len * size_of::<Entry>())
+    };
+    if content(&ours) != content(&theirs) {
+        // CPython may not be able to free it.
+        std::mem::forget(ours);
+        return Ok(false);
+    }
+    theirs.eq(ours)
 }

@@ -54,13 +54,17 @@ unsafe extern "C" fn enter<F: FastCall>(
         match catch_unwind(AssertUnwindSafe(|| F::call(&first, &second))) {
             Ok(Some(result)) => return result.map_or(std::ptr::null_mut(), Bound::into_ptr),
             Ok(None) => {}
-            Err(_) => {
-                Python::attach(|py| PySystemError::new_err("internal error in toolwire").restore(py));
-                return std::ptr::null_mut();
-            }
+            Err(_) => return raise_internal_error(),
         }
     }
     let general = F::general().get(py).map_or(std::ptr::null_mut(), Py::as_ptr);
     // SAFETY: `add_fast` stored the general form before this function existed; the arguments go on as they came.
     unsafe { ffi::PyObject_Vectorcall(general, args, count as usize, names) }
+}
+
+#[cold]
+#[inline(never)]
+fn raise_internal_error() -> *mut ffi::PyObject {
+    Python::attach(|py| PySystemError::new_err("internal error in toolwire").restore(py));
+    std::ptr::null_mut()
 }

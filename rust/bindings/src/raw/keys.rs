@@ -7,7 +7,7 @@ use toolwire_core::run::Aborted;
 use super::new_string;
 
 /// A string that may be shared with earlier keys.
-#[inline(always)]
+#[inline]
 pub fn new_key<'py>(py: Python<'py>, name: Str<'_>) -> Result<Bound<'py, PyAny>, Aborted> {
     #[cfg(not(Py_GIL_DISABLED))]
     if name.is_ascii() && name.as_str().len() <= cache::LONGEST {
@@ -35,7 +35,7 @@ mod cache {
     static KEYS: Slots = Slots([const { Cell::new(None) }; SLOTS]);
 
     /// From the length and the bytes at both ends, which is where keys differ.
-    #[inline(always)]
+    #[inline]
     fn slot_of(name: &[u8]) -> usize {
         let word = match (name.first_chunk(), name.last_chunk()) {
             (Some(&first), Some(&last)) => u64::from_le_bytes(first) ^ u64::from_le_bytes(last).rotate_left(29),
@@ -44,7 +44,7 @@ mod cache {
         ((word ^ name.len() as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - SLOTS.ilog2())) as usize
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn get<'py>(py: Python<'py>, name: Str<'_>) -> Result<Bound<'py, PyAny>, Aborted> {
         let slot = &KEYS.0[slot_of(name.as_str().as_bytes())];
         let known = slot.take().map(|key| key.into_bound(py));

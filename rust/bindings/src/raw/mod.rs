@@ -11,7 +11,7 @@ mod prefetch;
 mod slots;
 mod strings;
 
-pub use dict::{Constant, insert, new_dict, new_open_dict, next_member};
+pub use dict::{Constant, check_table, insert, new_dict, new_open_dict, next_member};
 pub use entry::{FastCall, add_fast};
 pub use keys::new_key;
 pub use objects::{
@@ -27,7 +27,7 @@ use toolwire_core::run::Aborted;
 /// # Safety
 ///
 /// `pointer` is a new reference, or null with an exception set.
-#[inline(always)]
+#[inline]
 unsafe fn owned(py: Python<'_>, pointer: *mut pyo3::ffi::PyObject) -> Result<Bound<'_, PyAny>, Aborted> {
     // SAFETY: the caller's promise.
     unsafe { Bound::from_owned_ptr_or_opt(py, pointer) }.ok_or(Aborted)

@@ -9,7 +9,7 @@ use toolwire_core::run::Aborted;
 
 use super::owned;
 
-#[inline(always)]
+#[inline]
 pub fn kind(object: &Bound<'_, PyAny>) -> Kind {
     // SAFETY: a live object has a live type.
     let has = |flag| unsafe { ffi::PyType_HasFeature(object.get_type_ptr(), flag) != 0 };
@@ -30,13 +30,13 @@ pub fn kind(object: &Bound<'_, PyAny>) -> Kind {
     }
 }
 
-#[inline(always)]
+#[inline]
 pub fn float_value(object: &Bound<'_, PyAny>) -> Option<f64> {
     object.cast::<PyFloat>().ok().map(PyFloatMethods::value)
 }
 
 /// `None` past 64 bits.
-#[inline(always)]
+#[inline]
 pub fn integer_value(integer: &Bound<'_, PyInt>) -> Option<i64> {
     let mut overflow = 0;
     // SAFETY: for an `int` this reads the digits and cannot fail.
@@ -44,20 +44,20 @@ pub fn integer_value(integer: &Bound<'_, PyInt>) -> Option<i64> {
     (overflow == 0).then_some(value)
 }
 
-#[inline(always)]
+#[inline]
 pub fn new_integer(py: Python<'_>, value: i64) -> Result<Bound<'_, PyAny>, Aborted> {
     // SAFETY: the result is a new reference or null.
     unsafe { owned(py, ffi::PyLong_FromLongLong(value)) }
 }
 
-#[inline(always)]
+#[inline]
 pub fn new_float(py: Python<'_>, value: f64) -> Result<Bound<'_, PyAny>, Aborted> {
     // SAFETY: the result is a new reference or null.
     unsafe { owned(py, ffi::PyFloat_FromDouble(value)) }
 }
 
 /// Takes the items out of `items`.
-#[inline(always)]
+#[inline]
 pub fn new_list<'py, const N: usize>(
     py: Python<'py>,
     items: &mut SmallVec<[Bound<'py, PyAny>; N]>,
@@ -74,7 +74,7 @@ pub fn new_list<'py, const N: usize>(
 }
 
 /// The item of a list or a tuple. The length is read each time, as a hook may have changed it.
-#[inline(always)]
+#[inline]
 pub fn sequence_item<'py>(sequence: &Bound<'py, PyAny>, index: usize) -> Option<Bound<'py, PyAny>> {
     let Ok(list) = sequence.cast::<PyList>() else {
         return sequence.cast::<PyTuple>().ok()?.as_slice().get(index).cloned();

@@ -6,7 +6,7 @@ pub struct Prefetch<const N: usize>(pub [usize; N]);
 
 impl<const N: usize> Prefetch<N> {
     /// Asks for `lines[n]` cache lines from the `n`th address on.
-    #[inline(always)]
+    #[inline]
     #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables, reason = "stable Rust has no such hint here"))]
     pub fn start(&self, lines: [usize; N]) {
         #[cfg(target_arch = "x86_64")]

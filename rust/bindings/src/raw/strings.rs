@@ -13,7 +13,7 @@ use super::owned;
 /// # Safety
 ///
 /// `string` is such a string.
-#[inline(always)]
+#[inline]
 unsafe fn ascii_data(string: *mut ffi::PyObject) -> *mut u8 {
     // SAFETY: the caller's promise.
     unsafe { string.cast::<ffi::PyASCIIObject>().add(1).cast() }
@@ -63,7 +63,7 @@ pub fn new_string<'py>(py: Python<'py>, text: Str<'_>) -> Result<Bound<'py, PyAn
 /// # Safety
 ///
 /// `target` has room for `bytes`.
-#[inline(always)]
+#[inline]
 unsafe fn copy(bytes: &[u8], target: *mut u8) {
     let (source, len) = (bytes.as_ptr(), bytes.len());
     // SAFETY: each piece has `size <= len` bytes and starts at zero or at `len - size`.
@@ -112,7 +112,7 @@ fn new_wide_string<'py>(py: Python<'py>, text: &str) -> Result<Bound<'py, PyAny>
 const BLOCK: usize = 16;
 
 /// One bit for each byte that starts a character of several.
-#[inline(always)]
+#[inline]
 fn lead_bytes(block: &[u8; BLOCK]) -> u32 {
     block.as_chunks().0.iter().rev().fold(0, |mask, &word| {
         let word = u64::from_le_bytes(word);
@@ -122,7 +122,7 @@ fn lead_bytes(block: &[u8; BLOCK]) -> u32 {
 }
 
 /// The character of several bytes that `bytes` start with, and its length.
-#[inline(always)]
+#[inline]
 fn wide_character(bytes: &[u8]) -> (u32, usize) {
     let (lead, tail) = (u32::from(bytes[0]), |index: usize| u32::from(bytes[index] & 0x3F));
     match lead {

@@ -41,7 +41,7 @@ pub(crate) fn escape(bytes: &[u8], pos: usize) -> Result<(char, usize), Fault> {
     char::from_u32(0x10000 + ((unit - 0xD800) << 10) + (low - 0xDC00)).map(|c| (c, pos + 12)).ok_or_else(lone)
 }
 
-#[inline(always)]
+#[inline]
 fn code_unit(bytes: &[u8], pos: usize) -> Result<u32, Fault> {
     /// A byte that is no digit sets the high bits, which survive the shifts.
     const HEX: [u32; 256] = {
@@ -66,7 +66,7 @@ fn code_unit(bytes: &[u8], pos: usize) -> Result<u32, Fault> {
 }
 
 /// The UTF-8 of `character`, padded, and its length. Unlike `encode_utf8`, it is put together in a register.
-#[inline(always)]
+#[inline]
 pub(super) fn utf8(character: char) -> ([u8; 4], usize) {
     let code = u32::from(character);
     let tail = |shift: u32| 0x80 | (code >> shift & 0x3F);

@@ -46,14 +46,7 @@ impl Key {
         if self.spelled == 0 || len > INLINE {
             return text == self.name.as_bytes();
         }
-        let own = &self.spelling[..len];
-        match len {
-            16.. => ends_equal::<16>(own, text),
-            8.. => ends_equal::<8>(own, text),
-            4.. => ends_equal::<4>(own, text),
-            1.. => (own[0] == text[0]) & (own[len / 2] == text[len / 2]) & (own[len - 1] == text[len - 1]),
-            0 => true,
-        }
+        is_same(&self.spelling[..len], text)
     }
 
     /// The position after the colon, if `bytes` spell `name":` at `pos`.
@@ -73,14 +66,28 @@ impl Key {
     }
 }
 
-/// Compares the first and the last `N` bytes, which is all of them for lengths from `N` to twice `N`.
+/// `own == text`, without a call to `memcmp` for short keys.
 #[inline(always)]
+pub(crate) fn is_same(own: &[u8], text: &[u8]) -> bool {
+    match own.len() {
+        len if len != text.len() => false,
+        33.. => own == text,
+        16.. => ends_equal::<16>(own, text),
+        8.. => ends_equal::<8>(own, text),
+        4.. => ends_equal::<4>(own, text),
+        len @ 1.. => (own[0] == text[0]) & (own[len / 2] == text[len / 2]) & (own[len - 1] == text[len - 1]),
+        0 => true,
+    }
+}
+
+/// Compares the first and the last `N` bytes, which is all of them for lengths from `N` to twice `N`.
+#[inline]
 fn ends_equal<const N: usize>(left: &[u8], right: &[u8]) -> bool {
     (left.first_chunk::<N>() == right.first_chunk::<N>()) & (left.last_chunk::<N>() == right.last_chunk::<N>())
 }
 
 /// The sixteen bytes at `pos`, with zeros for those past the end.
-#[inline(always)]
+#[inline]
 fn window(bytes: &[u8], pos: usize) -> u128 {
     let rest = bytes.get(pos..).unwrap_or_default();
     if let Some(chunk) = rest.first_chunk() {

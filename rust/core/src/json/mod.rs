@@ -14,6 +14,7 @@ pub(crate) mod string;
 
 pub use input::{Input, Next};
 pub use key::Key;
+pub(crate) use key::is_same;
 pub(crate) use nesting::Nesting;
 pub use reader::Reader;
 pub use repair::Repair;
@@ -35,7 +36,7 @@ pub enum Kind {
 
 impl Kind {
     /// The kind of the value that starts with `byte`.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn starting_with(byte: u8) -> Self {
         match byte {
             b'"' => Self::String,
@@ -78,7 +79,7 @@ pub struct Str<'a> {
 }
 
 impl<'a> Str<'a> {
-    #[inline(always)]
+    #[inline]
     pub fn new(text: &'a str) -> Self {
         Self { text, ascii: text.is_ascii() }
     }
@@ -88,9 +89,12 @@ impl<'a> Str<'a> {
         Self { text, ascii: false }
     }
 
-    /// For text that is known to be ASCII.
-    #[inline(always)]
-    pub fn ascii(text: &'a str) -> Self {
+    /// # Safety
+    ///
+    /// `text` is ASCII. Hosts copy it into strings that can hold nothing else.
+    #[inline]
+    #[allow(unsafe_code)]
+    pub unsafe fn ascii(text: &'a str) -> Self {
         debug_assert!(text.is_ascii());
         Self { text, ascii: true }
     }
@@ -100,35 +104,40 @@ impl<'a> Str<'a> {
         if bytes.len() > limits::TEXT_BYTES {
             return Err(FaultKind::TooLong);
         }
+        if bytes.is_ascii() {
+            #[allow(unsafe_code)]
+            // SAFETY: ASCII is UTF-8.
+            return Ok(unsafe { Self::ascii(std::str::from_utf8_unchecked(bytes)) });
+        }
         match simdutf8::compat::from_utf8(bytes) {
-            Ok(text) => Ok(Self::new(text).without_byte_order_mark()),
+            Ok(text) => Ok(Self::unscanned(text).without_byte_order_mark()),
             Err(error) if error.error_len().is_none() => Err(FaultKind::Truncated),
             Err(_) => Err(FaultKind::NotUtf8),
         }
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn without_byte_order_mark(self) -> Self {
         if self.ascii { self } else { Self::unscanned(self.text.strip_prefix('\u{feff}').unwrap_or(self.text)) }
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn as_str(self) -> &'a str {
         self.text
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn is_ascii(self) -> bool {
         self.ascii
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn chars(self) -> usize {
         if self.ascii { self.text.len() } else { self.text.chars().count() }
     }
 
     /// A piece of this text. `range` must lie on character boundaries.
-    #[inline(always)]
+    #[inline]
     pub fn slice(self, range: std::ops::Range<usize>) -> Self {
         let text = &self.text[range];
         Self { text, ascii: self.ascii || text.is_ascii() }
@@ -191,13 +200,13 @@ impl From<FaultKind> for Fault {
     }
 }
 
-#[inline(always)]
+#[inline]
 pub(crate) fn is_space(byte: u8) -> bool {
     matches!(byte, b' ' | b'\n' | b'\r' | b'\t')
 }
 
 /// The first position from `pos` on that holds no JSON white space.
-#[inline(always)]
+#[inline]
 pub(crate) fn skip_space(bytes: &[u8], mut pos: usize) -> usize {
     while bytes.get(pos).is_some_and(|&byte| is_space(byte)) {
         pos += 1;

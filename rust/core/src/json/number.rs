@@ -10,7 +10,7 @@ const POWERS: [f64; 19] =
     [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18];
 
 /// Appends the digits at `pos` to `value`, which wraps around, and returns where they end.
-#[inline(always)]
+#[inline]
 fn digits(bytes: &[u8], mut pos: usize, value: &mut u64) -> usize {
     while let Some(digit @ 0..=9) = bytes.get(pos).map(|byte| byte.wrapping_sub(b'0')) {
         *value = value.wrapping_mul(10).wrapping_add(u64::from(digit));

@@ -14,25 +14,25 @@ pub struct Reader<'t> {
 
 impl<'t> Reader<'t> {
     /// A reader of the one value in `span`, and that value. Faults are located in the whole of `text`.
-    #[inline(always)]
+    #[inline]
     pub fn new(text: Str<'t>, span: Range<usize>) -> (Self, usize) {
         let text = Str { text: &text.text[..span.end], ascii: text.ascii };
         let root = skip_space(text.text.as_bytes(), span.start);
         (Self { text, pos: root, unescaped: Unescaped::default() }, root)
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn whole(text: Str<'t>) -> (Self, usize) {
         Self::new(text, 0..text.text.len())
     }
 
-    #[inline(always)]
+    #[inline]
     fn bytes(&self) -> &'t [u8] {
         self.text.text.as_bytes()
     }
 
     /// The next byte that is no white space, and its position. Zero stands for the end of the text.
-    #[inline(always)]
+    #[inline]
     fn token(&self, mut pos: usize) -> (u8, usize) {
         loop {
             let byte = self.bytes().get(pos).copied().unwrap_or(0);
@@ -43,7 +43,7 @@ impl<'t> Reader<'t> {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     fn word<const N: usize>(&mut self, at: usize, word: &[u8; N]) -> Result<(), Fault> {
         let rest = self.bytes().get(at..).unwrap_or_default();
         if rest.first_chunk() == Some(word) {
@@ -87,17 +87,17 @@ impl Input for Reader<'_> {
     type Members = bool;
     const IS_PARSED: bool = false;
 
-    #[inline(always)]
+    #[inline]
     fn kind(&self, &at: &usize) -> Kind {
         Kind::starting_with(self.bytes().get(at).copied().unwrap_or(0))
     }
 
-    #[inline(always)]
+    #[inline]
     fn null(&mut self, &at: &usize) -> Result<(), Fault> {
         self.word(at, b"null")
     }
 
-    #[inline(always)]
+    #[inline]
     fn boolean(&mut self, &at: &usize) -> Result<bool, Fault> {
         if self.bytes().get(at) == Some(&b't') {
             self.word(at, b"true").map(|()| true)
@@ -126,7 +126,7 @@ impl Input for Reader<'_> {
         Err(self.unexpected(FaultKind::ExpectedValue, at))
     }
 
-    #[inline(always)]
+    #[inline]
     fn items(&mut self, &at: &usize) -> Result<bool, Fault> {
         self.pos = at + 1;
         Ok(true)
@@ -145,7 +145,7 @@ impl Input for Reader<'_> {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     fn members(&mut self, at: &usize) -> Result<bool, Fault> {
         self.items(at)
     }
@@ -170,7 +170,7 @@ impl Input for Reader<'_> {
         })
     }
 
-    #[inline(always)]
+    #[inline]
     fn member_value(&mut self, _: &mut bool) -> Result<usize, Fault> {
         match self.token(self.pos) {
             (b':', pos) => Ok(self.token(pos + 1).1),
@@ -190,7 +190,7 @@ impl Input for Reader<'_> {
         self.pos = position;
     }
 
-    #[inline(always)]
+    #[inline]
     fn finish(&mut self) -> Result<(), Fault> {
         match skip_space(self.bytes(), self.pos) {
             end if end < self.bytes().len() => Err(Fault::new(FaultKind::TrailingText, end)),

@@ -6,7 +6,16 @@ use super::escape::escape;
 use super::{Fault, FaultKind, number, scan, skip_space};
 
 /// Where the value that starts at `pos` ends.
-pub(crate) fn value(text: &str, mut pos: usize) -> Result<usize, Fault> {
+#[inline]
+pub(crate) fn value(text: &str, pos: usize) -> Result<usize, Fault> {
+    match text.as_bytes().get(pos) {
+        Some(b'"') => string(text.as_bytes(), pos),
+        Some(b'{' | b'[') => container(text, pos),
+        _ => scalar(text, pos),
+    }
+}
+
+fn container(text: &str, mut pos: usize) -> Result<usize, Fault> {
     let bytes = text.as_bytes();
     let mut closers = SmallVec::<[u8; 16]>::new();
     loop {
@@ -45,6 +54,7 @@ pub(crate) fn value(text: &str, mut pos: usize) -> Result<usize, Fault> {
 }
 
 /// Passes over a key and its colon, to the start of the value.
+#[inline]
 fn key(bytes: &[u8], pos: usize) -> Result<usize, Fault> {
     if bytes.get(pos) != Some(&b'"') {
         return Err(Fault::unexpected(FaultKind::ExpectedKey, bytes, pos));
@@ -55,9 +65,14 @@ fn key(bytes: &[u8], pos: usize) -> Result<usize, Fault> {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn string(bytes: &[u8], quote: usize) -> Result<usize, Fault> {
-    let mut pos = quote + 1;
+    let special = scan::find_special(bytes, quote + 1);
+    if bytes.get(special) == Some(&b'"') { Ok(special + 1) } else { escaped_string(bytes, special) }
+}
+
+#[inline(never)]
+fn escaped_string(bytes: &[u8], mut pos: usize) -> Result<usize, Fault> {
     loop {
         pos = scan::find_special(bytes, pos);
         pos = match bytes.get(pos) {

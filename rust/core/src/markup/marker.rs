@@ -25,7 +25,7 @@ pub(super) struct Marker<'t> {
 }
 
 /// The marker that `text` starts with. More text never changes an answer other than [`Wait`].
-#[inline(always)]
+#[inline]
 pub(super) fn at<'t>(pattern: &str, text: &'t str) -> Look<Marker<'t>> {
     let (pattern, bytes) = (pattern.as_bytes(), text.as_bytes());
     // Most tries fail within two bytes.
@@ -43,13 +43,13 @@ pub(super) fn at<'t>(pattern: &str, text: &'t str) -> Look<Marker<'t>> {
 }
 
 /// Whether a byte of a pattern stands for itself.
-#[inline(always)]
+#[inline]
 fn is_plain(byte: u8) -> bool {
     !matches!(byte, b' ' | b'$' | 0xEF)
 }
 
 /// How many plain bytes of `pattern` start `bytes`. It compares eight at a time.
-#[inline(always)]
+#[inline]
 fn same_start(pattern: &[u8], bytes: &[u8]) -> usize {
     const ONES: u64 = u64::from_le_bytes([1; 8]);
     let (end, mut len) = (pattern.len().min(bytes.len()), 0);

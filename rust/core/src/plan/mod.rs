@@ -22,7 +22,7 @@ pub(crate) use rules::{KeyRules, KeyTest, Overflow, Patterned, Rule, Ruled, Test
 use crate::json::Key;
 use crate::schema::{Format, Pattern};
 use crate::shape::{Assembly, Codec, Kinds, Presence};
-pub use crate::shape::{Hook, Parsed};
+pub use crate::shape::{DECIMAL_PATTERN, Hook, Parsed};
 
 /// A position in [`Plan::constants`], for which the host builds one object ahead of time.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -193,6 +193,8 @@ pub(crate) struct Text {
     pub min: usize,
     pub max: usize,
     pub pattern: Option<Arc<Pattern>>,
+    /// True if the pattern is [`DECIMAL_PATTERN`], which most numbers match at a glance.
+    pub takes_any_decimal: bool,
     pub format: Option<&'static Format>,
     pub codec: Option<Codec>,
     /// The class of the time zones that the codec builds.
@@ -208,7 +210,7 @@ pub(crate) struct Array {
 }
 
 impl Array {
-    #[inline(always)]
+    #[inline]
     pub(crate) fn item(&self, index: usize) -> &Node {
         self.prefix.get(index).unwrap_or(&self.rest)
     }
@@ -267,14 +269,14 @@ pub(crate) static ANY_OBJECT: Object = Object {
 };
 
 /// One of 64 bits, from the length of a key and its last byte.
-#[inline(always)]
+#[inline]
 fn mark(key: &str) -> u64 {
     1 << ((key.len() * 7 + usize::from(key.bytes().next_back().unwrap_or(0))) % 64)
 }
 
 impl Object {
     /// Keys mostly come in the declared order, so the search starts at `hint`.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn find(&self, key: &str, hint: usize) -> Option<usize> {
         if self.key_marks & mark(key) == 0 {
             return None;
@@ -295,7 +297,7 @@ impl Object {
     }
 
     /// Whether a key that is no field is refused.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn refuses(&self, key: &str) -> bool {
         matches!(self.rest, Node::Never)
             || (!self.forbidden.is_empty() && self.forbidden.binary_search_by(|own| own.as_str().cmp(key)).is_ok())

@@ -138,9 +138,8 @@ impl Stream {
 
     /// Takes what is left at the end of the stream.
     pub fn finish(&mut self, is_tool: IsTool<'_>) -> Read<()> {
-        match self.events.unterminated().as_deref().map(checked) {
-            Some(Ok(_)) => self.bytes(b"\n\n", is_tool)?,
-            Some(Err(_)) | None => {}
+        if self.events.unterminated().is_some_and(|event| checked(&event).is_ok()) {
+            self.bytes(b"\n\n", is_tool)?;
         }
         self.progress.conclude();
         Ok(())

@@ -145,7 +145,7 @@ pub fn accepts_text(plan: &Plan, text: Str<'_>) -> bool {
 }
 
 impl<'p, I: Input> Run<'p, I> {
-    #[inline(always)]
+    #[inline]
     pub fn new(plan: &'p Plan, input: I, lax: bool) -> Self {
         let mode = Mode { lax, allows_repeats: plan.allows_repeats, ..Mode::default() };
         Self {
@@ -170,7 +170,7 @@ impl<'p, I: Input> Run<'p, I> {
     }
 
     /// For a yes or no, without the cost of messages.
-    #[inline(always)]
+    #[inline]
     pub fn muted(mut self) -> Self {
         self.mode.muted = true;
         self
@@ -241,6 +241,7 @@ impl<'p, I: Input> Run<'p, I> {
                 Ok(out.boolean(read!(self, self.input.boolean(at))))
             }
             Node::Choice(choices) => self.choice(choices, at, out),
+            Node::Text(text) if self.input.kind(at) == Kind::String => self.text(text, at, out),
             Node::Object(object) if self.input.kind(at) == Kind::Object => self.object(object, at, out),
             Node::Array(array) if self.input.kind(at) == Kind::Array => self.array(array, at, out),
             _ => self.outlined(node, at, out),
@@ -248,7 +249,7 @@ impl<'p, I: Input> Run<'p, I> {
     }
 
     /// The node behind whatever only points to another, given the kind of the value.
-    #[inline(always)]
+    #[inline]
     fn reader<O: Output>(&self, mut node: &'p Node, kind: Kind) -> &'p Node {
         loop {
             node = match node {
@@ -319,7 +320,7 @@ impl<'p, I: Input> Run<'p, I> {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     fn indirect<O: Output>(&mut self, node: &'p Node, at: &I::Value, out: &mut O) -> Step<O::Value> {
         match node {
             Node::Ref(slot) => self.try_shared(*slot, at).map(|()| out.null()),
@@ -332,7 +333,7 @@ impl<'p, I: Input> Run<'p, I> {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     fn enter(&mut self) -> Step<()> {
         if self.depth >= SHALLOW {
             self.check_limits(true)?;

@@ -31,7 +31,7 @@ struct MoreSeen {
 
 impl Seen {
     /// Whether the field is new.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn field(&mut self, index: usize) -> bool {
         if index >= 64 {
             return self.far_field(index);
@@ -46,7 +46,7 @@ impl Seen {
         self.more.get_or_insert_default().fields.insert(index)
     }
 
-    #[inline(always)]
+    #[inline]
     fn absent(&mut self, index: usize) {
         self.absent_fields |= 1u64.unbounded_shl(index as u32);
         self.absent += 1;

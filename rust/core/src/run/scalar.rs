@@ -10,13 +10,13 @@ use crate::issue::Issue;
 use crate::json::number::exact_integer;
 use crate::json::{Input, Kind, Number, Str};
 use crate::plan::{Bounds, Choices, ConstantId, Exact, Text};
-use crate::shape::Codec;
+use crate::shape::{Codec, is_plain_decimal};
 
 /// Up to here, every integer is a float too.
 const EXACT_IN_A_FLOAT: u64 = 1 << 53;
 
 /// The bound that the length of `text` breaks. Most strings are settled by their length in bytes.
-#[inline(always)]
+#[inline]
 fn broken_length(text: Str<'_>, min: usize, max: usize) -> Option<(&'static str, usize)> {
     let bytes = text.as_str().len();
     if bytes <= max && min <= if text.is_ascii() { bytes } else { bytes.div_ceil(4) } {
@@ -54,6 +54,7 @@ impl<I: Input> Run<'_, I> {
         let issue = if let Some((keyword, bound)) = broken_length(text, rules.min, rules.max) {
             issues::length(keyword, bound)
         } else if let Some(pattern) = &rules.pattern
+            && !(rules.takes_any_decimal && is_plain_decimal(text.as_str()))
             && let verdict @ (Ok(false) | Err(_)) = pattern.is_match(text.as_str(), &mut self.pattern_steps)
         {
             match (verdict, rules.codec) {

@@ -33,7 +33,7 @@ pub(super) struct Memory {
 
 impl<'p, I: Input> Run<'p, I> {
     /// What is learnt in `action` is kept until the outermost such call returns.
-    #[inline(always)]
+    #[inline]
     pub(super) fn remembering<T>(&mut self, action: impl FnOnce(&mut Self) -> T) -> T {
         self.trials.open += 1;
         let result = action(self);

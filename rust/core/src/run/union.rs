@@ -69,7 +69,7 @@ impl<'p, I: Input> Run<'p, I> {
     }
 
     /// Builds each member in turn until one fits, where that runs none of the host's code and wastes little.
-    #[inline(always)]
+    #[inline]
     fn try_members<O: Output>(&mut self, union: &'p Union, at: &I::Value, out: &mut O) -> Step<Tried<'p, O::Value>> {
         if self.mode.trusting || self.runs_user_code::<O>() {
             return Ok(Tried::Undecided);

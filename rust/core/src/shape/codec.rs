@@ -2,6 +2,17 @@
 
 use speedate::{Date, DateTime, Duration, MicrosecondsPrecisionOverflowBehavior, Time, TimeConfig};
 
+/// What a host's schema says of any decimal number.
+pub const DECIMAL_PATTERN: &str = r"^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,6})?$";
+
+/// Whether `text` is digits with at most one point after the first, and so matches [`DECIMAL_PATTERN`].
+pub(crate) fn is_plain_decimal(text: &str) -> bool {
+    let whole = text.bytes().take_while(u8::is_ascii_digit).count();
+    whole > 0
+        && matches!(&text.as_bytes()[whole..], [] | [b'.', ..])
+        && text.bytes().skip(whole + 1).all(|byte| byte.is_ascii_digit())
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Codec {
     DateTime,

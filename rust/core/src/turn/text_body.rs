@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::{At, Body, Cursor, Read, Unreadable};
 use crate::issue::{Issue, TRUNCATED};
 use crate::json::escape::escape;
-use crate::json::{Fault, FaultKind, Input, Kind, Next, Reader, Str, skip};
+use crate::json::{Fault, FaultKind, Input, Kind, Next, Reader, Str, is_same, skip};
 
 pub struct TextBody<'t> {
     text: Str<'t>,
@@ -75,7 +75,7 @@ impl<'t> TextBody<'t> {
     fn wanted(&mut self, mut is_first: bool, keys: &[&str]) -> Result<Option<(usize, usize)>, Fault> {
         while let Next::Key(key) = self.reader.next_member(&0, &mut is_first, None)? {
             let found = match self.reader.string(&key) {
-                Ok(key) => keys.iter().position(|&wanted| wanted == key.as_str()),
+                Ok(key) => keys.iter().position(|wanted| is_same(wanted.as_bytes(), key.as_str().as_bytes())),
                 Err(_) => {
                     self.reader.resume(skip::value(self.text.as_str(), key)?);
                     None

@@ -172,9 +172,10 @@ impl<'a, 's> Compiler<'a, 's> {
         let checks_format = codec.is_none() && (self.document.options.formats || shape.binding.is_some());
         let format = shape.keyword("format").and_then(Value::as_str).filter(|_| checks_format).and_then(Format::named);
         let zones = shape.binding.as_ref().and_then(|binding| binding.class);
+        let takes_any_decimal = pattern.as_ref().is_some_and(|pattern| pattern.source == shape::DECIMAL_PATTERN);
         Ok(match (&pattern, format, codec) {
             (None, None, None) => Node::String { min, max },
-            _ => Node::Text(Box::new(Text { min, max, pattern, format, codec, zones })),
+            _ => Node::Text(Box::new(Text { min, max, pattern, takes_any_decimal, format, codec, zones })),
         })
     }
 

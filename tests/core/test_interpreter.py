@@ -1,0 +1,49 @@
+"""What the extension does with CPython's own structures: dict tables, and the garbage collector."""
+
+import gc
+import json
+import os
+import subprocess
+import sys
+import sysconfig
+import weakref
+
+import pytest
+
+from toolwire import lenient_parse
+
+# Dicts of every size of table are built, read, changed and freed, under the allocator's own checks.
+PROGRAM = """
+import json, pickle, toolwire
+for size in (0, 1, 5, 6, 10, 11, 42, 43, 85, 86, 300):
+    names = [f"key {n}" for n in range(size)]
+    data = {name: [n] if n % 2 else n for n, name in enumerate([*names, "other", "é"])}
+    for declared in (names, [*data]):
+        validator = toolwire.Validator({"properties": dict.fromkeys(declared, True)})
+        built = validator.validate_json(json.dumps(data))
+        assert list(built.items()) == list(data.items()) == list(pickle.loads(pickle.dumps(built)).items())
+        assert all(built[name] == data[name] for name in data) and validator.validate(built) is built
+        built.update(dict.fromkeys(range(20)))
+        assert [built.pop(name) for name in data] == [*data.values()] and len(built) == 20
+print(json.dumps(toolwire._native.WRITES_DICT_TABLES))
+"""
+
+
+@pytest.mark.parametrize("switch", ["", "1"])
+def test_dicts_with_and_without_the_fast_path(switch):
+    environment = os.environ | {"TOOLWIRE_NO_DICT_FAST_PATH": switch}
+    used = json.loads(subprocess.check_output([sys.executable, "-X", "dev", "-c", PROGRAM], env=environment))
+    is_usual_build = not (sysconfig.get_config_var("Py_GIL_DISABLED") or hasattr(sys, "gettotalrefcount"))
+    assert used == (not switch and is_usual_build and sys.version_info < (3, 15))
+
+
+def test_a_cycle_through_a_parse_result_is_collected():
+    class Witness:
+        pass
+
+    result, witness = lenient_parse("[]"), Witness()
+    result.data.extend([result, witness])
+    reference = weakref.ref(witness)
+    del result, witness
+    gc.collect()
+    assert reference() is None
