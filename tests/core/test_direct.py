@@ -5,6 +5,7 @@ import enum
 import gc
 import itertools
 import json
+import math
 import uuid
 import weakref
 from decimal import Decimal
@@ -229,3 +230,108 @@ def test_a_set_refuses_items_that_are_equal_once_decoded():
         with pytest.raises(ValidationError, match="repeated"):
             assert_dto(annotation, text)
     assert portrait(assert_dto(set[uuid.UUID], [ID])) == portrait({uuid.UUID(ID)})
+
+
+class Size(enum.StrEnum):
+    SMALL = "s"
+
+
+class Closing(BaseModel):
+    def __del__(self):
+        pass
+
+
+class Written(BaseModel, json_schema_mode_override="serialization"):
+    count: Annotated[int, pydantic.PlainSerializer(str, return_type=str)]
+
+
+class ClosingStruct(msgspec.Struct):
+    def __del__(self):
+        pass
+
+
+def described(annotation):
+    return Annotated[annotation, msgspec.Meta(description="Any.")]
+
+
+def model_of(annotation, default=..., **settings):
+    return create_model("Call", __config__=ConfigDict(**settings), own=(annotation, default))
+
+
+def struct_of(annotation, default=msgspec.NODEFAULT):
+    return msgspec.defstruct("Call", [("own", annotation, default)])
+
+
+def by_library(cls, text):
+    return cls.model_validate_json(text) if issubclass(cls, BaseModel) else msgspec.json.decode(text, type=cls)
+
+
+@pytest.mark.parametrize(
+    ("cls", "value"),
+    [
+        (model_of(Literal[Size.SMALL, "s"]), "s"),
+        (model_of(Closing), {}),
+        (model_of(Written), {"count": "1"}),
+        (struct_of(ClosingStruct), {}),
+        (struct_of(described(Get | Put) | None), {"type": "Get", "key": "a"}),
+        (struct_of(described(float | None) | str), 1),
+        (struct_of(float | Any), 1),
+    ],
+)
+def test_a_doubtful_class_is_left_to_its_library(cls, value):
+    text = json.dumps({"own": value})
+    with pytest.raises(Consulted):
+        without_library(cls)(text)
+    assert portrait(assert_dto(cls, text)) == portrait(by_library(cls, text))
+
+
+def test_a_bound_on_the_length_of_a_fixed_tuple_does_not_loosen_it():
+    model = model_of(Annotated[tuple[int, int], Field(min_length=1, max_length=3)])
+    assert assert_dto(model, {"own": [1, 2]}).own == (1, 2)
+    for items in ([1], [1, 2, 3]):
+        with pytest.raises(ValidationError):
+            assert_dto(model, {"own": items})
+
+
+@pytest.mark.parametrize(
+    ("cls", "data"),
+    [
+        (struct_of(described(described(Get) | msgspec.UnsetType)), {"own": {"type": "Get", "key": "a"}}),
+        (struct_of(described(described(float) | msgspec.UnsetType)), {"own": 1}),
+        (struct_of(float, math.inf), {}),
+        (struct_of(Annotated[dt.date, msgspec.Meta(examples=[dt.date(2030, 1, 31)])]), {"own": "2030-01-31"}),
+        (struct_of(Annotated[int, msgspec.Meta(extra_json_schema={"x-form": {"$ref": "slider"}})]), {"own": 1}),
+        (model_of(float, Field(math.inf, examples=[1, math.inf])), {}),
+        (model_of(float, Field(ge=Decimal("0.1"))), {"own": 0.1}),
+        (model_of(int, Field(le=10**400)), {"own": 1}),
+    ],
+)
+def test_annotations_and_unusual_bounds_do_not_get_in_the_way(cls, data):
+    text = json.dumps(data)
+    assert portrait(assert_dto(tool_for(cls, "openai"), text)) == portrait(by_library(cls, text))
+
+
+@pytest.mark.parametrize(
+    "cls",
+    [
+        *(
+            declare(tuple[item, item])
+            for declare in (model_of, struct_of)
+            for item in (dt.datetime, dt.timedelta, Decimal, tuple[float, float], set[int])
+        ),
+        model_of(tuple[pydantic.UUID4, pydantic.UUID4]),
+        model_of(tuple[Size, Size], use_enum_values=True),
+        model_of(dict[str, int], str_to_lower=True),
+        struct_of(tuple[Annotated[str, msgspec.Meta(pattern="a")], Annotated[str, msgspec.Meta(pattern="a")]]),
+        struct_of(tuple[Annotated[dt.time, msgspec.Meta(tz=True)], Annotated[dt.time, msgspec.Meta(tz=True)]]),
+    ],
+)
+def test_a_definition_is_the_same_whoever_builds(monkeypatch, cls):
+    def definitions(is_direct):
+        assert translate(cls)[0]["x-toolwire"]["direct"] is is_direct
+        return [dict(tool_for(cls, provider)) for provider in ("json-schema", "openai-strict", "gemini")]
+
+    direct = definitions(True)
+    monkeypatch.setattr(pydantic, "VERSION", "99.0")
+    monkeypatch.setattr(msgspec, "__version__", "99.0")
+    assert definitions(False) == direct

@@ -5,16 +5,38 @@ does not take goes to the library, so the run must not have had any effect by th
 """
 
 import datetime
+import inspect
 import re
 import time
 import uuid
-from collections.abc import Container, Iterable
+from collections.abc import Callable, Container, Iterable
 from typing import Any
+
+from toolwire._declarations.bindings import BINDING, Hooks, Schema, bind
 
 _ANNOTATIONS = {"title", "description", "examples", "example", "deprecated", "readOnly", "writeOnly", "$comment"}
 # Calling one of these for nothing is never noticed.
 _HARMLESS: tuple[Any, ...] = (list, dict, set, frozenset, tuple, str, int, float, bool, bytes)
 _HARMLESS += (uuid.uuid4, time.time, datetime.datetime.now, datetime.datetime.utcnow, datetime.date.today)
+
+
+class SharedHooks:
+    """Gives an object one position, so that equal types have equal schemas.
+
+    A dialect compares schemas to tell whether a tuple can be sent as a plain array.
+    """
+
+    def __init__(self, hooks: Hooks) -> None:
+        self._hooks = hooks
+        self._positions: dict[int, int] = {}
+
+    def add(self, hook: object) -> int:
+        if id(hook) not in self._positions:
+            self._positions[id(hook)] = self._hooks.add(hook)
+        return self._positions[id(hook)]
+
+    def call(self, schema: Schema, function: Callable[[Any], Any]) -> Schema:
+        return bind(schema, calls=[*schema.get(BINDING, {}).get("calls", ()), self.add(function)])
 
 
 def is_known(version: str, known: Container[tuple[int, int]]) -> bool:
@@ -28,9 +50,14 @@ def is_harmless(factory: Any) -> bool:
     return factory in _HARMLESS
 
 
+def is_plain_class(cls: type) -> bool:
+    """Whether an instance can be made without the class's consent, and dropped without being noticed."""
+    return not (inspect.isabstract(cls) or hasattr(cls, "__del__"))
+
+
 def only_annotate(keywords: Any) -> bool:
     """Whether what a user adds to a JSON Schema leaves its meaning alone."""
-    return isinstance(keywords, dict) and all(key in _ANNOTATIONS or key.startswith("x-") for key in keywords)
+    return isinstance(keywords, dict) and all(key in _ANNOTATIONS or str(key).startswith("x-") for key in keywords)
 
 
 def are_plain_choices(values: Iterable[object]) -> bool:

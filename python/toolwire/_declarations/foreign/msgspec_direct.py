@@ -12,7 +12,14 @@ import msgspec
 from msgspec import inspect as types
 
 from toolwire._declarations.bindings import Hooks, Schema, bind
-from toolwire._declarations.foreign.direct import are_plain_choices, is_harmless, is_known, only_annotate
+from toolwire._declarations.foreign.direct import (
+    SharedHooks,
+    are_plain_choices,
+    is_harmless,
+    is_known,
+    is_plain_class,
+    only_annotate,
+)
 from toolwire._native import Layout
 
 KNOWN_VERSIONS = {(0, 19), (0, 20), (0, 21), (0, 22), (0, 23)}
@@ -65,7 +72,7 @@ def _allows(info: Any) -> bool:
         case types.StructType():
             cls = get_origin(info.cls) or info.cls
             has_slots = all(inspect.ismemberdescriptor(getattr(cls, field.name)) for field in info.fields)
-            return has_slots and not (info.array_like or hasattr(cls, "__post_init__") or inspect.isabstract(cls))
+            return has_slots and is_plain_class(cls) and not (info.array_like or hasattr(cls, "__post_init__"))
         case types.Metadata():
             return only_annotate(info.extra_json_schema or {})
         case types.LiteralType():
@@ -77,22 +84,25 @@ def _allows(info: Any) -> bool:
         case types.FloatType():
             return info.multiple_of is None
         case types.UnionType():
-            # Beside a float, msgspec gives an integer to the other member, even if that refuses it.
             members = [type(_bare(member)) for member in info.types]
+            # `Annotated` can put a union in a union. Beside `Any`, no other member counts.
+            if types.UnionType in members or types.AnyType in members:
+                return False
+            # Beside a float, msgspec gives an integer to the other member, even if that refuses it.
             takes_integers = {types.IntType, types.EnumType, types.LiteralType}.intersection(members)
             return not (takes_integers and types.FloatType in members)
     return type(info) in (*_PLAIN, *_CODECS, *_TIMES, *_FINISHERS)
 
 
 def _bare(info: Any) -> Any:
-    return info.type if isinstance(info, types.Metadata) else info
+    return _bare(info.type) if isinstance(info, types.Metadata) else info
 
 
 class Binder:
     """Walks a type and its JSON Schema together. msgspec has a definition for each struct and enum."""
 
     def __init__(self, definitions: dict[str, Schema], hooks: Hooks) -> None:
-        self._definitions, self._hooks = definitions, hooks
+        self._definitions, self._hooks = definitions, SharedHooks(hooks)
         self._done: set[str] = set()
 
     def bind(self, schema: Schema, info: Any) -> None:
@@ -116,9 +126,7 @@ class Binder:
                 if not info.tz:
                     bind(schema, codec=codec)
                 if info.tz is not None:
-                    hooks.call(
-                        schema, functools.partial(msgspec.convert, type=Annotated[cls, msgspec.Meta(tz=info.tz)])
-                    )
+                    hooks.call(schema, _zoned(cls, info.tz))
         if type(info) in _CODECS:
             bind(schema, codec=_CODECS[type(info)])
         elif type(info) in _FINISHERS:
@@ -155,6 +163,12 @@ def _layout(struct: Any) -> Layout:
     return Layout(cls, [(field.name, field.encode_name) for field in fields], defaults, factories, tag=struct.tag_field)
 
 
+@functools.cache
+def _zoned(cls: Any, has_zone: bool) -> Callable[[Any], Any]:
+    return functools.partial(msgspec.convert, type=Annotated[cls, msgspec.Meta(tz=has_zone)])
+
+
+@functools.lru_cache
 def _matching(pattern: str) -> Callable[[str], str]:
     """msgspec reads a pattern as Python does, which differs a little from JSON Schema."""
     search = re.compile(pattern).search

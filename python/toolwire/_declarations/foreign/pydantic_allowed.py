@@ -1,6 +1,6 @@
 """The allow-list of core schemas whose values the core may build itself."""
 
-import inspect
+import enum
 import operator
 from itertools import combinations
 from typing import Any
@@ -8,7 +8,13 @@ from typing import Any
 import pydantic
 from pydantic_core import SchemaValidator
 
-from toolwire._declarations.foreign.direct import are_plain_choices, is_harmless, is_known, only_annotate
+from toolwire._declarations.foreign.direct import (
+    are_plain_choices,
+    is_harmless,
+    is_known,
+    is_plain_class,
+    only_annotate,
+)
 from toolwire._declarations.foreign.pydantic_keys import paths_of
 
 KNOWN_VERSIONS = {(2, 11), (2, 12), (2, 13), (2, 14)}
@@ -63,6 +69,10 @@ def _is_pydantic_own(function: Any) -> bool:
     return str(getattr(function, "__module__", "")).startswith("pydantic.")
 
 
+def _is_own_string(choice: object) -> bool:
+    return isinstance(choice, enum.Enum) and isinstance(choice, str) and choice == choice.value
+
+
 def _has_own_json_schema(node: Any) -> bool:
     """If the user has changed the JSON Schema, it may take what Pydantic would not."""
     metadata = node.get("metadata", {})
@@ -91,15 +101,19 @@ class _Check:
             return False
         match kind:
             case "literal":
-                # Of an enum's members, JSON can give only those that are strings too.
-                return are_plain_choices(str(each) if isinstance(each, str) else each for each in node["expected"])
+                # Of an enum's members, JSON can give only those that equal their values, and those are strings.
+                values = [each.value if _is_own_string(each) else each for each in node["expected"]]
+                return are_plain_choices(values) and len(set(values)) == len(values)
             case "enum":
                 return {type(member.value) for member in node["members"]} in ({str}, {int})
             case "list" | "set" | "frozenset":
                 return self.allows(node.get("items_schema", {"type": "any"}))
             case "tuple":
                 items = node["items_schema"]
-                return ("variadic_item_index" not in node or len(items) == 1) and all(map(self.allows, items))
+                # In the JSON Schema, a bound on the length would take the place of a fixed length.
+                is_fixed = "variadic_item_index" not in node
+                is_plain = node.keys().isdisjoint(("min_length", "max_length")) if is_fixed else len(items) == 1
+                return is_plain and all(map(self.allows, items))
             case "dict":
                 keys = node.get("keys_schema", {"type": "any"})
                 is_plain = keys["type"] in ("str", "any") and keys.keys() <= COMMON_OPTIONS
@@ -129,7 +143,10 @@ class _Check:
         settings = {name for name in config if not name.startswith("ser_json_")}
         if not settings <= _SETTINGS or not only_annotate(cls.model_config.get("json_schema_extra") or {}):
             return False
-        if node.get("custom_init") or cls.__new__ is not object.__new__ or inspect.isabstract(cls):
+        if node.get("custom_init") or cls.__new__ is not object.__new__ or not is_plain_class(cls):
+            return False
+        # The schema would say what the model writes, which need not be what it takes.
+        if cls.model_config.get("json_schema_mode_override") == "serialization":
             return False
         if inner["type"] != "model-fields" or not inner.keys() <= COMMON_OPTIONS | _OPTIONS["model-fields"]:
             return False

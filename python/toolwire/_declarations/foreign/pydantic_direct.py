@@ -4,13 +4,13 @@ import copy
 import datetime
 import enum
 import functools
-import math
 from collections.abc import Callable
 from typing import Any
 
 from pydantic_core import SchemaValidator
 
 from toolwire._declarations.bindings import BINDING, Hooks, Schema, bind
+from toolwire._declarations.foreign.direct import SharedHooks
 from toolwire._declarations.foreign.pydantic_allowed import COMMON_OPTIONS, SCALARS, STRING_SETTINGS
 from toolwire._declarations.foreign.pydantic_keys import paths_of
 from toolwire._native import Layout
@@ -26,8 +26,10 @@ class Binder:
     """Wraps the methods of a JSON Schema generator."""
 
     def __init__(self, hooks: Hooks) -> None:
-        self._hooks = hooks
+        self._hooks = SharedHooks(hooks)
         self._config: Any = {}
+        self._getters: dict[str, Callable[[Any], Any]] = {}
+        self._validators: list[tuple[Any, Callable[[Any], Any]]] = []
 
     def around(self, generate: Callable[[Any], Schema]) -> Callable[[Any], Schema]:
         def generate_bound(node: Any) -> Schema:
@@ -46,10 +48,14 @@ class Binder:
         if kind in _COLLECTIONS:
             return hooks.call(generated, _COLLECTIONS[kind])
         if kind == "function-after":
-            return hooks.call(generated, node["function"]["function"])
+            getter = node["function"]["function"]
+            return hooks.call(generated, self._getters.setdefault(repr(getter), getter))
         if kind == "model":
             return bind(generated, **{"class": hooks.add(_layout(node))})
         if kind == "dict" and not STRING_SETTINGS.isdisjoint(self._config):
+            # One validator takes all the keys, because two of them may become equal.
+            if generated.get("propertyNames", {}).pop(BINDING, None) and not generated["propertyNames"]:
+                del generated["propertyNames"]
             keys = node | {"values_schema": {"type": "any"}}
             return hooks.call(generated, self._validator(keys))
         members = node["members"] if kind == "enum" else node.get("expected", ())
@@ -75,14 +81,18 @@ class Binder:
 
     def _validator(self, node: Any) -> Callable[[Any], Any]:
         """Pydantic's own validator for one value. It runs none of the user's code."""
-        return SchemaValidator(
-            {key: value for key, value in node.items() if key != "ref"}, self._config
-        ).validate_python
+        schema: Any = {key: value for key, value in node.items() if key not in ("ref", "metadata", "serialization")}
+        for source, validate in self._validators:
+            if source == (self._config, schema):
+                return validate
+        validate = SchemaValidator(schema, self._config).validate_python
+        self._validators.append(((self._config, schema), validate))
+        return validate
 
 
 def _is_ordinary(bound: object) -> bool:
     """Whether a JSON Schema and Pydantic are certain to read a bound alike."""
-    return isinstance(bound, int | float) and math.fabs(bound) < 2**53
+    return isinstance(bound, int | float) and -(2**53) < bound < 2**53
 
 
 @functools.cache

@@ -1,11 +1,14 @@
 """What is taken from either library."""
 
+import decimal
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from toolwire._declarations.bindings import BINDING, Schema
 from toolwire._declarations.definitions import Definitions
+from toolwire._declarations.field import UNSTATED
 from toolwire._declarations.foreign.leaks import close_leaks, expect_guards
+from toolwire._declarations.scalars import as_json
 from toolwire._errors import SchemaError
 from toolwire._native import Issue
 
@@ -58,8 +61,16 @@ class Foreign(NamedTuple):
                 result[keyword] = {name: each(member) for name, member in value.items()}
             elif keyword == "contentSchema":
                 result[keyword] = self._standalone(value, open_names)
-            elif keyword in ("default", "examples", "enum", "const", BINDING):
+            elif keyword == "default":
+                # A default that JSON cannot hold, such as infinity, still applies.
+                if (shown := as_json(value)) is not UNSTATED:
+                    result[keyword] = shown
+            elif keyword == "examples" and isinstance(value, list):
+                result[keyword] = [shown for shown in map(as_json, value) if shown is not UNSTATED]
+            elif keyword in ("examples", "example", "enum", "const", BINDING) or str(keyword).startswith("x-"):
                 result[keyword] = value
+            elif isinstance(value, decimal.Decimal):
+                result[keyword] = int(value) if value == value.to_integral_value() else float(value)
             elif keyword not in ("$ref", "discriminator"):
                 result[keyword] = each(value)
         return result
