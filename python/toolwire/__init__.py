@@ -4,30 +4,43 @@ from typing import TYPE_CHECKING
 
 from toolwire._contracts import assert_dto, lenient_parse
 from toolwire._errors import SchemaError, ToolError, ToolSpecRefusalError, ValidationError
-from toolwire._native import Call, ParseResult, Turn
+from toolwire._native import Call, Issue, ParseResult, PartialCall, Stream, TextStream, Turn, TurnStream
 from toolwire._native import __version__ as __version__
-from toolwire._spec import ToolSpec, output_for, tool_for, tool_from_schema
+from toolwire._spec import Fallback, Note, Provider, ToolSpec, output_for, tool_for, tool_from_schema
 from toolwire._tags import CreateDTO, HasDefault, PrimaryKey, Sensitive, Serial, ToolMeta, UpdateDTO
-from toolwire._tools import ToolSpecs, tools_for
+from toolwire._tools import TextFormat, ToolSpecs, tools_for
 from toolwire._validator import Validator, schema_of
 
 __all__ = [
     "Call",
     "CreateDTO",
+    "Fallback",
     "HasDefault",
+    "Issue",
     "Media",
+    "Module",
+    "Note",
     "ParseResult",
+    "PartialCall",
     "PrimaryKey",
+    "Provider",
     "Router",
     "SchemaError",
     "Sensitive",
     "Serial",
+    "Stream",
+    "TextFormat",
+    "TextStream",
+    "Tool",
+    "ToolCall",
     "ToolError",
     "ToolMeta",
     "ToolSpec",
     "ToolSpecRefusalError",
     "ToolSpecs",
+    "Toolbox",
     "Turn",
+    "TurnStream",
     "UpdateDTO",
     "ValidationError",
     "Validator",
@@ -47,11 +60,24 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from toolwire.toolbox import Media, Router, app_module, create_llm_tools, omit, operation, pick, rpc_module
+    from toolwire.toolbox import (
+        Media,
+        Module,
+        Router,
+        Tool,
+        Toolbox,
+        ToolCall,
+        app_module,
+        create_llm_tools,
+        omit,
+        operation,
+        pick,
+        rpc_module,
+    )
 else:
 
     def __getattr__(name):
-        # The toolbox brings in asyncio, which the three calls have no use for.
+        # The toolbox imports asyncio, which is slow, so it loads on first use.
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         from toolwire import toolbox

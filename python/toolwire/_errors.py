@@ -13,7 +13,7 @@ class ValidationError(ValueError):
     __module__ = "toolwire"
 
     if TYPE_CHECKING:
-        # At run time a failing call should not pay for a Python frame.
+        # Declared for type checkers only: a real `__init__` would slow down every failing call.
         def __init__(self, issues: list["Issue"]) -> None: ...
 
     @property
@@ -32,7 +32,14 @@ class SchemaError(ValueError):
 
 
 class ToolSpecRefusalError(SchemaError):
-    """A provider's dialect cannot carry the part of a declaration at `path`."""
+    """A provider's dialect cannot carry a part of a declaration.
+
+    Attributes:
+        provider: Whose dialect it is.
+        path: The declared names that lead to the part.
+        reason: What the dialect lacks.
+        suggestion: What to change.
+    """
 
     __module__ = "toolwire"
 
@@ -51,7 +58,9 @@ class ToolSpecRefusalError(SchemaError):
 class ToolError(Exception):
     """A failure whose message is written for the model. The text of any other exception is withheld from it.
 
-    `status` is the HTTP status, when a response was the cause.
+    Args:
+        message: What the model reads.
+        status: The HTTP status, when a response was the cause.
     """
 
     __module__ = "toolwire"

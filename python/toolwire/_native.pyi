@@ -15,36 +15,52 @@ MOST_ITEMS: int
 
 @final
 class Issue:
+    """One thing that is wrong with a value."""
+
     def __new__(cls, path: Sequence[str | int], code: str, message: str) -> Self: ...
     @property
-    def path(self) -> tuple[str | int, ...]: ...
+    def path(self) -> tuple[str | int, ...]:
+        """Keys and indices, as the model sent them."""
     @property
-    def code(self) -> str: ...
+    def code(self) -> str:
+        """The kind of fault, such as "missing" or "too_large"."""
     @property
-    def message(self) -> str: ...
+    def message(self) -> str:
+        """What was expected. It never quotes the value."""
 
 @final
 class ParseResult(Generic[_T_co]):
+    """What `lenient_parse` made of a text."""
+
     @property
-    def success(self) -> bool: ...
+    def success(self) -> bool:
+        """Whether a value was read and accepted. It is also the result's truth value."""
     @property
-    def data(self) -> _T_co: ...
+    def data(self) -> _T_co:
+        """The value, or what `coerce` made of it; None without success."""
     @property
-    def errors(self) -> list[str]: ...
+    def errors(self) -> list[str]:
+        """What is wrong, written for the model to retry from."""
     @property
-    def repairs(self) -> list[str]: ...
+    def repairs(self) -> list[str]:
+        """Each kind of damage that `repair=True` mended."""
 
 @final
 class Stream(Generic[_T_co]):
+    """Validates JSON text as it arrives. `validator.stream()` makes one."""
+
     def __new__(cls, engine: Engine[_T_co]) -> Self: ...
-    def feed(self, chunk: _Text) -> None: ...
+    def feed(self, chunk: _Text) -> None:
+        """Takes text or bytes, cut anywhere. Raises `ValidationError` once no continuation can be valid."""
     @property
-    def partial(self) -> Any: ...
-    def finish(self) -> _T_co: ...
+    def partial(self) -> Any:
+        """The wire data so far, updated in place. Open strings show; unfinished numbers and keys do not."""
+    def finish(self) -> _T_co:
+        """What `assert_dto` gives for everything that was fed."""
 
 @final
 class Call:
-    """One tool call of a turn. It has `arguments` if it may run, and else `error`."""
+    """One tool call. It has `arguments` if it may run, and else `error`."""
 
     @property
     def id(self) -> str | None:
@@ -83,7 +99,7 @@ class Turn:
         """Its tool calls, in order."""
     @property
     def stop(self) -> Literal["end", "length", "blocked", "malformed"] | None:
-        """Why it ended; None where the response does not say."""
+        """Why it ended: "end", "length", "blocked" or "malformed"; None where the response does not say."""
     @property
     def repairs(self) -> list[str]:
         """The slips that `repair=True` mended in a model's own text."""
@@ -93,9 +109,11 @@ class PartialCall:
     """A call while it arrives. It is updated in place."""
 
     @property
-    def id(self) -> str | None: ...
+    def id(self) -> str | None:
+        """The provider's id; None until it has come."""
     @property
-    def name(self) -> str: ...
+    def name(self) -> str:
+        """The tool's name, as it was declared."""
     @property
     def partial(self) -> Any:
         """The arguments so far, for display: neither decoded nor fully validated. None before they begin."""
@@ -131,7 +149,7 @@ class TextStream:
 
     def __new__(cls, table: Table, format: str, in_reasoning: bool, repair: bool) -> Self: ...
     def feed(self, piece: str | bytes) -> None:
-        """Takes more of the text, cut anywhere. Bytes that are not UTF-8 are a `ValueError`, and then no call may run."""
+        """Takes more of the text, cut anywhere. Invalid UTF-8 is a `ValueError`, and then no call may run."""
     @property
     def text(self) -> str:
         """The text so far, without what may be the start of a marker."""
@@ -191,10 +209,14 @@ class Engine(Generic[_T_co]):
         resources: dict[str, Any] | None,
         audience: tuple[str, bool, str, str | None, bool, dict[str, Any] | None] | None,
     ) -> Self: ...
-    def validate(self, data: object) -> _T_co: ...
-    def validate_json(self, text: _Text) -> _T_co: ...
-    def is_valid(self, data: object) -> bool: ...
-    def check_many(self, texts: Iterable[_Text], *, threads: int | None = None) -> list[bool]: ...
+    def validate(self, data: object) -> _T_co:
+        """The DTO for parsed data, or `ValidationError`. A `str` is a value here, not JSON text."""
+    def validate_json(self, text: _Text) -> _T_co:
+        """The DTO for JSON text, or `ValidationError`."""
+    def is_valid(self, data: object) -> bool:
+        """Whether `validate` would succeed."""
+    def check_many(self, texts: Iterable[_Text], *, threads: int | None = None) -> list[bool]:
+        """Whether each text is valid by the schema alone. Runs on `threads` threads, or all cores, without the GIL."""
     def _declared(self) -> object: ...
     def _sent(self) -> dict[str, Any]: ...
     def _parameters(self) -> dict[str, Any]: ...
@@ -221,7 +243,15 @@ class Spec(dict[str, Any]):
     def __new__(cls, validator: Engine[Any]) -> Self: ...
 
 @overload
-def assert_dto(contract: ToolSpec[_T], value: object, *, lax: bool = False) -> _T: ...
+def assert_dto(contract: ToolSpec[_T], value: object, *, lax: bool = False) -> _T:
+    """The DTO for a model's arguments, or `ValidationError`.
+
+    Args:
+        contract: The `ToolSpec` that the model was sent, a `Validator`, or a declaration.
+        value: JSON text if it is a `str` or bytes-like, where blank text is `{}`. Anything else is parsed data.
+        lax: Where a value would be rejected, read JSON held in a string, and null for an optional field as absent.
+    """
+
 @overload
 def assert_dto(contract: Validator[_T], value: object, *, lax: bool = False) -> _T: ...
 @overload
@@ -229,9 +259,16 @@ def assert_dto(contract: type[_T], value: object, *, lax: bool = False) -> _T: .
 @overload
 def assert_dto(contract: object, value: object, *, lax: bool = False) -> Any: ...
 @overload
-def lenient_parse(
-    text: _Text, coerce: ToolSpec[_T], *, extract: bool = False, repair: bool = False
-) -> ParseResult[_T]: ...
+def lenient_parse(text: _Text, coerce: ToolSpec[_T], *, extract: bool = False, repair: bool = False) -> ParseResult[_T]:
+    """Reads the JSON in a model's text. Bad text never raises.
+
+    Args:
+        text: Strict JSON, alone or in one Markdown fence.
+        coerce: A spec, a validator or a declared type; or any other callable, whose exception becomes `errors`.
+        extract: Find the value in prose.
+        repair: Read damage that has one reading, such as a trailing comma. It implies `lax`.
+    """
+
 @overload
 def lenient_parse(
     text: _Text, coerce: Validator[_T], *, extract: bool = False, repair: bool = False

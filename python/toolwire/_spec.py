@@ -10,7 +10,25 @@ from toolwire._source import source_of
 from toolwire._validator import Validator
 
 T = TypeVar("T", covariant=True)
+Provider = Literal[
+    "openai",
+    "openai-strict",
+    "openai-responses",
+    "openai-responses-strict",
+    "openai-realtime",
+    "anthropic",
+    "anthropic-strict",
+    "gemini",
+    "gemini-json-schema",
+    "gemini-interactions",
+    "bedrock",
+    "bedrock-strict",
+    "mcp",
+    "json-schema",
+]
+"""An API in one of its dialects. Parameters are `Provider | str`, so that a name from a setting needs no cast."""
 Fallback = Literal["refuse", "json-string"]
+"""What becomes of a part that a dialect cannot express: a refusal, or a string that holds JSON."""
 PROVIDERS = _native.PROVIDERS
 
 
@@ -34,7 +52,10 @@ else:
 
 
 class ToolSpec(_Document, Generic[T]):  # type: ignore[misc]
-    """A provider's tool definition, as a read-only dict, and the contract for the calls that answer it."""
+    """A provider's tool definition, as a read-only dict, and the contract for the calls that answer it.
+
+    `tool_for` and `output_for` make one. `copy.deepcopy` gives a plain dict that can be changed.
+    """
 
     __module__ = "toolwire"
     __slots__ = ("__weakref__",)
@@ -42,15 +63,18 @@ class ToolSpec(_Document, Generic[T]):  # type: ignore[misc]
     if TYPE_CHECKING:
 
         @property
-        def validator(self) -> Validator[T]: ...
+        def validator(self) -> Validator[T]:
+            """Validates calls in the form that this definition asks for."""
 
     @property
     def name(self) -> str:
+        """The name that the model calls."""
         name: str = self.validator._recipe[2]["name"]
         return name
 
     @property
     def provider(self) -> str:
+        """The provider that this definition is for."""
         provider: str = self.validator._recipe[2]["provider"]
         return provider
 
@@ -67,7 +91,9 @@ class ToolSpec(_Document, Generic[T]):  # type: ignore[misc]
     def encode(self, data: Any, validate: bool = True) -> Any:
         """Plain JSON data of the declared form, in the form that the model sends: for examples and histories.
 
-        With `validate=False` the data may be invalid, and a part that does not fit its declared form passes unchanged.
+        Args:
+            data: The arguments, as `schema_of(declaration)` describes them.
+            validate: With False the data may be invalid, and a part that does not fit passes unchanged.
         """
         return self.validator._encode(data, validate)
 
@@ -125,7 +151,7 @@ def _restore_wire_validator(declaration: object, options: dict[str, Any]) -> Val
 @overload
 def tool_for(
     declaration: type[T],
-    provider: str,
+    provider: Provider | str,
     name: str | None = None,
     *,
     description: str | None = None,
@@ -134,7 +160,7 @@ def tool_for(
 @overload
 def tool_for(
     declaration: Callable[..., object],
-    provider: str,
+    provider: Provider | str,
     name: str | None = None,
     *,
     description: str | None = None,
@@ -143,7 +169,7 @@ def tool_for(
 @overload
 def tool_for(
     declaration: object,
-    provider: str,
+    provider: Provider | str,
     name: str | None = None,
     *,
     description: str | None = None,
@@ -151,7 +177,7 @@ def tool_for(
 ) -> ToolSpec[Any]: ...
 def tool_for(
     declaration: object,
-    provider: str,
+    provider: Provider | str,
     name: str | None = None,
     *,
     description: str | None = None,
@@ -159,21 +185,35 @@ def tool_for(
 ) -> ToolSpec[Any]:
     """The tool definition that `provider` accepts for a class, table, function or JSON Schema.
 
-    Name and description default to the declaration's own. What the dialect cannot carry raises
-    `ToolSpecRefusalError` or, with `fallback="json-string"`, travels as a string that holds JSON.
+    Args:
+        declaration: What a call may hold.
+        provider: The API and its dialect, such as "openai-strict".
+        name: What the model calls the tool. Defaults to the declaration's own name, or a schema's title.
+        description: What the model reads of the tool. Defaults to the docstring.
+        fallback: With "json-string", a part that the dialect cannot express is sent as a string that holds JSON.
+
+    Raises:
+        ToolSpecRefusalError: The dialect cannot express a part of the declaration.
+        SchemaError: The declaration cannot be used at all.
     """
     return define(declaration, provider, name, description, fallback, False)
 
 
 def tool_from_schema(name: str, schema: Mapping[str, Any], *, description: str | None = None) -> ToolSpec[Any]:
-    """`{name, description?, parameters}`, with the schema not rewritten."""
+    """`{name, description?, parameters}`, with the schema not rewritten.
+
+    Args:
+        name: What the model calls the tool.
+        schema: The JSON Schema of its arguments.
+        description: What the model reads of the tool.
+    """
     return define(schema, "json-schema", name, description, "refuse", False)
 
 
 @overload
 def output_for(
     declaration: type[T],
-    provider: str,
+    provider: Provider | str,
     name: str | None = None,
     *,
     description: str | None = None,
@@ -182,7 +222,7 @@ def output_for(
 @overload
 def output_for(
     declaration: object,
-    provider: str,
+    provider: Provider | str,
     name: str | None = None,
     *,
     description: str | None = None,
@@ -190,11 +230,19 @@ def output_for(
 ) -> ToolSpec[Any]: ...
 def output_for(
     declaration: object,
-    provider: str,
+    provider: Provider | str,
     name: str | None = None,
     *,
     description: str | None = None,
     fallback: Fallback = "refuse",
 ) -> ToolSpec[Any]:
-    """Like `tool_for`, for structured output: the value of the provider's request parameter for it."""
+    """The value of the provider's request parameter for structured output, and the contract for the answer.
+
+    Args:
+        declaration: What the answer may hold.
+        provider: The API and its dialect, such as "openai-strict".
+        name: Defaults to the declaration's own name, or else "output".
+        description: Defaults to the docstring.
+        fallback: With "json-string", a part that the dialect cannot express is sent as a string that holds JSON.
+    """
     return define(declaration, provider, name, description, fallback, True)

@@ -9,12 +9,13 @@ from toolwire._errors import SchemaError
 from toolwire._frozen import thaw
 from toolwire._native import Call, TextStream, Turn, TurnStream
 from toolwire._source import source_of
-from toolwire._spec import Fallback, ToolSpec, check_fallback, define
+from toolwire._spec import Fallback, Provider, ToolSpec, check_fallback, define
 from toolwire._validator import Validator
 
 TextFormat = Literal[
     "hermes", "qwen-xml", "glm", "minimax", "deepseek", "kimi", "harmony", "gemma", "mistral", "llama-json", "pythonic"
 ]
+"""How a family of open-weight models writes tool calls in its text."""
 
 
 class Member(NamedTuple):
@@ -66,7 +67,7 @@ class ToolSpecs(list[Any]):
         return _native.read_turn(self._table, response)
 
     def stream(self) -> TurnStream:
-        """A reader for one streamed response."""
+        """A reader for one streamed response: `feed` it each event, and `finish` gives the `Turn`."""
         return TurnStream(self._table)
 
     def read_text(
@@ -83,7 +84,13 @@ class ToolSpecs(list[Any]):
         return _native.read_text(self._table, text, format, in_reasoning, repair)
 
     def stream_text(self, format: TextFormat, *, in_reasoning: bool = False, repair: bool = False) -> TextStream:
-        """A reader for one completion that arrives in pieces. The arguments are those of `read_text`."""
+        """A reader for one completion that arrives in pieces.
+
+        Args:
+            format: How the model's family marks up calls.
+            in_reasoning: True if the prompt has opened the reasoning.
+            repair: Read the slips that have one reading, and list them in `turn.repairs`.
+        """
         return TextStream(self._table, format, in_reasoning, repair)
 
     def reply(self, pairs: Iterable[tuple[Call, object]]) -> list[Any]:
@@ -133,15 +140,19 @@ _compiled: Cache[list[Member]] = Cache(4096)
 
 
 def tools_for(
-    tools: Iterable[object] | Mapping[str, object], provider: str, *, fallback: Fallback = "refuse", lax: bool = False
+    tools: Iterable[object] | Mapping[str, object],
+    provider: Provider | str,
+    *,
+    fallback: Fallback = "refuse",
+    lax: bool = False,
 ) -> ToolSpecs:
     """The `tools` of one request to `provider`. What was seen before is not compiled again.
 
     Args:
         tools: Declarations, specs, or definitions in any provider's envelope; or a mapping of names to declarations.
             A name that the provider rejects is renamed, and read back. Its own built-in tools pass through.
-        provider: As for `tool_for`.
-        fallback: As for `tool_for`.
+        provider: The API and its dialect, such as "openai-strict".
+        fallback: With "json-string", a part that the dialect cannot express is sent as a string that holds JSON.
         lax: Accept arguments as `assert_dto(..., lax=True)` does.
     """
     check_fallback(fallback)
@@ -153,7 +164,7 @@ def tools_for(
         key = (identity(tool) if content is None else content, name, provider, fallback)
         if (found := _compiled.entries.get(key)) is None:
             found = _members_of(tool, name, f"tools[{position if name is None else repr(name)}]", provider, fallback)
-            # Other data may be changed in place, so its identity says nothing.
+            # Anything else may be changed in place, so it cannot be cached by identity.
             if content is not None or callable(tool):
                 _compiled.keep(key, found, len(content or ()))
         members += found
@@ -222,7 +233,7 @@ def _respecified(spec: ToolSpec[Any], name: str, wire_name: str, provider: str, 
 
 
 def _with_distinct_names(members: list[Member], provider: str, fallback: str) -> list[Member]:
-    """A name that needed no change wins over those that were changed into it."""
+    """Where renaming made two names equal, the tool that was declared with that name keeps it."""
     declared: set[str] = set()
     for member in members:
         if member.name in declared:

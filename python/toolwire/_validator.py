@@ -1,7 +1,7 @@
 """`Validator` and `schema_of`: a declaration without a provider."""
 
 from collections.abc import Mapping
-from typing import Any, Generic, TypeVar, overload
+from typing import Any, Generic, TypeVar, get_origin, overload
 
 from toolwire._frozen import thaw
 from toolwire._native import Engine, Stream, neutral_schema
@@ -14,8 +14,10 @@ Resources = Mapping[str, Any] | None
 class Validator(Engine[T], Generic[T]):
     """A declaration, compiled. It is immutable, and safe to share between threads.
 
-    `formats=False` treats `format` as an annotation. `resources` maps URIs to the schemas that an outside `$ref` may
-    reach; nothing is ever fetched.
+    Args:
+        declaration: A class, table, function, annotation or JSON Schema, with any root type.
+        formats: With False, `format` is an annotation and is not enforced.
+        resources: By URI, the schemas that an outside `$ref` may reach. Nothing is ever fetched.
     """
 
     __module__ = "toolwire"
@@ -33,6 +35,12 @@ class Validator(Engine[T], Generic[T]):
         self._remember(_restore_validator, declaration, {"formats": formats, "resources": thaw(resources)})
         return self
 
+    def __repr__(self) -> str:
+        _, declared, options = self._recipe
+        if "provider" in options:
+            return f"<Validator of {options['name']} for {options['provider']}>"
+        return f"<Validator of {'a JSON Schema' if declared is None else _name_of(declared[0])}>"
+
     def stream(self) -> Stream[T]:
         """Validates JSON text that arrives in pieces."""
         return Stream(self)
@@ -48,6 +56,11 @@ class Validator(Engine[T], Generic[T]):
         from toolwire._declarations import picklable
 
         return restore, (picklable(declaration[0]), options)
+
+
+def _name_of(declaration: Any) -> str:
+    # An alias such as `list[int]` has the name of its origin, which would leave out the arguments.
+    return str(declaration if get_origin(declaration) else getattr(declaration, "__name__", declaration))
 
 
 def _restore_validator(declaration: object, options: dict[str, Any]) -> Validator[Any]:

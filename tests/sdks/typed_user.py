@@ -6,7 +6,22 @@ from typing import Any, assert_type
 from anthropic import Anthropic
 from openai import OpenAI
 
-from toolwire import CreateDTO, Validator, assert_dto, lenient_parse, output_for, tool_for
+from toolwire import (
+    CreateDTO,
+    Issue,
+    Provider,
+    Stream,
+    Tool,
+    Toolbox,
+    Turn,
+    ValidationError,
+    Validator,
+    assert_dto,
+    lenient_parse,
+    output_for,
+    tool_for,
+    tools_for,
+)
 
 
 @dataclass
@@ -26,3 +41,10 @@ def ask(openai: OpenAI, anthropic: Anthropic, text: str) -> None:
     assert_type(spec.validator.stream().finish(), User)
     assert_type(lenient_parse(text, spec).data, User)
     assert_type(assert_dto(tool_for(CreateDTO[User], "openai"), text), dict[str, Any])
+
+
+def annotate(known: Provider, from_a_setting: str, toolbox: Toolbox, error: ValidationError) -> None:
+    assert_type(tools_for([User], known).read(b""), Turn)
+    assert_type(tool_for(User, from_a_setting).validator.stream(), Stream[User])
+    assert_type(toolbox.offered(from_a_setting), list[Tool])
+    assert_type(error.issues, list[Issue])

@@ -4,8 +4,8 @@ from toolwire._errors import ToolError
 from toolwire._results import Media
 from toolwire.toolbox._call import ToolCall
 from toolwire.toolbox._create import create_llm_tools
-from toolwire.toolbox._host import Host
-from toolwire.toolbox._modules import omit, pick
+from toolwire.toolbox._host import Host, Injected
+from toolwire.toolbox._modules import Module, omit, pick
 from toolwire.toolbox._operation import operation
 from toolwire.toolbox._reply import Reply
 from toolwire.toolbox._router import Router
@@ -16,7 +16,9 @@ from toolwire.toolbox._toolbox import Toolbox
 
 __all__ = [
     "Host",
+    "Injected",
     "Media",
+    "Module",
     "Reply",
     "Router",
     "Tool",

@@ -16,8 +16,9 @@ Lifespan = Callable[[], AbstractAsyncContextManager[Any]]
 
 
 class Module:
-    """Callables by attribute or by key. It has no public name of its own, so that none can hide a handler.
+    """Handlers by attribute or by key. `pick`, `omit`, `rpc_module`, `app_module` and `mcp_module` make one.
 
+    The class has no public attributes, so that none can hide a handler.
     `async with` holds the resources behind it: a connection pool, or an app's lifespan.
     """
 

@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from types import MappingProxyType
 from typing import Any, Final
 
-from toolwire import SchemaError, ToolSpec, ValidationError, assert_dto, tool_for
+from toolwire import Provider, SchemaError, ToolSpec, ValidationError, assert_dto, tool_for
 from toolwire._errors import ToolError
 from toolwire._native import Answer, Call
 from toolwire._results import Writer
@@ -34,6 +34,7 @@ class Tool:
     """A handler behind validation. `create_llm_tools` makes them.
 
     Attributes:
+        type: Always "function".
         name: What the model calls it.
         description: What the model reads of it.
         annotations: MCP's hints, such as `readOnlyHint`. One that is not known is absent.
@@ -73,7 +74,7 @@ class Tool:
         schema: dict[str, Any] = self.spec(NEUTRAL).parameters
         return schema
 
-    def spec(self, provider: str) -> ToolSpec[Any]:
+    def spec(self, provider: Provider | str) -> ToolSpec[Any]:
         """The definition of this tool for `provider`, compiled once. Raises `SchemaError` if there can be none."""
         if provider not in self._specs:
             if provider in self._refusals:
@@ -90,7 +91,7 @@ class Tool:
     def result_schema(self, host: Host = NO_HOST) -> dict[str, Any] | None:
         """The JSON Schema of `Reply.data` after a success under the framework `host`; None if that is not known."""
         settings, handler = self._settings, self._handler
-        # A client refuses a result that does not fit, and each of these may give another than the handler's.
+        # Each of these can replace the handler's result, and a client refuses one that does not fit the schema.
         may_differ = settings.middleware or settings.caller or callable(settings.result_formatter)
         if may_differ or settings.max_result_chars or not handler.operation.include_response:
             return None
@@ -114,7 +115,7 @@ class Tool:
         arguments: Any = None,
         meta: Mapping[str, Any] | None = None,
         *,
-        provider: str = NEUTRAL,
+        provider: Provider | str = NEUTRAL,
         host: Host = NO_HOST,
         supplied: Mapping[str, Any] = _NOTHING,
     ) -> Reply:
@@ -134,7 +135,7 @@ class Tool:
         arguments: Any = None,
         meta: Mapping[str, Any] | None = None,
         *,
-        provider: str = NEUTRAL,
+        provider: Provider | str = NEUTRAL,
         host: Host = NO_HOST,
         supplied: Mapping[str, Any] = _NOTHING,
     ) -> Reply:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from toolwire import SchemaError, ToolSpec, ValidationError, _native
+from toolwire import Provider, SchemaError, ToolSpec, ValidationError, _native
 from toolwire._native import Answer, Call, Issue, Table, Turn
 from toolwire._spec import PROVIDERS
 from toolwire._tools import Member, ToolSpecs, assemble
@@ -74,12 +74,17 @@ class Toolbox:
         whole = self if self._unfiltered is None else self._unfiltered
         return [] if whole._index is None else whole._index.best(query, router.k, self._by_name)
 
-    def offered(self, provider: str) -> list[Tool]:
+    def offered(self, provider: Provider | str) -> list[Tool]:
         """The tools that `provider` can be sent, whatever the limits of one request. The others go into `skipped`."""
         return [tool for tool in self.tools if self._offer(tool, provider) is not None]
 
-    def specs(self, provider: str, query: str | None = None) -> ToolSpecs:
-        """What the provider's `tools` parameter takes: every tool or, with a router and a query, the best `k`."""
+    def specs(self, provider: Provider | str, query: str | None = None) -> ToolSpecs:
+        """What the provider's `tools` parameter takes.
+
+        Args:
+            provider: The API and its dialect, such as "openai-strict".
+            query: With a router, only the tools that fit this text best are offered.
+        """
         if provider not in PROVIDERS:
             raise ValueError(f"unknown provider {provider!r}; choose from {', '.join(PROVIDERS)}")
         tools = self.tools if self._router is None or query is None else self.search(query)
@@ -87,7 +92,12 @@ class Toolbox:
         return assemble(members, provider, self._lax)
 
     async def dispatch(
-        self, provider: str, response: Any, *, meta: Mapping[str, Any] | None = None, concurrent: bool = False
+        self,
+        provider: Provider | str,
+        response: Any,
+        *,
+        meta: Mapping[str, Any] | None = None,
+        concurrent: bool = False,
     ) -> list[Any]:
         """Run every call of a response, and give the messages to append. No calls give no messages.
 
@@ -112,7 +122,7 @@ class Toolbox:
             elif not tool._is_plain or arguments is None or (was_read and not tool._has_read(call, provider)):
                 answer = await tool._answer(call, provider, meta)
             else:
-                # `tool._answer` without its options. It is written out here, as each frame costs a tenth of a call.
+                # `tool._answer` for a tool without options, inlined: each Python frame adds a tenth to a call.
                 try:
                     function = tool._function
                     result = await (tool._start_plain(call, meta) if function is None else function(**arguments))
@@ -174,13 +184,13 @@ class Toolbox:
         try:
             return self._spec_of(tool, provider)
         except SchemaError:
-            # A function is the caller's to mend; a tool of somebody's document or server must not sink the others.
+            # The caller can fix their own function. A third party's tool is skipped, so that the others still work.
             if not tool._handler.is_foreign:
                 raise
             return None
 
     def _spec_of(self, tool: Tool, provider: str) -> ToolSpec[Any]:
-        """Where somebody else's schema has no spec, the reason goes into `skipped` before it is raised."""
+        """If a third party's schema is refused, the reason is noted in `skipped` and then raised."""
         try:
             return tool.spec(provider)
         except SchemaError as refusal:

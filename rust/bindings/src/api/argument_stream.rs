@@ -31,8 +31,8 @@ fn compiled(engine: &Option<Py<Engine>>) -> &Compiled {
     engine.as_ref().map_or(&UNCONSTRAINED, |engine| &engine.get().compiled)
 }
 
-/// Validates JSON text as it arrives.
-#[pyclass(generic, module = "toolwire._native")]
+/// Validates JSON text as it arrives. `validator.stream()` makes one.
+#[pyclass(generic, module = "toolwire")]
 pub struct Stream {
     reading: Reading,
     partial: Partial,
@@ -96,6 +96,11 @@ impl Stream {
             compiled(engine).read_arguments(py, tokens.text().map_err(|issue| vec![issue])?, false)
         });
         outcome.map_err(|issues| errors::invalid(py, issues))
+    }
+
+    fn __repr__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        let state = if self.failure.is_some() { "failed at" } else { "at" };
+        PyString::new(py, "<Stream {} {!r}>").call_method1("format", (state, self.partial()))
     }
 
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {

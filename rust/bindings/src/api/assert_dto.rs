@@ -14,9 +14,10 @@ use crate::raw;
 
 /// The DTO for a model's arguments, or `ValidationError`.
 ///
-/// `contract` is a `ToolSpec`, a `Validator` or a declaration. A `str` or bytes-like `value` is JSON text, and blank
-/// text is `{}`; anything else is parsed data. With `lax`, a value that would be rejected may be JSON held in a string,
-/// or null for an optional field.
+/// Args:
+///     contract: The `ToolSpec` that the model was sent, a `Validator`, or a declaration.
+///     value: JSON text if it is a `str` or bytes-like, where blank text is `{}`. Anything else is parsed data.
+///     lax: Where a value would be rejected, read JSON held in a string, and null for an optional field as absent.
 #[pyfunction]
 #[pyo3(signature = (contract, value, *, lax=false))]
 pub fn assert_dto<'py>(

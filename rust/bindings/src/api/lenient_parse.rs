@@ -21,10 +21,13 @@ use crate::raw;
 /// What `lenient_parse` made of a text.
 #[pyclass(frozen, generic, get_all, module = "toolwire")]
 pub struct ParseResult {
+    /// Whether a value was read and accepted. It is also the result's truth value.
     success: bool,
-    /// `None` without success.
+    /// The value, or what `coerce` made of it; None without success.
     data: Py<PyAny>,
+    /// What is wrong, written for the model to retry from.
     errors: Vec<String>,
+    /// Each kind of damage that `repair=True` mended.
     repairs: Vec<Cow<'static, str>>,
 }
 
@@ -100,9 +103,11 @@ fn try_further(
 
 /// Reads the JSON in a model's text. Bad text never raises.
 ///
-/// By default one outer Markdown fence is stripped and the rest must be strict JSON. `extract` finds the value in
-/// prose, and `repair` mends common damage. `coerce` is a contract, or any other callable, whose exception becomes
-/// `errors`.
+/// Args:
+///     text: Strict JSON, alone or in one Markdown fence.
+///     coerce: A spec, a validator or a declared type; or any other callable, whose exception becomes `errors`.
+///     extract: Find the value in prose.
+///     repair: Read damage that has one reading, such as a trailing comma. It implies `lax`.
 #[pyfunction]
 #[pyo3(signature = (text, coerce=None, *, extract=false, repair=false))]
 pub fn lenient_parse(

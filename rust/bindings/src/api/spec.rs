@@ -12,6 +12,7 @@ use crate::raw;
 /// A dict that leads to its engine without an attribute look-up.
 #[pyclass(frozen, subclass, extends = PyDict, module = "toolwire._native")]
 pub struct Spec {
+    /// Validates calls in the form that this definition asks for.
     #[pyo3(get)]
     pub validator: Py<Engine>,
     first_reads: raw::Prefetch<6>,

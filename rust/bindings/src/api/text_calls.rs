@@ -56,7 +56,7 @@ pub fn read_text(
     finish(py, table, &mut reader, "")
 }
 
-/// Reads one completion as it arrives.
+/// Reads one completion as it arrives. `tools.stream_text(format)` makes one.
 #[pyclass(module = "toolwire")]
 pub struct TextStream {
     table: Py<Table>,
@@ -72,6 +72,7 @@ impl TextStream {
         Ok(Self { table, reader, view: LiveCalls::default() })
     }
 
+    /// Takes more of the text, cut anywhere. Invalid UTF-8 is a `ValueError`, and then no call may run.
     fn feed(&mut self, piece: &Bound<'_, PyAny>) -> PyResult<()> {
         let (py, table, piece) = (piece.py(), self.table.get(), text::required(piece)?);
         // A piece that is lost would leave a call with a hole in it.
@@ -80,21 +81,25 @@ impl TextStream {
         self.view.update(py, table, &mut self.reader.progress, true).and(outcome)
     }
 
+    /// The text so far, without what may be the start of a marker.
     #[getter]
     fn text(&self) -> &str {
         &self.reader.progress.turn.text
     }
 
+    /// The reasoning so far, without what may be the start of a marker.
     #[getter]
     fn reasoning(&self) -> &str {
         &self.reader.progress.turn.reasoning
     }
 
+    /// The calls so far. The list is updated in place.
     #[getter]
     fn calls(&mut self, py: Python<'_>) -> PyResult<Py<PyList>> {
         self.view.watch(py, self.table.get(), &mut self.reader.progress, true)
     }
 
+    /// The turn that `tools.read_text` would give for all the pieces.
     fn finish(&mut self, py: Python<'_>) -> PyResult<Turn> {
         let table = self.table.get();
         let turn = finish(py, table, &mut self.reader, "");

@@ -24,13 +24,17 @@ use crate::raw;
 /// One answer of a model.
 #[pyclass(frozen, module = "toolwire")]
 pub struct Turn {
+    /// What it wrote for the user; "" if nothing.
     #[pyo3(get)]
     text: Py<PyString>,
+    /// Its reasoning, or the summary of it; "" if none.
     #[pyo3(get)]
     reasoning: Py<PyString>,
+    /// Its tool calls, in order.
     #[pyo3(get)]
     pub calls: Py<PyList>,
     stop: Option<Stop>,
+    /// The slips that `repair=True` mended in a model's own text.
     #[pyo3(get)]
     pub repairs: Vec<Cow<'static, str>>,
 }
@@ -60,6 +64,7 @@ impl Turn {
 
 #[pymethods]
 impl Turn {
+    /// Why it ended: "end", "length", "blocked" or "malformed"; None where the response does not say.
     #[getter]
     fn stop<'py>(&self, py: Python<'py>) -> Option<&Bound<'py, PyString>> {
         self.stop.map(|stop| match stop {
@@ -125,8 +130,10 @@ pub enum Wire {
 /// One tool call. It has `arguments` if it may run, and else `error`.
 #[pyclass(frozen, module = "toolwire")]
 pub struct Call {
+    /// The provider's id, which the result must carry; None where it gives none.
     #[pyo3(get)]
     pub id: Option<Py<PyString>>,
+    /// The tool's name, as it was declared.
     #[pyo3(get)]
     name: Py<PyString>,
     pub wire_name: Py<PyString>,
@@ -229,16 +236,19 @@ impl Wire {
 
 #[pymethods]
 impl Call {
+    /// The DTO; None if there is an `error`.
     #[getter]
     fn arguments(&self) -> Option<&Py<PyAny>> {
         if let Verdict::Valid(arguments) = &self.verdict { Some(arguments) } else { None }
     }
 
+    /// Why the call must not run, written for the model to retry from.
     #[getter]
     fn error(&self) -> Option<&Py<PyAny>> {
         if let Verdict::Invalid(error) | Verdict::Failed(error) = &self.verdict { Some(error) } else { None }
     }
 
+    /// The arguments as plain JSON in the declared form, valid or not; None if they are unreadable or cut off.
     #[getter]
     fn data<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
         let Some(mut tree) = self.wire_tree(py)? else { return Ok(None) };

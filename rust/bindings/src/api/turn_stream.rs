@@ -14,7 +14,7 @@ use crate::convert::body::ObjectBody;
 use crate::convert::compiled::Compiled;
 use crate::convert::{errors, text};
 
-/// Puts the events of one response together.
+/// Puts the events of one response together. `tools.stream()` makes one.
 #[pyclass(module = "toolwire")]
 pub struct TurnStream {
     table: Py<Table>,
@@ -29,6 +29,9 @@ impl TurnStream {
         Ok(Self { stream: provider::Stream::new(table.get().conversation()?), table, view: LiveCalls::default() })
     }
 
+    /// Takes an SDK's event, its dict, or the response's bytes, cut anywhere.
+    ///
+    /// An event that reports an error, or is no JSON, is a `ValueError`. After that no call of the turn may run.
     fn feed(&mut self, event: &Bound<'_, PyAny>) -> PyResult<()> {
         let (py, table) = (event.py(), self.table.get());
         let is_tool = |name: &str| table.find(name).is_some();
@@ -40,21 +43,25 @@ impl TurnStream {
         self.view.update(py, table, &mut self.stream.progress, self.stream.conversation.sends_text).and(outcome)
     }
 
+    /// The text so far.
     #[getter]
     fn text(&self) -> &str {
         &self.stream.progress.turn.text
     }
 
+    /// The reasoning so far.
     #[getter]
     fn reasoning(&self) -> &str {
         &self.stream.progress.turn.reasoning
     }
 
+    /// The calls so far. The list is updated in place.
     #[getter]
     fn calls(&mut self, py: Python<'_>) -> PyResult<Py<PyList>> {
         self.view.watch(py, self.table.get(), &mut self.stream.progress, self.stream.conversation.sends_text)
     }
 
+    /// The turn that `tools.read` would give. Without a stop reason, its calls are `truncated`.
     fn finish(&mut self, py: Python<'_>) -> PyResult<Turn> {
         let table = self.table.get();
         self.stream.finish(&|name| table.find(name).is_some()).map_err(|error| errors::unreadable(py, error))?;
@@ -158,14 +165,17 @@ impl LiveCalls {
     }
 }
 
-/// A call while it arrives.
+/// A call while it arrives. It is updated in place.
 #[pyclass(module = "toolwire")]
 #[derive(Default)]
 pub struct PartialCall {
+    /// The provider's id; None until it has come.
     #[pyo3(get)]
     id: Option<String>,
+    /// The tool's name, as it was declared.
     #[pyo3(get)]
     name: String,
+    /// Set as soon as the call cannot become valid.
     #[pyo3(get)]
     error: Option<Py<PyAny>>,
     arguments: Option<Stream>,
@@ -211,6 +221,7 @@ impl PartialCall {
 
 #[pymethods]
 impl PartialCall {
+    /// The arguments so far, for display: neither decoded nor fully validated. None before they begin.
     #[getter]
     fn partial(&self) -> Option<&Py<PyAny>> {
         self.arguments.as_ref()?.partial()

@@ -37,11 +37,13 @@ impl Issue {
         PyTuple::new(py, segments)
     }
 
+    /// The kind of fault, such as "missing" or "too_large".
     #[getter]
     fn code(&self) -> &str {
         &self.0.code
     }
 
+    /// What was expected. It never quotes the value.
     #[getter]
     fn message(&self) -> &str {
         &self.0.message
