@@ -89,5 +89,5 @@ def test_lexical_recall():
 
 def test_hybrid_recall_with_a_real_model():
     corpus_lines("routing_queries.jsonl")  # Without the data, skip before the download.
-    page = run_blocks(ROOT / "docs/router.md", {"__name__": "page"})
+    page = run_blocks(ROOT / "docs/toolbox.md", {"__name__": "page"})
     assert recall_at_10(page["semantic_router"]()) >= 0.955
