@@ -9,12 +9,12 @@ from toolwire._native import Issue
 
 _LONGEST_MESSAGE = 500
 _WORD_START, _WORD_END = re.compile(r"(?<![\w<])"), re.compile(r"(?![\w>])")
-# Anything shorter is likely to be a part of an innocent word.
+# A shorter secret would often match inside an unrelated word.
 _SHORTEST_SECRET = 6
 
 
 def issues_from(error: BaseException, values: Sequence[object], mask: Callable[[str], str] = str) -> list[Issue] | None:
-    """What a hook that was given `values` finds wrong with them; None if `error` is a failure of its own.
+    """The issues that a hook's `error` reports about `values`; None if it is not a validation error.
 
     `mask` sees the whole message first.
     """
@@ -43,7 +43,7 @@ def without_values(message: str, values: Iterable[object]) -> str:
 
 
 def _quoted_at(message: str, start: int, spellings: list[str]) -> str:
-    """The first of `spellings` that stands at `start`. A short one has to stand there as whole words."""
+    """The first of `spellings` that matches at `start`. A short one must match whole words."""
     starts_word = _WORD_START.match(message, start)
     for spelling in spellings:
         is_long = len(spelling) > _LONGEST_MESSAGE

@@ -43,7 +43,8 @@ def batches(file: IO[bytes], source: str) -> Iterator[list[tuple[int, bytes]]]:
 
 def parse_call(line: bytes) -> Call:
     """The call on `line`, in any provider's shape, or a `ValueError` that says why there is none."""
-    call = parse_json(line.rstrip(b"\r\n"))  # Or a line cut inside a string would be blamed on its line break.
+    # With its line break, a line that is cut inside a string would be reported as malformed, not truncated.
+    call = parse_json(line.rstrip(b"\r\n"))
     if isinstance(call, dict) and "name" not in call:
         call = next((call[key] for key in _WRAPPERS if isinstance(call.get(key), dict)), None)
     if not isinstance(call, dict) or not isinstance(call.get("name"), str):

@@ -94,7 +94,7 @@ def _definitions(tools: str | None, command: str | None, headers: dict[str, str]
 
 
 def _lint(tool: Definition, providers: tuple[str, ...], fallback: Fallback) -> _Result:
-    # `tool_for` reads slips that a provider, sent the definition as it is, may not.
+    # `tool_for` forgives slips that a provider may reject, so check the schema strictly first.
     try:
         Validator(tool.schema)
     except SchemaError as error:

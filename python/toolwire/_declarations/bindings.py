@@ -29,7 +29,7 @@ class Hooks(list[Any]):
         return len(self) - 1
 
     def call(self, schema: Schema, function: Callable[[Any], Any]) -> Schema:
-        """Has `function` applied to the value, after whatever `schema` already applies.
+        """Makes the core call `function` on the value, after any calls that `schema` already has.
 
         The core knows `set` and `frozenset`, and has them refuse equal items.
         """

@@ -82,7 +82,7 @@ def flagged_pattern(pattern: object) -> str:
 
 
 def constrain(schema: Schema, name: str, value: Any, hooks: Hooks) -> bool:
-    """Adds one constraint, and says whether it means anything for this type."""
+    """Adds one constraint. Returns False if it does not apply to this type."""
     kind, codec = schema.get("type"), schema.get(BINDING, {}).get("codec")
     if name == "format":
         schema["format"] = value
@@ -95,7 +95,7 @@ def constrain(schema: Schema, name: str, value: Any, hooks: Hooks) -> bool:
         limit = decimal.Decimal(str(value)) if codec == "decimal" else value
         shown = limit.isoformat() if isinstance(limit, datetime.date | datetime.time) else limit
         if isinstance(limit, datetime.datetime | datetime.time):
-            # Python compares two moments only if both have an offset, or neither.
+            # Python compares two times only if both have an offset, or neither.
             constrain(schema, "tz", limit.tzinfo is not None, hooks)
         _check(schema, f"{words} {shown}", lambda given: holds(given, limit), hooks)
     elif name in _LENGTHS and codec == "base64":

@@ -20,7 +20,7 @@ class Definitions:
         self._history: list[tuple[Hashable, bool]] = []
 
     def reference(self, key: Hashable, name: str, define: Callable[[], Schema]) -> Schema:
-        """A reference to what `define` gives. Add to it in place: it is found again by identity."""
+        """A reference to the schema that `define` makes. Do not copy it: inlining finds it by identity."""
         if key not in self._names:
             if self._depth == _DEEPEST:
                 raise SchemaError(f"{name}: the types are nested more than {_DEEPEST} levels deep")

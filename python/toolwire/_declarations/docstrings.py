@@ -20,7 +20,7 @@ def docs_of(owner: Any) -> Docs:
         )
     elif isinstance(cls, type):
         text = vars(cls).get("__doc__")
-        # Dataclasses and named tuples make one up from their signature, hidden fields and all.
+        # Dataclasses and named tuples generate a docstring from their signature, which names hidden fields too.
         if not isinstance(text, str) or text.startswith(f"{cls.__name__}(") or cls.__module__ in ("builtins", "enum"):
             text = None
     else:

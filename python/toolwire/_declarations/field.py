@@ -18,10 +18,10 @@ class Field:
     alias: str = ""
     """Its name in JSON."""
     has_default: bool = False
-    """Whether its owner can do without it."""
+    """True if the class or function does not require it."""
     default: Any = UNSTATED
     supply: Callable[[], Any] | None = None
-    """Makes its default, where the owner holds only a description of one."""
+    """Makes the default where the owner cannot, as for `x: int = pydantic.Field(1)` in a function."""
     description: str | None = None
     settable: bool = True
     injected: bool = False

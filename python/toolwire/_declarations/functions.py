@@ -42,7 +42,7 @@ def _signature(function: Any) -> inspect.Signature:
             return inspect.signature(function, annotation_format=Format.FORWARDREF)
         return inspect.signature(function)
     except ValueError:
-        # The `repr` of a partial, which `error` has too, shows what it binds.
+        # The cause is dropped: it quotes a partial's `repr`, which shows bound values that may be secret.
         raise SchemaError(f"the parameters of {underlying(function).__name__} cannot be read") from None
 
 
@@ -87,7 +87,7 @@ def bound_names(function: Any) -> set[str]:
     for layer in _layers(function):
         if isinstance(layer, functools.partial):
             names |= layer.keywords.keys()
-            # A signature leaves these out, unless `update_wrapper` has made it the inner function's.
+            # `signature` omits bound positional arguments, except after `update_wrapper`.
             if layer.args and hasattr(layer, "__wrapped__"):
                 names |= _signature(layer.func).bind_partial(*layer.args).arguments.keys()
         elif isinstance(layer, functools.partialmethod):
@@ -112,7 +112,7 @@ def _layers(function: Any) -> Iterable[Any]:
             pending.append(inspect.getattr_static(type(layer), "__call__", None))
         attributes = getattr(layer, "__dict__", {})
         if "__signature__" in attributes and "__wrapped__" not in attributes:
-            # A copied signature does not say whose it was, so it may be that of anything that the wrapper holds.
+            # A copied signature does not name its source, so everything that the wrapper holds is searched.
             held = inspect.getclosurevars(layer).nonlocals if inspect.isfunction(layer) else attributes
             pending += filter(is_function, held.values())
     return found.values()

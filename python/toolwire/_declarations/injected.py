@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, get_args, get_origin
 from toolwire._declarations.annotations import is_union, unwrap
 from toolwire._tags import ToolMeta
 
-# Base classes go by package and name, so that no framework is imported to recognise them.
+# Base classes are matched by package and name, so that no framework is imported to recognise them.
 _MARKERS = {
     ("langchain_core", "InjectedToolArg"): "LangChain",
     ("fastapi", "Depends"): "FastAPI",

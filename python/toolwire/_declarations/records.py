@@ -1,4 +1,4 @@
-"""The fields of whatever has some: classes of each library, tables and functions."""
+"""The fields of a record: a class of any supported library, a table or a function."""
 
 import dataclasses
 import functools
@@ -54,7 +54,7 @@ def is_record(owner: object) -> bool:
 
 
 def fields_of(owner: Any) -> list[Field] | None:
-    """All fields, the hidden ones too; None for what is no record."""
+    """All fields, the hidden ones too; None if it is not a record."""
     reader = _reader_for(owner)
     return None if reader is None else [_with_field_info(field) for field in reader(owner)]
 
@@ -63,7 +63,7 @@ def _class_hints(owner: Any) -> Callable[[str], Any]:
     """Resolves a field's annotation in the class that declares it, and fills in that class's type variables."""
     cls = get_origin(owner) or owner
     variables = variables_by_class(owner)
-    # The bases of a TypedDict are not in its MRO, and it repeats their annotations: there, the oldest class declares.
+    # A TypedDict copies its bases' annotations and keeps them out of its MRO, so the oldest base with a field owns it.
     classes = list(variables) if is_typeddict(cls) else cls.__mro__
     declared = [(base, get_annotations(base, format=Format.FORWARDREF)) for base in classes]
     latest = dict(declared)[cls]
@@ -114,7 +114,7 @@ def _dataclass_fields(owner: Any) -> Iterator[Field]:
     cls, hint = get_origin(owner) or owner, _class_hints(owner)
     stored = dataclasses.fields(cls)
     for name, field in cls.__dataclass_fields__.items():
-        # Of the others, an InitVar is an argument and a ClassVar is not.
+        # `fields()` omits InitVars and ClassVars. Only an InitVar is an argument of `__init__`.
         if field in stored or name in inspect.signature(cls.__init__).parameters:
             has_value = field.default is not dataclasses.MISSING
             yield Field(
@@ -157,7 +157,7 @@ def _struct_fields(owner: Any) -> Iterator[Field]:
     try:
         fields = msgspec.structs.fields(owner)
     except NameError as error:
-        # Resolved one at a time, the annotation at fault is named.
+        # Resolve the annotations one by one, so that the error names the field at fault.
         cls, hint = get_origin(owner) or owner, _class_hints(owner)
         for name in cls.__struct_fields__:
             hint(name)

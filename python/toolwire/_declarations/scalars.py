@@ -1,4 +1,4 @@
-"""The schemas of types that have no parts."""
+"""The schemas of scalar types."""
 
 import base64
 import datetime

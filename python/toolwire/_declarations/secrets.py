@@ -34,7 +34,7 @@ class Secrets:
         return without_secrets(message, filter(_is_telling, [*self._defaults, *found]))
 
     def around(self, build: Callable[..., Any]) -> Callable[..., Any]:
-        """`build`, with its complaints masked."""
+        """Wraps `build`, so that its error messages quote no hidden value."""
         if not self._names:
             return build
 
@@ -48,7 +48,7 @@ class Secrets:
         return discreet
 
     def _held_in(self, pending: list[Any]) -> list[Any] | None:
-        """What stands under a hidden name, at any depth; None if there is too much to look through."""
+        """The values stored under a hidden name, at any depth; None if there are too many to search."""
         found: list[Any] = []
         seen: dict[int, Any] = {}
         while pending:
@@ -86,5 +86,5 @@ def _leaves(value: Any) -> list[Any]:
 
 
 def _is_telling(value: Any) -> bool:
-    """An empty default gives nothing away, and masking it would garble the message."""
+    """False for an empty value, which reveals nothing. Masking it would garble the message."""
     return not isinstance(value, str | int | float) or bool(value)

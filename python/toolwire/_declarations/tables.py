@@ -20,7 +20,7 @@ def is_table(owner: object) -> bool:
 
 
 def picklable(declaration: Any) -> Any:
-    """`declaration`, each `Table` in it a copy without its siblings and its Python callables, which do not pickle."""
+    """Replaces each `Table` with a copy that pickles: one without its sibling tables and Python callables."""
     if arguments := get_args(declaration):
         copies = tuple(map(picklable, arguments))
         if all(map(operator.is_, copies, arguments)):
@@ -39,7 +39,7 @@ def picklable(declaration: Any) -> Any:
 
 
 def _columns(owner: Any) -> dict[str, list[Any]]:
-    """By attribute; with joined inheritance, one attribute has a column in each table."""
+    """The columns of each attribute. With joined inheritance, an attribute has one in each table."""
     import sqlalchemy
 
     if isinstance(owner, sqlalchemy.Table):
@@ -49,12 +49,12 @@ def _columns(owner: Any) -> dict[str, list[Any]]:
 
 
 def column_names(owner: Any) -> dict[str, str]:
-    """By attribute, the name that the database knows a column by. Empty for what is no table."""
+    """Maps each attribute to its column's name in the database. Empty if this is not a table."""
     return {key: columns[0].name for key, columns in _columns(owner).items()} if is_table(owner) else {}
 
 
 def _filled_by_mapper(owner: Any) -> set[str]:
-    """The attributes that a mapped class gives a value of its own accord."""
+    """The attributes that a mapped class fills in by itself."""
     if (mapper := getattr(owner, "__mapper__", None)) is None:
         return set()
     columns = [

@@ -127,7 +127,7 @@ class _Translator:
                 with self.definitions.undone_on_error():
                     schemas.append(self.schema(member, where, () if member is type(None) else metadata))
             except NoJsonForm as refusal:
-                # The fault of a field inside a member is one to mend, not a reason to drop the class.
+                # Only the member's own type may be dropped. A bad field inside it is an error for the user to fix.
                 if refusal.where != where:
                     raise
                 refusals.append(refusal)
@@ -150,7 +150,7 @@ class _Translator:
                 identity(bare), name_of(bare), lambda: self._within(bare, alias_value(bare), where)
             )
         if isinstance(bare, ForwardRef) and self._owners:
-            # What is left of a name that refers to itself.
+            # A recursive alias still holds a forward reference to itself once it is resolved.
             name, names = bare.__forward_arg__, module_names(self._owners[-1])
             return self.definitions.reference(
                 (id(names), name), name, lambda: self.schema(resolve(name, where, names, {}), where)
@@ -170,7 +170,7 @@ class _Translator:
         ):
             return self._class(bare, where)
         hint = "; a JSON Schema is a dict" if is_root and isinstance(bare, str | ForwardRef) else ""
-        # The `repr` of a partial shows what it binds.
+        # The `repr` of a partial shows its bound values, which may be secret.
         shown = f"the function {name_of(underlying(bare))}" if is_function(bare) else repr(bare)
         refusal = f"{shown} is not a supported type{hint}"
         raise SchemaError(f"{where}: {refusal}") if isinstance(bare, str | ForwardRef) else NoJsonForm(where, refusal)
@@ -219,7 +219,7 @@ class _Translator:
         return self.hooks.call(schema, _MAPS[origin]) if _MAPS[origin] else schema
 
     def _integer_keys(self, integers: Schema) -> Schema:
-        """JSON spells them as strings."""
+        """The schema of a map's integer keys, which JSON writes as strings."""
         if "enum" in integers:
             members = integers.get(BINDING, {}).get("members") or [self.hooks.add(each) for each in integers["enum"]]
             return bind({"type": "string", "enum": [str(each) for each in integers["enum"]]}, members=members)
@@ -230,7 +230,7 @@ class _Translator:
 
     def _class(self, bare: Any, where: str) -> Schema:
         cls = get_origin(bare) or bare
-        # A row's parts are given as dicts too where they cannot be built.
+        # Inside a `CreateDTO` or `UpdateDTO`, a nested class that cannot be built becomes a dict too.
         if self._dtos and (fields := fields_of(bare)) and unbuildable_field(bare, fields):
             return self._dto(bare, Create, where)
         if _is_pydantic(cls):
@@ -308,7 +308,7 @@ class _Translator:
 
 
 def _supplying(build: Any, fields: list[Field]) -> Any:
-    """`build`, given the defaults that it cannot give itself."""
+    """Wraps `build` to pass the defaults that come from `Field.supply`."""
     supplied = [(field.alias, field.supply) for field in fields if field.supply]
     if not supplied:
         return build
@@ -321,7 +321,7 @@ def _literal_values(literal: Any) -> list[Any]:
 
 
 def _describe(schema: Schema, description: str | None) -> Schema:
-    """Puts `description` before what the type says of itself."""
+    """Puts `description` before the type's own description."""
     if description and description != schema.get("description"):
         schema["description"] = "\n".join(filter(None, [description, schema.get("description")]))
     return schema

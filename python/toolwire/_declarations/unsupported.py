@@ -1,4 +1,4 @@
-"""The refusal that a union can get past."""
+"""The error for a type without a JSON form. A union catches it, and drops that member."""
 
 from toolwire._errors import SchemaError
 

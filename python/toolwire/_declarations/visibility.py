@@ -30,7 +30,7 @@ def records_within(annotation: Any, seen: dict[Hashable, Any] | None = None) -> 
     bare = peel(annotation)[0]
     if identity(bare) in seen:
         return
-    seen[identity(bare)] = bare  # Held, so that its `id` stays its own.
+    seen[identity(bare)] = bare  # Kept alive, so that no other object reuses its `id`.
     parts = [alias_value(bare)] if is_alias(bare) else list(get_args(bare))
     if isinstance(get_origin(bare) or bare, type) and (fields := fields_of(bare)) is not None:
         yield bare, fields
@@ -66,7 +66,7 @@ def has_secret_default(field: Field) -> bool:
 
 
 def unbuildable_field(owner: Any, fields: list[Field]) -> Field | None:
-    """A field that the class needs and that a call may not, or need not, give."""
+    """The first field that the class requires, but that is hidden from a call or optional in it."""
     if is_typeddict(get_origin(owner) or owner):
         return None
     return next(

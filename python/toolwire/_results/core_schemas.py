@@ -84,7 +84,7 @@ class CoreSchema:
 
 
 def has_user_serializer(node: Node) -> bool:
-    """Pydantic has serializers of its own, such as for a deque. They move nothing."""
+    """Pydantic's built-in serializers, such as a deque's, do not count: they move no value to another key."""
     serialization = node.get("serialization") or {}
     function = serialization.get("function")
     if function is None:

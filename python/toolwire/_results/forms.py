@@ -80,9 +80,9 @@ class Fields(NamedTuple):
     tag: int
     shown: tuple[Shown, ...]
     absent: object
-    """The value that stands for no value."""
+    """A sentinel, such as msgspec's `UNSET`. A field that holds it is left out."""
     withholds: bool
-    """True if the object has more than is shown."""
+    """True if the object has fields that are not shown."""
 
 
 class Converted(NamedTuple):

@@ -161,7 +161,7 @@ class _Part:
 
     @cached_property
     def _is_customised(self) -> bool:
-        """Whether the user has a say in how it is written. A model in it is written by its own schema."""
+        """Whether user code affects how the value is written. A nested model has its own schema, and is skipped."""
         pending: list[Any] = [self._node]
         seen = set()
         while pending:

@@ -24,7 +24,7 @@ def holds_hidden(value: Any, place: Place) -> bool:
 class _Redaction:
     def __init__(self, move: Callable[[Any, Place], Any]) -> None:
         self._move = move
-        """Gives what a copy holds in place of a member that has nothing hidden."""
+        """Converts a member that hides nothing, when its container has to be copied."""
 
     def value(self, value: Any, place: Place, depth: int) -> Any:
         kind = type(value)

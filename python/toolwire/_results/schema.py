@@ -18,7 +18,7 @@ _SEQUENCES = (abc.Iterable, abc.Collection, abc.AsyncIterable, abc.AsyncIterator
 
 
 class _MayBeMedia(Exception):
-    """Media is no structured result."""
+    """The annotation allows media, which has no JSON Schema."""
 
 
 def schema_for(annotation: Any) -> Schema | None:

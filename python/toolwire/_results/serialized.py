@@ -26,7 +26,7 @@ def _filtered(data: Any, schema: CoreSchema, positions: list[_Position], source:
     if getattr(source, "__pydantic_root_model__", False):
         source = source.root
     if isinstance(source, Iterator):
-        source = None  # It was used up.
+        source = None  # Serializing has exhausted it.
     if record_fields(type(source)) is not None:
         positions = [(node, marks.with_class(type(source))) for node, marks in positions]
     if data is None or (source is None and not any(marks.hides_below for _, marks in positions)):

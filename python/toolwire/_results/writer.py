@@ -13,7 +13,7 @@ from toolwire._results.schema import schema_for
 
 
 class Writer:
-    """Writes the results of one return annotation. Each class is looked into once, when it first turns up."""
+    """Writes the results of one return annotation. Each class is compiled once, when it is first seen."""
 
     def __init__(self, annotation: Any = Any) -> None:
         self._annotation = annotation

@@ -48,7 +48,7 @@ def adapt(
     make: Callable[[Tool], T],
     provider: str = "json-schema",
 ) -> T | list[T]:
-    """`make` of the tool that `source` is or declares; for a toolbox, of each tool that `provider` can be offered."""
+    """Calls `make` on the tool that `source` is or declares; for a toolbox, on each that `provider` can take."""
     if not isinstance(source, Tool | Toolbox):
         return make(tool_of(source, name, description, execute))
     if (name, description, execute) != (None, None, None):
@@ -80,12 +80,12 @@ def base64_of(media: Media) -> str:
 
 
 def file_name(media: Media) -> str:
-    """OpenAI takes no document without one."""
+    """OpenAI refuses a document that has no file name."""
     return f"result{guess_extension(media.media_type) or ''}"
 
 
 def _is_shown(media: Media) -> bool:
-    """Whether models take it in a tool result. Another type would have the whole request refused."""
+    """Whether models take it in a tool result. Any other type makes the provider refuse the request."""
     return media.media_type in ("image/png", "image/jpeg", "image/gif", "image/webp", "application/pdf")
 
 

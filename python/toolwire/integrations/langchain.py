@@ -84,7 +84,7 @@ class _LangChain(Host):
 
     @property
     def signals(self) -> tuple[type[Exception], ...]:  # type: ignore[override]
-        # LangGraph is optional, and whoever raises its signals has imported it.
+        # LangGraph is optional. If nobody has imported it, none of its signals can be raised.
         errors = sys.modules.get("langgraph.errors")
         return (ToolException,) if errors is None else (ToolException, errors.GraphBubbleUp)
 

@@ -153,7 +153,7 @@ def _as_object(schema: dict[str, Any] | None) -> dict[str, Any] | None:
     definitions = dict(schema.get("$defs", {}))
     value = {key: each for key, each in schema.items() if key not in ("$defs", "$schema")}
     if '"$ref": "#"' in json.dumps(schema):
-        return None  # Inside a wrapper it would point to the wrapper.
+        return None  # Once wrapped, "#" would refer to the wrapper.
     wrapper: dict[str, Any] = {"type": "object", "properties": {"result": value}, "required": ["result"]}
     kinds = _kinds(value, definitions)
     if kinds == {"object"}:

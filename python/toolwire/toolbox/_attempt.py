@@ -27,7 +27,7 @@ class Outcome(NamedTuple):
 
 
 async def attempt(call: ToolCall, meta: ToolMeta, settings: Settings, run: Start | None, runner: Runner) -> Outcome:
-    """Gives the failure of `run` as an outcome. An exception of a middleware's own is raised, but for a `ToolError`."""
+    """Gives the failure of `run` as an outcome. A middleware's own exception is raised, unless it is a `ToolError`."""
     failures = [call.error]
 
     async def innermost(runner: Runner) -> Any:
@@ -57,7 +57,7 @@ async def attempt(call: ToolCall, meta: ToolMeta, settings: Settings, run: Start
 
 
 def failure_of(error: BaseException, runner: Runner) -> Exception:
-    """What a handler raised, as the failure of its call alone. The caller's own cancellation is raised again."""
+    """Turns what a handler raised into a failure of that one call. Re-raises if the caller was cancelled."""
     if isinstance(error, Exception):
         return error
     if isinstance(error, asyncio.CancelledError) and runner.is_cancelled():
@@ -75,7 +75,7 @@ async def finished(result: Any, runner: Runner) -> Any:
 
 
 async def within(seconds: float, start: Start) -> Any:
-    """Runs on an event loop. Sync code runs in a worker there, which alone can be left behind."""
+    """Runs `start` with a time-out. Sync code goes to a worker thread, since only that can be abandoned."""
     try:
         async with asyncio.timeout(seconds) as deadline:
             return await start(ASYNC)

@@ -74,7 +74,7 @@ def create_llm_tools(
     skipped: dict[str, str] = {}
     for module, entry in modules.items():
         for offer in _offers(module, entry):
-            # A function may yet have a docstring.
+            # A function's docstring is read later, with its handler.
             is_described = offer.source._operation.text or not offer.source._is_foreign
             (offers if is_described else undescribed).append(offer)
         if isinstance(entry, Toolbox):
@@ -120,7 +120,7 @@ def _offers(module: str, entry: Any) -> list[_Offer]:
 
 
 def _names(offers: list[_Offer]) -> list[str]:
-    """A name that was chosen stays as it is, and the others keep clear of it."""
+    """Names from `@operation(name=...)` are kept, and the derived names avoid them."""
     chosen = [offer.source._name(offer.module, offer.key) for offer in offers]
     taken: set[str] = set()
     for name in filter(None, chosen):

@@ -18,12 +18,12 @@ class Injected(NamedTuple):
 
 
 class Host:
-    """A framework, as `Tool.reply` sees it. Each adapter has a subclass; this class is no framework at all."""
+    """A framework, as `Tool.reply` sees it. Each adapter has a subclass; the base is for calls without one."""
 
     framework = ""
     """As `Injected.framework` names it."""
     signals: tuple[type[Exception], ...] = ()
-    """The exceptions that are the framework's to handle. They are no failure of the tool, and pass through."""
+    """The exceptions that are the framework's to handle. They pass through, and do not fail the call."""
     results: tuple[type, ...] = ()
     """The framework's own kinds of result, which are not written as JSON."""
 
@@ -51,7 +51,7 @@ class Host:
         return Union[*members] if members else Any
 
     def _members(self, annotation: Any) -> Iterator[Any]:
-        """What a result, or an item of it, can be. The type argument of one of `results` counts as it is."""
+        """The types that a result or its items can have, and the type arguments of those that are in `results`."""
         for option in _options(annotation):
             bare = unwrap(option)[0]
             items = get_args(bare) if get_origin(bare) in (list, tuple, Sequence) else (option,)

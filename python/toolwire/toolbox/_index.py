@@ -52,7 +52,7 @@ class Index:
 class _Bm25:
     def __init__(self, texts: list[tuple[str, str]], terms_of: Callable[[str], tuple[str, ...]]) -> None:
         self._terms_of = terms_of
-        # What a tool is called and says of itself counts twice as much as its parameters.
+        # A tool's name and description count twice as much as its parameters.
         documents = [self._terms(heading) * 2 + self._terms(detail) or [""] for heading, detail in texts]
         self._index = bm25s.BM25()
         self._index.index(documents, show_progress=False)
@@ -106,6 +106,6 @@ def _unit_vectors(embed: Embed, texts: list[str]) -> Scores:
 
 
 def _standardised(scores: Scores) -> Scores:
-    """On one scale, BM25 and cosine scores can be added."""
+    """Puts scores on one scale, so that BM25 and cosine scores can be added."""
     result: Scores = (scores - scores.mean()) / (scores.std() or 1)
     return result

@@ -20,7 +20,7 @@ def portable_names(handlers: list[tuple[str, str]], taken: Container[str]) -> li
     declared_uses, cleaned_uses = Counter(declared), Counter(cleaned)
     names = []
     for source, original, name in zip(handlers, declared, cleaned, strict=True):
-        # A name that needed no cleaning wins over those that were cleaned into it.
+        # If cleaning makes two names equal, the one that was valid as written keeps it.
         uses = declared_uses[name] if name == original else cleaned_uses[name]
         if uses > 1 or name in taken or len(name) > _MAX_LENGTH:
             digest = sha256(ascii(source).encode()).hexdigest()[:_DIGEST_LENGTH]

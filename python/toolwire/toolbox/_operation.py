@@ -40,7 +40,7 @@ class Operation:
     @classmethod
     def from_openapi(cls, node: Mapping[str, Any]) -> Self:
         def text(key: str) -> str | None:
-            # JSON can hold half of an emoji, which no request can carry.
+            # JSON can hold a lone surrogate, which UTF-8 cannot encode.
             return None if node.get(key) is None else str(node[key]).encode(errors="replace").decode()
 
         return cls(

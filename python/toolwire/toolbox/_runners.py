@@ -98,7 +98,7 @@ class _Relay(Runner):
         return asyncio.wrap_future(future)
 
     def is_cancelled(self) -> bool:
-        # The waiting thread ends the service before it cancels the task. Any other cancellation is not the caller's.
+        # The calling thread stops serving jobs before it cancels the task, so any other cancellation is a handler's.
         return not self._is_served
 
     def serve_until(self, end: Future[Any]) -> None:

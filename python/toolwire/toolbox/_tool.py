@@ -183,7 +183,7 @@ class Tool:
         return ToolCall(self, call.id, self.name, arguments, error, lambda: call.data)
 
     def _may_forgive(self, call: Call, error: ValidationError) -> bool:
-        """Whether this tool takes more than the turn's reader did, and the call is whole."""
+        """Whether to validate the call again: it is complete, and this tool is laxer than the turn's reader."""
         if call._has_failed or not (self._handler.prepare or self._settings.lax):
             return False
         return call.data is not None and error.issues[0].code not in _INCOMPLETE

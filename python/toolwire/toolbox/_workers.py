@@ -21,7 +21,7 @@ class Workers:
         self._waiting: deque[tuple[Future[Any], Callable[[], Any]]] = deque()
         self._running: set[Future[Any]] = set()
         self._threads = 0
-        """Those that take jobs. The thread of an abandoned job does not count."""
+        """How many threads take jobs. The thread of an abandoned job does not count."""
 
     def submit(self, job: Callable[[], Any]) -> Future[Any]:
         future: Future[Any] = Future()
@@ -31,7 +31,7 @@ class Workers:
         return future
 
     def abandon(self, future: Future[Any]) -> None:
-        """A job that has not begun never will. One that has runs on, and another thread takes its place."""
+        """Cancels a job that has not started. A running job goes on, and a new thread replaces its thread."""
         with self._changed:
             if not future.cancel() and future in self._running:
                 self._running.remove(future)
@@ -69,7 +69,7 @@ def fulfil(future: Future[Any], job: Callable[[], Any]) -> None:
     try:
         future.set_result(job())
     except StopIteration as stop:
-        # An asyncio future cannot hold one, and would never finish.
+        # An asyncio future rejects `StopIteration`, and would then never finish.
         error = RuntimeError("the handler raised StopIteration")
         error.__cause__ = stop
         future.set_exception(error)

@@ -115,7 +115,7 @@ def _injected(field: Field) -> Injected | None:
 
 
 def _refuse_injected_fields(declaration: Any) -> None:
-    """A field of a class is the model's to set, so a framework's mark on one would protect nothing."""
+    """Refuses an injection marker on a class's field: the model sets those, so the marker would protect nothing."""
     for field in () if is_json_schema(declaration) else fields_of(declaration) or ():
         if not (field.injected or field.hidden) and (supplier := supplier_of(field.annotation, field.default)):
             raise SchemaError(

@@ -22,7 +22,7 @@ class Handler(ABC):
     injected: tuple[Injected, ...] = ()
     takes_meta: bool = True
     is_foreign: bool = False
-    """True if somebody else wrote the declaration. A fault in it then skips this tool, and spares the others."""
+    """True if somebody else wrote the declaration. A fault in it skips this tool and does not raise."""
     compiles_lazily: bool = False
     """True if `declaration` is known to compile, so that it need not be read before it is needed."""
     prepare: Callable[[Any], Any] | None = None
@@ -41,7 +41,7 @@ class Handler(ABC):
 
 
 class Source(ABC):
-    """A member of a module that can become a tool. Users hold some, so the protocol's names are private."""
+    """A member of a module that can become a tool. Users see some sources, so these names are private."""
 
     _operation: Operation
     _is_foreign: bool = False

@@ -14,7 +14,7 @@ from toolwire.toolbox._tool import Tool
 
 
 class NestedSource(Source):
-    """Keeps the first toolbox's options. Its callbacks still see their own tool, whose name they may decide by."""
+    """Keeps the inner toolbox's options. Its callbacks get the original tool, as they may check its name."""
 
     def __init__(self, tool: Tool) -> None:
         self._tool = tool
