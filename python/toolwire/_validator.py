@@ -59,8 +59,10 @@ class Validator(Engine[T], Generic[T]):
 
 
 def _name_of(declaration: Any) -> str:
-    # An alias such as `list[int]` has the name of its origin, which would leave out the arguments.
-    return str(declaration if get_origin(declaration) else getattr(declaration, "__name__", declaration))
+    if get_origin(declaration) or not callable(declaration):
+        return str(declaration)
+    # Not its `repr`: that of a partial shows the bound values, which may be secret.
+    return getattr(declaration, "__name__", f"a {type(declaration).__name__}")
 
 
 def _restore_validator(declaration: object, options: dict[str, Any]) -> Validator[Any]:

@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import get_args
 
@@ -25,6 +26,9 @@ STUB = ast.parse((PACKAGE / "_native.pyi").read_text(encoding="utf-8"))
 @dataclass
 class Visit:
     guests: int
+
+
+def sign_in(user: str, key: str): ...
 
 
 def members_of(cls):
@@ -109,6 +113,7 @@ def test_what_a_user_is_given_is_exported_and_has_a_useful_repr():
         (Validator(Visit), "<Validator of Visit>"),
         (Validator(list[int]), "<Validator of list[int]>"),
         (Validator({"type": "string"}), "<Validator of a JSON Schema>"),
+        (Validator(partial(sign_in, key="secret")), "<Validator of a partial>"),
         (tools.spec("Visit").validator, "<Validator of Visit for anthropic>"),
         (tool_for(dict[str, int], "gemini", "count").notes[0], "Note(path=(), message="),
         (stream, "<Stream at [1]>"),
