@@ -21,32 +21,29 @@ use crate::convert::{errors, text};
 pub fn read_turn(table: &Table, response: &Bound<'_, PyAny>, keeps_failures: bool) -> PyResult<Turn> {
     let py = response.py();
     let raw = if response.is_instance_of::<PyDict>() { None } else { text::immutable(response)? };
-    let turn = match &raw {
+    match &raw {
         Some(raw) => {
             let text = text::read(raw).map_err(|fault| errors::unreadable(py, Unreadable::not_json(fault.into())))?;
-            read(
-                py,
-                table,
-                &mut RawBody { text: TextBody::new(text), object: raw, table, verdicts: SmallVec::new(), used: 0 },
-            )
+            let (text, verdicts) = (TextBody::new(text), SmallVec::new());
+            read(py, table, &mut RawBody { text, object: raw, table, verdicts, used: 0, latest_tool: None }, keeps_failures)
         }
-        None => read(py, table, &mut ObjectBody::new(response)),
-    }?;
-    if !keeps_failures {
-        turn.raise_failure(py)?;
+        None => read(py, table, &mut ObjectBody::new(response), keeps_failures),
     }
-    Ok(turn)
 }
 
 /// A body whose arguments can be validated.
-trait Arguments: Body {
+trait Arguments<'t>: Body + Sized {
+    fn tool(&mut self, table: &'t Table, name: At) -> Read<Option<&'t Tool>> {
+        tool_at(self, table, name)
+    }
+
     /// Checks what the provider's reader has not seen.
     fn finish(&mut self) -> Read<()>;
     fn wire(&mut self, at: At) -> Read<Wire>;
     fn validate(&mut self, contract: &Compiled, at: At, lax: bool) -> Read<Verdict>;
 }
 
-fn read(py: Python<'_>, table: &Table, body: &mut impl Arguments) -> PyResult<Turn> {
+fn read<'t>(py: Python<'_>, table: &'t Table, body: &mut impl Arguments<'t>, keeps_failures: bool) -> PyResult<Turn> {
     let (conversation, unreadable) = (table.conversation()?, |error| errors::unreadable(py, error));
     let mut turn = turn::Turn::new(Ending::BARE);
     let outcome = conversation.read(body, &mut turn);
@@ -63,7 +60,7 @@ fn read(py: Python<'_>, table: &Table, body: &mut impl Arguments) -> PyResult<Tu
             None => <dyn Body>::label(body, id).map_err(unreadable)?.map(|id| PyString::new(py, &id).unbind()),
         };
         let mut candidate = |id| {
-            let tool = tool_at(body, table, name)?;
+            let tool = body.tool(table, name)?;
             Ok(Candidate {
                 id,
                 tool: match tool {
@@ -81,6 +78,9 @@ fn read(py: Python<'_>, table: &Table, body: &mut impl Arguments) -> PyResult<Tu
             true => body.validate(contract, arguments, table.lax).map_err(unreadable),
             false => Ok(Verdict::of(py, contract.read_text(py, Str::new("{}"), table.lax))),
         })?;
+        if !keeps_failures {
+            call.raise_failure(py)?;
+        }
         calls.push(Bound::new(py, call)?);
     }
     Turn::new(&turn, PyList::new(py, calls)?)
@@ -106,7 +106,7 @@ fn evidence(body: &mut dyn Body, arguments: At, tool: Option<&Tool>, sends_text:
     }
 }
 
-impl Arguments for ObjectBody<'_> {
+impl Arguments<'_> for ObjectBody<'_> {
     fn finish(&mut self) -> Read<()> {
         Ok(())
     }
@@ -130,6 +130,8 @@ struct RawBody<'a, 'py> {
     verdicts: SmallVec<[(At, usize, Option<Verdict>); 2]>,
     /// How many of those belong to calls that are done with.
     used: usize,
+    /// The name that was looked up last, and its tool.
+    latest_tool: Option<(At, &'a Tool)>,
 }
 
 impl RawBody<'_, '_> {
@@ -151,7 +153,14 @@ impl RawBody<'_, '_> {
     }
 }
 
-impl Arguments for RawBody<'_, '_> {
+impl<'a> Arguments<'a> for RawBody<'a, '_> {
+    fn tool(&mut self, table: &'a Table, name: At) -> Read<Option<&'a Tool>> {
+        match self.latest_tool {
+            Some((own, tool)) if own == name => Ok(Some(tool)),
+            _ => tool_at(&mut self.text, table, name),
+        }
+    }
+
     fn finish(&mut self) -> Read<()> {
         self.text.finish()
     }
@@ -204,6 +213,7 @@ impl Body for RawBody<'_, '_> {
     fn offer(&mut self, name: At, arguments: At) -> Read<()> {
         let tool =
             tool_at(&mut self.text, self.table, name)?.filter(|tool| arguments.is_set() && !tool.takes_free_text);
+        self.latest_tool = tool.map(|tool| (name, tool));
         if let Some(Ok(engine)) = tool.map(|tool| self.table.engine(self.object.py(), tool)) {
             let verdict = self.run(&engine.get().compiled, arguments)?;
             self.verdicts.push((arguments, self.text.end_of(arguments)?, Some(verdict)));

@@ -9,6 +9,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyString;
 use pyo3::{PyTraverseError, PyVisit};
 use toolwire_core::issue::Issue;
+use toolwire_core::json::Key;
 use toolwire_core::provider::{self, Conversation, Provider};
 use toolwire_core::turn;
 
@@ -18,6 +19,7 @@ use super::providers;
 pub struct Tool {
     pub name: Py<PyString>,
     pub wire_name: Py<PyString>,
+    key: Key,
     engine: OnceLock<Py<Engine>>,
     /// Its input is text of any kind, and not JSON.
     pub takes_free_text: bool,
@@ -51,7 +53,7 @@ impl Table {
         for (wire_name, name, validator, takes_free_text) in entries {
             positions.insert(wire_name.to_str()?.into(), tools.len());
             let engine = validator.map_or_else(OnceLock::new, OnceLock::from);
-            tools.push(Tool { name, wire_name: wire_name.unbind(), engine, takes_free_text });
+            tools.push(Tool { name, key: Key::new(wire_name.to_str()?), wire_name: wire_name.unbind(), engine, takes_free_text });
         }
         Ok(Self { provider: providers::named(py, provider)?, tools, positions, lax, compile })
     }
@@ -78,6 +80,10 @@ impl Table {
 
     #[inline]
     pub fn find(&self, wire_name: &str) -> Option<&Tool> {
+        // Comparing a few names is quicker than hashing one.
+        if self.tools.len() <= 4 {
+            return self.tools.iter().find(|tool| tool.key.is(wire_name));
+        }
         self.positions.get(wire_name).map(|&position| &self.tools[position])
     }
 

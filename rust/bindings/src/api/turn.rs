@@ -47,16 +47,6 @@ impl Turn {
         Ok(Self { text, reasoning, calls: calls.unbind(), stop: turn.ending.stop, repairs: Vec::new() })
     }
 
-    /// Raises the first exception that a validator of the user's raised by mistake, as `assert_dto` would.
-    pub fn raise_failure(&self, py: Python<'_>) -> PyResult<()> {
-        for call in self.calls.bind(py) {
-            if let Verdict::Failed(exception) = &call.cast::<Call>()?.get().verdict {
-                return Err(PyErr::from_value(exception.bind(py).clone()));
-            }
-        }
-        Ok(())
-    }
-
     fn fields<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
         (&self.text, &self.reasoning, &self.calls, self.stop(py), &self.repairs).into_pyobject(py)
     }
@@ -199,6 +189,15 @@ impl Call {
             engine: own_engine,
             lax: table.lax,
         })
+    }
+
+    /// Raises the exception that a validator of the user's raised by mistake, as `assert_dto` would.
+    #[inline]
+    pub fn raise_failure(&self, py: Python<'_>) -> PyResult<()> {
+        match &self.verdict {
+            Verdict::Failed(exception) => Err(PyErr::from_value(exception.bind(py).clone())),
+            _ => Ok(()),
+        }
     }
 
     fn wire_tree(&self, py: Python<'_>) -> PyResult<Option<Value>> {

@@ -94,10 +94,11 @@ pub fn finished(py: Python<'_>, table: &Table, turn: &turn::Turn<Growing>, sends
         };
         let validate =
             |contract: &Compiled| Ok(Verdict::of(py, contract.read_arguments(py, Str::new(arguments), table.lax)));
-        calls.append(Call::new(py, table, candidate, validate)?)?;
+        let call = Call::new(py, table, candidate, validate)?;
+        call.raise_failure(py)?;
+        calls.append(call)?;
     }
-    let turn = Turn::new(turn, calls)?;
-    turn.raise_failure(py).map(|()| turn)
+    Turn::new(turn, calls)
 }
 
 fn evidence(table: &Table, call: &Growing, sends_text: bool) -> Evidence {

@@ -184,14 +184,16 @@ impl<'py> Output for Builder<'_, 'py> {
 
     fn call(&mut self, function: Hook, value: Self::Value, is_direct: bool) -> Result<Self::Value, Rejection> {
         let built = if self.refuses_repeats(function) {
-            let is_frozen = self.hook(function).is(self.py.get_type::<PyFrozenSet>());
-            if has_many_equal_hashes(&value) {
+            let is_frozen = self.hook(function).as_ptr().cast() == PyFrozenSet::type_object_raw(self.py);
+            let items = value.cast_exact::<PyList>().map_err(PyErr::from).or_abort(self.py)?;
+            if has_many_equal_hashes(items) {
                 return Err(Rejection::Invalid(vec![equal_hashes()]));
             }
-            match raw::new_set(&value, is_frozen) {
+            match raw::distinct_set(items, is_frozen) {
+                Ok(Some(set)) => Ok(set),
                 // Items that differ as JSON can be equal once decoded, as the decimals "1.0" and "1" are.
-                Ok(set) if set.len().ok() != value.len().ok() => return Err(Rejection::Invalid(vec![repeated_item()])),
-                set => set.map_err(|Aborted| PyErr::fetch(self.py)),
+                Ok(None) => return Err(Rejection::Invalid(vec![repeated_item()])),
+                Err(Aborted) => Err(PyErr::fetch(self.py)),
             }
         } else {
             self.hook(function).call1((&value,))
@@ -213,8 +215,10 @@ impl<'py> Output for Builder<'_, 'py> {
 }
 
 /// A set takes quadratic time over equal hashes, and a call can choose those of numbers.
-fn has_many_equal_hashes(items: &Bound<'_, PyAny>) -> bool {
-    let Some(items) = items.cast::<PyList>().ok().filter(|items| items.len() > EQUAL_HASHES) else { return false };
+fn has_many_equal_hashes(items: &Bound<'_, PyList>) -> bool {
+    if items.len() <= EQUAL_HASHES {
+        return false;
+    }
     // An item without a hash fails again when the set is made.
     let mut hashes: Vec<_> = items.iter().map_while(|item| item.hash().ok()).collect();
     hashes.sort_unstable();

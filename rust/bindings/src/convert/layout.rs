@@ -126,7 +126,7 @@ impl Layout {
             return Ok(instance);
         };
         (0..).zip(given.iter_mut()).for_each(|(index, (name, _))| *name = ConstantId(index));
-        let fields_set = fields_set.map_or_else(|| raw::new_set(model.all_names.bind(py), false), Ok)?;
+        let fields_set = fields_set.map_or_else(|| raw::new_set(model.all_names.bind(py)), Ok)?;
         let none = || py.None().into_bound(py);
         let extra = if model.allows_extra { PyDict::new(py).into_any() } else { none() };
         let instance = self.slots.instance(py, [fields_set, extra, none()])?;

@@ -75,13 +75,6 @@ pub fn set_dict(instance: &Bound<'_, PyAny>, dict: &Bound<'_, PyAny>) -> Result<
     if status == 0 { Ok(()) } else { Err(Aborted) }
 }
 
-/// `set(items)` or `frozenset(items)`.
-#[inline]
-pub fn new_set<'py>(items: &Bound<'py, PyAny>, is_frozen: bool) -> Result<Bound<'py, PyAny>, Aborted> {
-    // SAFETY: `items` is live, and the result is a new reference or null.
-    unsafe { owned(items.py(), if is_frozen { ffi::PyFrozenSet_New } else { ffi::PySet_New }(items.as_ptr())) }
-}
-
 /// Whether objects of this one's type can be a part of a reference cycle.
 #[inline]
 pub fn is_container(object: &Bound<'_, PyAny>) -> bool {

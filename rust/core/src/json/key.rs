@@ -23,7 +23,7 @@ const MASKS: [u128; 17] = {
 };
 
 impl Key {
-    pub(crate) fn new(name: &str) -> Self {
+    pub fn new(name: &str) -> Self {
         let mut key = Self { spelling: [0; INLINE], spelled: 0, name: name.into() };
         if name.len() + 2 <= INLINE && !name.bytes().any(super::scan::is_special) {
             key.spelling[..name.len()].copy_from_slice(name.as_bytes());

@@ -21,7 +21,10 @@ impl<'p, I: Input> Run<'p, I> {
             Node::Ruled(ruled) if ruled.is_set_of_scalars() && out.refuses_repeats(hook) => &ruled.inner,
             _ => inner,
         };
-        let value = self.outlined(node, at, out)?;
+        let value = match node {
+            Node::Array(array) if self.input.kind(at) == Kind::Array => self.array(array, at, out)?,
+            _ => self.outlined(node, at, out)?,
+        };
         out.call(hook, value, self.is_direct).map_err(|rejection| self.rejected(rejection, Some(inner), at))
     }
 

@@ -71,7 +71,7 @@ impl<'t> TextBody<'t> {
     }
 
     /// The next wanted member: the position of its key in `keys`, and the offset of its value.
-    #[inline]
+    #[inline(always)]
     fn wanted(&mut self, mut is_first: bool, keys: &[&str]) -> Result<Option<(usize, usize)>, Fault> {
         while let Next::Key(key) = self.reader.next_member(&0, &mut is_first, None)? {
             let found = match self.reader.string(&key) {
@@ -101,6 +101,7 @@ impl Body for TextBody<'_> {
         self.reader.kind(&at.0)
     }
 
+    #[inline]
     fn member(&mut self, cursor: &mut Cursor, keys: &'static [&'static str]) -> Read<Option<(usize, At)>> {
         let is_first = self.resume(cursor)?;
         let Some((position, value)) = self.wanted(is_first, keys).map_err(|fault| self.unreadable(fault))? else {
