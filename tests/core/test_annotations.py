@@ -17,7 +17,7 @@ from sqlalchemy.orm import DeclarativeBase, Mapped, MappedAsDataclass, Session, 
 from typing_extensions import TypedDict
 
 from tests.core.helpers import error_of
-from toolwire import SchemaError, assert_dto, schema_of
+from toolwire import SchemaError, assert_dto, schema_of, tool_for
 
 
 class Floor(enum.IntEnum):
@@ -115,3 +115,10 @@ def test_what_the_mapper_fills_is_not_required():
         session.commit()
         assert (session.get(Vehicle, 1).kind, session.get(Trip, 1).stops) == ("any", [])
     engine.dispose()
+
+
+def test_a_pair_of_decimals_keeps_its_wire_form():
+    def move(to: tuple[Decimal, Decimal]): ...
+
+    call = {"to": {"item_0": "59.9", "item_1": "10.7"}}
+    assert assert_dto(tool_for(move, "openai-strict"), call) == {"to": (Decimal("59.9"), Decimal("10.7"))}

@@ -25,7 +25,12 @@ pub fn read_turn(table: &Table, response: &Bound<'_, PyAny>, keeps_failures: boo
         Some(raw) => {
             let text = text::read(raw).map_err(|fault| errors::unreadable(py, Unreadable::not_json(fault.into())))?;
             let (text, verdicts) = (TextBody::new(text), SmallVec::new());
-            read(py, table, &mut RawBody { text, object: raw, table, verdicts, used: 0, latest_tool: None }, keeps_failures)
+            read(
+                py,
+                table,
+                &mut RawBody { text, object: raw, table, verdicts, used: 0, latest_tool: None },
+                keeps_failures,
+            )
         }
         None => read(py, table, &mut ObjectBody::new(response), keeps_failures),
     }

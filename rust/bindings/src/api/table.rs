@@ -53,7 +53,13 @@ impl Table {
         for (wire_name, name, validator, takes_free_text) in entries {
             positions.insert(wire_name.to_str()?.into(), tools.len());
             let engine = validator.map_or_else(OnceLock::new, OnceLock::from);
-            tools.push(Tool { name, key: Key::new(wire_name.to_str()?), wire_name: wire_name.unbind(), engine, takes_free_text });
+            tools.push(Tool {
+                name,
+                key: Key::new(wire_name.to_str()?),
+                wire_name: wire_name.unbind(),
+                engine,
+                takes_free_text,
+            });
         }
         Ok(Self { provider: providers::named(py, provider)?, tools, positions, lax, compile })
     }

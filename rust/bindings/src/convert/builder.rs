@@ -183,22 +183,23 @@ impl<'py> Output for Builder<'_, 'py> {
     }
 
     fn call(&mut self, function: Hook, value: Self::Value, is_direct: bool) -> Result<Self::Value, Rejection> {
-        let built = if self.refuses_repeats(function) {
-            let is_frozen = self.hook(function).as_ptr().cast() == PyFrozenSet::type_object_raw(self.py);
-            let items = value.cast_exact::<PyList>().map_err(PyErr::from).or_abort(self.py)?;
-            if has_many_equal_hashes(items) {
-                return Err(Rejection::Invalid(vec![equal_hashes()]));
-            }
-            match raw::distinct_set(items, is_frozen) {
-                Ok(Some(set)) => Ok(set),
-                // Items that differ as JSON can be equal once decoded, as the decimals "1.0" and "1" are.
-                Ok(None) => return Err(Rejection::Invalid(vec![repeated_item()])),
-                Err(Aborted) => Err(PyErr::fetch(self.py)),
-            }
-        } else {
-            self.hook(function).call1((&value,))
-        };
-        built.map_err(|error| if is_direct { errors::declined(error) } else { errors::rejection(error, &[value]) })
+        if self.refuses_repeats(function) {
+            let items = value.cast_into_exact::<PyList>().map_err(PyErr::from).or_abort(self.py)?;
+            return self.set(function, &mut items.iter().collect(), is_direct);
+        }
+        self.hook(function).call1((&value,)).map_err(|error| rejection(error, &[value], is_direct))
+    }
+
+    fn set(&mut self, class: Hook, items: &mut Self::List, is_direct: bool) -> Result<Self::Value, Rejection> {
+        if has_many_equal_hashes(items) {
+            return Err(Rejection::Invalid(vec![equal_hashes()]));
+        }
+        let is_frozen = self.hook(class).as_ptr().cast() == PyFrozenSet::type_object_raw(self.py);
+        match raw::distinct_set(self.py, items, is_frozen) {
+            // Items that differ as JSON can be equal once decoded, as the decimals "1.0" and "1" are.
+            Ok(set) => set.ok_or_else(|| Rejection::Invalid(vec![repeated_item()])),
+            Err(Aborted) => Err(rejection(PyErr::fetch(self.py), items, is_direct)),
+        }
     }
 
     fn refuses_repeats(&self, function: Hook) -> bool {
@@ -214,8 +215,12 @@ impl<'py> Output for Builder<'_, 'py> {
     }
 }
 
+fn rejection(error: PyErr, values: &[Bound<'_, PyAny>], is_direct: bool) -> Rejection {
+    if is_direct { errors::declined(error) } else { errors::rejection(error, values) }
+}
+
 /// A set takes quadratic time over equal hashes, and a call can choose those of numbers.
-fn has_many_equal_hashes(items: &Bound<'_, PyList>) -> bool {
+fn has_many_equal_hashes(items: &[Bound<'_, PyAny>]) -> bool {
     if items.len() <= EQUAL_HASHES {
         return false;
     }

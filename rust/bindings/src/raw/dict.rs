@@ -126,7 +126,8 @@ pub fn new_open_dict<'py, const N: usize>(
     fields: &mut Fields<'py, N>,
 ) -> Result<Bound<'py, PyAny>, Aborted> {
     match fields.len() {
-        0..8 if knows_table() => with_table(py, 4, keys, fields),
+        0 if knows_table() => with_table(py, 3, keys, fields),
+        1..8 if knows_table() => with_table(py, 4, keys, fields),
         _ => new_larger_dict(py, keys, fields),
     }
 }

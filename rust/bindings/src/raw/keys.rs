@@ -20,6 +20,8 @@ pub fn new_key<'py>(py: Python<'py>, name: Str<'_>) -> Result<Bound<'py, PyAny>,
 mod cache {
     use std::cell::Cell;
 
+    use toolwire_core::json::is_same;
+
     use super::*;
     use crate::raw::text_of;
 
@@ -48,7 +50,9 @@ mod cache {
     pub fn get<'py>(py: Python<'py>, name: Str<'_>) -> Result<Bound<'py, PyAny>, Aborted> {
         let slot = &KEYS.0[slot_of(name.as_str().as_bytes())];
         let known = slot.take().map(|key| key.into_bound(py));
-        let key = match known.filter(|key| text_of(key).is_some_and(|text| text.as_str() == name.as_str())) {
+        let key = match known
+            .filter(|key| text_of(key).is_some_and(|text| is_same(text.as_str().as_bytes(), name.as_str().as_bytes())))
+        {
             Some(key) => key,
             None => new_string(py, name)?,
         };

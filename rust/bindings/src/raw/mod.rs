@@ -15,7 +15,8 @@ pub use dict::{Constant, check_table, insert, new_dict, new_open_dict, next_memb
 pub use entry::{FastCall, add_fast};
 pub use keys::new_key;
 pub use objects::{
-    construct, distinct_set, new_set, float_value, integer_value, kind, new_empty, new_float, new_integer, new_list, sequence_item,
+    construct, distinct_set, float_value, integer_value, kind, new_empty, new_float, new_integer, new_list, new_set,
+    sequence_item,
 };
 pub use prefetch::Prefetch;
 pub use slots::{Slots, is_container, set_dict, untrack};

@@ -141,10 +141,14 @@ pub fn new_set<'py>(items: &Bound<'py, PyAny>) -> Result<Bound<'py, PyAny>, Abor
 }
 
 /// A set or a frozenset of `items`; `None` if two of them are equal.
-pub fn distinct_set<'py>(items: &Bound<'py, PyList>, is_frozen: bool) -> Result<Option<Bound<'py, PyAny>>, Aborted> {
+pub fn distinct_set<'py>(
+    py: Python<'py>,
+    items: &[Bound<'py, PyAny>],
+    is_frozen: bool,
+) -> Result<Option<Bound<'py, PyAny>>, Aborted> {
     // SAFETY: the result is a new reference or null. `PySet_Add` may fill a frozenset that nothing else has seen.
     unsafe {
-        let set = owned(items.py(), if is_frozen { ffi::PyFrozenSet_New } else { ffi::PySet_New }(std::ptr::null_mut()))?;
+        let set = owned(py, if is_frozen { ffi::PyFrozenSet_New } else { ffi::PySet_New }(std::ptr::null_mut()))?;
         if items.iter().any(|item| ffi::PySet_Add(set.as_ptr(), item.as_ptr()) != 0) {
             return Err(Aborted);
         }

@@ -68,7 +68,7 @@ impl Key {
 
 /// `own == text`, without a call to `memcmp` for short keys.
 #[inline(always)]
-pub(crate) fn is_same(own: &[u8], text: &[u8]) -> bool {
+pub fn is_same(own: &[u8], text: &[u8]) -> bool {
     match own.len() {
         len if len != text.len() => false,
         33.. => own == text,

@@ -13,8 +13,7 @@ pub(crate) mod skip;
 pub(crate) mod string;
 
 pub use input::{Input, Next};
-pub use key::Key;
-pub(crate) use key::is_same;
+pub use key::{Key, is_same};
 pub(crate) use nesting::Nesting;
 pub use reader::Reader;
 pub use repair::Repair;

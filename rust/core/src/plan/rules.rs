@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ahash::AHashSet;
 use serde_json::Value;
 
-use super::{Divisor, Node, Object};
+use super::{Array, Divisor, Node, Object};
 use crate::json::{Key, Kind};
 use crate::schema::{Fallback, Pattern};
 use crate::shape::Logic;
@@ -20,14 +20,16 @@ pub(crate) struct Ruled {
 }
 
 impl Ruled {
-    /// Whether all that it tests is that the items of an array differ, and those have no parts.
-    pub(crate) fn is_set_of_scalars(&self) -> bool {
+    /// The array, if all that is tested is that its items differ, and those have no parts.
+    #[inline]
+    pub(crate) fn set_of_scalars(&self) -> Option<&Array> {
         let (Node::Array(array), [Rule { logic: Logic::Test(Test::Unique), .. }]) = (&self.inner, &self.rules[..])
         else {
-            return false;
+            return None;
         };
-        array.prefix.is_empty()
-            && matches!(array.rest, Node::String { .. } | Node::Integer { .. } | Node::Text(_) | Node::Choice(_))
+        let is_scalar =
+            matches!(array.rest, Node::String { .. } | Node::Integer { .. } | Node::Text(_) | Node::Choice(_));
+        (is_scalar && array.prefix.is_empty()).then_some(array)
     }
 }
 

@@ -10,15 +10,27 @@ use crate::plan::{Array, Object};
 impl<'p, I: Input> Run<'p, I> {
     #[inline(never)]
     pub(super) fn array<O: Output>(&mut self, array: &'p Array, at: &I::Value, out: &mut O) -> Step<O::Value> {
+        let mut list = O::List::default();
+        self.items(array, at, &mut list, out)?;
+        Ok(out.list(&mut list)?)
+    }
+
+    #[inline(always)]
+    pub(super) fn items<O: Output>(
+        &mut self,
+        array: &'p Array,
+        at: &I::Value,
+        list: &mut O::List,
+        out: &mut O,
+    ) -> Step<()> {
         self.enter()?;
         let mut items = read!(self, self.input.items(at));
-        let mut list = O::List::default();
         let (mut count, mut distance) = (0, 0);
         while let Some(item) = read!(self, self.input.next_item(at, &mut items)) {
             let node = array.item(count);
             match self.value(node, &item, out) {
-                Ok(value) => out.push(&mut list, value),
-                Err(stop) => distance += self.item_failed(stop, array, count, &item, &mut list, out)?,
+                Ok(value) => out.push(list, value),
+                Err(stop) => distance += self.item_failed(stop, array, count, &item, list, out)?,
             }
             count += 1;
         }
@@ -27,7 +39,7 @@ impl<'p, I: Input> Run<'p, I> {
             let (keyword, bound) = if count < array.min { ("minItems", array.min) } else { ("maxItems", array.max) };
             distance += self.invalid(1, || issues::length(keyword, bound)).0;
         }
-        if distance == 0 { Ok(out.list(&mut list)?) } else { Err(Stop::after(distance)) }
+        if distance == 0 { Ok(()) } else { Err(Stop::after(distance)) }
     }
 
     #[cold]

@@ -16,16 +16,19 @@ impl<'p, I: Input> Run<'p, I> {
         out: &mut O,
     ) -> Step<O::Value> {
         self.decoded = true;
-        let node = match inner {
+        let built = match if let Node::Ruled(ruled) = inner { ruled.set_of_scalars() } else { None } {
             // Making the set shows whether its items differ.
-            Node::Ruled(ruled) if ruled.is_set_of_scalars() && out.refuses_repeats(hook) => &ruled.inner,
-            _ => inner,
+            Some(array) if out.refuses_repeats(hook) && self.input.kind(at) == Kind::Array => {
+                let mut items = O::List::default();
+                self.items(array, at, &mut items, out)?;
+                out.set(hook, &mut items, self.is_direct)
+            }
+            _ => {
+                let value = self.outlined(inner, at, out)?;
+                out.call(hook, value, self.is_direct)
+            }
         };
-        let value = match node {
-            Node::Array(array) if self.input.kind(at) == Kind::Array => self.array(array, at, out)?,
-            _ => self.outlined(node, at, out)?,
-        };
-        out.call(hook, value, self.is_direct).map_err(|rejection| self.rejected(rejection, Some(inner), at))
+        built.map_err(|rejection| self.rejected(rejection, Some(inner), at))
     }
 
     /// Takes over the host's issues with the value at `at`, which `node` has read.

@@ -32,7 +32,7 @@ impl<'p, I: Input> Run<'p, I> {
     ) -> Step<()> {
         let built = match (&object.rest, self.input.kind(at)) {
             (Node::Any, Kind::String) => out.string(read!(self, self.input.string(at)))?,
-            (node, _) => self.outlined(node, at, out).or_else(|stop| self.recover(stop, node, at, out))?,
+            (node, _) => self.value(node, at, out).or_else(|stop| self.recover(stop, node, at, out))?,
         };
         if out.entry(record, built_key, built)? || self.mode.allows_repeats {
             Ok(())

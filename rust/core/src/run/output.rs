@@ -92,6 +92,11 @@ pub trait Output {
         false
     }
 
+    /// Like `call`, for such a function and a list that has not been built.
+    fn set(&mut self, _function: Hook, items: &mut Self::List, _is_direct: bool) -> Result<Self::Value, Rejection> {
+        Ok(self.list(items)?)
+    }
+
     /// What another library makes of JSON text.
     fn consult(&mut self, _library: Hook, _text: &str) -> Result<Self::Value, Rejection> {
         Ok(self.null())
