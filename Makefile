@@ -6,18 +6,41 @@ INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 RUST := Cargo.toml Cargo.lock $(shell find rust/core rust/bindings -type f)
 export PYO3_PYTHON := $(abspath $(BIN)/python)
 
-.PHONY: demo test test-core corpus lint bench fuzz
+.PHONY: demo test test-core test-floors test-live corpus lint bench fuzz
 
 demo: $(VENV)/.built
 	$(BIN)/python examples/demo.py
 
 test: $(VENV)/.built $(VENV)/.dev
 	cargo test --quiet --package toolwire-core
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest $(OPTIONS)
 
 # The three calls alone, for an interpreter that the SDKs have no wheels for.
 test-core: $(VENV)/.built $(VENV)/.core
 	$(BIN)/python -m pytest tests/core
+
+# Twice, because the frameworks need newer versions of some packages than toolwire alone does.
+test-floors: $(VENV)/.built
+	$(call test_on_floors,,core,tests/core)
+	$(call test_on_floors,--all-extras,dev,tests)
+
+FLOORS ?= .venv-floors
+COMPILE := $(BIN)/uv pip compile --quiet --python $(FLOORS) --resolution lowest-direct pyproject.toml
+
+# Takes the extras, a dependency group and the tests. Only what pyproject.toml names is held down, so that the
+# tools of the tests can be installed beside it. The extension is the one that is already built.
+define test_on_floors
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(FLOORS)
+	$(COMPILE) $(1) > $(FLOORS)/lowest.txt
+	$(COMPILE) $(1) --no-deps --no-annotate --no-header --constraints $(FLOORS)/lowest.txt > $(FLOORS)/floors.txt
+	@cat $(FLOORS)/floors.txt
+	$(BIN)/uv pip install --quiet --python $(FLOORS) --requirements $(FLOORS)/floors.txt --group $(2)
+	PYTHONPATH=$(abspath python) $(FLOORS)/bin/python -m pytest $(3) $(OPTIONS)
+endef
+
+# Sends billed requests to each provider whose key is in the environment.
+test-live: $(VENV)/.built $(VENV)/.dev
+	$(BIN)/python -m scripts.live_check $(OPTIONS)
 
 corpus: $(VENV)/.core
 	$(BIN)/python -m scripts.fetch_corpus corpus

@@ -21,17 +21,26 @@ from tests.core.own_classes import Models, Structs
 from tests.core.test_own_classes import portrait
 from toolwire import ValidationError, Validator, assert_dto, tool_for
 from toolwire._declarations import translate
+from toolwire._declarations.foreign.direct import is_known
+from toolwire._declarations.foreign.pydantic_allowed import KNOWN_VERSIONS
 from toolwire._native import Engine
 
 ID = "3f2b8c1e-0000-4000-8000-00000000000a"
+BUILDS_MODELS = is_known(pydantic.VERSION, KNOWN_VERSIONS)
 
 
 class Consulted(Exception):
     pass
 
 
+def skip_on_other_pydantic(declaration):
+    if not BUILDS_MODELS and not isinstance(declaration, type(msgspec.Struct)):
+        pytest.skip("this version of Pydantic builds its own models")
+
+
 def without_library(declaration):
     """A reader that fails where the library would be asked."""
+    skip_on_other_pydantic(declaration)
 
     def read(_text):
         raise Consulted
@@ -133,6 +142,7 @@ def test_common_structs_need_no_msgspec(annotation, value):
 
 @pytest.mark.parametrize("library", [Models, Structs])
 def test_the_generated_classes_take_both_ways(library):
+    skip_on_other_pydantic(library(0).cls)
     direct = sum(translate(library(seed).cls)[0]["x-toolwire"]["direct"] for seed in range(60))
     assert 15 <= direct <= 50
 
@@ -219,10 +229,12 @@ def test_instances_and_their_classes_are_collected():
     built = [Validator(cls).validate_json("{}") for cls in (model, struct)]
     built[0].items.append(built[0])
     built[1].own = [built[1]]
-    references = [weakref.ref(each) for each in (*built, struct)]
-    del built, model, struct
+    # Before 0.22, msgspec itself keeps the class alive.
+    classes = [struct] if tuple(map(int, msgspec.__version__.split(".")[:2])) >= (0, 22) else []
+    references = [weakref.ref(each) for each in (*built, *classes)]
+    del built, model, struct, classes
     gc.collect()
-    assert [reference() for reference in references] == [None] * 3
+    assert [reference() for reference in references] == [None] * len(references)
 
 
 def test_a_set_refuses_items_that_are_equal_once_decoded():
@@ -327,6 +339,8 @@ def test_annotations_and_unusual_bounds_do_not_get_in_the_way(cls, data):
     ],
 )
 def test_a_definition_is_the_same_whoever_builds(monkeypatch, cls):
+    skip_on_other_pydantic(cls)
+
     def definitions(is_direct):
         assert translate(cls)[0]["x-toolwire"]["direct"] is is_direct
         return [dict(tool_for(cls, provider)) for provider in ("json-schema", "openai-strict", "gemini")]

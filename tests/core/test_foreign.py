@@ -252,5 +252,7 @@ def test_their_messages_read_as_ours():
         colour: Colour
 
     assert str(error_of(RootModel[UUID4], '"00000000-0000-1000-8000-000000000000"')).endswith("UUID version 4 expected")
-    assert str(error_of(RootModel[UUID4], '"z"')).endswith("invalid character")
+    said = str(error_of(RootModel[UUID4], '"z"'))
+    assert "invalid character" in said
+    assert "`z`" not in said
     assert issues_of(Paint, {"colour": "blue"}) == [(("colour",), "enum")]

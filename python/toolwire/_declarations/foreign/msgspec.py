@@ -32,6 +32,11 @@ def from_msgspec(annotation: Any, where: str, hooks: Hooks) -> Foreign:
         decoder = msgspec.json.Decoder(annotation)
     except (TypeError, NameError) as error:
         raise SchemaError(f"{_culprit(annotation) or where}: msgspec has no JSON Schema for it: {error}") from error
+    for definition in definitions.values():
+        for member in definition.get("properties", {}).values():
+            # Before 0.22, msgspec leaves these defaults as Python objects.
+            if isinstance(member.get("default"), set | bytearray):
+                member["default"] = msgspec.to_builtins(member["default"])
     for record, reference in zip(records, references, strict=True):
         definition, fields = definitions[reference["$ref"].removeprefix("#/$defs/")], fields_of(record.cls) or []
         if "properties" in definition:

@@ -17,7 +17,8 @@ from toolwire._declarations.foreign.direct import (
 )
 from toolwire._declarations.foreign.pydantic_keys import paths_of
 
-KNOWN_VERSIONS = {(2, 11), (2, 12), (2, 13), (2, 14)}
+# Earlier versions give a UUID another `is_safe` than the core does.
+KNOWN_VERSIONS = {(2, 13), (2, 14)}
 
 # The options of these are checked by the JSON Schema, or else by Pydantic's validator for that one value.
 SCALARS = {"any", "none", "bool", "int", "float", "str", "date", "time", "datetime", "timedelta", "uuid", "decimal"}

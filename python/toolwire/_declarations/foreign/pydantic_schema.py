@@ -92,6 +92,10 @@ class _Generator(GenerateJsonSchema):
     def _with_tag(self, cls: Any, field: Field) -> Field:
         return dataclasses.replace(field, sensitive=True) if (cls, field.name) in self._tagged else field
 
+    def _get_alias_name(self, field: Any, name: str) -> str:
+        # Before 2.14, Pydantic shows an alias even where it does not read one.
+        return name if self._config.validate_by_alias is False else super()._get_alias_name(field, name)
+
     def field_is_present(self, field: Any) -> bool:
         return id(field) not in self._hidden and super().field_is_present(field)
 
