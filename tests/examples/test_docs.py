@@ -12,6 +12,7 @@ import shutil
 import subprocess
 
 import pytest
+from markdown_it import MarkdownIt
 
 from tests.examples.offline import ROOT, clean_environment, code_blocks, run_offline, save_files
 from tests.examples.scripted_model import Call, Turn, scripted_model
@@ -131,6 +132,21 @@ def test_json_blocks(page):
     for block in code_blocks(page):
         if block.language == "json":
             assert isinstance(json.loads(block.text), dict | list)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_links_lead_somewhere(page):
+    html = MarkdownIt().enable("table").render(page.read_text(encoding="utf-8"))
+    for link in re.findall(r'(?:href|src)="(?!https?:)([^"]*)"', html):
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        assert target.exists(), link
+        assert not anchor or anchor in anchors(target), link
 
 
 def test_a_page_cannot_leave_loopback_and_a_failing_block_is_noticed(tmp_path):
