@@ -18,6 +18,9 @@ from typing_extensions import TypedDict
 
 from toolwire import Sensitive
 
+# Before 2.14, Pydantic cannot dump a deque in a field without a type.
+Queue = deque if tuple(map(int, pydantic.VERSION.split(".")[:2])) >= (2, 14) else list
+
 SECRET = "hunter2"
 T = TypeVar("T")
 numbers = count()
@@ -115,7 +118,7 @@ def result(rng, *, plants, depth=3, kinds=ANYWHERE):
             (list[inner], [value, value]),
             (tuple[int, inner], (1, value)),
             (Sequence[inner], [value]),
-            (deque[inner], deque([value])),
+            (Queue[inner], Queue([value])),
             (dict[str, inner], {"key": value}),
             (dict[int, inner], {1: value}),
             (inner | None, value),
