@@ -117,7 +117,7 @@ impl<'py> Output for Builder<'_, 'py> {
         raw::new_string(self.py, value)
     }
 
-    #[inline]
+    #[inline(always)]
     fn other_key(&mut self, name: Str<'_>) -> Result<Self::Value, Aborted> {
         raw::new_key(self.py, name)
     }
@@ -142,7 +142,7 @@ impl<'py> Output for Builder<'_, 'py> {
         record.fields.push((name, value));
     }
 
-    #[inline]
+    #[inline(always)]
     fn entry(&mut self, record: &mut Record<'py>, key: Self::Value, value: Self::Value) -> Result<bool, Aborted> {
         match &record.dict {
             Some(dict) if record.fields.is_empty() => raw::insert(dict, key, value),
@@ -150,7 +150,7 @@ impl<'py> Output for Builder<'_, 'py> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn object(&mut self, record: &mut Record<'py>) -> Result<Self::Value, Aborted> {
         match record.dict {
             None => raw::new_dict(self.py, &self.prebuilt.constants, &mut record.fields),

@@ -276,7 +276,7 @@ fn mark(key: &str) -> u64 {
 
 impl Object {
     /// Keys mostly come in the declared order, so the search starts at `hint`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn find(&self, key: &str, hint: usize) -> Option<usize> {
         if self.key_marks & mark(key) == 0 {
             return None;

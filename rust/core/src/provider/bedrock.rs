@@ -92,7 +92,7 @@ fn read(body: &mut dyn Body, at: At, turn: &mut Turn<Found>) -> Read<Fit> {
 fn block(body: &mut dyn Body, at: At, turn: &mut Turn<Found>) -> Read<()> {
     turn.move_on();
     members!(body, at, |value| {
-        "text" => drop(body.append(value, &mut turn.text)?),
+        "text" => _ = body.append(value, &mut turn.text)?,
         "citationsContent" => {
             fields!(body, value, { content: "content" });
             body.each(content, |body, part| {

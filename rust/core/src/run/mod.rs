@@ -12,6 +12,7 @@ mod lax;
 mod object;
 mod other_keys;
 mod output;
+mod rare;
 mod rules;
 mod scalar;
 mod trial;
@@ -108,7 +109,12 @@ pub fn run_text<O: Output>(
 ) -> Result<O::Value, Vec<Issue>> {
     let (reader, root) = Reader::new(text, span);
     let mut run = Run::new(plan, reader, lax);
-    run.root(&root, out).ok_or_else(|| run.take_issues())
+    let value = run.root(&root, out).ok_or_else(|| run.take_issues());
+    // Dropping an empty list of issues would still cost a call.
+    if run.issues.capacity() == 0 {
+        std::mem::forget(run.issues);
+    }
+    value
 }
 
 /// Runs `plan` over the value at `start` of a longer text. Also gives where the value ends, unless it is unreadable.
@@ -271,6 +277,7 @@ impl<'p, I: Input> Run<'p, I> {
         match (node, kind) {
             (Node::Object(object), Kind::Object) => self.object(object, at, out),
             (Node::Array(array), Kind::Array) => self.array(array, at, out),
+            (&Node::String { min, max }, Kind::String) => self.string(min, max, at, out),
             (Node::Any, Kind::Array) => self.array(&ANY_ARRAY, at, out),
             (Node::Any, Kind::Object) => self.object(&ANY_OBJECT, at, out),
             (Node::Pairs(entry), Kind::Array) => self.pairs(entry, at, out),
@@ -304,7 +311,6 @@ impl<'p, I: Input> Run<'p, I> {
                 read!(self, self.input.null(at));
                 Ok(out.null())
             }
-            (&Node::String { min, max }, Kind::String) => self.string(min, max, at, out),
             (Node::Any, Kind::String) => self.string(0, usize::MAX, at, out),
             (Node::Integer { min, max, bounds }, Kind::Number) => self.integer(*min..=*max, bounds.as_deref(), at, out),
             (Node::Number { min, max, bounds, to_float }, Kind::Number) => {

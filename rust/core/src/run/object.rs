@@ -2,6 +2,7 @@
 
 use ahash::{AHashMap, AHashSet};
 
+use super::rare::Rare;
 use super::{Output, Run, Step, Stop, issues, read};
 use crate::issue::Segment;
 use crate::json::{Input, Key, Kind, Next};
@@ -19,7 +20,7 @@ pub(crate) struct Seen {
     /// How many keys were no fields.
     pub(super) others: u32,
     /// Most objects never need it.
-    more: Option<Box<MoreSeen>>,
+    more: Rare<MoreSeen>,
 }
 
 #[derive(Default)]

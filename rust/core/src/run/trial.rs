@@ -2,6 +2,7 @@
 
 use ahash::AHashMap;
 
+use super::rare::Rare;
 use super::union::{Verdict, VerdictKey};
 use super::{Discard, Mode, Output, Run, Step, Stop};
 use crate::json::Input;
@@ -21,7 +22,7 @@ pub(super) struct Trials {
     pub unions: usize,
     /// Something costly was built for a member that did not fit. From here on, members are tried before they are built.
     pub is_wary: bool,
-    pub memory: Option<Box<Memory>>,
+    pub memory: Rare<Memory>,
 }
 
 #[derive(Default)]
@@ -39,7 +40,7 @@ impl<'p, I: Input> Run<'p, I> {
         let result = action(self);
         self.trials.open -= 1;
         if self.trials.open == 0 {
-            (self.trials.memory, self.trials.is_wary) = (None, false);
+            (self.trials.memory, self.trials.is_wary) = Default::default();
         }
         result
     }

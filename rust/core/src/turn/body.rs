@@ -149,10 +149,15 @@ macro_rules! members {
         if let Some(mut cursor) = $body.cursor($object, $crate::json::Kind::Object) {
             const KEYS: &[&str] = &[$($($key),+),+];
             while let Some((position, $value)) = $body.member(&mut cursor, KEYS)? {
-                match KEYS[position] {
-                    $($($key)|+ => $action,)+
-                    _ => {}
-                }
+                // The compiler folds this into a jump on `position`.
+                let mut end = 0;
+                $(
+                    end += [$($key),+].len();
+                    if position < end {
+                        let () = $action;
+                        continue;
+                    }
+                )+
             }
         }
     };
