@@ -116,7 +116,7 @@ def test_dataclass(race, size, name):
 def test_outside_the_plan(race, size, name):
     """A keyword at the root that the plan leaves to the `jsonschema` crate."""
     make, statement = TEXT[name]
-    calls = prepared(size, lambda schema: make(schema | {"not": {"required": ["absent"]}}), compact)
+    calls = prepared(size, lambda schema: make(schema | {"unevaluatedProperties": False, "anyOf": [{}]}), compact)
     run(race, f"outside the plan, {size}", name, statement, calls)
 
 

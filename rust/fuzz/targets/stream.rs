@@ -33,7 +33,9 @@ impl View for Unseen {
 fn check(mut bytes: Unstructured<'_>) -> Result<()> {
     let (size, is_raw) = (bytes.int_in_range(1..=9)?, bytes.arbitrary()?);
     let schema = generate::document(&mut bytes)?;
-    let Ok(document) = Document::new(schema.clone(), Options::default()) else { return Ok(()) };
+    let Ok(document) = Document::new(schema.clone(), Options { formats: false, ..Options::default() }) else {
+        return Ok(());
+    };
     let plan = toolwire_core::compile(&Arc::new(document)).unwrap();
     let text = if is_raw {
         bytes.take_rest().to_vec()

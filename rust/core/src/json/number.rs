@@ -81,6 +81,17 @@ fn read_any(text: &str, start: usize, first: usize, point: usize) -> Result<(Num
     }
 }
 
+/// Where the literal at `start` ends, given that its grammar is right.
+#[cold]
+pub(super) fn end_of(bytes: &[u8], start: usize) -> usize {
+    let mut end = digits(bytes, start + 1, &mut 0);
+    if bytes.get(end) == Some(&b'.') {
+        end = digits(bytes, end + 1, &mut 0);
+    }
+    // After the `e` comes a sign or a digit.
+    if matches!(bytes.get(end), Some(b'e' | b'E')) { digits(bytes, end + 2, &mut 0) } else { end }
+}
+
 /// The integer that a valid literal such as `3.0` or `12e3` stands for exactly, if it is one.
 pub(crate) fn exact_integer(literal: &str) -> Option<BigInt> {
     let (mantissa, exponent) = literal.split_once(['e', 'E']).unwrap_or((literal, "0"));

@@ -94,7 +94,7 @@ fn scalar(text: &str, pos: usize) -> Result<usize, Fault> {
         Some(b'0'..=b'9' | b'-') => {
             return match number::read(text, pos) {
                 Err(fault) if matches!(fault.kind, FaultKind::FloatOverflow | FaultKind::TooManyDigits) => {
-                    Ok(pos + rest.iter().take_while(|byte| b"0123456789+-.eE".contains(byte)).count())
+                    Ok(number::end_of(text.as_bytes(), pos))
                 }
                 read => read.map(|(_, end)| end),
             };
@@ -107,4 +107,15 @@ fn scalar(text: &str, pos: usize) -> Result<usize, Fault> {
         return Ok(pos + word.len());
     }
     Err(Fault::new(if word.starts_with(rest) { FaultKind::Truncated } else { FaultKind::ExpectedValue }, pos))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_number_that_is_too_large_ends_where_its_grammar_does() {
+        for literal in ["1e999", "-1.5E+999", &"9".repeat(5000)] {
+            assert_eq!(super::value(&format!("{literal}-1"), 0), Ok(literal.len()));
+        }
+        assert_eq!(super::value("1e999.", 0), Ok(5));
+    }
 }

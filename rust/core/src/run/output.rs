@@ -35,8 +35,6 @@ pub trait Output {
     const KEEPS_KEYS: bool = true;
     /// Whether hooks are run. Without that, the schema alone decides.
     const IS_HOST: bool = false;
-    /// Whether the value is a JSON tree.
-    const IS_TREE: bool = false;
     /// The value, for an output that has only one.
     const NOTHING: Option<Self::Value> = None;
 
@@ -158,7 +156,6 @@ impl Output for Json<'_> {
     type Value = Value;
     type List = Vec<Value>;
     type Record = JsonRecord;
-    const IS_TREE: bool = true;
 
     fn null(&mut self) -> Value {
         Value::Null

@@ -54,7 +54,7 @@ impl<'p, I: Input> Run<'p, I> {
 
     #[inline(never)]
     fn test_decoded(&mut self, ruled: &'p Ruled, at: &I::Value) -> Step<()> {
-        self.check_size::<Discard>(at)?;
+        self.check_size(at)?;
         let text = self.reread(&ruled.inner, at, &mut Json(self.plan))?.to_string();
         let (reader, root) = Reader::whole(Str::new(&text));
         let mut inner = self.nested(reader);
@@ -120,7 +120,7 @@ impl<'p, I: Input> Run<'p, I> {
     }
 
     fn tree(&mut self, at: &I::Value) -> Step<Value> {
-        self.check_size::<Discard>(at)?;
+        self.check_size(at)?;
         self.in_mode(Mode { muted: true, ..Mode::default() }, |run| run.outlined(&Node::Any, at, &mut Json(run.plan)))
     }
 
@@ -189,8 +189,8 @@ impl<'p, I: Input> Run<'p, I> {
     }
 
     /// Shared references in parsed data can stand for a tree that would not fit in memory, so it is walked first.
-    pub(super) fn check_size<O: Output>(&mut self, at: &I::Value) -> Step<()> {
-        if !I::IS_PARSED || O::IS_TREE {
+    fn check_size(&mut self, at: &I::Value) -> Step<()> {
+        if !I::IS_PARSED {
             return Ok(());
         }
         let mode = Mode { muted: true, ..Mode::default() };
