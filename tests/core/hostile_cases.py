@@ -498,7 +498,9 @@ def attempt(call):
 if __name__ == "__main__":
     import resource  # Not on Windows, where this module is imported too.
 
-    resource.setrlimit(resource.RLIMIT_AS, (10**9, 10**9))
+    # A free-threaded Python reserves 1 GiB of addresses at its start.
+    cap = 10**9 + (2**30 if "t" in sys.abiflags else 0)
+    resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
     threading.stack_size(128 << 10)
     prepared = CASES[sys.argv[1]][0]()
     with ThreadPoolExecutor(1) as pool:
