@@ -1,4 +1,4 @@
-"""The chart in the README, from the times of a run."""
+"""The chart of the performance page, from the times of a run."""
 
 import matplotlib.figure
 
