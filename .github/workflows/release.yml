@@ -39,10 +39,13 @@ jobs:
       - uses: PyO3/maturin-action@v1
         with:
           # Linux builds run in a manylinux container, which holds every version.
+          # Training a profile installs the dev group, which may lack wheels on the other platforms.
           args: >-
             --release --locked --out dist
+            ${{ runner.os == 'Linux' && !endsWith(matrix.python, 't') && '--pgo' || '' }}
             --interpreter ${{ runner.os == 'Linux' && format('python{0}', matrix.python) || 'python' }}
           manylinux: "2_28"
+          rustup-components: llvm-tools
       - name: Test the installed wheel
         run: |
           python -m pip install --upgrade pip
