@@ -59,6 +59,7 @@ class ToolSpec(_Document, Generic[T]):  # type: ignore[misc]
 
     __module__ = "toolwire"
     __slots__ = ("__weakref__",)
+    _compiles_lazily = False
 
     if TYPE_CHECKING:
 

@@ -25,13 +25,14 @@ class Member(NamedTuple):
     """None for a built-in tool that the provider runs itself."""
     name: str | None
     validator: Validator[Any] | None
+    """None for a spec that is compiled at its first call."""
     takes_free_text: bool
     sent: Any
     """A spec, or a built-in tool's entry. None for a function inside a built-in tool."""
 
     @classmethod
     def of(cls, spec: ToolSpec[Any], name: str) -> "Member":
-        return cls(spec.name, name, spec.validator, False, spec)
+        return cls(spec.name, name, None if spec._compiles_lazily else spec.validator, False, spec)
 
 
 class ToolSpecs(list[Any]):
@@ -53,10 +54,7 @@ class ToolSpecs(list[Any]):
 
     def spec(self, name: str) -> ToolSpec[Any]:
         """The spec of the tool that was declared as `name`. `KeyError` if there is none."""
-        for member in self._members:
-            if member.name == name and isinstance(member.sent, ToolSpec):
-                return member.sent
-        raise KeyError(name)
+        return _spec_named(self._members, name)
 
     def read(self, response: object) -> Turn:
         """The text and the validated calls of a response: the SDK's object, its dict, or the raw body.
@@ -125,15 +123,23 @@ def _restore_tools(stored: list[tuple[Any, ...]], options: dict[str, Any], items
 def assemble(members: list[Member], provider: str, lax: bool) -> ToolSpecs:
     """The list for members whose names are distinct. Refuses one that breaks a limit on a request."""
     sent = [member.sent for member in members if member.sent is not None]
-    specs = [each for each in sent if type(each) is ToolSpec]
+    specs = [each for each in sent if isinstance(each, ToolSpec)]
     _native.check_request(provider, specs)
     if specs and (group := _native.group_key(provider)):
-        sent = [{group: specs}, *(each for each in sent if type(each) is not ToolSpec)]
+        sent = [{group: specs}, *(each for each in sent if not isinstance(each, ToolSpec))]
     tools: ToolSpecs = list.__new__(ToolSpecs)
     tools += sent
     tools._members, tools._provider, tools._lax = members, provider, lax
-    tools._table = _native.Table(provider, [member[:4] for member in members if member.name is not None], lax)
+    entries = [member[:4] for member in members if member.name is not None]
+    tools._table = _native.Table(provider, entries, lax, lambda name: _spec_named(members, name).validator)
     return tools
+
+
+def _spec_named(members: list[Member], name: str) -> ToolSpec[Any]:
+    for member in members:
+        if member.name == name and isinstance(member.sent, ToolSpec):
+            return member.sent
+    raise KeyError(name)
 
 
 _compiled: Cache[list[Member]] = Cache(4096)
@@ -160,7 +166,7 @@ def tools_for(
         raise TypeError(f"expected a list of tools or a mapping of names to them, not a {type(tools).__name__}")
     members: list[Member] = []
     for position, (name, tool) in enumerate(_named(tools)):
-        content = None if type(tool) is ToolSpec else _native.fingerprint(tool)
+        content = None if isinstance(tool, ToolSpec) else _native.fingerprint(tool)
         key = (identity(tool) if content is None else content, name, provider, fallback)
         if (found := _compiled.entries.get(key)) is None:
             found = _members_of(tool, name, f"tools[{position if name is None else repr(name)}]", provider, fallback)
@@ -177,7 +183,8 @@ def tools_for(
 def _named(tools: Iterable[object] | Mapping[str, object]) -> Iterable[tuple[str | None, object]]:
     if isinstance(tools, ToolSpecs):
         # Its specs know their classes and their declared names, which their definitions do not.
-        return [(m.name if type(m.sent) is ToolSpec else None, m.sent) for m in tools._members if m.sent is not None]
+        sent = (member for member in tools._members if member.sent is not None)
+        return [(member.name if isinstance(member.sent, ToolSpec) else None, member.sent) for member in sent]
     if not isinstance(tools, Mapping):
         return [(None, tool) for tool in tools]
     if any(isinstance(value, str) for value in tools.values()):

@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from types import MappingProxyType
 from typing import Any, Final
 
-from toolwire import Provider, SchemaError, ToolSpec, ValidationError, assert_dto, tool_for
+from toolwire import Provider, SchemaError, ToolSpec, ValidationError, assert_dto
 from toolwire._errors import ToolError
 from toolwire._native import Answer, Call
 from toolwire._results import Writer
@@ -75,13 +75,12 @@ class Tool:
         return schema
 
     def spec(self, provider: Provider | str) -> ToolSpec[Any]:
-        """The definition of this tool for `provider`, compiled once. Raises `SchemaError` if there can be none."""
+        """The definition of this tool for `provider`, made once. Raises `SchemaError` if there can be none."""
         if provider not in self._specs:
             if provider in self._refusals:
                 raise self._refusals[provider].with_traceback(None)
             try:
-                declaration, description = self._handler.declaration, self.description
-                spec = tool_for(declaration, provider, self.name, description=description, fallback="json-string")
+                spec = self._handler.spec(provider, self.name, self.description)
             except SchemaError as refusal:
                 self._refusals[provider] = refusal
                 raise

@@ -57,6 +57,8 @@ pub struct Definition {
     pub schema: Value,
     pub notes: Vec<Note>,
     pub usage: Usage,
+    /// No part of the schema needed rewriting.
+    pub is_verbatim: bool,
 }
 
 /// The plan for the declared form.
@@ -70,7 +72,7 @@ pub fn define(document: &Arc<Document>, audience: &Audience<'_>) -> Result<(Plan
     let &Audience { provider, purpose, name, description, json_strings, options } = audience;
     let (dialect, envelope) = provider.target(purpose, name)?;
     let (mut shapes, root) = shape::build(document)?;
-    let dialect::Translation { root, schema, remarks, notes, usage } =
+    let dialect::Translation { root, schema, remarks, notes, usage, is_verbatim } =
         dialect::translate(document, &mut shapes, root, dialect, json_strings)?;
     let plan = plan::compile(document, &shapes, root)?;
     let extended = remarks.map(|remarks| match description {
@@ -90,6 +92,7 @@ pub fn define(document: &Arc<Document>, audience: &Audience<'_>) -> Result<(Plan
         schema,
         notes,
         usage,
+        is_verbatim,
     };
     if let Some((key, Value::Array(examples))) = provider.listing.examples.and_then(|key| options.get_key_value(key)) {
         let encoded = examples.iter().map(|example| definition.encode(example, false)).collect::<Result<_, _>>()?;

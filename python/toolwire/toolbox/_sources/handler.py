@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
+from toolwire import ToolSpec, tool_for
 from toolwire._tags import ToolMeta
 from toolwire.toolbox._host import Injected
 from toolwire.toolbox._operation import Operation
@@ -31,6 +32,9 @@ class Handler(ABC):
     """Set if `run` does no more than call this with the arguments as keywords."""
     report: Report | None = None
     """Takes an exception that comes after the call has ended. The tool sets it."""
+
+    def spec(self, provider: str, name: str, description: str | None) -> ToolSpec[Any]:
+        return tool_for(self.declaration, provider, name, description=description, fallback="json-string")
 
     def check_runnable(self) -> None:  # noqa: B027
         """Raises `SchemaError` if a valid call can lack something that `run` needs."""

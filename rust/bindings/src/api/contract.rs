@@ -29,7 +29,7 @@ pub fn set_resolver(py: Python<'_>, by_class: Py<PyDict>, for_contract: Py<PyAny
 #[inline]
 pub fn compiled<'a>(contract: &'a Bound<'_, PyAny>) -> Option<&'a Compiled> {
     if contract.is_instance_of::<PyDict>() {
-        contract.cast::<Spec>().ok().map(|spec| &spec.get().engine().compiled)
+        contract.cast::<Spec>().ok()?.get().engine().map(|engine| &engine.compiled)
     } else {
         contract.cast::<Engine>().ok().map(|engine| &engine.get().compiled)
     }
@@ -41,6 +41,9 @@ pub fn resolve<'py>(contract: &Bound<'py, PyAny>, may_be_callable: bool) -> PyRe
         return Ok(contract.clone());
     }
     let py = contract.py();
+    if contract.is_instance_of::<Spec>() {
+        return contract.getattr(pyo3::intern!(py, "validator"));
+    }
     let resolver = RESOLVER.get(py).ok_or_else(|| PyRuntimeError::new_err("toolwire is not imported"))?;
     if contract.is_instance_of::<PyType>()
         && let Ok(Some(known)) = resolver.by_class.bind(py).get_item(contract)

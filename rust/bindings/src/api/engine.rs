@@ -127,6 +127,10 @@ impl Engine {
         to_python(py, &self.definition()?.schema, Containers::Plain)
     }
 
+    fn _is_verbatim(&self) -> PyResult<bool> {
+        Ok(self.definition()?.is_verbatim)
+    }
+
     fn _notes<'py>(&self, py: Python<'py>) -> PyResult<Vec<(Bound<'py, PyTuple>, &str)>> {
         self.definition()?.notes.iter().map(|note| Ok((PyTuple::new(py, &note.path)?, &*note.message))).collect()
     }

@@ -47,6 +47,8 @@ pub(crate) struct Translation {
     pub remarks: Option<String>,
     pub notes: Vec<Note>,
     pub usage: Usage,
+    /// No part needed rewriting, so what is sent for one definition does not depend on the others.
+    pub is_verbatim: bool,
 }
 
 impl Trail<'_> {

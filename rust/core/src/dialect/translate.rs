@@ -7,7 +7,7 @@ use super::features::{Dialect, References};
 use super::measure::{self, Excess, Overrun};
 use super::rewrite::{self, Cycles};
 use super::trim::{self, Quantity, Trimmer};
-use super::{Refusal, Translation, Usage, document, fit};
+use super::{Refusal, Translation, document, fit};
 use crate::limits;
 use crate::schema::Document;
 use crate::shape::{ShapeId, Shapes};
@@ -40,7 +40,10 @@ pub(crate) fn translate<'s>(
 ) -> Result<Translation, Refusal> {
     crate::stack::with_room(|| {
         let mut translation = match fit::unchanged(document, dialect)? {
-            Some(schema) => Translation { root, schema, remarks: None, notes: Vec::new(), usage: Usage::default() },
+            Some(schema) => {
+                let (notes, usage) = Default::default();
+                Translation { root, schema, remarks: None, notes, usage, is_verbatim: document.is_normal_as_given() }
+            }
             None => rewritten(document, shapes, root, dialect, json_strings)?,
         };
         if !dialect.boolean_properties {
@@ -83,7 +86,9 @@ fn rewritten<'s>(
                 let written = document::write(document, shapes, root, dialect, attempt.references, &mut notes);
                 match written.and_then(|(schema, remarks)| Ok((measure::measure(&schema, dialect)?, schema, remarks))) {
                     Ok((_, schema, _)) if attempt.deflates(document, &schema, shapes, root) => continue,
-                    Ok((usage, schema, remarks)) => return Ok(Translation { root, schema, remarks, notes, usage }),
+                    Ok((usage, schema, remarks)) => {
+                        return Ok(Translation { root, schema, remarks, notes, usage, is_verbatim: false });
+                    }
                     Err(Overrun { excess, .. }) if attempt.shrinks(excess, document, shapes, root) => continue,
                     Err(Overrun { refusal, .. }) => refusal,
                 }

@@ -154,6 +154,11 @@ impl Document {
         self.given.as_ref().filter(|given| fallback::check_against_metaschema(given).is_ok()).unwrap_or(&self.declared)
     }
 
+    /// True if the schema has no slips and needed no upgrade.
+    pub(crate) fn is_normal_as_given(&self) -> bool {
+        self.given.is_none() && matches!(self.form, Normal::AsDeclared)
+    }
+
     pub(crate) fn pattern(&self, source: &str) -> Result<Arc<Pattern>, SchemaError> {
         self.patterns.get(source)
     }

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from toolwire import SchemaError, Validator
 from toolwire.toolbox._sources.openapi.document import Node
 from toolwire.toolbox._sources.openapi.keywords import COMBINATORS
+from toolwire.toolbox._sources.openapi.linked import sent_verbatim
 
 _SURELY_COMPILES = 400_000
 """The number of JSON values up to which sound definitions also stay within the compiler's limits together."""
@@ -49,6 +50,7 @@ class Definitions:
         self._large: dict[frozenset[str], str | None] = {}
         self._sound: set[int] = set()
         self._checked: dict[tuple[int, tuple[str, ...]], Part] = {}
+        self._sent: dict[tuple[str, int], Node | None] = {}
 
     def declare(self, name: str, convert: Callable[[], Part]) -> None:
         self._converters[name] = convert
@@ -94,6 +96,13 @@ class Definitions:
                 found[name], uses = self._parts[name]
                 pending += reversed(uses)
         return found
+
+    def as_sent(self, provider: str) -> Node | None:
+        """Every sound definition, read-only, as `provider` is sent it. None if any has to be rewritten."""
+        if (key := (provider, len(self._parts))) not in self._sent:
+            sound = {name: part.schema for name, part in self._parts.copy().items() if name not in self._faults}
+            self._sent[key] = sent_verbatim(sound, provider)
+        return self._sent[key]
 
     def _admit(self, names: Iterable[str]) -> None:
         """Converts and checks the definitions that are reached for the first time."""

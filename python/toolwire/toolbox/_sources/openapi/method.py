@@ -4,10 +4,10 @@ import logging
 import threading
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
-from toolwire import SchemaError, Validator, assert_dto
+from toolwire import SchemaError, ToolSpec, Validator, assert_dto, tool_for
 from toolwire._tags import ToolMeta
 from toolwire.toolbox._operation import Operation
 from toolwire.toolbox._runners import ASYNC, Runner
@@ -16,6 +16,7 @@ from toolwire.toolbox._sources.openapi.document import Node
 from toolwire.toolbox._sources.openapi.endpoint import GROUPS, Endpoint, Outgoing
 from toolwire.toolbox._sources.openapi.entries import Entry
 from toolwire.toolbox._sources.openapi.init import Init, InitSource
+from toolwire.toolbox._sources.openapi.linked import linked
 from toolwire.toolbox._sources.openapi.schemas import Schemas
 
 Send = Callable[[Outgoing, Init, ToolMeta, Report], Awaitable[Any]]
@@ -23,6 +24,8 @@ Send = Callable[[Outgoing, Init, ToolMeta, Report], Awaitable[Any]]
 logger = logging.getLogger("toolwire")
 _READING = threading.Lock()
 """Operations share what has been read of their document, and a first direct call can come from any thread."""
+_WORTH_SHARING = 16
+"""A tool that reaches fewer definitions is quicker to compile whole."""
 
 _READS = {"readOnlyHint": True, "destructiveHint": False, "idempotentHint": True}
 _REPLACES = {"readOnlyHint": False, "destructiveHint": True, "idempotentHint": True}
@@ -118,6 +121,15 @@ class _HttpHandler(Handler):
     def declaration(self) -> Any:
         definitions = self._definitions.reached(self._arguments.uses)
         return self._method._declare(self._arguments.schema | ({"$defs": definitions} if definitions else {}))
+
+    def spec(self, provider: str, name: str, description: str | None) -> ToolSpec[Any]:
+        compile_whole = partial(super().spec, provider, name, description)
+        reached = self.declaration.get("$defs", ()) if isinstance(self.declaration, dict) else ()
+        if len(reached) < _WORTH_SHARING or (sent := self._definitions.as_sent(provider)) is None:
+            return compile_whole()
+        own = self._arguments.schema | {"$defs": dict.fromkeys(self._arguments.uses, True)}
+        outline = tool_for(own, provider, name, description=description, fallback="json-string")
+        return linked(outline, {each: sent[each] for each in reached}, compile_whole)
 
     def without_empty_groups(self, arguments: Any) -> Any:
         """An empty group that the operation does not have says nothing, so it is no unknown key."""
