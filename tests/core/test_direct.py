@@ -349,3 +349,21 @@ def test_a_definition_is_the_same_whoever_builds(monkeypatch, cls):
     monkeypatch.setattr(pydantic, "VERSION", "99.0")
     monkeypatch.setattr(msgspec, "__version__", "99.0")
     assert definitions(False) == direct
+
+
+@pytest.mark.parametrize(
+    ("cls", "items"),
+    [
+        (struct_of(tuple[dt.time, str]), ["10:00:00", "a"]),
+        (struct_of(tuple[list[int], tuple[int, ...]]), [[1], [2]]),
+        (model_of(tuple[set[int], frozenset[int]]), [[1], [2]]),
+        (model_of(tuple[str, Annotated[str, pydantic.StringConstraints(strip_whitespace=True)]]), [" a", " b"]),
+    ],
+)
+@pytest.mark.parametrize("provider", ["openai-strict", "gemini"])
+def test_a_tuple_whose_positions_look_alike_is_sent_as_an_array(cls, items, provider):
+    spec = tool_for(cls, provider)
+    ((key, schema),) = spec.parameters["properties"].items()
+    text = json.dumps({key: items})
+    assert schema["type"] == "array"
+    assert portrait(assert_dto(spec, text)) == portrait(by_library(cls, text))

@@ -39,6 +39,23 @@ class SharedHooks:
         return bind(schema, calls=[*schema.get(BINDING, {}).get("calls", ()), self.add(function)])
 
 
+def splits_a_tuple(node: Any) -> bool:
+    """Whether bindings alone tell the positions of a tuple apart. A strict dialect would then send an object."""
+    if not isinstance(node, dict):
+        return isinstance(node, list) and any(map(splits_a_tuple, node))
+    if isinstance(positions := node.get("prefixItems"), list):
+        unbound = _without_bindings(positions)
+        if positions[1:] != positions[:-1] and unbound[1:] == unbound[:-1]:
+            return True
+    return any(map(splits_a_tuple, node.values()))
+
+
+def _without_bindings(node: Any) -> Any:
+    if isinstance(node, dict):
+        return {key: _without_bindings(value) for key, value in node.items() if key != BINDING}
+    return [*map(_without_bindings, node)] if isinstance(node, list) else node
+
+
 def is_known(version: str, known: Container[tuple[int, int]]) -> bool:
     """Whether the tests have compared our instances with those of this version of a library."""
     found = re.fullmatch(r"(\d+)\.(\d+)(\.\d+)?", version)

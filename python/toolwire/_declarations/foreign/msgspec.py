@@ -10,6 +10,7 @@ import msgspec
 import msgspec.inspect
 
 from toolwire._declarations.bindings import Hooks
+from toolwire._declarations.foreign.direct import splits_a_tuple
 from toolwire._declarations.foreign.msgspec_direct import Binder, can_build
 from toolwire._declarations.foreign.records import restrict
 from toolwire._declarations.foreign.shared import Foreign, as_clause, checked
@@ -21,7 +22,7 @@ from toolwire._hook_errors import issues_from, without_values
 from toolwire._native import Issue
 
 
-def from_msgspec(annotation: Any, where: str, hooks: Hooks) -> Foreign:
+def from_msgspec(annotation: Any, where: str, hooks: Hooks, may_be_direct: bool = True) -> Foreign:
     try:
         info = msgspec.inspect.type_info(annotation)
         records = list(_records_in(info, set()))
@@ -45,8 +46,10 @@ def from_msgspec(annotation: Any, where: str, hooks: Hooks) -> Foreign:
         elif any(field.hidden for field in fields):
             name = name_of(record.cls)
             raise SchemaError(f"{name}: msgspec reads it by position, so no field can be hidden; use CreateDTO[{name}]")
-    if is_direct := can_build(info):
+    if is_direct := may_be_direct and can_build(info):
         Binder(definitions, hooks).bind(schema, info)
+        if splits_a_tuple([schema, definitions]):
+            return from_msgspec(annotation, where, hooks, may_be_direct=False)
     explain = functools.partial(_explain, Secrets(annotation))
     return checked(Foreign(schema, definitions, decoder.decode, explain, is_direct), annotation, where)
 

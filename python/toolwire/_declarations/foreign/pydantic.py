@@ -10,6 +10,7 @@ import pydantic
 from pydantic_core import core_schema
 
 from toolwire._declarations.bindings import Hooks
+from toolwire._declarations.foreign.direct import splits_a_tuple
 from toolwire._declarations.foreign.pydantic_allowed import can_build
 from toolwire._declarations.foreign.pydantic_direct import Binder
 from toolwire._declarations.foreign.pydantic_schema import json_schema
@@ -37,6 +38,8 @@ def from_pydantic(annotation: Any, where: str, hooks: Hooks) -> Foreign:
             raise SchemaError(f"{name_of(owner)}: Pydantic reads it by position, so none of its fields can be hidden")
     is_direct = can_build(adapter)
     schema = json_schema(adapter.core_schema, annotation, where, Binder(hooks) if is_direct else None)
+    if is_direct and splits_a_tuple(schema):
+        is_direct, schema = False, json_schema(adapter.core_schema, annotation, where, None)
     definitions = schema.pop("$defs", {})
     explain = functools.partial(_explain, Secrets(annotation))
     return checked(Foreign(schema, definitions, adapter.validator.validate_json, explain, is_direct), annotation, where)
