@@ -22,13 +22,13 @@ class Member(NamedTuple):
     """One tool of a request. The first four fields are what the native table takes."""
 
     wire_name: str | None
-    """None for a built-in tool that the provider runs itself."""
+    """None for the entry of a built-in tool."""
     name: str | None
     validator: Validator[Any] | None
     """None for a spec that is compiled at its first call."""
     takes_free_text: bool
     sent: Any
-    """A spec, or a built-in tool's entry. None for a function inside a built-in tool."""
+    """A spec, or a built-in tool's entry. None for a name that a built-in tool is called by."""
 
     @classmethod
     def of(cls, spec: ToolSpec[Any], name: str) -> "Member":
@@ -143,6 +143,7 @@ def _spec_named(members: list[Member], name: str) -> ToolSpec[Any]:
 
 
 _compiled: Cache[list[Member]] = Cache(4096)
+_GROUP_KEYS = frozenset(filter(None, map(_native.group_key, _native.PROVIDERS)))
 
 
 def tools_for(
@@ -186,10 +187,25 @@ def _named(tools: Iterable[object] | Mapping[str, object]) -> Iterable[tuple[str
         sent = (member for member in tools._members if member.sent is not None)
         return [(member.name if isinstance(member.sent, ToolSpec) else None, member.sent) for member in sent]
     if not isinstance(tools, Mapping):
-        return [(None, tool) for tool in tools]
+        listed: list[tuple[str | None, object]] = []
+        for tool in tools:
+            if type(tool) is dict and not _GROUP_KEYS.isdisjoint(tool):
+                listed += ((None, each) for each in _ungrouped(tool))
+            else:
+                listed.append((None, tool))
+        return listed
     if any(isinstance(value, str) for value in tools.values()):
         raise TypeError("expected a list of tools or a mapping of names to them; put a single definition in a list")
     return tools.items()
+
+
+def _ungrouped(entry: dict[str, Any]) -> list[Any]:
+    """The items of a group that holds specs, then the rest of its entry. Read as definitions, they would lose rules."""
+    for key in _GROUP_KEYS.intersection(entry):
+        if isinstance(held := entry[key], list) and any(isinstance(each, ToolSpec) for each in held):
+            rest = {other: value for other, value in entry.items() if other != key}
+            return [*held, rest] if rest else held
+    return [entry]
 
 
 def _members_of(tool: Any, name: str | None, path: str, provider: str, fallback: str) -> list[Member]:
@@ -208,8 +224,8 @@ def _members_of(tool: Any, name: str | None, path: str, provider: str, fallback:
         for own_name, description, schema, options in functions
     ]
     for entry, called, held in built_ins:
-        own_name, takes_free_text = called or (None, False)
-        members.append(Member(own_name, own_name, Validator(True), takes_free_text, entry))
+        members.append(Member(None, None, None, False, entry))
+        members += [Member(own_name, own_name, Validator(True), is_text, None) for own_name, is_text in called]
         members += [Member(own_name, own_name, Validator(schema), False, None) for own_name, _, schema, _ in held]
     return members
 

@@ -200,6 +200,23 @@ def test_a_call_that_is_json_beats_its_neighbours():
     assert "read_text" in lenient_parse(text, record(a=INTEGER), extract=True).errors[0]
 
 
+@pytest.mark.parametrize("text", ["I cannot give a string[] here.", "An int[][].", "x[0] is wrong", "- [ ] ask them"])
+def test_notation_is_no_answer(text):
+    assert not lenient_parse(text, extract=True).success
+    assert lenient_parse(f"{text}\nSo: [7]", extract=True).data == [7]
+
+
+@pytest.mark.parametrize(
+    "text", [r'["C:\new", "C:\data"]', r'["\sigma", "\theta"]', r'{"a": "\frac{1}{2}", "b": "\pi"}']
+)
+def test_a_bare_backslash_casts_doubt_on_those_of_other_strings(text):
+    assert not lenient_parse(text, repair=True).success
+
+
+def test_line_breaks_and_indentation_stay_escapes_beside_a_bare_backslash():
+    assert lenient_parse(r'["if a:\n\treturn\nelse", "\d+"]', repair=True).data == ["if a:\n\treturn\nelse", r"\d+"]
+
+
 def test_a_contract_rules_candidates_out():
     assert lenient_parse('Given {"q": "x"}, I say {"a": 1}', record(a=INTEGER), extract=True).data == A
 

@@ -102,6 +102,9 @@ def test_repair_leaves_out_an_empty_number_and_keeps_an_empty_string():
         ("hermes", HERMES.replace('"arguments"', '"args"')),
         ("hermes", HERMES.replace("}}", '}, "s": "a"}')),
         ("hermes", HERMES + " would be wrong.</think>"),
+        ("hermes", f"<think>I end with </think>, and {HERMES} would be wrong.</think>"),
+        ("hermes", f"Let me see. <thinking>{HERMES} would be wrong.</thinking>"),
+        ("mistral", '[TOOL_CALLS]f[ARGS]{}{"n": 1}'),
         ("hermes", "Done.<|im_end|>\n<|im_start|>user\n" + HERMES),
         ("mistral", '[TOOL_CALLS]f[ARGS]{"n": 1}, "s": "a"}'),
         ("llama-json", written("llama-json", n=1) + " is what a call looks like."),
@@ -123,6 +126,8 @@ def test_a_call_with_two_readings_is_an_error(format, text, repair):
     [
         ("hermes", "Calls go in <tool_call> tags, and 1 < 2."),
         ("hermes", "Reasoning goes between `<think>` and `</think>`."),
+        ("hermes", "Put your steps in a <reasoning> element."),
+        ("hermes", "Write <thought>why</thought> first."),
         ("glm", "Calls go between <tool_call> and </tool_call>."),
         ("llama-json", '{"name": "Ada", "parameters": {}}'),
         ("llama-json", '{"name": "f", "age": 3}'),
@@ -149,6 +154,30 @@ def test_a_broken_call_leaves_the_next_one_alone():
 def test_a_call_in_reasoning_that_never_ends_makes_the_turn_malformed():
     turn = read(TOOLS, f"So: {HERMES}<|im_end|>", "hermes", in_reasoning=True)
     assert (turn.calls, turn.stop) == ([], "malformed")
+
+
+def test_a_tag_that_the_answer_speaks_of_hides_no_call():
+    turn = read(TOOLS, f"<think>Plan.</think>I will add a <thinking> tag.\n{HERMES}", "hermes")
+    assert (turn.text, outcomes(turn)) == ("I will add a <thinking> tag.", [N])
+
+
+def test_tags_that_reasoning_speaks_of_do_not_end_it():
+    thought = f"They want <reasoning></reasoning> tags. {HERMES} is unsafe."
+    turn = read(TOOLS, f"{thought}</think>No.", "hermes", in_reasoning=True)
+    assert (turn.reasoning, turn.text, turn.calls) == (thought, "No.", [])
+
+
+@pytest.mark.parametrize(
+    ("format", "text", "stop"),
+    [
+        ("pythonic", '[f("logs")]', "<|eot|>"),
+        ("mistral", '[TOOL_CALLS]f{"n": 1}', "</s>"),
+        ("gemma", '<|tool_call>call:f{"logs"}<tool_call|>', "<|tool_response>"),
+    ],
+)
+def test_a_wrong_call_in_a_finished_turn_is_not_said_to_be_cut(format, text, stop):
+    turn = read(TOOLS, text + stop, format)
+    assert (turn.stop, outcomes(turn)) == ("end", ["malformed"])
 
 
 def test_ids_are_the_models_own():

@@ -65,7 +65,7 @@ impl From<FaultKind> for Issue {
             BadNumber => (JSON_INVALID, "invalid JSON: malformed number"),
             FloatOverflow => (JSON_INVALID, "invalid JSON: the number is too large for a float"),
             BadEscape => (JSON_INVALID, "invalid JSON: a backslash starts no escape"),
-            MixedEscapes => (JSON_INVALID, "invalid JSON: a string mixes escapes with bare backslashes"),
+            MixedEscapes => (JSON_INVALID, "invalid JSON: the text mixes escapes with bare backslashes"),
             DoubtfulEscape => (JSON_INVALID, "invalid JSON: a backslash may or may not start an escape"),
             MixedQuotes => (JSON_INVALID, "invalid JSON: a string's quotes do not match"),
             StrayBracket => (JSON_INVALID, "invalid JSON: a bracket closes a value whose start is missing"),

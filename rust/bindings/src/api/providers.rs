@@ -44,8 +44,8 @@ pub fn call_keys() -> (Vec<&'static str>, Vec<&'static str>) {
 
 /// Name, description, schema and options.
 type FunctionFields<'py> = (String, Option<String>, Bound<'py, PyAny>, Bound<'py, PyAny>);
-/// The entry; the name of its calls, and whether their input is free text; and the functions that it holds.
-type BuiltInFields<'py> = (Bound<'py, PyAny>, Option<(String, bool)>, Vec<FunctionFields<'py>>);
+/// The entry; the names of its calls, and whether their input is free text; and the functions that it holds.
+type BuiltInFields<'py> = (Bound<'py, PyAny>, Vec<(String, bool)>, Vec<FunctionFields<'py>>);
 
 /// The functions and the built-in tools in a definition, a list of them, or a request.
 ///

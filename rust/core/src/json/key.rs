@@ -89,10 +89,11 @@ fn ends_equal<const N: usize>(left: &[u8], right: &[u8]) -> bool {
 /// The sixteen bytes at `pos`, with zeros for those past the end.
 #[inline]
 fn window(bytes: &[u8], pos: usize) -> u128 {
+    if let Some(chunk) = bytes.get(pos..pos + 16).and_then(<[u8]>::first_chunk) {
+        return u128::from_le_bytes(*chunk);
+    }
     let rest = bytes.get(pos..).unwrap_or_default();
-    if let Some(chunk) = rest.first_chunk() {
-        u128::from_le_bytes(*chunk)
-    } else if let Some(chunk) = bytes.last_chunk() {
+    if let Some(chunk) = bytes.last_chunk() {
         u128::from_le_bytes(*chunk).checked_shr(8 * (16 - rest.len() as u32)).unwrap_or(0)
     } else {
         rest.iter().rev().fold(0, |word, &byte| word << 8 | u128::from(byte))

@@ -80,7 +80,7 @@ pub struct Str<'a> {
 impl<'a> Str<'a> {
     #[inline]
     pub fn new(text: &'a str) -> Self {
-        Self { text, ascii: text.is_ascii() }
+        Self { text, ascii: is_ascii(text.as_bytes()) }
     }
 
     /// For text that is not ASCII, or too long to scan again.
@@ -103,7 +103,7 @@ impl<'a> Str<'a> {
         if bytes.len() > limits::TEXT_BYTES {
             return Err(FaultKind::TooLong);
         }
-        if bytes.is_ascii() {
+        if is_ascii(bytes) {
             #[allow(unsafe_code)]
             // SAFETY: ASCII is UTF-8.
             return Ok(unsafe { Self::ascii(std::str::from_utf8_unchecked(bytes)) });
@@ -136,10 +136,29 @@ impl<'a> Str<'a> {
     }
 
     /// A piece of this text. `range` must lie on character boundaries.
-    #[inline]
+    #[inline(always)]
     pub fn slice(self, range: std::ops::Range<usize>) -> Self {
-        let text = &self.text[range];
-        Self { text, ascii: self.ascii || text.is_ascii() }
+        if self.ascii {
+            #[allow(unsafe_code)]
+            // SAFETY: any piece of ASCII is ASCII.
+            return unsafe { Self::ascii(std::str::from_utf8_unchecked(&self.text.as_bytes()[range])) };
+        }
+        self.wide_slice(range)
+    }
+
+    #[inline(never)]
+    fn wide_slice(self, range: std::ops::Range<usize>) -> Self {
+        Self::new(&self.text[range])
+    }
+}
+
+/// Like the standard library's, but the last block overlaps the one before and is not read byte by byte.
+#[inline]
+fn is_ascii(bytes: &[u8]) -> bool {
+    let is_plain = |block: &[u8; 64]| block.iter().fold(0, |all, byte| all | byte).is_ascii();
+    match bytes.last_chunk() {
+        Some(last) => bytes.as_chunks().0.iter().all(is_plain) && is_plain(last),
+        None => bytes.is_ascii(),
     }
 }
 

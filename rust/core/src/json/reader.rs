@@ -43,6 +43,16 @@ impl<'t> Reader<'t> {
         }
     }
 
+    /// Likewise after a comma or a colon, which at most one space follows in nearly all text.
+    #[inline(always)]
+    fn token_after(&self, separator: usize) -> (u8, usize) {
+        match self.bytes().get(separator + 1..separator + 3) {
+            Some(&[byte @ b'!'..=u8::MAX, _]) => (byte, separator + 1),
+            Some(&[b' ', byte @ b'!'..=u8::MAX]) => (byte, separator + 2),
+            _ => self.token(separator + 1),
+        }
+    }
+
     #[inline]
     fn word<const N: usize>(&mut self, at: usize, word: &[u8; N]) -> Result<(), Fault> {
         let rest = self.bytes().get(at..).unwrap_or_default();
@@ -135,7 +145,7 @@ impl Input for Reader<'_> {
     #[inline(always)]
     fn next_item(&mut self, _: &usize, first: &mut bool) -> Result<Option<usize>, Fault> {
         match (self.token(self.pos), std::mem::take(first)) {
-            ((b',', pos), false) => Ok(Some(self.token(pos + 1).1)),
+            ((b',', pos), false) => Ok(Some(self.token_after(pos).1)),
             ((b']', pos), _) => {
                 self.pos = pos + 1;
                 Ok(None)
@@ -153,7 +163,7 @@ impl Input for Reader<'_> {
     #[inline(always)]
     fn next_member(&mut self, _: &usize, first: &mut bool, predicted: Option<&Key>) -> Result<Next<usize>, Fault> {
         let (byte, key) = match (self.token(self.pos), std::mem::take(first)) {
-            ((b',', pos), false) => self.token(pos + 1),
+            ((b',', pos), false) => self.token_after(pos),
             ((b'}', pos), _) => {
                 self.pos = pos + 1;
                 return Ok(Next::End);
@@ -165,7 +175,7 @@ impl Input for Reader<'_> {
             return Err(self.unexpected(FaultKind::ExpectedKey, key));
         }
         Ok(match predicted.and_then(|predicted| predicted.end_in(self.bytes(), key + 1)) {
-            Some(end) => Next::Predicted(self.token(end).1),
+            Some(end) => Next::Predicted(self.token_after(end - 1).1),
             None => Next::Key(key),
         })
     }
@@ -173,7 +183,7 @@ impl Input for Reader<'_> {
     #[inline]
     fn member_value(&mut self, _: &mut bool) -> Result<usize, Fault> {
         match self.token(self.pos) {
-            (b':', pos) => Ok(self.token(pos + 1).1),
+            (b':', pos) => Ok(self.token_after(pos).1),
             (_, pos) => Err(self.unexpected(FaultKind::ExpectedColon, pos)),
         }
     }

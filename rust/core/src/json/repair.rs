@@ -95,11 +95,22 @@ pub(crate) struct Repairer<'t> {
     pub has_key: bool,
     /// How many braces and square brackets are open.
     pub open: usize,
+    /// True if an escape so far may as well be a bare backslash before a word, as in `\theta`.
+    has_wordlike_escape: bool,
 }
 
 impl<'t> Repairer<'t> {
     pub(crate) fn new(text: &'t str, pos: usize) -> Self {
-        Self { text, pos, json: String::new(), repairs: Vec::new(), values: 0, has_key: false, open: 0 }
+        Self {
+            text,
+            pos,
+            json: String::new(),
+            repairs: Vec::new(),
+            values: 0,
+            has_key: false,
+            open: 0,
+            has_wordlike_escape: false,
+        }
     }
 
     /// Reads a value that only space and comments may follow.
@@ -309,7 +320,9 @@ impl<'t> Repairer<'t> {
         self.json.push('"');
         self.pos += quotes.close.len();
         let Backslashes { has_escape, has_bare, has_doubtful } = backslashes;
-        if has_escape && (has_bare || has_doubtful) {
+        // Who leaves a backslash bare in one string may have done so in another.
+        let is_in_doubt = self.has_wordlike_escape && self.repairs.contains(&Repair::Backslash);
+        if (has_escape && (has_bare || has_doubtful)) || is_in_doubt {
             return Err(Fault::new(FaultKind::MixedEscapes, start));
         }
         if has_doubtful && !has_bare && quotes.are_pythons() {
@@ -324,6 +337,7 @@ impl<'t> Repairer<'t> {
             Ok((_, end)) => {
                 self.json.push_str(&self.text[start..end]);
                 (self.pos, seen.has_escape) = (end, true);
+                self.has_wordlike_escape |= is_wordlike(&bytes[..start], &bytes[start + 1..]);
                 return Ok(());
             }
             Err(fault) if fault.kind != FaultKind::BadEscape => return Err(fault),
@@ -358,6 +372,17 @@ impl<'t> Repairer<'t> {
         self.json.push_str("\\\\");
         self.pos += 1;
         Ok(())
+    }
+}
+
+/// Whether the escape whose letter starts `after` stands where a path or LaTeX has one, and text seldom does.
+fn is_wordlike(before: &[u8], after: &[u8]) -> bool {
+    match (before, after) {
+        ([.., b'"' | b'\'', b'A'..=b'Z' | b'a'..=b'z', b':'], [b'b' | b'f' | b'n' | b'r' | b't', ..]) => true,
+        // Indented code.
+        ([.., b'\\', b'n' | b't'], [b't', ..]) => false,
+        (_, [b'b' | b'f', ..] | [b'r' | b't', b'a'..=b'z', ..]) => true,
+        _ => false,
     }
 }
 

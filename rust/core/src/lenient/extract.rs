@@ -171,8 +171,12 @@ impl Scanner<'_> {
             Some(end) => (Candidate::whole(start, rank, repairer), end),
             None => (Candidate::broken(start, rank, Fault::new(FaultKind::TrailingText, repairer.pos)), repairer.pos),
         };
+        let is_notation = rank == Rank::Bare
+            && !candidate.is_structured
+            && self.answer.brackets.is_empty()
+            && prose::is_notation(&self.text[..start], &self.text[start..]);
         self.answer.brackets.skip(self.text, start, end);
-        self.answer.found.push(candidate);
+        self.answer.found.extend((!is_notation).then_some(candidate));
         Ok(end)
     }
 

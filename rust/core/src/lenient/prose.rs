@@ -42,6 +42,14 @@ pub(super) fn is_placeholder(rest: &str, is_first: bool) -> bool {
         || is_first && is_ellipsis(word)
 }
 
+/// Whether the brackets that `rest` starts with are an index, part of a type, or the box of a task: `x[0]`,
+/// `string[]`, `- [ ] ask`.
+pub(super) fn is_notation(before: &str, rest: &str) -> bool {
+    let word = before.strip_suffix("[]").unwrap_or(before);
+    let is_attached = word.ends_with(|c: char| c.is_ascii_alphanumeric() || c == '_') && !word.ends_with("json");
+    is_attached || (rest.starts_with("[ ] ") && before.strip_suffix(' ').is_some_and(|item| item.ends_with(['-', '*'])))
+}
+
 /// Whether `after`, the text after a value, goes on with a member of an object, as in `, "b": 2`.
 pub(super) fn has_more_members(after: &str) -> bool {
     after.trim_ascii_start().strip_prefix(',').and_then(first_key).is_some_and(|key| key.starts_with(QUOTES))

@@ -4,9 +4,11 @@ use smallvec::SmallVec;
 
 use super::formats::{Body, Syntax};
 use super::marker::{self, Look, Marker, Wait};
-use super::{AMBIGUOUS, HOLDS_MARKER, Input, MALFORMED, Place, Reader, Slip, Step, json, literal, signs, space, tags};
+use super::{
+    AMBIGUOUS, HOLDS_MARKER, Input, MALFORMED, Place, Reader, SPACE, Slip, Step, json, literal, signs, space, tags,
+};
 use crate::json::Nesting;
-use crate::turn::{Growing, State};
+use crate::turn::{Ending, Growing, State};
 
 /// What the readers of bodies keep about the call that is open.
 #[derive(Debug, Default)]
@@ -164,7 +166,17 @@ impl Reader {
     pub(super) fn begin_cut(&mut self, syntax: &'static Syntax, rest: &str) -> usize {
         self.begin(syntax, Marker::default());
         self.place = Place::Lost;
+        self.check_for_stop(rest);
         rest.len()
+    }
+
+    /// Takes the unreadable end of the text. If the turn's stop token is there, the call was wrong and not cut off.
+    #[cold]
+    pub(super) fn check_for_stop(&mut self, rest: &str) {
+        if self.format.stops.iter().any(|stop| rest.trim_end_matches(SPACE).ends_with(stop)) {
+            self.refuse(MALFORMED, "it does not follow the format of a call");
+            self.progress.end(Ending::COMPLETE);
+        }
     }
 
     #[inline]
@@ -279,8 +291,13 @@ impl Reader {
 
     #[cold]
     fn lose(&mut self, expected: &str, code: &'static str) {
-        let expected =
-            format!("expected {}", expected.replace(" >", ">").replace("$name", "NAME").replace("$key", "KEY"));
+        let mut parts = expected.split('$');
+        let start = parts.next().unwrap_or_default().to_owned();
+        let spelled = parts.fold(start, |text, part| {
+            let (placeholder, after) = part.split_at(part.bytes().take_while(u8::is_ascii_lowercase).count());
+            text + &placeholder.to_uppercase() + after
+        });
+        let expected = format!("expected {}", spelled.replace(" >", ">"));
         self.refuse(code, &if code == AMBIGUOUS { format!("{HOLDS_MARKER}; {expected}") } else { expected });
         self.place = Place::Lost;
     }

@@ -58,14 +58,16 @@ pub(super) struct Tags {
 pub(super) struct Reasoning {
     pub open: &'static str,
     pub close: &'static str,
+    /// True for tags that are no special tokens, and that an answer may well speak of.
+    pub is_prompted: bool,
 }
 
 /// What models of any family are trained or prompted to reason in.
 pub(super) const REASONING_TAGS: [Reasoning; 4] = [
-    Reasoning { open: "<think>", close: "</think>" },
-    Reasoning { open: "<thinking>", close: "</thinking>" },
-    Reasoning { open: "<thought>", close: "</thought>" },
-    Reasoning { open: "<reasoning>", close: "</reasoning>" },
+    Reasoning { open: "<think>", close: "</think>", is_prompted: false },
+    Reasoning { open: "<thinking>", close: "</thinking>", is_prompted: true },
+    Reasoning { open: "<thought>", close: "</thought>", is_prompted: true },
+    Reasoning { open: "<reasoning>", close: "</reasoning>", is_prompted: true },
 ];
 
 const PLAIN: Format = Format {
@@ -178,7 +180,7 @@ pub static FORMATS: [Format; 11] = [
                 ..JSON
             },
         ],
-        reasoning: Some(Reasoning { open: "<|open|>think<|sep|>", close: "<|close|>think<|sep|>" }),
+        reasoning: Some(Reasoning { open: "<|open|>think<|sep|>", close: "<|close|>think<|sep|>", is_prompted: false }),
         stops: &["<|im_end|>", "<|end_of_msg|>"],
         framing: &["<|open|>response<|sep|>", "<|close|>response<|sep|>", "<|close|>message<|sep|>"],
         ..PLAIN
@@ -186,7 +188,7 @@ pub static FORMATS: [Format; 11] = [
     Format {
         name: "harmony",
         versions: &[],
-        reasoning: Some(Reasoning { open: "<|channel|>analysis<|message|>", close: "<|end|>" }),
+        reasoning: Some(Reasoning { open: "<|channel|>analysis<|message|>", close: "<|end|>", is_prompted: false }),
         stops: &["<|call|>", "<|return|>"],
         framing: &["<|end|>"],
         has_channels: true,
@@ -209,7 +211,7 @@ pub static FORMATS: [Format; 11] = [
                 ..JSON
             },
         ],
-        reasoning: Some(Reasoning { open: "<|channel>thought", close: "<channel|>" }),
+        reasoning: Some(Reasoning { open: "<|channel>thought", close: "<channel|>", is_prompted: false }),
         stops: &["<|tool_response>", "<turn|>", "<start_function_response>", "<end_of_turn>", "<eos>"],
         ..PLAIN
     },
@@ -220,7 +222,7 @@ pub static FORMATS: [Format; 11] = [
             Syntax { open: "[TOOL_CALLS]", head: "$name[CALL_ID]$id[ARGS]", ..JSON },
             Syntax { open: "[TOOL_CALLS] [", separator: ",", close: "]", ..ENVELOPE },
         ],
-        reasoning: Some(Reasoning { open: "[THINK]", close: "[/THINK]" }),
+        reasoning: Some(Reasoning { open: "[THINK]", close: "[/THINK]", is_prompted: false }),
         stops: &["</s>"],
         ..PLAIN
     },

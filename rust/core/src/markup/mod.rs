@@ -215,6 +215,10 @@ impl Reader {
         match self.place {
             Place::Text | Place::Reasoning(_) => self.end_prose(),
             Place::Between | Place::Tail if self.may_repair && is_all_taken => self.close_without_tag(),
+            Place::Literal(_) | Place::Tags(..) | Place::Between if !is_all_taken => {
+                let pending = std::mem::take(&mut self.pending);
+                self.check_for_stop(&pending);
+            }
             _ => {}
         }
     }

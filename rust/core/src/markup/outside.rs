@@ -1,5 +1,6 @@
 //! The text and the reasoning around calls.
 
+use super::formats::Reasoning;
 use super::marker::{self, Look, Wait};
 use super::prose::Prose;
 use super::{AMBIGUOUS, HOLDS_MARKER, Input, Place, Reader, Step, refusal, signs, space};
@@ -16,7 +17,8 @@ pub(super) struct Outside {
     pub is_past_stop: bool,
     /// True from the end of a call that has no closing marker until whatever comes next.
     pub is_after_open_end: bool,
-    has_reasoned: bool,
+    /// The closing tags that are owed to a mere mention of their opening ones, each with the number of calls by then.
+    mentions: Vec<(&'static str, usize)>,
     /// How many calls have been refused for a marker that came after them.
     doubted: usize,
 }
@@ -68,14 +70,21 @@ impl Reader {
         let is_quoted = self.outside.text.ends_with('`', &self.progress.turn.text);
         for reasoning in self.format.reasoning().filter(|_| !is_quoted) {
             if let Some(open) = marker::at(reasoning.open, rest)? {
+                if reasoning.is_prompted && !self.outside.text.starts_line(&self.progress.turn.text) {
+                    self.mention(reasoning);
+                    return Ok(None);
+                }
                 self.start_reasoning(reasoning.close);
                 return Ok(Some(open.len));
             }
             if let Some(close) = marker::at(reasoning.close, rest)? {
-                if !self.outside.has_reasoned {
-                    self.doubt_calls("it seems to stand in reasoning that the prompt opened; pass in_reasoning=True");
+                let mention = self.end_mention(reasoning);
+                if mention != Some(self.progress.turn.calls.len()) {
+                    self.doubt_calls(
+                        "it seems to stand in reasoning; if the prompt opened that, pass in_reasoning=True",
+                    );
                 }
-                return Ok(Some(close.len));
+                return Ok(mention.is_none().then_some(close.len));
             }
         }
         if self.progress.turn.calls.is_empty() {
@@ -97,6 +106,18 @@ impl Reader {
             }
         }
         Ok(None)
+    }
+
+    fn mention(&mut self, tags: &Reasoning) {
+        if self.outside.mentions.iter().all(|&(close, _)| close != tags.close) {
+            self.outside.mentions.push((tags.close, self.progress.turn.calls.len()));
+        }
+    }
+
+    /// The number of calls before the mention that this closing tag belongs to, if there is one.
+    fn end_mention(&mut self, tags: &Reasoning) -> Option<usize> {
+        let position = self.outside.mentions.iter().position(|&(close, _)| close == tags.close)?;
+        Some(self.outside.mentions.swap_remove(position).1)
     }
 
     pub(super) fn start_reasoning(&mut self, close: &'static str) {
@@ -121,8 +142,19 @@ impl Reader {
         let is_at_start = self.progress.turn.reasoning.is_empty();
         for reasoning in self.format.reasoning().filter(|own| close.is_none_or(|close| close == own.close)) {
             if let Some(end) = marker::at(reasoning.close, input.rest)? {
+                if close.is_none() && self.end_mention(reasoning).is_some() {
+                    return Ok(None);
+                }
                 self.end_reasoning();
                 return Ok(Some(end.len));
+            }
+            if close.is_none()
+                && !is_at_start
+                && reasoning.is_prompted
+                && marker::at(reasoning.open, input.rest)?.is_some()
+            {
+                self.mention(reasoning);
+                return Ok(None);
             }
             if is_at_start && let Some(open) = marker::at(reasoning.open, input.rest)? {
                 self.start_reasoning(reasoning.close);
@@ -140,7 +172,7 @@ impl Reader {
     pub(super) fn end_reasoning(&mut self) {
         self.outside.reasoning.mark();
         self.outside.text.mark();
-        self.outside.has_reasoned = true;
+        self.outside.mentions.clear();
         self.place = Place::Text;
     }
 
@@ -156,7 +188,7 @@ impl Reader {
             self.resume_after_stop();
             if std::mem::take(&mut self.outside.is_after_open_end) {
                 let stands_alone = !self.syntax.is_marked || !self.call.is_wrapped || self.format.has_channels;
-                if stands_alone || b",:}]\"".contains(&first) {
+                if stands_alone || b",:{}]\"".contains(&first) {
                     self.refuse(AMBIGUOUS, "the text after it may be part of it, or show it as an example");
                 }
             }

@@ -21,6 +21,11 @@ impl Prose {
         self.gap.is_empty() && !self.is_at_marker && out.ends_with(character)
     }
 
+    /// Whether no text has come on this line, or since the last marker.
+    pub fn starts_line(&self, out: &str) -> bool {
+        out.is_empty() || self.is_at_marker || self.gap.contains('\n')
+    }
+
     pub fn push(&mut self, piece: &str, out: &mut String) {
         let (solid, trailing) = piece.split_at(piece.trim_end_matches(SPACE).len());
         if !solid.is_empty() {

@@ -22,7 +22,7 @@ fn reasoning_markers() -> impl Iterator<Item = (&'static Reasoning, bool)> {
 /// The length of the reasoning that `text` starts with, or of the marker that ends one which the prompt opened.
 /// `Some(None)` if the reasoning never ends.
 pub(crate) fn reasoning(text: &str) -> Option<Option<usize>> {
-    reasoning_markers().find_map(|(Reasoning { open, close }, is_own)| match text.starts_with(open) {
+    reasoning_markers().find_map(|(Reasoning { open, close, .. }, is_own)| match text.starts_with(open) {
         true => Some(memmem::find(text.as_bytes(), close.as_bytes()).map(|end| end + close.len())),
         false => (is_own && text.starts_with(close)).then_some(Some(close.len())),
     })

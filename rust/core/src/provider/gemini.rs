@@ -117,7 +117,9 @@ fn json_schema(node: &Value) -> Value {
     let is_dump = written.iter().any(|(key, value)| value.is_null() && key != "const" && key != "default");
     // Protocol buffers write 64-bit integers as strings.
     let unquoted = |value: &Value| value.as_str().and_then(|text| text.parse().ok()).unwrap_or_else(|| value.clone());
-    let is_numeric = written.get("type").is_some_and(|kind| kind == "INTEGER" || kind == "NUMBER");
+    let is_numeric = written
+        .get("type")
+        .is_some_and(|kind| matches!(kind.as_str(), Some("INTEGER" | "NUMBER" | "integer" | "number")));
     let mut schema = Fields::new();
     for (key, value) in written.iter().filter(|(_, value)| !(is_dump && value.is_null())) {
         let key = camel_case(key);
@@ -195,12 +197,15 @@ struct FunctionCall {
 type Take<'a> = &'a mut dyn FnMut(&mut dyn Body, Piece) -> Read<()>;
 
 /// Walks a response, a chunk, a Live message, a candidate or a content. Also says whether a server wrote it.
-fn walk(body: &mut dyn Body, at: At, take: Take<'_>) -> Read<(Fit, bool)> {
+fn walk(body: &mut dyn Body, at: At, is_chunk: bool, take: Take<'_>) -> Read<(Fit, bool)> {
     let (mut fit, mut is_from_server) = (Fit::None, false);
     members!(body, at, |value| {
         "candidates" => if value.is_set() {
             fit = Fit::Response;
-            body.first(value, |body, first| candidate(body, first, take).map(drop))?;
+            match is_chunk {
+                true => first_of_chunk(body, value).and_then(|first| candidate(body, first, take)).map(drop)?,
+                false => body.first(value, |body, first| candidate(body, first, take).map(drop))?,
+            }
         },
         "promptFeedback" | "prompt_feedback" => if value.is_set() {
             fit = Fit::Response;
@@ -229,6 +234,19 @@ fn walk(body: &mut dyn Body, at: At, take: Take<'_>) -> Read<(Fit, bool)> {
         fit = Fit::Message;
     }
     Ok((fit, is_from_server))
+}
+
+/// The first candidate of the response, if this chunk of a stream has a piece of it.
+fn first_of_chunk(body: &mut dyn Body, candidates: At) -> Read<At> {
+    let mut first = At::ABSENT;
+    body.each(candidates, |body, own| {
+        fields!(body, own, { index: "index" });
+        if body.index(index)?.unwrap_or(0) == 0 {
+            first = first.or(own);
+        }
+        Ok(())
+    })?;
+    Ok(first)
 }
 
 /// Says whether `at` is a candidate or its content.
@@ -311,7 +329,7 @@ fn write<P>(body: &mut dyn Body, piece: &Piece, turn: &mut Turn<P>) -> Read<()> 
 }
 
 fn read(body: &mut dyn Body, at: At, turn: &mut Turn<Found>) -> Read<Fit> {
-    let (fit, is_from_server) = walk(body, at, &mut |body, piece| {
+    let (fit, is_from_server) = walk(body, at, false, &mut |body, piece| {
         match piece {
             Piece::Call(FunctionCall { found, partial_args, continues }) => {
                 turn.push(found, if continues || partial_args.is_set() { State::Unfinished } else { State::Last });
@@ -329,7 +347,7 @@ fn read(body: &mut dyn Body, at: At, turn: &mut Turn<Found>) -> Read<Fit> {
 }
 
 fn event(body: &mut dyn Body, at: At, progress: &mut Progress, _: IsTool<'_>) -> Read<bool> {
-    let (fit, _) = walk(body, at, &mut |body, piece| match piece {
+    let (fit, _) = walk(body, at, true, &mut |body, piece| match piece {
         Piece::Call(call) => call_piece(body, &call, progress),
         Piece::Ending(ending) => {
             progress.end(ending);

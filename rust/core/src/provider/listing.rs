@@ -62,8 +62,8 @@ pub struct BuiltIn {
     pub entry: Fields,
     /// The functions that it holds, as a namespace does.
     pub functions: Vec<Function>,
-    /// The name that its calls have, if the client runs it, and whether their input is free text.
-    pub called: Option<(String, bool)>,
+    /// The other names that the client may be called by for it, each with whether the input is free text.
+    pub called: Vec<(String, bool)>,
 }
 
 impl BuiltIn {
@@ -154,12 +154,18 @@ fn function(entry: &Fields, fields: &Fields, schema: Option<Value>, path: &str) 
         Some(Value::String(description)) => Some(description.clone()),
         Some(_) => return Err(format!("{path}: the description of {name} is not a string")),
     };
+    let options = || apis().flat_map(|api| api.listing.options);
+    let is_stray = |(key, value): &(&String, &Value)| {
+        value.get("properties").is_some_and(Value::is_object) && !options().any(|option| is_key(key, option))
+    };
+    if let (None, Some((key, _))) = (&schema, fields.iter().chain(entry).find(is_stray)) {
+        return Err(format!("{path}: {name} has a schema under {key:?}, where no provider reads it"));
+    }
     let schema = schema.unwrap_or_else(|| json!({"type": "object", "properties": {}, "additionalProperties": false}));
     if !schema.is_object() {
         return Err(format!("{path}: the schema of {name} is not an object"));
     }
-    let options = apis().flat_map(|api| api.listing.options);
-    let options = options.filter_map(|&key| Some((key.to_owned(), get(entry, key)?.clone()))).collect();
+    let options = options().filter_map(|&key| Some((key.to_owned(), get(entry, key)?.clone()))).collect();
     Ok(Function { name: name.clone(), description, schema, options })
 }
 
@@ -168,9 +174,15 @@ fn built_in<'f>(entry: impl IntoIterator<Item = (&'f String, &'f Value)>, held: 
     let entry: Fields = set.map(|(key, value)| (key.clone(), value.clone())).collect();
     let fields = entry.get(type_of(&entry)).and_then(Value::as_object).unwrap_or(&entry);
     let name = fields.get("name").and_then(Value::as_str).filter(|_| held.is_empty());
-    let called = name.map(|name| (name.to_owned(), type_of(&entry) == "custom"));
-    let functions = held.into_iter().filter_map(|tool| if let Listed::Function(own) = tool { Some(own) } else { None });
-    Listed::BuiltIn(BuiltIn { functions: functions.collect(), called, entry })
+    let mut called = Vec::from_iter(name.map(|name| (name.to_owned(), type_of(&entry) == "custom")));
+    let mut functions = Vec::new();
+    for tool in held {
+        match tool {
+            Listed::Function(function) => functions.push(function),
+            Listed::BuiltIn(inner) => called.extend(inner.called),
+        }
+    }
+    Listed::BuiltIn(BuiltIn { functions, called, entry })
 }
 
 /// Whether an object is a tool definition or a request for structured output, and not a JSON Schema.

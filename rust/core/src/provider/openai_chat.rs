@@ -3,7 +3,7 @@
 use super::listing::get;
 use super::reading::{Fit, IsTool};
 use super::reply::object;
-use super::{Conversation, Listing, Provider, Sent};
+use super::{Answer, Conversation, Listing, Provider, Sent};
 use crate::dialect::{Dialect, JSON_SCHEMA, Limits, References, Root, STRICT, UNLIMITED, Unlisted, WORD_64};
 use crate::json::Kind;
 use crate::turn::{At, Body, Ending, Found, Growing, Progress, Read, Slot, State, Turn, fields, members};
@@ -73,7 +73,7 @@ const PLAIN: Provider = Provider {
         sends_text: true,
         read,
         event,
-        result: |answer| object! {"role": "tool", "tool_call_id": answer.id_or_null(), "content": answer.flagged_text()},
+        result,
         results_key: None,
         say: |text| object! {"role": "user", "content": text},
     }),
@@ -119,11 +119,15 @@ struct Frame {
     is_from_server: bool,
     is_refusal: bool,
     reason: At,
+    error: At,
 }
 
 fn read(body: &mut dyn Body, at: At, turn: &mut Turn<Found>) -> Read<Fit> {
     let mut frame = Frame::default();
     level(body, at, turn, &mut frame, 0)?;
+    if frame.error.is_set() && frame.has_message {
+        return Err(body.reported(frame.error)?);
+    }
     turn.ending = match frame.reason {
         _ if frame.is_refusal => Ending::BLOCKED,
         At::ABSENT if !(frame.is_from_server && frame.has_choices) => Ending::BARE,
@@ -139,7 +143,7 @@ fn read(body: &mut dyn Body, at: At, turn: &mut Turn<Found>) -> Read<Fit> {
 
 /// Reads a completion, its first choice, or that choice's message. A caller may pass any of the three.
 fn level(body: &mut dyn Body, at: At, turn: &mut Turn<Found>, frame: &mut Frame, depth: usize) -> Read<()> {
-    let (mut delta, mut has_message, mut reasoning) = (At::ABSENT, false, At::ABSENT);
+    let (mut delta, mut has_message, mut reasoning, mut legacy) = (At::ABSENT, false, At::ABSENT, At::ABSENT);
     members!(body, at, |value| {
         "choices" => if depth == 0 && body.kind(value) == Kind::Array {
             frame.has_choices = true;
@@ -164,7 +168,15 @@ fn level(body: &mut dyn Body, at: At, turn: &mut Turn<Found>, frame: &mut Frame,
             frame.has_message |= value.is_set();
             body.each(value, |body, item| call(body, item).map(|(found, _)| turn.push(found, State::Last)))?;
         },
+        "function_call" => legacy = value,
+        "error" => frame.error = frame.error.or(value),
     });
+    if legacy.is_set() && turn.calls.is_empty() {
+        let found = legacy_call(body, legacy)?;
+        if !body.word(found.name)?.is_empty() {
+            turn.push(found, State::Last);
+        }
+    }
     frame.is_chunk |= delta.is_set() && !has_message;
     frame.has_message |= has_message;
     body.append(reasoning, &mut turn.reasoning).map(drop)
@@ -201,6 +213,19 @@ fn call(body: &mut dyn Body, at: At) -> Read<(Found, At)> {
     Ok((found, index))
 }
 
+/// The `function_call` of the API before tools. It has no id, so its result repeats the name.
+fn legacy_call(body: &mut dyn Body, at: At) -> Read<Found> {
+    fields!(body, at, { name: "name", arguments: "arguments" });
+    Ok(Found { name, arguments, echo: name, ..Found::default() })
+}
+
+fn result(answer: Answer<'_>) -> Sent<'_> {
+    match answer.echo {
+        None => object! {"role": "tool", "tool_call_id": answer.id_or_null(), "content": answer.flagged_text()},
+        Some(_) => object! {"role": "function", "name": answer.name, "content": answer.flagged_text()},
+    }
+}
+
 fn event(body: &mut dyn Body, at: At, progress: &mut Progress, is_tool: IsTool<'_>) -> Read<bool> {
     // The SDK's stream helper wraps each chunk in an event of its own.
     fields!(body, at, { wrapped: "chunk" });
@@ -218,6 +243,10 @@ fn event(body: &mut dyn Body, at: At, progress: &mut Progress, is_tool: IsTool<'
         piece(body, if is_first { delta.or(message) } else { delta }, progress, is_tool)?;
         let reason = body.word(reason)?;
         if !reason.is_empty() {
+            if progress.turn.calls.is_empty() {
+                fields!(body, message, { calls: "tool_calls" });
+                call_pieces(body, calls, progress, is_tool)?;
+            }
             progress.end(ending(&reason));
         }
         Ok(())
@@ -226,37 +255,62 @@ fn event(body: &mut dyn Body, at: At, progress: &mut Progress, is_tool: IsTool<'
 }
 
 fn piece(body: &mut dyn Body, at: At, progress: &mut Progress, is_tool: IsTool<'_>) -> Read<()> {
-    fields!(body, at, { text: "content", refusal: "refusal", reasoning: "reasoning_content" | "reasoning", calls: "tool_calls" });
+    fields!(body, at, {
+        text: "content", refusal: "refusal", reasoning: "reasoning_content" | "reasoning",
+        calls: "tool_calls", legacy: "function_call",
+    });
     content(body, text, &mut progress.turn.text, &mut progress.turn.reasoning)?;
     body.append(reasoning, &mut progress.turn.reasoning)?;
     if body.append(refusal, &mut progress.turn.text)? {
         progress.end(Ending::BLOCKED);
     }
+    call_pieces(body, calls, progress, is_tool)?;
+    let found = legacy_call(body, legacy)?;
+    let is_legacy = match progress.turn.calls.last() {
+        Some(last) => legacy.is_set() && last.parts.echo.is_some(),
+        None => !body.word(found.name)?.is_empty(),
+    };
+    if is_legacy { call_piece(body, found, At::ABSENT, progress, is_tool) } else { Ok(()) }
+}
+
+fn call_pieces(body: &mut dyn Body, calls: At, progress: &mut Progress, is_tool: IsTool<'_>) -> Read<()> {
     body.each(calls, |body, item| {
         let (found, index) = call(body, item)?;
-        let (index, id) = (body.index(index)?, body.label(found.id)?.filter(|id| !id.is_empty()));
-        let name = body.label(found.name)?.unwrap_or_default();
-        let slots = [id.clone().map(|id| Slot::Item(index, id)), Some(Slot::Index(index)), id.clone().map(Slot::Id)];
-        // Some servers give all calls one id, so an id alone finds a call only for a piece that starts none.
-        let known = slots[..if name.is_empty() { 3 } else { 2 }].iter().flatten().find_map(|slot| progress.find(slot));
-        let relation = |known: usize| relation(&progress.turn.calls[known].parts, id.as_deref(), &name, is_tool);
-        let position = match known.map(|known| (known, relation(known))) {
-            Some((known, Relation::Same)) => known,
-            Some((known, Relation::NameGoesOn)) => {
-                progress.call(known).parts.name.push_str(&name);
-                known
-            }
-            Some((known, Relation::Twin)) => {
-                let position = progress.open([]);
-                progress.call(position).parts.twin = Some(known);
-                position
-            }
-            Some((_, Relation::Other)) | None => progress.open([]),
-        };
-        slots.into_iter().flatten().for_each(|slot| progress.assign(slot, position));
-        progress.introduce(position, body, found)?;
-        progress.extend(position, body, found.arguments)
+        call_piece(body, found, index, progress, is_tool)
     })
+}
+
+fn call_piece(body: &mut dyn Body, found: Found, index: At, progress: &mut Progress, is_tool: IsTool<'_>) -> Read<()> {
+    let (index, id) = (body.index(index)?, body.label(found.id)?.filter(|id| !id.is_empty()));
+    let name = body.label(found.name)?.unwrap_or_default();
+    let slots = [id.clone().map(|id| Slot::Item(index, id)), Some(Slot::Index(index)), id.clone().map(Slot::Id)];
+    // Some servers give all calls one id, so an id alone finds a call only for a piece that starts none.
+    let known = slots[..if name.is_empty() { 3 } else { 2 }].iter().flatten().find_map(|slot| progress.find(slot));
+    let relation = |known: usize| relation(&progress.turn.calls[known].parts, id.as_deref(), &name, is_tool);
+    let position = match known.map(|known| (known, relation(known))) {
+        Some((known, Relation::Same)) => known,
+        Some((known, Relation::NameGoesOn)) => {
+            progress.call(known).parts.name.push_str(&name);
+            known
+        }
+        Some((known, Relation::Twin)) => {
+            let position = progress.open([]);
+            progress.call(position).parts.twin = Some(known);
+            position
+        }
+        Some((known, Relation::Other)) => {
+            let (position, before) = (progress.open([]), &progress.turn.calls[known].parts);
+            if known + 1 == position && before.name == name && before.is_blank() {
+                let first = before.blank_start.unwrap_or(known);
+                progress.call(position).parts.blank_start = Some(first);
+            }
+            position
+        }
+        None => progress.open([]),
+    };
+    slots.into_iter().flatten().for_each(|slot| progress.assign(slot, position));
+    progress.introduce(position, body, found)?;
+    progress.extend(position, body, found.arguments)
 }
 
 /// What a piece is to the latest call with its index.

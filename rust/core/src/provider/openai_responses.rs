@@ -79,7 +79,7 @@ fn ending(body: &mut dyn Body, status: At, details: At) -> Read<Ending> {
 
 fn read(body: &mut dyn Body, at: At, turn: &mut Turn<Found>) -> Read<Fit> {
     if body.kind(at) == Kind::Array {
-        return body.each(at, |body, own| item(body, own, turn)).map(|()| Fit::Message);
+        return body.each(at, |body, own| item(body, own, turn)).map(|()| bare_items(turn));
     }
     if response(body, at, turn)? {
         return Ok(Fit::Response);
@@ -96,9 +96,15 @@ fn read(body: &mut dyn Body, at: At, turn: &mut Turn<Found>) -> Read<Fit> {
             turn.push(Found { id, name, arguments, ..Found::default() }, State::Last);
         }
         kind if kind.contains(&b'.') => return Ok(Fit::Chunk),
-        _ => item(body, at, turn)?,
+        _ => return item(body, at, turn).map(|()| bare_items(turn)),
     }
     Ok(Fit::Message)
+}
+
+/// Outside a response, only its `call_id` tells a call from one of Gemini's Interactions.
+fn bare_items(turn: &mut Turn<Found>) -> Fit {
+    turn.calls.retain(|call| call.parts.id.is_set());
+    Fit::Message
 }
 
 /// Says whether `at` is a response.
@@ -139,7 +145,7 @@ fn item(body: &mut dyn Body, at: At, turn: &mut Turn<Found>) -> Read<()> {
     });
     turn.move_on();
     match &kind[..] {
-        b"function_call" | b"custom_tool_call" if found.id.is_set() => {
+        b"function_call" | b"custom_tool_call" => {
             let state = match &body.word(status)?[..] {
                 b"" => State::Last,
                 b"completed" => State::Complete,

@@ -138,6 +138,9 @@ impl Stream {
 
     /// Takes what is left at the end of the stream.
     pub fn finish(&mut self, is_tool: IsTool<'_>) -> Read<()> {
+        if self.events.lacks_line_ends() {
+            return Err(Unreadable::Content("the events have no line breaks; feed the bytes as they came".into()));
+        }
         if self.events.unterminated().is_some_and(|event| checked(&event).is_ok()) {
             self.bytes(b"\n\n", is_tool)?;
         }

@@ -8,7 +8,7 @@ use regex::{Captures, Regex};
 use serde_json::{Value, json};
 
 use super::keywords::{self, Holds, Keywords, Role};
-use super::{Note, Trail};
+use super::{Note, Trail, all_distinct};
 
 /// The schema as it was meant, if it has slips.
 pub(super) fn mend(schema: &Value) -> Option<(Value, Vec<Note>)> {
@@ -30,6 +30,10 @@ fn is_slip(keyword: &str, value: &Value, draft: Draft) -> bool {
         ("required", Value::Bool(_)) | ("nullable", Value::Bool(true)) => true,
         ("exclusiveMinimum" | "exclusiveMaximum", Value::Bool(_)) => draft != Draft::Draft4,
         ("items", Value::Array(_)) => draft == Draft::Draft202012,
+        ("required", Value::Array(names)) => !all_distinct(names),
+        ("properties", Value::Array(none)) => none.is_empty(),
+        ("examples", one) => draft == Draft::Draft202012 && !one.is_array(),
+        ("$id", Value::String(id)) => draft == Draft::Draft202012 && id.starts_with("#/"),
         ("type", Value::Array(names)) => names.iter().any(|name| name == "any"),
         ("type", name) => name == "any",
         ("pattern", Value::String(pattern)) => from_python(pattern) != *pattern,
@@ -128,7 +132,20 @@ fn collect_required(schema: &mut Keywords) {
 fn mend_keyword(schema: &mut Keywords, keyword: &str, place: Place) -> Option<String> {
     let value = schema.get(keyword)?.clone();
     let meaning = match (keyword, &value) {
-        (_, Value::Null) => "left out",
+        (_, Value::Null) | ("$id", _) => "left out",
+        ("required", Value::Array(names)) => {
+            let mut seen = ahash::AHashSet::new();
+            schema[keyword] = names.iter().filter(|&name| seen.insert(name)).cloned().collect();
+            return Some("a name that required repeats is read once".into());
+        }
+        ("properties", _) => {
+            schema[keyword] = json!({});
+            return Some("properties: [] is read as an empty object".into());
+        }
+        ("examples", _) => {
+            schema[keyword] = json!([value]);
+            return Some("examples is no list, so it is read as one example".into());
+        }
         ("required", Value::Bool(true)) if place == Place::Part => return None,
         ("required", _) => "in draft 3",
         ("type", _) => "any type",

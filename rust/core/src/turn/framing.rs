@@ -32,6 +32,7 @@ struct ServerSent {
     name: Vec<u8>,
     data: Vec<u8>,
     after_carriage_return: bool,
+    has_had_line: bool,
 }
 
 impl Events {
@@ -95,6 +96,14 @@ impl Events {
         event.line(&[&self.buffer[self.start..], b"\n"].concat()).or_else(|| event.line(b"\n"))
     }
 
+    /// Whether the stream was fed as lines without their ends, so that all its events have run together.
+    pub fn lacks_line_ends(&self) -> bool {
+        let line = &self.buffer[self.start..];
+        let holds = |text: &[u8]| memchr::memmem::find(line, text).is_some();
+        matches!(&self.framing, Some(Framing::ServerSent(event)) if !event.has_had_line)
+            && (holds(b"}data:") || (line.starts_with(b"event:") && holds(b"data:")))
+    }
+
     fn detect(&mut self) {
         let unread = &self.buffer[self.start..];
         if BYTE_ORDER_MARK.starts_with(unread) {
@@ -116,6 +125,7 @@ impl ServerSent {
     /// Takes a line with its last byte, which ends it. Gives the event that a blank line completes.
     fn line(&mut self, line: &[u8]) -> Option<Vec<u8>> {
         let (&end, line) = line.split_last()?;
+        self.has_had_line = true;
         let follows_carriage_return = std::mem::replace(&mut self.after_carriage_return, end == b'\r');
         if let Some(data) = line.strip_prefix(b"data:") {
             self.data.extend_from_slice(data);

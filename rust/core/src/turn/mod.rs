@@ -164,7 +164,7 @@ impl Ending {
             (Trust::NoneYet, ..) | (_, State::Unfinished, _) => CUT,
             (Trust::ClosedText, _, Evidence::Data) => STOPPED,
             (Trust::All, ..)
-            | (_, State::Complete, _)
+            | (_, State::Complete, Evidence::Text | Evidence::Data)
             | (Trust::ClosedText, _, Evidence::Text)
             | (Trust::AllButLast, State::Followed, Evidence::Text | Evidence::Data) => return None,
             (Trust::ClosedText | Trust::AllButLast, ..) => CUT,

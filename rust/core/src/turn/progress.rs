@@ -27,6 +27,8 @@ pub struct Growing {
     initial: Option<String>,
     /// An earlier call that nothing but its arguments tells apart from this one.
     pub(crate) twin: Option<usize>,
+    /// The first of the calls just before, of the same name and without arguments, that this may be a piece of.
+    pub(crate) blank_start: Option<usize>,
     pub(crate) leaves: Option<Box<Leaves>>,
     nesting: Nesting,
     /// True if more text has followed the closing bracket.
@@ -75,6 +77,10 @@ impl Growing {
     pub(crate) fn differs_from(&self, id: Option<&str>) -> bool {
         self.id.as_deref().zip(id).is_some_and(|(own, other)| !own.is_empty() && !other.is_empty() && own != other)
     }
+}
+
+fn has_no_members(json: &str) -> bool {
+    json.bytes().all(|byte| byte.is_ascii_whitespace() || matches!(byte, b'{' | b'}'))
 }
 
 impl Call<Growing> {
@@ -214,7 +220,7 @@ impl Progress {
     /// Takes the arguments that a call starts with. Mostly they are an empty object, and pieces follow.
     pub(crate) fn start_with(&mut self, position: usize, body: &mut dyn Body, arguments: At) -> Read<()> {
         let initial = self.text_of(position, body, arguments)?;
-        if !initial.bytes().all(|byte| byte.is_ascii_whitespace() || matches!(byte, b'{' | b'}')) {
+        if !has_no_members(&initial) {
             self.spend(initial.len())?;
             self.call(position).parts.initial = Some(initial);
         }
@@ -319,6 +325,14 @@ impl Progress {
             if call.parts.twin.is_some_and(|twin| earlier[twin].parts.arguments == call.parts.arguments) {
                 call.mark(State::Garbled);
             }
+            // A call without arguments may be only the start of the next one.
+            let starts = match (&call.parts, call.parts.twin, call.parts.blank_start) {
+                (own, ..) if has_no_members(&own.arguments) => 0..0,
+                (_, Some(twin), _) if has_no_members(&earlier[twin].parts.arguments) => twin..twin + 1,
+                (own, _, Some(first)) if !own.is_closed() => first..position,
+                _ => 0..0,
+            };
+            earlier[starts].iter_mut().for_each(|start| start.mark(State::Garbled));
         }
         // Arguments that fit no call may be those of a call that has none, which must not run with its defaults.
         let is_astray = |call: &Growing| call.has_surplus || (call.name.is_empty() && !call.is_blank());
