@@ -1,6 +1,8 @@
 //! A known string, laid out so that it compares without a call or a second cache line.
 
 const INLINE: usize = 32;
+/// The bytes of a key, with its closing quote and its colon, that one comparison covers.
+pub(super) const SHORT_KEY: usize = 16;
 
 #[derive(Debug, Clone)]
 pub struct Key {
@@ -49,6 +51,13 @@ impl Key {
         is_same(&self.spelling[..len], text)
     }
 
+    /// The length of `name":`, if that is short and `chunk` starts with it.
+    #[inline(always)]
+    pub(super) fn short_spelling_in(&self, chunk: &[u8; SHORT_KEY]) -> Option<usize> {
+        let len @ 1..=SHORT_KEY = usize::from(self.spelled) else { return None };
+        (u128::from_le_bytes(*chunk) & MASKS[len] == u128::from_le_bytes(*self.spelling.first_chunk()?)).then_some(len)
+    }
+
     /// The position after the colon, if `bytes` spell `name":` at `pos`.
     #[inline(always)]
     pub(super) fn end_in(&self, bytes: &[u8], pos: usize) -> Option<usize> {
@@ -89,11 +98,10 @@ fn ends_equal<const N: usize>(left: &[u8], right: &[u8]) -> bool {
 /// The sixteen bytes at `pos`, with zeros for those past the end.
 #[inline]
 fn window(bytes: &[u8], pos: usize) -> u128 {
-    if let Some(chunk) = bytes.get(pos..pos + 16).and_then(<[u8]>::first_chunk) {
-        return u128::from_le_bytes(*chunk);
-    }
     let rest = bytes.get(pos..).unwrap_or_default();
-    if let Some(chunk) = bytes.last_chunk() {
+    if let Some(chunk) = rest.first_chunk() {
+        u128::from_le_bytes(*chunk)
+    } else if let Some(chunk) = bytes.last_chunk() {
         u128::from_le_bytes(*chunk).checked_shr(8 * (16 - rest.len() as u32)).unwrap_or(0)
     } else {
         rest.iter().rev().fold(0, |word, &byte| word << 8 | u128::from(byte))

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use super::key::SHORT_KEY;
 use super::string::{Stopped, Unescaped};
 use super::{Fault, FaultKind, Input, Key, Kind, Next, Number, Str, number, scan, skip_space};
 
@@ -43,13 +44,22 @@ impl<'t> Reader<'t> {
         }
     }
 
-    /// Likewise after a comma or a colon, which at most one space follows in nearly all text.
+    /// The value of the next member, if it has this short key and is spaced as machines write JSON.
     #[inline(always)]
-    fn token_after(&self, separator: usize) -> (u8, usize) {
-        match self.bytes().get(separator + 1..separator + 3) {
-            Some(&[byte @ b'!'..=u8::MAX, _]) => (byte, separator + 1),
-            Some(&[b' ', byte @ b'!'..=u8::MAX]) => (byte, separator + 2),
-            _ => self.token(separator + 1),
+    fn usual_member(&self, is_first: bool, key: &Key) -> Option<usize> {
+        // The longest separator, the key, a space and the first byte of the value: one check of the bounds for all.
+        let ahead: &[u8; 3 + SHORT_KEY + 2] = self.bytes().get(self.pos..)?.first_chunk()?;
+        let name = match (is_first, ahead) {
+            (false, [b',', b'"', ..]) => 2,
+            (false, [b',', b' ', b'"', ..]) => 3,
+            (true, [b'"', ..]) => 1,
+            _ => return None,
+        };
+        let end = name + key.short_spelling_in(ahead[name..].first_chunk()?)?;
+        match ahead[end] {
+            b'!'.. => Some(self.pos + end),
+            b' ' if ahead[end + 1] > b' ' => Some(self.pos + end + 1),
+            _ => None,
         }
     }
 
@@ -145,7 +155,7 @@ impl Input for Reader<'_> {
     #[inline(always)]
     fn next_item(&mut self, _: &usize, first: &mut bool) -> Result<Option<usize>, Fault> {
         match (self.token(self.pos), std::mem::take(first)) {
-            ((b',', pos), false) => Ok(Some(self.token_after(pos).1)),
+            ((b',', pos), false) => Ok(Some(self.token(pos + 1).1)),
             ((b']', pos), _) => {
                 self.pos = pos + 1;
                 Ok(None)
@@ -162,8 +172,12 @@ impl Input for Reader<'_> {
 
     #[inline(always)]
     fn next_member(&mut self, _: &usize, first: &mut bool, predicted: Option<&Key>) -> Result<Next<usize>, Fault> {
+        if let Some(value) = predicted.and_then(|key| self.usual_member(*first, key)) {
+            *first = false;
+            return Ok(Next::Predicted(value));
+        }
         let (byte, key) = match (self.token(self.pos), std::mem::take(first)) {
-            ((b',', pos), false) => self.token_after(pos),
+            ((b',', pos), false) => self.token(pos + 1),
             ((b'}', pos), _) => {
                 self.pos = pos + 1;
                 return Ok(Next::End);
@@ -175,7 +189,7 @@ impl Input for Reader<'_> {
             return Err(self.unexpected(FaultKind::ExpectedKey, key));
         }
         Ok(match predicted.and_then(|predicted| predicted.end_in(self.bytes(), key + 1)) {
-            Some(end) => Next::Predicted(self.token_after(end - 1).1),
+            Some(end) => Next::Predicted(self.token(end).1),
             None => Next::Key(key),
         })
     }
@@ -183,7 +197,7 @@ impl Input for Reader<'_> {
     #[inline]
     fn member_value(&mut self, _: &mut bool) -> Result<usize, Fault> {
         match self.token(self.pos) {
-            (b':', pos) => Ok(self.token_after(pos).1),
+            (b':', pos) => Ok(self.token(pos + 1).1),
             (_, pos) => Err(self.unexpected(FaultKind::ExpectedColon, pos)),
         }
     }

@@ -97,7 +97,7 @@ fn read(body: &mut dyn Body, at: At, turn: &mut Turn<Found>) -> Read<Fit> {
         "usage" => has_usage = value.is_set(),
     });
     if reason != At::ABSENT || has_usage {
-        turn.ending = ending(&body.word(reason)?);
+        turn.ending = body.meaning(reason, ending)?;
     }
     Ok(match (has_content, reason) {
         (false, _) => Fit::None,
@@ -106,32 +106,51 @@ fn read(body: &mut dyn Body, at: At, turn: &mut Turn<Found>) -> Read<Fit> {
     })
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Block {
+    ToolUse,
+    Thinking,
+    /// Another model took over after a refusal, which may have cut off the call before it.
+    Fallback,
+    Other,
+}
+
+impl Block {
+    fn named(kind: &[u8]) -> Self {
+        match kind {
+            b"tool_use" => Self::ToolUse,
+            b"thinking" => Self::Thinking,
+            b"fallback" => Self::Fallback,
+            _ => Self::Other,
+        }
+    }
+}
+
 /// Says whether the block stops the calls before it.
 fn block(body: &mut dyn Body, at: At, turn: &mut Turn<Found>) -> Read<bool> {
-    let (mut found, mut kind, mut text) = (Found::default(), Default::default(), At::ABSENT);
+    let (mut found, mut kind, mut text) = (Found::default(), Block::Other, At::ABSENT);
     members!(body, at, |value| {
-        "type" => kind = body.word(value)?,
+        "type" => kind = body.meaning(value, Block::named)?,
         "text" | "thinking" => text = text.or(value),
         "id" => found.id = value,
         "name" => found.name = value,
         "toolset_name" => found.echo = value,
         "input" => {
             found.arguments = value;
-            if kind[..] == *b"tool_use" {
+            if kind == Block::ToolUse {
                 body.offer(found.name, value)?;
             }
         },
     });
-    match &kind[..] {
-        b"tool_use" => turn.push(found, State::Last),
-        // Another model took over after a refusal, which may have cut off the call before it.
-        b"fallback" => {
+    match kind {
+        Block::ToolUse => turn.push(found, State::Last),
+        Block::Fallback => {
             turn.stop_calls();
             return Ok(true);
         }
-        other => {
+        Block::Thinking | Block::Other => {
             turn.move_on();
-            body.append(text, if other == b"thinking" { &mut turn.reasoning } else { &mut turn.text })?;
+            body.append(text, if kind == Block::Thinking { &mut turn.reasoning } else { &mut turn.text })?;
         }
     }
     Ok(false)
@@ -160,7 +179,7 @@ fn event(body: &mut dyn Body, at: At, progress: &mut Progress, _: IsTool<'_>) ->
             progress.extend_block(slot, body, json)?;
         }
         b"content_block_stop" => progress.close_block(&slot),
-        b"message_delta" if reason.is_set() => progress.end(ending(&body.word(reason)?)),
+        b"message_delta" if reason.is_set() => progress.end(body.meaning(reason, ending)?),
         b"message_delta" | b"message_stop" => {}
         _ => return Ok(false),
     }

@@ -83,7 +83,7 @@ fn read(body: &mut dyn Body, at: At, turn: &mut Turn<Found>) -> Read<Fit> {
         },
         "stopReason" => if value != At::ABSENT {
             fit = Fit::Response;
-            turn.ending = ending(&body.word(value)?);
+            turn.ending = body.meaning(value, ending)?;
         },
     });
     Ok(fit)
@@ -157,7 +157,7 @@ fn event(body: &mut dyn Body, at: At, progress: &mut Progress, _: IsTool<'_>) ->
     }
     progress.extend_block(slot, body, json)?;
     if stop.is_set() {
-        progress.end(ending(&body.word(reason)?));
+        progress.end(body.meaning(reason, ending)?);
     }
     Ok([own, close, stop, other].into_iter().any(At::is_set))
 }

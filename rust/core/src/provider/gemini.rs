@@ -264,7 +264,7 @@ fn candidate(body: &mut dyn Body, at: At, take: Take<'_>) -> Read<bool> {
         "finishReason" | "finish_reason" => reason = reason.or(value),
     });
     if reason.is_set() {
-        let ending = ending(&body.word(reason)?);
+        let ending = body.meaning(reason, ending)?;
         take(body, Piece::Ending(ending))?;
     }
     Ok(has_content)

@@ -61,7 +61,7 @@ fn read(body: &mut dyn Body, at: At, turn: &mut Turn<Found>) -> Read<Fit> {
         "status" => status = value,
         "event_type" => fit = Fit::Chunk,
     });
-    turn.ending = ending(&body.word(status)?);
+    turn.ending = body.meaning(status, ending)?;
     Ok(fit)
 }
 
@@ -120,7 +120,7 @@ fn event(body: &mut dyn Body, at: At, progress: &mut Progress, _: IsTool<'_>) ->
         b"step.stop" => progress.close_block(&slot),
         b"interaction.completed" | b"interaction.status_update" => {
             fields!(body, interaction, { own: "status" });
-            match ending(&body.word(status.or(own))?) {
+            match body.meaning(status.or(own), ending)? {
                 Ending::BARE => {}
                 ending => progress.end(ending),
             }

@@ -131,7 +131,7 @@ fn read(body: &mut dyn Body, at: At, turn: &mut Turn<Found>) -> Read<Fit> {
     turn.ending = match frame.reason {
         _ if frame.is_refusal => Ending::BLOCKED,
         At::ABSENT if !(frame.is_from_server && frame.has_choices) => Ending::BARE,
-        reason => ending(&body.word(reason)?),
+        reason => body.meaning(reason, ending)?,
     };
     Ok(match frame {
         Frame { is_chunk: true, .. } => Fit::Chunk,

@@ -116,8 +116,14 @@ impl dyn Body + '_ {
     /// A short string to match on, such as a type or a stop reason. Anything else is empty.
     #[inline]
     pub(crate) fn word(&mut self, at: At) -> Read<SmallVec<[u8; 48]>> {
+        self.meaning(at, SmallVec::from_slice)
+    }
+
+    /// What `read` makes of such a word. This saves the copy.
+    #[inline]
+    pub(crate) fn meaning<T>(&mut self, at: At, read: impl FnOnce(&[u8]) -> T) -> Read<T> {
         let word = if self.kind(at) == Kind::String { self.exact_string(at)? } else { None };
-        Ok(word.map_or_else(SmallVec::new, |word| SmallVec::from_slice(word.as_str().as_bytes())))
+        Ok(read(word.map_or(b"", |word| word.as_str().as_bytes())))
     }
 
     pub(crate) fn index(&mut self, at: At) -> Read<Option<u64>> {
