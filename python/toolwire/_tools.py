@@ -1,5 +1,6 @@
 """`tools_for`: the tools of one request, which also read the response and write the reply."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, NamedTuple, SupportsIndex
 
@@ -211,7 +212,7 @@ def _ungrouped(entry: dict[str, Any]) -> list[Any]:
 def _members_of(tool: Any, name: str | None, path: str, provider: str, fallback: str) -> list[Member]:
     if isinstance(tool, ToolSpec):
         name = tool.name if name is None else name
-        return [_respecified(tool, name, _native.tool_name(provider, name, ()), provider, fallback)]
+        return [_respecified(tool, name, _native.tool_names(provider, [name])[0], provider, fallback)]
     is_sdk_object = hasattr(type(tool), "__pydantic_fields__")
     if not (is_sdk_object or (isinstance(tool, dict) and _is_listed(tool, name))):
         if name is None and (name := source_of(tool).name) is None:
@@ -238,7 +239,7 @@ def _is_listed(tool: dict[str, Any], name: str | None) -> bool:
 def _function(
     name: str, description: str | None, declaration: Any, options: Any, provider: str, fallback: str
 ) -> Member:
-    wire_name = _native.tool_name(provider, name, ())
+    (wire_name,) = _native.tool_names(provider, [name])
     try:
         return Member.of(define(declaration, provider, wire_name, description, fallback, False, options), name)
     except SchemaError as error:
@@ -257,17 +258,14 @@ def _respecified(spec: ToolSpec[Any], name: str, wire_name: str, provider: str, 
 
 def _with_distinct_names(members: list[Member], provider: str, fallback: str) -> list[Member]:
     """Where renaming made two names equal, the tool that was declared with that name keeps it."""
-    declared: set[str] = set()
-    for member in members:
-        if member.name in declared:
-            raise SchemaError(f"two tools are named {member.name!r}")
-        declared.update(() if member.name is None else (member.name,))
-    taken = {member.name for member in members if member.name == member.wire_name}
-    distinct = []
-    for member in members:
-        if member.name is not None and member.name != member.wire_name:
-            wire_name = _native.tool_name(provider, member.name, taken)
-            taken.add(wire_name)
-            member = _respecified(member.sent, member.name, wire_name, provider, fallback)
-        distinct.append(member)
-    return distinct
+    names = Counter(member.name for member in members if member.name is not None)
+    for name, count in names.items():
+        if count > 1:
+            raise SchemaError(f"two tools are named {name!r}")
+    wire_names = dict(zip(names, _native.tool_names(provider, [*names]), strict=True))
+    return [
+        member
+        if member.name is None or member.name == member.wire_name
+        else _respecified(member.sent, member.name, wire_names[member.name], provider, fallback)
+        for member in members
+    ]

@@ -74,6 +74,8 @@ def broken_rules(provider, root):
             yield "boolean property"
         if provider.startswith("gemini") and "title" in schema:
             yield "title"
+        if provider.startswith("gemini") and None in schema.get("enum", ()):
+            yield "null in an enum"
         if provider == "gemini":
             if "" in strings or ("anyOf" in schema and len(schema) > 1):
                 yield "empty enum value, or anyOf with siblings"

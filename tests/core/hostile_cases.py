@@ -13,7 +13,7 @@ from functools import partial, reduce
 from pathlib import Path
 from uuid import UUID
 
-from toolwire import SchemaError, ValidationError, Validator, assert_dto, lenient_parse, tool_for
+from toolwire import SchemaError, ValidationError, Validator, assert_dto, lenient_parse, tool_for, tools_for
 from toolwire._spec import PROVIDERS
 
 DEEP = 100_000
@@ -319,6 +319,26 @@ def long_description_that_is_inlined_again_and_again():
 def two_long_enums_that_meet():
     schema = {"allOf": [{"enum": list(range(100_000))}, {"enum": list(range(200_000, 99_998, -1))}]}
     return lambda: assert_dto(schema, 99_999) and "survived"
+
+
+@case("survived")
+def many_values_from_a_long_enum():
+    choices = [*range(20_000), *({"a": n} for n in range(20_000)), *(f"k{n}" for n in range(20_000))]
+    validator = Validator({"items": {"enum": choices}})
+    return lambda: assert_dto(validator, [19_999, {"a": 19_999}, "K19999"] * 20_000, lax=True) and "survived"
+
+
+@case("survived")
+def many_tools_that_are_renamed_alike():
+    schemas = {chr(0x4E00 + n): {"type": "object"} for n in range(10_000)}
+    return lambda: tools_for(schemas, "anthropic") and "survived"
+
+
+@case("survived")
+def deep_definition_in_geminis_envelope():
+    schema = nest(lambda inner: {"type": "ARRAY", "items": inner}, {"type": "STRING"}, 120)
+    entry = {"functionDeclarations": [{"name": "call", "parameters": {"properties": {"a": schema}}}]}
+    return lambda: tools_for([entry], "openai") and "survived"
 
 
 @case("survived")

@@ -108,6 +108,7 @@ def test_repair_leaves_out_an_empty_number_and_keeps_an_empty_string():
         ("hermes", "Done.<|im_end|>\n<|im_start|>user\n" + HERMES),
         ("mistral", '[TOOL_CALLS]f[ARGS]{"n": 1}, "s": "a"}'),
         ("llama-json", written("llama-json", n=1) + " is what a call looks like."),
+        ("gemma", '<|tool_call>call:f{"n":1}<tool_call|>'),
         ("pythonic", "[f(1)]"),
         ("pythonic", "[f(n=1 + 1)]"),
         ("pythonic", "[f(n=x)]"),
@@ -128,6 +129,7 @@ def test_a_call_with_two_readings_is_an_error(format, text, repair):
         ("hermes", "Reasoning goes between `<think>` and `</think>`."),
         ("hermes", "Put your steps in a <reasoning> element."),
         ("hermes", "Write <thought>why</thought> first."),
+        ("harmony", "Use <think> tags."),
         ("glm", "Calls go between <tool_call> and </tool_call>."),
         ("llama-json", '{"name": "Ada", "parameters": {}}'),
         ("llama-json", '{"name": "f", "age": 3}'),
@@ -178,6 +180,10 @@ def test_tags_that_reasoning_speaks_of_do_not_end_it():
 def test_a_wrong_call_in_a_finished_turn_is_not_said_to_be_cut(format, text, stop):
     turn = read(TOOLS, text + stop, format)
     assert (turn.stop, outcomes(turn)) == ("end", ["malformed"])
+
+
+def test_a_positional_argument_is_malformed_without_a_stop_token_too():
+    assert outcomes(read(TOOLS, '[f("logs")]', "pythonic")) == ["malformed"]
 
 
 def test_ids_are_the_models_own():

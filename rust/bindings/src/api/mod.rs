@@ -49,7 +49,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(providers::group_key, module)?)?;
     module.add_function(wrap_pyfunction!(providers::is_definition, module)?)?;
     module.add_function(wrap_pyfunction!(providers::read_tools, module)?)?;
-    module.add_function(wrap_pyfunction!(providers::tool_name, module)?)?;
+    module.add_function(wrap_pyfunction!(providers::tool_names, module)?)?;
     module.add_function(wrap_pyfunction!(read::read_turn, module)?)?;
     module.add_function(wrap_pyfunction!(text_calls::read_text, module)?)?;
     module.add_function(wrap_pyfunction!(reply::reply, module)?)?;

@@ -22,10 +22,10 @@ pub fn group_key(py: Python<'_>, provider: &str) -> PyResult<Option<&'static str
     Ok(named(py, provider)?.listing.group)
 }
 
-/// `name` if the provider takes it and it is not in `taken`, or else such a name that is close to it.
+/// Each of the distinct `names` if the provider takes it, or else an unused name that is close to it.
 #[pyfunction]
-pub fn tool_name(provider: &str, name: &str, taken: &Bound<'_, PyAny>) -> PyResult<String> {
-    Ok(named(taken.py(), provider)?.tool_name(name, |name| taken.contains(name).unwrap_or_default()))
+pub fn tool_names(py: Python<'_>, provider: &str, names: Vec<String>) -> PyResult<Vec<String>> {
+    Ok(named(py, provider)?.tool_names(&names))
 }
 
 /// Whether a dict is a tool definition in some provider's envelope, and not a JSON Schema.

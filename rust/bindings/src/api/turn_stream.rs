@@ -82,7 +82,7 @@ impl TurnStream {
 /// Validates the calls of a turn whose arguments are all text. `sends_text` says whether that is the model's own.
 pub fn finished(py: Python<'_>, table: &Table, turn: &turn::Turn<Growing>, sends_text: bool) -> PyResult<Turn> {
     let calls = PyList::empty(py);
-    for call in turn.calls.iter().filter(|call| !call.parts.is_repetition()) {
+    for call in turn.calls.iter().filter(|call| !call.parts.is_left_out()) {
         let Growing { id, name, arguments, echo, flaw, .. } = &call.parts;
         let evidence = || evidence(table, &call.parts, sends_text);
         let candidate = Candidate {
@@ -135,7 +135,7 @@ impl LiveCalls {
             changed = (0..turn.calls.len()).collect();
         }
         self.calls.resize_with(turn.calls.len(), || None);
-        for position in changed.into_iter().filter(|&position| !turn.calls[position].parts.is_repetition()) {
+        for position in changed.into_iter().filter(|&position| !turn.calls[position].parts.is_left_out()) {
             let call = &turn.calls[position];
             let shown = match &mut self.calls[position] {
                 Some(shown) => shown,

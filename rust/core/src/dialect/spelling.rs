@@ -17,12 +17,9 @@ impl NameRule {
     }
 
     /// An accepted name that is close to `name` and not `taken`.
-    pub(crate) fn respell(&self, name: &str, taken: impl Fn(&str) -> bool) -> String {
-        self.respell_among(name, taken, &mut AHashMap::new())
-    }
-
-    /// Likewise, for one name of many. `tried` has the last number of each stem, so that none is tried twice.
-    pub(super) fn respell_among(
+    ///
+    /// `tried` has the last number of each stem, so that none is tried twice for many names.
+    pub(crate) fn respell(
         &self,
         name: &str,
         taken: impl Fn(&str) -> bool,

@@ -44,6 +44,12 @@ impl Container {
 /// The longest number or constant.
 const WORD: usize = 2 * limits::INTEGER_DIGITS;
 
+/// Whether something that no name holds comes before any `=`.
+fn is_positional(argument: &str) -> bool {
+    let ends_name = |byte: &&u8| byte.is_ascii_punctuation() && !b"_.-".contains(byte);
+    marker::window(argument).iter().find(ends_name).is_some_and(|&byte| byte != b'=')
+}
+
 impl Reader {
     pub(super) fn begin_literals(&mut self) -> super::Place {
         self.call.open_literals.clear();
@@ -120,8 +126,13 @@ impl Reader {
             self.write(comma);
             (self.begin_string(end, true), end.len())
         } else {
+            if is_keyword && is_positional(rest) {
+                return self.unexpected("a keyword argument", rest, MALFORMED);
+            }
             let key =
                 marker::at(if is_keyword { "$key=" } else { "$key:" }, rest)?.filter(|key| match self.delimiter() {
+                    // JSON's quotes may or may not be part of a bare key.
+                    Some(_) if key.label.starts_with('"') && key.label.ends_with('"') => false,
                     Some(_) => !key.label.is_empty() && !key.label.contains([',', '{', '}', '<']),
                     None => is_keyword && is_dotted_name(key.label),
                 });

@@ -70,7 +70,8 @@ impl Reader {
         let is_quoted = self.outside.text.ends_with('`', &self.progress.turn.text);
         for reasoning in self.format.reasoning().filter(|_| !is_quoted) {
             if let Some(open) = marker::at(reasoning.open, rest)? {
-                if reasoning.is_prompted && !self.outside.text.starts_line(&self.progress.turn.text) {
+                let may_be_text = reasoning.is_prompted || self.format.has_channels;
+                if may_be_text && !self.outside.text.starts_line(&self.progress.turn.text) {
                     self.mention(reasoning);
                     return Ok(None);
                 }

@@ -1,13 +1,15 @@
 //! The values of an enum, each with a number that the caller gave it.
 
-use ahash::AHashMap;
+use std::sync::OnceLock;
+
+use ahash::{AHashMap, RandomState};
 use jsonschema::json::cmp::equal;
 use serde_json::Value;
 use smallvec::SmallVec;
 
 use crate::issue::Issue;
 use crate::json::{Key, Kind};
-use crate::schema::prose;
+use crate::schema::{digest, prose};
 use crate::shape::Kinds;
 
 /// Up to here, comparing one by one beats hashing.
@@ -19,11 +21,21 @@ pub(crate) struct Choices {
     strings: SmallVec<[(Key, u32); 4]>,
     by_string: Option<Box<AHashMap<String, u32>>>,
     others: Vec<(Value, Option<i64>, u32)>,
+    /// Made for the first look-up by letter case, or among many choices that are no strings.
+    index: OnceLock<Box<Index>>,
     pub kinds: Kinds,
     /// Some choice is not the value that stands on the wire.
     pub decodes: bool,
     /// A string that differs from just one choice in its letter case is that choice.
     pub ignores_case: bool,
+}
+
+/// Positions in `strings` by their folded text, and in `others` by their digest.
+#[derive(Debug, Default)]
+struct Index {
+    by_folded: AHashMap<String, Vec<usize>>,
+    by_digest: AHashMap<u64, Vec<usize>>,
+    state: RandomState,
 }
 
 fn folded(text: &str) -> impl Iterator<Item = char> {
@@ -36,6 +48,7 @@ impl Choices {
             strings: SmallVec::new(),
             by_string: None,
             others: Vec::new(),
+            index: OnceLock::new(),
             kinds: Kinds::NONE,
             decodes,
             ignores_case: false,
@@ -65,22 +78,41 @@ impl Choices {
     /// The choice for a string that is none of those offered.
     #[cold]
     pub(crate) fn variant(&self, text: &str) -> Option<u32> {
-        let mut alike = self.strings.iter().filter(|(key, _)| self.ignores_case && folded(key.name()).eq(folded(text)));
-        alike.next().filter(|_| alike.next().is_none()).map(|&(_, number)| number)
+        let mut alike = self.ignores_case.then(|| self.alike(text))?;
+        self.string(alike.next().filter(|_| alike.next().is_none())?)
     }
 
     /// The choices that equal `text` but for their letter case.
     pub(crate) fn alike(&self, text: &str) -> impl Iterator<Item = &str> {
-        self.strings.iter().map(|(key, _)| key.name()).filter(move |name| folded(name).eq(folded(text)))
+        let positions = self.index().by_folded.get(&folded(text).collect::<String>());
+        positions.into_iter().flatten().map(|&position| self.strings[position].0.name())
+    }
+
+    fn index(&self) -> &Index {
+        self.index.get_or_init(|| {
+            let mut index = Box::<Index>::default();
+            for (position, (key, _)) in self.strings.iter().enumerate() {
+                index.by_folded.entry(folded(key.name()).collect()).or_default().push(position);
+            }
+            for (position, (value, ..)) in self.others.iter().enumerate() {
+                index.by_digest.entry(digest(value, &index.state)).or_default().push(position);
+            }
+            index
+        })
     }
 
     pub(crate) fn integer(&self, integer: i64) -> Option<u32> {
-        let plain = self.others.iter().find(|(_, own, _)| *own == Some(integer));
+        let plain = self.others.iter().take(SEARCHED).find(|(_, own, _)| *own == Some(integer));
         plain.map(|&(.., number)| number).or_else(|| self.other(&integer.into()))
     }
 
     pub(crate) fn other(&self, value: &Value) -> Option<u32> {
-        self.others.iter().find(|(own, ..)| equal(own, value)).map(|&(.., number)| number)
+        let number = |(own, _, number): &(Value, _, u32)| equal(own, value).then_some(*number);
+        if self.others.len() <= SEARCHED {
+            return self.others.iter().find_map(number);
+        }
+        let Index { by_digest, state, .. } = self.index();
+        by_digest.get(&digest(value, state))?.iter().find_map(|&position| number(&self.others[position]))
     }
 
     pub(crate) fn any_starts_with(&self, prefix: &str) -> bool {

@@ -177,6 +177,15 @@ fn ending(reason: &[u8]) -> Ending {
     }
 }
 
+/// Source: `TurnCompleteReason` in google-genai 3.12. All the others are rejections.
+fn live_ending(reason: &[u8]) -> Ending {
+    match reason {
+        b"" | b"TURN_COMPLETE_REASON_UNSPECIFIED" | b"NEED_MORE_INPUT" => Ending::COMPLETE,
+        b"MALFORMED_FUNCTION_CALL" => Ending::MALFORMED,
+        _ => Ending::BLOCKED,
+    }
+}
+
 /// One piece of a model's content, in a response and in a chunk alike.
 enum Piece {
     Text(At),
@@ -266,6 +275,8 @@ fn candidate(body: &mut dyn Body, at: At, take: Take<'_>) -> Read<bool> {
     if reason.is_set() {
         let ending = body.meaning(reason, ending)?;
         take(body, Piece::Ending(ending))?;
+        // A candidate that was stopped may have no content.
+        has_content |= ending != Ending::UNKNOWN;
     }
     Ok(has_content)
 }
@@ -275,12 +286,13 @@ fn live_content(body: &mut dyn Body, at: At, take: Take<'_>) -> Read<()> {
         content: "modelTurn" | "model_turn",
         spoken: "outputTranscription" | "output_transcription",
         complete: "turnComplete" | "turn_complete",
+        reason: "turnCompleteReason" | "turn_complete_reason",
         interrupted: "interrupted",
     });
     fields!(body, spoken, { text: "text" });
     candidate(body, content, take)?;
     take(body, Piece::Text(text))?;
-    for (flag, ending) in [(interrupted, Ending::BLOCKED), (complete, Ending::COMPLETE)] {
+    for (flag, ending) in [(interrupted, Ending::BLOCKED), (complete, body.meaning(reason, live_ending)?)] {
         if body.is_true(flag)? {
             take(body, Piece::Ending(ending))?;
         }

@@ -1,5 +1,7 @@
 //! Gemini's Interactions API. Source: `_gaos.types.interactions` in google-genai 3.12.
 
+use ahash::AHashMap;
+
 use super::gemini::{GEMINI_JSON_SCHEMA, TOOL_NAMES};
 use super::listing::type_of;
 use super::reading::{Fit, IsTool};
@@ -47,13 +49,13 @@ fn ending(status: &[u8]) -> Ending {
 
 fn read(body: &mut dyn Body, at: At, turn: &mut Turn<Found>) -> Read<Fit> {
     if body.kind(at) == Kind::Array {
-        return body.each(at, |body, own| step(body, own, turn)).map(|()| Fit::Message);
+        return steps(body, at, turn).map(|()| Fit::Message);
     }
     let (mut fit, mut status) = (Fit::None, At::ABSENT);
     members!(body, at, |value| {
         "steps" => if value != At::ABSENT {
             fit = fit.max(Fit::Response);
-            body.each(value, |body, own| step(body, own, turn))?;
+            steps(body, value, turn)?;
         },
         "object" => if body.word(value)?[..] == *b"interaction" {
             fit = fit.max(Fit::Response);
@@ -65,8 +67,40 @@ fn read(body: &mut dyn Body, at: At, turn: &mut Turn<Found>) -> Read<Fit> {
     Ok(fit)
 }
 
-fn step(body: &mut dyn Body, at: At, turn: &mut Turn<Found>) -> Read<()> {
-    let (mut found, mut kind, mut content, mut is_foreign) = (Found::default(), Default::default(), At::ABSENT, false);
+/// A stored interaction lists its input too, with calls that were answered long ago.
+fn steps(body: &mut dyn Body, at: At, turn: &mut Turn<Found>) -> Read<()> {
+    // By id, the number of calls before its latest result.
+    let mut answered = AHashMap::new();
+    body.each(at, |body, own| {
+        match step(body, own, turn)? {
+            Step::Output => {}
+            Step::Result(Some(id)) => {
+                answered.insert(id, turn.calls.len());
+                (turn.text, turn.reasoning) = Default::default();
+            }
+            Step::Result(None) | Step::Input => (*turn, answered) = (Turn::new(turn.ending), AHashMap::new()),
+        }
+        Ok(())
+    })?;
+    if !answered.is_empty() {
+        for (position, call) in std::mem::take(&mut turn.calls).into_iter().enumerate() {
+            let answered_at = body.label(call.parts.id)?.and_then(|id| answered.get(&id));
+            turn.calls.extend(answered_at.is_none_or(|&count| count <= position).then_some(call));
+        }
+    }
+    Ok(())
+}
+
+enum Step {
+    Output,
+    Input,
+    /// With the id of its call.
+    Result(Option<String>),
+}
+
+fn step(body: &mut dyn Body, at: At, turn: &mut Turn<Found>) -> Read<Step> {
+    let (mut found, mut kind, mut content, mut call_id) =
+        (Found::default(), Default::default(), At::ABSENT, At::ABSENT);
     members!(body, at, |value| {
         "type" => kind = body.word(value)?,
         "id" => found.id = value,
@@ -78,19 +112,19 @@ fn step(body: &mut dyn Body, at: At, turn: &mut Turn<Found>) -> Read<()> {
             }
         },
         "content" | "summary" => content = content.or(value),
-        // Only OpenAI's calls have this key, and they look the same otherwise.
-        "call_id" => is_foreign = value.is_set(),
+        "call_id" => call_id = value,
     });
     turn.move_on();
     match &kind[..] {
-        b"function_call" if !is_foreign => turn.push(found, State::Last),
+        // Only OpenAI's calls have a `call_id`, and they look the same otherwise.
+        b"function_call" if !call_id.is_set() => turn.push(found, State::Last),
         b"model_output" => body.each(content, |body, part| text(body, part, &mut turn.text))?,
         b"thought" => body.each(content, |body, part| text(body, part, &mut turn.reasoning))?,
-        // A stored interaction lists its input too, with calls that were answered long ago.
-        b"user_input" | b"function_result" => *turn = Turn::new(turn.ending),
+        b"user_input" => return Ok(Step::Input),
+        b"function_result" => return body.label(call_id).map(Step::Result),
         _ => {}
     }
-    Ok(())
+    Ok(Step::Output)
 }
 
 fn text(body: &mut dyn Body, part: At, text: &mut String) -> Read<()> {
@@ -105,8 +139,16 @@ fn event(body: &mut dyn Body, at: At, progress: &mut Progress, _: IsTool<'_>) ->
     let (slot, mut whole) = (Slot::Index(body.index(index)?), Turn::new(Ending::UNFINISHED));
     match &body.word(kind)?[..] {
         b"step.start" => {
-            step(body, start, &mut whole)?;
-            progress.start_block(slot, body, &whole)?;
+            if let Step::Result(Some(id)) = step(body, start, &mut whole)? {
+                (progress.turn.text, progress.turn.reasoning) = Default::default();
+                if let Some(position) = progress.find(&Slot::Id(id)) {
+                    progress.call(position).parts.is_answered = true;
+                }
+            }
+            progress.start_block(slot.clone(), body, &whole)?;
+            if let (Some(position), [call]) = (progress.find(&slot), &whole.calls[..]) {
+                body.label(call.parts.id)?.into_iter().for_each(|id| progress.assign(Slot::Id(id), position));
+            }
         }
         b"step.delta" => {
             fields!(body, delta, { kind: "type", json: "arguments", content: "content" });
@@ -119,7 +161,9 @@ fn event(body: &mut dyn Body, at: At, progress: &mut Progress, _: IsTool<'_>) ->
         }
         b"step.stop" => progress.close_block(&slot),
         b"interaction.completed" | b"interaction.status_update" => {
-            fields!(body, interaction, { own: "status" });
+            fields!(body, interaction, { own: "status", all: "steps" });
+            steps(body, all, &mut whole)?;
+            complete(body, whole, progress)?;
             match body.meaning(status.or(own), ending)? {
                 Ending::BARE => {}
                 ending => progress.end(ending),
@@ -129,6 +173,20 @@ fn event(body: &mut dyn Body, at: At, progress: &mut Progress, _: IsTool<'_>) ->
         _ => return Ok(false),
     }
     Ok(true)
+}
+
+/// Takes the steps that the last event may repeat. They must agree with the pieces, and fill in what those lack.
+fn complete(body: &mut dyn Body, whole: Turn<Found>, progress: &mut Progress) -> Read<()> {
+    let is_in_step = whole.calls.len() == progress.turn.calls.len();
+    for (order, call) in whole.calls.iter().enumerate() {
+        let id = body.label(call.parts.id)?.map(Slot::Id);
+        let known = id.as_ref().map_or(is_in_step.then_some(order), |id| progress.find(id));
+        let position = known.unwrap_or_else(|| progress.open(id));
+        progress.introduce(position, body, call.parts)?;
+        progress.settle(position, body, call.parts.arguments)?;
+    }
+    progress.replace_prose(whole);
+    Ok(())
 }
 
 fn text_block(text: &str) -> Sent<'_> {

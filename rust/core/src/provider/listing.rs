@@ -106,7 +106,7 @@ pub(super) fn type_of(fields: &Fields) -> &str {
 /// The tools in a definition, a list of them, or a request that has such a list. An error names the place by `path`.
 pub fn listed(value: &Value, path: &str) -> Result<Vec<Listed>, String> {
     let mut tools = Vec::new();
-    collect(value, path, &mut tools).map(|()| tools)
+    crate::stack::with_room(|| collect(value, path, &mut tools)).map(|()| tools)
 }
 
 fn collect(value: &Value, path: &str, tools: &mut Vec<Listed>) -> Result<(), String> {

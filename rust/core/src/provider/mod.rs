@@ -25,6 +25,8 @@ pub use listing::{BuiltIn, Function, Listed, call_keys, is_definition, listed};
 pub use reading::{Conversation, Stream};
 pub use reply::{Answer, Media, Part, Sent};
 
+use ahash::{AHashMap, AHashSet};
+
 use crate::dialect::{self, Dialect, NameRule, Refusal, Usage};
 use listing::Listing;
 
@@ -69,12 +71,21 @@ pub struct Provider {
 }
 
 impl Provider {
-    /// `name` if a tool may have it and it is not `taken`, or else such a name that is close to it.
-    pub fn tool_name(&self, name: &str, taken: impl Fn(&str) -> bool) -> String {
-        match &self.tool_names {
-            Some(rule) if !name.is_empty() && (!rule.accepts(name) || taken(name)) => rule.respell(name, taken),
-            _ => name.into(),
-        }
+    /// Each of the distinct `names` if a tool may have it, or else an unused name that is close to it.
+    pub fn tool_names(&self, names: &[String]) -> Vec<String> {
+        let Some(rule) = &self.tool_names else { return names.to_vec() };
+        let is_kept = |name: &String| name.is_empty() || rule.accepts(name);
+        let mut taken: AHashSet<_> = names.iter().filter(|name| is_kept(name)).cloned().collect();
+        let mut tried = AHashMap::new();
+        let spell = |name: &String| {
+            if is_kept(name) {
+                return name.clone();
+            }
+            let respelled = rule.respell(name, |name| taken.contains(name), &mut tried);
+            taken.insert(respelled.clone());
+            respelled
+        };
+        names.iter().map(spell).collect()
     }
 
     /// Refuses the tools of one request if they break a limit on their sum.

@@ -86,8 +86,12 @@ fn read(body: &mut dyn Body, at: At, turn: &mut Turn<Found>) -> Read<Fit> {
     }
     fields!(body, at, { kind: "type", inner: "response", own: "item", id: "call_id", name: "name", arguments: "arguments" });
     match &body.word(kind)?[..] {
-        b"" | b"response.done" | b"response.completed" | b"response.incomplete" | b"response.failed" => {
-            return Ok(if response(body, inner, turn)? { Fit::Response } else { Fit::None });
+        kind @ (b"" | b"response.done" | b"response.completed" | b"response.incomplete" | b"response.failed") => {
+            let fit = if response(body, inner, turn)? { Fit::Response } else { Fit::None };
+            if let Some(kind @ (b"incomplete" | b"failed")) = kind.strip_prefix(b"response.") {
+                turn.ending = ending_of_event(turn.ending, kind);
+            }
+            return Ok(fit);
         }
         b"response.output_item.done" => item(body, own, turn)?,
         // Realtime sends this for a response that was cut off, too.
@@ -180,7 +184,8 @@ fn event(body: &mut dyn Body, at: At, progress: &mut Progress, _: IsTool<'_>) ->
         delta: "delta", arguments: "arguments" | "input", own: "item", inner: "response",
     });
     let kind = body.word(kind)?;
-    let Some(kind) = kind.strip_prefix(b"response.") else { return Ok(false) };
+    // Realtime's events about the conversation can hold an error that is not the response's.
+    let Some(kind) = kind.strip_prefix(b"response.") else { return Ok(kind.starts_with(b"conversation.")) };
     fields!(body, own, { own_id: "id" });
     let place = Place { index: body.index(index)?, item_id: body.label(item_id.or(own_id))? };
     let mut whole = Turn::new(Ending::BARE);
@@ -215,6 +220,9 @@ fn event(body: &mut dyn Body, at: At, progress: &mut Progress, _: IsTool<'_>) ->
             item(body, own, &mut whole)?;
             whole.calls.iter().try_for_each(|call| place.close(body, call, progress))?;
             progress.complete_block(&whole);
+            if whole.ending == Ending::BLOCKED {
+                progress.end(whole.ending);
+            }
         }
         b"completed" | b"incomplete" | b"failed" | b"done" => {
             response(body, inner, &mut whole)?;
@@ -236,19 +244,20 @@ fn conclude(body: &mut dyn Body, whole: Turn<Found>, kind: &[u8], progress: &mut
             Place::default().close(body, call, progress)?;
         }
     }
-    for (streamed, last) in [(&mut progress.turn.text, whole.text), (&mut progress.turn.reasoning, whole.reasoning)] {
-        if !last.is_empty() {
-            *streamed = last;
-        }
-    }
-    progress.end(match (whole.ending, kind) {
+    progress.end(ending_of_event(whole.ending, kind));
+    progress.replace_prose(whole);
+    Ok(())
+}
+
+/// Where its response has no status, the kind of the last event stands for one.
+fn ending_of_event(own: Ending, kind: &[u8]) -> Ending {
+    match (own, kind) {
         (Ending::BARE, b"completed") => Ending::COMPLETE,
         (Ending::BARE, b"incomplete") => Ending::LENGTH,
         (Ending::BARE, b"failed") => Ending::BLOCKED,
         (Ending::BARE, _) => Ending::UNKNOWN,
         (ending, _) => ending,
-    });
-    Ok(())
+    }
 }
 
 fn close(body: &mut dyn Body, position: usize, call: &Call<Found>, progress: &mut Progress) -> Read<()> {

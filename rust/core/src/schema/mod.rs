@@ -26,7 +26,7 @@ pub use notes::Note;
 pub(crate) use notes::Trail;
 pub(crate) use pattern::Pattern;
 use pattern::Patterns;
-pub(crate) use unique::{ValueSet, all_distinct};
+pub(crate) use unique::{ValueSet, all_distinct, digest};
 
 /// A schema that cannot be used, and why.
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -44,7 +44,7 @@ impl<'i> Keyword<'i> for UniqueItems {
 }
 
 /// The same for values that JSON Schema calls equal.
-fn digest(value: &Value, state: &RandomState) -> u64 {
+pub(crate) fn digest(value: &Value, state: &RandomState) -> u64 {
     match value {
         Value::Number(number) => match number.as_i64() {
             Some(small) => state.hash_one(small),

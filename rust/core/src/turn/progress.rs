@@ -30,6 +30,9 @@ pub struct Growing {
     /// The first of the calls just before, of the same name and without arguments, that this may be a piece of.
     pub(crate) blank_start: Option<usize>,
     pub(crate) leaves: Option<Box<Leaves>>,
+    pub(crate) is_answered: bool,
+    /// True from the start of its block to the end.
+    is_open: bool,
     nesting: Nesting,
     /// True if more text has followed the closing bracket.
     has_surplus: bool,
@@ -47,9 +50,9 @@ impl Growing {
         self.arguments.split_off(start)
     }
 
-    /// Whether it is no call of its own, but the id and name of an earlier one, sent again without arguments.
-    pub fn is_repetition(&self) -> bool {
-        self.twin.is_some() && self.is_blank()
+    /// Whether it has its result already, or is only the id and name of an earlier call, sent again.
+    pub fn is_left_out(&self) -> bool {
+        self.is_answered || (self.twin.is_some() && self.is_blank())
     }
 
     pub(crate) fn is_blank(&self) -> bool {
@@ -237,6 +240,7 @@ impl Progress {
             let position = self.open([slot.clone()]);
             self.introduce(position, body, call.parts)?;
             self.start_with(position, body, call.parts.arguments)?;
+            self.call(position).parts.is_open = true;
         }
         Ok(())
     }
@@ -264,8 +268,18 @@ impl Progress {
         self.block_start = (self.turn.text.len(), self.turn.reasoning.len());
     }
 
+    /// Takes the text and the reasoning of a closing event, where it has any, in place of the pieces.
+    pub(crate) fn replace_prose(&mut self, whole: Turn<Found>) {
+        for (streamed, last) in [(&mut self.turn.text, whole.text), (&mut self.turn.reasoning, whole.reasoning)] {
+            if !last.is_empty() {
+                *streamed = last;
+            }
+        }
+    }
+
     pub(crate) fn close_block(&mut self, slot: &Slot) {
         if let Some(position) = self.find(slot) {
+            self.call(position).parts.is_open = false;
             self.settle_initial(position);
         }
     }
@@ -321,6 +335,10 @@ impl Progress {
         for position in 0..self.turn.calls.len() {
             self.settle_initial(position);
             let (earlier, [call, ..]) = self.turn.calls.split_at_mut(position) else { continue };
+            // Blocks may overlap, so a later one does not show that this one has had all its arguments.
+            if call.parts.is_open && call.parts.is_blank() && self.turn.ending != Ending::COMPLETE {
+                call.mark(State::Unfinished);
+            }
             // A server that repeats a call and a model that makes it twice look the same.
             if call.parts.twin.is_some_and(|twin| earlier[twin].parts.arguments == call.parts.arguments) {
                 call.mark(State::Garbled);

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::{Draft, Writer, choices};
 use crate::dialect::EACH;
+use crate::dialect::Enums;
 use crate::dialect::measure::Overrun;
 use crate::schema::keywords::{self, Keywords};
 use crate::schema::prose;
@@ -125,7 +126,9 @@ impl<'s> Writer<'_, 's> {
         let is_plain = !schema
             .keys()
             .any(|keyword| matches!(keyword.as_str(), "const" | "$ref") || keywords::applies_in_place(keyword));
-        let enum_takes_null = self.enum_values < self.dialect.limits.enum_values && !self.dialect.enums_have_one_type;
+        let enum_takes_null = self.enum_values < self.dialect.limits.enum_values
+            && !self.dialect.enums_have_one_type
+            && self.dialect.enums == Enums::Scalars;
         let has_room = enum_takes_null || !schema.contains_key("enum");
         match schema.get("type").and_then(Value::as_str) {
             Some("null") => {}

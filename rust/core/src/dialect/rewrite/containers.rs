@@ -167,7 +167,7 @@ impl<'s> Rewriter<'_, 's> {
         let mut taken: AHashSet<String> = names.map(|name| name.to_string()).chain(aliases).collect();
         let mut tried = AHashMap::new();
         for property in object.properties.iter_mut().filter(|property| !rule.accepts(&property.name)) {
-            let renamed = rule.respell_among(&property.name, |candidate| taken.contains(candidate), &mut tried);
+            let renamed = rule.respell(&property.name, |candidate| taken.contains(candidate), &mut tried);
             self.trail.path.push(property.name.to_string());
             self.trail.note(format!("the name is not accepted, so it is sent as {renamed:?}"));
             self.trail.path.pop();
