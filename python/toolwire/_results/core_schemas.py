@@ -1,6 +1,7 @@
 """Reading the core schema that Pydantic serializes with."""
 
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 Node = Mapping[str, Any]
@@ -82,6 +83,76 @@ class CoreSchema:
             )
         return members
 
+    def is_given_the_record(self, member: Member) -> bool:
+        """Whether the field's serializer is a method, which Pydantic calls with the record that holds the field."""
+        options = self.alternatives(member.node)
+        return any(option.get("serialization", {}).get("is_field_serializer") for option in options)
+
+    def is_customised(self, node: Node) -> bool:
+        """Whether user code affects how a value is written. A nested class with its own schema is skipped."""
+        pending: list[Any] = [node]
+        seen = set()
+        while pending:
+            each = pending.pop()
+            if isinstance(each, list | tuple):
+                pending += each
+            elif isinstance(each, dict) and id(each) not in seen:
+                seen.add(id(each))
+                if not isinstance(each.get("type"), str):
+                    pending += each.values()
+                elif is_pydantic(each.get("cls")):
+                    continue
+                elif (
+                    has_user_serializer(each)
+                    or each.get("serialization_exclude")
+                    or each.get("serialization_exclude_if")
+                ):
+                    return True
+                elif each["type"] == "definition-ref":
+                    pending += self.inner(each)
+                else:
+                    pending += (part for key, part in each.items() if key not in ("default", "metadata"))
+        return False
+
+    def record(self, owner: type) -> Node | None:
+        """The node of the model or dataclass that this is the schema of."""
+        return next((each for each in self.alternatives(self.root) if each.get("cls") is owner), None)
+
+
+def is_pydantic(owner: object) -> bool:
+    """A model or a Pydantic dataclass, which has a schema of its own."""
+    return hasattr(owner, "__pydantic_fields__")
+
+
+def core_schema_of(annotation: Any) -> CoreSchema:
+    """Of a model or a Pydantic dataclass, which may have type arguments."""
+    from pydantic import TypeAdapter
+
+    if not hasattr(annotation, "model_rebuild"):
+        return CoreSchema(TypeAdapter(annotation).core_schema)
+    if not annotation.__pydantic_complete__:
+        annotation.model_rebuild()
+    return CoreSchema(annotation.__pydantic_core_schema__)
+
+
+@lru_cache(maxsize=1024)
+def has_own_rules(owner: Any) -> bool:
+    """Whether a class is Pydantic's, and excludes a field or has a serializer that may mask one."""
+    if not is_pydantic(owner):
+        return False
+    decorators = owner.__pydantic_decorators__
+    if decorators.field_serializers or decorators.model_serializers:
+        return True
+    if any(info.exclude for info in owner.__pydantic_fields__.values()):
+        return True
+    from pydantic import PydanticUndefinedAnnotation, PydanticUserError
+
+    try:
+        schema = core_schema_of(owner)
+    except (PydanticUndefinedAnnotation, PydanticUserError):
+        return False  # A class that cannot be completed still serves to annotate a dict.
+    return (node := schema.record(owner)) is not None and schema.is_customised(node["schema"])
+
 
 def has_user_serializer(node: Node) -> bool:
     """Pydantic's built-in serializers, such as a deque's, do not count: they move no value to another key."""
@@ -94,4 +165,6 @@ def has_user_serializer(node: Node) -> bool:
 
 
 def refusal(owner: str) -> TypeError:
-    return TypeError(f"a serializer of {owner} is given something Sensitive, so what it writes cannot be shown")
+    return TypeError(
+        f"a serializer of {owner} is given media or something Sensitive, so what it writes cannot be shown"
+    )

@@ -19,15 +19,24 @@ PLACED: Form = (6,)
 class Place(_native.Place):
     """One position in a result. It compiles a form for each class that turns up there, once."""
 
-    __slots__ = ("_compile", "is_in_model")
+    __slots__ = ("_compile", "is_in_model", "masks")
     is_in_model: bool
     """True if a Pydantic model's schema says how a value is written here."""
+    masks: bool
+    """True if a secret type is declared here, so that a plain value is written as the mask."""
     _compile: Callable[[type], Form]
 
-    def __new__(cls, compile: Callable[[type], Form], passes_scalars: bool = True, is_in_model: bool = False) -> Self:
-        self = super().__new__(cls, passes_scalars)
+    def __new__(
+        cls,
+        compile: Callable[[type], Form],
+        passes_scalars: bool = True,
+        is_in_model: bool = False,
+        masks: bool = False,
+    ) -> Self:
+        self = super().__new__(cls, passes_scalars and not masks)
         self._compile = compile
         self.is_in_model = is_in_model
+        self.masks = masks
         return self
 
     def __init__(self, *_arguments: object, **_options: object) -> None: ...
@@ -36,6 +45,11 @@ class Place(_native.Place):
         if len(self) >= _MOST_CLASSES:
             self.clear()
         return self.setdefault(kind, self._compile(kind))  # type: ignore[no-any-return]
+
+
+def place_with(form: Form) -> Place:
+    """A place for values whose form is settled."""
+    return Place(lambda _kind: form)
 
 
 class Placed(NamedTuple):

@@ -14,12 +14,22 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic_core import SchemaSerializer
 
-from toolwire._results import forms
-from toolwire._results.core_schemas import CoreSchema, Member, Node, has_user_serializer, refusal
+from toolwire._results import forms, media, sources
+from toolwire._results.core_schemas import (
+    CoreSchema,
+    Member,
+    Node,
+    core_schema_of,
+    has_user_serializer,
+    is_pydantic,
+    refusal,
+)
 from toolwire._results.forms import Form, Place, Placed
+from toolwire._results.instances import as_instance, stored_fields
 from toolwire._results.marks import Marks, marks_of
 from toolwire._results.records import record_fields
-from toolwire._results.redact import always, holds_hidden
+from toolwire._results.redact import always, as_data, holds_hidden, never
+from toolwire._results.values import number_conversion
 
 _SCALARS: dict[str, type] = {"str": str, "int": int, "float": float, "bool": bool, "none": NoneType}
 _SEQUENCES: dict[str, type] = {"list": list, "set": set, "frozenset": frozenset}
@@ -27,17 +37,21 @@ _SEQUENCES: dict[str, type] = {"list": list, "set": set, "frozenset": frozenset}
 
 def model_form(marks: Marks, kind: type, model: Any, annotated: Callable[[Marks], Place]) -> Form:
     """An instance of `kind`, written as `model`. `annotated` gives the place that annotations alone describe."""
-    if not model.__pydantic_complete__:
-        model.model_rebuild()
-    compiler = _Compiler(CoreSchema(model.__pydantic_core_schema__), annotated)
+    compiler = Compiler(core_schema_of(marks.spellings_of(model)[0]), annotated)
     return compiler.form(compiler.schema.root, {}, marks, kind)
 
 
-class _Compiler:
+class Compiler:
     def __init__(self, schema: CoreSchema, annotated: Callable[[Marks], Place]) -> None:
         self.schema = schema
         self.annotated = annotated
         self.plain = annotated(marks_of([]))
+        self.options: dict[str, Any] = {
+            "mode": "json",
+            "warnings": False,
+            "fallback": partial(as_data, place=self.plain),
+        }
+        """For Pydantic's serializers. The fallback writes the classes that they do not know, such as numpy's."""
         self._places: dict[tuple[int, Marks], Place] = {}
 
     def place(self, node: Node, config: Any, marks: Marks) -> Place:
@@ -45,16 +59,21 @@ class _Compiler:
             # Pydantic writes an int as a float where a float is declared.
             options = list(self.schema.alternatives(node))
             passes = all("serialization" not in each and each["type"] != "float" for each in options)
-            self._places[id(node), marks] = Place(partial(self.form, node, config, marks), passes, is_in_model=True)
+            compile, masks = partial(self.form, node, config, marks), self.annotated(marks).masks
+            self._places[id(node), marks] = Place(compile, passes, is_in_model=True, masks=masks)
         return self._places[id(node), marks]
 
     def form(self, node: Node, config: Any, marks: Marks, kind: type) -> Form:
         options = list(self.schema.alternatives(node))
+        if issubclass(kind, media.Media) and not any(map(has_user_serializer, options)):
+            return self.plain[kind]  # type: ignore[no-any-return]
         if record := self._record_for(options, kind):
             return self._record(record, marks, kind)
         if not any("serialization" in each for each in options):
             if kind is NoneType or any(_SCALARS.get(each["type"]) is kind for each in options):
                 return forms.SCALAR
+            if convert := number_conversion(kind, [_SCALARS.get(each["type"], object) for each in options]):
+                return forms.converted(convert, self.plain, never)
             if len(options) == 1 and (form := self._plain(options[0], config, marks, kind)):
                 return form
         return _Part(self, node, options, config, marks).form()
@@ -81,11 +100,13 @@ class _Compiler:
 
     def _record(self, node: Node, marks: Marks, kind: type) -> Form:
         owner, config = node["cls"], node.get("config", {})
-        marks = marks.with_class(owner).with_class(kind)
         if not issubclass(kind, owner):
-            if not issubclass(owner, BaseModel):
-                return self.annotated(marks)[kind]  # type: ignore[no-any-return]
-            return forms.converted(partial(_as_model, owner, marks), self.place(node, config, marks), always)
+            if not is_pydantic(owner):
+                return self.annotated(marks.as_record(owner, kind))[kind]  # type: ignore[no-any-return]
+            marks = sources.with_aliases(marks.as_record(owner, kind), owner, kind)
+            fields = [field for field in stored_fields(owner) if not marks.field(field.name).hidden]
+            return forms.converted(partial(as_instance, owner, fields), self.place(node, config, marks), always)
+        marks = marks.as_record(owner, kind)
         members = self.schema.members(node)
         if members is None:
             if has_user_serializer(node):
@@ -104,27 +125,10 @@ class _Compiler:
         return SchemaSerializer(node, config or None)
 
 
-def _as_model(model: Any, marks: Marks, source: Any) -> Any:
-    """A model with the attributes of `source`. Nothing is validated, and nothing hidden is read."""
-    found = {}
-    for field in record_fields(model) or ():
-        if field.name in model.model_fields and not marks.field(field.name).hidden:
-            if field.is_held_by(source):
-                found[field.name] = getattr(source, field.alias if hasattr(source, field.alias) else field.name)
-            elif field.is_required:
-                raise TypeError(f"a {type(source).__qualname__} lacks the field {field.name!r} of {model.__qualname__}")
-    instance = model.model_construct()
-    vars(instance).update(found)
-    ordered = {name: vars(instance)[name] for name in model.model_fields if name in vars(instance)}
-    vars(instance).clear()
-    vars(instance).update(ordered)
-    return instance
-
-
 class _Part:
     """A value that only Pydantic knows how to write."""
 
-    def __init__(self, compiler: _Compiler, node: Node, options: list[Node], config: Any, marks: Marks) -> None:
+    def __init__(self, compiler: Compiler, node: Node, options: list[Node], config: Any, marks: Marks) -> None:
         self._compiler, self._node, self._options, self._config, self._marks = compiler, node, options, config, marks
         self._by_annotation = compiler.annotated(marks)
 
@@ -140,10 +144,10 @@ class _Part:
 
     def dump(self, value: Any) -> Any:
         if not self.withholds(value):
-            return self._serializer.to_python(value, mode="json", by_alias=True, warnings=False)
+            return self._serializer.to_python(value, by_alias=True, **self._compiler.options)
         node, *others = self._options
         members = None if others or has_user_serializer(node) else self._compiler.schema.members(node)
-        if members and type(value) is dict:
+        if members and type(value) is dict and not is_pydantic(node.get("cls")):
             return self._typed_dict(value, members)
         if self._is_customised:
             raise refusal(type(value).__qualname__)
@@ -161,36 +165,13 @@ class _Part:
 
     @cached_property
     def _is_customised(self) -> bool:
-        """Whether user code affects how the value is written. A nested model has its own schema, and is skipped."""
-        pending: list[Any] = [self._node]
-        seen = set()
-        while pending:
-            node = pending.pop()
-            if isinstance(node, list | tuple):
-                pending += node
-            elif isinstance(node, dict) and id(node) not in seen:
-                seen.add(id(node))
-                if not isinstance(node.get("type"), str):
-                    pending += node.values()
-                elif node["type"] == "model":
-                    continue
-                elif (
-                    has_user_serializer(node)
-                    or node.get("serialization_exclude")
-                    or node.get("serialization_exclude_if")
-                ):
-                    return True
-                elif node["type"] == "definition-ref":
-                    pending += self._compiler.schema.inner(node)
-                else:
-                    pending += (part for key, part in node.items() if key not in ("default", "metadata"))
-        return False
+        return self._compiler.schema.is_customised(self._node)
 
 
 class _Record:
     """A model, or a dataclass inside one."""
 
-    def __init__(self, compiler: _Compiler, node: Node, members: list[Member], marks: Marks, *, has_more: bool) -> None:
+    def __init__(self, compiler: Compiler, node: Node, members: list[Member], marks: Marks, *, has_more: bool) -> None:
         self._compiler, self._node, self._marks, self._has_more = compiler, node, marks, has_more
         self._config = node.get("config", {})
         self._hidden = {member.name for member in members if marks.field(member.name).hidden}
@@ -207,8 +188,7 @@ class _Record:
         )
 
     def _is_given_the_record(self, member: Member) -> bool:
-        options = self._compiler.schema.alternatives(member.node)
-        return any(option.get("serialization", {}).get("is_field_serializer") for option in options)
+        return self._compiler.schema.is_given_the_record(member)
 
     def _place(self, member: Member) -> Place:
         return self._compiler.place(member.node, self._config, self._marks.field(member.name))
@@ -243,7 +223,7 @@ class _Record:
         hidden = self._hidden | self._hidden_extra(extra)
         values = self._values(record, self._shown + self._excluded) | extra
         holding = self._holding(values) - hidden
-        options: dict[str, Any] = {"mode": "json", "by_alias": True, "warnings": False}
+        options: dict[str, Any] = {"by_alias": True, **self._compiler.options}
         if not (hidden or holding):
             return self._serializer.to_python(record, **options)
         if self._has_serializer and (holding or self._hides_computed):

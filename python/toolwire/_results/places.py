@@ -1,6 +1,6 @@
 """The form of each class at a place that annotations describe."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import date
 from enum import Enum
 from functools import partial
@@ -10,16 +10,18 @@ from types import NoneType
 from typing import Any
 
 from toolwire._declarations import is_subclass
-from toolwire._results import forms, media, values
+from toolwire._results import forms, media, rows, sources, values
+from toolwire._results.core_schemas import has_own_rules, is_pydantic
 from toolwire._results.forms import Form, Place, Placed
 from toolwire._results.marks import Marks, marks_of
-from toolwire._results.records import RecordField, is_row, record_fields, visible_columns
+from toolwire._results.records import record_fields
 from toolwire._results.redact import always, holds_hidden, never, redact
 
 
 def place_of(marks: Marks) -> Place:
     if marks.place is None:
-        marks.place = Place(partial(_form, marks))
+        masks = not marks.only_hides and any(map(values.is_secret, marks.classes))
+        marks.place = Place(partial(_form, marks), masks=masks)
     place: Place = marks.place
     return place
 
@@ -34,22 +36,22 @@ def without_marked(value: Any, marks: Marks) -> Any:
 
 
 def _form(marks: Marks, kind: type) -> Form:
-    if (form := _leaf_form(kind)) is not None:
+    if (form := _declared_form(marks, kind) or _leaf_form(kind)) is not None:
         return form
     here = place_of(marks)
     if issubclass(kind, Enum):
         return forms.converted(attrgetter("value"), here)
-    if convert := values.table_conversion(kind):
+    if convert := values.table_conversion(kind, {key for key in marks.element.keys if marks.element.field(key).hidden}):
         return forms.converted(convert, here)
-    if is_row(kind):
-        return forms.converted(partial(_row, marks), here, partial(_withholds_columns, marks))
+    if rows.is_row(kind):
+        return _row_form(marks, kind)
+    if rows.is_scalar_result(kind):
+        return forms.converted(rows.visible_scalars, forms.place_with(_items_form(marks)), always)
     if record_fields(kind) is None:
-        own = marks.with_class(kind)
         if issubclass(kind, Mapping):
-            named = {key: unless_hidden(own.field(key)) for key in own.keys}
-            return forms.entries(named, unless_hidden(own.element), PLAIN)
+            return _mapping_form(marks.with_hints(kind))
         if values.is_sequence(kind):
-            return forms.items(unless_hidden(own.element), map(unless_hidden, own.positions))
+            return _items_form(marks.with_hints(kind))
     match marks.classes_for(kind):
         case [shape]:
             return _record_form(marks, kind, shape)
@@ -60,6 +62,16 @@ def _form(marks: Marks, kind: type) -> Form:
         case shapes:
             options = [(shape, Place(partial(_record_form, marks, shape=shape))) for shape in shapes]
             return forms.converted(partial(_first_fit, options), here, always)
+
+
+def _declared_form(marks: Marks, kind: type) -> Form | None:
+    """For a value that stands in for the declared class: a string for a secret, a `Decimal` for a float."""
+    if marks.only_hides or kind in (NoneType, Placed):
+        return None
+    if place_of(marks).masks and not values.is_secret(kind) and not set(marks.classes) & set(kind.__mro__[:-1]):
+        return forms.converted(values.mask, PLAIN, always)
+    convert = values.number_conversion(kind, marks.classes)
+    return convert and forms.converted(convert, PLAIN, never)
 
 
 def _leaf_form(kind: type) -> Form | None:
@@ -79,52 +91,109 @@ def _leaf_form(kind: type) -> Form | None:
     return convert and forms.converted(convert, PLAIN, never)
 
 
+def _container(form: Form, below: Iterable[Place | None]) -> Form:
+    """The native check takes every scalar as shown, so a container that may mask one is checked in Python."""
+    if not any(place is not None and place.masks for place in below):
+        return form
+    inner = forms.place_with(form)
+    return forms.converted(lambda value: value, inner, partial(holds_hidden, place=inner))
+
+
+def _items_form(marks: Marks) -> Form:
+    form = forms.items(unless_hidden(marks.element), map(unless_hidden, marks.positions))
+    return _container(form, [form.rest, *form.positions])
+
+
+def _mapping_form(marks: Marks) -> Form:
+    named = {key: unless_hidden(marks.field(key)) for key in marks.keys}
+    rest = unless_hidden(marks.element)
+    form = _container(forms.entries(named, rest, PLAIN), [rest, *named.values()])
+    if marks.only_hides or not any(map(is_pydantic, marks.shapes)):
+        return form
+    from toolwire._results.mappings import with_rules
+
+    return with_rules(form, marks, place_of)
+
+
 def _record_form(marks: Marks, kind: type, shape: type) -> Form:
     """The fields of the class `shape`, read from an instance of `kind`. What either class hides is hidden."""
-    marks = marks.with_class(shape).with_class(kind)
-    if is_subclass(shape, "pydantic", "BaseModel"):
+    is_foreign = shape not in kind.__mro__
+    if is_subclass(shape, "pydantic", "BaseModel") or has_own_rules(shape) or (is_foreign and is_pydantic(shape)):
         from toolwire._results.models import model_form
 
         return model_form(marks, kind, shape, place_of)
-    fields = record_fields(shape) or ()
-    is_foreign = shape not in kind.__mro__
+    marks, fields = marks.as_record(shape, kind), record_fields(shape) or ()
     listed = [
         forms.shown(field.key, field.name, place, is_needed=is_foreign and field.is_required)
         for field in fields
         if (place := unless_hidden(marks.field(field.name))) is not None
     ]
-    has_more = is_foreign or len(record_fields(kind) or ()) > len(fields)
+    withholds = is_foreign or len(record_fields(kind) or ()) > len(fields) or len(listed) < len(fields)
     unset = getattr(modules.get("msgspec"), "UNSET", NotImplemented)
-    return forms.fields(listed, withholds=has_more or len(listed) < len(fields), absent=unset)
+    form = forms.fields([*_tag(shape if is_foreign else kind), *listed], withholds=withholds, absent=unset)
+    return _container(form, [field.place for field in listed])
 
 
-def _fits(value: Any, fields: tuple[RecordField, ...]) -> bool:
-    return all(field.is_held_by(value) for field in fields if field.is_required and not field.sensitive)
+def _tag(owner: Any) -> list[forms.Shown]:
+    """A Struct's tag is no attribute of an instance, so `__class__` is read and the tag is written for it."""
+    if not is_subclass(owner, "msgspec", "Struct") or (config := owner.__struct_config__).tag is None:
+        return []
+    form = forms.converted(lambda _class: config.tag, PLAIN, never)
+    return [forms.shown(config.tag_field, "__class__", Place(lambda _kind: form, is_in_model=True))]
 
 
 def _first_fit(options: list[tuple[type, Place]], value: Any) -> Placed:
     """Of the classes of a union, the first whose fields the value has."""
     for shape, place in options:
-        if _fits(value, record_fields(shape) or ()):
+        if sources.fits(value, shape):
             return Placed(value, place)
     names = " or ".join(shape.__qualname__ for shape, _ in options)
     raise TypeError(f"a result of type {type(value).__qualname__} lacks the fields of {names}")
 
 
-def _row(marks: Marks, row: Any) -> dict[str, Any]:
-    columns = visible_columns(row)
-    if isinstance(row, Mapping) or not (shapes := marks.classes_for(type(row))):
-        return columns
-    fields = next((own for shape in shapes if _fits(row, own := record_fields(shape) or ())), None)
-    if fields is None:
+def _row_form(marks: Marks, kind: type) -> Form:
+    shapes = [] if issubclass(kind, Mapping) else marks.classes_for(kind)
+    is_listed = not (shapes or issubclass(kind, Mapping)) and any(each in (tuple, list) for each in marks.classes)
+    if is_listed and is_subclass(kind, "sqlite3", "Row"):
+        return _items_form(marks)
+    convert = partial(_shaped_row, marks, shapes) if shapes else partial(_whole_row, marks, is_listed)
+
+    def withholds(row: Any) -> bool:
+        shown = convert(row)
+        count = len(shown.value if type(shown) is Placed else shown)
+        return count < len(row) or holds_hidden(shown, place_of(marks))
+
+    return forms.converted(convert, place_of(marks), withholds)
+
+
+def _whole_row(marks: Marks, is_listed: bool, row: Any) -> Any:
+    """The columns by their names. Where those are not distinct, a row that is annotated as a tuple is one."""
+    columns = rows.columns_of(row)
+    names, cells, hidden = columns
+    is_ambiguous = None in names or len(set(names)) < len(names)
+    if is_ambiguous and not is_listed:
+        for position in set(range(len(names))) - hidden:
+            columns.position(names[position])
+    if not (marks.positions or (is_ambiguous and is_listed)):
+        return {name: cell for index, (name, cell) in enumerate(zip(names, cells, strict=True)) if index not in hidden}
+    shown = [index for index in range(len(cells)) if index not in hidden and not marks.item(index).hidden]
+    placed = [_placed(cells[index], place_of(marks.item(index))) for index in shown]
+    if is_ambiguous and is_listed:
+        return Placed(placed, PLAIN)
+    return {names[index]: cell for index, cell in zip(shown, placed, strict=True)}
+
+
+def _placed(cell: Any, place: Place) -> Any:
+    return cell if isinstance(cell, str | int | float | NoneType) and not place.masks else Placed(cell, place)
+
+
+def _shaped_row(marks: Marks, shapes: list[type], row: Any) -> dict[str, Any]:
+    """The columns that the first class that fits has fields for."""
+    shape = next((shape for shape in shapes if sources.fits(row, shape)), None)
+    if shape is None:
         raise TypeError(f"a row in the result lacks the fields of {shapes[0].__qualname__}")
-    named = [(field, field.name if field.name in columns else field.alias) for field in fields]
-    return {field.key: columns[name] for field, name in named if name in columns}
-
-
-def _withholds_columns(marks: Marks, row: Any) -> bool:
-    shown = _row(marks, row)
-    return len(shown) < len(row) or holds_hidden(shown, place_of(marks))
+    found = ((field.key, sources.read(row, field)) for field in record_fields(shape) or ())
+    return {key: cell for key, cell in found if cell is not sources.ABSENT and cell is not sources.HIDDEN}
 
 
 PLAIN = place_of(marks_of([]))

@@ -1,17 +1,18 @@
 """Objects with named fields, read alike whichever library defines them."""
 
-import sys
-from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_origin
 
-from toolwire._declarations import column_names, fields_of, hints_of, is_subclass
+from toolwire._declarations import Field, column_names, fields_of, hints_of, is_subclass
+from toolwire._declarations.annotations import substitute, variables_by_class
+
+Path = tuple[str | int, ...]
 
 
 class RecordField(NamedTuple):
     name: str
-    alias: str
-    """Its name in JSON that is read, or in the database."""
+    paths: tuple[Path, ...]
+    """Where an object of another class may hold it, in order: its aliases, its column's name, its own name."""
     key: str
     """Its name in JSON that is written."""
     annotation: Any
@@ -19,8 +20,10 @@ class RecordField(NamedTuple):
     serial: bool = False
     is_required: bool = False
 
-    def is_held_by(self, source: object) -> bool:
-        return hasattr(source, self.alias) or hasattr(source, self.name)
+    @property
+    def names(self) -> set[str]:
+        """Each key that may hold it, or hold something that does."""
+        return {self.key, *(str(path[0]) for path in self.paths)}
 
 
 def record_fields(owner: Any) -> tuple[RecordField, ...] | None:
@@ -36,59 +39,35 @@ def _read_fields(owner: Any) -> tuple[RecordField, ...] | None:
     if (fields := fields_of(owner)) is None:
         return None
     columns = column_names(owner)
-    found = [
-        RecordField(f.name, columns.get(f.name, f.alias), f.alias, f.annotation, f.sensitive, f.serial, not f.optional)
-        for f in fields
-    ]
+    found = [_field(owner, field, columns.get(field.name)) for field in fields]
     if is_subclass(owner, "pydantic", "BaseModel"):
         keys = {name: info.serialization_alias for name, info in owner.model_fields.items()}
         found = [field._replace(key=keys.get(field.name) or field.name) for field in found]
         for name, info in owner.model_computed_fields.items():
             getter = getattr(info.wrapped_property, "fget", None) or info.wrapped_property.func
-            found.append(RecordField(name, name, info.alias or name, _returned(info, getter)))
+            found.append(RecordField(name, ((name,),), info.alias or name, _returned(info, getter)))
     return tuple(found)
 
 
 _known_fields = lru_cache(maxsize=1024)(_read_fields)
 
 
+def _field(owner: Any, field: Field, column: str | None) -> RecordField:
+    cls, annotation, key = get_origin(owner) or owner, field.annotation, field.alias
+    paths: list[Path] = [(field.alias,)]
+    if info := getattr(cls, "__pydantic_fields__", {}).get(field.name):
+        config = getattr(cls, "model_config", None) or getattr(cls, "__pydantic_config__", {})
+        if info.validation_alias and config.get("validate_by_alias") is not False:
+            choices = getattr(info.validation_alias, "choices", [info.validation_alias])
+            paths = [tuple(getattr(choice, "path", [choice])) for choice in choices]
+            key = key if len(paths[0]) == 1 else field.name
+        if cls is not owner:
+            annotation = substitute(annotation, variables_by_class(owner)[cls])
+    paths = list(dict.fromkeys([*paths, (column or field.name,), (field.name,)]))
+    return RecordField(field.name, tuple(paths), key, annotation, field.sensitive, field.serial, not field.optional)
+
+
 def _returned(info: Any, getter: Any) -> Any:
     hinted = hints_of(getter).get("return", Any)
     is_stated = hinted is Any and type(info.return_type).__name__ != "PydanticUndefinedType"
     return info.return_type if is_stated else hinted
-
-
-def is_row(kind: type) -> bool:
-    return is_subclass(kind, "sqlalchemy.engine", "Row") or is_subclass(kind, "sqlalchemy.engine", "RowMapping")
-
-
-def visible_columns(row: Any) -> dict[str, Any]:
-    # A row is keyed by the columns that were selected as well as by their names.
-    positions = row._key_to_index
-    hidden = {position for key, position in positions.items() if _is_sensitive(key)}
-    named = row if isinstance(row, Mapping) else row._mapping
-    return {key: value for key, value in named.items() if positions.get(key) not in hidden}
-
-
-@lru_cache(maxsize=4096)
-def _is_sensitive(selected: Any) -> bool:
-    """Whether a selected column is sensitive, or stands for one through labels, aliases and subqueries."""
-    return any(
-        getattr(column, "info", {}).get("sensitive") or column in _tagged_columns(getattr(column, "table", None))
-        for column in getattr(selected, "proxy_set", ())
-    )
-
-
-@lru_cache(maxsize=1024)
-def _tagged_columns(table: Any) -> frozenset[Any]:
-    """A tag is on the attribute of a mapped class, which the table's own column knows nothing of."""
-    registries = sys.modules["sqlalchemy.orm.mapper"]._all_registries() if "sqlalchemy.orm" in sys.modules else ()
-    return frozenset(
-        column
-        for registry in registries
-        for mapper in registry.mappers
-        if any(table is each for each in mapper.tables)
-        for field in record_fields(mapper.class_) or ()
-        if field.sensitive
-        for column in mapper.column_attrs[field.name].columns
-    )

@@ -5,11 +5,13 @@ from enum import Enum
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin
 
-from toolwire._declarations import is_subclass, unwrap
+from toolwire._declarations import is_subclass, is_table, unwrap
 from toolwire._results import values
+from toolwire._results.core_schemas import has_own_rules
 from toolwire._results.marks import marks_of
 from toolwire._results.media import Binary, Media, is_mcp_block
 from toolwire._results.records import RecordField, record_fields
+from toolwire._results.rows import is_row
 
 Schema = dict[str, Any]
 
@@ -70,6 +72,8 @@ class _Builder:
             return {}
         if issubclass(origin, Media | Binary) or is_mcp_block(origin):
             raise _MayBeMedia
+        if origin is float:
+            return {"type": ["number", "null"]}  # NaN is written as null.
         if origin in _TYPES:
             return {"type": _TYPES[origin]}
         if (fields := record_fields(bare)) is not None:
@@ -80,11 +84,13 @@ class _Builder:
                 is_subclass(each, "pydantic", "BaseModel") and _writes_numbers(each) for each in self._open
             )
             return {} if is_in_model else {"type": "string"}
+        if is_row(origin):
+            return {}
         if issubclass(origin, abc.Mapping):
             return {"type": "object", "additionalProperties": self.schema(arguments[1]) if len(arguments) == 2 else {}}
         if origin in _SEQUENCES or values.is_sequence(origin):
             is_uniform = arguments and (origin is not tuple or arguments[-1] is ...)
-            return {"type": "array", "items": self.schema(arguments[0]) if is_uniform else {}}
+            return {"type": _kind(origin, "array"), "items": self.schema(arguments[0]) if is_uniform else {}}
         return {}
 
     def _record(self, owner: Any, bare: Any, fields: tuple[RecordField, ...]) -> Schema:
@@ -92,7 +98,7 @@ class _Builder:
         is_in_model = any(is_subclass(each, "pydantic", "BaseModel") for each in self._open[:-1])
         # Pydantic writes a named tuple as an array, and may rename the fields of any other class that it holds.
         if (decorators and decorators.model_serializers) or (
-            is_in_model and not is_subclass(owner, "pydantic", "BaseModel")
+            (is_in_model or has_own_rules(owner)) and not is_subclass(owner, "pydantic", "BaseModel")
         ):
             return {}
         if is_subclass(owner, "pydantic", "RootModel"):
@@ -107,8 +113,21 @@ class _Builder:
         properties = {
             f.key: {} if f.name in serialized or "*" in serialized else self.schema(f.annotation) for f in shown
         }
-        required = [f.key for f in shown if f.is_required and not getattr(declared.get(f.name), "exclude_if", None)]
-        return {"type": "object", "properties": properties} | ({"required": required} if required else {})
+        if is_table(owner):
+            # Until a row is saved, any of its columns may be unset.
+            properties = {key: _or_null(schema) for key, schema in properties.items()}
+        # No field is required: the class of the value may hide it, and a dict may have it under another name.
+        return {"type": _kind(owner, "object"), "properties": properties}
+
+
+def _kind(owner: type, usual: str) -> str | list[str]:
+    """A row and a named tuple are written as objects, and a plain tuple as an array, whichever is annotated."""
+    return ["array", "object"] if issubclass(owner, tuple) else usual
+
+
+def _or_null(schema: Schema) -> Schema:
+    members = schema.get("anyOf", [schema])
+    return schema if not schema or {"type": "null"} in members else {"anyOf": [*members, {"type": "null"}]}
 
 
 def _writes_numbers(model: Any) -> bool:

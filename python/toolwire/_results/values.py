@@ -3,9 +3,10 @@
 import sys
 from base64 import b64encode
 from collections import UserString
-from collections.abc import Callable, Iterator, MappingView, Sequence, Set
+from collections.abc import Callable, Collection, Iterator, MappingView, Sequence, Set
 from datetime import date, time, timedelta
 from decimal import Decimal
+from functools import partial
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network
 from operator import methodcaller
 from pathlib import PurePath
@@ -53,11 +54,34 @@ def scalar_conversion(kind: type) -> Callable[[Any], Any] | None:
     return str if issubclass(kind, _TEXTUAL) or _is_any_of(kind, _TEXTUAL_ELSEWHERE) else None
 
 
-def table_conversion(kind: type) -> Callable[[Any], Any] | None:
+def is_secret(kind: type) -> bool:
+    return is_subclass(kind, "pydantic.types", "_SecretBase")
+
+
+def mask(value: object) -> str:
+    """As Pydantic's secret types write themselves."""
+    return "" if value in ("", b"") else "**********"
+
+
+def number_conversion(kind: type, declared: Collection[type]) -> Callable[[Any], Any] | None:
+    """A database gives a `Decimal` for a sum or a numeric column. It is text, unless only numbers are declared."""
+    if not issubclass(kind, Decimal) or any(each is str or issubclass(kind, each) for each in declared):
+        return None
+    return float if float in declared else _whole if int in declared else None
+
+
+def _whole(number: Decimal) -> int | str:
+    # The bound keeps a huge exponent from being spelled out.
+    is_whole = number.is_finite() and number.adjusted() < 100 and number == number.to_integral_value()
+    return int(number) if is_whole else str(number)
+
+
+def table_conversion(kind: type, hidden: Collection[str]) -> Callable[[Any], Any] | None:
+    """`hidden` has the names of the columns that the annotation hides."""
     if is_subclass(kind, "numpy", "ndarray") or is_subclass(kind, "numpy", "generic"):
         return _array
     if is_subclass(kind, "pandas", "DataFrame"):
-        return _rows
+        return partial(_rows, hidden)
     if is_subclass(kind, "pandas", "Series"):
         return _labelled
     return methodcaller("to_dicts") if is_subclass(kind, "polars", "DataFrame") else None
@@ -80,15 +104,32 @@ def _array(array: Any) -> Any:
     return array.tolist()
 
 
-def _rows(frame: Any) -> list[dict[Any, Any]]:
-    """An index is shown as a column, unless it only numbers the rows."""
-    if any(frame.index.names) or frame.index.dtype.kind not in "iu":
-        repeated = [name for name in frame.index.names if name is not None and name in frame.columns]
-        frame = frame.reset_index(drop=len(repeated) == frame.index.nlevels)
+def _rows(hidden: Collection[str], frame: Any) -> list[dict[Any, Any]]:
     if not frame.columns.is_unique:
         raise ValueError("a table in the result has two columns of the same name")
-    columns = list(frame.columns)
-    return [dict(zip(columns, row, strict=True)) for row in frame.itertuples(index=False, name=None)]
+    labels = _labels(frame, hidden)
+    names = [*labels, *frame.columns]
+    columns = [*labels.values(), *(column for _, column in frame.items())]
+    return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+def _labels(frame: Any, hidden: Collection[str]) -> dict[Any, Any]:
+    """The levels of the index as columns, but for one that counts the rows from 0 or repeats a column."""
+    index, labels = frame.index, dict[Any, Any]()
+    pandas = sys.modules["pandas"]
+    if index.names == [None] and index.dtype.kind in "iu" and index.equals(pandas.RangeIndex(len(index))):
+        return labels
+    names = set(frame.columns)
+    for number, name in enumerate(index.names):
+        level = index.get_level_values(number)
+        if name is None:
+            name = "index" if index.nlevels == 1 else f"level_{number}"
+        elif name in hidden or (name in names and level.equals(pandas.Index(frame[name]))):
+            continue
+        while name in names or name in labels:
+            name = f"{name}_index"
+        labels[name] = level
+    return labels
 
 
 def _labelled(series: Any) -> Any:

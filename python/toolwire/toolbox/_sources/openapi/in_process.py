@@ -15,7 +15,8 @@ from toolwire.toolbox._sources.openapi.asgi import Tasks, Transport
 from toolwire.toolbox._sources.openapi.endpoint import Outgoing
 from toolwire.toolbox._sources.openapi.exchange import Exchange, Limits
 from toolwire.toolbox._sources.openapi.init import Init
-from toolwire.toolbox._sources.openapi.mounts import Site
+from toolwire.toolbox._sources.openapi.mounts import Site, sites_of
+from toolwire.toolbox._sources.openapi.screen import Screen, Watch
 
 
 class InProcess:
@@ -29,6 +30,7 @@ class InProcess:
         self._app = app
         self._limits = limits
         self._tasks = Tasks()
+        self._screens: dict[int, Screen] = {}
         self._state: Mapping[str, Any] = {}
 
     async def send(self, site: Site, route: Any, outgoing: Outgoing, init: Init, meta: ToolMeta, report: Report) -> Any:
@@ -37,15 +39,38 @@ class InProcess:
         def scope() -> dict[str, Any]:
             return {"root_path": self._root_path, "state": {**self._state, "meta": meta, **meta}}
 
+        watch, first = Watch(), [route]
+
+        async def follow(request: httpx2.Request) -> None:
+            watch.follow(self._screen(first.pop() if first else self._route_for(request)))
+
         # Without sockets a client is cheap, and one for each call shares no cookies.
         transport = Transport(self._app, scope, self._tasks, report)
-        async with httpx2.AsyncClient(transport=transport, trust_env=False) as client:
-            return await Exchange(client, self._base_url, outgoing, init).result(self._limits)
+        async with httpx2.AsyncClient(
+            transport=transport, trust_env=False, event_hooks={"request": [follow]}
+        ) as client:
+            with watch:
+                data = await Exchange(client, self._base_url, outgoing, init).result(self._limits)
+        return watch.screened(data)
+
+    def _screen(self, route: Any) -> Screen | None:
+        if route is None:
+            return None
+        if id(route.dependant) not in self._screens:
+            self._screens[id(route.dependant)] = Screen(route)
+        return self._screens[id(route.dependant)]
+
+    def _route_for(self, request: httpx2.Request) -> Any:
+        """The FastAPI route that a redirect leads to, whether or not it is a tool."""
+        reached = (site.route_for(self._scope(request.method, request.url.path)) for site in sites_of(self._app))
+        return next((route for route in reached if hasattr(route, "response_model")), None)
+
+    def _scope(self, method: str, path: str) -> dict[str, Any]:
+        return {"type": "http", "method": method, "path": path, "root_path": self._root_path, "headers": []}
 
     def _check_path(self, site: Site, route: Any, outgoing: Outgoing) -> None:
         path = unquote(outgoing.path)
-        scope = {"type": "http", "method": outgoing.method, "path": self._prefix + path, "root_path": self._root_path}
-        reached = site.route_for(scope | {"headers": []})
+        reached = site.route_for(self._scope(outgoing.method, self._prefix + path))
         # Starlette decodes `%2F` before it routes, so a slash stays in its value only in a `{name:path}`.
         if "%2F" in outgoing.path and not (route and site.fits(route, path)):
             raise ToolError('params: a path value cannot hold "/"')

@@ -12,7 +12,7 @@ from fastapi import FastAPI
 from fastapi.dependencies.utils import get_flat_params, get_typed_return_annotation
 from fastapi.utils import generate_unique_id
 
-from toolwire._results.marks import Marks, marks_of
+from toolwire._results.marks import AsWritten, Marks, marks_of
 from toolwire._results.places import without_marked
 from toolwire.toolbox._sources.openapi.app_types import AppType, Path
 from toolwire.toolbox._sources.openapi.document import Document
@@ -25,7 +25,6 @@ from toolwire.toolbox._sources.openapi.media_types import MULTIPART
 from toolwire.toolbox._sources.openapi.method import RpcMethod, by_distinct_name
 from toolwire.toolbox._sources.openapi.mounts import Site, sites_of
 from toolwire.toolbox._sources.openapi.schemas import Schemas, properties_of
-from toolwire.toolbox._sources.openapi.screen import Screen
 
 _TIME = r"[0-9]{2}:[0-9]{2}(:[0-9]{2}(\.[0-9]+)?)?(Z|[+-][0-9]{2}:[0-9]{2})?$"
 _OFFSET_OPTIONAL = {"time": f"^{_TIME}", "date-time": f"^[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}T{_TIME}"}
@@ -59,10 +58,10 @@ def _methods_at(site: Site, in_process: InProcess, include_undescribed: bool) ->
         if uses[route.name] == 1 and name == generate_unique_id(route):
             name = route.name
         # With `Any`, the annotations hide fields but promise no shape: a route may answer otherwise.
-        returns: Any = Union[route.response_model, get_typed_return_annotation(route.endpoint), Any]  # noqa: UP007
+        returns: Any = Union[route.response_model, get_typed_return_annotation(route.endpoint), AsWritten, Any]  # noqa: UP007
         _keep_untyped_fields_text(entry, schemas)
         entry, types = _read_arguments(entry, route, schemas)
-        yield name, RpcMethod(schemas, entry, operation, Screen(route, send), returns, partial(judged_by, types))
+        yield name, RpcMethod(schemas, entry, operation, send, returns, partial(judged_by, types))
 
 
 def _as_pydantic_reads(node: dict[str, Any]) -> dict[str, Any]:

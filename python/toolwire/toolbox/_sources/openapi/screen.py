@@ -6,9 +6,9 @@ nothing in a request that is not a tool's.
 
 import functools
 import inspect
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, Self
 
 from fastapi import Response
 from fastapi.dependencies.utils import get_typed_return_annotation
@@ -17,8 +17,8 @@ from pydantic import TypeAdapter
 from toolwire._declarations import is_subclass
 from toolwire._results import Writer
 from toolwire._results.core_schemas import CoreSchema
-from toolwire._results.marks import marks_of
-from toolwire._results.serialized import without_hidden
+from toolwire._results.marks import AsWritten, marks_of
+from toolwire._results.serialized import rereadable, without_hidden
 
 _WRAPPED = "__toolwire_screened__"
 _UNANNOTATED = Writer()
@@ -27,32 +27,48 @@ _UNANNOTATED = Writer()
 _watching: ContextVar[tuple[Any, Callable[[Any], Any]] | None] = ContextVar("toolwire route", default=None)
 
 
-class Screen:
-    """Sends one route's requests, and gives its answers without what their schema or their objects hide."""
+class Watch:
+    """One call of a tool. Its answer is screened as that of the last route that a redirect led to."""
 
-    def __init__(self, route: Any, send: Callable[..., Awaitable[Any]]) -> None:
-        self._route = route
-        self._send = send
+    def __init__(self) -> None:
+        self._screen: Screen | None = None
+        self._sources: list[Any] = []
+
+    def __enter__(self) -> Self:
+        self._token = _watching.set(None)
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        _watching.reset(self._token)
+
+    def follow(self, screen: "Screen | None") -> None:
+        """Call before each request, with the screen of the route that will take it."""
+        self._screen, self._sources = screen, []
+        _watching.set(screen and (_wrapped(screen.dependant), functools.partial(screen.take, self._sources)))
+
+    def screened(self, data: Any) -> Any:
+        return data if self._screen is None else self._screen.without_hidden(data, self._sources)
+
+
+class Screen:
+    """Gives one route's answers without what their schema or their objects hide."""
+
+    def __init__(self, route: Any) -> None:
+        self.dependant = route.dependant
         self._item_type = getattr(route, "stream_item_type", None)
         self._model: Any = route.response_model or self._item_type
+        self._marks = marks_of([self._model, get_typed_return_annotation(route.endpoint), AsWritten])
 
     @functools.cached_property
     def _schema(self) -> CoreSchema:
-        return CoreSchema(TypeAdapter(self._model).core_schema)
+        return CoreSchema(TypeAdapter(self._model or Any).core_schema)
 
-    async def __call__(self, *arguments: Any) -> Any:
-        sources: list[Any] = []
-        token = _watching.set((_wrapped(self._route.dependant), functools.partial(self._take, sources)))
-        try:
-            data = await self._send(*arguments)
-        finally:
-            _watching.reset(token)
-        if self._model is None:
-            return data
+    def without_hidden(self, data: Any, sources: list[Any]) -> Any:
+        """`sources` has what the endpoint returned or yielded."""
         if self._item_type is None or not isinstance(data, list):
-            marks = marks_of([self._model, get_typed_return_annotation(self._route.endpoint)])
-            return without_hidden(data, self._schema, marks, sources[0] if sources else None)
-        marks = marks_of([self._item_type])
+            has_source = sources and self._model is not None and not isinstance(sources[0], Response)
+            return without_hidden(data, self._schema, self._marks, sources[0] if has_source else None)
+        marks = marks_of([self._item_type, AsWritten])
         # An event with only a comment or an id gives no item.
         sources = sources if len(sources) == len(data) else [None] * len(data)
         items = []
@@ -62,8 +78,9 @@ class Screen:
             items.append(without_hidden(item, self._schema, marks, None if _is_event(source) else source))
         return items
 
-    def _take(self, sources: list[Any], value: Any) -> Any:
+    def take(self, sources: list[Any], value: Any) -> Any:
         """Where FastAPI has no schema for a value, it is given the value without its hidden parts."""
+        value = value if self._model is None else rereadable(value)
         sources.append(value)
         if _is_event(value):
             return value.model_copy(update={"data": _UNANNOTATED.redact(value.data)})
