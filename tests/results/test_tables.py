@@ -86,6 +86,12 @@ def test_a_sensitive_column_is_hidden_however_it_is_fetched(session):
                 use(source.scalars(sa.select(User.pw)))
 
 
+def test_python_code_gets_the_row_itself_if_nothing_in_it_is_hidden(select):
+    row = select("1 id, x'00' id")
+    assert Writer().redact(row) is row
+    assert Writer(tuple[int, bytes]).redact(row) is row
+
+
 SALES = pd.DataFrame({"city": ["Oslo", "Oslo", "Rome"], "n": [1, 2, 4]})
 
 

@@ -156,14 +156,19 @@ def _row_form(marks: Marks, kind: type) -> Form:
     is_listed = not (shapes or issubclass(kind, Mapping)) and any(each in (tuple, list) for each in marks.classes)
     if is_listed and is_subclass(kind, "sqlite3", "Row"):
         return _items_form(marks)
-    convert = partial(_shaped_row, marks, shapes) if shapes else partial(_whole_row, marks, is_listed)
+    here = place_of(marks)
+    if shapes:
+        shaped = partial(_shaped_row, shapes)
+        return forms.converted(shaped, here, lambda row: len(own := shaped(row)) < len(row) or holds_hidden(own, here))
+    return forms.converted(partial(_whole_row, marks, is_listed), here, partial(_withholds_columns, marks))
 
-    def withholds(row: Any) -> bool:
-        shown = convert(row)
-        count = len(shown.value if type(shown) is Placed else shown)
-        return count < len(row) or holds_hidden(shown, place_of(marks))
 
-    return forms.converted(convert, place_of(marks), withholds)
+def _withholds_columns(marks: Marks, row: Any) -> bool:
+    names, cells, hidden = rows.columns_of(row)
+    below = [(cell, marks.item(index)) for index, cell in enumerate(cells)]
+    if hidden or any(own.hidden or holds_hidden(cell, place_of(own)) for cell, own in below):
+        return True
+    return bool(marks.keys) and holds_hidden(dict(zip(names, cells, strict=True)), place_of(marks))
 
 
 def _whole_row(marks: Marks, is_listed: bool, row: Any) -> Any:
@@ -177,17 +182,13 @@ def _whole_row(marks: Marks, is_listed: bool, row: Any) -> Any:
     if not (marks.positions or (is_ambiguous and is_listed)):
         return {name: cell for index, (name, cell) in enumerate(zip(names, cells, strict=True)) if index not in hidden}
     shown = [index for index in range(len(cells)) if index not in hidden and not marks.item(index).hidden]
-    placed = [_placed(cells[index], place_of(marks.item(index))) for index in shown]
+    placed = [Placed(cells[index], place_of(marks.item(index))) for index in shown]
     if is_ambiguous and is_listed:
         return Placed(placed, PLAIN)
     return {names[index]: cell for index, cell in zip(shown, placed, strict=True)}
 
 
-def _placed(cell: Any, place: Place) -> Any:
-    return cell if isinstance(cell, str | int | float | NoneType) and not place.masks else Placed(cell, place)
-
-
-def _shaped_row(marks: Marks, shapes: list[type], row: Any) -> dict[str, Any]:
+def _shaped_row(shapes: list[type], row: Any) -> dict[str, Any]:
     """The columns that the first class that fits has fields for."""
     shape = next((shape for shape in shapes if sources.fits(row, shape)), None)
     if shape is None:

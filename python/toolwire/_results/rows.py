@@ -23,7 +23,6 @@ class Columns(NamedTuple):
         return self.names.index(name)
 
 
-@lru_cache(maxsize=1024)
 def is_row(kind: type) -> bool:
     classes = (("sqlalchemy.engine", "Row"), ("sqlalchemy.engine", "RowMapping"), ("sqlite3", "Row"))
     return any(is_subclass(kind, module, name) for module, name in classes)

@@ -1,6 +1,6 @@
 """JSON that Pydantic has already written, without its hidden fields, by the schema that it was written with."""
 
-from collections.abc import Collection, Iterator, Mapping, Set
+from collections.abc import Callable, Collection, Iterator, Mapping, Set
 from functools import lru_cache
 from itertools import islice
 from operator import is_
@@ -180,7 +180,7 @@ def _member(schema: CoreSchema, option: _Position, key: str, source: Any) -> lis
     return found or [(_named(key), (node.get("values_schema", _ANY), marks.field(key)))]
 
 
-_with_aliases = lru_cache(maxsize=1024)(sources.with_aliases)
+_with_aliases: Callable[[Marks, type, type], Marks] = lru_cache(maxsize=1024)(sources.with_aliases)
 
 
 def _named(name: str) -> RecordField:

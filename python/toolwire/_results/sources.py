@@ -1,6 +1,7 @@
 """Reading the fields of an annotation from an object of another class, by their names, aliases and alias paths."""
 
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from typing import Any, Final
 
 from toolwire._results.marks import Marks, Renamed, marks_of
@@ -9,6 +10,8 @@ from toolwire._results.rows import columns_of, is_row
 
 ABSENT: Final[Any] = object()
 HIDDEN: Final[Any] = object()
+
+_is_row = lru_cache(maxsize=1024)(is_row)
 
 
 def read(source: Any, field: RecordField, attribute: Callable[[Any, str, Any], Any] = getattr) -> Any:
@@ -38,8 +41,8 @@ def with_aliases(marks: Marks, shape: type, kind: type) -> Marks:
 
 def _follow(value: Any, path: Path, attribute: Callable[[Any, str, Any], Any]) -> Any:
     for depth, step in enumerate(path):
-        kind: type = type(value)
-        if is_row(kind):
+        kind: Any = type(value)
+        if _is_row(kind):
             value = _column(value, step)
         elif isinstance(value, Mapping):
             value = value.get(step, ABSENT)

@@ -44,7 +44,10 @@ class Watch:
     def follow(self, screen: "Screen | None") -> None:
         """Call before each request, with the screen of the route that will take it."""
         self._screen, self._sources = screen, []
-        _watching.set(screen and (_wrapped(screen.dependant), functools.partial(screen.take, self._sources)))
+        if screen is None:
+            _watching.set(None)
+        else:
+            _watching.set((_wrapped(screen.dependant), functools.partial(screen.take, self._sources)))
 
     def screened(self, data: Any) -> Any:
         return data if self._screen is None else self._screen.without_hidden(data, self._sources)
