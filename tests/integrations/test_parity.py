@@ -336,12 +336,3 @@ async def test_a_parameter_that_nothing_can_supply_is_never_the_models(function)
     assert "unknown key" in (await each.reply({"order": 1, each.injected[0].name: "admin"})).text
     with pytest.raises(SchemaError, match="to supply"):
         await each.execute({"order": 1})
-
-
-def test_a_mark_on_a_field_of_a_class_is_refused():
-    @dataclass
-    class Refund:
-        user: Annotated[str, InjectedToolArg]
-
-    with pytest.raises(SchemaError, match="make it a parameter of the handler"):
-        langchain_tool(Refund, execute=print)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Final
 
 from toolwire._declarations.annotations import metadata_within
+from toolwire._declarations.injected import is_injected
 from toolwire._tags import HasDefault, PrimaryKey, Sensitive, Serial, has_tag
 
 UNSTATED: Final[Any] = object()
@@ -25,6 +26,7 @@ class Field:
     description: str | None = None
     settable: bool = True
     injected: bool = False
+    """True if the application or a framework supplies it."""
     serial: bool = False
     sensitive: bool = False
     primary_key: bool = False
@@ -33,6 +35,7 @@ class Field:
     def __post_init__(self) -> None:
         tags = metadata_within(self.annotation)
         self.alias = self.alias or self.name
+        self.injected |= is_injected(self.annotation, [*tags, self.default])
         self.serial |= has_tag(tags, Serial)
         self.sensitive |= has_tag(tags, Sensitive)
         self.primary_key |= has_tag(tags, PrimaryKey)
@@ -40,4 +43,5 @@ class Field:
 
     @property
     def hidden(self) -> bool:
-        return self.serial or self.sensitive
+        """True if no call may set it."""
+        return self.serial or self.sensitive or self.injected

@@ -18,7 +18,6 @@ from toolwire._declarations.annotations import (
     variables_by_class,
 )
 from toolwire._declarations.field import UNSTATED, Field
-from toolwire._declarations.injected import is_injected
 from toolwire._errors import SchemaError
 
 
@@ -135,5 +134,4 @@ def parameters_of(function: Any) -> Iterator[Field]:
             annotation=annotation,
             has_default=default is not UNSTATED,
             default=default,
-            injected=is_injected(annotation, default),
         )

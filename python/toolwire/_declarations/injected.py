@@ -1,9 +1,9 @@
-"""Parameters that the application or a framework supplies, and that a model must not see or set."""
+"""Parameters and fields that the application or a framework supplies, and that a model must not see or set."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple, get_args, get_origin
 
-from toolwire._declarations.annotations import is_union, unwrap
+from toolwire._declarations.annotations import is_union, metadata_within, unwrap
 from toolwire._tags import ToolMeta
 
 # Base classes are matched by package and name, so that no framework is imported to recognise them.
@@ -28,33 +28,40 @@ class Supplier(NamedTuple):
     """The context's class, or the marker in `Annotated` or in the default."""
 
 
-def is_injected(annotation: Any, default: Any) -> bool:
-    return takes_meta(annotation) or supplier_of(annotation, default) is not None
+def is_injected(annotation: Any, marks: Iterable[Any]) -> bool:
+    """`marks` are the metadata within `annotation`, and the default."""
+    classes = list(_classes(annotation))
+    return ToolMeta in classes or _supplier(classes, marks) is not None
 
 
 def takes_meta(annotation: Any) -> bool:
-    return any(bare is ToolMeta for bare, _ in _alternatives(annotation))
+    return ToolMeta in _classes(annotation)
 
 
 def supplier_of(annotation: Any, default: Any = None) -> Supplier | None:
     """The framework that marks a parameter as its own, if one does."""
-    for bare, metadata in _alternatives(annotation):
-        for mark in (*metadata, default):
-            if framework := _framework(mark if isinstance(mark, type) else type(mark), _MARKERS):
-                return Supplier(framework, mark)
-        if isinstance(cls := get_origin(bare) or bare, type) and (framework := _framework(cls, _CONTEXTS)):
+    return _supplier(_classes(annotation), [*metadata_within(annotation), default])
+
+
+def _supplier(classes: Iterable[type], marks: Iterable[Any]) -> Supplier | None:
+    for mark in marks:
+        if framework := _framework(mark if isinstance(mark, type) else type(mark), _MARKERS):
+            return Supplier(framework, mark)
+    for cls in classes:
+        if framework := _framework(cls, _CONTEXTS):
             return Supplier(framework, cls)
     return None
 
 
-def _alternatives(annotation: Any) -> Iterator[tuple[Any, list[Any]]]:
-    """The annotation and each member of its union, with their metadata."""
+def _classes(annotation: Any) -> Iterator[type]:
+    """The class of the annotation, or of each member of its union."""
     pending, seen = [annotation], []
     while pending:
-        bare, metadata = unwrap(pending.pop())
-        yield bare, metadata
-        # A type alias can be a member of its own union.
-        if is_union(bare) and bare not in seen:
+        bare = unwrap(pending.pop())[0]
+        if not is_union(bare):
+            if isinstance(cls := get_origin(bare) or bare, type):
+                yield cls
+        elif bare not in seen:  # A type alias can be a member of its own union.
             seen.append(bare)
             pending += get_args(bare)
 

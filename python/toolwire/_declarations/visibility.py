@@ -7,6 +7,7 @@ from typing_extensions import is_typeddict
 
 from toolwire._declarations.annotations import alias_value, identity, is_alias, options_of, peel
 from toolwire._declarations.field import UNSTATED, Field
+from toolwire._declarations.functions import is_function
 from toolwire._declarations.records import extra_items, fields_of, is_record
 from toolwire._errors import SchemaError
 
@@ -81,4 +82,21 @@ def why_unbuildable(field: Field) -> str:
 def check_buildable(owner: Any, fields: list[Field]) -> None:
     if field := unbuildable_field(owner, fields):
         name = name_of(owner)
-        raise SchemaError(f"{name}.{why_unbuildable(field)}, so a call cannot build {name}; use CreateDTO[{name}]")
+        advice = "make it a parameter of the handler" if field.injected else f"use CreateDTO[{name}]"
+        raise SchemaError(f"{name}.{why_unbuildable(field)}, so a call cannot build {name}; {advice}")
+
+
+def check_suppliable(declaration: Any) -> None:
+    """Refuses an injected field of a class. Only parameters are supplied, so it would silently keep its default."""
+    parts = [declaration]
+    if is_function(declaration):
+        parts = [field.annotation for field in fields_of(declaration) or () if not field.hidden]
+        parts.append(extra_items(declaration))
+    seen: dict[Hashable, Any] = {}
+    for owner, fields in (record for part in parts for record in records_within(part, seen)):
+        for field in fields:
+            if field.injected and field.settable and not (field.serial or field.sensitive):
+                raise SchemaError(
+                    f"{name_of(owner)}.{field.name} is injected, but nothing can supply the field of a class; "
+                    "make it a parameter of the handler"
+                )

@@ -10,6 +10,7 @@ from toolwire import SchemaError, tool_for
 from toolwire._declarations import Field, fields_of, hints_of, unbuildable_field, why_unbuildable
 from toolwire._declarations.functions import underlying
 from toolwire._declarations.injected import supplier_of, takes_meta
+from toolwire._declarations.visibility import check_suppliable
 from toolwire._source import is_json_schema
 from toolwire._tags import ToolMeta
 from toolwire.toolbox._generators import call_and_drain
@@ -58,11 +59,11 @@ class FunctionHandler(Handler):
         self._is_async = inspect.iscoroutinefunction(function)
 
         parameters = inspect.signature(function).parameters
-        self._fields = [field for field in fields_of(function) or () if field.name in parameters]
+        # The other keys of `**keywords: Unpack[...]` may be absent, so they need no default.
+        self._fields = [field for field in fields_of(function) or () if field.name in parameters or field.injected]
         self._meta_names = [field.name for field in self._fields if field.injected and takes_meta(field.annotation)]
         self.takes_meta = bool(self._meta_names)
         self.injected = tuple(each for field in self._fields if field.injected and (each := _injected(field)))
-        _refuse_injected_fields(self.declaration)
 
         self._dto_name: str | None = None
         positional = [name for name, each in parameters.items() if each.kind is each.POSITIONAL_ONLY]
@@ -76,6 +77,8 @@ class FunctionHandler(Handler):
         self.coroutine_function = function if self._is_async and takes_arguments_alone else None
 
     def check_runnable(self) -> None:
+        if not is_json_schema(self.declaration):
+            check_suppliable(self.declaration)
         for each in self.injected:
             if advice := _WITHOUT_ADAPTER.get(each.framework):
                 raise SchemaError(f"only {each.framework} can supply the parameter {each.name}; {advice}")
@@ -112,12 +115,3 @@ def _injected(field: Field) -> Injected | None:
     if (supplier := supplier_of(field.annotation, field.default)) is None:
         return None
     return Injected(field.name, *supplier, required=not field.has_default or field.default is supplier.mark)
-
-
-def _refuse_injected_fields(declaration: Any) -> None:
-    """Refuses an injection marker on a class's field: the model sets those, so the marker would protect nothing."""
-    for field in () if is_json_schema(declaration) else fields_of(declaration) or ():
-        if not (field.injected or field.hidden) and (supplier := supplier_of(field.annotation, field.default)):
-            raise SchemaError(
-                f"the field {field.name} is for {supplier.framework} to supply; make it a parameter of the handler"
-            )
