@@ -1,18 +1,40 @@
 """Tables as declarations, against SQLite."""
 
+import dataclasses
 import datetime as dt
 import enum
 import pickle
 import uuid
 from decimal import Decimal
+from typing import Annotated
 
 import pytest
 import sqlalchemy as sa
 import sqlmodel
-from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+from sqlalchemy.orm import (
+    DeclarativeBase,
+    Mapped,
+    column_property,
+    composite,
+    deferred,
+    mapped_column,
+    relationship,
+    synonym,
+)
 
 from tests.core.helpers import issues_of
-from toolwire import CreateDTO, UpdateDTO, assert_dto, schema_of, tool_for
+from toolwire import (
+    CreateDTO,
+    SchemaError,
+    Sensitive,
+    Serial,
+    UpdateDTO,
+    assert_dto,
+    create_llm_tools,
+    operation,
+    schema_of,
+    tool_for,
+)
 
 
 class Role(enum.Enum):
@@ -116,3 +138,89 @@ def test_a_table_with_callable_defaults_pickles():
         spec = tool_for(declaration, "openai-strict", "call")
         assert pickle.loads(pickle.dumps(spec)) == spec
     assert notes.c.changed.default.is_callable
+
+
+@dataclasses.dataclass
+class Place:
+    x: int
+    y: int
+
+
+class Guarded(Base):
+    __tablename__ = "guarded"
+    id: Mapped[int] = mapped_column(primary_key=True)
+    name: Mapped[str] = mapped_column()
+    kind: Mapped[Annotated[str, Serial]]
+    tagged: Mapped[Annotated[str, Sensitive]] = mapped_column("tagged_column")
+    late = deferred(sa.Column(sa.String), info={"sensitive": True})
+    wrapped = column_property(sa.Column(sa.String), info={"sensitive": True})
+    stored: Mapped[str]
+    first = synonym("stored")
+    second = synonym("first", info={"sensitive": True})
+    kept: Mapped[str]
+    tagged_synonym: Mapped[Annotated[str, Sensitive]] = synonym("kept")
+    place: Mapped[Place] = composite(mapped_column("x"), mapped_column("y"), info={"sensitive": True})
+    derived = column_property(name + "!", info={"sensitive": True})
+    title = synonym("name")
+
+
+class Heir(Guarded):
+    pass
+
+
+class TaggedModel(sqlmodel.SQLModel, table=True):
+    id: int | None = sqlmodel.Field(default=None, primary_key=True)
+    name: str
+    tagged: Annotated[str, Sensitive] = ""
+
+
+@pytest.mark.parametrize("owner", [Guarded, Heir, Guarded.__table__, TaggedModel, TaggedModel.__table__])
+@pytest.mark.parametrize("kind", [CreateDTO, UpdateDTO])
+def test_what_an_attribute_hides_is_hidden_in_the_class_and_in_its_table(owner, kind):
+    built = tool_for(kind[owner], "anthropic", "save")
+    for spec in built, pickle.loads(pickle.dumps(built)):
+        assert list(spec.parameters["properties"]) == ["name"]
+        assert assert_dto(spec, {"name": "a"}) == {"name": "a"}
+        for key in "kind", "tagged", "tagged_column", "late", "wrapped", "stored", "second", "kept", "x":
+            assert [code for _, code in issues_of(spec, {"name": "a", key: "b"})] == ["unknown_key"]
+
+
+def test_what_an_attribute_hides_is_in_no_result_under_any_of_its_names():
+    secrets = dict.fromkeys(["tagged", "late", "wrapped", "stored", "kept"], "secret")
+    row = Guarded(id=1, name="a", kind="b", place=Place(1, 2), **secrets)
+    row.derived = "secret"
+    names = "title", "first", "second", "tagged_synonym", "place", "derived"
+    shape = dataclasses.make_dataclass("Out", [(name, str) for name in names])
+
+    def whole():
+        return row
+
+    def shaped() -> shape:
+        return row
+
+    toolbox = create_llm_tools({"M": {each.__name__: operation("Test")(each) for each in (whole, shaped)}})
+    assert toolbox["M_whole"].reply_sync({}).data == {"id": 1, "name": "a", "kind": "b"}
+    assert toolbox["M_shaped"].reply_sync({}).data == {"title": "a"}
+
+
+def test_a_table_is_read_before_the_rest_of_its_class_can_be():
+    class Own(DeclarativeBase):
+        pass
+
+    class Early(Own):
+        __tablename__ = "early"
+        id = sa.Column(sa.Integer, primary_key=True)
+        amount: "Mapped[ForTypeCheckers]" = sa.Column(sa.Integer)  # noqa: F821
+        later = relationship("Undefined")
+
+    class Unclear(Own):
+        __tablename__ = "unclear"
+        id = sa.Column(sa.Integer, primary_key=True)
+        amount: "Mapped[Annotated[ForTypeCheckers, Sensitive]]" = sa.Column(sa.Integer)  # noqa: F821
+
+    try:
+        assert list(schema_of(Early.__table__)["properties"]) == ["amount"]
+        with pytest.raises(SchemaError, match=r"Unclear\.amount"):
+            schema_of(Unclear.__table__)
+    finally:
+        Own.registry.dispose()

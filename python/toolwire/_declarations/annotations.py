@@ -1,13 +1,15 @@
 """Seeing through annotations: wrappers, aliases, type variables and postponed names."""
 
+import inspect
 import sys
 import typing
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import InitVar
 from types import SimpleNamespace
 from typing import Any, TypeVar, get_args, get_origin
 
 from annotated_types import GroupedMetadata
+from typing_extensions import Format, get_annotations, is_typeddict
 from typing_inspection import typing_objects
 from typing_inspection.introspection import UNKNOWN, AnnotationSource, inspect_annotation, is_union_origin
 
@@ -124,6 +126,30 @@ def variables_by_class(annotation: Any) -> dict[type, Variables]:
         if isinstance(origin := get_origin(base) or base, type) and origin is not typing.Generic:
             found = variables_by_class(substitute(base, own)) | found
     return found
+
+
+def class_hints(owner: Any) -> Callable[[str], Any]:
+    """Resolves a field's annotation in the class that declares it, and fills in that class's type variables."""
+    cls = get_origin(owner) or owner
+    variables = variables_by_class(owner)
+    # A TypedDict copies its bases' annotations and keeps them out of its MRO, so the oldest base with a field owns it.
+    classes = list(variables) if is_typeddict(cls) else cls.__mro__
+    declared = [(base, get_annotations(base, format=Format.FORWARDREF)) for base in classes]
+    latest = dict(declared)[cls]
+
+    def hint(name: str) -> Any:
+        for base, annotations in declared:
+            if name in annotations and annotations[name] == latest.get(name, annotations[name]):
+                own = {variable.__name__: variable for variable in getattr(base, "__type_params__", ())}
+                nested = {
+                    key: value for key, value in vars(base).items() if inspect.isclass(value) and key not in annotations
+                }
+                names = nested | own | {cls.__name__: cls, base.__name__: base}
+                resolved = resolve(annotations[name], f"{cls.__name__}.{name}", module_names(base), names)
+                return substitute(resolved, variables.get(base, {}))
+        return Any
+
+    return hint
 
 
 def identity(annotation: Any) -> Hashable:

@@ -11,6 +11,7 @@ from typing_inspection import typing_objects
 
 from toolwire._declarations import tables
 from toolwire._declarations.annotations import (
+    class_hints,
     is_field_info,
     is_subclass,
     module_names,
@@ -59,30 +60,6 @@ def fields_of(owner: Any) -> list[Field] | None:
     return None if reader is None else [_with_field_info(field) for field in reader(owner)]
 
 
-def _class_hints(owner: Any) -> Callable[[str], Any]:
-    """Resolves a field's annotation in the class that declares it, and fills in that class's type variables."""
-    cls = get_origin(owner) or owner
-    variables = variables_by_class(owner)
-    # A TypedDict copies its bases' annotations and keeps them out of its MRO, so the oldest base with a field owns it.
-    classes = list(variables) if is_typeddict(cls) else cls.__mro__
-    declared = [(base, get_annotations(base, format=Format.FORWARDREF)) for base in classes]
-    latest = dict(declared)[cls]
-
-    def hint(name: str) -> Any:
-        for base, annotations in declared:
-            if name in annotations and annotations[name] == latest.get(name, annotations[name]):
-                own = {variable.__name__: variable for variable in getattr(base, "__type_params__", ())}
-                nested = {
-                    key: value for key, value in vars(base).items() if inspect.isclass(value) and key not in annotations
-                }
-                names = nested | own | {cls.__name__: cls, base.__name__: base}
-                resolved = resolve(annotations[name], f"{cls.__name__}.{name}", module_names(base), names)
-                return substitute(resolved, variables.get(base, {}))
-        return Any
-
-    return hint
-
-
 def _stated_default(info: Any) -> Any:
     return UNSTATED if info.is_required() or info.default_factory else info.default
 
@@ -102,7 +79,7 @@ def _with_field_info(field: Field) -> Field:
 
 
 def _typed_dict_fields(owner: Any) -> Iterator[Field]:
-    cls, hint = get_origin(owner) or owner, _class_hints(owner)
+    cls, hint = get_origin(owner) or owner, class_hints(owner)
     for name in get_annotations(cls, format=Format.FORWARDREF):
         # With postponed annotations, `__required_keys__` has not seen the qualifiers.
         qualifiers = peel(annotation := hint(name))[2]
@@ -111,7 +88,7 @@ def _typed_dict_fields(owner: Any) -> Iterator[Field]:
 
 
 def _dataclass_fields(owner: Any) -> Iterator[Field]:
-    cls, hint = get_origin(owner) or owner, _class_hints(owner)
+    cls, hint = get_origin(owner) or owner, class_hints(owner)
     stored = dataclasses.fields(cls)
     for name, field in cls.__dataclass_fields__.items():
         # `fields()` omits InitVars and ClassVars. Only an InitVar is an argument of `__init__`.
@@ -130,7 +107,7 @@ def _dataclass_fields(owner: Any) -> Iterator[Field]:
 def _attrs_fields(owner: Any) -> Iterator[Field]:
     import attr
 
-    cls, hint = get_origin(owner) or owner, _class_hints(owner)
+    cls, hint = get_origin(owner) or owner, class_hints(owner)
     for field in cls.__attrs_attrs__:
         annotation = hint(field.name)
         yield Field(
@@ -145,7 +122,7 @@ def _attrs_fields(owner: Any) -> Iterator[Field]:
 
 
 def _named_tuple_fields(owner: Any) -> Iterator[Field]:
-    cls, hint = get_origin(owner) or owner, _class_hints(owner)
+    cls, hint = get_origin(owner) or owner, class_hints(owner)
     for name in cls._fields:
         default = cls._field_defaults.get(name, UNSTATED)
         yield Field(name=name, annotation=hint(name), has_default=default is not UNSTATED, default=default)
@@ -158,7 +135,7 @@ def _struct_fields(owner: Any) -> Iterator[Field]:
         fields = msgspec.structs.fields(owner)
     except NameError as error:
         # Resolve the annotations one by one, so that the error names the field at fault.
-        cls, hint = get_origin(owner) or owner, _class_hints(owner)
+        cls, hint = get_origin(owner) or owner, class_hints(owner)
         for name in cls.__struct_fields__:
             hint(name)
         raise SchemaError(f"{cls.__name__}: an annotation cannot be resolved: {error}") from error
@@ -197,7 +174,7 @@ def _pydantic_fields(owner: Any) -> Iterator[Field]:
 def _table_fields(owner: Any) -> Iterator[Field]:
     if hasattr(owner, "__pydantic_fields__"):
         return tables.sqlmodel_fields(owner, _pydantic_fields(owner))
-    return tables.column_fields(owner, _class_hints(owner) if isinstance(owner, type) else lambda name: Any)
+    return tables.column_fields(owner, class_hints(owner) if isinstance(owner, type) else lambda name: Any)
 
 
 def _function_fields(function: Any) -> Iterator[Field]:

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Union, get_args, get_origin
 from toolwire._declarations.annotations import is_union, metadata_within, unwrap
 from toolwire._declarations.column_types import annotation_of, without_none
 from toolwire._declarations.field import UNSTATED, Field
+from toolwire._declarations.mappers import Hidden, hidden_columns, is_marked, sensitive_views
 
 
 def is_table(owner: object) -> bool:
@@ -31,7 +32,12 @@ def picklable(declaration: Any) -> Any:
     import sqlalchemy
 
     table = declaration.to_metadata(sqlalchemy.MetaData())
+    hidden = hidden_columns(declaration)
     for column in table.columns:
+        # No class maps the copy, so its columns must say what is hidden.
+        if declaration.columns[column.key] in hidden.sensitive:
+            column.info = column.info | {"sensitive": True}
+        column.system |= declaration.columns[column.key] in hidden.serial
         column.onupdate = None
         if getattr(column.default, "is_callable", False):
             column.default = sqlalchemy.ColumnDefault(sqlalchemy.text("DEFAULT"))
@@ -69,7 +75,9 @@ def _filled_by_mapper(owner: Any) -> set[str]:
     return names
 
 
-def _field(name: str, columns: list[Any], annotation: Any, is_filled: bool, description: str | None = None) -> Field:
+def _field(
+    name: str, columns: list[Any], annotation: Any, is_filled: bool, hidden: Hidden, description: str | None = None
+) -> Field:
     column = columns[0]
     has_own_default = is_filled or any(each.default is not None or each.server_default is not None for each in columns)
     default = column.default.arg if getattr(column.default, "is_scalar", False) else UNSTATED
@@ -79,8 +87,8 @@ def _field(name: str, columns: list[Any], annotation: Any, is_filled: bool, desc
         has_default=has_own_default or column.nullable,
         default=None if column.nullable and not has_own_default else default,
         description=description or column.comment or column.doc,
-        serial=any(_is_generated(each) for each in columns),
-        sensitive=any(each.info.get("sensitive") for each in columns),
+        serial=any(each in hidden.serial or _is_generated(each) for each in columns),
+        sensitive=any(each in hidden.sensitive or is_marked(each) for each in columns),
         primary_key=column.primary_key,
     )
 
@@ -92,7 +100,7 @@ def _is_generated(column: Any) -> bool:
 
 def column_fields(owner: Any, hint: Callable[[str], Any]) -> Iterator[Field]:
     """The column gives the type. `hint` adds tags and constraints, and the type of what the column leaves open."""
-    filled = _filled_by_mapper(owner)
+    filled, hidden = _filled_by_mapper(owner), hidden_columns(owner)
     for name, columns in _columns(owner).items():
         bare, metadata = unwrap(written := hint(name))
         annotation = annotation_of(columns[0].type, bare)
@@ -100,12 +108,14 @@ def column_fields(owner: Any, hint: Callable[[str], Any]) -> Iterator[Field]:
             metadata = metadata_within(written)
         if metadata:
             annotation = Annotated[(annotation, *metadata)]
-        yield _field(name, columns, _or_none(annotation) if columns[0].nullable else annotation, name in filled)
+        annotation = _or_none(annotation) if columns[0].nullable else annotation
+        yield _field(name, columns, annotation, name in filled, hidden)
+    yield from sensitive_views(owner, hidden)
 
 
 def sqlmodel_fields(owner: Any, declared: Iterable[Field]) -> Iterator[Field]:
     """The model gives the type; the column adds what the database does."""
-    columns, filled = _columns(owner), _filled_by_mapper(owner)
+    columns, filled, hidden = _columns(owner), _filled_by_mapper(owner), hidden_columns(owner)
     for field in (field for field in declared if field.name in columns):
         column = columns[field.name][0]
         annotation = field.annotation
@@ -113,11 +123,12 @@ def sqlmodel_fields(owner: Any, declared: Iterable[Field]) -> Iterator[Field]:
             annotation = without_none(annotation)
         if facts := unwrap(annotation_of(column.type, Any))[1]:
             annotation = Annotated[(annotation, *facts)]
-        merged = _field(field.name, columns[field.name], annotation, field.name in filled, field.description)
+        merged = _field(field.name, columns[field.name], annotation, field.name in filled, hidden, field.description)
         # A column that can be null still needs a value if the model asks for one.
         is_filled = column.server_default is not None or field.name in filled
         has_default = is_filled or (field.has_default and merged.has_default)
         yield dataclasses.replace(merged, has_default=has_default, default=merged.default if has_default else UNSTATED)
+    yield from sensitive_views(owner, hidden)
 
 
 def _or_none(annotation: Any) -> Any:
