@@ -266,6 +266,11 @@ class _Translator:
             self._dtos -= is_row
             if not is_row and kind is Create and (build := _supplying(dict, fields)) is not dict:
                 bind(schema, **{"class": self.hooks.add(build)})
+            if hasattr(get_origin(owner) or owner, "__pydantic_decorators__"):
+                from toolwire._declarations.foreign.pydantic_checks import check_of
+
+                if check := check_of(owner, visible):
+                    self.hooks.call(schema, check)
             # Keyed by attribute, so that it can be passed on as keyword arguments.
             names = {field.alias: field.name for field in [*fields, *visible]}
             if any(alias != name for alias, name in names.items()) and not hasattr(owner, "__attrs_attrs__"):

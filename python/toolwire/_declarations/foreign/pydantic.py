@@ -46,7 +46,11 @@ def from_pydantic(annotation: Any, where: str, hooks: Hooks) -> Foreign:
 
 
 def _explain(secrets: Secrets, error: BaseException, text: bytes) -> list[Issue] | None:
-    data = json.loads(text)
+    return issues_in(secrets, error, json.loads(text))
+
+
+def issues_in(secrets: Secrets, error: BaseException, data: Any) -> list[Issue] | None:
+    """What an exception from Pydantic finds wrong with `data`; None if it is no complaint about it."""
     if not isinstance(error, pydantic.ValidationError):
         return issues_from(error, [data], lambda said: secrets.masked(said, error))
     errors = error.errors(include_url=False)
