@@ -35,7 +35,7 @@ def underlying(function: Any) -> Any:
     return function if inspect.isroutine(function) else type(function).__call__
 
 
-def _signature(function: Any) -> inspect.Signature:
+def signature_of(function: Any) -> inspect.Signature:
     try:
         if sys.version_info >= (3, 14):
             return inspect.signature(function, annotation_format=Format.FORWARDREF)
@@ -64,7 +64,7 @@ def _function_hint(function: Any, name: str, annotation: Any) -> Any:
 
 def hints_of(function: Any) -> dict[str, Any]:
     """The resolved annotations of a callable, "return" included."""
-    signature = _signature(function)
+    signature = signature_of(function)
     written = {name: parameter.annotation for name, parameter in signature.parameters.items()}
     written["return"] = signature.return_annotation
     return {name: _function_hint(function, name, hint) for name, hint in written.items() if hint is not signature.empty}
@@ -72,7 +72,7 @@ def hints_of(function: Any) -> dict[str, Any]:
 
 def unpacked_keywords(function: Any) -> Any:
     """The `X` of `**keywords: Unpack[X]`, or None. Any other annotation there need not even resolve."""
-    for name, parameter in _signature(function).parameters.items():
+    for name, parameter in signature_of(function).parameters.items():
         written = parameter.annotation
         is_unpack = "Unpack[" in str(written) or typing_objects.is_unpack(get_origin(written))
         if parameter.kind is parameter.VAR_KEYWORD and is_unpack:
@@ -88,7 +88,7 @@ def bound_names(function: Any) -> set[str]:
             names |= layer.keywords.keys()
             # `signature` omits bound positional arguments, except after `update_wrapper`.
             if layer.args and hasattr(layer, "__wrapped__"):
-                names |= _signature(layer.func).bind_partial(*layer.args).arguments.keys()
+                names |= signature_of(layer.func).bind_partial(*layer.args).arguments.keys()
         elif isinstance(layer, functools.partialmethod):
             names |= layer.keywords.keys()
     return names
@@ -119,7 +119,7 @@ def _layers(function: Any) -> Iterable[Any]:
 
 def parameters_of(function: Any) -> Iterator[Field]:
     bound = bound_names(function)
-    for name, parameter in _signature(function).parameters.items():
+    for name, parameter in signature_of(function).parameters.items():
         if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD) or name in bound:
             continue
         annotation = _function_hint(function, name, parameter.annotation)

@@ -15,6 +15,8 @@ _MARKERS = {
 _CONTEXTS = {
     ("langchain_core", "_DirectlyInjectedToolArg"): "LangChain",
     ("langchain_core", "RunnableConfig"): "LangChain",
+    ("langchain_core", "BaseCallbackManager"): "LangChain",
+    ("langchain_core", "BaseRunManager"): "LangChain",
     ("pydantic_ai", "RunContext"): "Pydantic AI",
     ("agents", "RunContextWrapper"): "the Agents SDK",
     ("mcp", "Context"): "MCP",

@@ -31,6 +31,8 @@ from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool, InjectedToolArg, InjectedToolCallId, ToolException
 from pydantic import create_model
 
+from toolwire.integrations._langchain_callbacks import is_manager, manager_for, with_typed_callbacks
+
 __all__ = ["langchain_tool"]
 
 _RUNTIME = "toolwire_runtime"
@@ -75,6 +77,7 @@ def langchain_tool(
     if unknown := options.keys() - BaseTool.model_fields.keys():
         raise TypeError(f"a LangChain tool has no option {min(unknown)!r}")
     host = _WithArtifact() if options.get("response_format") == "content_and_artifact" else _LangChain()
+    tool = with_typed_callbacks(tool)
     return adapt(tool, name, description, execute, lambda each: _ValidatedTool(Adapter(each, host, meta), options))
 
 
@@ -128,7 +131,7 @@ class _ValidatedTool(BaseTool):
         self._from_input = {
             each.name: (Annotated[Any, each.mark, InjectedToolArg], ... if each.required else None)
             for each in adapter.injected
-            if each.mark is not RunnableConfig and not _is_call_id(each.mark)
+            if each.mark is not RunnableConfig and not _is_call_id(each.mark) and not is_manager(each.mark)
         }
         self._runtime_name = None
         if (runtime := _runtime_taken_by(adapter.meta_of)) is not None:
@@ -149,20 +152,22 @@ class _ValidatedTool(BaseTool):
         # Spread as keywords, an argument named `config` or `run_manager` would be replaced by LangChain's own.
         return (tool_input, tool_call_id), {}
 
-    def _run(self, given: Any, call_id: str | None, config: RunnableConfig) -> Any:
+    def _run(self, given: Any, call_id: str | None, config: RunnableConfig, run_manager: Any) -> Any:
         adapter = self._adapter
-        arguments, supplied, context = self._split(given, call_id, config)
+        arguments, supplied, context = self._split(given, call_id, config, run_manager)
         meta = with_call_id(None if adapter.meta_of is None else _settled(adapter.meta_of(context)), call_id)
         reply = adapter.tool.reply_sync(
             arguments, meta, provider=adapter.provider, host=adapter.host, supplied=supplied
         )
         return _output(reply, call_id)
 
-    async def _arun(self, given: Any, call_id: str | None, config: RunnableConfig) -> Any:
-        arguments, supplied, context = self._split(given, call_id, config)
+    async def _arun(self, given: Any, call_id: str | None, config: RunnableConfig, run_manager: Any) -> Any:
+        arguments, supplied, context = self._split(given, call_id, config, run_manager)
         return _output(await self._adapter.call(arguments, call_id, context, supplied), call_id)
 
-    def _split(self, given: Any, call_id: str | None, config: RunnableConfig) -> tuple[Any, dict[str, Any], Any]:
+    def _split(
+        self, given: Any, call_id: str | None, config: RunnableConfig, run_manager: Any
+    ) -> tuple[Any, dict[str, Any], Any]:
         """The model's arguments, the injected ones, and the context for `meta`."""
         arguments, supplied = given, {}
         if self._from_input and isinstance(given, dict):
@@ -171,6 +176,8 @@ class _ValidatedTool(BaseTool):
         for each in self._adapter.injected:
             if each.mark is RunnableConfig:
                 supplied[each.name] = config
+            elif is_manager(each.mark):
+                supplied[each.name] = manager_for(each.mark, run_manager)
             elif _is_call_id(each.mark) and call_id is not None:
                 supplied[each.name] = call_id
         if self._runtime_name is None:
