@@ -159,6 +159,21 @@ async def test_everything_in_a_result_is_given_once(content, structured, value):
         assert await create_llm_tools({"S": await mcp_module(client)})["S_f"].execute() == value
 
 
+@pytest.mark.parametrize(
+    "value",
+    [[[1, 2], [3]], [[1]], [[], []], [], None, [1, None, 2], [["a", "1"], [None, [{"b": [2]}]]], ["[1]", [1]], "null"],
+)
+async def test_what_a_tool_of_the_sdk_returns_is_given_once(value):
+    server = MCPServer("server")
+
+    @server.tool()
+    def give() -> list | str | None:
+        return value
+
+    async with Client(server) as client:
+        assert await (await mcp_module(client)).give() == value
+
+
 async def test_a_blocking_call_works_from_another_thread_and_is_refused_on_the_clients_own():
     result = types.CallToolResult(content=[text("No.")], is_error=True)
     async with Client(listing([listed("f")], result=result)) as client:

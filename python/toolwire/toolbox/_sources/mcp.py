@@ -30,6 +30,9 @@ _LOST = "The connection to the tool's server was lost. The call may still have h
 async def mcp_module(client: Client, *, timeout: float | None = 60) -> Module:
     """One async callable for each tool that an MCP server lists now.
 
+    Calls are held to the schema that the server lists, even where the server takes more: a `date-time` needs its
+    offset, and a pattern is ECMA 262, whose word characters are ASCII.
+
     Args:
         client: A connected client. It stays yours to close, and its tools work until then. Open one for a URL with
             `keep_open_on_network_error=True`, or the SDK ends your `async with` block when the server goes away.
@@ -140,11 +143,11 @@ def _value_of(result: types.CallToolResult) -> Any:
     """Everything that the result says, once. Servers are asked to repeat structured content as text."""
     parts, structured = [_part(block) for block in result.content], result.structured_content
     if structured is not None:
-        # The official SDK wraps what is no object, and writes a block for each item of a list.
+        # The official SDK wraps what is no object.
         is_wrapped = isinstance(structured, dict) and structured.keys() == {"result"}
         for value in (structured, structured["result"]) if is_wrapped else (structured,):
             others = [part for part in parts if not _says(part, value)]
-            if isinstance(value, list) and len(parts) == len(value) and all(map(_says, parts, value)):
+            if _spell_out(parts, value):
                 return value
             if len(others) < len(parts):
                 structured, parts = value, others
@@ -153,6 +156,20 @@ def _value_of(result: types.CallToolResult) -> Any:
     if len(parts) > 1 and all(isinstance(part, str) for part in parts):
         return "\n".join(parts)
     return parts[0] if len(parts) == 1 else parts or None
+
+
+def _spell_out(parts: list[Any], value: Any) -> bool:
+    """Whether `parts` are `value` as the official SDK writes it: lists flattened at every depth, and no null."""
+    pending, said = [value], 0
+    while pending:
+        item = pending.pop()
+        if said < len(parts) and _says(parts[said], item):
+            said += 1
+        elif isinstance(item, list):
+            pending += reversed(item)
+        elif item is not None:
+            return False
+    return said == len(parts)
 
 
 def _says(part: Any, value: Any) -> bool:
