@@ -16,7 +16,7 @@ from toolwire.toolbox._sources.openapi.entries import Entry
 from toolwire.toolbox._sources.openapi.init import Init, has_control_characters
 from toolwire.toolbox._sources.openapi.keywords import described, types_of
 from toolwire.toolbox._sources.openapi.media_types import accepted_by, content_of
-from toolwire.toolbox._sources.openapi.parameters import Style
+from toolwire.toolbox._sources.openapi.parameters import Style, fits
 from toolwire.toolbox._sources.openapi.schemas import Schemas, properties_of
 
 GROUPS = {"path": "params", "query": "query", "header": "headers"}
@@ -50,6 +50,7 @@ class Outgoing:
     """By lower-case name."""
     content: bytes | None
     accept: str | None
+    header_charset: str
 
 
 class Endpoint:
@@ -105,7 +106,8 @@ class Endpoint:
             media_type, content = self._body.encode(arguments["body"])
             headers.append(("content-type", media_type))
         query = [*self._fixed_query, *self._query(arguments)]
-        return Outgoing(self._entry.method, self._fill(arguments), query, headers, content, self._accept)
+        path, charset = self._fill(arguments), self._entry.header_charset
+        return Outgoing(self._entry.method, path, query, headers, content, self._accept, charset)
 
     def _query(self, arguments: Node) -> Iterator[tuple[str, ...]]:
         if self._query_string is None:
@@ -122,6 +124,8 @@ class Endpoint:
             for line in value if self._entry.repeats_headers and isinstance(value, list) else [value]:
                 if has_control_characters(text := style.header_text(line).strip(" \t")):
                     raise ToolError(f"headers.{name}: a header cannot hold a line break or a control character")
+                if not fits(text, charset := self._entry.header_charset):
+                    raise ToolError(f"headers.{name}: this header can hold {charset} characters only")
                 yield name.lower(), text
 
     def _given(self, arguments: Node, group: str) -> Iterator[tuple[str, Any, Style]]:

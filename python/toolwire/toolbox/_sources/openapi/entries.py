@@ -26,6 +26,8 @@ class Entry:
     """Why it is already known to be unusable."""
     repeats_headers: bool = False
     """Whether its server reads a list from one header line for each item, whatever the document says."""
+    header_charset: str = "utf-8"
+    """How its server reads a header. No document says, so only that of an app is known."""
 
     @property
     def name(self) -> str:

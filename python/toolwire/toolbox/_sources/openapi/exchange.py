@@ -12,7 +12,7 @@ import httpx2
 from toolwire._errors import ToolError
 from toolwire.toolbox._sources.openapi.endpoint import Outgoing
 from toolwire.toolbox._sources.openapi.init import Init
-from toolwire.toolbox._sources.openapi.parameters import Style, escape
+from toolwire.toolbox._sources.openapi.parameters import Style, escape, fits
 from toolwire.toolbox._sources.openapi.responses import decoded, text_of
 
 _MAX_REDIRECTS = 5
@@ -50,11 +50,17 @@ class Exchange:
         if outgoing.accept and client.headers.get("accept", "*/*") == "*/*":
             fixed_headers.setdefault("accept", outgoing.accept)
         lines = [*(line for line in outgoing.headers if line[0] not in fixed_headers), *fixed_headers.items()]
-        headers = [(name.encode(), value.encode()) for name, value in lines]
+        charset = outgoing.header_charset
+        for name, value in (*init.headers.items(), *init.cookies.items()):
+            if not fits(value, charset):  # The codec's own error would hold the value, which may be a credential.
+                raise ValueError(f"init: {name} can hold {charset} characters only")
+        headers = [(name.encode(), value.encode(charset)) for name, value in lines]
         self._request = client.build_request(outgoing.method, base, headers=headers, content=outgoing.content)
         self._request.method = outgoing.method  # A method is case-sensitive, and the client capitalises it.
         # Set afterwards, because a client with `params` would rewrite the query in its own style.
         self._request.url = base.copy_with(raw_path=target)
+        if charset != "utf-8":
+            self._request.headers.encoding = charset  # The client would guess it.
         if init.cookies:
             cookies = [self._request.headers.get("cookie"), *map("=".join, init.cookies.items())]
             self._request.headers["cookie"] = "; ".join(filter(None, cookies))
@@ -99,6 +105,7 @@ class Exchange:
                 query = filter(None, [following.url.query.decode(), *map("=".join, lost)])
                 following.url = following.url.copy_with(query="&".join(query).encode())
             if "cookie" in request.headers:
+                following.headers.encoding = request.headers.encoding
                 following.headers["cookie"] = request.headers["cookie"]
             request = following
         raise ToolError(f"The request was redirected more than {_MAX_REDIRECTS} times.")

@@ -68,9 +68,9 @@ class Style:
         return self._joined(value, _DELIMITERS.get(self.name, ","), self._escape)
 
     def header_text(self, value: Any) -> str:
-        return (
-            to_json(value) if self.as_json else self._joined(value, unquote(_DELIMITERS.get(self.name, ",")), to_text)
-        )
+        if self.as_json:
+            return json.dumps(value, separators=(",", ":"))  # Escaped to ASCII, which every server reads alike.
+        return self._joined(value, unquote(_DELIMITERS.get(self.name, ",")), to_text)
 
     def _joined(self, value: Any, delimiter: str, write: Callable[[Any], str]) -> str:
         if isinstance(value, dict) and self.explode:
@@ -89,6 +89,14 @@ def to_text(value: Any) -> str:
     if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
         value = int(value)  # `3.0` passes as an integer here, but not at most servers.
     return value if isinstance(value, str) else to_json(value)
+
+
+def fits(text: str, charset: str) -> bool:
+    try:
+        text.encode(charset)
+    except UnicodeEncodeError:
+        return False
+    return True
 
 
 def escape(value: Any) -> str:

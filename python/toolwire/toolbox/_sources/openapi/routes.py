@@ -49,7 +49,8 @@ def _methods_at(site: Site, in_process: InProcess, include_undescribed: bool) ->
     routes = {(route.path_format, method): route for route in documented for method in route.methods}
     uses = Counter(route.name for route in routes.values())
     for listed in entries_of(schemas.document):
-        name, entry = listed.name, replace(listed, path=site.prefix + listed.path, repeats_headers=True)
+        name = listed.name
+        entry = replace(listed, path=site.prefix + listed.path, repeats_headers=True, header_charset="latin-1")
         operation = entry.operation(include_undescribed=include_undescribed)
         route = routes.get((listed.path, listed.method))
         send = partial(in_process.send, site, route)
