@@ -8,13 +8,23 @@ import attrs
 import msgspec
 import pydantic
 import pytest
-from fastapi import Depends
+from fastapi import Depends, FastAPI
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import InjectedToolArg
 from typing_extensions import TypedDict
 
 from tests.toolbox.support import toolbox_of
-from toolwire import CreateDTO, SchemaError, ToolMeta, UpdateDTO, ValidationError, assert_dto, schema_of
+from toolwire import (
+    CreateDTO,
+    SchemaError,
+    ToolMeta,
+    UpdateDTO,
+    ValidationError,
+    app_module,
+    assert_dto,
+    create_llm_tools,
+    schema_of,
+)
 from toolwire.integrations.langchain import langchain_tool
 
 User = Annotated[str, InjectedToolArg]
@@ -118,3 +128,18 @@ def test_an_unpacked_keyword_is_supplied_as_a_parameter_is():
     tool = langchain_tool(refund, meta=lambda config: {"a": 1})
     assert list(tool.args) == ["order"]
     assert tool.invoke({"order": 1, "user": "ada"}) == {"order": 1, "user": "ada", "meta": {"a": 1}}
+
+
+async def test_a_mark_in_a_route_hides_as_serial_does():
+    app = FastAPI()
+
+    @app.post("/refund")
+    def refund(body: Model, user: User = "guest") -> Model:
+        return body
+
+    (tool,) = create_llm_tools({"App": app_module(app)})
+    assert '"user"' not in json.dumps(tool.parameters)
+    assert (await tool.reply({"body": {"order": 1}})).data == {"order": 1, "user": "guest"}
+    for call in {"body": {"order": 1, "user": "admin"}}, {"body": {"order": 1}, "query": {"user": "admin"}}:
+        with pytest.raises(ValidationError):
+            await tool.execute(call)

@@ -28,6 +28,7 @@ class Field:
     injected: bool = False
     """True if the application or a framework supplies it."""
     serial: bool = False
+    """True if it gets its value elsewhere: from the database, or by injection. A result still shows it."""
     sensitive: bool = False
     primary_key: bool = False
     optional: bool = field(init=False)
@@ -36,7 +37,7 @@ class Field:
         tags = metadata_within(self.annotation)
         self.alias = self.alias or self.name
         self.injected |= is_injected(self.annotation, [*tags, self.default])
-        self.serial |= has_tag(tags, Serial)
+        self.serial |= self.injected or has_tag(tags, Serial)
         self.sensitive |= has_tag(tags, Sensitive)
         self.primary_key |= has_tag(tags, PrimaryKey)
         self.optional = self.has_default or has_tag(tags, HasDefault)
@@ -44,4 +45,4 @@ class Field:
     @property
     def hidden(self) -> bool:
         """True if no call may set it."""
-        return self.serial or self.sensitive or self.injected
+        return self.serial or self.sensitive

@@ -24,7 +24,7 @@ class Hidden(NamedTuple):
 def hidden_columns(owner: Any) -> Hidden:
     """The columns that an attribute hides: of a mapped class or its bases, or of any class that maps a `Table`."""
     hidden = Hidden(set(), set())
-    for mapper in owner.__mapper__.iterate_to_root() if isinstance(owner, type) else _mappers_of(owner):
+    for mapper in owner.__mapper__.iterate_to_root() if hasattr(owner, "__mapper__") else _mappers_of(owner):
         hint = class_hints(mapper.class_)
         # SQLModel has resolved its own, also those with local names.
         resolved = getattr(mapper.class_, "__pydantic_fields__", {})
@@ -50,7 +50,7 @@ def sensitive_views(owner: Any, hidden: Hidden) -> Iterator[Field]:
     """The sensitive attributes that are no columns. No call sets one, but a result's annotation can name it."""
     import sqlalchemy
 
-    for attribute in owner.__mapper__.iterate_properties if isinstance(owner, type) else ():
+    for attribute in owner.__mapper__.iterate_properties if hasattr(owner, "__mapper__") else ():
         for each in _stored_in(attribute):
             is_view = each is not attribute or not isinstance(each.columns[0], sqlalchemy.Column)
             if is_view and any(column in hidden.sensitive or is_marked(column) for column in each.columns):

@@ -95,7 +95,7 @@ def check_suppliable(declaration: Any) -> None:
     seen: dict[Hashable, Any] = {}
     for owner, fields in (record for part in parts for record in records_within(part, seen)):
         for field in fields:
-            if field.injected and field.settable and not (field.serial or field.sensitive):
+            if field.injected and field.settable and not field.sensitive:
                 raise SchemaError(
                     f"{name_of(owner)}.{field.name} is injected, but nothing can supply the field of a class; "
                     "make it a parameter of the handler"

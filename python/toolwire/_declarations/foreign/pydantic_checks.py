@@ -80,7 +80,7 @@ def _takes_info(validator: Any) -> bool:
     except ValueError:  # A built-in function.
         return False
     required = [each for each in others if each.default is each.empty and each.kind <= each.POSITIONAL_OR_KEYWORD]
-    return len(required) > (validator.info.mode == "wrap")
+    return len(required) > (1 if validator.info.mode == "wrap" else 0)
 
 
 def _is_plain(annotation: Any) -> bool:

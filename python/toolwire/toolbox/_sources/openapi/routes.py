@@ -12,6 +12,7 @@ from fastapi import FastAPI
 from fastapi.dependencies.utils import get_flat_params, get_typed_return_annotation
 from fastapi.utils import generate_unique_id
 
+from toolwire._declarations.injected import supplier_of
 from toolwire._results.marks import Marks, marks_of
 from toolwire._results.places import without_marked
 from toolwire.toolbox._sources.openapi.app_types import AppType, Path
@@ -120,7 +121,8 @@ def _is_documented_by(field: Any, parameter: dict[str, Any]) -> bool:
 
 def _marks(field: Any) -> Marks:
     info = field.field_info
-    return marks_of([info.annotation, *(Annotated[Any, each] for each in info.metadata)], inbound=True)
+    hidden = supplier_of(info.rebuild_annotation()) is not None
+    return marks_of([info.annotation, *(Annotated[Any, each] for each in info.metadata)], hidden=hidden, inbound=True)
 
 
 def _hide(schema: Any, marks: Marks, schemas: Schemas, seen: set[int]) -> Iterator[tuple[str, bool]]:
