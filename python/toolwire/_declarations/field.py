@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Final
 
 from toolwire._declarations.annotations import metadata_within
+from toolwire._declarations.injected import is_injected
 from toolwire._tags import HasDefault, PrimaryKey, Sensitive, Serial, has_tag
 
 UNSTATED: Final[Any] = object()
@@ -25,7 +26,9 @@ class Field:
     description: str | None = None
     settable: bool = True
     injected: bool = False
+    """True if the application or a framework supplies it."""
     serial: bool = False
+    """True if it gets its value elsewhere: from the database, or by injection. A result still shows it."""
     sensitive: bool = False
     primary_key: bool = False
     optional: bool = field(init=False)
@@ -33,11 +36,13 @@ class Field:
     def __post_init__(self) -> None:
         tags = metadata_within(self.annotation)
         self.alias = self.alias or self.name
-        self.serial |= has_tag(tags, Serial)
+        self.injected |= is_injected(self.annotation, [*tags, self.default])
+        self.serial |= self.injected or has_tag(tags, Serial)
         self.sensitive |= has_tag(tags, Sensitive)
         self.primary_key |= has_tag(tags, PrimaryKey)
         self.optional = self.has_default or has_tag(tags, HasDefault)
 
     @property
     def hidden(self) -> bool:
+        """True if no call may set it."""
         return self.serial or self.sensitive

@@ -12,6 +12,7 @@ from fastapi import FastAPI
 from fastapi.dependencies.utils import get_flat_params, get_typed_return_annotation
 from fastapi.utils import generate_unique_id
 
+from toolwire._declarations.injected import supplier_of
 from toolwire._results.marks import AsWritten, Marks, marks_of
 from toolwire._results.places import without_marked
 from toolwire.toolbox._sources.openapi.app_types import AppType, Path
@@ -48,7 +49,8 @@ def _methods_at(site: Site, in_process: InProcess, include_undescribed: bool) ->
     routes = {(route.path_format, method): route for route in documented for method in route.methods}
     uses = Counter(route.name for route in routes.values())
     for listed in entries_of(schemas.document):
-        name, entry = listed.name, replace(listed, path=site.prefix + listed.path, repeats_headers=True)
+        name = listed.name
+        entry = replace(listed, path=site.prefix + listed.path, repeats_headers=True, header_charset="latin-1")
         operation = entry.operation(include_undescribed=include_undescribed)
         route = routes.get((listed.path, listed.method))
         send = partial(in_process.send, site, route)
@@ -118,7 +120,8 @@ def _is_documented_by(field: Any, parameter: dict[str, Any]) -> bool:
 
 def _marks(field: Any) -> Marks:
     info = field.field_info
-    return marks_of([info.annotation, *(Annotated[Any, each] for each in info.metadata)], inbound=True)
+    hidden = supplier_of(info.rebuild_annotation()) is not None
+    return marks_of([info.annotation, *(Annotated[Any, each] for each in info.metadata)], hidden=hidden, inbound=True)
 
 
 def _hide(schema: Any, marks: Marks, schemas: Schemas, seen: set[int]) -> Iterator[tuple[str, bool]]:
