@@ -99,11 +99,12 @@ SALES = pd.DataFrame({"city": ["Oslo", "Oslo", "Rome"], "n": [1, 2, 4]})
     ("frame", "first"),
     [
         (SALES.iloc[[0, 1]], {"city": "Oslo", "n": 1}),
-        (SALES[SALES.n > 1], {"index": 1, "city": "Oslo", "n": 2}),
+        (SALES[SALES.n > 1], {"city": "Oslo", "n": 2}),
         (SALES.set_index("city", drop=False), {"city": "Oslo", "n": 1}),
         (SALES.set_index(["city", "n"], drop=False)[["city"]], {"n": 1, "city": "Oslo"}),
         (SALES.groupby("city").agg({"city": "count"}), {"city_index": "Oslo", "city": 2}),
-        (pd.DataFrame({"n": {2020: 10, 2021: 12}}), {"index": 2020, "n": 10}),
+        (pd.DataFrame({"n": {2020: 10, 2021: 12}}).rename_axis("year"), {"year": 2020, "n": 10}),
+        (pd.DataFrame({"n": {"Oslo": 10}}), {"index": "Oslo", "n": 10}),
         (pd.DataFrame({"n": [1]}, index=pd.MultiIndex.from_tuples([("a", 2)])), {"level_0": "a", "level_1": 2, "n": 1}),
     ],
 )

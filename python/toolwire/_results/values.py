@@ -114,10 +114,10 @@ def _rows(hidden: Collection[str], frame: Any) -> list[dict[Any, Any]]:
 
 
 def _labels(frame: Any, hidden: Collection[str]) -> dict[Any, Any]:
-    """The levels of the index as columns, but for one that counts the rows from 0 or repeats a column."""
+    """The levels of the index as columns, but for row numbers and a level that repeats a column."""
     index, labels = frame.index, dict[Any, Any]()
     pandas = sys.modules["pandas"]
-    if index.names == [None] and index.dtype.kind in "iu" and index.equals(pandas.RangeIndex(len(index))):
+    if index.names == [None] and index.dtype.kind in "iu":
         return labels
     names = set(frame.columns)
     for number, name in enumerate(index.names):
