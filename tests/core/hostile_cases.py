@@ -323,9 +323,14 @@ def two_long_enums_that_meet():
 
 @case("survived")
 def many_values_from_a_long_enum():
-    choices = [*range(20_000), *({"a": n} for n in range(20_000)), *(f"k{n}" for n in range(20_000))]
-    validator = Validator({"items": {"enum": choices}})
-    return lambda: assert_dto(validator, [19_999, {"a": 19_999}, "K19999"] * 20_000, lax=True) and "survived"
+    validator = Validator({"items": {"enum": [*range(20_000), *(f"k{n}" for n in range(20_000))]}})
+    return lambda: assert_dto(validator, [19_999, "K19999"] * 20_000, lax=True) and "survived"
+
+
+@case("survived")
+def many_values_from_a_long_enum_of_objects():
+    validator = Validator({"items": {"enum": [*({"a": n} for n in range(20_000)), *(f"k{n}" for n in range(20_000))]}})
+    return lambda: assert_dto(validator, [{"a": 19_999}, "k19999"] * 20_000) and "survived"
 
 
 @case("survived")

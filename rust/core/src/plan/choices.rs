@@ -115,6 +115,10 @@ impl Choices {
         by_digest.get(&digest(value, state))?.iter().find_map(|&position| number(&self.others[position]))
     }
 
+    pub(crate) fn has(&self, value: &Value) -> bool {
+        value.as_str().map_or_else(|| self.other(value), |text| self.string(text)).is_some()
+    }
+
     pub(crate) fn any_starts_with(&self, prefix: &str) -> bool {
         self.strings.iter().any(|(key, _)| key.name().starts_with(prefix))
             || self.ignores_case

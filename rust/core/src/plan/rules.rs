@@ -3,9 +3,8 @@
 use std::sync::Arc;
 
 use ahash::AHashSet;
-use serde_json::Value;
 
-use super::{Array, Divisor, Node, Object};
+use super::{Array, Choices, Divisor, Node, Object};
 use crate::json::{Key, Kind};
 use crate::schema::{Fallback, Pattern};
 use crate::shape::Logic;
@@ -52,7 +51,7 @@ pub(crate) enum Test {
     KeyCount { min: usize, max: usize },
     Names(Node),
     Patterned { by_key: Patterned, named: AHashSet<String> },
-    Listed(Vec<Value>),
+    Listed(Box<Choices>),
     Delegated(Fallback),
 }
 

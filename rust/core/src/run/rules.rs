@@ -1,6 +1,5 @@
 //! Rules, tested on the input itself once a node has read it. A value that was decoded is tested in its declared form.
 
-use jsonschema::json::cmp::equal;
 use serde_json::Value;
 use smallvec::SmallVec;
 
@@ -111,7 +110,7 @@ impl<'p, I: Input> Run<'p, I> {
     fn passes_as_tree(&mut self, test: &Test, at: &I::Value) -> Step<bool> {
         let tree = self.tree(at)?;
         Ok(match test {
-            Test::Listed(values) => values.iter().any(|value| equal(value, &tree)),
+            Test::Listed(choices) => choices.has(&tree),
             Test::Delegated(fallback) => {
                 fallback.accepts(&tree, &mut self.pattern_steps).map_err(|_| self.fatal(issues::reread_budget()))?
             }

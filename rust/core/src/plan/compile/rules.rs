@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::Compiler;
 use crate::json::{Key, Kind};
-use crate::plan::{Bounds, Divisor, KeyTest, Node, Object, Patterned, Rule, Ruled, Test};
+use crate::plan::{Bounds, Choices, Divisor, KeyTest, Node, Object, Patterned, Rule, Ruled, Test};
 use crate::schema::{Budget, Fallback, SchemaError, keywords};
 use crate::shape::{self, ANY, Assembly, Form, Kinds, Logic, Shape};
 
@@ -180,7 +180,7 @@ impl<'a, 's> Compiler<'a, 's> {
                 Test::Patterned { by_key: self.patterned(rule)?, named: rule.named.iter().cloned().collect() }
             }
             &shape::Test::Names(id) => Test::Names(self.shared(id)),
-            shape::Test::Listed(values) => Test::Listed(values.clone()),
+            shape::Test::Listed(values) => Test::Listed(Box::new(Choices::new(values.iter().zip(0..), false))),
             shape::Test::Constraint(keyword, value) => return self.constraint(keyword, value),
             shape::Test::Delegated => Test::Delegated(Fallback::new(self.document, rule.schema.clone().into())),
         }))
