@@ -52,11 +52,16 @@ class AppType:
             return node
         if not isinstance(kind := node.get("type"), str):  # Fields by name, or the members of a union by tag.
             return {key: self._without_user_code(each) for key, each in node.items()}
+        if kind == "chain":  # What follows the user's code would see another value.
+            last = next((at for at, step in enumerate(node["steps"]) if _has_user_code(step)), len(node["steps"]))
+            node = node | {"steps": node["steps"][: last + 1]}
         copy = {key: each if key in _DATA_KEYS else self._without_user_code(each) for key, each in node.items()}
         reference = {"ref": node["ref"]} if "ref" in node else {}
-        if kind.startswith("function-") and not _is_pydantic_own(node["function"]["function"]):
+        if kind == "function-after" and _has_user_code(node):  # Also a bound that is checked after the user's code.
+            return core_schema.chain_schema([copy["schema"]]) | reference
+        if _is_user_function(node):
             # A function that runs first may turn anything into what the type needs, hidden fields included.
-            if kind == "function-after" or (self._marks is not None and "schema" in copy):
+            if self._marks is not None and "schema" in copy:
                 return core_schema.chain_schema([copy["schema"]]) | reference
             return core_schema.any_schema() | reference
         if kind == "tagged-union" and callable(node["discriminator"]):
@@ -66,6 +71,9 @@ class AppType:
         if kind == "enum" and node.get("missing") is not None:
             return core_schema.any_schema() | reference
         if kind in ("model", "dataclass", "typed-dict") and "cls" in node:
+            # A model's own validator or `__init__` may run before its fields are read.
+            if _innermost(copy)["type"] == "any" or (node.get("custom_init") and self._marks is None):
+                return core_schema.any_schema() | reference
             _close_if_hiding(copy)
             copy["cls"] = type(node["cls"].__name__, (), {})
         return {key: each for key, each in copy.items() if key not in _USER_HOOKS}
@@ -75,9 +83,7 @@ def _close_if_hiding(record: dict[str, Any]) -> None:
     """Makes the hidden fields of a class unknown keys, and unknown keys an error."""
     if not (hidden := {field.name for field in fields_of(record["cls"]) or () if field.hidden}):
         return
-    inner = record
-    while inner["type"] not in ("model-fields", "dataclass-args", "typed-dict"):
-        inner = inner["steps"][0] if inner["type"] == "chain" else inner["schema"]
+    inner = _innermost(record)
     inner["extra_behavior"] = "forbid"
     inner.pop("extras_schema", None)
     if isinstance(fields := inner["fields"], dict):
@@ -86,6 +92,22 @@ def _close_if_hiding(record: dict[str, Any]) -> None:
         inner["fields"] = [each for each in fields if each["name"] not in hidden]
 
 
-def _is_pydantic_own(function: Any) -> bool:
+def _innermost(node: dict[str, Any]) -> dict[str, Any]:
+    """The node that reads the fields of a class."""
+    while node["type"] == "chain" or "schema" in node:
+        node = node["steps"][0] if node["type"] == "chain" else node["schema"]
+    return node
+
+
+def _has_user_code(node: dict[str, Any]) -> bool:
+    """Whether a function of the user's may have replaced the value that `node` gives."""
+    inner = node.get("steps") or ([node["schema"]] if "schema" in node else [])
+    return _is_user_function(node) or any(map(_has_user_code, inner))
+
+
+def _is_user_function(node: dict[str, Any]) -> bool:
+    if not node["type"].startswith("function-"):
+        return False
+    function = node["function"]["function"]
     module = getattr(getattr(function, "func", function), "__module__", None) or ""
-    return module.partition(".")[0] in ("pydantic", "pydantic_core")
+    return module.partition(".")[0] not in ("pydantic", "pydantic_core")
