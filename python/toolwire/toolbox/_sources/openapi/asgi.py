@@ -1,21 +1,21 @@
 """Running an ASGI app for one request, as a server does. Imports the `fastapi` extra."""
 
 import asyncio
-import traceback
 from collections.abc import AsyncIterator, Callable, Coroutine, Mapping, MutableMapping
+from contextlib import suppress
 from typing import Any
 
 import httpx2
-from starlette.background import BackgroundTask
-from starlette.middleware.errors import ServerErrorMiddleware
 from starlette.types import ASGIApp
 
 from toolwire.toolbox._sources.handler import Report
+from toolwire.toolbox._sources.openapi.progress import came_late, has_only_late_work, is_in_error_handler
 
 Message = MutableMapping[str, Any]
 
 _UNWINDING_TURNS = 100
 """Turns of the event loop in which an exception that was already raised gets out through the middleware."""
+_POLL_SECONDS = 0.02
 
 
 class Tasks:
@@ -73,6 +73,7 @@ class _Cycle(httpx2.AsyncByteStream):
 
     def __init__(self, app: ASGIApp, scope: Message, body: bytes, tasks: Tasks, report: Report) -> None:
         self._body: bytes | None = body
+        self._scope = scope
         self._is_head = scope["method"] == "HEAD"
         self._messages: asyncio.Queue[Message | None] = asyncio.Queue()
         self._status = 0
@@ -128,9 +129,11 @@ class _Cycle(httpx2.AsyncByteStream):
         for _ in range(_UNWINDING_TURNS):
             if not self._ended.is_set():
                 await asyncio.sleep(0)
-        if self._status == httpx2.codes.INTERNAL_SERVER_ERROR or _is_in_error_handler(self._task):
-            await self._ended.wait()
-        if self._failure is not None and not _is_from_background(self._failure):
+        if self._status == httpx2.codes.INTERNAL_SERVER_ERROR or is_in_error_handler(self._task):
+            while not self._ended.is_set() and not has_only_late_work(self._scope):
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._ended.wait(), _POLL_SECONDS)
+        if self._failure is not None and not came_late(self._failure):
             failure, self._failure = self._failure, None
             raise failure
 
@@ -165,18 +168,3 @@ class _Cycle(httpx2.AsyncByteStream):
             self._is_complete = not message.get("more_body", False)
             # The app waits for its reader, so that the limits apply to each piece, and before any background task.
             await self._messages.join()
-
-
-def _is_in_error_handler(task: asyncio.Task[None]) -> bool:
-    """Whether Starlette has caught an exception, and awaits the app's handler before it raises it again."""
-    awaited: Any = task.get_coro()
-    while (frame := getattr(awaited, "cr_frame", None)) is not None:
-        if frame.f_code is ServerErrorMiddleware.__call__.__code__:
-            return any(isinstance(local, Exception) for local in frame.f_locals.values())
-        awaited = awaited.cr_await
-    return False
-
-
-def _is_from_background(error: BaseException) -> bool:
-    frames = traceback.walk_tb(error.__traceback__)
-    return any(frame.f_code is BackgroundTask.__call__.__code__ for frame, _ in frames)
