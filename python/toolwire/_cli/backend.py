@@ -6,7 +6,7 @@ from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontext
 from pathlib import Path
 from typing import Any
 
-from toolwire._cli.inputs import STDIN, BadInput, import_object, names_an_object, parse_json, read_bytes
+from toolwire._cli.inputs import STDIN, BadInput, import_object, module_hint, names_an_object, parse_json, read_bytes
 from toolwire._cli.terminal import show
 from toolwire._extras import require
 from toolwire.toolbox import Toolbox, app_module, create_llm_tools
@@ -33,16 +33,22 @@ def load_backend(
         if include_undescribed:
             raise BadInput(source, "a toolbox has its tools already, and takes no --include-undescribed")
         return target, nullcontext()
+    elif isinstance(target, type):
+        raise BadInput(source, f"expected a toolbox or a FastAPI app, got the class {target.__name__}")
     elif not callable(getattr(target, "openapi", None)):
         raise BadInput(source, f"expected a toolbox or a FastAPI app, got {type(target).__name__}")
     elif base_url:
         raise BadInput(source, "an app is called in process, and takes no --base-url")
     else:
-        module = app_module(target, include_undescribed=include_undescribed)
+        module = _app_module(source, target, include_undescribed)
 
     toolbox = create_llm_tools({"api": (module, {"init": {"headers": headers}})})
     show((f"skipped {name}: {reason}" for name, reason in toolbox.skipped.items()), err=True)
     if not toolbox.tools:
+        if toolbox.skipped:
+            raise BadInput(source, "no operation can be a tool, for the reasons above")
+        if include_undescribed or not module:
+            raise BadInput(source, "no operation can be a tool; there is none, or each has x-tool-disable")
         raise BadInput(source, "no operation can be a tool; each needs a summary, or --include-undescribed")
     return toolbox, module
 
@@ -63,6 +69,14 @@ async def aside(source: str, lifespan: AbstractAsyncContextManager[Any]) -> Asyn
             await stack.aclose()
 
 
+def _app_module(source: str, app: Any, include_undescribed: bool) -> Module:
+    try:
+        with redirect_stdout(sys.stderr):  # The app's own `openapi()` runs here.
+            return app_module(app, include_undescribed=include_undescribed)
+    except (Exception, SystemExit) as error:
+        raise BadInput(source, f"cannot read its routes: {type(error).__name__}: {error}") from None
+
+
 def _rpc_module(source: str, base_url: str | None, root: str | None, include_undescribed: bool) -> Module:
     try:
         document = Document(_piped_document() if source == STDIN else source, root)
@@ -70,7 +84,7 @@ def _rpc_module(source: str, base_url: str | None, root: str | None, include_und
             raise BadInput(source, "the document names no absolute server URL; pass --base-url")
         return module_of(document, base_url, include_undescribed=include_undescribed)
     except OSError as error:
-        raise BadInput(source, error.strerror) from None
+        raise BadInput(source, f"{error.strerror}{module_hint(source)}") from None
     except ValueError as error:
         raise BadInput(source, str(error).removeprefix(f"{Path(source)} is ")) from None
 

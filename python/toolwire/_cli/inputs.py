@@ -37,7 +37,7 @@ def open_bytes(source: str) -> Iterator[IO[bytes]]:
     try:
         file = click.open_file(source, "rb")
     except OSError as error:
-        raise BadInput(source, error.strerror) from None
+        raise BadInput(source, f"{error.strerror}{module_hint(source)}") from None
     with file:
         yield file
 
@@ -86,5 +86,16 @@ def import_object(source: str) -> Any:
         # Standard output is for the result, or for the protocol.
         with redirect_stdout(sys.stderr):
             return pkgutil.resolve_name(source)
+    except SystemExit as error:
+        raise BadInput(source, f"cannot import it: the module calls sys.exit({error.code!r})") from None
     except Exception as error:
-        raise BadInput(source, f"cannot import it: {type(error).__name__}: {error}") from None
+        raise BadInput(source, f"cannot import it: {type(error).__name__}: {error}{module_hint(source)}") from None
+
+
+def module_hint(source: str) -> str:
+    """What to add to an error about `file.py:name`, where `module:name` was meant."""
+    if (match := re.fullmatch(r"(?:\.[/\\])?(.+)\.py(:[\w.]+)", source)) is None:
+        return ""
+    module = re.sub(r"[/\\]", ".", match[1])
+    example = module + match[2] if re.fullmatch(r"\w+(\.\w+)*", module) else "module:name"
+    return f"; name the module and not its file, as in {example}"

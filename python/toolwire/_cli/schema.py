@@ -12,6 +12,7 @@ from toolwire._cli.inputs import STDIN, BadInput, import_object, names_an_object
 from toolwire._cli.options import PROVIDER, fallback_option
 from toolwire._cli.terminal import show, show_json
 from toolwire._cli.verdict import Verdict
+from toolwire._native import is_definition
 from toolwire._spec import Fallback
 
 
@@ -38,6 +39,8 @@ def schema(
         if not isinstance(declaration, dict):
             raise BadInput(target, "not a JSON Schema: expected an object")
         default_name = "tool" if target == STDIN else Path(target).stem
+    if isinstance(declaration, dict) and is_definition(declaration):
+        raise BadInput(target, "a tool definition, not a schema; give its parameters alone, or use toolwire lint")
     if name is None and isinstance(declaration, dict):
         name = _tool_name(declaration, default_name)
 
