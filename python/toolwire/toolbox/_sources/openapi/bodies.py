@@ -1,8 +1,10 @@
 """Request bodies: which media type to send, and how a value is written in it."""
 
+import json
 import re
 from abc import ABC, abstractmethod
 from typing import Any
+from urllib.parse import quote, unquote
 
 from toolwire import SchemaError
 from toolwire._errors import ToolError
@@ -16,6 +18,7 @@ from toolwire.toolbox._sources.openapi.schemas import Schemas, properties_of
 _FILE_HINT = "the content as text, or binary content as a base64 data: URL"
 _ENCODED_FILE_HINT = "the content already encoded, or as a base64 data: URL"
 _LINE_BREAK = re.compile(r"\r\n|\r|\n")
+_ESCAPED_NON_ASCII = re.compile(r"(?:%[89A-F][0-9A-F])+")
 _ORDINARY_FIELD = Field()
 
 
@@ -35,7 +38,7 @@ class Body(ABC):
 
 class JsonBody(Body):
     def encode(self, value: Any) -> tuple[str, bytes]:
-        return self.media_type, to_json(value).encode()
+        return self.media_type, _json_bytes([value], "{}", self.media_type)
 
 
 class TextBody(Body):
@@ -50,7 +53,7 @@ class FileBody(Body):
         self.hint = f"Give {_ENCODED_FILE_HINT if file.encoding else _FILE_HINT}."
 
     def encode(self, value: Any) -> tuple[str, bytes]:
-        content, media_type = self._file.read(value)
+        content, media_type = self._file.read(value, self.media_type)
         return (media_type or media.OCTETS) if "*" in self.media_type else self.media_type, content
 
 
@@ -59,14 +62,19 @@ class SequenceBody(Body):
 
     def encode(self, value: Any) -> tuple[str, bytes]:
         if media.essence(self.media_type) == media.EVENTS:
-            return self.media_type, "".join(map(_event, _expected(value, list))).encode()
+            # The format is always UTF-8.
+            label = self.media_type if media.is_utf8(self.media_type) else media.EVENTS
+            return label, "".join(map(_event, _expected(value, list))).encode()
         start = media.RECORD_SEPARATOR if media.is_json_sequence(self.media_type) else ""
-        return self.media_type, "".join(f"{start}{to_json(item)}\n" for item in _expected(value, list)).encode()
+        return self.media_type, _json_bytes(_expected(value, list), start + "{}\n", self.media_type)
 
 
 class _FieldsBody(Body):
     def __init__(self, media_type: str, node: Node, schemas: Schemas, *, multipart: bool) -> None:
         super().__init__(media_type, node.get("schema") or {"type": "object"})
+        types = {str(each) for part in schemas.alternatives(self.schema) for each in types_of(part)}
+        if types and "object" not in types:
+            raise SchemaError(f"only an object can be written as {media_type}, and the schema is of another type")
         encodings = expect(node.get("encoding"), dict, "encoding")
         declared: dict[str, list[Any]] = {}
         for part in schemas.alternatives(self.schema):
@@ -77,6 +85,11 @@ class _FieldsBody(Body):
             for name in {**declared, **encodings}
         }
         self.hint = _files_hint(self._fields)
+        required = [part["required"] for part in schemas.parts(self.schema) if isinstance(part.get("required"), list)]
+        for name, field in self._fields.items():
+            needs_text = not media.can_hold_structure(field.media_type or "") and any(name in each for each in required)
+            if needs_text and schemas.is_structured({"anyOf": declared.get(name, [])}, ("object",)):
+                raise SchemaError(f"the object {name!r} cannot be written as {field.media_type}")
 
     def _given(self, value: Any) -> list[tuple[Field, str, Any]]:
         return [(self._fields.get(name, _ORDINARY_FIELD), name, item) for name, item in _expected(value, dict).items()]
@@ -84,7 +97,12 @@ class _FieldsBody(Body):
 
 class FormBody(_FieldsBody):
     def pairs(self, value: Any) -> list[tuple[str, str]]:
-        return [pair for field, name, item in self._given(value) for pair in field.pairs(name, item)]
+        pairs = [pair for field, name, item in self._given(value) for pair in field.pairs(name, item)]
+        return pairs if self.media_type == media.FORM else [(self._recoded(a), self._recoded(b)) for a, b in pairs]
+
+    def _recoded(self, text: str) -> str:
+        """Percent-encoded UTF-8 in the form's own character set."""
+        return _ESCAPED_NON_ASCII.sub(lambda match: quote(encoded(unquote(match[0]), self.media_type), safe=""), text)
 
     def encode(self, value: Any) -> tuple[str, bytes]:
         return self.media_type, "&".join(map("=".join, self.pairs(value))).replace("%20", "+").encode()
@@ -147,7 +165,7 @@ def _body(media_type: str, node: Node, schemas: Schemas) -> Body:
     has_properties = any("properties" in part for part in parts)
     is_list = "itemSchema" in node or types == {"array"}
     if name == media.FORM:
-        return FormBody(name, node, schemas, multipart=False)
+        return FormBody(name if media.is_utf8(media_type) else media_type, node, schemas, multipart=False)
     if name.startswith("multipart/") and "*" not in name:
         if is_list or node.keys() & {"prefixEncoding", "itemEncoding"}:
             return PositionalBody(media_type, node, schemas)
@@ -163,6 +181,13 @@ def _body(media_type: str, node: Node, schemas: Schemas) -> Body:
     if name.startswith("text/") or name.endswith(("/xml", "+xml")):
         return TextBody("text/plain" if "*" in name else media_type, schema or {"type": "string"})
     return FileBody(media_type, file or File.of([{"format": "binary"} | part for part in parts]) or File())
+
+
+def _json_bytes(values: list[Any], frame: str, media_type: str) -> bytes:
+    if media.is_utf8(media_type):
+        return "".join(frame.format(to_json(value)) for value in values).encode()
+    # Escaped to ASCII, which every character set holds.
+    return encoded("".join(frame.format(json.dumps(value, separators=(",", ":"))) for value in values), media_type)
 
 
 def _list_schema(node: Node) -> Any:

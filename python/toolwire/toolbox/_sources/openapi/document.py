@@ -1,6 +1,7 @@
 """An OpenAPI document: reading it, and following its references."""
 
-from collections.abc import Iterator, Mapping
+import logging
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -8,12 +9,15 @@ from typing import Any, NamedTuple, TypeVar
 from urllib.parse import unquote, urljoin
 
 from toolwire import SchemaError
-from toolwire.toolbox._sources.openapi.files import FilePath, Folder, read
+from toolwire.toolbox._sources.openapi.files import FilePath, Folder, Reference, read
 from toolwire.toolbox._sources.openapi.limits import MAX_DEPTH, check_limits
 
 T = TypeVar("T")
 Node = dict[str, Any]
 Source = FilePath | Mapping[str, Any]
+
+logger = logging.getLogger("toolwire")
+_PROSE = ("summary", "description", "title", "x-tool-description")
 
 
 class Address(NamedTuple):
@@ -47,12 +51,14 @@ class Document:
         self.is_3_2 = version.startswith("3.2")
         self._folder = None if root is None else Folder(root, path, data, size)
         self._targets: dict[tuple[Path | None, str], Any] = {}
+        self._anchors: dict[Path | None, dict[str, list[Node]]] = {}
+        self._has_warned = False
 
     def address(self, reference: Any) -> Address:
         if not isinstance(reference, str):
             raise SchemaError(f"a $ref must be a string, not {type(reference).__name__}")
         name, _, fragment = reference.partition("#")
-        if self._is_own_uri(name):
+        if name and self._is_own_uri(name, reference):
             return Address(None, unquote(fragment))
         if self._folder is not None:
             file = self._folder.locate(reference)
@@ -74,8 +80,22 @@ class Document:
             if "$ref" not in (found := expect(node, dict, what)):
                 return found
             siblings = {key: value for key, value in found.items() if key != "$ref"}
-            node = expect(self.target(found["$ref"]), dict, what) | siblings
+            target = expect(self.target(found["$ref"]), dict, what)
+            node = target | siblings if siblings else target
         raise SchemaError(f"the $ref of {what} is circular")
+
+    def with_prose(self, node: Node) -> Node:
+        """`node` with the text of a description that is a `$ref`, which OpenAPI lacks but its bundlers read."""
+        for key in _PROSE:
+            if isinstance(link := node.get(key), dict) and "$ref" in link:
+                try:
+                    node = node | {key: self._prose(link["$ref"])}
+                except SchemaError as error:  # A call works without it.
+                    node = {name: value for name, value in node.items() if name != key}
+                    level = logging.DEBUG if self._has_warned else logging.WARNING
+                    logger.log(level, "a %s is left out: %s", key, error)
+                    self._has_warned = True
+        return node
 
     def server_of(self, *owners: Node) -> str | None:
         """The absolute URL of the first of `owners` that names a server, else of the document's."""
@@ -93,23 +113,36 @@ class Document:
 
     @cached_property
     def api_keys(self) -> frozenset[tuple[str, str]]:
-        """The location and lower-case name of each parameter that a security scheme takes its key from."""
-        keys = (scheme for scheme in self._security_schemes() if scheme.get("type") == "apiKey")
+        """The location and lower-case name of each parameter that a security scheme takes its key from.
+
+        Raises `SchemaError` if they are not all known.
+        """
+        try:
+            keys = [scheme for scheme in self._security_schemes() if scheme.get("type") == "apiKey"]
+        except SchemaError as error:
+            raise SchemaError(f"a security scheme cannot be read, so any parameter may be its key: {error}") from None
         return frozenset((str(key.get("in")), str(key.get("name")).lower()) for key in keys)
 
-    def _security_schemes(self) -> Iterator[Node]:
-        schemes: Node = {}
-        with suppress(SchemaError):  # A broken scheme is no fault of any one operation.
-            components = self.resolve(self.root.get("components"), "components")
-            schemes = self.resolve(self.root.get("securityDefinitions") or components.get("securitySchemes"), "schemes")
-        for scheme in schemes.values():
-            with suppress(SchemaError):
-                yield self.resolve(scheme, "a security scheme")
+    def _security_schemes(self) -> list[Node]:
+        def resolved(node: Any) -> Node:
+            return self.resolve(node, "a security scheme") if isinstance(node, dict) else {}  # It names no key.
 
-    def _is_own_uri(self, name: str) -> bool:
+        schemes = self.root.get("securityDefinitions") or resolved(self.root.get("components")).get("securitySchemes")
+        return [*map(resolved, resolved(schemes).values())]
+
+    def _prose(self, reference: Any) -> str:
+        file, pointer = self.address(reference)
+        text = self._folder.text(file) if self._folder and file and not pointer else self.target(reference)
+        if not isinstance(text, str):
+            raise SchemaError(f"the $ref {reference!r} points to no text")
+        return text
+
+    def _is_own_uri(self, name: str, reference: str) -> bool:
         """OpenAPI 3.2 lets a document give itself a URI, and refer to itself by it."""
-        with suppress(ValueError):
-            return bool(name) and isinstance(own := self.root.get("$self"), str) and urljoin(own, name) == own
+        if isinstance(own := self.root.get("$self"), str):
+            place = self._folder.url_of(reference.file) if self._folder and isinstance(reference, Reference) else ""
+            with suppress(ValueError):
+                return urljoin(urljoin(own, place), name) == own
         return False
 
     def _target(self, reference: Any, depth: int) -> Any:
@@ -118,10 +151,10 @@ class Document:
             return self._targets[spelling]
         address = self.address(reference)
         node: Any = self._folder.content(address.file) if self._folder and address.file else self.root
-        head, *tokens = address.pointer.split("/")
+        anchor, *tokens = address.pointer.split("/")
         try:
-            if head:
-                raise LookupError
+            if anchor:
+                node = self._anchored(address, node)
             for token in tokens:
                 key = token.replace("~1", "/").replace("~0", "~")
                 # A split document often has a whole section, such as `schemas`, in another file.
@@ -135,6 +168,26 @@ class Document:
             raise SchemaError(f"the $ref {reference!r} points to nothing in {address.file or 'the document'}") from None
         self._targets[spelling] = node
         return node
+
+    def _anchored(self, address: Address, content: Any) -> Node:
+        if address.file not in self._anchors:
+            self._anchors[address.file] = _anchors_in(content)
+        first, *others = self._anchors[address.file][address.pointer]
+        if others:
+            raise SchemaError(f"more than one schema has the $anchor {address.pointer!r}")
+        return first
+
+
+def _anchors_in(content: Any) -> dict[str, list[Node]]:
+    anchors: dict[str, list[Node]] = {}
+    pending, seen = [content], set()
+    while pending:
+        if isinstance(node := pending.pop(), dict | list) and id(node) not in seen:
+            seen.add(id(node))
+            pending += node.values() if isinstance(node, dict) else node
+            if isinstance(node, dict) and isinstance(name := node.get("$anchor", node.get("$dynamicAnchor")), str):
+                anchors.setdefault(name, []).append(node)
+    return anchors
 
 
 def expect(value: Any, kind: type[T], what: str) -> T:

@@ -4,7 +4,7 @@ import binascii
 import re
 from base64 import b64decode, b64encode, urlsafe_b64encode
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from mimetypes import guess_extension
 from secrets import token_hex
 from typing import Any, Self
@@ -15,7 +15,16 @@ from toolwire._errors import ToolError
 from toolwire.toolbox._sources.openapi.document import Node, expect
 from toolwire.toolbox._sources.openapi.init import has_control_characters
 from toolwire.toolbox._sources.openapi.keywords import ANNOTATIONS
-from toolwire.toolbox._sources.openapi.media_types import JSON, OCTETS, charset_of, essence, is_json, is_well_formed
+from toolwire.toolbox._sources.openapi.media_types import (
+    JSON,
+    OCTETS,
+    can_hold_structure,
+    charset_of,
+    essence,
+    is_json,
+    is_utf8,
+    is_well_formed,
+)
 from toolwire.toolbox._sources.openapi.parameters import Style, to_json, to_text
 from toolwire.toolbox._sources.openapi.schemas import Schemas
 
@@ -47,10 +56,10 @@ class File:
                 return cls(encoding if encoding in _ENCODERS else None)
         return None
 
-    def read(self, text: str) -> tuple[bytes, str | None]:
+    def read(self, text: str, declared_type: str) -> tuple[bytes, str | None]:
         """What to send, and its media type if the argument gives one."""
         if (match := _DATA_URL.match(text)) is None:
-            return text.encode(), None
+            return text.encode() if is_utf8(declared_type) else encoded(text, declared_type), None
         try:
             content = b64decode(text[match.end() :].encode(), validate=True)
         except binascii.Error:
@@ -73,7 +82,10 @@ class Field:
         document, node = schemas.document, expect(encoding, dict, "an encoding")
         if not _NESTING_KEYS.isdisjoint(node):
             raise SchemaError("an encoding inside another encoding is not supported")
-        media_type: str | None = str(node.get("contentType")).partition(",")[0].strip()
+        listed = [each.strip() for each in str(node.get("contentType")).split(",")]
+        media_type: str | None = listed[0]
+        if len(listed) > 1 and schemas.is_structured({"anyOf": declared}, ("object",)):
+            media_type = next(filter(can_hold_structure, listed), media_type)
         if media_type is not None and ("*" in media_type or not is_well_formed(media_type)):
             media_type = None
         file = _file_of(declared, media_type, schemas) if multipart else None
@@ -82,7 +94,8 @@ class Field:
         # OpenAPI 3.0 has styles for forms only.
         is_styled = not _STYLE_KEYS.isdisjoint(node) and not file and (document.has_json_schema or not multipart)
         if is_styled:
-            return cls(Style.of(node, "query", document))
+            style = Style.of(node, "query", document)
+            return cls(replace(style, unescaped="") if multipart else style)  # A part is not percent-encoded.
         # Before 3.2, a list that is declared as JSON is one value.
         by_item = document.is_3_2 or file is not None or not is_json(media_type or "")
         return cls(None, media_type, file, _fixed_headers(node, schemas) if multipart else {}, by_item)
@@ -92,7 +105,7 @@ class Field:
         if self.style is not None:
             return self.style.pairs(name, value)
         style = Style(as_json=is_json(self.media_type or ""))
-        texts = (each if style.as_json else to_text(each) for each in self._items(value))
+        texts = (each if style.as_json else self._text(each) for each in self._items(value))
         return [pair for text in texts for pair in style.pairs(name, text)]
 
     def parts(self, name: str, value: Any) -> Iterator[MimePart]:
@@ -107,7 +120,7 @@ class Field:
         disposition = f"form-data; name={_quoted(name or '')}"
         headers = dict(self.headers)
         if self.file is not None and isinstance(value, str):
-            content, media_type = self.file.read(value)
+            content, media_type = self.file.read(value, self.media_type or "")
             extension = (guess_extension(media_type) if media_type else None) or ""
             disposition += f"; filename={_quoted((name or '') + extension)}"
             media_type = media_type or self.media_type or OCTETS
@@ -116,10 +129,15 @@ class Field:
         else:
             media_type = self.media_type or (JSON if isinstance(value, dict | list) else None)
             is_quoted = is_json(media_type or "") and not self._holds_json_text(value)
-            content = encoded(to_json(value) if is_quoted else to_text(value), media_type or "")
+            content = encoded(to_json(value) if is_quoted else self._text(value), media_type or "")
         if media_type is not None:
             headers["Content-Type"] = media_type
         return headers if name is None else {"Content-Disposition": disposition, **headers}, content
+
+    def _text(self, value: Any) -> str:
+        if isinstance(value, dict | list) and not can_hold_structure(self.media_type or ""):
+            raise ToolError(f"body: an object or a list cannot be written as {self.media_type}")
+        return to_text(value)
 
     def _items(self, value: Any) -> list[Any]:
         return [item for item in (value if self.by_item and isinstance(value, list) else [value]) if item is not None]

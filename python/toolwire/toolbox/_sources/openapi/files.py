@@ -2,13 +2,17 @@
 
 import json
 import os
+from codecs import BOM_UTF8
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
 from toolwire import SchemaError
 from toolwire._extras import require
 from toolwire.toolbox._sources.openapi.limits import MAX_BYTES, check_limits, too_deep, too_large
+from toolwire.toolbox._sources.openapi.repeats import mapping_of
 
 FilePath = str | os.PathLike[str]
 
@@ -41,6 +45,7 @@ class Folder:
         self._size = main_size
         self._paths: dict[tuple[Path, str], Path] = {}
         self._contents: dict[Path, Any] = {self.main: main_data}
+        self._texts: dict[Path, str] = {}
 
     def locate(self, reference: str) -> Path:
         """The real path of the file that `reference` points into."""
@@ -66,19 +71,30 @@ class Folder:
         """The data of a file that `locate` gave."""
         if path not in self._contents:
             try:
-                self._contents[path] = self._load(path)
-            except OSError as error:
-                self._contents[path] = SchemaError(f"{path} cannot be read: {error.strerror}")
+                self._contents[path] = self._load(path, read)
             except SchemaError as error:
                 self._contents[path] = error
         if isinstance(content := self._contents[path], SchemaError):
             raise SchemaError(*content.args)
         return content
 
-    def _load(self, path: Path) -> Any:
-        if not path.is_file():  # Opening a pipe could wait forever.
-            raise SchemaError(f"a $ref names {path}, which is not a file")
-        data = read(path)
+    def text(self, path: Path) -> str:
+        """The text of a file that `locate` gave."""
+        if path not in self._texts:
+            self._texts[path] = self._load(path, lambda path: _bytes_of(path).decode("utf-8-sig", "replace").strip())
+        return self._texts[path]
+
+    def url_of(self, path: Path) -> str:
+        """The relative URL of a file, from the main one."""
+        return quote(Path(os.path.relpath(path, self._start)).as_posix())
+
+    def _load(self, path: Path, reader: Callable[[Path], Any]) -> Any:
+        try:
+            if not path.is_file():  # Opening a pipe could wait forever.
+                raise SchemaError(f"a $ref names {path}, which is not a file")
+            data = reader(path)
+        except OSError as error:
+            raise SchemaError(f"{path} cannot be read: {error.strerror}") from None
         size = self._size + check_limits([data])
         if size > MAX_BYTES:
             raise too_large()
@@ -89,13 +105,10 @@ class Folder:
 
 def read(path: Path) -> Any:
     """JSON if the name ends in `.json`, else YAML."""
-    with path.open("rb") as file:
-        content = file.read(MAX_BYTES + 1)
-    if len(content) > MAX_BYTES:
-        raise too_large()
+    content = _bytes_of(path)
     is_json = path.suffix.lower() == ".json"
     try:
-        return json.loads(content) if is_json else _read_yaml(content)
+        return json.loads(content, object_pairs_hook=mapping_of) if is_json else _read_yaml(content)
     except RecursionError:
         raise too_deep() from None
     except SchemaError:
@@ -104,7 +117,19 @@ def read(path: Path) -> Any:
         raise SchemaError(f"{path} is not valid {'JSON' if is_json else 'YAML'}: {error}") from None
 
 
+def _bytes_of(path: Path) -> bytes:
+    with path.open("rb") as file:
+        content = file.read(MAX_BYTES + 1)
+    if len(content) > MAX_BYTES:
+        raise too_large()
+    return content
+
+
 def _read_yaml(content: bytes) -> Any:
+    # JSON is YAML 1.2, but libyaml refuses some of it, such as an escaped surrogate pair.
+    if content.removeprefix(BOM_UTF8).lstrip().startswith((b"{", b"[")):
+        with suppress(ValueError):
+            return json.loads(content, object_pairs_hook=mapping_of)
     require("yaml", "openapi")
     from toolwire.toolbox._sources.openapi import yaml12
 

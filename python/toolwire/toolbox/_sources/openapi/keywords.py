@@ -63,6 +63,8 @@ _IS_WELL_FORMED: dict[str, Callable[[Any], bool]] = {
     **dict.fromkeys(("minProperties", "maxProperties"), _is_count),
     **dict.fromkeys(("format", "contentEncoding", "contentMediaType"), lambda value: isinstance(value, str)),
     **dict.fromkeys(("deprecated", "uniqueItems"), lambda value: isinstance(value, bool)),
+    # These have no exact counterpart once a schema is taken out of its document.
+    **dict.fromkeys(("dependencies", "$dynamicRef", "$recursiveRef"), lambda value: False),
 }
 PLAIN = ANNOTATIONS | {"const", "dependentRequired", *_IS_WELL_FORMED}
 """The keywords that hold no schema."""

@@ -1,5 +1,6 @@
 """What a media type says about a body, and which ones to ask for."""
 
+import codecs
 import re
 from contextlib import suppress
 from email.message import Message
@@ -44,6 +45,18 @@ def charset_of(media_type: str) -> str:
     return message.get_content_charset("utf-8")
 
 
+def is_utf8(media_type: str) -> bool:
+    """Whether it names no other character set that exists."""
+    with suppress(LookupError, ValueError):
+        return "charset" not in media_type.lower() or codecs.lookup(charset_of(media_type)).name == "utf-8"
+    return True
+
+
+def can_hold_structure(media_type: str) -> bool:
+    """Whether an object may be written as JSON under this label."""
+    return "json" in essence(media_type) or "*" in media_type or essence(media_type) in ("", "text/plain", OCTETS)
+
+
 def content_of(owner: Node, document: Document) -> dict[str, Node]:
     """The media types that a parameter or a request body lists, each with its schema and encoding."""
     content = expect(owner.get("content"), dict, "content")
@@ -58,12 +71,14 @@ def accepted_by(operation: Node, document: Document) -> str | None:
 
 
 def _success_types(operation: Node, document: Document) -> list[object]:
-    # An operation can be called without knowing its responses, so a fault in them costs only the header.
+    # An operation can be called without knowing its responses, so a fault in one costs only its media types.
+    found: list[object] = []
     with suppress(SchemaError):
         if document.is_swagger:
             return expect(operation.get("produces", document.root.get("produces")), list, "produces")
         responses = document.resolve(operation.get("responses"), "responses")
         successes = [each for status, each in responses.items() if str(status).startswith("2")]
-        resolved = (document.resolve(each, "a response") for each in successes or [responses.get("default")])
-        return [name for response in resolved for name in expect(response.get("content"), dict, "content")]
-    return []
+        for response in successes or [responses.get("default")]:
+            with suppress(SchemaError):
+                found += expect(document.resolve(response, "a response").get("content"), dict, "content")
+    return found

@@ -20,6 +20,7 @@ from toolwire.toolbox._sources.openapi.keywords import (
     described,
     leave_slips_to_the_server,
     modernise,
+    types_of,
     with_null,
 )
 from toolwire.toolbox._sources.openapi.limits import MAX_DEPTH
@@ -73,7 +74,7 @@ class Schemas:
             return self._part(schema, hidden, False, defaults)
         said: Node = {}
         for _ in range(MAX_DEPTH):
-            said = {key: value for key, value in schema.items() if key != "$ref"} | said
+            said = {key: value for key, value in self.document.with_prose(schema).items() if key != "$ref"} | said
             if not _is_bare_reference(target := self.document.target(schema["$ref"])):
                 break
             schema = target
@@ -117,6 +118,12 @@ class Schemas:
     def alternatives(self, schema: Any) -> Iterator[Node]:
         """Every schema that may apply to a value of `schema`."""
         return self.parts(schema, COMBINATORS)
+
+    def is_structured(self, schema: Any, kinds: tuple[str, ...] = ("object", "array")) -> bool:
+        """Whether the only types that `schema` names are among `kinds`. Properties imply an object."""
+        parts = list(self.alternatives(schema))
+        types = {str(each) for part in parts for each in types_of(part) or ["object"] * ("properties" in part)}
+        return bool(types := types - {"null"}) and types.issubset(kinds)
 
     def read_only(self, schema: Any) -> frozenset[str]:
         """The properties of `schema` that only the server sets."""
@@ -164,7 +171,7 @@ class _Converter:
         """Keywords that say nothing about a request (`xml`, `x-*`, `$id` and so on) are left behind."""
         if isinstance(schema, bool):
             return schema
-        schema = expect(schema, dict, "a schema")
+        schema = self._schemas.document.with_prose(expect(schema, dict, "a schema"))
         nullable = schema.get("nullable") is True or schema.get("x-nullable") is True
         if "$ref" in schema and not self._schemas.document.has_json_schema:
             schema = {key: value for key, value in schema.items() if key == "$ref" or key in ANNOTATIONS}
@@ -184,6 +191,8 @@ class _Converter:
                     result[key] = plain_data(value)
             elif value is not None:
                 result |= self._applicator(key, value, hidden, extended)
+        if isinstance(schema.get("items"), list) and schema.get("additionalItems") is not None:
+            result["items"] = self.convert(schema["additionalItems"])
         if "discriminator" in schema and len(unions := result.keys() & {"oneOf", "anyOf"}) == 1:
             # The discriminator picks the member, so authors let members overlap.
             (key,) = unions

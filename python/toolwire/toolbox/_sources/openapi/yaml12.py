@@ -11,6 +11,7 @@ from typing import Any
 import yaml
 
 from toolwire.toolbox._sources.openapi.limits import MAX_BYTES, MAX_DEPTH, VALUE_BYTES, too_deep, too_large
+from toolwire.toolbox._sources.openapi.repeats import with_repeats
 
 # The core schema, less the infinities and NaN, which JSON lacks.
 _PLAIN = re.compile(
@@ -67,6 +68,7 @@ class _Builder:
 
     def _mapping(self, depth: int) -> dict[str, Any]:
         mapping: dict[str, Any] = {}
+        keys: list[str] = []
         for event in self._until(yaml.MappingEndEvent):
             key = self.value(event, depth + 1)
             if isinstance(key, dict | list):
@@ -76,8 +78,9 @@ class _Builder:
                 self._merge(mapping, value, event)
             else:
                 # Keys are text in OpenAPI: `200`, `null` and `1.10` stay as written.
-                mapping[getattr(event, "value", str(key))] = value
-        return mapping
+                keys.append(getattr(event, "value", str(key)))
+                mapping[keys[-1]] = value
+        return with_repeats(mapping, keys)
 
     def _merge(self, mapping: dict[str, Any], sources: Any, event: Any) -> None:
         """YAML 1.1's merge key, which real documents still use."""
