@@ -12,7 +12,8 @@ from fastapi import FastAPI
 from fastapi.dependencies.utils import get_flat_params, get_typed_return_annotation
 from fastapi.utils import generate_unique_id
 
-from toolwire._results.marks import Marks, marks_of
+from toolwire._declarations.injected import supplier_of
+from toolwire._results.marks import AsWritten, Marks, marks_of
 from toolwire._results.places import without_marked
 from toolwire.toolbox._sources.openapi.app_types import AppType, Path
 from toolwire.toolbox._sources.openapi.document import Document
@@ -25,7 +26,6 @@ from toolwire.toolbox._sources.openapi.media_types import MULTIPART
 from toolwire.toolbox._sources.openapi.method import RpcMethod, by_distinct_name
 from toolwire.toolbox._sources.openapi.mounts import Site, sites_of
 from toolwire.toolbox._sources.openapi.schemas import Schemas, properties_of
-from toolwire.toolbox._sources.openapi.screen import Screen
 
 _TIME = r"[0-9]{2}:[0-9]{2}(:[0-9]{2}(\.[0-9]+)?)?(Z|[+-][0-9]{2}:[0-9]{2})?$"
 _OFFSET_OPTIONAL = {"time": f"^{_TIME}", "date-time": f"^[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}T{_TIME}"}
@@ -49,7 +49,8 @@ def _methods_at(site: Site, in_process: InProcess, include_undescribed: bool) ->
     routes = {(route.path_format, method): route for route in documented for method in route.methods}
     uses = Counter(route.name for route in routes.values())
     for listed in entries_of(schemas.document):
-        name, entry = listed.name, replace(listed, path=site.prefix + listed.path, repeats_headers=True)
+        name = listed.name
+        entry = replace(listed, path=site.prefix + listed.path, repeats_headers=True, header_charset="latin-1")
         operation = entry.operation(include_undescribed=include_undescribed)
         route = routes.get((listed.path, listed.method))
         send = partial(in_process.send, site, route)
@@ -59,10 +60,10 @@ def _methods_at(site: Site, in_process: InProcess, include_undescribed: bool) ->
         if uses[route.name] == 1 and name == generate_unique_id(route):
             name = route.name
         # With `Any`, the annotations hide fields but promise no shape: a route may answer otherwise.
-        returns: Any = Union[route.response_model, get_typed_return_annotation(route.endpoint), Any]  # noqa: UP007
+        returns: Any = Union[route.response_model, get_typed_return_annotation(route.endpoint), AsWritten, Any]  # noqa: UP007
         _keep_untyped_fields_text(entry, schemas)
         entry, types = _read_arguments(entry, route, schemas)
-        yield name, RpcMethod(schemas, entry, operation, Screen(route, send), returns, partial(judged_by, types))
+        yield name, RpcMethod(schemas, entry, operation, send, returns, partial(judged_by, types))
 
 
 def _as_pydantic_reads(node: dict[str, Any]) -> dict[str, Any]:
@@ -119,7 +120,8 @@ def _is_documented_by(field: Any, parameter: dict[str, Any]) -> bool:
 
 def _marks(field: Any) -> Marks:
     info = field.field_info
-    return marks_of([info.annotation, *(Annotated[Any, each] for each in info.metadata)], inbound=True)
+    hidden = supplier_of(info.rebuild_annotation()) is not None
+    return marks_of([info.annotation, *(Annotated[Any, each] for each in info.metadata)], hidden=hidden, inbound=True)
 
 
 def _hide(schema: Any, marks: Marks, schemas: Schemas, seen: set[int]) -> Iterator[tuple[str, bool]]:
