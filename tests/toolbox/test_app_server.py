@@ -7,6 +7,8 @@ from contextlib import asynccontextmanager
 import pytest
 from fastapi import APIRouter, BackgroundTasks, Depends, FastAPI, Request
 from fastapi.responses import JSONResponse, RedirectResponse, StreamingResponse
+from fastapi.sse import EventSourceResponse
+from starlette.background import BackgroundTask
 from starlette.middleware.cors import CORSMiddleware
 
 from tests.toolbox.support import chat_response
@@ -240,3 +242,79 @@ def test_a_route_without_a_summary_can_be_included():
     assert len(create_llm_tools({"App": app_module(app)})) == 0
     (tool,) = create_llm_tools({"App": app_module(app, include_undescribed=True)})
     assert tool.description == "items: GET /items"
+
+
+async def failing_session():
+    yield
+    raise RuntimeError("cannot close")
+
+
+@pytest.mark.parametrize(
+    ("respond", "answer"),
+    [
+        (lambda: StreamingResponse(iter(["ok"]), media_type="text/plain"), "ok"),
+        (lambda: JSONResponse("Sold out", 409), 'Error: HTTP 409 Conflict: "Sold out"'),
+        (lambda: JSONResponse("Down", 500), 'Error: HTTP 500 Internal Server Error: "Down"'),
+    ],
+    ids=["streamed", "refused", "failed"],
+)
+async def test_a_failed_clean_up_does_not_decide_the_call(app, respond, answer):
+    app.post("/orders", name="order", dependencies=[Depends(failing_session)])(respond)
+    assert await answer_and_errors(app, "order") == (answer, ["cannot close"])
+
+
+async def test_a_clean_up_that_fails_before_the_response_fails_the_call(app):
+    app.post("/orders", name="order", dependencies=[Depends(failing_session, scope="function")])(lambda: "ok")
+    assert await answer_and_errors(app, "order") == ("Error: The tool failed.", ["cannot close"])
+
+
+@pytest.mark.parametrize("response_class", [StreamingResponse, EventSourceResponse])
+async def test_a_stream_that_breaks_off_inside_a_dependency_is_no_result(app, response_class):
+    async def session():
+        try:
+            yield
+        finally:
+            raise RuntimeError("cannot close")
+
+    @app.get("/export", response_class=response_class, dependencies=[Depends(session)])
+    async def export():
+        yield "row 1"
+        await asyncio.sleep(0.01)
+        raise RuntimeError("database gone")
+
+    assert (await answer_and_errors(app, "export"))[0] == "Error: The tool failed."
+
+
+@pytest.mark.parametrize("slow", ["task", "clean-up"])
+async def test_a_500_does_not_wait_for_what_follows_it(app, slow):
+    release = asyncio.Event()
+
+    async def session():
+        yield
+        await release.wait()
+
+    @app.post("/orders", dependencies=[Depends(session)])
+    async def order(tasks: BackgroundTasks):
+        if slow == "task":
+            tasks.add_task(release.wait)
+        return JSONResponse("Do not retry", 500)
+
+    async with app_module(app, timeout=5) as module:
+        try:
+            with pytest.raises(ToolError, match="Do not retry"):
+                await module.order()
+        finally:
+            release.set()
+
+
+async def test_an_error_page_is_withheld_although_middleware_gives_it_a_background_task(app):
+    @app.middleware("http")
+    async def log(request, call_next):
+        response = await call_next(request)
+        response.background = BackgroundTask(asyncio.sleep, 0.1)
+        return response
+
+    inner = FastAPI(debug=True)
+    inner.get("/crash", name="crash")(fail_on_a_thread)
+    app.mount("/inner", inner)
+    assert await answer_and_errors(app, "crash") == ("Error: The tool failed.", ["smtp down"])

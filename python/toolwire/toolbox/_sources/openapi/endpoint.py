@@ -68,6 +68,7 @@ class Endpoint:
         for name in _PLACEHOLDER.findall(self._path):
             found = declared.get(("path", name), {"schema": {"type": "string"}})
             self._add_parameter(found | {"name": name, "required": True}, "path")
+        _check_placeholders(entry.path, declared)
         for key, name in re.findall(r"([^&=]+)=\{([^{}]+)\}", fixed_query):
             if ("query", key) not in declared:
                 found = declared.get(("path", name), {"schema": {"type": "string"}})
@@ -131,7 +132,9 @@ class Endpoint:
     def _given(self, arguments: Node, group: str) -> Iterator[tuple[str, Any, Style]]:
         for name, value in arguments.get(group, {}).items():
             if value is not None:
-                yield name, value, self._groups[group][name].style
+                if (style := self._groups[group][name].style).text_type and isinstance(value, dict | list):
+                    raise ToolError(f"{group}.{name}: an object or a list cannot be written as {style.text_type}")
+                yield name, value, style
 
     def _fill(self, arguments: Node) -> str:
         texts = {name: style.path_text(name, value) for name, value, style in self._given(arguments, "params")}
@@ -162,24 +165,29 @@ class Endpoint:
         return declared
 
     def _is_offered(self, location: str, name: str) -> bool:
-        if (location, name.lower()) in self._document.api_keys:
-            return False
         if location == "header":
-            return name not in _TRANSPORT_HEADERS and not _CREDENTIAL_HEADER.search(name)
-        return location == "query" and all(name != fixed for fixed, _ in self._fixed_query)
+            is_argument = name not in _TRANSPORT_HEADERS and not _CREDENTIAL_HEADER.search(name)
+        else:
+            is_argument = location == "query" and all(name != fixed for fixed, _ in self._fixed_query)
+        # Asked last, so that a scheme that cannot be read costs only the operations that could offer its key.
+        return is_argument and (location, name.lower()) not in self._document.api_keys
 
     def _add_parameter(self, node: Node, location: str) -> None:
         group, name = GROUPS[location], str(node["name"])
         media = next(iter(content_of(node, self._document).values()), {})
         # OpenAPI 2.0 writes the schema's keywords on the parameter itself.
-        part = self._schemas.convert(media.get("schema", node.get("schema", node)))
+        declared = media.get("schema", node.get("schema", node))
+        part = self._schemas.convert(declared)
         schema = self._argument(part, node, group, name)
         required = node.get("required") is True
         options = (option for option in (schema, *schema.get("anyOf", ())) if isinstance(option, dict))
         if not required and any("null" in types_of(option) for option in options):
             # Null is never sent, so a strict dialect need not tell it from absence.
             schema.setdefault("default", None)
-        self._groups[group][name] = _Parameter(schema, required, Style.of(node, location, self._document))
+        style = Style.of(node, location, self._document)
+        if required and style.text_type and self._schemas.is_structured(declared):
+            raise SchemaError(f"the structured parameter {name!r} cannot be written as {style.text_type}")
+        self._groups[group][name] = _Parameter(schema, required, style)
 
     def _read_query_string(self, declared: dict[tuple[str, str], Node]) -> Body | None:
         """OpenAPI 3.2 can describe the whole query as one value, which is written as a body is."""
@@ -191,6 +199,8 @@ class Endpoint:
 
     def _read_whole(self, argument: str, node: Node) -> Body | None:
         if not (content := content_of(node, self._document)):
+            if node.get("required") is True:
+                raise SchemaError("the request body is required, but has no content to say what it holds")
             return None
         body = choose_body(content, self._schemas)
         parts = self._schemas.alternatives(body.schema) if argument == "query" else ()
@@ -209,7 +219,16 @@ class Endpoint:
     def _argument(self, part: Part, owner: Node, *path: str) -> Node:
         self._schemas.definitions.check(part, path)
         self._uses |= dict.fromkeys(part.uses)
-        return described(part.schema, owner.get("description"))
+        return described(part.schema, self._document.with_prose(owner).get("description"))
+
+
+def _check_placeholders(path: str, declared: dict[tuple[str, str], Node]) -> None:
+    """Refuses a path such as `/users/:id`. A placeholder that is spelt otherwise than its parameter still works."""
+    placeholders = set(_PLACEHOLDER.findall(path))
+    parameters = {name: node for (location, name), node in declared.items() if location == "path"}
+    lost = [name for name, node in parameters.items() if name not in placeholders and node.get("required") is True]
+    if len(lost) > len(placeholders - parameters.keys()):
+        raise SchemaError(f"the path {path} has no {{{lost[0]}}} for its required parameter")
 
 
 def _closed_object(members: dict[str, _Parameter]) -> Node:

@@ -113,7 +113,7 @@ class Exchange:
     async def _read(self, response: httpx2.Response, limit: int) -> Any:
         content = await _content(response, limit)
         status = response.status_code
-        # A redirect that is left by now names no place.
+        # A redirect that is left by now has no `Location`.
         if status >= 300 and status != httpx2.codes.NOT_MODIFIED:
             detail = text_of(content, response).strip() if len(content) <= limit else ""
             raise self.failure(f"HTTP {status} {httpx2.codes.get_reason_phrase(status)}: {detail}".strip(": "), status)

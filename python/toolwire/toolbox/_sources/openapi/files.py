@@ -104,7 +104,7 @@ class Folder:
 
 
 def read(path: Path) -> Any:
-    """JSON if the name ends in `.json`, else YAML."""
+    """JSON if the name ends in `.json`, else JSON or YAML."""
     content = _bytes_of(path)
     is_json = path.suffix.lower() == ".json"
     try:

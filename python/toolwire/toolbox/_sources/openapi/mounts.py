@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from fastapi import FastAPI, routing
-from starlette.routing import Match, Mount, compile_path
+from starlette.routing import Host, Match, Mount, compile_path
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +21,11 @@ class Site:
     def prefix(self) -> str:
         """The template of the path that it is mounted at."""
         return self.parent.prefix + self.mount.path_format.removesuffix("/{path}") if self.parent else ""
+
+    @property
+    def documented(self) -> list[Any]:
+        """Its FastAPI routes, less those that ask to be left out of the document."""
+        return [route for route in self.routes if hasattr(route, "response_model") and route.include_in_schema]
 
     def fits(self, route: Any, path: str) -> bool:
         """Whether a whole path has the form of one of its routes."""
@@ -43,19 +48,25 @@ class Site:
         return None
 
 
-def sites_of(app: Any, parent: Site | None = None, mount: Any = None) -> Iterator[Site]:
-    """The FastAPI apps that a request to `app` can reach, outermost first."""
+def sites_of(app: FastAPI) -> Iterator[Site]:
+    """The FastAPI apps that a request to `app` can reach by its path, outermost first."""
+    return (site for site in sites_within(app) if isinstance(site.app, FastAPI))
+
+
+def sites_within(
+    app: Any, parent: Site | None = None, mount: Any = None, *, through_hosts: bool = False
+) -> Iterator[Site]:
+    """`app`, and the apps and routers that are mounted in it."""
     # Newer releases keep included routers as a tree.
     site = Site(app, list(getattr(routing, "iter_route_contexts", iter)(app.routes)), parent, mount)
-    if isinstance(app, FastAPI):
-        yield site
+    yield site
     for route in site.routes:
-        if isinstance(getattr(route, "original_route", route), Mount):
+        if isinstance(getattr(route, "original_route", route), (Mount, Host) if through_hosts else Mount):
             inner = route.app
             while inner is not None and not hasattr(inner, "routes"):
                 inner = getattr(inner, "app", None)  # Middleware holds what it wraps under this name.
             if inner is not None and not _is_inside(site, inner):
-                yield from sites_of(inner, site, route)
+                yield from sites_within(inner, site, route, through_hosts=through_hosts)
 
 
 def _is_inside(site: Site | None, app: Any) -> bool:

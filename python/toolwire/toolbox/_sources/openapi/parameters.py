@@ -1,6 +1,7 @@
 """Path, query and header parameters, and the styles in which their values are written."""
 
 import json
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, Self
@@ -15,6 +16,7 @@ _COLLECTION_STYLES = {"ssv": "spaceDelimited", "pipes": "pipeDelimited", "tsv": 
 # What `allowReserved` leaves alone: not `&`, `#` or `+`, which would end the value or change it.
 _RESERVED = ":/?@!$'()*,;=[]"
 _RESERVED_IN_PATH = ":@!$&'()*+,;="
+_ESCAPED_TWICE = re.compile(r"%25(?=[0-9A-Fa-f]{2})")
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +25,10 @@ class Style:
     explode: bool = True
     unescaped: str = ""
     as_json: bool = False
+    text_type: str | None = None
+    """The media type of `content` that is not JSON, in which only a plain value can be written."""
+    inner: "Style | None" = None
+    """OpenAPI 2.0's style for the lists inside a list."""
 
     @classmethod
     def of(cls, node: Node, location: str, document: Document) -> Self:
@@ -30,18 +36,23 @@ class Style:
         default = "simple" if location in ("path", "header") else "form"
         if document.is_swagger:
             collection = str(node.get("collectionFormat"))
-            return cls(_COLLECTION_STYLES.get(collection, default), collection == "multi")
+            items = node.get("items")
+            inner = cls.of(items, "header", document) if isinstance(items, dict) and "items" in items else None
+            return cls(_COLLECTION_STYLES.get(collection, default), collection == "multi", inner=inner)
         if (name := str(node.get("style") or default)) not in _STYLES:
             raise SchemaError(f"the style {name!r} is not defined for the {location}")
         reserved = _RESERVED if location != "path" else _RESERVED_IN_PATH if document.is_3_2 else ""
-        as_json = any("json" in str(media_type) for media_type in expect(node.get("content"), dict, "content"))
+        media_types = [*map(str, expect(node.get("content"), dict, "content"))]
+        as_json = any("json" in each.lower() for each in media_types)
+        text_type = None if as_json else next((each for each in media_types if "*" not in each), None)
         explode = bool(node.get("explode", name == "form"))
-        return cls(name, explode, reserved if node.get("allowReserved") else "", as_json)
+        return cls(name, explode, reserved if node.get("allowReserved") else "", as_json, text_type)
 
     def pairs(self, name: str, value: Any) -> list[tuple[str, str]]:
         """Percent-encoded pairs for a query or a form. Null gives none."""
         if value is None:
             return []
+        value = self._with_inner_lists_joined(value)
         if self.as_json or not isinstance(value, dict | list):
             return [(escape(name), self._escape(to_json(value) if self.as_json else value))]
         if self.name == "deepObject":
@@ -73,12 +84,19 @@ class Style:
         return self._joined(value, unquote(_DELIMITERS.get(self.name, ",")), to_text)
 
     def _joined(self, value: Any, delimiter: str, write: Callable[[Any], str]) -> str:
+        value = self._with_inner_lists_joined(value)
         if isinstance(value, dict) and self.explode:
             return delimiter.join(f"{write(key)}={write(item)}" for key, item in value.items() if item is not None)
         return delimiter.join(map(write, _flattened(value)))
 
+    def _with_inner_lists_joined(self, value: Any) -> Any:
+        if self.inner is None or not isinstance(value, list):
+            return value
+        return [self.inner.header_text(item) if isinstance(item, list) else item for item in value]
+
     def _escape(self, value: Any) -> str:
-        return quote(to_text(value), safe=self.unescaped)
+        text = quote(to_text(value), safe=self.unescaped)
+        return _ESCAPED_TWICE.sub("%", text) if self.unescaped else text  # `allowReserved` also keeps `%2F`.
 
 
 def to_json(value: Any) -> str:

@@ -26,9 +26,11 @@ from toolwire.toolbox._sources.openapi.media_types import MULTIPART
 from toolwire.toolbox._sources.openapi.method import RpcMethod, by_distinct_name
 from toolwire.toolbox._sources.openapi.mounts import Site, sites_of
 from toolwire.toolbox._sources.openapi.schemas import Schemas, properties_of
+from toolwire.toolbox._sources.openapi.unreachable import shadowed, undocumented
 
 _TIME = r"[0-9]{2}:[0-9]{2}(:[0-9]{2}(\.[0-9]+)?)?(Z|[+-][0-9]{2}:[0-9]{2})?$"
 _OFFSET_OPTIONAL = {"time": f"^{_TIME}", "date-time": f"^[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}T{_TIME}"}
+_METHOD_RANKS = {name: rank for rank, name in enumerate(("GET", "POST", "PUT", "PATCH", "DELETE"))}
 
 
 def methods_of(app: FastAPI, in_process: InProcess, *, include_undescribed: bool) -> dict[str, RpcMethod]:
@@ -37,6 +39,12 @@ def methods_of(app: FastAPI, in_process: InProcess, *, include_undescribed: bool
         taken = {name for name, _ in methods}
         for name, method in _methods_at(site, in_process, include_undescribed):
             methods.append(("_".join([*re.findall(r"\w+", site.prefix), name]) if name in taken else name, method))
+    nothing = Schemas(Document({"openapi": "3.1.0"}))
+    for route, reason in undocumented(app):  # Each is listed only to have its reason in `skipped`.
+        entry = Entry(route.path, ", ".join(sorted(route.methods)), {}, route.openapi_extra or {}, reason)
+        operation = replace(entry.operation(include_undescribed=False), summary=reason)
+        method = RpcMethod(nothing, entry, operation, partial(in_process.send, Site(app, []), None))
+        methods.append((route.operation_id or route.name, method))
     return by_distinct_name(methods)
 
 
@@ -45,10 +53,10 @@ def _methods_at(site: Site, in_process: InProcess, include_undescribed: bool) ->
     cached = site.app.openapi_schema
     schemas = Schemas(Document(json.loads(json.dumps(site.app.openapi()), object_hook=_as_pydantic_reads)))
     site.app.openapi_schema = cached
-    documented = [route for route in site.routes if hasattr(route, "response_model") and route.include_in_schema]
-    routes = {(route.path_format, method): route for route in documented for method in route.methods}
+    routes = {(route.path_format, method): route for route in site.documented for method in route.methods}
     uses = Counter(route.name for route in routes.values())
-    for listed in entries_of(schemas.document):
+    unreachable = shadowed(site)
+    for listed in _in_stable_order(entries_of(schemas.document), routes):
         name = listed.name
         entry = replace(listed, path=site.prefix + listed.path, repeats_headers=True, header_charset="latin-1")
         operation = entry.operation(include_undescribed=include_undescribed)
@@ -59,11 +67,34 @@ def _methods_at(site: Site, in_process: InProcess, include_undescribed: bool) ->
             continue
         if uses[route.name] == 1 and name == generate_unique_id(route):
             name = route.name
+        elif len(route.methods) > 1 and name == (route.operation_id or route.unique_id):
+            name = _name_for_method(name, listed.method, route.methods)
+        entry = replace(entry, fault=unreachable.get((id(route), listed.method), entry.fault))
         # With `Any`, the annotations hide fields but promise no shape: a route may answer otherwise.
         returns: Any = Union[route.response_model, get_typed_return_annotation(route.endpoint), AsWritten, Any]  # noqa: UP007
         _keep_untyped_fields_text(entry, schemas)
         entry, types = _read_arguments(entry, route, schemas)
         yield name, RpcMethod(schemas, entry, operation, send, returns, partial(judged_by, types))
+
+
+def _in_stable_order(entries: list[Entry], routes: dict[tuple[str, str], Any]) -> list[Entry]:
+    """FastAPI keeps a route's methods in a set, whose order differs from one process to the next."""
+    by_route: dict[int, list[Entry]] = {}
+    for entry in entries:
+        by_route.setdefault(id(routes.get((entry.path, entry.method), entry)), []).append(entry)
+    return [entry for group in by_route.values() for entry in sorted(group, key=lambda each: _rank(each.method))]
+
+
+def _rank(method: str) -> tuple[int, str]:
+    return _METHOD_RANKS.get(method, len(_METHOD_RANKS)), method
+
+
+def _name_for_method(name: str, method: str, methods: set[str]) -> str:
+    """FastAPI gives all the methods of a route one id. If it makes that up, it ends in any one of them."""
+    stem, _, suffix = name.rpartition("_")
+    if stem and suffix.upper() in methods:
+        return f"{stem}_{method.lower()}"
+    return name if method == min(methods, key=_rank) else f"{name}_{method.lower()}"
 
 
 def _as_pydantic_reads(node: dict[str, Any]) -> dict[str, Any]:

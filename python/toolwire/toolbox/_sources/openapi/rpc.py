@@ -29,7 +29,7 @@ def rpc_module(
     """One async callable for each operation of an OpenAPI 2.0 to 3.2 document, named by its operationId.
 
     Args:
-        source: The document's data, or its path: JSON if the name ends in `.json`, else YAML.
+        source: The document's data, or its path: JSON if the name ends in `.json`, else JSON or YAML.
         base_url: Replaces the document's servers, base path included. Defaults to the client's, if it has one.
         client: Sends the requests in place of the module's own pool. It stays yours to close.
         timeout: Seconds for a whole call, from connecting to the last byte.
