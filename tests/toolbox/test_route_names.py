@@ -13,7 +13,7 @@ def item(request: Request):
 
 
 def toolbox_of(app):
-    return create_llm_tools({"": app_module(app)})
+    return create_llm_tools({"App": app_module(app)})
 
 
 @pytest.mark.parametrize(
@@ -24,7 +24,7 @@ async def test_each_method_of_a_route_has_its_own_name(operation_id, names):
     app, router = FastAPI(), APIRouter()
     router.api_route("/item", methods=["DELETE", "GET", "PUT"], operation_id=operation_id)(item)
     app.include_router(router)
-    sent = [(tool.name, await tool.execute({})) for tool in toolbox_of(app)]
+    sent = [(tool.name.removeprefix("App_"), await tool.execute({})) for tool in toolbox_of(app)]
     assert sent == [*zip(names, ["GET", "PUT", "DELETE"], strict=True)]
 
 
@@ -39,8 +39,8 @@ def test_a_route_that_an_earlier_one_hides_is_skipped(first, second, included):
     if included:
         app.include_router(router, prefix="/v1")
     toolbox = toolbox_of(app)
-    assert list(toolbox.skipped) == ["second"]
-    assert "an earlier route, first," in toolbox.skipped["second"]
+    assert list(toolbox.skipped) == ["App_second"]
+    assert "an earlier route, first," in toolbox.skipped["App_second"]
 
 
 def test_a_narrower_route_hides_nothing():
@@ -60,7 +60,7 @@ def test_the_routes_that_no_document_lists_are_skipped():
     app.host("sub.localhost", hosted)
     app.get("/a", name="own")(item)
     toolbox = toolbox_of(app)
-    assert [tool.name for tool in toolbox] == ["own"]
-    assert list(toolbox.skipped) == ["own_2", "hosted"]
-    assert "include_router" in toolbox.skipped["own_2"]
-    assert "app.host" in toolbox.skipped["hosted"]
+    assert [tool.name for tool in toolbox] == ["App_own"]
+    assert list(toolbox.skipped) == ["App_own_2", "App_hosted"]
+    assert "include_router" in toolbox.skipped["App_own_2"]
+    assert "app.host" in toolbox.skipped["App_hosted"]
