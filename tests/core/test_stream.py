@@ -131,3 +131,17 @@ def test_a_string_that_was_taken_from_partial_never_changes():
         if rng.random() < 0.7:
             kept[rng.choice([0, 0, 0, 1])] = stream.partial[0], len(sent)
         assert all(shown == sent[:length] for shown, length in kept.values())
+
+
+@pytest.mark.parametrize("absent", [0, 1, 63, 64, 65, 129])
+def test_a_required_key_is_missed_wherever_it_stands_among_many(absent):
+    names = [f"p{n}" for n in range(130)]
+    required = ["p0", "p63", "p64", "p129"]
+    validator = Validator({"properties": dict.fromkeys(names, True), "required": required})
+    text = json.dumps({name: 1 for name in names if name != names[absent]})
+    for read in (validator.validate_json, lambda text: validator.stream().feed(text)):
+        if names[absent] in required:
+            with pytest.raises(ValidationError, match=f"p{absent}: this key is required"):
+                read(text)
+        else:
+            read(text)

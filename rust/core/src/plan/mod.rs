@@ -220,8 +220,11 @@ impl Array {
 #[derive(Debug)]
 #[repr(C)]
 pub(crate) struct Object {
-    pub(crate) required: usize,
+    /// A bit for each of the first 64 fields that is required.
+    pub(crate) first_required: u64,
     pub(crate) class: Option<ClassId>,
+    /// How many of the later fields are required.
+    pub(crate) far_required: u32,
     pub(crate) assembly: Assembly,
     /// Some key differs from its declared name.
     pub(crate) renames: bool,
@@ -255,7 +258,8 @@ pub(crate) struct Field {
 pub(crate) static ANY_ARRAY: Array = Array { prefix: Vec::new(), rest: Node::Any, min: 0, max: usize::MAX };
 pub(crate) static ANY_OBJECT: Object = Object {
     fields: SmallVec::new_const(),
-    required: 0,
+    first_required: 0,
+    far_required: 0,
     class: None,
     assembly: Assembly::Object,
     renames: false,

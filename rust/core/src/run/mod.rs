@@ -109,12 +109,12 @@ pub fn run_text<O: Output>(
 ) -> Result<O::Value, Vec<Issue>> {
     let (reader, root) = Reader::new(text, span);
     let mut run = Run::new(plan, reader, lax);
-    let value = run.root(&root, out).ok_or_else(|| run.take_issues());
+    let Some(value) = run.root(&root, out) else { return Err(run.take_issues()) };
     // Dropping an empty list of issues would still cost a call.
     if run.issues.capacity() == 0 {
         std::mem::forget(run.issues);
     }
-    value
+    Ok(value)
 }
 
 /// Runs `plan` over the value at `start` of a longer text. Also gives where the value ends, unless it is unreadable.
@@ -234,24 +234,40 @@ impl<'p, I: Input> Run<'p, I> {
 
     /// Inlined into the loops of containers, so that a scalar costs no call.
     #[inline(always)]
-    fn value<O: Output>(&mut self, node: &'p Node, at: &I::Value, out: &mut O) -> Step<O::Value> {
-        match node {
-            &Node::String { min, max } if self.input.kind(at) == Kind::String => self.string(min, max, at, out),
-            Node::Integer { min, max, bounds } if self.input.kind(at) == Kind::Number => {
-                self.integer(*min..=*max, bounds.as_deref(), at, out)
-            }
-            Node::Number { min, max, bounds, to_float } if self.input.kind(at) == Kind::Number => {
-                self.number(*min..=*max, bounds.as_deref(), *to_float, at, out)
-            }
-            Node::Boolean if self.input.kind(at) == Kind::Boolean => {
-                Ok(out.boolean(read!(self, self.input.boolean(at))))
-            }
-            Node::Choice(choices) => self.choice(choices, at, out),
-            Node::Text(text) if self.input.kind(at) == Kind::String => self.text(text, at, out),
-            Node::Object(object) if self.input.kind(at) == Kind::Object => self.object(object, at, out),
-            Node::Array(array) if self.input.kind(at) == Kind::Array => self.array(array, at, out),
-            _ => self.outlined(node, at, out),
+    fn value<O: Output>(&mut self, mut node: &'p Node, at: &I::Value, out: &mut O) -> Step<O::Value> {
+        loop {
+            return match node {
+                &Node::String { min, max } if self.input.kind(at) == Kind::String => self.string(min, max, at, out),
+                Node::Integer { min, max, bounds } if self.input.kind(at) == Kind::Number => {
+                    self.integer(*min..=*max, bounds.as_deref(), at, out)
+                }
+                Node::Number { min, max, bounds, to_float } if self.input.kind(at) == Kind::Number => {
+                    self.number(*min..=*max, bounds.as_deref(), *to_float, at, out)
+                }
+                Node::Boolean if self.input.kind(at) == Kind::Boolean => {
+                    Ok(out.boolean(read!(self, self.input.boolean(at))))
+                }
+                Node::Choice(choices) => self.choice(choices, at, out),
+                Node::Text(text) if self.input.kind(at) == Kind::String => self.text(text, at, out),
+                Node::Object(object) if self.input.kind(at) == Kind::Object => self.object(object, at, out),
+                Node::Array(array) if self.input.kind(at) == Kind::Array => self.array(array, at, out),
+                Node::Nullable(inner) if self.input.kind(at) != Kind::Null => {
+                    node = inner;
+                    continue;
+                }
+                Node::Ref(slot) if !self.remembers_shared::<O>() => {
+                    node = &self.plan.shared[*slot];
+                    continue;
+                }
+                _ => self.outlined(node, at, out),
+            };
         }
+    }
+
+    /// A trial that builds nothing keeps its verdicts on shared nodes, so it may not pass them by.
+    #[inline]
+    fn remembers_shared<O: Output>(&self) -> bool {
+        O::NOTHING.is_some() && self.mode.hasty
     }
 
     /// The node behind whatever only points to another, given the kind of the value.
@@ -260,7 +276,7 @@ impl<'p, I: Input> Run<'p, I> {
         loop {
             node = match node {
                 Node::Nullable(inner) if kind != Kind::Null => inner,
-                Node::Ref(slot) if !(O::NOTHING.is_some() && self.mode.hasty) => &self.plan.shared[*slot],
+                Node::Ref(slot) if !self.remembers_shared::<O>() => &self.plan.shared[*slot],
                 Node::Union(union) => match union.by_kind[kind as usize][..] {
                     [only] => &union.members[only],
                     _ => return node,

@@ -48,6 +48,18 @@ impl Seen {
     }
 
     #[inline]
+    pub(crate) fn lacks_required(&self, object: &Object) -> bool {
+        self.first_fields & object.first_required != object.first_required
+            || (object.far_required > 0 && self.far_required(object) < object.far_required as usize)
+    }
+
+    #[cold]
+    fn far_required(&self, object: &Object) -> usize {
+        let far_fields = self.more.iter().flat_map(|more| &more.fields);
+        far_fields.filter(|&&index| object.fields[index].presence == Presence::Required).count()
+    }
+
+    #[inline]
     fn absent(&mut self, index: usize) {
         self.absent_fields |= 1u64.unbounded_shl(index as u32);
         self.absent += 1;
@@ -125,7 +137,7 @@ impl<'p, I: Input> Run<'p, I> {
         self.enter()?;
         let mut members = read!(self, self.input.members(at));
         let (fields, mut seen) = (&object.fields[..], Seen::default());
-        let (mut next, mut required, mut distance) = (0, 0, 0);
+        let (mut next, mut distance) = (0, 0);
         loop {
             let predicted = fields.get(next).map(|field| &field.key);
             let (index, value) = match read!(self, self.input.next_member(at, &mut members, predicted)) {
@@ -159,7 +171,6 @@ impl<'p, I: Input> Run<'p, I> {
                 distance += self.repeated_field(field, &value)?;
                 continue;
             }
-            required += usize::from(field.presence == Presence::Required);
             if field.presence == Presence::NullIsAbsent
                 && self.input.kind(&value) == Kind::Null
                 && !self.keeps_null(field)
@@ -176,7 +187,7 @@ impl<'p, I: Input> Run<'p, I> {
             }
         }
         self.depth -= 1;
-        if required < object.required {
+        if seen.lacks_required(object) {
             distance += self.missing_fields(object, &mut seen);
         }
         if let (Some(key_rules), 0) = (&object.key_rules, distance) {

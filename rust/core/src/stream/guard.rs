@@ -22,7 +22,6 @@ pub(super) struct Guard<'p> {
     seen: Seen,
     /// The field that the latest key named.
     field: Option<usize>,
-    required: usize,
 }
 
 impl<'p> Guard<'p> {
@@ -50,7 +49,7 @@ impl<'p> Guard<'p> {
         }
         needs_whole |= !matches!(reader, Node::Any | Node::Object(_) | Node::Array(_));
         let on_close = (needs_whole && !trusting).then_some(expected.node);
-        Ok(Self { reader, on_close, trusting, seen: Seen::default(), field: None, required: 0 })
+        Ok(Self { reader, on_close, trusting, seen: Seen::default(), field: None })
     }
 
     fn object(&self) -> &'p Object {
@@ -70,8 +69,6 @@ impl<'p> Guard<'p> {
             None if object.refuses(key) => return Err(issues::unknown_key(object, key)),
             None => self.seen.other(key),
         };
-        self.required +=
-            usize::from(self.field.is_some_and(|index| object.fields[index].presence == Presence::Required));
         if is_new { Ok(()) } else { Err(issues::repeated_key()) }
     }
 
@@ -108,7 +105,7 @@ impl<'p> Guard<'p> {
     /// The issues of the finished value `json`, which has `count` items if it is an array.
     pub(super) fn close(&self, plan: &'p Plan, json: &str, count: usize) -> Vec<Issue> {
         let object = self.object();
-        let is_suspect = self.required < object.required
+        let is_suspect = self.seen.lacks_required(object)
             || object.keys.is_some()
             || object.key_rules.is_some()
             || count < self.array().min;

@@ -215,9 +215,11 @@ impl<'a, 's> Compiler<'a, 's> {
         let by_name = || fields.iter().enumerate().map(|(index, field)| (field.key.name().to_owned(), index)).collect();
         let mut forbidden: Vec<_> = object.forbidden.iter().map(|name| name.to_string()).collect();
         forbidden.sort_unstable();
+        let required = fields.iter().map(|field| field.presence == Presence::Required);
         Ok(Box::new(Object {
             key_rules: self.overflow(object)?,
-            required: fields.iter().filter(|field| field.presence == Presence::Required).count(),
+            first_required: required.clone().take(64).rfold(0, |bits, is_required| bits << 1 | u64::from(is_required)),
+            far_required: required.skip(64).map(u32::from).sum(),
             by_name: (fields.len() > SEARCHED).then(|| Box::new(by_name())),
             key_marks: fields.iter().fold(0, |marks, field| marks | super::mark(field.key.name())),
             fields,
