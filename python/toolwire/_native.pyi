@@ -225,7 +225,7 @@ class Engine(Generic[_T_co]):
     def _encode(self, data: object, validate: bool) -> Any: ...
     def _decode(self, wire: object) -> Any: ...
 
-WRITES_DICT_TABLES: bool
+HAS_FAST_PATHS: bool
 DECIMAL_PATTERN: str
 
 class Layout:

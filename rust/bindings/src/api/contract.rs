@@ -8,6 +8,7 @@ use pyo3::types::{PyDict, PyType};
 use super::engine::Engine;
 use super::spec::Spec;
 use crate::convert::compiled::Compiled;
+use crate::raw;
 
 /// The Python side of compiling a declaration.
 struct Resolver {
@@ -26,12 +27,12 @@ pub fn set_resolver(py: Python<'_>, by_class: Py<PyDict>, for_contract: Py<PyAny
 }
 
 /// The plan of a `ToolSpec` or a `Validator`.
-#[inline]
+#[inline(always)]
 pub fn compiled<'a>(contract: &'a Bound<'_, PyAny>) -> Option<&'a Compiled> {
     if contract.is_instance_of::<PyDict>() {
-        contract.cast::<Spec>().ok()?.get().engine().map(|engine| &engine.compiled)
+        raw::cast_subclass::<Spec>(contract)?.get().engine().map(|engine| &engine.compiled)
     } else {
-        contract.cast::<Engine>().ok().map(|engine| &engine.get().compiled)
+        raw::cast_subclass::<Engine>(contract).map(|engine| &engine.get().compiled)
     }
 }
 

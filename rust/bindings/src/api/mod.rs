@@ -23,7 +23,7 @@ use crate::results::{answer, whole, writer};
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
-    module.add("WRITES_DICT_TABLES", raw::check_table(module.py()))?;
+    module.add("HAS_FAST_PATHS", raw::check_layouts(module.py()))?;
     module.add("DECIMAL_PATTERN", toolwire_core::plan::DECIMAL_PATTERN)?;
     let providers: Vec<_> = toolwire_core::provider::providers().map(|provider| provider.name).collect();
     module.add("PROVIDERS", pyo3::types::PyTuple::new(module.py(), providers)?)?;

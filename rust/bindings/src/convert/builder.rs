@@ -1,5 +1,7 @@
 //! Python objects as an [`Output`].
 
+use std::mem::ManuallyDrop;
+
 use num_bigint::BigInt;
 use pyo3::PyTypeInfo;
 use pyo3::prelude::*;
@@ -42,8 +44,22 @@ pub struct Builder<'a, 'py> {
 /// Fields wait here until their order is known. Any other key moves them into a dict.
 #[derive(Default)]
 pub struct Record<'py> {
-    fields: Fields<'py>,
+    fields: ManuallyDrop<Fields<'py>>,
     dict: Option<Bound<'py, PyDict>>,
+}
+
+/// Most records have given their fields away, and then cost no call.
+impl Drop for Record<'_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        #[inline(never)]
+        fn free(fields: &mut Fields<'_>) {
+            *fields = Fields::new();
+        }
+        if self.fields.spilled() || !self.fields.is_empty() {
+            free(&mut self.fields);
+        }
+    }
 }
 
 impl<'a, 'py> Builder<'a, 'py> {
@@ -164,7 +180,7 @@ impl<'py> Output for Builder<'_, 'py> {
 
     fn into_fields(mut record: Record<'py>) -> impl Iterator<Item = Self::Value> {
         record.fields.sort_unstable_by_key(|&(name, _)| name);
-        record.fields.into_iter().map(|(_, value)| value)
+        std::mem::take(&mut *record.fields).into_iter().map(|(_, value)| value)
     }
 
     fn parsed(&mut self, value: &Parsed, text: Str<'_>, zones: Option<Hook>) -> Result<Self::Value, Aborted> {

@@ -78,8 +78,9 @@ impl Compiled {
     #[inline(always)]
     pub fn read_arguments<'py>(&self, py: Python<'py>, text: Str<'_>, lax: bool) -> Outcome<'py> {
         match self.read_span(py, text, 0..text.as_str().len(), lax) {
+            Ok(value) => Ok(value),
             Err(_) if text.as_str().trim_ascii().is_empty() => self.read_text(py, Str::new("{}"), lax),
-            outcome => outcome,
+            Err(issues) => Err(issues),
         }
     }
 

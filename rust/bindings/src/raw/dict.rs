@@ -10,14 +10,13 @@ use smallvec::SmallVec;
 use toolwire_core::plan::ConstantId;
 use toolwire_core::run::Aborted;
 
-use super::owned;
+use super::{MAY_KNOW_LAYOUTS, owned};
 
-const MAY_KNOW_TABLE: bool = cfg!(not(any(Py_GIL_DISABLED, Py_3_15, py_sys_config = "Py_REF_DEBUG")));
 static IS_TABLE_CHECKED: AtomicBool = AtomicBool::new(false);
 
 #[inline]
 fn knows_table() -> bool {
-    MAY_KNOW_TABLE && IS_TABLE_CHECKED.load(Ordering::Relaxed)
+    MAY_KNOW_LAYOUTS && IS_TABLE_CHECKED.load(Ordering::Relaxed)
 }
 
 /// The head of `PyDictKeysObject`, as in `pycore_dict.h`. The hash slots follow it, and the entries follow those.
@@ -256,12 +255,9 @@ fn with_table<'py, const N: usize>(
 }
 
 /// Turns on the use of the table if dicts that CPython builds are just as ours would be, and says whether it did.
-pub fn check_table(py: Python<'_>) -> bool {
-    let is_switched_off = std::env::var_os("TOOLWIRE_NO_DICT_FAST_PATH").is_some_and(|value| !value.is_empty());
+pub(super) fn check_table(py: Python<'_>) -> bool {
     // The fewest and the most keys of the smallest and largest tables, and one size between.
-    let is_known = MAY_KNOW_TABLE
-        && !is_switched_off
-        && [1, 5, 6, 21, 43, MOST_KEYS].into_iter().all(|len| is_as_expected(py, len).unwrap_or(false));
+    let is_known = [1, 5, 6, 21, 43, MOST_KEYS].into_iter().all(|len| is_as_expected(py, len).unwrap_or(false));
     IS_TABLE_CHECKED.store(is_known, Ordering::Relaxed);
     is_known
 }

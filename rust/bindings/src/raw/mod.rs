@@ -3,6 +3,7 @@
 //! A function that returns `Aborted` has left a Python exception set.
 #![allow(unsafe_code)]
 
+mod ascii;
 mod dict;
 mod entry;
 mod keys;
@@ -11,12 +12,12 @@ mod prefetch;
 mod slots;
 mod strings;
 
-pub use dict::{Constant, check_table, insert, new_dict, new_open_dict, next_member};
+pub use dict::{Constant, insert, new_dict, new_open_dict, next_member};
 pub use entry::{FastCall, add_fast};
 pub use keys::new_key;
 pub use objects::{
-    construct, distinct_set, float_value, integer_value, kind, new_empty, new_float, new_integer, new_list, new_set,
-    sequence_item,
+    cast_subclass, construct, distinct_set, float_value, integer_value, kind, new_empty, new_float, new_integer,
+    new_list, new_set, sequence_item,
 };
 pub use prefetch::Prefetch;
 pub use slots::{Slots, is_container, set_dict, untrack};
@@ -24,6 +25,16 @@ pub use strings::{append, is_shared, new_string, text_of};
 
 use pyo3::prelude::*;
 use toolwire_core::run::Aborted;
+
+/// CPython 3.11 to 3.14 with the GIL, in a build that keeps no account of references.
+const MAY_KNOW_LAYOUTS: bool =
+    cfg!(not(any(Py_GIL_DISABLED, Py_3_15, py_sys_config = "Py_REF_DEBUG", py_sys_config = "Py_TRACE_REFS")));
+
+/// Turns on the writing of dicts and strings in CPython's own layouts, each if it passes its check. True if both did.
+pub fn check_layouts(py: Python<'_>) -> bool {
+    let is_switched_off = std::env::var_os("TOOLWIRE_NO_FAST_PATHS").is_some_and(|value| !value.is_empty());
+    MAY_KNOW_LAYOUTS && !is_switched_off && (dict::check_table(py) & ascii::check_head(py).unwrap_or(false))
+}
 
 /// # Safety
 ///

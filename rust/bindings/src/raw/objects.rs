@@ -30,6 +30,18 @@ pub fn kind(object: &Bound<'_, PyAny>) -> Kind {
     }
 }
 
+/// `object.cast()`, without the walk through its bases where its class extends `T` directly.
+#[inline]
+pub fn cast_subclass<'a, 'py, T: PyTypeInfo>(object: &'a Bound<'py, PyAny>) -> Option<&'a Bound<'py, T>> {
+    // SAFETY: a live object has a live type, and it has the layout of that type's base.
+    unsafe {
+        if (*object.get_type_ptr()).tp_base == T::type_object_raw(object.py()) {
+            return Some(object.cast_unchecked());
+        }
+    }
+    object.cast().ok()
+}
+
 #[inline]
 pub fn float_value(object: &Bound<'_, PyAny>) -> Option<f64> {
     object.cast::<PyFloat>().ok().map(PyFloatMethods::value)

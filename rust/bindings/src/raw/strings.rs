@@ -6,18 +6,7 @@ use pyo3::types::PyString;
 use toolwire_core::json::Str;
 use toolwire_core::run::Aborted;
 
-use super::owned;
-
-/// The characters of a compact ASCII string, which follow its header.
-///
-/// # Safety
-///
-/// `string` is such a string.
-#[inline]
-unsafe fn ascii_data(string: *mut ffi::PyObject) -> *mut u8 {
-    // SAFETY: the caller's promise.
-    unsafe { string.cast::<ffi::PyASCIIObject>().add(1).cast() }
-}
+use super::{ascii, owned};
 
 /// The text of a `str`. `None` for any other object, and where it holds a lone surrogate.
 #[inline(always)]
@@ -27,7 +16,7 @@ pub fn text_of<'a>(object: &'a Bound<'_, PyAny>) -> Option<Str<'a>> {
     // SAFETY: `string` is a live, immutable `str`, and a compact ASCII one holds `length` ASCII bytes.
     unsafe {
         if ffi::PyUnicode_IS_COMPACT_ASCII(string) != 0 {
-            let bytes = std::slice::from_raw_parts(ascii_data(string), ffi::PyUnicode_GET_LENGTH(string) as usize);
+            let bytes = std::slice::from_raw_parts(ascii::data_of(string), ffi::PyUnicode_GET_LENGTH(string) as usize);
             return Some(Str::ascii(std::str::from_utf8_unchecked(bytes)));
         }
     }
@@ -49,35 +38,8 @@ pub fn new_string<'py>(py: Python<'py>, text: Str<'_>) -> Result<Bound<'py, PyAn
     if !text.is_ascii() {
         return new_wide_string(py, text.as_str());
     }
-    let bytes = text.as_str().as_bytes();
-    // SAFETY: the new string is compact ASCII with room for `bytes`, which are ASCII, and nothing else has seen it.
-    unsafe {
-        let string = owned(py, ffi::PyUnicode_New(bytes.len() as ffi::Py_ssize_t, 127))?;
-        copy(bytes, ascii_data(string.as_ptr()));
-        Ok(string)
-    }
-}
-
-/// Short strings are copied as two overlapping pieces, which saves the call to `memcpy`.
-///
-/// # Safety
-///
-/// `target` has room for `bytes`.
-#[inline]
-unsafe fn copy(bytes: &[u8], target: *mut u8) {
-    let (source, len) = (bytes.as_ptr(), bytes.len());
-    // SAFETY: each piece has `size <= len` bytes and starts at zero or at `len - size`.
-    let ends = |size: usize| unsafe {
-        std::ptr::copy_nonoverlapping(source, target, size);
-        std::ptr::copy_nonoverlapping(source.add(len - size), target.add(len - size), size);
-    };
-    match len {
-        16..=32 => ends(16),
-        8..16 => ends(8),
-        4..8 => ends(4),
-        // SAFETY: the caller's promise.
-        _ => unsafe { std::ptr::copy_nonoverlapping(source, target, len) },
-    }
+    // SAFETY: the text is ASCII.
+    unsafe { ascii::new(py, text.as_str().as_bytes()) }
 }
 
 /// Sizes the string once, where CPython's decoder would widen and shrink it on the way.
