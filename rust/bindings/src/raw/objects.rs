@@ -31,7 +31,7 @@ pub fn kind(object: &Bound<'_, PyAny>) -> Kind {
 }
 
 /// `object.cast()`, without the walk through its bases where its class extends `T` directly.
-#[inline]
+#[inline(always)]
 pub fn cast_subclass<'a, 'py, T: PyTypeInfo>(object: &'a Bound<'py, PyAny>) -> Option<&'a Bound<'py, T>> {
     // SAFETY: a live object has a live type, and it has the layout of that type's base.
     unsafe {

@@ -140,13 +140,13 @@ impl<'p, I: Input> Run<'p, I> {
         let (mut next, mut distance) = (0, 0);
         loop {
             let predicted = fields.get(next).map(|field| &field.key);
-            let (index, value) = match read!(self, self.input.next_member(at, &mut members, predicted)) {
+            let (index, field, value) = match read!(self, self.input.next_member(at, &mut members, predicted)) {
                 Next::End => break,
-                Next::Predicted(value) => (next, value),
+                Next::Predicted(value) => (next, &fields[next], value),
                 Next::Key(key) => {
                     let name = read!(self, self.input.string(&key));
                     match object.find(name.as_str(), next) {
-                        Some(index) => (index, read!(self, self.input.member_value(&mut members))),
+                        Some(index) => (index, &fields[index], read!(self, self.input.member_value(&mut members))),
                         None if object.takes_any_key && (O::KEEPS_KEYS || I::IS_PARSED || self.mode.allows_repeats) => {
                             seen.others += 1;
                             let built_key = out.other_key(name)?;
@@ -165,7 +165,6 @@ impl<'p, I: Input> Run<'p, I> {
                     }
                 }
             };
-            let field = &fields[index];
             next = index + 1;
             if !seen.field(index) {
                 distance += self.repeated_field(field, &value)?;
