@@ -77,3 +77,24 @@ def test_a_failed_transcript_of_the_user_stops_no_call():
     failed = {"type": "conversation.item.input_audio_transcription.failed", "error": {"message": "unintelligible"}}
     done = {"type": "response.done", "response": {"status": "completed", "output": [item('{"table": "a"}')]}}
     assert outcomes(streamed(tools_of("openai-realtime"), [failed, done])) == [A]
+
+
+@pytest.mark.parametrize("last", ["é", "Dräft", "Another, longer text"])
+def test_the_shown_text_follows_a_closing_event(last):
+    stream = RESPONSES.stream()
+    stream.feed({"type": "response.output_text.delta", "delta": "Draft"})
+    assert stream.text == "Draft"
+    output = [{"type": "message", "content": [{"type": "output_text", "text": last}]}]
+    stream.feed({"type": "response.completed", "response": {"status": "completed", "output": output}})
+    assert stream.text == last
+
+
+def test_the_shown_text_starts_again_after_a_result():
+    def said(text):
+        return {"type": "model_output", "content": [{"type": "text", "text": text}]}
+
+    stream, shown = INTERACTIONS.stream(), []
+    for event in started(said("Old"), step(A), {"type": "function_result", "call_id": "1"}, said("Newer")):
+        stream.feed(event)
+        shown.append(stream.text if event["step"]["type"] == "model_output" else None)
+    assert shown == ["Old", None, None, "Newer"]

@@ -1,6 +1,7 @@
 """`tools.stream()`: framing, the live view, errors, and streams as compatible servers and Vertex send them."""
 
 import json
+from collections import deque
 
 import pytest
 from google.genai import types as gemini
@@ -322,3 +323,18 @@ def test_a_vertex_call_is_live_and_does_not_run_before_its_last_part():
     assert stream.calls[0].partial == {"n": 1, "s": "ab"}
     for end in range(1, len(events) - 1):
         assert outcomes(streamed(SAVE, [*events[:end], events[-1]])) == ["truncated"]
+
+
+@pytest.mark.parametrize("kept", [1, 2, 100])
+def test_text_that_was_shown_never_changes_and_is_not_copied_again(kept):
+    pieces = ["One ", "two ", "", "thré ", "四 ", "five ", "🙂"] * 3
+    tools, held = tools_of("openai"), deque(maxlen=kept)
+    events, raw = tools.stream(), tools.stream_text("hermes")
+    for count, piece in enumerate(pieces, 1):
+        events.feed({"choices": [{"index": 0, "delta": {"content": piece, "reasoning_content": piece * 2}}]})
+        raw.feed(piece)
+        held.append((count, events.text, events.reasoning, raw.text))
+        assert events.text is held[-1][1] and raw.text is held[-1][3]
+        for count, *shown in held:
+            text = "".join(pieces[:count])
+            assert shown == [text, "".join(piece * 2 for piece in pieces[:count]), text.rstrip()]

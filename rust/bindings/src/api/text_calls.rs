@@ -11,6 +11,7 @@ use super::table::Table;
 use super::turn::Turn;
 use super::turn_stream::{LiveCalls, finished};
 use crate::convert::compiled::UNCONSTRAINED;
+use crate::convert::growing_string::LiveText;
 use crate::convert::{errors, text};
 
 #[inline]
@@ -62,6 +63,8 @@ pub struct TextStream {
     table: Py<Table>,
     reader: Reader,
     view: LiveCalls,
+    text: LiveText,
+    reasoning: LiveText,
 }
 
 #[pymethods]
@@ -69,7 +72,8 @@ impl TextStream {
     #[new]
     fn new(table: Py<Table>, format: &str, in_reasoning: bool, repair: bool) -> PyResult<Self> {
         let reader = Reader::new(format_named(format)?, Options { in_reasoning, repair });
-        Ok(Self { table, reader, view: LiveCalls::default() })
+        let (view, text, reasoning) = Default::default();
+        Ok(Self { table, reader, view, text, reasoning })
     }
 
     /// Takes more of the text, cut anywhere. Invalid UTF-8 is a `ValueError`, and then no call may run.
@@ -83,14 +87,14 @@ impl TextStream {
 
     /// The text so far, without what may be the start of a marker.
     #[getter]
-    fn text(&self) -> &str {
-        &self.reader.progress.turn.text
+    fn text<'py>(&mut self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        self.text.show(py, &self.reader.progress.turn.text, self.reader.progress.prose_revision)
     }
 
     /// The reasoning so far, without what may be the start of a marker.
     #[getter]
-    fn reasoning(&self) -> &str {
-        &self.reader.progress.turn.reasoning
+    fn reasoning<'py>(&mut self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        self.reasoning.show(py, &self.reader.progress.turn.reasoning, self.reader.progress.prose_revision)
     }
 
     /// The calls so far. The list is updated in place.

@@ -12,6 +12,7 @@ use super::table::Table;
 use super::turn::{Call, Candidate, Turn, Verdict, Wire};
 use crate::convert::body::ObjectBody;
 use crate::convert::compiled::Compiled;
+use crate::convert::growing_string::LiveText;
 use crate::convert::{errors, text};
 
 /// Puts the events of one response together. `tools.stream()` makes one.
@@ -20,13 +21,16 @@ pub struct TurnStream {
     table: Py<Table>,
     stream: provider::Stream,
     view: LiveCalls,
+    text: LiveText,
+    reasoning: LiveText,
 }
 
 #[pymethods]
 impl TurnStream {
     #[new]
     fn new(table: Py<Table>) -> PyResult<Self> {
-        Ok(Self { stream: provider::Stream::new(table.get().conversation()?), table, view: LiveCalls::default() })
+        let (view, text, reasoning) = Default::default();
+        Ok(Self { stream: provider::Stream::new(table.get().conversation()?), table, view, text, reasoning })
     }
 
     /// Takes an SDK's event, its dict, or the response's bytes, cut anywhere.
@@ -45,14 +49,14 @@ impl TurnStream {
 
     /// The text so far.
     #[getter]
-    fn text(&self) -> &str {
-        &self.stream.progress.turn.text
+    fn text<'py>(&mut self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        self.text.show(py, &self.stream.progress.turn.text, self.stream.progress.prose_revision)
     }
 
     /// The reasoning so far.
     #[getter]
-    fn reasoning(&self) -> &str {
-        &self.stream.progress.turn.reasoning
+    fn reasoning<'py>(&mut self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        self.reasoning.show(py, &self.stream.progress.turn.reasoning, self.stream.progress.prose_revision)
     }
 
     /// The calls so far. The list is updated in place.

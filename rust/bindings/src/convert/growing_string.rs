@@ -34,3 +34,29 @@ impl GrowingString {
         Ok(grown)
     }
 }
+
+/// The `str` of a text that the core extends, for a caller who may ask for it after every piece.
+#[derive(Default)]
+pub struct LiveText {
+    string: GrowingString,
+    /// The revision of the text that `string` shows, and how many of its bytes.
+    shown: (usize, usize),
+}
+
+impl LiveText {
+    /// Under one `revision`, `text` only grows.
+    pub fn show<'py>(&mut self, py: Python<'py>, text: &str, revision: usize) -> PyResult<Bound<'py, PyAny>> {
+        // After a failure nothing is kept, and the next call starts again.
+        let Self { mut string, shown: (shown_revision, len) } = std::mem::take(self);
+        let piece = text.get(len..).filter(|_| shown_revision == revision).unwrap_or_else(|| {
+            string = GrowingString::default();
+            text
+        });
+        let whole = match &string.latest {
+            Some(latest) if piece.is_empty() => latest.bind(py).clone(),
+            _ => string.extend(py, Str::new(piece)).map_err(|Aborted| PyErr::fetch(py))?,
+        };
+        *self = Self { string, shown: (revision, text.len()) };
+        Ok(whole)
+    }
+}

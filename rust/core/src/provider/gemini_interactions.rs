@@ -140,7 +140,7 @@ fn event(body: &mut dyn Body, at: At, progress: &mut Progress, _: IsTool<'_>) ->
     match &body.word(kind)?[..] {
         b"step.start" => {
             if let Step::Result(Some(id)) = step(body, start, &mut whole)? {
-                (progress.turn.text, progress.turn.reasoning) = Default::default();
+                progress.clear_prose();
                 if let Some(position) = progress.find(&Slot::Id(id)) {
                     progress.call(position).parts.is_answered = true;
                 }

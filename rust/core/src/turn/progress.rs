@@ -123,6 +123,8 @@ pub struct Progress {
     pub turn: Turn<Growing>,
     /// The calls that have changed since the host last emptied this.
     pub changed: SmallVec<[usize; 2]>,
+    /// How often the text or the reasoning has been replaced, and not just extended.
+    pub prose_revision: usize,
     slots: AHashMap<Slot, usize>,
     /// An event was lost, so no stop reason can vouch for the rest.
     is_broken: bool,
@@ -133,8 +135,16 @@ pub struct Progress {
 
 impl Default for Progress {
     fn default() -> Self {
-        let (changed, slots, block_start) = Default::default();
-        Self { turn: Turn::new(Ending::UNFINISHED), changed, slots, is_broken: false, size: 0, block_start }
+        let (changed, prose_revision, slots, block_start) = Default::default();
+        Self {
+            turn: Turn::new(Ending::UNFINISHED),
+            changed,
+            prose_revision,
+            slots,
+            is_broken: false,
+            size: 0,
+            block_start,
+        }
     }
 }
 
@@ -273,8 +283,14 @@ impl Progress {
         for (streamed, last) in [(&mut self.turn.text, whole.text), (&mut self.turn.reasoning, whole.reasoning)] {
             if !last.is_empty() {
                 *streamed = last;
+                self.prose_revision += 1;
             }
         }
+    }
+
+    pub(crate) fn clear_prose(&mut self) {
+        (self.turn.text, self.turn.reasoning, self.block_start) = Default::default();
+        self.prose_revision += 1;
     }
 
     pub(crate) fn close_block(&mut self, slot: &Slot) {
