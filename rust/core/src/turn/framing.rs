@@ -104,14 +104,17 @@ impl Events {
             && (holds(b"}data:") || (line.starts_with(b"event:") && holds(b"data:")))
     }
 
+    /// Blanks and byte order marks are skipped in any order, so that it does not matter where a piece ends.
     fn detect(&mut self) {
-        let unread = &self.buffer[self.start..];
-        if BYTE_ORDER_MARK.starts_with(unread) {
-            return;
+        let mut content = self.buffer[self.start..].trim_ascii_start();
+        while let Some(rest) = content.strip_prefix(BYTE_ORDER_MARK) {
+            content = rest.trim_ascii_start();
         }
-        let content = unread.strip_prefix(BYTE_ORDER_MARK).unwrap_or(unread).trim_ascii_start();
         self.start = self.buffer.len() - content.len();
         self.searched = self.start;
+        if BYTE_ORDER_MARK.starts_with(content) {
+            return;
+        }
         self.framing = content.first().map(|first| match first {
             // The high byte of the length of a frame.
             0 => Framing::Amazon,
