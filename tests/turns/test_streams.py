@@ -36,7 +36,18 @@ def as_events_and_bytes(tools, provider, events):
         lambda lines: "\n".join(lines),
         lambda lines: "\n\ufeff\ufeff" + "".join(f"data: {line}\n\n" for line in lines),
     ],
-    ids=["crlf", "cr", "comments", "pings", "two lines", "mark, no end", "done", "array", "json lines", "late marks"],
+    ids=[
+        "crlf",
+        "cr",
+        "comments",
+        "pings",
+        "two lines",
+        "mark, no end",
+        "done, no end",
+        "array",
+        "json lines",
+        "late marks",
+    ],
 )
 @pytest.mark.parametrize("provider", ["openai", "anthropic", "gemini"])
 def test_framing(provider, write):
