@@ -57,9 +57,6 @@ def scalar_schema(annotation: Any, hooks: Hooks) -> Schema:
     schema = dict(keywords)
     if codec:
         bind(schema, codec=codec)
-    if codec in ("decimal", "uuid"):
-        # Each use differs, so a strict mode sends a tuple of these by position. Stored calls have that form.
-        bind(schema, use=hooks.add(annotation))
     return hooks.call(schema, finish) if finish else schema
 
 

@@ -100,7 +100,7 @@ impl Plan {
             Node::Object(_) => Kinds::OBJECT,
             Node::Nullable(inner) => self.kinds(inner) | Kinds::NULL,
             Node::Union(union) => union.kinds,
-            Node::Ruled(_) | Node::Call(..) | Node::Foreign(..) | Node::Unoffered(_) | Node::Ref(_) => {
+            Node::Ruled(_) | Node::Call(..) | Node::Foreign(..) | Node::Ref(_) => {
                 self.inner(node).map_or(Kinds::NONE, |inner| self.kinds(inner))
             }
         }
@@ -131,7 +131,7 @@ impl Plan {
         match node {
             Node::Ruled(ruled) => Some(&ruled.inner),
             Node::Foreign(foreign) => Some(&foreign.inner),
-            Node::Call(inner, _) | Node::Nullable(inner) | Node::Unoffered(inner) => Some(inner),
+            Node::Call(inner, _) | Node::Nullable(inner) => Some(inner),
             Node::Ref(slot) => Some(&self.shared[*slot]),
             _ => None,
         }
@@ -171,8 +171,6 @@ pub(crate) enum Node {
     Ruled(Box<Ruled>),
     /// A string that holds JSON.
     Embedded(Box<Node>),
-    /// A form that the document does not offer. In a union, a member that fits as it is offered comes first.
-    Unoffered(Box<Node>),
     Call(Box<Node>, Hook),
     Foreign(Box<Foreign>),
     Ref(usize),

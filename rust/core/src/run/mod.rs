@@ -298,15 +298,7 @@ impl<'p, I: Input> Run<'p, I> {
             (Node::Any, Kind::Object) => self.object(&ANY_OBJECT, at, out),
             (Node::Pairs(entry), Kind::Array) => self.pairs(entry, at, out),
             (Node::Embedded(inner), Kind::String) => self.embedded(inner, at, out),
-            (
-                Node::Ref(_)
-                | Node::Union(_)
-                | Node::Ruled(_)
-                | Node::Unoffered(_)
-                | Node::Call(..)
-                | Node::Foreign(..),
-                _,
-            ) => {
+            (Node::Ref(_) | Node::Union(_) | Node::Ruled(_) | Node::Call(..) | Node::Foreign(..), _) => {
                 if self.indirections >= SHALLOW {
                     self.check_limits(false)?;
                 }
@@ -348,7 +340,6 @@ impl<'p, I: Input> Run<'p, I> {
             Node::Ref(slot) => self.try_shared(*slot, at).map(|()| out.null()),
             Node::Union(union) => self.union(node, union, at, out),
             Node::Ruled(ruled) => self.ruled(ruled, at, out),
-            Node::Unoffered(inner) if !self.mode.hasty => self.outlined(inner, at, out),
             Node::Call(inner, hook) => self.call(inner, *hook, at, out),
             Node::Foreign(foreign) => self.foreign(foreign, at, out),
             _ => Err(self.mismatch(node, at)),

@@ -50,8 +50,6 @@ pub(crate) struct Shape<'s> {
     pub name: Option<&'s str>,
     /// For a wire shape, the declared shape that it stands for.
     pub origin: Option<ShapeId>,
-    /// On the wire only: a form that is not offered, but is read where `form` does not fit.
-    pub also_read: Option<ShapeId>,
     /// On the wire only: a string that is one of the choices but for its letter case is that choice.
     pub ignores_case: bool,
     /// Remembers `Shapes::kinds`.

@@ -1,10 +1,6 @@
 //! Parts that are sent as a string that holds JSON.
-//!
-//! Where a part is cut for the size of the whole, the choice of the part is ours and may differ between versions. So
-//! that a stored call stays readable, such a document's containers are read in either form.
 
 use super::Rewriter;
-use super::recursion::Position;
 use crate::dialect::Refusal;
 use crate::dialect::features::References;
 use crate::limits;
@@ -19,9 +15,6 @@ impl<'s> Rewriter<'_, 's> {
         if self.open.len() > 2 * limits::NESTING {
             return self.embed(declared, "the schema is nested too deeply", "declare less").map(Some);
         }
-        if !self.is_offered {
-            return Ok(None);
-        }
         let levels = match &shape.form {
             // A map takes an array and an object.
             Form::Object(object) if object.properties.is_empty() && !self.dialect.maps => 2,
@@ -33,9 +26,7 @@ impl<'s> Rewriter<'_, 's> {
             self.recursion.work > limits::DOCUMENT_NODES && self.recursion.cycles.group(declared).is_some();
         if is_too_deep || is_too_wide || self.attempt.cuts.contains(&declared) {
             let reason = if is_too_deep { "the document would be too deep" } else { "the document would be too large" };
-            let string = self.embed(declared, reason, "declare less")?;
-            self.strings.push(string);
-            return Ok(Some(string));
+            return self.embed(declared, reason, "declare less").map(Some);
         }
         if self.cuts_cycles() {
             return self.recursion.closes(self.shapes, declared).map(|name| self.close(declared, name)).transpose();
@@ -52,11 +43,7 @@ impl<'s> Rewriter<'_, 's> {
 
     /// The string at which the recursion of `name` closes.
     pub(super) fn close(&mut self, declared: ShapeId, name: &str) -> Result<ShapeId, Refusal> {
-        let string = self.embed(declared, &format!("{name} is recursive"), "remove the cycle")?;
-        if self.reads_either_form() {
-            self.strings.push(string);
-        }
-        Ok(string)
+        self.embed(declared, &format!("{name} is recursive"), "remove the cycle")
     }
 
     pub(super) fn embed(&mut self, declared: ShapeId, reason: &str, way_out: &str) -> Result<ShapeId, Refusal> {
@@ -68,30 +55,5 @@ impl<'s> Rewriter<'_, 's> {
         let mut shape = Shape::of(Form::Embedded(declared));
         shape.keywords.extend(description);
         Ok(self.shapes.push(shape))
-    }
-
-    fn reads_either_form(&self) -> bool {
-        let is_cut_for_size = self.attempt.horizon.is_some() || !self.attempt.cuts.is_empty();
-        is_cut_for_size || !self.is_offered || self.recursion.position.as_ref().is_some_and(Position::is_mutual)
-    }
-
-    /// The string that is read as well as the container `form`.
-    pub(super) fn as_string_too(&mut self, declared: ShapeId, form: &Form<'s>) -> Option<ShapeId> {
-        let is_container = matches!(form, Form::Array(_) | Form::Object(_) | Form::Pairs { .. });
-        (is_container && self.reads_either_form()).then(|| self.shapes.push(Shape::of(Form::Embedded(declared))))
-    }
-
-    /// Gives each of `strings` the form that it would have had without the cut.
-    pub(super) fn read_structured_too(&mut self) -> Result<(), Refusal> {
-        let noted = self.trail.notes.len();
-        self.is_offered = false;
-        for string in std::mem::take(&mut self.strings) {
-            let Form::Embedded(declared) = self.shapes[string].form else { continue };
-            let wire = self.at(declared, |rewriter| rewriter.structured(declared))?;
-            self.shapes[string].also_read =
-                Some(wire).filter(|&wire| !matches!(self.shapes.form(wire), Form::Embedded(_)));
-        }
-        self.trail.notes.truncate(noted);
-        Ok(())
     }
 }

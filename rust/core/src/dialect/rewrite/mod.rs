@@ -31,7 +31,7 @@ pub(super) fn rewrite<'s>(
     attempt: &mut Attempt,
     notes: &mut Vec<Note>,
 ) -> Result<ShapeId, Refusal> {
-    let (done, open, sites, strings) = Default::default();
+    let (done, open, sites) = Default::default();
     let mut rewriter = Rewriter {
         document,
         shapes,
@@ -45,16 +45,13 @@ pub(super) fn rewrite<'s>(
         anchor: None,
         recursion: Recursion::new(cycles),
         sites,
-        strings,
-        is_offered: true,
         is_combining: false,
     };
     let root = rewriter.root(root)?;
-    rewriter.read_structured_too()?;
     let Rewriter { shapes, sites, mut trail, .. } = rewriter;
     shapes.forget();
     if dialect.requires_every_key {
-        nulls::require_every_key(shapes, &sites, !document.slips.is_empty(), &mut trail);
+        nulls::require_every_key(shapes, &sites, &mut trail);
         shapes.forget();
     }
     overlap::separate_members(shapes, &sites, &mut trail);
@@ -81,25 +78,21 @@ struct Rewriter<'a, 's> {
     anchor: Option<(usize, usize)>,
     recursion: Recursion<'a, 's>,
     sites: Vec<Site>,
-    /// JSON strings whose structured form is to be read as well.
-    strings: Vec<ShapeId>,
-    /// False while rewriting those forms, which are in no document.
-    is_offered: bool,
     /// Inside the member that combines the others of a union.
     is_combining: bool,
 }
 
 /// What a shared shape's wire form depends on, besides the shape.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Variant {
-    Offered { entry: Option<ShapeId>, depth: Option<usize> },
-    Unoffered,
+struct Variant {
+    entry: Option<ShapeId>,
+    depth: Option<usize>,
 }
 
 /// A wire object, union or enum, for the passes that need the whole graph.
 struct Site {
     id: ShapeId,
-    /// Where it was first met; `None` if it is not offered.
+    /// Where it was first met; `None` if nothing is to be noted of it.
     path: Option<Vec<String>>,
     /// The last member of this union combines the others.
     is_combined: bool,
@@ -130,7 +123,7 @@ impl<'s> Rewriter<'_, 's> {
     }
 
     fn site(&mut self, id: ShapeId, is_combined: bool) {
-        self.sites.push(Site { id, path: self.is_offered.then(|| self.trail.here()).flatten(), is_combined });
+        self.sites.push(Site { id, path: self.trail.here(), is_combined });
     }
 
     fn shape(&mut self, declared: ShapeId) -> Result<ShapeId, Refusal> {
@@ -160,7 +153,7 @@ impl<'s> Rewriter<'_, 's> {
 
     /// Whether cycles are cut by `Recursion`. Without JSON strings, the first one is simply refused.
     fn cuts_cycles(&self) -> bool {
-        self.dialect.references == References::Never && self.attempt.json_strings && self.is_offered
+        self.dialect.references == References::Never && self.attempt.json_strings
     }
 
     fn at<T>(&mut self, declared: ShapeId, rewrite: impl FnOnce(&mut Self) -> T) -> T {
@@ -173,24 +166,17 @@ impl<'s> Rewriter<'_, 's> {
     }
 
     fn structured(&mut self, declared: ShapeId) -> Result<ShapeId, Refusal> {
-        let variant = if self.is_offered {
-            let entry = self.recursion.position.as_ref().map(recursion::Position::entry);
-            Variant::Offered { entry, depth: self.attempt.horizon.map(|_| self.depth) }
-        } else {
-            Variant::Unoffered
-        };
+        let entry = self.recursion.position.as_ref().map(recursion::Position::entry);
+        let variant = Variant { entry, depth: self.attempt.horizon.map(|_| self.depth) };
         if let Some(&wire) = self.done.get(&(declared, variant)) {
             return Ok(wire);
         }
         let mut shape = self.shapes[declared].clone();
         (shape.origin, shape.source) = (Some(declared), None);
         let id = self.shapes.push(Shape::default());
-        self.done.extend((shape.name.is_some() || !self.is_offered).then_some(((declared, variant), id)));
+        self.done.extend(shape.name.is_some().then_some(((declared, variant), id)));
         match self.form(id, &mut shape)? {
-            Ok(form) => {
-                shape.form = form;
-                shape.also_read = self.as_string_too(declared, &shape.form);
-            }
+            Ok(form) => shape.form = form,
             Err((reason, way_out)) => {
                 let embedded = self.embed(declared, reason, way_out)?;
                 shape = self.shapes[embedded].clone();

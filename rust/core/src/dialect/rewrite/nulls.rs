@@ -7,9 +7,7 @@ use crate::dialect::Trail;
 use crate::shape::{Form, Kinds, Presence, Shape, ShapeId, Shapes};
 
 /// Null stands for an absent key. Where null is also a value that differs from absence, values go into a box.
-///
-/// A schema with slips may have been made nullable by mending it, so there a value is also read without its box.
-pub(super) fn require_every_key(shapes: &mut Shapes<'_>, sites: &[Site], has_slips: bool, trail: &mut Trail<'_>) {
+pub(super) fn require_every_key(shapes: &mut Shapes<'_>, sites: &[Site], trail: &mut Trail<'_>) {
     for site in sites {
         let Form::Object(object) = &shapes[site.id].form else { continue };
         let mut properties = object.properties.clone();
@@ -20,8 +18,7 @@ pub(super) fn require_every_key(shapes: &mut Shapes<'_>, sites: &[Site], has_sli
             } else if default(shapes, property.shape).is_some_and(Value::is_null) {
                 "null is read as absent, which gives the default null; use UpdateDTO to tell the two apart"
             } else {
-                let also_read = has_slips.then_some(property.shape);
-                property.shape = shapes.push(Shape { also_read, ..Shape::of(wrapper("value", property.shape)) });
+                property.shape = shapes.push(Shape::of(wrapper("value", property.shape)));
                 r#"optional and nullable, so null is read as absent and a value is sent as {"value": ...}"#
             };
             site.note(trail, Some(&property.name), message);

@@ -50,8 +50,6 @@ struct Entry<'s> {
     in_place: AHashSet<ShapeId>,
     /// By definition, the fewest containers between `first` and it.
     levels: AHashMap<&'s str, usize>,
-    /// Several definitions lead to each other.
-    is_mutual: bool,
 }
 
 /// Where a rewrite stands in a cycle.
@@ -66,10 +64,6 @@ pub(super) struct Position<'s> {
 impl Position<'_> {
     pub(super) fn entry(&self) -> ShapeId {
         self.entry.first
-    }
-
-    pub(super) fn is_mutual(&self) -> bool {
-        self.entry.is_mutual
     }
 }
 
@@ -146,7 +140,7 @@ impl<'a, 's> Recursion<'a, 's> {
                     .for_each(|child| pending.push_front((child, level)));
             }
         }
-        let entry = (definitions > 0).then(|| Rc::new(Entry { first, in_place, levels, is_mutual: definitions > 1 }));
+        let entry = (definitions > 0).then(|| Rc::new(Entry { first, in_place, levels }));
         self.work += if entry.is_some() { seen.len() } else { 0 };
         self.entries.insert(first, entry.clone());
         entry

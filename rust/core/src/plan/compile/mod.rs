@@ -30,7 +30,6 @@ fn compile_all(document: &Arc<Document>, shapes: &Shapes<'_>, root: ShapeId) -> 
         shapes,
         plan,
         slots: AHashMap::new(),
-        also_read_by: AHashMap::new(),
         pending: Vec::new(),
         budget: shapes.budget,
         pattern_steps: 0,
@@ -56,8 +55,6 @@ struct Compiler<'a, 's> {
     shapes: &'a Shapes<'s>,
     plan: Plan,
     slots: AHashMap<ShapeId, usize>,
-    /// Remembers `also_read` for unions, which can be reached in very many ways.
-    also_read_by: AHashMap<ShapeId, Kinds>,
     pending: Vec<(usize, ShapeId)>,
     budget: Budget,
     pattern_steps: usize,
@@ -70,11 +67,7 @@ impl<'a, 's> Compiler<'a, 's> {
         let is_small = matches!(shape.form, Form::Boolean | Form::Integer | Form::Number | Form::String)
             && shape.rules.is_empty()
             && shape.keywords.len() < 8;
-        if (shape.name.is_some() && !is_small) || shape.also_read.is_some() {
-            Ok(self.shared(id))
-        } else {
-            self.inline(id)
-        }
+        if shape.name.is_some() && !is_small { Ok(self.shared(id)) } else { self.inline(id) }
     }
 
     /// A reference to the shape's node, which is compiled once.
@@ -95,20 +88,7 @@ impl<'a, 's> Compiler<'a, 's> {
     fn inline(&mut self, id: ShapeId) -> Result<Node, SchemaError> {
         self.budget.spend(Budget::ENTRY);
         self.budget.check("once its allOf and unions are merged")?;
-        let node = self.offered(&self.shapes[id])?;
-        let Some(also) = self.shapes[id].also_read else { return Ok(node) };
-        let (kinds, further) = (self.kinds_read(id), self.kinds_read(also));
-        let by_kind = KINDS.map(|kind| (0..2).filter(|&position| [kinds, further][position].meets(kind)).collect());
-        Ok(Node::Union(Box::new(Union {
-            members: vec![node, Node::Unoffered(Box::new(self.shared(also)))],
-            by_kind,
-            kinds: kinds | further,
-            tag: None,
-            shadowed: 0,
-        })))
-    }
-
-    fn offered(&mut self, shape: &'a Shape<'s>) -> Result<Node, SchemaError> {
+        let shape = &self.shapes[id];
         let codec = shape.binding.as_ref().and_then(|binding| binding.codec);
         let bounds = || Bounds::new(&shape.keywords, self.document.options.formats);
         let mut node = match &shape.form {
@@ -245,20 +225,15 @@ impl<'a, 's> Compiler<'a, 's> {
             _ => {}
         }
         let kinds: Vec<Kinds> = members.iter().map(|&id| self.kinds_read(id)).collect();
-        let further: Vec<Kinds> = members.iter().map(|&id| self.also_read(id)).collect();
-        // The forms that are offered are tried first.
-        let by_kind: [Vec<_>; _] = KINDS.map(|kind| {
-            let is_offered = |position: &usize| kinds[*position].meets(kind);
-            let is_also_read = |position: &usize| !is_offered(position) && further[*position].meets(kind);
-            (0..members.len()).filter(is_offered).chain((0..members.len()).filter(is_also_read)).collect()
-        });
+        let by_kind: [Vec<_>; _] =
+            KINDS.map(|kind| (0..members.len()).filter(|&position| kinds[position].meets(kind)).collect());
         let tag = self.tag(members, &by_kind[Kind::Object as usize]);
         Ok(Node::Union(Box::new(Union {
             shadowed: if tag.is_none() && self.document.options.bound { self.shadowed(members) } else { 0 },
             tag,
             members: members.iter().map(|&id| self.node(id)).collect::<Result<_, _>>()?,
             by_kind,
-            kinds: kinds.into_iter().chain(further).fold(Kinds::NONE, |all, kinds| all | kinds),
+            kinds: kinds.into_iter().fold(Kinds::NONE, |all, kinds| all | kinds),
         })))
     }
 
@@ -275,19 +250,6 @@ impl<'a, 's> Compiler<'a, 's> {
                 .any(|names| !names.is_empty() && required().all(|each| names.contains(&each.name)))
         };
         objects.enumerate().filter(is_shadowed).map(|(position, _)| 1 << position).sum()
-    }
-
-    fn also_read(&mut self, id: ShapeId) -> Kinds {
-        let shapes = self.shapes;
-        match (&shapes[id].form, shapes[id].also_read) {
-            (_, Some(also)) => shapes.kinds(also),
-            (&Form::Alias(target), _) => self.also_read(target),
-            (Form::Union(union), _) => self.also_read_by.get(&id).copied().unwrap_or_else(|| {
-                let kinds = union.members.iter().fold(Kinds::NONE, |all, &member| all | self.also_read(member));
-                *self.also_read_by.entry(id).or_insert(kinds)
-            }),
-            _ => Kinds::NONE,
-        }
     }
 
     /// A decimal is a string in documents, but is also read from a number.

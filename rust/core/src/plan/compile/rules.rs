@@ -111,7 +111,7 @@ impl<'a, 's> Compiler<'a, 's> {
     /// The one form in which `shape` takes an object, if that has a key on the wire for each declared key.
     fn sole_object(&self, shape: &'a Shape<'s>) -> Option<&'a shape::Object<'s>> {
         let shapes = self.shapes;
-        if shape.also_read.is_some() || shape.binding.as_ref().is_some_and(|binding| !binding.aliases.is_empty()) {
+        if shape.binding.as_ref().is_some_and(|binding| !binding.aliases.is_empty()) {
             return None;
         }
         match &shape.form {
