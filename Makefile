@@ -4,23 +4,25 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 RUST := Cargo.toml Cargo.lock $(shell find rust/core rust/bindings -type f)
+QUICK := $(VENV)/.built-quick
+TUNED := $(VENV)/.built-release
 export PYO3_PYTHON := $(abspath $(BIN)/python)
 
-.PHONY: demo test test-core test-floors test-live corpus lint bench fuzz
+.PHONY: tuned demo test test-core test-floors test-live corpus lint bench fuzz
 
-demo: $(VENV)/.built
+demo: $(QUICK)
 	$(BIN)/python examples/demo.py
 
-test: $(VENV)/.built $(VENV)/.dev
+test: $(QUICK) $(VENV)/.dev
 	cargo test --quiet --package toolwire-core
-	$(BIN)/python -m pytest $(OPTIONS)
+	$(BIN)/python -m pytest --numprocesses auto $(OPTIONS)
 
 # The three calls alone, for an interpreter that the SDKs have no wheels for.
-test-core: $(VENV)/.built $(VENV)/.core
+test-core: $(QUICK) $(VENV)/.core
 	$(BIN)/python -m pytest tests/core
 
 # Twice, because the frameworks need newer versions of some packages than toolwire alone does.
-test-floors: $(VENV)/.built
+test-floors: $(QUICK)
 	$(call test_on_floors,,core,tests/core)
 	$(call test_on_floors,--all-extras,dev,tests)
 
@@ -35,11 +37,11 @@ define test_on_floors
 	$(COMPILE) $(1) --no-deps --no-annotate --no-header --constraints $(FLOORS)/lowest.txt > $(FLOORS)/floors.txt
 	@cat $(FLOORS)/floors.txt
 	$(BIN)/uv pip install --quiet --python $(FLOORS) --requirements $(FLOORS)/floors.txt --group $(2)
-	PYTHONPATH=$(abspath python) $(FLOORS)/bin/python -m pytest $(3) $(OPTIONS)
+	PYTHONPATH=$(abspath python) $(FLOORS)/bin/python -m pytest --numprocesses auto $(3) $(OPTIONS)
 endef
 
 # Sends billed requests to each provider whose key is in the environment.
-test-live: $(VENV)/.built $(VENV)/.dev
+test-live: $(QUICK) $(VENV)/.dev
 	$(BIN)/python -m scripts.live_check $(OPTIONS)
 
 corpus: $(VENV)/.core
@@ -52,7 +54,10 @@ lint: $(VENV)/.dev
 	cargo fmt --all --check
 	cargo clippy --quiet --workspace --all-targets -- --deny warnings
 
-bench: $(VENV)/.built $(VENV)/.dev
+# Installs the optimized extension, as a wheel has it.
+tuned: $(TUNED)
+
+bench: $(TUNED) $(VENV)/.dev
 	$(BIN)/python -m pytest benches --quiet --benchmark-quiet --benchmark-max-time=0.1 $(OPTIONS)
 
 # Needs cargo-fuzz and a nightly toolchain, for the address sanitizer.
@@ -69,9 +74,11 @@ $(BIN)/uv:
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
 
-$(VENV)/.built: $(BIN)/uv pyproject.toml $(RUST)
+# The stamp names the Cargo profile that the installed extension was built with.
+$(QUICK) $(TUNED): $(VENV)/.built-%: $(BIN)/uv pyproject.toml $(RUST)
 	@echo "Building the extension; the first time takes a few minutes."
-	$(INSTALL) --reinstall-package toolwire --editable .
+	@rm -f $(QUICK) $(TUNED)
+	MATURIN_PEP517_ARGS="--profile $*" $(INSTALL) --reinstall-package toolwire --editable .
 	@touch $@
 
 $(VENV)/.core: $(BIN)/uv pyproject.toml
