@@ -1,4 +1,6 @@
-"""Ends a run with each contender's best time over toolwire's, and with the figures that are no times."""
+"""Ends a run with each contender's best time over toolwire's, and with the figures that are no
+times.
+"""
 
 from collections import defaultdict
 from pathlib import Path
@@ -10,7 +12,9 @@ FIGURES = {}
 
 
 def pytest_addoption(parser):
-    parser.addoption("--passes", type=int, default=5, help="how many times each contender has a turn")
+    parser.addoption(
+        "--passes", type=int, default=5, help="how many times each contender has a turn"
+    )
     parser.addoption("--chart", type=Path, help="where to save the chart of the calls in text")
 
 
@@ -20,13 +24,19 @@ def pytest_generate_tests(metafunc):
 
 
 def pytest_collection_modifyitems(items):
-    # A shared machine has slow spells of many seconds, so a contender's turns are spread over the whole run.
-    items.sort(key=lambda item: item.callspec.params.get("turn", 0) if hasattr(item, "callspec") else 0)
+    # A shared machine has slow spells of many seconds, so a contender's turns are spread over the
+    # whole run.
+    items.sort(
+        key=lambda item: item.callspec.params.get("turn", 0) if hasattr(item, "callspec") else 0
+    )
 
 
 @pytest.fixture
 def race(benchmark, turn):
-    """Times `action`, which makes `calls` calls, as one contender in a group. The first in a group is toolwire."""
+    """Times `action`, which makes `calls` calls, as one contender in a group.
+
+    The first in a group is toolwire.
+    """
 
     def run(group, contender, action, calls=1):
         benchmark.group = group

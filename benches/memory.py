@@ -1,4 +1,7 @@
-"""Prints how many bytes a job adds to a new process, on Linux. Its data comes as JSON on standard input."""
+"""Prints how many bytes a job adds to a new process, on Linux.
+
+Its data comes as JSON on standard input.
+"""
 
 import contextlib
 import json

@@ -1,4 +1,7 @@
-"""The cost of one call. Each contender runs the same loop, with its own statement written into it."""
+"""The cost of one call.
+
+Each contender runs the same loop, with its own statement written into it.
+"""
 
 import json
 import random
@@ -11,11 +14,24 @@ import orjson
 import pydantic
 import pytest
 
-from benches.workloads import SIZES, compact, dataclass, msgspec_dict, msgspec_struct, pydantic_model, workload
+from benches.workloads import (
+    SIZES,
+    compact,
+    dataclass,
+    msgspec_dict,
+    msgspec_struct,
+    pydantic_model,
+    workload,
+)
 from tests.core.dialect_rules import uses_declared_keys
 from toolwire import ValidationError, assert_dto, lenient_parse, tool_for
 
-NAMES = {"assert_dto": assert_dto, "lenient_parse": lenient_parse, "loads": orjson.loads, "repair": json_repair.loads}
+NAMES = {
+    "assert_dto": assert_dto,
+    "lenient_parse": lenient_parse,
+    "loads": orjson.loads,
+    "repair": json_repair.loads,
+}
 UNFENCED = "sent.strip().removeprefix('```json').removesuffix('```')"
 
 
@@ -42,8 +58,14 @@ PYDANTIC = {"Pydantic": (lambda schema: pydantic_model(schema).model_validate_js
 TEXT = {
     **OURS,
     **ORJSON,
-    "msgspec to dicts": (lambda schema: msgspec.json.Decoder(msgspec_dict(schema)).decode, "made(sent)"),
-    "msgspec to Structs": (lambda schema: msgspec.json.Decoder(msgspec_struct(schema)).decode, "made(sent)"),
+    "msgspec to dicts": (
+        lambda schema: msgspec.json.Decoder(msgspec_dict(schema)).decode,
+        "made(sent)",
+    ),
+    "msgspec to Structs": (
+        lambda schema: msgspec.json.Decoder(msgspec_struct(schema)).decode,
+        "made(sent)",
+    ),
     "orjson + jsonschema-rs": (crate, "made(loads(sent))"),
     **PYDANTIC,
     "orjson + fastjsonschema": (fast, "made(loads(sent))"),
@@ -67,7 +89,12 @@ def run(race, group, name, statement, calls, errors=()):
 
 
 def prepared(size, make, write):
-    return [(made, write(value)) for schema, values in workload(size) for made in [make(schema)] for value in values]
+    return [
+        (made, write(value))
+        for schema, values in workload(size)
+        for made in [make(schema)]
+        for value in values
+    ]
 
 
 @pytest.mark.parametrize("name", TEXT)
@@ -81,26 +108,43 @@ def test_text(race, size, name):
 @pytest.mark.parametrize("size", SIZES)
 def test_parsed_data(race, size, name):
     make, statement = DATA[name]
-    run(race, f"parsed data, {size}", name, statement, prepared(size, make, lambda value: json.loads(compact(value))))
+    run(
+        race,
+        f"parsed data, {size}",
+        name,
+        statement,
+        prepared(size, make, lambda value: json.loads(compact(value))),
+    )
 
 
 @pytest.mark.parametrize("name", FENCED)
 @pytest.mark.parametrize("size", SIZES)
 def test_fenced_text(race, size, name):
     make, statement = FENCED[name]
-    calls = prepared(size, make, lambda value: f"```json\n{json.dumps(value, indent=2, ensure_ascii=False)}\n```")
+    calls = prepared(
+        size, make, lambda value: f"```json\n{json.dumps(value, indent=2, ensure_ascii=False)}\n```"
+    )
     run(race, f"fenced text, {size}", name, statement, calls)
 
 
 @pytest.mark.parametrize("name", [*OURS, *PYDANTIC])
 @pytest.mark.parametrize("size", SIZES)
 def test_strict_spec(race, size, name):
-    """Both read the same calls: toolwire in the wire form, with a null for each key that is left out."""
+    """Both read the same calls: toolwire in the wire form, with a null for each key that is left
+    out.
+    """
     calls = []
     for schema, values in workload(size):
-        strict, theirs = tool_for(schema, "openai-strict", "call"), pydantic_model(schema).model_validate_json
+        strict, theirs = (
+            tool_for(schema, "openai-strict", "call"),
+            pydantic_model(schema).model_validate_json,
+        )
         for value in (value for value in values if uses_declared_keys(schema, value)):
-            calls.append((strict, compact(strict.encode(value))) if name in OURS else (theirs, compact(value)))
+            calls.append(
+                (strict, compact(strict.encode(value)))
+                if name in OURS
+                else (theirs, compact(value))
+            )
     run(race, f"strict spec, {size}", name, TEXT[name][1], calls)
 
 
@@ -116,7 +160,9 @@ def test_dataclass(race, size, name):
 def test_outside_the_plan(race, size, name):
     """A keyword at the root that the plan leaves to the `jsonschema` crate."""
     make, statement = TEXT[name]
-    calls = prepared(size, lambda schema: make(schema | {"unevaluatedProperties": False, "anyOf": [{}]}), compact)
+    calls = prepared(
+        size, lambda schema: make(schema | {"unevaluatedProperties": False, "anyOf": [{}]}), compact
+    )
     run(race, f"outside the plan, {size}", name, statement, calls)
 
 
@@ -136,7 +182,10 @@ def test_shuffled_keys(race, size, name):
     make, statement = TEXT[name]
     rng = random.Random(1)
     shuffled = prepared(size, make, lambda value: value) * 8
-    calls = [(made, compact(rebuilt(value, lambda items: rng.sample(items, len(items))))) for made, value in shuffled]
+    calls = [
+        (made, compact(rebuilt(value, lambda items: rng.sample(items, len(items)))))
+        for made, value in shuffled
+    ]
     run(race, f"shuffled keys, {size}", name, statement, calls)
 
 
@@ -150,7 +199,9 @@ def test_non_ascii_text(race, size, letters, escaped, name):
     table, (make, statement) = str.maketrans("aeiou", letters), TEXT[name]
 
     def write(value):
-        value = rebuilt(value, string=lambda text: text if repr(text) in repr(schema) else text.translate(table))
+        value = rebuilt(
+            value, string=lambda text: text if repr(text) in repr(schema) else text.translate(table)
+        )
         return json.dumps(value, separators=(",", ":"), ensure_ascii=escaped)
 
     group = f"non-ASCII text, {size}, {letters[0]}{', escaped' * escaped}"
@@ -176,7 +227,9 @@ def test_failing_call(race, size, fault, name):
     run(race, f"failing call, {size}, {fault}", name, statement, calls, errors)
 
 
-@pytest.mark.parametrize("name", ["toolwire", "toolwire, openai-strict", "toolwire, gemini", "jsonschema-rs"])
+@pytest.mark.parametrize(
+    "name", ["toolwire", "toolwire, openai-strict", "toolwire, gemini", "jsonschema-rs"]
+)
 def test_compiling(race, name):
     schemas = [schema for schema, _ in workload("real")]
     provider = name.partition(", ")[2] or "anthropic"

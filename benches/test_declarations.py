@@ -36,7 +36,12 @@ def decoder(declaration):
 # How to declare a schema, how to send a call, and the peer's name and reader.
 KINDS = {
     "Pydantic model": (pydantic_model, compact, "Pydantic", from_text),
-    "Pydantic model from parsed data": (pydantic_model, as_data, "Pydantic", lambda model: model.model_validate),
+    "Pydantic model from parsed data": (
+        pydantic_model,
+        as_data,
+        "Pydantic",
+        lambda model: model.model_validate,
+    ),
     "Pydantic model with a validator": (with_validator, compact, "Pydantic", from_text),
     "Pydantic model with a validator, from parsed data": (
         with_validator,
@@ -50,9 +55,15 @@ KINDS = {
 
 
 def is_closed(schema, value):
-    """Whether a call has only declared keys. A class refuses others, where its library would ignore them."""
+    """Whether a call has only declared keys.
+
+    A class refuses others, where its library would ignore them.
+    """
     if isinstance(value, dict):
-        return all(key in schema["properties"] and is_closed(schema["properties"][key], value[key]) for key in value)
+        return all(
+            key in schema["properties"] and is_closed(schema["properties"][key], value[key])
+            for key in value
+        )
     return not isinstance(value, list) or all(is_closed(schema["items"], item) for item in value)
 
 
@@ -61,9 +72,15 @@ def is_closed(schema, value):
 @pytest.mark.parametrize("kind", KINDS)
 def test_own_class(race, kind, size, is_ours):
     declare, write, peer, reader = KINDS[kind]
-    made = prepared(size, lambda schema: (schema, (spec if is_ours else reader)(declare(schema))), lambda value: value)
+    made = prepared(
+        size,
+        lambda schema: (schema, (spec if is_ours else reader)(declare(schema))),
+        lambda value: value,
+    )
     calls = [(read, write(value)) for (schema, read), value in made if is_closed(schema, value)]
-    contender, statement = ("toolwire", "assert_dto(made, sent)") if is_ours else (peer, "made(sent)")
+    contender, statement = (
+        ("toolwire", "assert_dto(made, sent)") if is_ours else (peer, "made(sent)")
+    )
     run(race, f"{kind}, {size}", contender, statement, calls)
 
 
@@ -96,9 +113,18 @@ InvoiceModel = pydantic.create_model("Invoice", **Invoice.__annotations__)
 
 @pytest.mark.parametrize("is_ours", [True, False], ids=["toolwire", "peer"])
 @pytest.mark.parametrize(
-    ("declaration", "peer", "reader"), [(Invoice, "msgspec", decoder), (InvoiceModel, "Pydantic", from_text)]
+    ("declaration", "peer", "reader"),
+    [(Invoice, "msgspec", decoder), (InvoiceModel, "Pydantic", from_text)],
 )
 def test_rich_types(race, declaration, peer, reader, is_ours):
-    contender, statement = ("toolwire", "assert_dto(made, sent)") if is_ours else (peer, "made(sent)")
+    contender, statement = (
+        ("toolwire", "assert_dto(made, sent)") if is_ours else (peer, "made(sent)")
+    )
     made = (spec if is_ours else reader)(declaration)
-    run(race, f"UUID, dates, Decimal, set and map, as for {peer}", contender, statement, [(made, compact(INVOICE))])
+    run(
+        race,
+        f"UUID, dates, Decimal, set and map, as for {peer}",
+        contender,
+        statement,
+        [(made, compact(INVOICE))],
+    )

@@ -52,4 +52,7 @@ def test_streaming(race, name):
             partial = jiter.from_json(buffer, partial_mode="trailing-strings")
         return partial
 
-    assert race("streaming 24 kB in 16-byte chunks", name, ours if name == "toolwire" else theirs) == value
+    assert (
+        race("streaming 24 kB in 16-byte chunks", name, ours if name == "toolwire" else theirs)
+        == value
+    )

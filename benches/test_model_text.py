@@ -1,4 +1,6 @@
-"""Calls in a model's own text: a short one against its bare arguments and transformers, and ten times the stream."""
+"""Calls in a model's own text: a short one against its bare arguments and transformers, and ten
+times the stream.
+"""
 
 import json
 
@@ -23,14 +25,19 @@ CALL_FIELDS = {
         "open_pattern": r"<tool_call>\n<function=(?P<name>[^>]+)>",
         "close": "</function>\n</tool_call>",
         "content": "xml-inline",
-        "content_args": {"tag_pattern": r"<parameter=(?P<key>[^>]+)>\n(?P<value>.*?)\n</parameter>"},
+        "content_args": {
+            "tag_pattern": r"<parameter=(?P<key>[^>]+)>\n(?P<value>.*?)\n</parameter>"
+        },
         "transform": {"type": "function", "function": {"name": "{name}", "arguments": "{content}"}},
     },
 }
 
 
 def transformers_reader(format, schema):
-    fields = {"tool_calls": {**CALL_FIELDS[format], "repeats": True}, "content": {"content": "text"}}
+    fields = {
+        "tool_calls": {**CALL_FIELDS[format], "repeats": True},
+        "content": {"content": "text"},
+    }
     template = load_response_template({"start_anchor": "<|im_start|>assistant\n", "fields": fields})
     tools = [{"name": "call", "parameters": schema}]
 
@@ -42,7 +49,9 @@ def transformers_reader(format, schema):
     return read
 
 
-@pytest.mark.parametrize("contender", ["toolwire", "assert_dto, arguments alone", "transformers, no validation"])
+@pytest.mark.parametrize(
+    "contender", ["toolwire", "assert_dto, arguments alone", "transformers, no validation"]
+)
 @pytest.mark.parametrize("version", WRITERS)
 def test_short_call(race, version, contender):
     ((schema, [value]),) = workload("small")
@@ -69,7 +78,9 @@ def test_short_call(race, version, contender):
         if version not in CALL_FIELDS:
             pytest.skip("no template for this format")
         read = transformers_reader(version, schema)
-    action = {"toolwire": ours, "assert_dto": bare, "transformers": theirs}[contender.partition(",")[0]]
+    action = {"toolwire": ours, "assert_dto": bare, "transformers": theirs}[
+        contender.partition(",")[0]
+    ]
     assert race(group, contender, action, CALLS) == value
 
 
@@ -83,9 +94,15 @@ SCHEMA = {"properties": {"body": {"type": "string"}, "rows": {"type": "array"}}}
 @pytest.mark.parametrize("size", [100_000, 1_000_000])
 @pytest.mark.parametrize("way", ["stream", "watched stream"])
 @pytest.mark.parametrize("shape", ARGUMENTS)
-@pytest.mark.parametrize("version", ["hermes", "qwen-xml", "deepseek-v4", "harmony", "gemma-4", "pythonic"])
+@pytest.mark.parametrize(
+    "version", ["hermes", "qwen-xml", "deepseek-v4", "harmony", "gemma-4", "pythonic"]
+)
 def test_streaming_in_4_byte_pieces(race, version, shape, way, size):
-    tools, writer, value = tools_for({"call": SCHEMA}, "json-schema"), WRITERS[version], ARGUMENTS[shape](size)
+    tools, writer, value = (
+        tools_for({"call": SCHEMA}, "json-schema"),
+        WRITERS[version],
+        ARGUMENTS[shape](size),
+    )
     sent = writer.write([("call", value)]).encode()
     pieces = [sent[start : start + 4] for start in range(0, len(sent), 4)]
 
@@ -98,4 +115,6 @@ def test_streaming_in_4_byte_pieces(race, version, shape, way, size):
         assert calls is None or calls[0].partial == value
         return stream.finish().calls[0].arguments
 
-    assert race(f"scaling, {version} {way}, {shape}", f"toolwire, {size // 1000:,} kB", read) == value
+    assert (
+        race(f"scaling, {version} {way}, {shape}", f"toolwire, {size // 1000:,} kB", read) == value
+    )

@@ -25,14 +25,19 @@ class Row:
     tags: list[str]
 
 
-RowModel = pydantic.create_model("RowModel", **{field.name: field.type for field in dataclasses.fields(Row)})
+RowModel = pydantic.create_model(
+    "RowModel", **{field.name: field.type for field in dataclasses.fields(Row)}
+)
 Query = pydantic.create_model("Query", city=str, days=int)
 KINDS = {"dicts": dict, "dataclasses": Row, "Pydantic models": RowModel}
 
 
 def rows(kind, count):
     day = datetime.date(2030, 1, 1)
-    return [KINDS[kind](id=n, name=f"row {n}", price=n / 4, day=day, tags=["new", "sale"]) for n in range(count)]
+    return [
+        KINDS[kind](id=n, name=f"row {n}", price=n / 4, day=day, tags=["new", "sale"])
+        for n in range(count)
+    ]
 
 
 @pytest.mark.parametrize("contender", ["toolwire", "by hand with Pydantic", "by hand with orjson"])
@@ -56,7 +61,9 @@ def test_dispatch(race, kind, contender):
         return messages
 
     dumps = with_orjson if "orjson" in contender else pydantic_core.to_json
-    dispatch = create_llm_tools({"M": {"search": search}}).dispatch if contender == "toolwire" else by_hand
+    dispatch = (
+        create_llm_tools({"M": {"search": search}}).dispatch if contender == "toolwire" else by_hand
+    )
     response, turns = chat_response(("M_search", '{"city":"Oslo","days":3}')), 10 if kind else 500
 
     async def repeat():
@@ -79,7 +86,10 @@ def test_what_an_option_costs(race, count, options):
     async def search(city: str, days: int):
         return result
 
-    given = {"a time-out": {"timeout": 60}, "a middleware": {"middleware": [lambda call, meta, proceed: proceed()]}}
+    given = {
+        "a time-out": {"timeout": 60},
+        "a middleware": {"middleware": [lambda call, meta, proceed: proceed()]},
+    }
     toolbox = create_llm_tools({"M": {"search": search}}, **given.get(options, {}))
     response, turns = chat_response(("M_search", '{"city":"Oslo","days":3}')), 20
 
@@ -90,7 +100,12 @@ def test_what_an_option_costs(race, count, options):
         return messages[0]["content"]
 
     with asyncio.Runner() as runner:
-        text = race(f"dispatch and a turn of the loop, rows: {count}", options, lambda: runner.run(repeat()), turns)
+        text = race(
+            f"dispatch and a turn of the loop, rows: {count}",
+            options,
+            lambda: runner.run(repeat()),
+            turns,
+        )
     assert len(json.loads(text)) == count
 
 
@@ -108,7 +123,12 @@ def test_writing_alone(race, kind, contender):
 def test_time_for_each_row(race, figures, kind, count):
     """Linear if the time for one row stays the same."""
     writer, result = Writer(), rows(kind, count)
-    race(f"scaling, one row in a result of {kind}", f"{count:,} rows", lambda: writer.write(result), count)
+    race(
+        f"scaling, one row in a result of {kind}",
+        f"{count:,} rows",
+        lambda: writer.write(result),
+        count,
+    )
     tracemalloc.start()
     size = len(writer.write(result).text)
     figures[f"Python's peak memory for {count:,} {kind}, over their text"] = (

@@ -30,7 +30,9 @@ def stream(validator, text):
 
 
 @pytest.mark.parametrize("times", [1, 10])
-@pytest.mark.parametrize("way", ["text", "data", "repair", "extract", "stream", "stream of one string"])
+@pytest.mark.parametrize(
+    "way", ["text", "data", "repair", "extract", "stream", "stream of one string"]
+)
 def test_ten_times_the_call(race, way, times):
     schema, value = bulk(4 * times)
     validator, text, damaged = Validator(schema), compact(value), repr(value)
@@ -50,7 +52,11 @@ def test_ten_times_the_call(race, way, times):
 @pytest.mark.parametrize("piece", ["{", "`", '"', '{"a', "['", "``` ", "{a} ", "[1] ", "<think>"])
 def test_ten_times_the_noise(race, piece, size):
     text = piece * (size // len(piece))
-    race(f"scaling, {piece!r} repeated", f"{size // 1000} kB", lambda: lenient_parse(text, extract=True, repair=True))
+    race(
+        f"scaling, {piece!r} repeated",
+        f"{size // 1000} kB",
+        lambda: lenient_parse(text, extract=True, repair=True),
+    )
 
 
 @pytest.mark.parametrize("threads", [2, 1])
@@ -64,7 +70,11 @@ def test_check_many(race, size, threads):
 
 def apart(*arguments, given):
     command = [sys.executable, "-m", "benches.memory", *arguments]
-    return int(subprocess.check_output(command, input=json.dumps(given).encode(), cwd=Path(__file__).parents[1]))
+    return int(
+        subprocess.check_output(
+            command, input=json.dumps(given).encode(), cwd=Path(__file__).parents[1]
+        )
+    )
 
 
 @pytest.mark.parametrize("reader", ["toolwire", "orjson"])
@@ -74,12 +84,16 @@ def test_peak_memory(figures, tmp_path, times, reader):
     path = tmp_path / "call.json"
     path.write_text(compact(value), encoding="utf-8")
     grown = apart("peak", reader, path, given=schema)
-    figures[f"peak memory for {path.stat().st_size / 1e6:.1f} MB of text, {reader}"] = f"{grown / 1e6:.1f} MB"
+    figures[f"peak memory for {path.stat().st_size / 1e6:.1f} MB of text, {reader}"] = (
+        f"{grown / 1e6:.1f} MB"
+    )
 
 
 def test_growth(figures):
     ((schema, [value]),) = workload("small")
-    figures["growth over five million mixed calls"] = f"{apart('growth', given=[schema, value]) / 1e3:.0f} kB"
+    figures["growth over five million mixed calls"] = (
+        f"{apart('growth', given=[schema, value]) / 1e3:.0f} kB"
+    )
 
 
 def test_hostile_input(figures):
@@ -89,6 +103,9 @@ def test_hostile_input(figures):
 
 @pytest.mark.parametrize("module", ["toolwire", "msgspec"])
 def test_import(figures, module):
-    code = f"import time; start = time.perf_counter(); import {module}; print(time.perf_counter() - start)"
+    code = (
+        f"import time; start = time.perf_counter(); import {module}; "
+        "print(time.perf_counter() - start)"
+    )
     best = min(float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(20))
     figures[f"import {module}"] = f"{best * 1e3:.1f} ms"

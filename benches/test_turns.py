@@ -1,4 +1,6 @@
-"""From a provider's raw body to validated calls, a client's tools seen again, and ten times the turn."""
+"""From a provider's raw body to validated calls, a client's tools seen again, and ten times the
+turn.
+"""
 
 import functools
 import subprocess
@@ -30,7 +32,11 @@ def test_raw_body(race, provider, size, contender):
     ((schema, [value]),) = workload(size)
     tools = tools_for({"call": schema}, provider)
     body = orjson.dumps(WIRES[provider].body(Turn("One moment.", Call("call", compact(value)))))
-    read = (lambda body: tools.read(body).calls[0].arguments) if contender == "toolwire" else UNPACK[provider]
+    read = (
+        (lambda body: tools.read(body).calls[0].arguments)
+        if contender == "toolwire"
+        else UNPACK[provider]
+    )
     bodies = [body] * max(2, 100_000 // len(body))
 
     def read_all():
@@ -51,7 +57,9 @@ def test_tools_seen_before(race, contender):
     # Each request brings equal definitions, never the same objects.
     requests = [orjson.loads(body) for _ in range(10)]
     actions = {
-        "toolwire": lambda: all(tools_for(listed, "gemini", fallback="json-string") for listed in requests),
+        "toolwire": lambda: all(
+            tools_for(listed, "gemini", fallback="json-string") for listed in requests
+        ),
         "orjson, parsing them": lambda: all(orjson.loads(body) for _ in requests),
     }
     assert actions[contender]()
@@ -70,8 +78,14 @@ def sent(provider, shape, way, times):
 @pytest.mark.parametrize("provider", ["openai", "anthropic"])
 def test_ten_times_the_turn(race, provider, shape, way, times):
     tools, given = tools_of(provider), sent(provider, shape, way, times)
-    read = tools.read if way == "body" else functools.partial(read_stream, tools, watched=way != "stream")
-    turn = race(f"scaling, {provider} {way}, {shape}", f"toolwire, {times} times", lambda: read(given))
+    read = (
+        tools.read
+        if way == "body"
+        else functools.partial(read_stream, tools, watched=way != "stream")
+    )
+    turn = race(
+        f"scaling, {provider} {way}, {shape}", f"toolwire, {times} times", lambda: read(given)
+    )
     assert {call.error for call in turn.calls} == {None}
 
 

@@ -1,4 +1,7 @@
-"""Large turns. As a script, it prints how many bytes reading one adds to a new process, on Linux."""
+"""Large turns.
+
+As a script, it prints how many bytes reading one adds to a new process, on Linux.
+"""
 
 import sys
 from pathlib import Path
@@ -9,8 +12,12 @@ from toolwire import tools_for
 
 ROWS = {"type": "object", "properties": {"rows": {"type": "array", "items": {"type": "string"}}}}
 SHAPES = {
-    "one call": lambda times: Turn(Call("save", {"rows": [f"row {number:6}" for number in range(2000 * times)]})),
-    "many calls": lambda times: Turn(*(Call("save", {"rows": ["row"]}) for _ in range(300 * times))),
+    "one call": lambda times: Turn(
+        Call("save", {"rows": [f"row {number:6}" for number in range(2000 * times)]})
+    ),
+    "many calls": lambda times: Turn(
+        *(Call("save", {"rows": ["row"]}) for _ in range(300 * times))
+    ),
     "text": lambda times: Turn("word " * 5000 * times, Call("save", {})),
 }
 

@@ -14,15 +14,42 @@ from tests.corpus import corpus_lines
 
 SIZES = ["real", "small", "order", "bulk", "file"]
 BOUNDS = {"minimum": "ge", "maximum": "le", "minLength": "min_length", "maxLength": "max_length"}
-SHARED_KEYWORDS = {"type", "enum", "items", "properties", "required", "additionalProperties", "description", "default"}
+SHARED_KEYWORDS = {
+    "type",
+    "enum",
+    "items",
+    "properties",
+    "required",
+    "additionalProperties",
+    "description",
+    "default",
+}
 SCALARS = {"boolean": bool, "integer": int, "number": float, "string": str}
 
-WORDS = ["adze", "basin", "chisel", "dowel", "easel", "flask", "gauge", "hinge", "kettle", "ladle", "nail", "pulley"]
+WORDS = [
+    "adze",
+    "basin",
+    "chisel",
+    "dowel",
+    "easel",
+    "flask",
+    "gauge",
+    "hinge",
+    "kettle",
+    "ladle",
+    "nail",
+    "pulley",
+]
 GRADES = ["top", "fair", "discounted"]
 
 
 def closed(**properties):
-    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }
 
 
 def string(**keywords):
@@ -40,7 +67,12 @@ def small_call(rng):
         state=string(enum=["open", "closed"]),
         days={"type": "integer", "minimum": 0, "maximum": 365},
     )
-    return schema, {"topic": "Renew the van loan", "owner": "Front desk", "state": "open", "days": 21}
+    return schema, {
+        "topic": "Renew the van loan",
+        "owner": "Front desk",
+        "state": "open",
+        "days": 21,
+    }
 
 
 def parts(rng, count):
@@ -73,7 +105,10 @@ def order_call(rng):
         account_no={"type": "integer", "minimum": 1},
         carriage=string(enum=["air", "sea", "road"]),
         ship_to=closed(
-            building=string(), town=string(), dock_number=string(maxLength=10), region=string(minLength=2, maxLength=2)
+            building=string(),
+            town=string(),
+            dock_number=string(maxLength=10),
+            region=string(minLength=2, maxLength=2),
         ),
         parts=listed,
         flags={"type": "array", "items": string()},
@@ -82,7 +117,12 @@ def order_call(rng):
     return schema, {
         "account_no": 604_517,
         "carriage": "sea",
-        "ship_to": {"building": "Warehouse 7", "town": "Port Sample", "dock_number": "40-12", "region": "NW"},
+        "ship_to": {
+            "building": "Warehouse 7",
+            "town": "Port Sample",
+            "dock_number": "40-12",
+            "region": "NW",
+        },
         "parts": records,
         "flags": ["insured", "cold"],
         "memo": words(rng, 19),
@@ -107,7 +147,11 @@ def file_call(rng):
         return "    " * rng.randrange(4) + rng.choice(statements) + "\n"
 
     schema = closed(name=string(minLength=1), source=string(), executable={"type": "boolean"})
-    return schema, {"name": "tools/stocktake.py", "source": "".join(line() for _ in range(200)), "executable": False}
+    return schema, {
+        "name": "tools/stocktake.py",
+        "source": "".join(line() for _ in range(200)),
+        "executable": False,
+    }
 
 
 GENERATED = {"small": small_call, "order": order_call, "bulk": bulk_call, "file": file_call}
@@ -129,10 +173,14 @@ def is_plain(schema):
 
 @functools.cache
 def workload(size):
-    """Schemas, each with its calls. "real" is every eighth real tool, so their plans compete for the cache."""
+    """Schemas, each with its calls. "real" is every eighth real tool, so their plans compete for
+    the cache.
+    """
     if size == "real":
         return [
-            (tool["schema"], tool["valid"]) for tool in corpus_lines("calls.jsonl")[::8] if is_plain(tool["schema"])
+            (tool["schema"], tool["valid"])
+            for tool in corpus_lines("calls.jsonl")[::8]
+            if is_plain(tool["schema"])
         ]
     schema, value = GENERATED[size](random.Random(size))
     # Through JSON, so that no two parts are one object, as in a call that has just arrived.
@@ -146,20 +194,31 @@ def compact(value):
 def declare(schema, record, constraints):
     match schema["type"]:
         case "object":
-            fields = {name: declare(each, record, constraints) for name, each in schema["properties"].items()}
+            fields = {
+                name: declare(each, record, constraints)
+                for name, each in schema["properties"].items()
+            }
             return record(fields, schema.get("required", ()))
         case "array":
             return list[declare(schema["items"], record, constraints)]
     if "enum" in schema:
         return Literal[tuple(schema["enum"])]
     bounds = {name: schema[keyword] for keyword, name in BOUNDS.items() if keyword in schema}
-    return Annotated[(SCALARS[schema["type"]], *constraints(bounds))] if bounds else SCALARS[schema["type"]]
+    return (
+        Annotated[(SCALARS[schema["type"]], *constraints(bounds))]
+        if bounds
+        else SCALARS[schema["type"]]
+    )
 
 
 def msgspec_dict(schema):
     def record(fields, required):
         return TypedDict(
-            "Call", {name: hint if name in required else NotRequired[hint] for name, hint in fields.items()}
+            "Call",
+            {
+                name: hint if name in required else NotRequired[hint]
+                for name, hint in fields.items()
+            },
         )
 
     return declare(schema, record, lambda bounds: [msgspec.Meta(**bounds)])
@@ -167,7 +226,10 @@ def msgspec_dict(schema):
 
 def msgspec_struct(schema):
     def record(fields, required):
-        declared = [(name, hint) if name in required else (name, hint, None) for name, hint in fields.items()]
+        declared = [
+            (name, hint) if name in required else (name, hint, None)
+            for name, hint in fields.items()
+        ]
         return msgspec.defstruct("Call", declared, kw_only=True)
 
     return declare(schema, record, lambda bounds: [msgspec.Meta(**bounds)])
@@ -189,7 +251,14 @@ def dataclass(schema):
     kinds = {"ge": "Ge", "le": "Le", "min_length": "MinLen", "max_length": "MaxLen"}
 
     def record(fields, required):
-        declared = [(name, hint) if name in required else (name, hint, None) for name, hint in fields.items()]
+        declared = [
+            (name, hint) if name in required else (name, hint, None)
+            for name, hint in fields.items()
+        ]
         return dataclasses.make_dataclass("Call", declared, kw_only=True)
 
-    return declare(schema, record, lambda bounds: [getattr(annotated_types, kinds[k])(v) for k, v in bounds.items()])
+    return declare(
+        schema,
+        record,
+        lambda bounds: [getattr(annotated_types, kinds[k])(v) for k, v in bounds.items()],
+    )

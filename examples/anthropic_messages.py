@@ -15,10 +15,14 @@ def days_between(start: date, end: date) -> int:
 client, tools = Anthropic(), tools_for([days_between], "anthropic-strict")
 messages = [{"role": "user", "content": "How many days are there from 1 March to 4 July 2027?"}]
 for _ in range(5):
-    response = client.messages.create(model="claude-haiku-5-5", max_tokens=1024, messages=messages, tools=tools)
+    response = client.messages.create(
+        model="claude-haiku-5-5", max_tokens=1024, messages=messages, tools=tools
+    )
     turn = tools.read(response)
     if not turn.calls:
         break
-    results = tools.reply((call, call.error or days_between(**call.arguments)) for call in turn.calls)
+    results = tools.reply(
+        (call, call.error or days_between(**call.arguments)) for call in turn.calls
+    )
     messages += [{"role": "assistant", "content": response.content}, *results]
 print(turn.text)

@@ -13,12 +13,18 @@ def days_between(start: date, end: date) -> int:
 
 
 client, tools = boto3.client("bedrock-runtime"), tools_for([days_between], "bedrock")
-messages = [{"role": "user", "content": [{"text": "How many days are there from 1 March to 4 July 2027?"}]}]
+messages = [
+    {"role": "user", "content": [{"text": "How many days are there from 1 March to 4 July 2027?"}]}
+]
 for _ in range(5):
-    response = client.converse(modelId="us.amazon.nova-lite-v1:0", messages=messages, toolConfig={"tools": tools})
+    response = client.converse(
+        modelId="us.amazon.nova-lite-v1:0", messages=messages, toolConfig={"tools": tools}
+    )
     turn = tools.read(response)
     if not turn.calls:
         break
-    results = tools.reply((call, call.error or days_between(**call.arguments)) for call in turn.calls)
+    results = tools.reply(
+        (call, call.error or days_between(**call.arguments)) for call in turn.calls
+    )
     messages += [response["output"]["message"], *results]
 print(turn.text)

@@ -29,7 +29,11 @@ create_user = tool_for(CreateDTO[User], "openai-strict", "create_user", descript
 print("The definition to send:", json.dumps(create_user, indent=2), sep="\n")
 print("\nWhat the dialect made us rewrite:", *create_user.notes, sep="\n")
 
-print("\nA call, decoded:", assert_dto(create_user, '{"email": "a@example.com", "role": null}'), sep="\n")
+print(
+    "\nA call, decoded:",
+    assert_dto(create_user, '{"email": "a@example.com", "role": null}'),
+    sep="\n",
+)
 
 try:
     assert_dto(create_user, '{"emial": "a@example.com", "role": "root"}')

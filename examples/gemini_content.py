@@ -13,13 +13,19 @@ def days_between(start: date, end: date) -> int:
 
 
 client, tools = genai.Client(), tools_for([days_between], "gemini")
-contents = [{"role": "user", "parts": [{"text": "How many days are there from 1 March to 4 July 2027?"}]}]
+contents = [
+    {"role": "user", "parts": [{"text": "How many days are there from 1 March to 4 July 2027?"}]}
+]
 for _ in range(5):
-    response = client.models.generate_content(model="gemini-3.8-flash", contents=contents, config={"tools": tools})
+    response = client.models.generate_content(
+        model="gemini-3.8-flash", contents=contents, config={"tools": tools}
+    )
     turn = tools.read(response)
     if not turn.calls:
         break
-    results = tools.reply((call, call.error or days_between(**call.arguments)) for call in turn.calls)
+    results = tools.reply(
+        (call, call.error or days_between(**call.arguments)) for call in turn.calls
+    )
     # The model's own parts go back untouched: they carry its thought signatures.
     contents += [response.candidates[0].content, *results]
 print(turn.text)

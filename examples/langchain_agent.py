@@ -13,5 +13,7 @@ def days_between(start: date, end: date) -> int:
 
 
 agent = create_agent("openai:gpt-6-luna", tools=[langchain_tool(days_between)])
-state = agent.invoke({"messages": ["How many days are there from 1 March to 4 July 2027?"]}, {"recursion_limit": 10})
+state = agent.invoke(
+    {"messages": ["How many days are there from 1 March to 4 July 2027?"]}, {"recursion_limit": 10}
+)
 print(state["messages"][-1].text)

@@ -1,4 +1,7 @@
-"""A tool loop on a raw completions endpoint, with Hermes calls. Needs `openai` and OPENAI_BASE_URL."""
+"""A tool loop on a raw completions endpoint, with Hermes calls.
+
+Needs `openai` and OPENAI_BASE_URL.
+"""
 
 import json
 import os
@@ -19,7 +22,9 @@ def message(role: str, content: str) -> str:
 
 
 def responses(results: list[str]) -> str:
-    return message("user", "\n".join(f"<tool_response>\n{result}\n</tool_response>" for result in results))
+    return message(
+        "user", "\n".join(f"<tool_response>\n{result}\n</tool_response>" for result in results)
+    )
 
 
 def question(start: str, end: str) -> str:
@@ -34,8 +39,13 @@ def example(start: str, end: str) -> str:
     return asked + responses([str(days)]) + message("assistant", f"There are {days} days.")
 
 
-client, tools = OpenAI(api_key=os.environ.get("OPENAI_API_KEY", "none")), tools_for([days_between], "openai")
-prompt = message("system", f"Call these tools where they help.\n<tools>\n{json.dumps(tools)}\n</tools>")
+client, tools = (
+    OpenAI(api_key=os.environ.get("OPENAI_API_KEY", "none")),
+    tools_for([days_between], "openai"),
+)
+prompt = message(
+    "system", f"Call these tools where they help.\n<tools>\n{json.dumps(tools)}\n</tools>"
+)
 prompt += example("2026-01-05", "2026-01-19") + example("2025-11-20", "2026-02-02")
 prompt += question("2027-03-01", "2027-07-04")
 for _ in range(5):
@@ -52,6 +62,8 @@ for _ in range(5):
     turn = tools.read_text(text, "hermes")
     if not turn.calls:
         break
-    results = tools.reply((call, call.error or days_between(**call.arguments)) for call in turn.calls)
+    results = tools.reply(
+        (call, call.error or days_between(**call.arguments)) for call in turn.calls
+    )
     prompt += message("assistant", text) + responses([result["content"] for result in results])
 print(turn.text)

@@ -15,8 +15,12 @@ def days_between(start: date, end: date) -> int:
 tools = tools_for([days_between], "openai-realtime")
 question = {"type": "input_text", "text": "How many days are there from 1 March to 4 July 2027?"}
 with OpenAI().realtime.connect(model="gpt-realtime") as connection:
-    connection.session.update(session={"type": "realtime", "output_modalities": ["text"], "tools": tools})
-    connection.conversation.item.create(item={"type": "message", "role": "user", "content": [question]})
+    connection.session.update(
+        session={"type": "realtime", "output_modalities": ["text"], "tools": tools}
+    )
+    connection.conversation.item.create(
+        item={"type": "message", "role": "user", "content": [question]}
+    )
     for _ in range(5):
         connection.response.create()
         stream = tools.stream()
@@ -27,6 +31,8 @@ with OpenAI().realtime.connect(model="gpt-realtime") as connection:
         turn = stream.finish()
         if not turn.calls:
             break
-        for result in tools.reply((call, call.error or days_between(**call.arguments)) for call in turn.calls):
+        for result in tools.reply(
+            (call, call.error or days_between(**call.arguments)) for call in turn.calls
+        ):
             connection.send(result)
 print(turn.text)

@@ -19,6 +19,8 @@ for _ in range(5):
     turn = tools.read(response)
     if not turn.calls:
         break
-    results = tools.reply((call, call.error or days_between(**call.arguments)) for call in turn.calls)
+    results = tools.reply(
+        (call, call.error or days_between(**call.arguments)) for call in turn.calls
+    )
     items += [*response.output, *results]
 print(turn.text)

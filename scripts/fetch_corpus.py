@@ -97,7 +97,8 @@ SOURCES = [
         "https://github.com/ShishirPatil/gorilla",
         "6ea57973c7a6097fd7c5915698c54c17c5b1b6c8",
         "Apache-2.0",
-        "Berkeley Function Calling Leaderboard, Patil et al., UC Berkeley; sampled and converted to JSON Schema",
+        "Berkeley Function Calling Leaderboard, Patil et al., UC Berkeley; "
+        "sampled and converted to JSON Schema",
         {f"{leaderboard.FOLDER}/{name}": f"leaderboard/{name}" for name in leaderboard.FILES},
         write_calls,
     ),
@@ -113,14 +114,22 @@ def check_out(source: Source, folder: Path) -> None:
     commands = [
         ["init", "--quiet"],
         ["remote", "add", "origin", source.url],
-        ["sparse-checkout", "set", "--no-cone", "/LICEN[CS]E*", *(f"/{path}" for path in source.paths)],
+        [
+            "sparse-checkout",
+            "set",
+            "--no-cone",
+            "/LICEN[CS]E*",
+            *(f"/{path}" for path in source.paths),
+        ],
         ["fetch", "--quiet", "--depth=1", "--filter=blob:none", "origin", source.commit],
         ["-c", "core.autocrlf=false", "-c", "core.eol=lf", "checkout", "--quiet", source.commit],
     ]
     for command in commands:
         result = subprocess.run(["git", *command], cwd=folder, capture_output=True, text=True)
         if result.returncode:
-            raise FetchError(f"cannot fetch {source.commit} of {source.url}: {result.stderr.strip()}")
+            raise FetchError(
+                f"cannot fetch {source.commit} of {source.url}: {result.stderr.strip()}"
+            )
 
 
 def copy(path: Path, target: Path) -> None:
@@ -145,7 +154,9 @@ def add(source: Source, corpus: Path) -> None:
 
 
 def fetch(sources: Iterable[Source], folder: Path) -> None:
-    """Replaces `folder` once every source has arrived, so that tests never see a part of the corpus."""
+    """Replaces `folder` once every source has arrived, so that tests never see a part of the
+    corpus.
+    """
     if folder.exists() and any(folder.iterdir()) and not (folder / CREDITS).exists():
         raise FetchError(f"{folder} holds other files than a corpus")
     with tempfile.TemporaryDirectory() as name:
@@ -154,7 +165,9 @@ def fetch(sources: Iterable[Source], folder: Path) -> None:
         for source in sources:
             print(f"Fetching {source.url}", flush=True)
             add(source, corpus)
-            credits.append(f"- <{source.url}> at `{source.commit}`, {source.licence}: {source.credit}")
+            credits.append(
+                f"- <{source.url}> at `{source.commit}`, {source.licence}: {source.credit}"
+            )
         (corpus / CREDITS).write_text("\n".join(credits) + "\n", encoding="utf-8")
         if folder.exists():
             shutil.rmtree(folder)

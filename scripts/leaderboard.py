@@ -23,7 +23,8 @@ CATEGORIES = [
 QUESTIONS = [f"BFCL_v4_{category}.json" for category in CATEGORIES]
 FILES = [*QUESTIONS, *(f"possible_answer/{name}" for name in QUESTIONS)]
 TYPES = {"dict": "object", "float": "number", "tuple": "array"}
-# An answer lists the accepted values of each argument. This one means that the argument may be left out.
+# An answer lists the accepted values of each argument. This one means that the argument may be left
+# out.
 LEFT_OUT = ""
 
 
@@ -35,7 +36,9 @@ def json_schema(schema: dict[str, Any]) -> dict[str, Any]:
     elif "type" in schema:
         converted["type"] = TYPES.get(schema["type"], schema["type"])
     if "properties" in schema:
-        converted["properties"] = {name: json_schema(each) for name, each in schema["properties"].items()}
+        converted["properties"] = {
+            name: json_schema(each) for name, each in schema["properties"].items()
+        }
     if "items" in schema:
         converted["items"] = json_schema(schema["items"])
     return converted
@@ -56,7 +59,10 @@ def first_choice(answer: Any, *, with_optional: bool) -> Any:
 
 
 def is_sampled(name: str) -> bool:
-    """Keeps half of the tools, to keep the tests short. Names made of the same words stay or go together."""
+    """Keeps half of the tools, to keep the tests short.
+
+    Names made of the same words stay or go together.
+    """
     words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)
     key = " ".join(sorted({word.lower() for word in words}))
     return hashlib.sha256(key.encode()).digest()[0] % 2 == 0
@@ -69,23 +75,36 @@ def _rows(path: Path) -> list[Any]:
 def _answered(folder: Path) -> Iterator[tuple[dict[str, Any], Any]]:
     """Each expected call, with the definition that its question offered."""
     for name in QUESTIONS:
-        answers = {row["id"]: row["ground_truth"] for row in _rows(folder / "possible_answer" / name)}
+        answers = {
+            row["id"]: row["ground_truth"] for row in _rows(folder / "possible_answer" / name)
+        }
         for question in _rows(folder / name):
             for call in answers.get(question["id"], ()):
-                yield from ((each, call[each["name"]]) for each in question["function"] if each["name"] in call)
+                yield from (
+                    (each, call[each["name"]])
+                    for each in question["function"]
+                    if each["name"] in call
+                )
 
 
 def tools_with_calls(folder: Path) -> list[dict[str, Any]]:
-    """One record for each name and schema. Some published answers break their own schema, and are dropped."""
+    """One record for each name and schema.
+
+    Some published answers break their own schema, and are dropped.
+    """
     tools: dict[str, dict[str, Any]] = {}
     for function, answer in _answered(folder):
         name, schema = function["name"], json_schema(function["parameters"])
         if not is_sampled(name):
             continue
-        key = f"bfcl/{name}/{hashlib.sha256(json.dumps(schema, sort_keys=True).encode()).hexdigest()[:8]}"
+        digest = hashlib.sha256(json.dumps(schema, sort_keys=True).encode()).hexdigest()
+        key = f"bfcl/{name}/{digest[:8]}"
         record = {"id": key, "name": name, "description": function["description"], "schema": schema}
         valid = tools.setdefault(key, record | {"valid": [], "invalid": []})["valid"]
-        for call in (first_choice(answer, with_optional=True), first_choice(answer, with_optional=False)):
+        for call in (
+            first_choice(answer, with_optional=True),
+            first_choice(answer, with_optional=False),
+        ):
             if call not in valid and jsonschema_rs.is_valid(schema, call, validate_formats=True):
                 valid.append(call)
     return [tool for tool in tools.values() if tool["valid"]]

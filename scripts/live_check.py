@@ -1,6 +1,8 @@
-"""Sends one tool for each dialect rule to each provider whose key is in the environment, and reports the answers.
+"""Sends one tool for each dialect rule to each provider whose key is in the environment, and
+reports the answers.
 
-The requests go through the providers' SDKs, and are billed. This script has only been run against a loopback server.
+The requests go through the providers' SDKs, and are billed. This script has only been run against a
+loopback server.
 """
 
 import argparse
@@ -41,12 +43,21 @@ def openai_senders() -> dict[str, Send]:
     client = openai.OpenAI(timeout=SECONDS)
 
     def chat(model: str, tools: Any) -> object:
-        return client.chat.completions.create(model=model, messages=MESSAGES, tools=tools, max_completion_tokens=TOKENS)
+        return client.chat.completions.create(
+            model=model, messages=MESSAGES, tools=tools, max_completion_tokens=TOKENS
+        )
 
     def responses(model: str, tools: Any) -> object:
-        return client.responses.create(model=model, input=PROMPT, tools=tools, max_output_tokens=TOKENS, store=False)
+        return client.responses.create(
+            model=model, input=PROMPT, tools=tools, max_output_tokens=TOKENS, store=False
+        )
 
-    return {"openai": chat, "openai-strict": chat, "openai-responses": responses, "openai-responses-strict": responses}
+    return {
+        "openai": chat,
+        "openai-strict": chat,
+        "openai-responses": responses,
+        "openai-responses-strict": responses,
+    }
 
 
 def realtime_senders() -> dict[str, Send]:
@@ -69,13 +80,17 @@ def anthropic_senders() -> dict[str, Send]:
     client = anthropic.Anthropic(timeout=SECONDS)
 
     def create(model: str, tools: Any) -> object:
-        return client.messages.create(model=model, messages=MESSAGES, tools=tools, max_tokens=TOKENS)
+        return client.messages.create(
+            model=model, messages=MESSAGES, tools=tools, max_tokens=TOKENS
+        )
 
     return {"anthropic": create, "anthropic-strict": create}
 
 
 def gemini_senders() -> dict[str, Send]:
-    client = genai.Client(api_key=os.environ["GEMINI_API_KEY"], http_options={"timeout": SECONDS * 1000})
+    client = genai.Client(
+        api_key=os.environ["GEMINI_API_KEY"], http_options={"timeout": SECONDS * 1000}
+    )
 
     def generate(model: str, tools: Any) -> object:
         config: Any = {"tools": tools, "max_output_tokens": TOKENS}
@@ -83,7 +98,9 @@ def gemini_senders() -> dict[str, Send]:
 
     def interact(model: str, tools: Any) -> object:
         config: Any = {"max_output_tokens": TOKENS}
-        return client.interactions.create(model=model, input=PROMPT, tools=tools, generation_config=config, store=False)
+        return client.interactions.create(
+            model=model, input=PROMPT, tools=tools, generation_config=config, store=False
+        )
 
     return {"gemini": generate, "gemini-json-schema": generate, "gemini-interactions": interact}
 
@@ -94,7 +111,10 @@ def bedrock_senders() -> dict[str, Send]:
     def converse(model: str, tools: Any) -> object:
         messages = [{"role": "user", "content": [{"text": PROMPT}]}]
         return client.converse(
-            modelId=model, messages=messages, toolConfig={"tools": tools}, inferenceConfig={"maxTokens": TOKENS}
+            modelId=model,
+            messages=messages,
+            toolConfig={"tools": tools},
+            inferenceConfig={"maxTokens": TOKENS},
         )
 
     return {"bedrock": converse, "bedrock-strict": converse}
@@ -112,12 +132,17 @@ SERVICES = {
     "realtime": Service("OPENAI_API_KEY", "gpt-realtime", realtime_senders),
     "anthropic": Service("ANTHROPIC_API_KEY", "claude-haiku-5-5", anthropic_senders),
     "gemini": Service("GEMINI_API_KEY", "gemini-3.8-flash", gemini_senders),
-    "bedrock": Service("AWS_ACCESS_KEY_ID", "us.anthropic.claude-haiku-4-5-20251001-v1:0", bedrock_senders),
+    "bedrock": Service(
+        "AWS_ACCESS_KEY_ID", "us.anthropic.claude-haiku-4-5-20251001-v1:0", bedrock_senders
+    ),
 }
 
 
 def is_rejection(error: Exception) -> bool:
-    """Whether the provider found fault with the request itself. Each SDK keeps the status in another place."""
+    """Whether the provider found fault with the request itself.
+
+    Each SDK keeps the status in another place.
+    """
     if isinstance(error, ClientError):
         return bool(error.response["ResponseMetadata"]["HTTPStatusCode"] == 400)
     return (getattr(error, "status_code", None) or getattr(error, "code", None)) in (400, 422)
@@ -133,10 +158,20 @@ def describe(error: Exception) -> str:
 
 
 def verdicts(provider: str, send: Send, model: str) -> Iterator[tuple[str, str, str]]:
-    """Yields each rule with its verdict and the reason. An error that is not about the tool ends the run."""
+    """Yields each rule with its verdict and the reason.
+
+    An error that is not about the tool ends the run.
+    """
     for rule, schema in RULES.items():
         try:
-            send(model, tools_for({"probe": {"description": "A probe.", **schema}}, provider, fallback="json-string"))
+            send(
+                model,
+                tools_for(
+                    {"probe": {"description": "A probe.", **schema}},
+                    provider,
+                    fallback="json-string",
+                ),
+            )
         except Exception as error:
             rejected = rule != CONTROL and is_rejection(error)
             yield rule, "rejected" if rejected else "failed", describe(error)
@@ -166,9 +201,13 @@ def check(name: str, model: str) -> bool:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=SERVICES, default=list(SERVICES), help="the services to ask")
+    parser.add_argument(
+        "--only", nargs="+", choices=SERVICES, default=list(SERVICES), help="the services to ask"
+    )
     for name, service in SERVICES.items():
-        parser.add_argument(f"--{name}-model", default=service.model, metavar="NAME", help="default: %(default)s")
+        parser.add_argument(
+            f"--{name}-model", default=service.model, metavar="NAME", help="default: %(default)s"
+        )
     options = parser.parse_args()
 
     passed = []

@@ -1,8 +1,17 @@
-"""The calls that a profile-guided build is trained on: a little of everything that is on the hot path."""
+"""The calls that a profile-guided build is trained on: a little of everything that is on the hot
+path.
+"""
 
 import json
 
-from benches.workloads import GENERATED, compact, dataclass, msgspec_struct, pydantic_model, workload
+from benches.workloads import (
+    GENERATED,
+    compact,
+    dataclass,
+    msgspec_struct,
+    pydantic_model,
+    workload,
+)
 from tests.examples.scripted_model import Call, Turn
 from tests.model_text.writers import WRITERS
 from tests.wire import WIRES
@@ -15,13 +24,19 @@ def train_on(schema, value):
     text, spaced = compact(value), json.dumps(value)
     rounds = range(BYTES_FOR_EACH // len(text))
     for declaration in (schema, pydantic_model(schema), msgspec_struct(schema), dataclass(schema)):
-        spec, fenced = tool_for(declaration, "openai-strict", "call"), f"```json\n{json.dumps(value, indent=2)}\n```"
+        spec, fenced = (
+            tool_for(declaration, "openai-strict", "call"),
+            f"```json\n{json.dumps(value, indent=2)}\n```",
+        )
         for _ in rounds:
             for sent in (text, spaced, text.replace("e ", "é "), value):
                 assert_dto(spec, sent)
             lenient_parse(fenced, spec)
     for provider, wire in WIRES.items():
-        tools, said = tools_for({"call": schema}, provider), Turn("One moment.", Call("call", value))
+        tools, said = (
+            tools_for({"call": schema}, provider),
+            Turn("One moment.", Call("call", value)),
+        )
         body, events = wire.body(said), wire.stream(said).body
         raw, result = compact(body).encode(), assert_dto(pydantic_model(schema), value)
         for _ in rounds:

@@ -1,4 +1,6 @@
-"""The public data sets: in the folder that `make corpus` fills, or in the one that `TOOLWIRE_CORPUS` names."""
+"""The public data sets: in the folder that `make corpus` fills, or in the one that
+`TOOLWIRE_CORPUS` names.
+"""
 
 import json
 import os

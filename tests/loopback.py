@@ -29,13 +29,18 @@ class Reply:
 def event_stream(events):
     """Server-sent events, named by their `type` where they have one."""
     lines = [f"event: {event['type']}\n" if "type" in event else "" for event in events]
-    text = "".join(f"{name}data: {json.dumps(event)}\n\n" for name, event in zip(lines, events, strict=True))
+    text = "".join(
+        f"{name}data: {json.dumps(event)}\n\n" for name, event in zip(lines, events, strict=True)
+    )
     return Reply(text.encode(), headers={"Content-Type": "text/event-stream"})
 
 
 @contextmanager
 def serve(respond):
-    """Yields a server with `url` and `requests`. `respond(request)` gives a `Reply`, or data to send as JSON."""
+    """Yields a server with `url` and `requests`.
+
+    `respond(request)` gives a `Reply`, or data to send as JSON.
+    """
 
     class Handler(BaseHTTPRequestHandler):
         def answer(self):
@@ -44,7 +49,9 @@ def serve(respond):
             server.requests.append(request)
             reply = respond(request)
             if not isinstance(reply, Reply):
-                reply = Reply(json.dumps(reply).encode(), headers={"Content-Type": "application/json"})
+                reply = Reply(
+                    json.dumps(reply).encode(), headers={"Content-Type": "application/json"}
+                )
             self.send_response(reply.status)
             for name, value in {"Content-Length": len(reply.body), **(reply.headers or {})}.items():
                 self.send_header(name, value)

@@ -18,7 +18,9 @@ from .users import UserController, users
 
 engine = create_engine(URL.create("sqlite", database=os.environ.get("CHAT_DATABASE", "chat.db")))
 users.create(engine, checkfirst=True)
-toolbox = create_llm_tools(modules={"UserController": UserController(engine)}, middleware=[require_approval])
+toolbox = create_llm_tools(
+    modules={"UserController": UserController(engine)}, middleware=[require_approval]
+)
 
 app = FastAPI(title="toolwire chat")
 

@@ -1,4 +1,7 @@
-"""An OpenAI-compatible endpoint that serves a client's tools from Anthropic or Gemini. See examples/README.md."""
+"""An OpenAI-compatible endpoint that serves a client's tools from Anthropic or Gemini.
+
+See examples/README.md.
+"""
 
 import json
 import time
@@ -23,14 +26,17 @@ def failure(message):
 
 @app.exception_handler(RequestValidationError)
 def refuse(_request, error):
-    return JSONResponse(failure("; ".join(f"{each['loc'][-1]}: {each['msg']}" for each in error.errors())), 400)
+    return JSONResponse(
+        failure("; ".join(f"{each['loc'][-1]}: {each['msg']}" for each in error.errors())), 400
+    )
 
 
 def answer(turn):
     """The calls for the client, and the finish reason."""
     if turn.stop in (None, "malformed"):
         raise ValueError("the model gave no usable answer")
-    # An invalid call goes on, for the client to answer. One that was cut off or stopped must not run there.
+    # An invalid call goes on, for the client to answer. One that was cut off or stopped must not
+    # run there.
     made = [call for call in turn.calls if call.data is not None and turn.stop != "blocked"]
     calls = [
         {
@@ -40,7 +46,9 @@ def answer(turn):
         }
         for call in made
     ]
-    return calls, {"length": "length", "blocked": "content_filter"}.get(turn.stop, "tool_calls" if calls else "stop")
+    return calls, {"length": "length", "blocked": "content_filter"}.get(
+        turn.stop, "tool_calls" if calls else "stop"
+    )
 
 
 async def chunks(response, stream, head):
@@ -48,7 +56,10 @@ async def chunks(response, stream, head):
 
     def chunk(finish_reason=None, **delta):
         choices = [{"index": 0, "delta": delta, "finish_reason": finish_reason}]
-        return f"data: {json.dumps({**head, 'object': 'chat.completion.chunk', 'choices': choices})}\n\n"
+        return (
+            "data: "
+            f"{json.dumps({**head, 'object': 'chat.completion.chunk', 'choices': choices})}\n\n"
+        )
 
     try:
         yield chunk(role="assistant")
@@ -82,12 +93,20 @@ async def complete(chat: Chat):
     try:
         response = await client.send(request, stream=chat.stream)
         if not response.is_success:
-            return JSONResponse(failure((await response.aread()).decode(errors="replace")), response.status_code)
+            return JSONResponse(
+                failure((await response.aread()).decode(errors="replace")), response.status_code
+            )
         if chat.stream:
-            return StreamingResponse(chunks(response, tools.stream(), head), media_type="text/event-stream")
+            return StreamingResponse(
+                chunks(response, tools.stream(), head), media_type="text/event-stream"
+            )
         turn = tools.read(response.content)
         calls, reason = answer(turn)
     except (ValueError, httpx2.HTTPError) as error:
         return JSONResponse(failure(error), 502)
     message = {"role": "assistant", "content": turn.text or None, "tool_calls": calls or None}
-    return {**head, "object": "chat.completion", "choices": [{"index": 0, "message": message, "finish_reason": reason}]}
+    return {
+        **head,
+        "object": "chat.completion",
+        "choices": [{"index": 0, "message": message, "finish_reason": reason}],
+    }

@@ -36,7 +36,10 @@ class Chat(BaseModel, extra="forbid"):
 
 
 def rewritten(function, tools):
-    """The name and arguments of an earlier call, as the model would have sent them. It may have failed."""
+    """The name and arguments of an earlier call, as the model would have sent them.
+
+    It may have failed.
+    """
     try:
         data = json.loads(function.arguments or "{}")
     except ValueError:
@@ -61,8 +64,13 @@ def history(chat, tools, upstream):
         elif message.role in ("system", "developer"):
             system.append(message.content or "")
         else:
-            made = [(call.id, *rewritten(call.function, tools)) for call in message.tool_calls or []]
-            messages += [*tools.reply(results), upstream.message(message.role, message.content, made)]
+            made = [
+                (call.id, *rewritten(call.function, tools)) for call in message.tool_calls or []
+            ]
+            messages += [
+                *tools.reply(results),
+                upstream.message(message.role, message.content, made),
+            ]
             # Reading the message back gives the calls that `reply` answers.
             calls, results = {call.id: call for call in tools.read(messages[-1]).calls}, []
     return "\n\n".join(system), messages + tools.reply(results)
@@ -72,16 +80,28 @@ class Anthropic:
     provider = "anthropic"
 
     def message(self, role, text, calls):
-        uses = [{"type": "tool_use", "id": id, "name": name, "input": data} for id, name, data in calls]
+        uses = [
+            {"type": "tool_use", "id": id, "name": name, "input": data} for id, name, data in calls
+        ]
         return {"role": role, "content": [{"type": "text", "text": text}, *uses] if text else uses}
 
     def request(self, chat, tools):
         system, messages = history(chat, tools, self)
-        body = {"model": chat.model, "max_tokens": chat.max_completion_tokens, "stream": chat.stream}
+        body = {
+            "model": chat.model,
+            "max_tokens": chat.max_completion_tokens,
+            "stream": chat.stream,
+        }
         return {
-            "url": os.environ.get("ANTHROPIC_BASE_URL", "https://api.anthropic.com") + "/v1/messages",
-            "headers": {"x-api-key": os.environ["ANTHROPIC_API_KEY"], "anthropic-version": "2023-06-01"},
-            "json": body | {"messages": messages, "tools": tools} | ({"system": system} if system else {}),
+            "url": os.environ.get("ANTHROPIC_BASE_URL", "https://api.anthropic.com")
+            + "/v1/messages",
+            "headers": {
+                "x-api-key": os.environ["ANTHROPIC_API_KEY"],
+                "anthropic-version": "2023-06-01",
+            },
+            "json": body
+            | {"messages": messages, "tools": tools}
+            | ({"system": system} if system else {}),
         }
 
 
@@ -89,10 +109,17 @@ class Gemini:
     provider = "gemini"
 
     def message(self, role, text, calls):
-        # The client keeps no thought signature, so each call gets the stand-in for one from another model.
+        # The client keeps no thought signature, so each call gets the stand-in for one from another
+        # model.
         unsigned = {"thoughtSignature": "skip_thought_signature_validator"}
-        parts = [{"functionCall": {"id": id, "name": name, "args": data}, **unsigned} for id, name, data in calls]
-        return {"role": "model" if role == "assistant" else role, "parts": [{"text": text}, *parts] if text else parts}
+        parts = [
+            {"functionCall": {"id": id, "name": name, "args": data}, **unsigned}
+            for id, name, data in calls
+        ]
+        return {
+            "role": "model" if role == "assistant" else role,
+            "parts": [{"text": text}, *parts] if text else parts,
+        }
 
     def request(self, chat, tools):
         system, contents = history(chat, tools, self)

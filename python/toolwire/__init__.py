@@ -1,12 +1,31 @@
-"""Tool definitions for every LLM provider, and validation of their calls at the speed of a JSON parser."""
+"""Tool definitions for every LLM provider, and validation of their calls at the speed of a JSON
+parser.
+"""
 
 from typing import TYPE_CHECKING
 
 from toolwire._contracts import assert_dto, lenient_parse
 from toolwire._errors import SchemaError, ToolError, ToolSpecRefusalError, ValidationError
-from toolwire._native import Call, Issue, ParseResult, PartialCall, Stream, TextStream, Turn, TurnStream
+from toolwire._native import (
+    Call,
+    Issue,
+    ParseResult,
+    PartialCall,
+    Stream,
+    TextStream,
+    Turn,
+    TurnStream,
+)
 from toolwire._native import __version__ as __version__
-from toolwire._spec import Fallback, Note, Provider, ToolSpec, output_for, tool_for, tool_from_schema
+from toolwire._spec import (
+    Fallback,
+    Note,
+    Provider,
+    ToolSpec,
+    output_for,
+    tool_for,
+    tool_from_schema,
+)
 from toolwire._tags import CreateDTO, HasDefault, PrimaryKey, Sensitive, Serial, ToolMeta, UpdateDTO
 from toolwire._tools import TextFormat, ToolSpecs, tools_for
 from toolwire._validator import Validator, schema_of

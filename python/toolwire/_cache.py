@@ -30,9 +30,12 @@ class Cache(Generic[T]):
 
 
 def identity(declaration: object) -> Hashable:
-    """A key for a Python declaration. The cached value must hold the declaration, to keep the `id`s in its key alive.
+    """A key for a Python declaration.
 
-    It is equal for `list[int]` written twice, but not for `int | str` and `str | int`, where the first member wins.
+    The cached value must hold the declaration, to keep the `id`s in its key alive.
+
+    It is equal for `list[int]` written twice, but not for `int | str` and `str | int`, where the
+    first member wins.
     """
     if (origin := get_origin(declaration)) is not None:
         return (id(origin), *map(identity, get_args(declaration)))

@@ -18,12 +18,16 @@ def _for_contract(declaration: Any) -> Validator[Any]:
     key: Hashable
     size = 0
     if is_json_schema(declaration):
-        key = content = _native.fingerprint(declaration if isinstance(declaration, dict | bool) else dict(declaration))
+        key = content = _native.fingerprint(
+            declaration if isinstance(declaration, dict | bool) else dict(declaration)
+        )
         if content is None:
             return Validator(declaration)
         size = len(content)
     else:
-        is_hashed_by_identity = isinstance(declaration, type) and type(declaration).__hash__ is type.__hash__
+        is_hashed_by_identity = (
+            isinstance(declaration, type) and type(declaration).__hash__ is type.__hash__
+        )
         key = declaration if is_hashed_by_identity else identity(declaration)
     return _compiled.entries.get(key) or _compiled.keep(key, Validator(declaration), size)
 

@@ -8,7 +8,10 @@ if TYPE_CHECKING:
 
 
 class ValidationError(ValueError):
-    """A value does not satisfy its contract. `str(error)` is written for the model to retry from."""
+    """A value does not satisfy its contract.
+
+    `str(error)` is written for the model to retry from.
+    """
 
     __module__ = "toolwire"
 
@@ -56,7 +59,9 @@ class ToolSpecRefusalError(SchemaError):
 
 
 class ToolError(Exception):
-    """A failure whose message is written for the model. The text of any other exception is withheld from it.
+    """A failure whose message is written for the model.
+
+    The text of any other exception is withheld from it.
 
     Args:
         message: What the model reads.

@@ -9,5 +9,8 @@ def require(module: str, extra: str) -> ModuleType:
     try:
         return import_module(module)
     except ImportError as error:
-        message = f'this feature needs {module}, from toolwire[{extra}]; in the clone, run: pip install ".[{extra}]"'
+        message = (
+            f"this feature needs {module}, from toolwire[{extra}]; in the clone, run: "
+            f'pip install ".[{extra}]"'
+        )
         raise ModuleNotFoundError(message, name=module) from error

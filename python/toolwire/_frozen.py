@@ -23,7 +23,8 @@ class _ReadOnly:
     copy = __copy__ = __deepcopy__ = thaw
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:
-        # Libraries copy a container by calling its class, and expect to be able to change the result.
+        # Libraries copy a container by calling its class, and expect to be able to change the
+        # result.
         return (dict if issubclass(cls, dict) else list)(*args, **kwargs)
 
     def __reduce_ex__(self, _protocol: SupportsIndex) -> Any:
@@ -36,7 +37,8 @@ class FrozenDict(_ReadOnly, dict[str, Any]):
 
     __init__ = clear = popitem = setdefault = update = _refuse
 
-    # google-genai tidies a schema in place. It finds nothing to change, so a write that changes nothing passes.
+    # google-genai tidies a schema in place. It finds nothing to change, so a write that changes
+    # nothing passes.
     def __setitem__(self, key: str, value: object) -> None:  # type: ignore[override]
         if key not in self or self[key] != value:
             _refuse()

@@ -13,8 +13,11 @@ _WORD_START, _WORD_END = re.compile(r"(?<![\w<])"), re.compile(r"(?![\w>])")
 _SHORTEST_SECRET = 6
 
 
-def issues_from(error: BaseException, values: Sequence[object], mask: Callable[[str], str] = str) -> list[Issue] | None:
-    """The issues that a hook's `error` reports about `values`; None if it is not a validation error.
+def issues_from(
+    error: BaseException, values: Sequence[object], mask: Callable[[str], str] = str
+) -> list[Issue] | None:
+    """The issues that a hook's `error` reports about `values`; None if it is not a validation
+    error.
 
     `mask` sees the whole message first.
     """
@@ -30,7 +33,9 @@ def issues_from(error: BaseException, values: Sequence[object], mask: Callable[[
 
 
 def without_values(message: str, values: Iterable[object]) -> str:
-    """The start of `message`, with a placeholder wherever it repeats one of `values` or a part of one."""
+    """The start of `message`, with a placeholder wherever it repeats one of `values` or a part of
+    one.
+    """
     by_initial = defaultdict(list)
     for spelling in sorted(filter(None, set(_spellings(values))), key=len, reverse=True):
         by_initial[spelling[0]].append(spelling)
@@ -49,7 +54,9 @@ def _quoted_at(message: str, start: int, spellings: list[str]) -> str:
         is_long = len(spelling) > _LONGEST_MESSAGE
         if not (is_long or starts_word):
             break
-        if message.startswith(spelling, start) and (is_long or _WORD_END.match(message, start + len(spelling))):
+        if message.startswith(spelling, start) and (
+            is_long or _WORD_END.match(message, start + len(spelling))
+        ):
             return spelling
     return ""
 
@@ -57,7 +64,11 @@ def _quoted_at(message: str, start: int, spellings: list[str]) -> str:
 def without_secrets(message: str, secrets: Iterable[object]) -> str:
     """Like `without_values`, also where a secret is only a part of a word."""
     for spelling in sorted(set(_spellings(secrets)), key=len, reverse=True):
-        edge = (_WORD_START.pattern, _WORD_END.pattern) if len(spelling) < _SHORTEST_SECRET else ("", "")
+        edge = (
+            (_WORD_START.pattern, _WORD_END.pattern)
+            if len(spelling) < _SHORTEST_SECRET
+            else ("", "")
+        )
         if spelling in message:
             message = re.sub(re.escape(spelling).join(edge), "<value>", message)
     return message

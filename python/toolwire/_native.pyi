@@ -51,10 +51,14 @@ class Stream(Generic[_T_co]):
 
     def __new__(cls, engine: Engine[_T_co]) -> Self: ...
     def feed(self, chunk: _Text) -> None:
-        """Takes text or bytes, cut anywhere. Raises `ValidationError` once no continuation can be valid."""
+        """Takes text or bytes, cut anywhere. Raises `ValidationError` once no continuation can be
+        valid.
+        """
     @property
     def partial(self) -> Any:
-        """The wire data so far, updated in place. Open strings show; unfinished numbers and keys do not."""
+        """The wire data so far, updated in place. Open strings show; unfinished numbers and keys do
+        not.
+        """
     def finish(self) -> _T_co:
         """What `assert_dto` gives for everything that was fed."""
 
@@ -76,7 +80,9 @@ class Call:
         """Why the call must not run, written for the model to retry from."""
     @property
     def data(self) -> Any:
-        """The arguments as plain JSON in the declared form, valid or not; None if they are unreadable or cut off."""
+        """The arguments as plain JSON in the declared form, valid or not; None if they are
+        unreadable or cut off.
+        """
     @property
     def _validator(self) -> Engine[Any] | None: ...
     @property
@@ -99,7 +105,9 @@ class Turn:
         """Its tool calls, in order."""
     @property
     def stop(self) -> Literal["end", "length", "blocked", "malformed"] | None:
-        """Why it ended: "end", "length", "blocked" or "malformed"; None where the response does not say."""
+        """Why it ended: "end", "length", "blocked" or "malformed"; None where the response does not
+        say.
+        """
     @property
     def repairs(self) -> list[str]:
         """The slips that `repair=True` mended in a model's own text."""
@@ -116,7 +124,9 @@ class PartialCall:
         """The tool's name, as it was declared."""
     @property
     def partial(self) -> Any:
-        """The arguments so far, for display: neither decoded nor fully validated. None before they begin."""
+        """The arguments so far, for display: neither decoded nor fully validated. None before they
+        begin.
+        """
     @property
     def error(self) -> ValidationError | None:
         """Set as soon as the call cannot become valid."""
@@ -129,7 +139,8 @@ class TurnStream:
     def feed(self, event: object) -> None:
         """Takes an SDK's event, its dict, or the response's bytes, cut anywhere.
 
-        An event that reports an error, or is no JSON, is a `ValueError`. After that no call of the turn may run.
+        An event that reports an error, or is no JSON, is a `ValueError`. After that no call of the
+        turn may run.
         """
     @property
     def text(self) -> str:
@@ -141,7 +152,9 @@ class TurnStream:
     def calls(self) -> list[PartialCall]:
         """The calls so far. The list is updated in place."""
     def finish(self) -> Turn:
-        """The turn that `tools.read` would give. Without a stop reason, its calls are `truncated`."""
+        """The turn that `tools.read` would give. Without a stop reason, its calls
+        are `truncated`.
+        """
 
 @final
 class TextStream:
@@ -149,7 +162,9 @@ class TextStream:
 
     def __new__(cls, table: Table, format: str, in_reasoning: bool, repair: bool) -> Self: ...
     def feed(self, piece: str | bytes) -> None:
-        """Takes more of the text, cut anywhere. Invalid UTF-8 is a `ValueError`, and then no call may run."""
+        """Takes more of the text, cut anywhere. Invalid UTF-8 is a `ValueError`, and then no call
+        may run.
+        """
     @property
     def text(self) -> str:
         """The text so far, without what may be the start of a marker."""
@@ -162,7 +177,9 @@ class TextStream:
     def finish(self) -> Turn:
         """The turn that `tools.read_text` would give for all the pieces."""
 
-def read_text(table: Table, text: str | bytes, format: str, in_reasoning: bool, repair: bool, /) -> Turn: ...
+def read_text(
+    table: Table, text: str | bytes, format: str, in_reasoning: bool, repair: bool, /
+) -> Turn: ...
 
 @final
 class Table:
@@ -178,7 +195,9 @@ _Piece: TypeAlias = str | tuple[str, bytes, str]
 
 @final
 class Answer:
-    def __new__(cls, text: str, is_json: bool = False, failed: bool = False, pieces: Sequence[_Piece] = ()) -> Self: ...
+    def __new__(
+        cls, text: str, is_json: bool = False, failed: bool = False, pieces: Sequence[_Piece] = ()
+    ) -> Self: ...
     @property
     def text(self) -> str: ...
     @property
@@ -194,7 +213,9 @@ class Place(dict[type, Any]):
     def __new__(cls, passes_scalars: bool) -> Self: ...
 
 def is_shown_whole(value: object, place: Place, /) -> bool: ...
-def write_result(place: Place, arrange: Callable[[Any, Answer], Answer], value: object, /) -> Answer: ...
+def write_result(
+    place: Place, arrange: Callable[[Any, Answer], Answer], value: object, /
+) -> Answer: ...
 
 @final
 class Fingerprint:
@@ -216,7 +237,9 @@ class Engine(Generic[_T_co]):
     def is_valid(self, data: object) -> bool:
         """Whether `validate` would succeed."""
     def check_many(self, texts: Iterable[_Text], *, threads: int | None = None) -> list[bool]:
-        """Whether each text is valid by the schema alone. Runs on `threads` threads, or all cores, without the GIL."""
+        """Whether each text is valid by the schema alone. Runs on `threads` threads, or all cores,
+        without the GIL.
+        """
     def _declared(self) -> object: ...
     def _sent(self) -> dict[str, Any]: ...
     def _parameters(self) -> dict[str, Any]: ...
@@ -249,8 +272,10 @@ def assert_dto(contract: ToolSpec[_T], value: object, *, lax: bool = False) -> _
 
     Args:
         contract: The `ToolSpec` that the model was sent, a `Validator`, or a declaration.
-        value: JSON text if it is a `str` or bytes-like, where blank text is `{}`. Anything else is parsed data.
-        lax: Where a value would be rejected, read JSON held in a string, and null for an optional field as absent.
+        value: JSON text if it is a `str` or bytes-like, where blank text is `{}`. Anything else is
+            parsed data.
+        lax: Where a value would be rejected, read JSON held in a string, and null for an optional
+            field as absent.
     """
 
 @overload
@@ -260,12 +285,15 @@ def assert_dto(contract: type[_T], value: object, *, lax: bool = False) -> _T: .
 @overload
 def assert_dto(contract: object, value: object, *, lax: bool = False) -> Any: ...
 @overload
-def lenient_parse(text: _Text, coerce: ToolSpec[_T], *, extract: bool = False, repair: bool = False) -> ParseResult[_T]:
+def lenient_parse(
+    text: _Text, coerce: ToolSpec[_T], *, extract: bool = False, repair: bool = False
+) -> ParseResult[_T]:
     """Reads the JSON in a model's text. Bad text never raises.
 
     Args:
         text: Strict JSON, alone or in one Markdown fence.
-        coerce: A spec, a validator or a declared type; or any other callable, whose exception becomes `errors`.
+        coerce: A spec, a validator or a declared type; or any other callable, whose exception
+            becomes `errors`.
         extract: Find the value in prose.
         repair: Read damage that has one reading, such as a trailing comma. It implies `lax`.
     """
@@ -276,7 +304,11 @@ def lenient_parse(
 ) -> ParseResult[_T]: ...
 @overload
 def lenient_parse(
-    text: _Text, coerce: type[_T] | Callable[[Any], _T], *, extract: bool = False, repair: bool = False
+    text: _Text,
+    coerce: type[_T] | Callable[[Any], _T],
+    *,
+    extract: bool = False,
+    repair: bool = False,
 ) -> ParseResult[_T]: ...
 @overload
 def lenient_parse(
@@ -298,7 +330,9 @@ def call_keys() -> tuple[list[str], list[str]]: ...
 _Function: TypeAlias = tuple[str, str | None, dict[str, Any], dict[str, Any]]
 _BuiltIn: TypeAlias = tuple[dict[str, Any], list[tuple[str, bool]], list[_Function]]
 
-def read_tools(tools: object, path: str, provider: str | None) -> tuple[list[_Function], list[_BuiltIn]]: ...
+def read_tools(
+    tools: object, path: str, provider: str | None
+) -> tuple[list[_Function], list[_BuiltIn]]: ...
 def read_turn(table: Table, response: object, keeps_failures: bool = False, /) -> Turn: ...
 def reply(table: Table, calls: list[Call], answers: list[Answer], /) -> list[Any]: ...
 def user_message(table: Table, text: str) -> Any: ...

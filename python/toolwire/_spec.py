@@ -1,7 +1,16 @@
 """`tool_for` and its kin: a declaration as one provider takes it."""
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, SupportsIndex, TypeVar, overload
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    Generic,
+    Literal,
+    NamedTuple,
+    SupportsIndex,
+    TypeVar,
+    overload,
+)
 
 from toolwire import _native
 from toolwire._errors import SchemaError
@@ -26,14 +35,20 @@ Provider = Literal[
     "mcp",
     "json-schema",
 ]
-"""An API in one of its dialects. Parameters are `Provider | str`, so that a name from a setting needs no cast."""
+"""An API in one of its dialects.
+
+Parameters are `Provider | str`, so that a name from a setting needs no cast.
+"""
 Fallback = Literal["refuse", "json-string"]
 """What becomes of a part that a dialect cannot express: a refusal, or a string that holds JSON."""
 PROVIDERS = _native.PROVIDERS
 
 
 class Note(NamedTuple):
-    """One rewrite. `path` holds declared names, and "*" for the items of an array or the values of a map."""
+    """One rewrite.
+
+    `path` holds declared names, and "*" for the items of an array or the values of a map.
+    """
 
     path: tuple[str, ...]
     message: str
@@ -52,7 +67,8 @@ else:
 
 
 class ToolSpec(_Document, Generic[T]):  # type: ignore[misc]
-    """A provider's tool definition, as a read-only dict, and the contract for the calls that answer it.
+    """A provider's tool definition, as a read-only dict, and the contract for the calls that answer
+    it.
 
     `tool_for` and `output_for` make one. `copy.deepcopy` gives a plain dict that can be changed.
     """
@@ -81,7 +97,9 @@ class ToolSpec(_Document, Generic[T]):  # type: ignore[misc]
 
     @property
     def parameters(self) -> dict[str, Any]:
-        """A plain copy of the object schema as sent, also where the envelope leaves an empty one out."""
+        """A plain copy of the object schema as sent, also where the envelope leaves an empty one
+        out.
+        """
         return self.validator._parameters()
 
     @property
@@ -90,16 +108,20 @@ class ToolSpec(_Document, Generic[T]):  # type: ignore[misc]
         return [Note(*note) for note in self.validator._notes()]
 
     def encode(self, data: Any, validate: bool = True) -> Any:
-        """Plain JSON data of the declared form, in the form that the model sends: for examples and histories.
+        """Plain JSON data of the declared form, in the form that the model sends: for examples and
+        histories.
 
         Args:
             data: The arguments, as `schema_of(declaration)` describes them.
-            validate: With False the data may be invalid, and a part that does not fit passes unchanged.
+            validate: With False the data may be invalid, and a part that does not fit passes
+                unchanged.
         """
         return self.validator._encode(data, validate)
 
     def decode(self, wire: Any) -> Any:
-        """The inverse of `encode(data, validate=False)`: the rewrites are undone, and nothing is checked."""
+        """The inverse of `encode(data, validate=False)`: the rewrites are undone, and nothing is
+        checked.
+        """
         return self.validator._decode(wire)
 
     def __reduce_ex__(self, _protocol: SupportsIndex) -> Any:
@@ -122,7 +144,9 @@ def define(
 ) -> ToolSpec[Any]:
     """`options` are the further keys of a client's definition, such as `cache_control`."""
     if provider not in PROVIDERS:
-        raise SchemaError(f"unknown provider {provider!r}; the providers are {', '.join(PROVIDERS)}")
+        raise SchemaError(
+            f"unknown provider {provider!r}; the providers are {', '.join(PROVIDERS)}"
+        )
     check_fallback(fallback)
     schema, hooks, own_name, own_description = source_of(declaration)
     if name is None:
@@ -132,9 +156,19 @@ def define(
     if description is None:
         description = own_description
     audience = (provider, output, name, description, fallback == "json-string", options)
-    validator: Validator[Any] = _native.Engine.__new__(Validator, schema, hooks, True, None, audience)
-    recipe = {"provider": provider, "name": name, "description": description, "fallback": fallback, "output": output}
-    validator._remember(_restore_wire_validator, declaration, {**recipe, "options": options} if options else recipe)
+    validator: Validator[Any] = _native.Engine.__new__(
+        Validator, schema, hooks, True, None, audience
+    )
+    recipe = {
+        "provider": provider,
+        "name": name,
+        "description": description,
+        "fallback": fallback,
+        "output": output,
+    }
+    validator._remember(
+        _restore_wire_validator, declaration, {**recipe, "options": options} if options else recipe
+    )
     spec: ToolSpec[Any] = _native.Spec.__new__(ToolSpec, validator)
     dict.update(spec, validator._sent())
     return spec
@@ -189,9 +223,11 @@ def tool_for(
     Args:
         declaration: What a call may hold.
         provider: The API and its dialect, such as "openai-strict".
-        name: What the model calls the tool. Defaults to the declaration's own name, or a schema's title.
+        name: What the model calls the tool. Defaults to the declaration's own name, or a schema's
+            title.
         description: What the model reads of the tool. Defaults to the docstring.
-        fallback: With "json-string", a part that the dialect cannot express is sent as a string that holds JSON.
+        fallback: With "json-string", a part that the dialect cannot express is sent as a string
+            that holds JSON.
 
     Raises:
         ToolSpecRefusalError: The dialect cannot express a part of the declaration.
@@ -200,7 +236,9 @@ def tool_for(
     return define(declaration, provider, name, description, fallback, False)
 
 
-def tool_from_schema(name: str, schema: Mapping[str, Any], *, description: str | None = None) -> ToolSpec[Any]:
+def tool_from_schema(
+    name: str, schema: Mapping[str, Any], *, description: str | None = None
+) -> ToolSpec[Any]:
     """`{name, description?, parameters}`, with the schema not rewritten.
 
     Args:
@@ -237,13 +275,15 @@ def output_for(
     description: str | None = None,
     fallback: Fallback = "refuse",
 ) -> ToolSpec[Any]:
-    """The value of the provider's request parameter for structured output, and the contract for the answer.
+    """The value of the provider's request parameter for structured output, and the contract for the
+    answer.
 
     Args:
         declaration: What the answer may hold.
         provider: The API and its dialect, such as "openai-strict".
         name: Defaults to the declaration's own name, or else "output".
         description: Defaults to the docstring.
-        fallback: With "json-string", a part that the dialect cannot express is sent as a string that holds JSON.
+        fallback: With "json-string", a part that the dialect cannot express is sent as a string
+            that holds JSON.
     """
     return define(declaration, provider, name, description, fallback, True)

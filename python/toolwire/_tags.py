@@ -31,7 +31,10 @@ def has_tag(metadata: Iterable[object], tag: Tag) -> bool:
 
 
 class ToolMeta(dict[str, Any]):
-    """Annotates the parameter of a handler that receives the call's `meta`. It is never shown to a model."""
+    """Annotates the parameter of a handler that receives the call's `meta`.
+
+    It is never shown to a model.
+    """
 
 
 class Create:
@@ -41,7 +44,10 @@ class Create:
 
 
 class Update:
-    """`UpdateDTO[X]`: the same without primary keys or defaults, every field optional. Absent keeps; null clears."""
+    """`UpdateDTO[X]`: the same without primary keys or defaults, every field optional.
+
+    Absent keeps; null clears.
+    """
 
     __class_getitem__ = classmethod(GenericAlias)  # type: ignore[var-annotated]
 
@@ -51,7 +57,8 @@ if TYPE_CHECKING:
 
     _T = TypeVar("_T")
     _FieldOf = TypeAliasType("_FieldOf", Any, type_params=(_T,))
-    # Type checkers do not see tags, so to them both are `dict[str, Any]`, as annotations and as values.
+    # Type checkers do not see tags, so to them both are `dict[str, Any]`, as annotations and as
+    # values.
     CreateDTO = dict[str, _FieldOf[_T]]
     UpdateDTO = dict[str, _FieldOf[_T]]
 else:

@@ -25,14 +25,22 @@ class Validator(Engine[T], Generic[T]):
     _recipe: tuple[Any, Any, dict[str, Any]]
 
     @overload
-    def __new__(cls, declaration: type[T], *, formats: bool = True, resources: Resources = None) -> "Validator[T]": ...
+    def __new__(
+        cls, declaration: type[T], *, formats: bool = True, resources: Resources = None
+    ) -> "Validator[T]": ...
     @overload
-    def __new__(cls, declaration: object, *, formats: bool = True, resources: Resources = None) -> "Validator[Any]": ...
-    def __new__(cls, declaration: object, *, formats: bool = True, resources: Resources = None) -> "Validator[Any]":
+    def __new__(
+        cls, declaration: object, *, formats: bool = True, resources: Resources = None
+    ) -> "Validator[Any]": ...
+    def __new__(
+        cls, declaration: object, *, formats: bool = True, resources: Resources = None
+    ) -> "Validator[Any]":
         schema, hooks, _, _ = source_of(declaration)
         resources = None if resources is None else dict(resources)
         self = super().__new__(cls, schema, hooks, formats, resources, None)
-        self._remember(_restore_validator, declaration, {"formats": formats, "resources": thaw(resources)})
+        self._remember(
+            _restore_validator, declaration, {"formats": formats, "resources": thaw(resources)}
+        )
         return self
 
     def __repr__(self) -> str:
@@ -46,7 +54,8 @@ class Validator(Engine[T], Generic[T]):
         return Stream(self)
 
     def _remember(self, restore: Any, declaration: object, options: dict[str, Any]) -> None:
-        # A schema is taken from the engine when it is needed, as the caller's dict may have changed by then.
+        # A schema is taken from the engine when it is needed, as the caller's dict may have changed
+        # by then.
         self._recipe = (restore, None if is_json_schema(declaration) else (declaration,), options)
 
     def __reduce__(self) -> tuple[Any, tuple[object, dict[str, Any]]]:
@@ -76,4 +85,8 @@ def schema_of(declaration: object) -> dict[str, Any]:
     if isinstance(schema, bool):
         return {} if schema else {"not": {}}
     neutral = neutral_schema(schema, hooks is not None)
-    return {**neutral, "description": description} if description and "description" not in neutral else neutral
+    return (
+        {**neutral, "description": description}
+        if description and "description" not in neutral
+        else neutral
+    )

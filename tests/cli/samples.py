@@ -6,7 +6,10 @@ from pathlib import Path
 
 FORECAST = {
     "type": "object",
-    "properties": {"city": {"type": "string"}, "days": {"type": "integer", "minimum": 1, "maximum": 7}},
+    "properties": {
+        "city": {"type": "string"},
+        "days": {"type": "integer", "minimum": 1, "maximum": 7},
+    },
     "required": ["city"],
     "additionalProperties": False,
 }
@@ -21,12 +24,16 @@ SAVED_AS = {
 
 
 def write_json(name, document):
-    Path(name).write_text(json.dumps(document, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+    Path(name).write_text(
+        json.dumps(document, indent=2, ensure_ascii=False) + "\n", encoding="utf-8"
+    )
     return name
 
 
 def write_lines(name, *lines):
-    texts = (line if isinstance(line, str) else json.dumps(line, ensure_ascii=False) for line in lines)
+    texts = (
+        line if isinstance(line, str) else json.dumps(line, ensure_ascii=False) for line in lines
+    )
     Path(name).write_text("".join(f"{text}\n" for text in texts), encoding="utf-8")
     return name
 

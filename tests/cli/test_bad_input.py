@@ -36,7 +36,9 @@ def test_a_split_document_without_root(toolwire, options):
 
 
 def test_a_definition_in_place_of_a_schema(toolwire):
-    result = toolwire("schema", "-", stdin=json.dumps({"name": "f", "parameters": {"type": "object"}}))
+    result = toolwire(
+        "schema", "-", stdin=json.dumps({"name": "f", "parameters": {"type": "object"}})
+    )
     assert result.exit_code == 2
     assert "toolwire lint" in result.stderr
 
@@ -45,7 +47,10 @@ def test_a_definition_in_place_of_a_schema(toolwire):
     ("tool", "meant"),
     [
         ({"name": "f", "input_shema": {"type": "object"}}, "input_schema"),
-        ({"type": "function", "function": {"name": "f", "params": {"type": "object"}}}, "parameters"),
+        (
+            {"type": "function", "function": {"name": "f", "params": {"type": "object"}}},
+            "parameters",
+        ),
     ],
 )
 def test_a_misspelt_schema_key(toolwire, tool, meant):
@@ -55,5 +60,11 @@ def test_a_misspelt_schema_key(toolwire, tool, meant):
 
 
 def test_a_tool_may_take_no_arguments(toolwire):
-    tool = {"name": "f", "outputSchema": {"type": "object"}, "annotations": {}, "_meta": {}, "cache_control": {}}
+    tool = {
+        "name": "f",
+        "outputSchema": {"type": "object"},
+        "annotations": {},
+        "_meta": {},
+        "cache_control": {},
+    }
     assert toolwire("lint", "-", "-p", "openai", stdin=json.dumps([tool])).exit_code == 0

@@ -13,13 +13,33 @@ from tests.corpus import corpus_lines
 GOOD, BAD = {"city": "Zürich", "days": 3}, {"city": "Zürich", "days": 30}
 SHAPES = {
     "plain": lambda arguments: {"name": "forecast", "arguments": arguments},
-    "chat": lambda arguments: {"id": "1", "function": {"name": "forecast", "arguments": json.dumps(arguments)}},
-    "responses": lambda arguments: {"type": "function_call", "name": "forecast", "arguments": json.dumps(arguments)},
-    "anthropic": lambda arguments: {"type": "tool_use", "id": "1", "name": "forecast", "input": arguments},
+    "chat": lambda arguments: {
+        "id": "1",
+        "function": {"name": "forecast", "arguments": json.dumps(arguments)},
+    },
+    "responses": lambda arguments: {
+        "type": "function_call",
+        "name": "forecast",
+        "arguments": json.dumps(arguments),
+    },
+    "anthropic": lambda arguments: {
+        "type": "tool_use",
+        "id": "1",
+        "name": "forecast",
+        "input": arguments,
+    },
     "gemini": lambda arguments: {"functionCall": {"name": "forecast", "args": arguments}},
-    "gemini sdk": lambda arguments: {"text": None, "function_call": {"name": "forecast", "args": arguments}},
-    "bedrock": lambda arguments: {"toolUse": {"toolUseId": "1", "name": "forecast", "input": arguments}},
-    "mcp": lambda arguments: {"method": "tools/call", "params": {"name": "forecast", "arguments": arguments}},
+    "gemini sdk": lambda arguments: {
+        "text": None,
+        "function_call": {"name": "forecast", "args": arguments},
+    },
+    "bedrock": lambda arguments: {
+        "toolUse": {"toolUseId": "1", "name": "forecast", "input": arguments}
+    },
+    "mcp": lambda arguments: {
+        "method": "tools/call",
+        "params": {"name": "forecast", "arguments": arguments},
+    },
 }
 call = SHAPES["plain"]
 COMMAND = [sys.executable, "-m", "toolwire", "check", "tools.json", "calls.jsonl"]
@@ -33,7 +53,9 @@ def tools(scratch_directory):
 @pytest.fixture
 def check(toolwire):
     def run(*lines, options=()):
-        result = toolwire("check", "tools.json", write_lines("calls.jsonl", *lines), "--json", *options)
+        result = toolwire(
+            "check", "tools.json", write_lines("calls.jsonl", *lines), "--json", *options
+        )
         report = json.loads(result.stdout)
         assert (result.exit_code, result.stderr) == (1 if report["findings"] else 0, "")
         return report
@@ -48,12 +70,18 @@ def failed_lines(report):
 @pytest.mark.parametrize("shape", SHAPES)
 def test_every_call_shape(check, shape):
     (finding,) = check(SHAPES[shape](GOOD), SHAPES[shape](BAD))["findings"]
-    assert (finding["line"], finding["tool"], finding["issues"][0]["path"]) == (2, "forecast", ["days"])
+    assert (finding["line"], finding["tool"], finding["issues"][0]["path"]) == (
+        2,
+        "forecast",
+        ["days"],
+    )
 
 
 def test_no_arguments_are_an_empty_object(check):
     empty = [{}, {"arguments": ""}, {"arguments": None}, {"arguments": {}}]
-    assert failed_lines(check(*({"name": name, **rest} for name in ("ping", "forecast") for rest in empty))) == [
+    assert failed_lines(
+        check(*({"name": name, **rest} for name in ("ping", "forecast") for rest in empty))
+    ) == [
         5,
         6,
         7,
@@ -84,20 +112,30 @@ def test_broken_lines_are_reported_and_the_rest_still_run(check):
         "failed": 5,
         "tools": [
             {"tool": "forecast", "calls": 3, "failed": 1, "errors": {"truncated": 1}},
-            {"tool": None, "calls": 4, "failed": 4, "errors": {"broken_line": 3, "unknown_tool": 1}},
+            {
+                "tool": None,
+                "calls": 4,
+                "failed": 4,
+                "errors": {"broken_line": 3, "unknown_tool": 1},
+            },
         ],
     }
 
 
 def test_the_text_report(toolwire):
-    log = Path(write_lines("calls.jsonl", call(GOOD), call(BAD), {"name": "x\n\x1b[2J"})).read_bytes()
+    log = Path(
+        write_lines("calls.jsonl", call(GOOD), call(BAD), {"name": "x\n\x1b[2J"})
+    ).read_bytes()
     result = toolwire("check", "tools.json", "-", stdin=log + '{"name": "café"}'.encode("cp1252"))
     first, second, third, _, heading, row, *_, total = result.stdout.splitlines()
     assert result.exit_code == 1
     assert first.startswith("<stdin>:2: forecast: days")
     assert second == "<stdin>:3: x\\n\\u001b[2J: no such tool"
     assert third.startswith("<stdin>:4: not UTF-8")
-    assert (heading.split(), row.split()[:3]) == (["tool", "calls", "failed", "errors"], ["forecast", "2", "1"])
+    assert (heading.split(), row.split()[:3]) == (
+        ["tool", "calls", "failed", "errors"],
+        ["forecast", "2", "1"],
+    )
     assert total == "4 calls, 3 failed"
 
 
@@ -110,7 +148,9 @@ def test_a_line_that_was_cut_short_is_called_so(toolwire, ending):
 def test_a_provider_reads_its_wire_form(check):
     absent_as_null = call({"city": "Oslo", "days": None})
     assert failed_lines(check(absent_as_null)) == [1]
-    assert failed_lines(check(absent_as_null, call(BAD), options=["--provider", "openai-strict"])) == [2]
+    assert failed_lines(
+        check(absent_as_null, call(BAD), options=["--provider", "openai-strict"])
+    ) == [2]
 
 
 @pytest.mark.parametrize("from_the_sdk", [False, True])
@@ -118,21 +158,36 @@ def test_gemini_schemas(check, from_the_sdk):
     properties = {
         "unit": {"type": "STRING", "format": "enum", "enum": ["C", "F"], "nullable": True},
         "floor": {"type": "INTEGER", "format": "enum", "enum": ["1", "2"]},
-        "tags": {"type": "ARRAY", "items": {"anyOf": [{"type": "STRING"}, {"ref": "#/defs/Flag"}]}, "maxItems": "2"},
+        "tags": {
+            "type": "ARRAY",
+            "items": {"anyOf": [{"type": "STRING"}, {"ref": "#/defs/Flag"}]},
+            "maxItems": "2",
+        },
         "max_days": {"type": "INTEGER"},
     }
     schema = {"type": "OBJECT", "properties": properties, "defs": {"Flag": {"type": "BOOLEAN"}}}
     schema = Schema.model_validate(schema).model_dump(mode="json") if from_the_sdk else schema
     write_json("tools.json", {"functionDeclarations": [{"name": "forecast", "parameters": schema}]})
     good = [{"unit": None}, {"unit": "C", "floor": 2, "tags": ["a", True]}]
-    bad = [{"unit": "K"}, {"floor": 3}, {"floor": None}, {"tags": [1]}, {"tags": ["a"] * 3}, {"max_days": "a"}]
+    bad = [
+        {"unit": "K"},
+        {"floor": 3},
+        {"floor": None},
+        {"tags": [1]},
+        {"tags": ["a"] * 3},
+        {"max_days": "a"},
+    ]
     assert failed_lines(check(*map(call, good + bad))) == [3, 4, 5, 6, 7, 8]
 
 
 @pytest.mark.parametrize("variant", SAVED_AS)
 def test_files_as_people_save_them(toolwire, check, variant):
     clean = check(call(GOOD), "", call(BAD), call(GOOD))
-    saved = toolwire("check", *(resave(name, SAVED_AS[variant]) for name in ("tools.json", "calls.jsonl")), "--json")
+    saved = toolwire(
+        "check",
+        *(resave(name, SAVED_AS[variant]) for name in ("tools.json", "calls.jsonl")),
+        "--json",
+    )
     assert json.loads(saved.stdout) == clean
     assert failed_lines(clean) == [3]
 
@@ -141,9 +196,13 @@ def test_bad_input(toolwire):
     calls = write_lines("calls.jsonl", call(GOOD))
     wide = resave(calls, lambda content: content.decode().encode("utf-16"))
     assert_bad_input(toolwire("check", "tools.json", wide), wide, "UTF-16")
-    assert_bad_input(toolwire("check", "tools.json", "absent.jsonl", "--json"), "absent.jsonl", "No such file")
+    assert_bad_input(
+        toolwire("check", "tools.json", "absent.jsonl", "--json"), "absent.jsonl", "No such file"
+    )
     twins = write_json("twins.json", [{"name": "a"}, {"name": "a", "parameters": FORECAST}])
-    assert_bad_input(toolwire("check", twins, calls), "twins.json", "two different tools are named a")
+    assert_bad_input(
+        toolwire("check", twins, calls), "twins.json", "two different tools are named a"
+    )
     invalid = write_json("invalid.json", [{"name": "a", "parameters": {"type": "text"}}])
     assert_bad_input(toolwire("check", invalid, calls), "invalid.json: a: ")
     Path("array.json").write_text(json.dumps([call(GOOD)], indent=2))
@@ -164,12 +223,26 @@ def test_memory_does_not_grow_with_the_log():
     def peak_kilobytes(count):
         with open("calls.jsonl", "w") as log:
             for number in range(count):
-                print(json.dumps(call(GOOD)), json.dumps(call(BAD)), f'{{"name": "t{number}"}}', sep="\n", file=log)
+                print(
+                    json.dumps(call(GOOD)),
+                    json.dumps(call(BAD)),
+                    f'{{"name": "t{number}"}}',
+                    sep="\n",
+                    file=log,
+                )
         # A small parent, because a child's peak starts from its parent's.
-        code = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], stdout=open('report', 'w'))"
+        code = (
+            "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], "
+            "stdout=open('report', 'w'))"
+        )
         code += "; print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
-        peak = int(subprocess.check_output([sys.executable, "-c", code, *COMMAND, "--json"], timeout=300))
-        assert failed_lines(json.loads(Path("report").read_bytes()))[-2:] == [3 * count - 1, 3 * count]
+        peak = int(
+            subprocess.check_output([sys.executable, "-c", code, *COMMAND, "--json"], timeout=300)
+        )
+        assert failed_lines(json.loads(Path("report").read_bytes()))[-2:] == [
+            3 * count - 1,
+            3 * count,
+        ]
         return peak
 
     assert peak_kilobytes(50_000) < peak_kilobytes(5_000) + 4_000
@@ -190,10 +263,21 @@ def test_a_terminal_gets_a_progress_bar():
 def test_real_calls(check):
     cases = corpus_lines("calls.jsonl")
     write_json("tools.json", [{"name": case["id"], "parameters": case["schema"]} for case in cases])
-    labelled = [(case["id"], each, label) for case in cases for label in ("valid", "invalid") for each in case[label]]
-    report = check(*({"name": name, "arguments": json.dumps(arguments)} for name, arguments, _ in labelled))
-    assert failed_lines(report) == [number for number, (*_, label) in enumerate(labelled, 1) if label == "invalid"]
+    labelled = [
+        (case["id"], each, label)
+        for case in cases
+        for label in ("valid", "invalid")
+        for each in case[label]
+    ]
+    report = check(
+        *({"name": name, "arguments": json.dumps(arguments)} for name, arguments, _ in labelled)
+    )
+    assert failed_lines(report) == [
+        number for number, (*_, label) in enumerate(labelled, 1) if label == "invalid"
+    ]
 
 
 def test_arguments_under_an_unknown_key_are_not_read_as_none(check):
-    assert failed_lines(check({"name": "ping", "id": "1"}, {"name": "ping", "tool_input": {"a": 1}})) == [2]
+    assert failed_lines(
+        check({"name": "ping", "id": "1"}, {"name": "ping", "tool_input": {"a": 1}})
+    ) == [2]

@@ -4,7 +4,15 @@ from collections import Counter
 import pytest
 from google.genai.types import FunctionDeclaration, Tool
 
-from tests.cli.samples import FORECAST, SAVED_AS, UNTYPED, assert_bad_input, resave, write_json, write_lines
+from tests.cli.samples import (
+    FORECAST,
+    SAVED_AS,
+    UNTYPED,
+    assert_bad_input,
+    resave,
+    write_json,
+    write_lines,
+)
 from tests.corpus import corpus_lines
 from toolwire import tool_for
 from toolwire._spec import PROVIDERS
@@ -15,13 +23,28 @@ TOOL_SPEC = {"toolSpec": {**MCP_TOOL, "inputSchema": {"json": FORECAST}}}
 ENVELOPES = {
     "one tool": FUNCTION,
     "chat": [{"type": "function", "function": FUNCTION}],
-    "chat request": {"model": "m", "messages": [], "tools": [{"type": "function", "function": FUNCTION}]},
+    "chat request": {
+        "model": "m",
+        "messages": [],
+        "tools": [{"type": "function", "function": FUNCTION}],
+    },
     "responses": [{"type": "function", **FUNCTION, "strict": False}, {"type": "web_search"}],
-    "realtime": {"type": "session.update", "session": {"tools": [{"type": "function", **FUNCTION}]}},
-    "anthropic": [{"name": "forecast", "input_schema": FORECAST}, {"type": "bash_20250124", "name": "bash"}],
-    "gemini": [{"functionDeclarations": [{"name": "forecast", "parametersJsonSchema": FORECAST}]}, {"urlContext": {}}],
+    "realtime": {
+        "type": "session.update",
+        "session": {"tools": [{"type": "function", **FUNCTION}]},
+    },
+    "anthropic": [
+        {"name": "forecast", "input_schema": FORECAST},
+        {"type": "bash_20250124", "name": "bash"},
+    ],
+    "gemini": [
+        {"functionDeclarations": [{"name": "forecast", "parametersJsonSchema": FORECAST}]},
+        {"urlContext": {}},
+    ],
     "gemini sdk": Tool(
-        function_declarations=[FunctionDeclaration(name="forecast", parameters_json_schema=FORECAST)]
+        function_declarations=[
+            FunctionDeclaration(name="forecast", parameters_json_schema=FORECAST)
+        ]
     ).model_dump(mode="json"),
     "bedrock": {"toolConfig": {"tools": [TOOL_SPEC, {"cachePoint": {"type": "default"}}]}},
     "mcp result": {"tools": [MCP_TOOL], "nextCursor": None},
@@ -33,7 +56,11 @@ ENVELOPES = {
 def test_every_envelope_gives_the_same_report(toolwire, envelope):
     result = toolwire("lint", "-", "--json", stdin=json.dumps(ENVELOPES[envelope]))
     (tool,) = json.loads(result.stdout)["tools"]
-    assert (result.exit_code, tool["name"], list(tool["providers"])) == (0, "forecast", list(PROVIDERS))
+    assert (result.exit_code, tool["name"], list(tool["providers"])) == (
+        0,
+        "forecast",
+        list(PROVIDERS),
+    )
     assert tool["providers"]["json-schema"] == {"status": "unchanged", "notes": []}
     assert tool["providers"]["openai-strict"] == {
         "status": "rewritten",
@@ -46,7 +73,10 @@ def test_every_envelope_gives_the_same_report(toolwire, envelope):
 
 @pytest.mark.parametrize("envelope", [{}, {"type": "function"}])
 def test_a_null_default_is_read_as_written(toolwire, envelope):
-    schema = {"type": "object", "properties": {"note": {"type": ["string", "null"], "default": None}}}
+    schema = {
+        "type": "object",
+        "properties": {"note": {"type": ["string", "null"], "default": None}},
+    }
     tools = write_json("tools.json", [{**envelope, "name": "save", "parameters": schema}])
     notes = tool_for(schema, "openai-strict", "save").notes
     assert all(str(note) in toolwire("lint", tools, "-p", "openai-strict").stdout for note in notes)
@@ -55,8 +85,16 @@ def test_a_null_default_is_read_as_written(toolwire, envelope):
 
 def test_geminis_spelling_is_a_fault_in_an_openai_tool(toolwire):
     function = {"name": "save", "parameters": {"type": "OBJECT"}}
-    assert toolwire("lint", write_json("gemini.json", {"functionDeclarations": [function]})).exit_code == 0
-    assert toolwire("lint", write_json("chat.json", [{"type": "function", "function": function}])).exit_code == 1
+    assert (
+        toolwire("lint", write_json("gemini.json", {"functionDeclarations": [function]})).exit_code
+        == 0
+    )
+    assert (
+        toolwire(
+            "lint", write_json("chat.json", [{"type": "function", "function": function}])
+        ).exit_code
+        == 1
+    )
 
 
 @pytest.mark.parametrize("provider", PROVIDERS)
@@ -85,7 +123,9 @@ def test_faults_are_findings_and_the_other_tools_are_still_linted(toolwire):
 
 def test_providers_that_refuse_alike_share_a_heading_and_the_way_out_is_an_option(toolwire):
     tools = write_json("tools.json", {"name": "send", "inputSchema": UNTYPED})
-    _, heading, line, *_ = toolwire("lint", tools, "-p", "openai-strict", "-p", "gemini").stdout.splitlines()
+    _, heading, line, *_ = toolwire(
+        "lint", tools, "-p", "openai-strict", "-p", "gemini"
+    ).stdout.splitlines()
     assert heading == "  refused for openai-strict, gemini"
     assert line.startswith("    payload: ")
     assert "--fallback json-string" in line
@@ -106,7 +146,9 @@ def test_the_fallback_turns_a_refusal_into_a_rewrite(toolwire):
 )
 def test_a_slip_is_reported(toolwire, slip, exit_code, said):
     schema = {"type": "object", "properties": {"a": {"type": "string", **slip}}}
-    result = toolwire("lint", write_json("tools.json", {"name": "find", "inputSchema": schema}), "-p", "mcp")
+    result = toolwire(
+        "lint", write_json("tools.json", {"name": "find", "inputSchema": schema}), "-p", "mcp"
+    )
     assert (result.exit_code, said in result.stdout) == (exit_code, True)
 
 
@@ -148,9 +190,13 @@ def test_real_mcp_tools(toolwire):
         {"name": f"tool_{number}", "inputSchema": tool["schema"]}
         for number, tool in enumerate(corpus_lines("mcp_tools.jsonl"))
     ]
-    report = json.loads(toolwire("lint", write_json("tools.json", {"tools": tools}), "--json").stdout)
+    report = json.loads(
+        toolwire("lint", write_json("tools.json", {"tools": tools}), "--json").stdout
+    )
     assert len(report["tools"]) == len(tools)
     for provider, counts in report["summary"].items():
-        statuses = Counter(tool["providers"][provider]["status"] for tool in report["tools"] if not tool["error"])
+        statuses = Counter(
+            tool["providers"][provider]["status"] for tool in report["tools"] if not tool["error"]
+        )
         assert statuses == Counter(counts)
     assert report["summary"]["mcp"]["refused"] == 0

@@ -18,7 +18,9 @@ def lint(*arguments):
 
 
 def assert_bad_input(result, fragment):
-    assert (result.returncode, result.stdout, result.stderr.count("\n")) == (2, "", 1), result.stderr
+    assert (result.returncode, result.stdout, result.stderr.count("\n")) == (2, "", 1), (
+        result.stderr
+    )
     assert fragment in result.stderr
 
 
@@ -27,7 +29,10 @@ def test_a_command_and_a_url_give_the_same_report():
     with over_http() as url:
         by_url = lint(url, "-p", "openai-strict", "--json")
     assert (by_command.returncode, by_url.returncode, by_command.stdout) == (0, 0, by_url.stdout)
-    tools = {tool["name"]: tool["providers"]["openai-strict"] for tool in json.loads(by_url.stdout)["tools"]}
+    tools = {
+        tool["name"]: tool["providers"]["openai-strict"]
+        for tool in json.loads(by_url.stdout)["tools"]
+    }
     assert list(tools) == ["chart", "refuse", "hang"]
     assert {tuple(note["path"]) for note in tools["chart"]["notes"]} >= {("readings",), ("unit",)}
 
@@ -57,7 +62,9 @@ def test_headers_are_sent_and_a_refusal_is_bad_input():
     assert server.requests[0].headers["Authorization"] == "Bearer hunter2"
 
 
-@pytest.mark.parametrize("arguments", [[], ["tools.json", "--command", "server"], ["tools.json", "-H", "A: b"]])
+@pytest.mark.parametrize(
+    "arguments", [[], ["tools.json", "--command", "server"], ["tools.json", "-H", "A: b"]]
+)
 def test_usage(toolwire, arguments):
     result = toolwire("lint", *arguments)
     assert (result.exit_code, "Usage:" in result.stderr) == (2, True)

@@ -19,7 +19,9 @@ def test_the_package_runs_as_a_module():
     assert version_of(sys.executable, "-m", "toolwire") == f"toolwire {__version__}\n"
 
 
-@pytest.mark.skipif(not any(distributions(name="toolwire")), reason="toolwire is on the path, but not installed")
+@pytest.mark.skipif(
+    not any(distributions(name="toolwire")), reason="toolwire is on the path, but not installed"
+)
 def test_the_installed_command():
     assert version_of(Path(sys.executable).with_name("toolwire")) == f"toolwire {__version__}\n"
 
@@ -34,7 +36,15 @@ def test_help_and_usage(toolwire, command):
 @pytest.mark.parametrize("command", COMMANDS)
 @pytest.mark.parametrize(
     "content",
-    [b"", b'{"name": "a", ', b"\x89PNG\r\n\x1a\n\x00", '{"name": "café"}'.encode("cp1252"), b"[" * 100_000, b"5", None],
+    [
+        b"",
+        b'{"name": "a", ',
+        b"\x89PNG\r\n\x1a\n\x00",
+        '{"name": "café"}'.encode("cp1252"),
+        b"[" * 100_000,
+        b"5",
+        None,
+    ],
     ids=["empty", "truncated", "binary", "cp1252", "deep", "number", "missing"],
 )
 def test_a_file_that_cannot_be_read_is_named(toolwire, command, content):

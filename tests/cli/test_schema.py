@@ -72,12 +72,16 @@ def test_a_refusal_is_a_finding(toolwire):
 
 
 def test_an_invalid_schema_is_bad_input(toolwire):
-    assert_bad_input(toolwire("schema", write_json("bad.json", {"type": "text"})), "bad.json", "type")
+    assert_bad_input(
+        toolwire("schema", write_json("bad.json", {"type": "text"})), "bad.json", "type"
+    )
 
 
 @pytest.mark.parametrize("variant", SAVED_AS)
 def test_files_as_people_save_them(toolwire, variant):
-    clean = write_json("forecast.json", {**FORECAST, "title": "forecast", "description": "Väder\x9b2J"})
+    clean = write_json(
+        "forecast.json", {**FORECAST, "title": "forecast", "description": "Väder\x9b2J"}
+    )
     output = toolwire("schema", resave(clean, SAVED_AS[variant])).stdout
     assert output == toolwire("schema", clean).stdout
     assert "Väder\\u009b2J" in output

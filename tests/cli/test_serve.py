@@ -90,7 +90,10 @@ async def over_http(*arguments, stdin):
             url = process.stderr.readline().split()[-1]
             port = int(url.removeprefix("http://127.0.0.1:").removesuffix("/mcp"))
             while process.poll() is None:
-                with suppress(ConnectionRefusedError), socket.create_connection(("127.0.0.1", port)):
+                with (
+                    suppress(ConnectionRefusedError),
+                    socket.create_connection(("127.0.0.1", port)),
+                ):
                     break
                 await asyncio.sleep(0.05)
             async with Client(url) as client:
@@ -104,28 +107,42 @@ async def assert_serves_pets(client, api):
     (tool,) = (await client.list_tools()).tools
     bad = await client.call_tool(tool.name, {"params": {"id": "../admin"}})
     good = await client.call_tool(tool.name, {"params": {"id": 7}})
-    assert (tool.name, bad.is_error, good.structured_content) == ("api_getPet", True, {"name": "Rex"})
+    assert (tool.name, bad.is_error, good.structured_content) == (
+        "api_getPet",
+        True,
+        {"name": "Rex"},
+    )
     assert "t0k:en" not in tool.model_dump_json()
-    assert [(each.target, each.headers["Authorization"]) for each in api.requests] == [("/pets/7", "Bearer t0k:en")]
+    assert [(each.target, each.headers["Authorization"]) for each in api.requests] == [
+        ("/pets/7", "Bearer t0k:en")
+    ]
 
 
 async def test_a_document_over_stdio(api):
     saved = resave("pets.yaml", lambda content: SAVED_AS["bom"](SAVED_AS["crlf"](content)))
-    async with over_stdio(saved, "--base-url", api.url, "--header", "Authorization: Bearer t0k:en") as client:
+    async with over_stdio(
+        saved, "--base-url", api.url, "--header", "Authorization: Bearer t0k:en"
+    ) as client:
         await assert_serves_pets(client, api)
 
 
 async def test_a_piped_document_over_http(api):
     with open("pets.yaml") as document:
-        async with over_http("-", "--base-url", api.url, "-H", "Authorization:Bearer t0k:en", stdin=document) as client:
+        async with over_http(
+            "-", "--base-url", api.url, "-H", "Authorization:Bearer t0k:en", stdin=document
+        ) as client:
             await assert_serves_pets(client, api)
 
 
 async def test_a_split_document_with_undescribed_operations(api):
     Path("api").mkdir()
-    write_json("api/main.json", {"openapi": "3.1.0", "paths": {"/pets": {"get": {"$ref": "list.yaml"}}}})
+    write_json(
+        "api/main.json", {"openapi": "3.1.0", "paths": {"/pets": {"get": {"$ref": "list.yaml"}}}}
+    )
     Path("api/list.yaml").write_text("operationId: listPets")
-    async with over_stdio("api/main.json", "--base-url", api.url, "--root", ".", "--include-undescribed") as client:
+    async with over_stdio(
+        "api/main.json", "--base-url", api.url, "--root", ".", "--include-undescribed"
+    ) as client:
         (tool,) = (await client.list_tools()).tools
     assert (tool.name, tool.description) == ("api_listPets", "listPets: GET /pets")
 
@@ -137,7 +154,10 @@ async def test_a_toolbox():
 
 async def test_an_app_with_its_lifespan():
     async with over_stdio("shop:app", "--header", "X-User: ada") as client:
-        assert (await client.call_tool("api_stock", {})).structured_content == {"stock": 12, "user": "ada"}
+        assert (await client.call_tool("api_stock", {})).structured_content == {
+            "stock": 12,
+            "user": "ada",
+        }
 
 
 @pytest.mark.parametrize("variant", SAVED_AS)
@@ -158,16 +178,28 @@ def test_bad_input(toolwire, api):
 
     assert_bad_input(toolwire("serve", "pets.yaml"), "pets.yaml", "--base-url")
     assert_bad_input(toolwire("serve", "pets.yaml", "--base-url", "pets"), "http://")
-    assert_bad_input(toolwire("serve", "tabs.yaml", *base_url), "tabs.yaml: not valid YAML", "line 3")
+    assert_bad_input(
+        toolwire("serve", "tabs.yaml", *base_url), "tabs.yaml: not valid YAML", "line 3"
+    )
     assert_bad_input(toolwire("serve", "empty.json", *base_url), "empty.json", "no operation")
-    assert_bad_input(toolwire("serve", "-", "--http", *base_url, stdin=json.dumps([1])), "<stdin>", "not an OpenAPI")
-    assert_bad_input(toolwire("serve", "shop:double"), "shop:double", "expected a toolbox or a FastAPI app")
+    assert_bad_input(
+        toolwire("serve", "-", "--http", *base_url, stdin=json.dumps([1])),
+        "<stdin>",
+        "not an OpenAPI",
+    )
+    assert_bad_input(
+        toolwire("serve", "shop:double"), "shop:double", "expected a toolbox or a FastAPI app"
+    )
     assert_bad_input(toolwire("serve", "shop:toolbox", *base_url), "shop:toolbox", "--base-url")
     assert_bad_input(toolwire("serve", "shop:app", *base_url), "shop:app", "--base-url")
-    assert_bad_input(toolwire("serve", "shop:toolbox", "--http", "--port", str(api.server_port)), "in use")
+    assert_bad_input(
+        toolwire("serve", "shop:toolbox", "--http", "--port", str(api.server_port)), "in use"
+    )
     assert_bad_input(toolwire("serve", "shop:app", "--root", "."), "shop:app", "--root")
     assert_bad_input(
-        toolwire("serve", "shop:toolbox", "--include-undescribed"), "shop:toolbox", "--include-undescribed"
+        toolwire("serve", "shop:toolbox", "--include-undescribed"),
+        "shop:toolbox",
+        "--include-undescribed",
     )
     assert toolwire("serve", "pets.yaml", *base_url, "--root", "pets.yaml").exit_code == 2
     assert toolwire("serve", "-").exit_code == 2
@@ -188,7 +220,8 @@ def test_a_missing_extra_gives_the_install_command(toolwire, api, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("statement", "code", "said"), [('print("starting")', 0, "starting"), ("1 / 0", 2, "failed to start")]
+    ("statement", "code", "said"),
+    [('print("starting")', 0, "starting"), ("1 / 0", 2, "failed to start")],
 )
 def test_a_lifespan_leaves_standard_output_to_the_protocol(statement, code, said):
     Path("shop.py").write_text(SHOP.replace("app.state.stock = 12", statement))

@@ -6,12 +6,27 @@ import warnings
 from toolwire._spec import PROVIDERS as PROVIDERS
 
 STRUCTURE = {"type", "title", "description", "enum", "properties", "required", "items", "anyOf"}
-LENGTHS = {"minLength", "maxLength", "minItems", "maxItems", "minimum", "maximum", "pattern", "format"}
+LENGTHS = {
+    "minLength",
+    "maxLength",
+    "minItems",
+    "maxItems",
+    "minimum",
+    "maximum",
+    "pattern",
+    "format",
+}
 REFERENCES = {"$ref", "$defs", "additionalProperties"}
 KEYWORDS = {
-    "openai-strict": STRUCTURE | LENGTHS | REFERENCES | {"exclusiveMinimum", "exclusiveMaximum", "multipleOf"},
-    "anthropic-strict": STRUCTURE | {"additionalProperties", "default", "pattern", "format", "minItems"},
-    "gemini": STRUCTURE | LENGTHS | {"nullable", "default", "example", "minProperties", "maxProperties"},
+    "openai-strict": STRUCTURE
+    | LENGTHS
+    | REFERENCES
+    | {"exclusiveMinimum", "exclusiveMaximum", "multipleOf"},
+    "anthropic-strict": STRUCTURE
+    | {"additionalProperties", "default", "pattern", "format", "minItems"},
+    "gemini": STRUCTURE
+    | LENGTHS
+    | {"nullable", "default", "example", "minProperties", "maxProperties"},
     "gemini-json-schema": STRUCTURE | LENGTHS | REFERENCES | {"prefixItems"},
 }
 SAME_RULES = {
@@ -27,7 +42,11 @@ def subschemas(schema):
     if isinstance(schema, dict):
         yield schema
         named = [*schema.get("properties", {}).values(), *schema.get("$defs", {}).values()]
-        listed = [each for keyword in ("anyOf", "oneOf", "allOf", "prefixItems") for each in schema.get(keyword, [])]
+        listed = [
+            each
+            for keyword in ("anyOf", "oneOf", "allOf", "prefixItems")
+            for each in schema.get(keyword, [])
+        ]
         for child in [*named, *listed, schema.get("items"), schema.get("additionalProperties")]:
             yield from subschemas(child)
 
@@ -46,7 +65,9 @@ def broken_rules(provider, root):
     provider = SAME_RULES.get(provider, provider)
     if provider.startswith("openai") and "properties" not in root:
         yield "the root has no properties"
-    if root.get("type") != "object" or (provider != "mcp" and {"anyOf", "oneOf", "allOf", "not"} & set(root)):
+    if root.get("type") != "object" or (
+        provider != "mcp" and {"anyOf", "oneOf", "allOf", "not"} & set(root)
+    ):
         yield "the root is no plain object"
     if provider == "bedrock" and set(root) - {"type", "properties", "required"}:
         yield "the root is not bare"
@@ -55,8 +76,16 @@ def broken_rules(provider, root):
         types = [types] if isinstance(types, str) else types
         names = set(schema.get("properties", ()))
         yield from (f"keyword {each}" for each in set(schema) - KEYWORDS.get(provider, set(schema)))
-        yield from (f"name {each}" for each in names if not re.fullmatch(NAMES.get(provider, "(?s).*"), each, re.A))
-        if "array" in types and "items" not in schema and (provider.startswith("openai") or provider == "gemini"):
+        yield from (
+            f"name {each}"
+            for each in names
+            if not re.fullmatch(NAMES.get(provider, "(?s).*"), each, re.A)
+        )
+        if (
+            "array" in types
+            and "items" not in schema
+            and (provider.startswith("openai") or provider == "gemini")
+        ):
             yield "array without items"
         if provider in KEYWORDS and "$ref" in schema and len(schema) > 1:
             yield "$ref with siblings"
@@ -68,9 +97,13 @@ def broken_rules(provider, root):
                 yield "enum value with a quote or a line break"
         elif provider.endswith("strict") and "enum" in schema and len(types) > 1:
             yield "enum beside a list of types"
-        if provider.endswith(("strict", "bedrock")) and re.search(r"\(\?<?[=!]", schema.get("pattern", "")):
+        if provider.endswith(("strict", "bedrock")) and re.search(
+            r"\(\?<?[=!]", schema.get("pattern", "")
+        ):
             yield "lookaround"
-        if provider == "mcp" and any(isinstance(each, bool) for each in schema.get("properties", {}).values()):
+        if provider == "mcp" and any(
+            isinstance(each, bool) for each in schema.get("properties", {}).values()
+        ):
             yield "boolean property"
         if provider.startswith("gemini") and "title" in schema:
             yield "title"
@@ -88,7 +121,11 @@ def broken_rules(provider, root):
                 yield "untyped"
             if "object" in types and schema.get("additionalProperties") is not False:
                 yield "open object"
-            if "object" in types and provider.startswith("openai") and set(schema["required"]) != names:
+            if (
+                "object" in types
+                and provider.startswith("openai")
+                and set(schema["required"]) != names
+            ):
                 yield "optional property"
 
 
@@ -98,7 +135,10 @@ def uses_declared_keys(schema, value):
         return all(uses_declared_keys(schema.get("items", {}), item) for item in value)
     if isinstance(value, dict) and "properties" in schema:
         declared = schema["properties"]
-        return all(key in declared and uses_declared_keys(declared[key], item) for key, item in value.items())
+        return all(
+            key in declared and uses_declared_keys(declared[key], item)
+            for key, item in value.items()
+        )
     return True
 
 
@@ -108,5 +148,9 @@ def as_json_schema(schema):
         return [as_json_schema(each) for each in schema]
     if not isinstance(schema, dict):
         return schema
-    converted = {key: as_json_schema(each) for key, each in schema.items() if (key, each) != ("nullable", True)}
+    converted = {
+        key: as_json_schema(each)
+        for key, each in schema.items()
+        if (key, each) != ("nullable", True)
+    }
     return {"anyOf": [converted, {"type": "null"}]} if schema.get("nullable") is True else converted

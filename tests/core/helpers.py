@@ -7,7 +7,11 @@ STRING, INTEGER, NUMBER, NULL = ({"type": name} for name in ("string", "integer"
 
 def record(optional=(), **properties):
     """An object schema that requires every property but the `optional` ones."""
-    return {"type": "object", "properties": properties, "required": [key for key in properties if key not in optional]}
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": [key for key in properties if key not in optional],
+    }
 
 
 def error_of(contract, value, **options):

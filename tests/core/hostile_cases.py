@@ -1,5 +1,7 @@
-"""Input meant to crash, hang or exhaust. `python -m tests.core.hostile_cases NAME` runs one under a memory cap,
-in a thread with the stack that musl gives it.
+"""Input meant to crash, hang or exhaust.
+
+`python -m tests.core.hostile_cases NAME` runs one under a memory cap, in a thread with the stack
+that musl gives it.
 """
 
 import json
@@ -13,7 +15,15 @@ from functools import partial, reduce
 from pathlib import Path
 from uuid import UUID
 
-from toolwire import SchemaError, ValidationError, Validator, assert_dto, lenient_parse, tool_for, tools_for
+from toolwire import (
+    SchemaError,
+    ValidationError,
+    Validator,
+    assert_dto,
+    lenient_parse,
+    tool_for,
+    tools_for,
+)
 from toolwire._spec import PROVIDERS
 
 DEEP = 100_000
@@ -21,7 +31,9 @@ CASES = {}
 
 
 def case(expected):
-    """The function prepares its input, and returns the call that must end with the `expected` words."""
+    """The function prepares its input, and returns the call that must end with the `expected`
+    words.
+    """
 
     def register(prepare):
         CASES[prepare.__name__] = prepare, expected
@@ -36,17 +48,29 @@ def nest(wrap, innermost, levels):
 
 def doubling(combine, leaf, times=40):
     levels = {f"d{n}": combine({"$ref": f"#/$defs/d{n + 1}"}) for n in range(times)}
-    return {"type": "object", "properties": {"a": {"$ref": "#/$defs/d0"}}, "$defs": levels | {f"d{times}": leaf}}
+    return {
+        "type": "object",
+        "properties": {"a": {"$ref": "#/$defs/d0"}},
+        "$defs": levels | {f"d{times}": leaf},
+    }
 
 
 def pair(reference):
-    return {"type": "object", "properties": {"l": reference, "r": dict(reference)}, "required": ["l", "r"]}
+    return {
+        "type": "object",
+        "properties": {"l": reference, "r": dict(reference)},
+        "required": ["l", "r"],
+    }
 
 
 def recursive_union(keyword, tagged):
     def member(tag):
         own = {"tag": {"const": tag}} if tagged else {tag: {"type": "null"}}
-        return {"type": "object", "properties": {"next": {"$ref": "#"}, **own}, "required": ["next", *own]}
+        return {
+            "type": "object",
+            "properties": {"next": {"$ref": "#"}, **own},
+            "required": ["next", *own],
+        }
 
     return {keyword: [member("a"), member("b"), member("c"), {"type": "null"}]}
 
@@ -197,7 +221,9 @@ def pairs_whose_uuids_have_one_hash():
 def many_keys_and_items_that_do_not_collide():
     numbers = [*range(1, 50_000), *colliding(1000)]
     value = [numbers, dict.fromkeys(map(str, numbers), 1)]
-    return lambda: assert_dto(tuple[set[int], dict[int, int]], value)[0] == set(numbers) and "survived"
+    return lambda: (
+        assert_dto(tuple[set[int], dict[int, int]], value)[0] == set(numbers) and "survived"
+    )
 
 
 @case("bad [<value>, <value>, ")
@@ -247,7 +273,9 @@ def recursive_exclusive_union_without_a_tag():
 @case("exactly one")
 def recursive_exclusive_union_that_fails_last():
     valid = nest(lambda inner: {"next": inner, "c": None}, None, 40)
-    return lambda: assert_dto(recursive_union("oneOf", tagged=False), {"next": valid, "a": None, "b": None})
+    return lambda: assert_dto(
+        recursive_union("oneOf", tagged=False), {"next": valid, "a": None, "b": None}
+    )
 
 
 @case("too large")
@@ -283,18 +311,24 @@ def recursive_union_that_a_class_rejects():
 
 @case("too large")
 def patterns_that_each_take_megabytes():
-    return lambda: Validator({"properties": {f"k{n}": {"pattern": rf"^\p{{L}}{{1,170}}{n}$"} for n in range(400)}})
+    return lambda: Validator(
+        {"properties": {f"k{n}": {"pattern": rf"^\p{{L}}{{1,170}}{n}$"} for n in range(400)}}
+    )
 
 
 @case("too large")
 def patterns_with_lookahead_that_each_take_megabytes():
-    return lambda: Validator({"anyOf": [{"pattern": rf"^(?!{n})\p{{L}}{{1,100}}x$"} for n in range(400)]})
+    return lambda: Validator(
+        {"anyOf": [{"pattern": rf"^(?!{n})\p{{L}}{{1,100}}x$"} for n in range(400)]}
+    )
 
 
 @case("too large")
 def union_whose_members_each_take_in_many_properties():
     members = [{"properties": {f"m{n}": {}}} for n in range(5000)]
-    return lambda: Validator({"properties": {f"p{n}": {"type": "string"} for n in range(5000)}, "anyOf": members})
+    return lambda: Validator(
+        {"properties": {f"p{n}": {"type": "string"} for n in range(5000)}, "anyOf": members}
+    )
 
 
 @case("too large")
@@ -329,7 +363,9 @@ def many_values_from_a_long_enum():
 
 @case("survived")
 def many_values_from_a_long_enum_of_objects():
-    validator = Validator({"items": {"enum": [*({"a": n} for n in range(20_000)), *(f"k{n}" for n in range(20_000))]}})
+    validator = Validator(
+        {"items": {"enum": [*({"a": n} for n in range(20_000)), *(f"k{n}" for n in range(20_000))]}}
+    )
     return lambda: assert_dto(validator, [{"a": 19_999}, "k19999"] * 20_000) and "survived"
 
 
@@ -342,42 +378,77 @@ def many_tools_that_are_renamed_alike():
 @case("survived")
 def deep_definition_in_geminis_envelope():
     schema = nest(lambda inner: {"type": "ARRAY", "items": inner}, {"type": "STRING"}, 120)
-    entry = {"functionDeclarations": [{"name": "call", "parameters": {"properties": {"a": schema}}}]}
+    entry = {
+        "functionDeclarations": [{"name": "call", "parameters": {"properties": {"a": schema}}}]
+    }
     return lambda: tools_for([entry], "openai") and "survived"
 
 
 @case("survived")
 def deepest_schema_in_every_dialect():
-    schema = nest(lambda inner: {"type": "object", "properties": {"a": inner}}, {"type": "string"}, 127)
-    return lambda: [tool_for(schema, each, "call", fallback="json-string").notes for each in PROVIDERS] and "survived"
+    schema = nest(
+        lambda inner: {"type": "object", "properties": {"a": inner}}, {"type": "string"}, 127
+    )
+    return lambda: (
+        [tool_for(schema, each, "call", fallback="json-string").notes for each in PROVIDERS]
+        and "survived"
+    )
 
 
 @case("survived")
 def longest_chain_of_definitions_in_every_dialect():
-    schema = doubling(lambda inner: {"type": "object", "properties": {"a": inner}}, {"type": "string"}, 5000)
-    return lambda: [tool_for(schema, each, "call", fallback="json-string").notes for each in PROVIDERS] and "survived"
+    schema = doubling(
+        lambda inner: {"type": "object", "properties": {"a": inner}}, {"type": "string"}, 5000
+    )
+    return lambda: (
+        [tool_for(schema, each, "call", fallback="json-string").notes for each in PROVIDERS]
+        and "survived"
+    )
 
 
 @case("survived")
 def look_alike_members_that_all_refer_to_each_other():
     operand = {"anyOf": [{"$ref": f"#/$defs/d{n}"} for n in range(20)]}
-    own = {"map": {"type": "object", "additionalProperties": operand}, **{f"c{n}": operand for n in range(8)}}
-    definitions = {f"d{n}": {"type": "object", "properties": {**own, "op": {"enum": [n, n + 1]}}} for n in range(20)}
+    own = {
+        "map": {"type": "object", "additionalProperties": operand},
+        **{f"c{n}": operand for n in range(8)},
+    }
+    definitions = {
+        f"d{n}": {"type": "object", "properties": {**own, "op": {"enum": [n, n + 1]}}}
+        for n in range(20)
+    }
     schema = {"type": "object", "properties": {"a": operand}, "$defs": definitions}
-    return lambda: [tool_for(schema, each, "call", fallback="json-string") for each in PROVIDERS] and "survived"
+    return lambda: (
+        [tool_for(schema, each, "call", fallback="json-string") for each in PROVIDERS]
+        and "survived"
+    )
 
 
 @case("survived")
 def other_keys_that_refer_to_their_own_object():
-    root, either = {"$ref": "#"}, [{"required": ["c", "d"]}, {"dependentSchemas": {"d": {"required": ["a", "b"]}}}]
+    root, either = (
+        {"$ref": "#"},
+        [{"required": ["c", "d"]}, {"dependentSchemas": {"d": {"required": ["a", "b"]}}}],
+    )
     properties = {"a": root, "b": {"type": ["integer", "null"]}, "c": {}}
-    schema = {"type": ["object", "null"], "properties": properties, "additionalProperties": root, "anyOf": either}
-    return lambda: [tool_for(schema, each, "call", fallback="json-string") for each in PROVIDERS] and "survived"
+    schema = {
+        "type": ["object", "null"],
+        "properties": properties,
+        "additionalProperties": root,
+        "anyOf": either,
+    }
+    return lambda: (
+        [tool_for(schema, each, "call", fallback="json-string") for each in PROVIDERS]
+        and "survived"
+    )
 
 
 @case("no room for further notes")
 def many_notes_under_a_long_key():
-    slipped = {"type": "object", "properties": {"a": {"type": "string", "nullable": True, "minLength": 1}}}
+    slipped = {
+        "type": "object",
+        "properties": {"a": {"type": "string", "nullable": True, "minLength": 1}},
+    }
     inner = {"type": "object", "properties": {f"p{n}": slipped for n in range(2000)}}
     schema = {"type": "object", "properties": {"k" * 1_000_000: inner}}
     return lambda: {note.message for note in tool_for(schema, "gemini", "call").notes}
@@ -386,7 +457,11 @@ def many_notes_under_a_long_key():
 @case("too large")
 def long_rule_that_is_said_again_and_again():
     rest = {"type": "string", "description": "x" * 1_000_000}
-    schema = doubling(pair, {"type": "object", "properties": {"a": {"type": "null"}}, "additionalProperties": rest}, 11)
+    schema = doubling(
+        pair,
+        {"type": "object", "properties": {"a": {"type": "null"}}, "additionalProperties": rest},
+        11,
+    )
     return lambda: tool_for(schema, "gemini", "call")
 
 
@@ -401,13 +476,19 @@ def unevaluated_keys_at_each_level():
 
 @case("apply to one value")
 def unevaluated_keys_at_each_level_beside_a_dynamic_reference():
-    schema = nest(unevaluated, {"properties": {"a": {"$dynamicRef": "#root"}}}, 28) | {"$dynamicAnchor": "root"}
+    schema = nest(unevaluated, {"properties": {"a": {"$dynamicRef": "#root"}}}, 28) | {
+        "$dynamicAnchor": "root"
+    }
     return lambda: assert_dto(schema, {"a": 1})
 
 
 @case("budget")
 def unevaluated_keys_in_each_object_of_a_deep_value():
-    schema = nest(lambda inner: {"anyOf": [{"properties": {"a": inner}}, {}], "unevaluatedProperties": False}, {}, 35)
+    schema = nest(
+        lambda inner: {"anyOf": [{"properties": {"a": inner}}, {}], "unevaluatedProperties": False},
+        {},
+        35,
+    )
     value = nest(lambda inner: {"a": inner}, {}, 35)
     return lambda: assert_dto({"items": schema}, [value] * 1000)
 
@@ -415,22 +496,37 @@ def unevaluated_keys_in_each_object_of_a_deep_value():
 @case("expected a value")
 def conditions_that_double_at_each_level():
     child = {"properties": {"a": {"$ref": "#"}}}
-    schema = {"if": child, "then": child, "else": child | {"required": ["a"]}, "not": {"type": "null"}}
+    schema = {
+        "if": child,
+        "then": child,
+        "else": child | {"required": ["a"]},
+        "not": {"type": "null"},
+    }
     text = json.dumps(nest(lambda inner: {"a": inner}, None, 30))
     return lambda: assert_dto(schema, text)
 
 
 @case("survived")
 def unique_integers_under_a_rule_for_the_crate():
-    schema, data = {"uniqueItems": True, "unevaluatedItems": {}}, [10**30 + n for n in range(50_000)]
+    schema, data = (
+        {"uniqueItems": True, "unevaluatedItems": {}},
+        [10**30 + n for n in range(50_000)],
+    )
     return lambda: assert_dto(schema, data) and "survived"
 
 
 @case("survived")
 def deep_values_under_each_kind_of_node():
     child = {"properties": {"a": {"$ref": "#"}}}
-    others = [{"anyOf": [{"required": ["b"]}, child]}, {"oneOf": [{"required": ["b"]}, child]}, {"not": {"not": child}}]
-    others += [child | {"unevaluatedProperties": False}, {"patternProperties": {"a": {"$ref": "#"}}}]
+    others = [
+        {"anyOf": [{"required": ["b"]}, child]},
+        {"oneOf": [{"required": ["b"]}, child]},
+        {"not": {"not": child}},
+    ]
+    others += [
+        child | {"unevaluatedProperties": False},
+        {"patternProperties": {"a": {"$ref": "#"}}},
+    ]
     value = nest(lambda inner: {"a": inner}, {}, 126)
 
     def attempt_all():
@@ -461,7 +557,9 @@ def outside_reference():
 def yaml_alias_bomb():
     from toolwire import rpc_module
 
-    bomb = "openapi: 3.1.0\na0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for n in range(30))
+    bomb = "openapi: 3.1.0\na0: &a0 [x]\n" + "".join(
+        f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for n in range(30)
+    )
 
     def load():
         with tempfile.TemporaryDirectory() as directory:

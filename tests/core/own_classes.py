@@ -1,4 +1,7 @@
-"""Seeded Pydantic models and msgspec Structs, with calls. Classes are made from source, which a failure shows."""
+"""Seeded Pydantic models and msgspec Structs, with calls.
+
+Classes are made from source, which a failure shows.
+"""
 
 import json
 import random
@@ -45,7 +48,10 @@ class Level(enum.IntEnum):
 
 
 class Number:
-    """A number as it is written. `is_decimal` says that a Pydantic model reads it as a `Decimal`."""
+    """A number as it is written.
+
+    `is_decimal` says that a Pydantic model reads it as a `Decimal`.
+    """
 
     def __init__(self, text, is_decimal=False):
         self.text, self.is_decimal = text, is_decimal
@@ -57,7 +63,10 @@ def text_of(value, *, quote_decimals=False):
     if isinstance(value, list):
         return f"[{', '.join(text_of(item, quote_decimals=quote_decimals) for item in value)}]"
     if isinstance(value, dict):
-        pairs = (f"{json.dumps(key)}: {text_of(item, quote_decimals=quote_decimals)}" for key, item in value.items())
+        pairs = (
+            f"{json.dumps(key)}: {text_of(item, quote_decimals=quote_decimals)}"
+            for key, item in value.items()
+        )
         return f"{{{', '.join(pairs)}}}"
     return json.dumps(value, ensure_ascii=False)
 
@@ -115,25 +124,68 @@ INT = leaf(
 )
 FLOAT = leaf(
     "float",
-    [0.5, -1.25, 3, 0, 1e300, 0.1, *numbers("1.50", "1E2", "-0.0", "5e-324", "0.1234567890123456789")],
+    [
+        0.5,
+        -1.25,
+        3,
+        0,
+        1e300,
+        0.1,
+        *numbers("1.50", "1E2", "-0.0", "5e-324", "0.1234567890123456789"),
+    ],
     ["1.5", "inf", "nan", True, 2**53 + 1, 10**25, Number("-0")],
     "1",
 )
-STR = leaf("str", ["", "a", "Ab", " pad ", "thirteen", "é😀", 'q"\\\n\0', "1", "x" * 70], [1, 1.5, False], "'text'")
+STR = leaf(
+    "str",
+    ["", "a", "Ab", " pad ", "thirteen", "é😀", 'q"\\\n\0', "1", "x" * 70],
+    [1, 1.5, False],
+    "'text'",
+)
 BOOL = leaf("bool", [True, False], [0, 1, 2, "true", "no", "ON", Number("1.0")], "True")
 DATE = leaf(
     "date",
     ["2030-01-31", "2028-02-29", "0001-01-01", "9999-12-31"],
-    ["2030-02-30", "0000-01-01", "2030-1-1", "20300131", "2030-01-31T00:00:00", "2030-01-31T01:00:00", 86400, "86400"],
+    [
+        "2030-02-30",
+        "0000-01-01",
+        "2030-1-1",
+        "20300131",
+        "2030-01-31T00:00:00",
+        "2030-01-31T01:00:00",
+        86400,
+        "86400",
+    ],
     "date(2030, 1, 1)",
 )
-_TIMES = ["09:30:00", "09:30:00Z", "23:59:59.5+05:30", "00:00:00.123456-08:00", "09:30:00+00:00", "09:30:00-00:00"]
-_NEAR_TIMES = ["09:30", "09:30:00z", "23:59:60Z", "24:00:00", "09:30:00.1234567", "09:30:00.9999999Z", "09:30:00+0530"]
+_TIMES = [
+    "09:30:00",
+    "09:30:00Z",
+    "23:59:59.5+05:30",
+    "00:00:00.123456-08:00",
+    "09:30:00+00:00",
+    "09:30:00-00:00",
+]
+_NEAR_TIMES = [
+    "09:30",
+    "09:30:00z",
+    "23:59:60Z",
+    "24:00:00",
+    "09:30:00.1234567",
+    "09:30:00.9999999Z",
+    "09:30:00+0530",
+]
 _NEAR_TIMES += ["09:30:00+05", "09:30:00+24:00", "09:30:00,5", "09:30:00."]
 DATETIME = leaf(
     "datetime",
     [f"2030-01-31T{time}" for time in _TIMES],
-    [*(f"2030-01-31T{time}" for time in _NEAR_TIMES), "2030-01-31 09:30:00", "2030-01-31t09:30:00", "2030-01-31", 17e8],
+    [
+        *(f"2030-01-31T{time}" for time in _NEAR_TIMES),
+        "2030-01-31 09:30:00",
+        "2030-01-31t09:30:00",
+        "2030-01-31",
+        17e8,
+    ],
 )
 TIME = leaf("time", _TIMES, [*_NEAR_TIMES, 60])
 DURATION = leaf(
@@ -141,14 +193,37 @@ DURATION = leaf(
     ["PT1H", "P1DT2H3M4.5S", "-P2D", "PT0S"],
     ["P1W", "P1M", "P1Y", "P", "pt1h", "PT0.0000005S", "P1000000000D", "01:00:00", 90, 1.5],
 )
-UUID = leaf("UUID", [ID, ID.upper()], [ID.replace("-", ""), f"{{{ID}}}", f"urn:uuid:{ID}", ID[:-1], ID[:-1] + "g", 1])
+UUID = leaf(
+    "UUID",
+    [ID, ID.upper()],
+    [ID.replace("-", ""), f"{{{ID}}}", f"urn:uuid:{ID}", ID[:-1], ID[:-1] + "g", 1],
+)
 COLOUR = leaf("Colour", ["red", "green"], ["RED", 1], "Colour.RED")
 SIZE = leaf("Size", ["s", "l"], ["S", " s"], "Size.SMALL")
 LEVEL = leaf("Level", [1, 2], [3, "1", True, Number("1.0")], "Level.HIGH")
 WORDS = leaf("Literal['a', 'b']", ["a", "b"], ["A", " a"], "'a'")
 DIGITS = leaf("Literal[1, 2]", [1, 2], [3, "1", True, Number("1.0")], "2")
-ANY = leaf("Any", [None, 1, "a", [1, {"a": 2.5}], {"k": []}, 2**70, *numbers("1.0", "1e2")], [], "None")
-SCALARS = [INT, INT, FLOAT, STR, STR, BOOL, DATE, DATETIME, TIME, DURATION, UUID, COLOUR, SIZE, LEVEL, WORDS, DIGITS]
+ANY = leaf(
+    "Any", [None, 1, "a", [1, {"a": 2.5}], {"k": []}, 2**70, *numbers("1.0", "1e2")], [], "None"
+)
+SCALARS = [
+    INT,
+    INT,
+    FLOAT,
+    STR,
+    STR,
+    BOOL,
+    DATE,
+    DATETIME,
+    TIME,
+    DURATION,
+    UUID,
+    COLOUR,
+    SIZE,
+    LEVEL,
+    WORDS,
+    DIGITS,
+]
 KEYS = [
     *[leaf("str", ["a", "B", " c", "é", ""], [])] * 3,
     leaf("int", ["1", "-2", "0"], ["01", "1.0", "x"]),
@@ -175,8 +250,16 @@ PYDANTIC_ONLY = [
     leaf("NaiveDatetime", ["2030-01-31T09:30:00"], ["2030-01-31T09:30:00Z"]),
     leaf("UUID4", [ID], [ID.replace("-4000-", "-1000-"), ID.replace("-8000-", "-0000-")]),
     leaf("Annotated[date, Field(ge=date(2030, 1, 1))]", ["2030-01-01"], ["2029-12-31"]),
-    leaf("Annotated[Decimal, Field(ge=0, max_digits=4, decimal_places=2)]", ["19.90"], ["-1", "0.125", "123.4"]),
-    leaf("Annotated[str, StringConstraints(strip_whitespace=True, to_upper=True)]", [" aß ", "\x1fa\xa0"], [1]),
+    leaf(
+        "Annotated[Decimal, Field(ge=0, max_digits=4, decimal_places=2)]",
+        ["19.90"],
+        ["-1", "0.125", "123.4"],
+    ),
+    leaf(
+        "Annotated[str, StringConstraints(strip_whitespace=True, to_upper=True)]",
+        [" aß ", "\x1fa\xa0"],
+        [1],
+    ),
 ]
 MSGSPEC_ONLY = [
     leaf("Annotated[datetime, Meta(tz=True)]", ["2030-01-31T09:30:00Z"], ["2030-01-31T09:30:00"]),
@@ -202,7 +285,11 @@ UNUSUAL_CONFIG = [
 
 def sequence(source, item, default, least=0, most=3):
     def make(draw):
-        count = draw.rng.choice([0, most + 1]) if draw.depth < 3 and draw.odd() else min(draw.count(least), most)
+        count = (
+            draw.rng.choice([0, most + 1])
+            if draw.depth < 3 and draw.odd()
+            else min(draw.count(least), most)
+        )
         return [draw.value(item) for _ in range(count)]
 
     return Kind(source, make, (), default)
@@ -218,7 +305,10 @@ def unique(source, item, default):
 
 def mapping(key, item):
     def make(draw):
-        keys = [draw.rng.choice(key.near) if key.near and draw.odd() else key.make(draw) for _ in range(draw.count())]
+        keys = [
+            draw.rng.choice(key.near) if key.near and draw.odd() else key.make(draw)
+            for _ in range(draw.count())
+        ]
         return {each: draw.value(item) for each in dict.fromkeys(keys)}
 
     return Kind(f"dict[{key.source}, {item.source}]", make, (), "{}")
@@ -285,7 +375,10 @@ def camel(name):
 
 @dataclass
 class Family:
-    """A class and those that it holds. Most families are plain: they have no code and no unusual setting."""
+    """A class and those that it holds.
+
+    Most families are plain: they have no code and no unusual setting.
+    """
 
     seed: int
     source: str = ""
@@ -312,16 +405,22 @@ class Family:
             return self.rng.choice([*self.special, BYTES, ANY])
         if self.chance(0.2):
             base, options, valid, near = self.rng.choice(CONSTRAINED)
-            return leaf(f"Annotated[{base}, {self.constraints}({options})]", valid, near, repr(valid[0]))
+            return leaf(
+                f"Annotated[{base}, {self.constraints}({options})]", valid, near, repr(valid[0])
+            )
         return self.decimal() if self.chance(0.08) else self.rng.choice(SCALARS)
 
     def decimal(self):
-        written = numbers("19.90", "3", "1e2", "0.1000000000000000000001", is_decimal=isinstance(self, Models))
+        written = numbers(
+            "19.90", "3", "1e2", "0.1000000000000000000001", is_decimal=isinstance(self, Models)
+        )
         near = ["NaN", "Infinity", " 1 ", "1_0", "1,5", "٣", ".5", "+1.", *written]
         return leaf("Decimal", ["0.10", "-3", "1E+3", "-0", "9" * 40], near, "Decimal('1.0')")
 
     def annotation(self, depth):
-        shape = self.rng.choice(["scalar"] * 8 + ["optional", "list", "class"] * 2 + ["map", "tuple", "set", "union"])
+        shape = self.rng.choice(
+            ["scalar"] * 8 + ["optional", "list", "class"] * 2 + ["map", "tuple", "set", "union"]
+        )
         if depth > 2 or shape == "scalar":
             return self.scalar()
         if shape == "class":
@@ -329,7 +428,10 @@ class Family:
         if shape == "union":
             return self.plain_union(depth + 1)
         if shape == "set":
-            item, name = self.rng.choice([INT, STR, COLOUR, DATE]), self.rng.choice(["set", "frozenset"])
+            item, name = (
+                self.rng.choice([INT, STR, COLOUR, DATE]),
+                self.rng.choice(["set", "frozenset"]),
+            )
             return unique(f"{name}[{item.source}]", item, f"{name}()")
         item = self.annotation(depth + 1)
         if shape == "optional":
@@ -337,11 +439,17 @@ class Family:
         if shape == "map":
             return mapping(self.rng.choice(KEYS), item)
         if shape == "tuple" and self.chance(0.5):
-            return Kind(f"tuple[{item.source}, str]", lambda draw: [draw.value(item), draw.value(STR)], ([1, "a", 2],))
+            return Kind(
+                f"tuple[{item.source}, str]",
+                lambda draw: [draw.value(item), draw.value(STR)],
+                ([1, "a", 2],),
+            )
         if shape == "tuple":
             return sequence(f"tuple[{item.source}, ...]", item, "()")
         if self.chance(0.2):
-            source = f"Annotated[list[{item.source}], {self.constraints}(min_length=1, max_length=2)]"
+            source = (
+                f"Annotated[list[{item.source}], {self.constraints}(min_length=1, max_length=2)]"
+            )
             return sequence(source, item, None, 1, 2)
         return sequence(f"list[{item.source}]", item, "[]")
 
@@ -352,7 +460,9 @@ class Family:
             yield each, kind, kind.default if self.chance(0.5) else None
         if not is_flat and depth < 2 and self.chance(0.12):
             itself = Kind(f"'{name}'", lambda draw: self.made[name].make(draw))
-            kind = optional(itself) if self.chance(0.5) else sequence(f"list['{name}']", itself, "[]")
+            kind = (
+                optional(itself) if self.chance(0.5) else sequence(f"list['{name}']", itself, "[]")
+            )
             yield "more", kind, kind.default
 
     def define(self, depth, tag=None, is_flat=False):
@@ -363,8 +473,15 @@ class Family:
         return made[name]
 
     def tagged(self, depth):
-        members = [self.define(depth, tag) for tag in self.rng.choice([("cat", "dog"), ("a", "b", "c"), (1, 2)])]
-        return union(self.tagged_source.format(", ".join(each.source for each in members)), members, is_tagged=True)
+        members = [
+            self.define(depth, tag)
+            for tag in self.rng.choice([("cat", "dog"), ("a", "b", "c"), (1, 2)])
+        ]
+        return union(
+            self.tagged_source.format(", ".join(each.source for each in members)),
+            members,
+            is_tagged=True,
+        )
 
     def plain_union(self, depth):
         members = self.union_members(depth)
@@ -383,17 +500,33 @@ class Models(Family):
     def union_members(self, depth):
         if self.chance(0.3):
             return [self.define(depth, is_flat=True), self.define(depth, is_flat=True)]
-        choices = [INT, FLOAT, STR, BOOL, DATE, UUID, COLOUR, WORDS, sequence("list[int]", INT, None)]
+        choices = [
+            INT,
+            FLOAT,
+            STR,
+            BOOL,
+            DATE,
+            UUID,
+            COLOUR,
+            WORDS,
+            sequence("list[int]", INT, None),
+        ]
         return self.rng.sample(choices, self.rng.randint(2, 3))
 
     def write(self, name, fields, tag, is_flat):
         config = [each for each in UNUSUAL_CONFIG if not is_flat and self.unusually(0.12)]
-        extra = None if is_flat else self.rng.choice([None, None, None, "forbid", "ignore", "allow"])
+        extra = (
+            None if is_flat else self.rng.choice([None, None, None, "forbid", "ignore", "allow"])
+        )
         generate = None if is_flat else self.rng.choice([None, None, None, "to_camel"])
         by_name = not is_flat and self.chance(0.25)
         by_alias = not (by_name and self.unusually(0.3))
-        config += [f"extra='{extra}'"] * bool(extra) + [f"alias_generator={generate}"] * bool(generate)
-        config += [self.rng.choice(["populate_by_name=True", "validate_by_name=True"])] * (by_name and by_alias)
+        config += [f"extra='{extra}'"] * bool(extra) + [f"alias_generator={generate}"] * bool(
+            generate
+        )
+        config += [self.rng.choice(["populate_by_name=True", "validate_by_name=True"])] * (
+            by_name and by_alias
+        )
         config += ["validate_by_name=True, validate_by_alias=False"] * (not by_alias)
         lines = [f"model_config = ConfigDict({', '.join(config)})"] * bool(config)
         lines += [f"kind: Literal[{tag!r}]"] * (tag is not None)
@@ -405,7 +538,9 @@ class Models(Family):
             options += [self.default(kind, default)] if default else []
             source = kind.source
             if self.has_code and self.chance(0.4):
-                source = f"Annotated[{source}, {self.rng.choice(['After', 'Before'])}Validator(counted)]"
+                source = (
+                    f"Annotated[{source}, {self.rng.choice(['After', 'Before'])}Validator(counted)]"
+                )
             lines.append(f"{each}: {source}" + f" = Field({', '.join(options)})" * bool(options))
             members.append(Member(paths, kind, not default, None if (each,) in paths else each))
         extras = ANY
@@ -423,9 +558,14 @@ class Models(Family):
         if self.chance(0.04):
             return [f"serialization_alias='{name}Out'"], []
         if self.unusually(0.15):
-            return [f"validation_alias=AliasChoices('{name}1', '{name}2')"], [(f"{name}1",), (f"{name}2",)]
+            return [f"validation_alias=AliasChoices('{name}1', '{name}2')"], [
+                (f"{name}1",),
+                (f"{name}2",),
+            ]
         if self.unusually(0.08):
-            return [f"validation_alias=AliasPath('{name}_box', 'inner')"], [(f"{name}_box", "inner")]
+            return [f"validation_alias=AliasPath('{name}_box', 'inner')"], [
+                (f"{name}_box", "inner")
+            ]
         return [], []
 
     def default(self, kind, source):
@@ -434,20 +574,28 @@ class Models(Family):
         if source == "[]" and kind.source in ("list[int]", "list[float]"):
             return "default=[1]"
         if source in ("[]", "{}", "set()") and self.chance(0.6):
-            return f"default_factory={ {'[]': self.rng.choice(['list', 'made']), '{}': 'dict'}.get(source, 'set') }"
+            factories = {"[]": self.rng.choice(["list", "made"]), "{}": "dict"}
+            return f"default_factory={factories.get(source, 'set')}"
         return f"default={source}"
 
     def behaviour(self):
         lines = []
         if self.unusually(0.3):
-            lines += ["_seen: list = PrivateAttr(default_factory=list)", "_marks: dict = {'a': []}", "_unset: int"]
+            lines += [
+                "_seen: list = PrivateAttr(default_factory=list)",
+                "_marks: dict = {'a': []}",
+                "_unset: int",
+            ]
         if self.has_code and self.chance(0.3):
             lines += ["_ready: int = 0", "def model_post_init(self, context):"]
             lines += ["    self._ready += counted(len(self.model_fields_set))"]
         if self.has_code and self.chance(0.3):
             mode = self.rng.choice(["after", "before"])
             lines += [f"@model_validator(mode='{mode}')", *["@classmethod"] * (mode == "before")]
-            lines += [f"def check({'cls, ' * (mode == 'before')}value):", "    return counted(value)"]
+            lines += [
+                f"def check({'cls, ' * (mode == 'before')}value):",
+                "    return counted(value)",
+            ]
         return lines
 
 
@@ -457,7 +605,13 @@ class Structs(Family):
 
     def union_members(self, depth):
         """msgspec takes one member for each kind of JSON value."""
-        groups = [[INT, LEVEL], [FLOAT], [STR, DATE, UUID, COLOUR], [BOOL], [sequence("list[int]", INT, None)]]
+        groups = [
+            [INT, LEVEL],
+            [FLOAT],
+            [STR, DATE, UUID, COLOUR],
+            [BOOL],
+            [sequence("list[int]", INT, None)],
+        ]
         members = [self.rng.choice(group) for group in self.rng.sample(groups, 2)]
         return members + ([self.define(depth)] if self.chance(0.3) else [])
 
@@ -465,13 +619,23 @@ class Structs(Family):
         rename = self.rng.choice([None, None, "camel", "upper"])
         config = ["kw_only=True", f"rename={rename!r}"]
         config += [
-            each for each in ("frozen=True", "forbid_unknown_fields=True", "omit_defaults=True") if self.chance(0.2)
+            each
+            for each in ("frozen=True", "forbid_unknown_fields=True", "omit_defaults=True")
+            if self.chance(0.2)
         ]
-        config += [each for each in (self.rng.choice(["gc=False", "weakref=True"]), "eq=False") if self.unusually(0.2)]
+        config += [
+            each
+            for each in (self.rng.choice(["gc=False", "weakref=True"]), "eq=False")
+            if self.unusually(0.2)
+        ]
         config += [f"tag={tag!r}, tag_field='kind'"] * (tag is not None)
         lines, members = [], []
         for each, kind, default in fields:
-            key, source, options = {"camel": camel(each), "upper": each.upper()}.get(rename, each), kind.source, []
+            key, source, options = (
+                {"camel": camel(each), "upper": each.upper()}.get(rename, each),
+                kind.source,
+                [],
+            )
             if self.chance(0.12):
                 key = f"{each}-é"
                 options.append(f"name='{key}'")
@@ -485,5 +649,7 @@ class Structs(Family):
             members.append(Member([(key,)], kind, not default, None if key == each else each))
         if self.has_code and self.chance(0.6):
             lines += ["def __post_init__(self):", f"    counted(self.{fields[0][0]})"]
-        self.source += f"\nclass {name}(Struct, {', '.join(config)}):\n" + "".join(f"    {line}\n" for line in lines)
+        self.source += f"\nclass {name}(Struct, {', '.join(config)}):\n" + "".join(
+            f"    {line}\n" for line in lines
+        )
         return record(name, members, is_closed=True, tag=None if tag is None else ("kind", tag))

@@ -36,9 +36,17 @@ def model_of(annotation):
     ("declaration", "valid", "invalid"),
     [
         (Stock, {"shop": "a", "pears": 2}, {"shop": "a", "pears": "2"}),
-        (list[Annotated[dt.datetime, Timezone(dt.UTC)]], ["2030-01-01T00:00:00Z"], ["2030-01-01T00:00:00+01:00"]),
+        (
+            list[Annotated[dt.datetime, Timezone(dt.UTC)]],
+            ["2030-01-01T00:00:00Z"],
+            ["2030-01-01T00:00:00+01:00"],
+        ),
         (list[Annotated[str, pydantic.Field(pattern=re.compile("^ab$", re.I))]], ["AB"], ["ABC"]),
-        (model_of(Annotated[str, pydantic.Field(pattern=re.compile("^ab$", re.I))]), {"own": "AB"}, {"own": "B"}),
+        (
+            model_of(Annotated[str, pydantic.Field(pattern=re.compile("^ab$", re.I))]),
+            {"own": "AB"},
+            {"own": "B"},
+        ),
         (model_of(dict[Floor, str]), {"own": {"0": "a"}}, {"own": {"1": "a"}}),
         (list[str | Callable[[], int]], ["a"], [1]),
     ],
@@ -59,7 +67,9 @@ def sort(order: Opaque): ...
     "declaration",
     [
         sort,
-        pydantic.create_model("Call", __config__={"arbitrary_types_allowed": True}, order=(list[Opaque], ...)),
+        pydantic.create_model(
+            "Call", __config__={"arbitrary_types_allowed": True}, order=(list[Opaque], ...)
+        ),
         msgspec.defstruct("Call", [("order", Opaque)]),
     ],
 )
@@ -79,7 +89,12 @@ def test_a_type_without_a_json_form_is_refused_by_its_field(declaration):
         (postgresql.BIT(2), "01", "01", "011"),
         (postgresql.CITEXT(), "a", "a", 1),
         (postgresql.INTERVAL(), "PT1S", dt.timedelta(seconds=1), "soon"),
-        (postgresql.INT4RANGE(), {"lower": 1, "upper": 3}, postgresql.Range(1, 3), {"lower": 2**31}),
+        (
+            postgresql.INT4RANGE(),
+            {"lower": 1, "upper": 3},
+            postgresql.Range(1, 3),
+            {"lower": 2**31},
+        ),
         (postgresql.ARRAY(postgresql.INET()), ["::1"], ["::1"], ["x"]),
         (mysql.SET("read", "write"), ["read", "write"], {"read", "write"}, ["run"]),
         (mysql.BIGINT(unsigned=True), 2**64 - 1, 2**64 - 1, -1),
@@ -101,7 +116,11 @@ def test_what_the_mapper_fills_is_not_required():
         id: Mapped[int] = mapped_column(primary_key=True)
         kind: Mapped[str]
         revision: Mapped[int] = mapped_column()
-        __mapper_args__ = {"polymorphic_on": "kind", "polymorphic_identity": "any", "version_id_col": revision}  # noqa: RUF012
+        __mapper_args__ = {  # noqa: RUF012
+            "polymorphic_on": "kind",
+            "polymorphic_identity": "any",
+            "version_id_col": revision,
+        }
 
     class Trip(MappedAsDataclass, Base):
         __tablename__ = "trips"
@@ -121,4 +140,6 @@ def test_a_pair_of_decimals_keeps_its_wire_form():
     def move(to: tuple[Decimal, Decimal]): ...
 
     call = {"to": {"item_0": "59.9", "item_1": "10.7"}}
-    assert assert_dto(tool_for(move, "openai-strict"), call) == {"to": (Decimal("59.9"), Decimal("10.7"))}
+    assert assert_dto(tool_for(move, "openai-strict"), call) == {
+        "to": (Decimal("59.9"), Decimal("10.7"))
+    }

@@ -31,7 +31,9 @@ def test_required_cases_of_the_json_schema_suite(draft):
     suite = corpus_path("json_schema_suite")
     remotes = suite / "remotes"
     resources = {
-        f"http://localhost:1234/{path.relative_to(remotes).as_posix()}": json.loads(path.read_bytes())
+        f"http://localhost:1234/{path.relative_to(remotes).as_posix()}": json.loads(
+            path.read_bytes()
+        )
         for path in remotes.rglob("*.json")
     }
     wrong, count = [], 0
@@ -73,7 +75,9 @@ def test_labels_of_real_calls():
     for tool in corpus_lines("calls.jsonl"):
         validator = Validator(tool["schema"])
         for value in tool["valid"]:
-            assert validator.validate(value) == validator.validate_json(json.dumps(value)) == value, tool["id"]
+            assert (
+                validator.validate(value) == validator.validate_json(json.dumps(value)) == value
+            ), tool["id"]
         for value in tool["invalid"]:
             assert not validator.is_valid(value), tool["id"]
             assert not accepts(validator.validate_json, json.dumps(value)), tool["id"]
@@ -95,5 +99,7 @@ def test_real_tools_lose_nothing_in_any_dialect(provider):
             if uses_declared_keys(tool["schema"], value):
                 wire = spec.encode(value)
                 assert provider == "gemini" or jsonschema_rs.is_valid(sent, wire), tool["id"]
-                assert assert_dto(spec, wire) == assert_dto(spec, json.dumps(wire)) == value, tool["id"]
+                assert assert_dto(spec, wire) == assert_dto(spec, json.dumps(wire)) == value, tool[
+                    "id"
+                ]
     assert len(refused) <= len(tools) // 200, refused

@@ -154,13 +154,19 @@ VALUES = [
 @pytest.mark.parametrize(("annotation", "sent", "value"), VALUES)
 def test_types_are_decoded_in_every_dialect(annotation, sent, value):
     validator = Validator(annotation)
-    assert repr(validator.validate(sent)) == repr(validator.validate_json(json.dumps(sent))) == repr(value)
+    assert (
+        repr(validator.validate(sent))
+        == repr(validator.validate_json(json.dumps(sent)))
+        == repr(value)
+    )
     holder = TypedDict("Holder", {"a": annotation})  # noqa: UP013
     for provider in PROVIDERS:
         spec = tool_for(holder, provider, fallback="json-string")
         assert list(broken_rules(provider, spec.parameters)) == []
         assert "x-toolwire" not in json.dumps(spec)
-        assert repr(assert_dto(spec, json.dumps(spec.encode({"a": sent})))) == repr({"a": value}), provider
+        assert repr(assert_dto(spec, json.dumps(spec.encode({"a": sent})))) == repr({"a": value}), (
+            provider
+        )
 
 
 @pytest.mark.parametrize(
@@ -214,7 +220,9 @@ def test_hidden_fields_are_neither_shown_nor_accepted(declaration):
     )
     assert issues_of(spec, {"email": "", "id": 1}) == [(("id",), "unknown_key")]
     assert "password_hash" not in str(error_of(spec, {"email": "", "password_hsh": ""}))
-    assert issues_of(list[User], [{"email": "", "password_hash": ""}]) == [((0, "password_hash"), "unknown_key")]
+    assert issues_of(list[User], [{"email": "", "password_hash": ""}]) == [
+        ((0, "password_hash"), "unknown_key")
+    ]
 
 
 def test_an_update_keeps_what_is_absent_and_clears_what_is_null():
@@ -258,7 +266,13 @@ def test_postponed_qualifiers():
     assert schema_of(Filter)["required"] == ["name"]
 
 
-def forecast(city: str, meta: ToolMeta, days: Annotated[int, Ge(1)] = 3, *, key: Annotated[str, Sensitive] = ""):
+def forecast(
+    city: str,
+    meta: ToolMeta,
+    days: Annotated[int, Ge(1)] = 3,
+    *,
+    key: Annotated[str, Sensitive] = "",
+):
     """Get the weather.
 
     Args:
@@ -289,7 +303,9 @@ def test_an_unsupported_annotation_names_its_field(annotation):
 
 
 def test_a_pydantic_field_as_a_default_is_read_and_never_passed_on():
-    def search(query: str = pydantic.Field(description="Words"), limit: int = pydantic.Field(5, le=9)): ...
+    def search(
+        query: str = pydantic.Field(description="Words"), limit: int = pydantic.Field(5, le=9)
+    ): ...
 
     @dataclass
     class Search:
@@ -300,8 +316,14 @@ def test_a_pydantic_field_as_a_default_is_read_and_never_passed_on():
     for declaration, value in [(search, {"query": "a", "limit": 5}), (Search, Search("a", 5, []))]:
         assert schema_of(declaration)["properties"]["query"]["description"] == "Words"
         assert assert_dto(declaration, {"query": "a"}) == value
-        assert assert_dto(tool_for(declaration, "openai-strict"), '{"query": "a", "limit": null}') == value
-        assert issues_of(declaration, {"limit": 10}) == [(("limit",), "too_large"), (("query",), "missing")]
+        assert (
+            assert_dto(tool_for(declaration, "openai-strict"), '{"query": "a", "limit": null}')
+            == value
+        )
+        assert issues_of(declaration, {"limit": 10}) == [
+            (("limit",), "too_large"),
+            (("query",), "missing"),
+        ]
 
 
 def test_unpacked_keywords_are_arguments():
@@ -312,23 +334,32 @@ def test_unpacked_keywords_are_arguments():
     def search(query: str, **options: Unpack[Options]): ...
 
     schema = schema_of(search)
-    assert (list(schema["properties"]), schema["required"]) == (["query", "limit", "after"], ["query", "limit"])
+    assert (list(schema["properties"]), schema["required"]) == (
+        ["query", "limit", "after"],
+        ["query", "limit"],
+    )
 
 
-@pytest.mark.parametrize("annotation", [tuple[int, *tuple[str, ...]], tuple[int, Unpack[tuple[str, ...]]]])  # noqa: UP044
+@pytest.mark.parametrize(
+    "annotation",
+    [tuple[int, *tuple[str, ...]], tuple[int, Unpack[tuple[str, ...]]]],  # noqa: UP044
+)
 def test_a_tuple_with_an_unpacked_part_is_refused(annotation):
     with pytest.raises(SchemaError, match="not a supported type"):
         Validator(annotation)
 
 
 def test_string_constraints_that_change_the_value_apply():
-    name = Annotated[str, pydantic.StringConstraints(strip_whitespace=True, to_lower=True, min_length=1)]
+    name = Annotated[
+        str, pydantic.StringConstraints(strip_whitespace=True, to_lower=True, min_length=1)
+    ]
     assert assert_dto(list[name], [" Ada "]) == ["ada"]
     assert not Validator(name).is_valid(" ")
 
 
 @pytest.mark.parametrize(
-    ("item", "items"), [(Decimal, ["1.0", "1"]), (dt.datetime, ["2030-01-01T01:00:00+01:00", "2030-01-01T00:00:00Z"])]
+    ("item", "items"),
+    [(Decimal, ["1.0", "1"]), (dt.datetime, ["2030-01-01T01:00:00+01:00", "2030-01-01T00:00:00Z"])],
 )
 def test_a_set_refuses_items_that_are_equal_once_decoded(item, items):
     assert issues_of(set[item], items) == [((), "repeated_item")]
@@ -340,7 +371,10 @@ def test_a_bound_with_an_offset_asks_for_one():
 
 
 def test_a_parameter_takes_an_alias_and_a_default_from_a_pydantic_field():
-    def send(tries: Annotated[int, pydantic.Field(default=3)], from_: str = pydantic.Field("me", alias="from")): ...
+    def send(
+        tries: Annotated[int, pydantic.Field(default=3)],
+        from_: str = pydantic.Field("me", alias="from"),
+    ): ...
 
     assert assert_dto(send, {"from": "a"}) == {"from_": "a", "tries": 3}
     assert assert_dto(send, {"tries": 1}) == {"from_": "me", "tries": 1}

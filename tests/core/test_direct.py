@@ -103,7 +103,10 @@ SETTINGS = [
 @pytest.mark.parametrize(("annotation", "value"), COMMON, ids=str)
 def test_common_models_need_no_pydantic(annotation, value):
     for settings in SETTINGS:
-        fields = {"own": (annotation, Field(alias="Own", description="Any.")), "rest": (list[int], [1])}
+        fields = {
+            "own": (annotation, Field(alias="Own", description="Any.")),
+            "rest": (list[int], [1]),
+        }
         model = create_model("Call", __config__=ConfigDict(**settings), **fields)
         text = json.dumps({"Own": value})
         expected = portrait(model.model_validate_json(text))
@@ -194,7 +197,12 @@ def test_a_factory_runs_once_for_each_instance_and_in_pydantics_order():
 
     assert [assert_dto(Order, text).number for text in ("{}", '{"size": "1"}', "{}")] == [0, 2, 4]
     whole = assert_dto(Whole, '{"lines": [{}, {}], "size": "1"}')
-    assert sorted([whole.number, *(line.number for line in whole.lines), whole._own]) == [6, 7, 8, 9]
+    assert sorted([whole.number, *(line.number for line in whole.lines), whole._own]) == [
+        6,
+        7,
+        8,
+        9,
+    ]
 
 
 def test_the_library_gets_the_text_as_it_was_written():
@@ -217,7 +225,9 @@ def test_a_strict_mode_builds_the_member_whose_form_was_sent(has_validator):
         id: int
         note: str | None = None
 
-    spec = tool_for(create_model("Call", op=(Read | Write, ...), note=(str | None, None)), "openai-strict")
+    spec = tool_for(
+        create_model("Call", op=(Read | Write, ...), note=(str | None, None)), "openai-strict"
+    )
     for data, member in [({"id": 1}, Read), ({"id": 1, "note": None}, Write)]:
         call = assert_dto(spec, spec.encode({"op": data}))
         assert (type(call.op), call.model_fields_set) == (member, {"op"})
@@ -238,7 +248,10 @@ def test_instances_and_their_classes_are_collected():
 
 
 def test_a_set_refuses_items_that_are_equal_once_decoded():
-    for annotation, text in [(set[Decimal], '["1.0", "1"]'), (frozenset[uuid.UUID], json.dumps([ID, ID.upper()]))]:
+    for annotation, text in [
+        (set[Decimal], '["1.0", "1"]'),
+        (frozenset[uuid.UUID], json.dumps([ID, ID.upper()])),
+    ]:
         with pytest.raises(ValidationError, match="repeated"):
             assert_dto(annotation, text)
     assert portrait(assert_dto(set[uuid.UUID], [ID])) == portrait({uuid.UUID(ID)})
@@ -275,7 +288,11 @@ def struct_of(annotation, default=msgspec.NODEFAULT):
 
 
 def by_library(cls, text):
-    return cls.model_validate_json(text) if issubclass(cls, BaseModel) else msgspec.json.decode(text, type=cls)
+    return (
+        cls.model_validate_json(text)
+        if issubclass(cls, BaseModel)
+        else msgspec.json.decode(text, type=cls)
+    )
 
 
 @pytest.mark.parametrize(
@@ -308,11 +325,22 @@ def test_a_bound_on_the_length_of_a_fixed_tuple_does_not_loosen_it():
 @pytest.mark.parametrize(
     ("cls", "data"),
     [
-        (struct_of(described(described(Get) | msgspec.UnsetType)), {"own": {"type": "Get", "key": "a"}}),
+        (
+            struct_of(described(described(Get) | msgspec.UnsetType)),
+            {"own": {"type": "Get", "key": "a"}},
+        ),
         (struct_of(described(described(float) | msgspec.UnsetType)), {"own": 1}),
         (struct_of(float, math.inf), {}),
-        (struct_of(Annotated[dt.date, msgspec.Meta(examples=[dt.date(2030, 1, 31)])]), {"own": "2030-01-31"}),
-        (struct_of(Annotated[int, msgspec.Meta(extra_json_schema={"x-form": {"$ref": "slider"}})]), {"own": 1}),
+        (
+            struct_of(Annotated[dt.date, msgspec.Meta(examples=[dt.date(2030, 1, 31)])]),
+            {"own": "2030-01-31"},
+        ),
+        (
+            struct_of(
+                Annotated[int, msgspec.Meta(extra_json_schema={"x-form": {"$ref": "slider"}})]
+            ),
+            {"own": 1},
+        ),
         (model_of(float, Field(math.inf, examples=[1, math.inf])), {}),
         (model_of(float, Field(ge=Decimal("0.1"))), {"own": 0.1}),
         (model_of(int, Field(le=10**400)), {"own": 1}),
@@ -334,8 +362,16 @@ def test_annotations_and_unusual_bounds_do_not_get_in_the_way(cls, data):
         model_of(tuple[pydantic.UUID4, pydantic.UUID4]),
         model_of(tuple[Size, Size], use_enum_values=True),
         model_of(dict[str, int], str_to_lower=True),
-        struct_of(tuple[Annotated[str, msgspec.Meta(pattern="a")], Annotated[str, msgspec.Meta(pattern="a")]]),
-        struct_of(tuple[Annotated[dt.time, msgspec.Meta(tz=True)], Annotated[dt.time, msgspec.Meta(tz=True)]]),
+        struct_of(
+            tuple[
+                Annotated[str, msgspec.Meta(pattern="a")], Annotated[str, msgspec.Meta(pattern="a")]
+            ]
+        ),
+        struct_of(
+            tuple[
+                Annotated[dt.time, msgspec.Meta(tz=True)], Annotated[dt.time, msgspec.Meta(tz=True)]
+            ]
+        ),
     ],
 )
 def test_a_definition_is_the_same_whoever_builds(monkeypatch, cls):
@@ -343,7 +379,9 @@ def test_a_definition_is_the_same_whoever_builds(monkeypatch, cls):
 
     def definitions(is_direct):
         assert translate(cls)[0]["x-toolwire"]["direct"] is is_direct
-        return [dict(tool_for(cls, provider)) for provider in ("json-schema", "openai-strict", "gemini")]
+        return [
+            dict(tool_for(cls, provider)) for provider in ("json-schema", "openai-strict", "gemini")
+        ]
 
     direct = definitions(True)
     monkeypatch.setattr(pydantic, "VERSION", "99.0")
@@ -357,7 +395,10 @@ def test_a_definition_is_the_same_whoever_builds(monkeypatch, cls):
         (struct_of(tuple[dt.time, str]), ["10:00:00", "a"]),
         (struct_of(tuple[list[int], tuple[int, ...]]), [[1], [2]]),
         (model_of(tuple[set[int], frozenset[int]]), [[1], [2]]),
-        (model_of(tuple[str, Annotated[str, pydantic.StringConstraints(strip_whitespace=True)]]), [" a", " b"]),
+        (
+            model_of(tuple[str, Annotated[str, pydantic.StringConstraints(strip_whitespace=True)]]),
+            [" a", " b"],
+        ),
     ],
 )
 @pytest.mark.parametrize("provider", ["openai-strict", "gemini"])

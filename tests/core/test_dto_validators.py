@@ -66,7 +66,13 @@ def test_an_absent_field_is_not_checked_and_a_nested_dto_is():
     class Team(BaseModel):
         members: list[Named]
 
-    assert assert_dto(tool_for(UpdateDTO[User], "openai-strict"), {"userName": None, "born": None, "tags": None}) == {}
+    assert (
+        assert_dto(
+            tool_for(UpdateDTO[User], "openai-strict"),
+            {"userName": None, "born": None, "tags": None},
+        )
+        == {}
+    )
     assert issues_of(CreateDTO[Team], {"members": [{"userName": "root"}]}) == [
         (("members", 0, "userName"), "value_error")
     ]

@@ -84,12 +84,20 @@ class Visit:
     line: Line
 
 
-OWNER = {"fullName": "a b", "pets": [{"kind": "dog", "tricks": {"sit": 1}}, {"kind": "cat"}], "balance": "1.10"}
+OWNER = {
+    "fullName": "a b",
+    "pets": [{"kind": "dog", "tricks": {"sit": 1}}, {"kind": "cat"}],
+    "balance": "1.10",
+}
 ORDER = {"lines": [{"unitPrice": "0.10"}], "labels": {"a": "b"}}
 CASES = [
     (Owner, OWNER, Owner.model_validate(OWNER)),
     (Order, ORDER, Order([Line(Decimal("0.10"))], {"a": "b"})),
-    (Visit, {"pet": {"kind": "cat"}, "line": {"unitPrice": "1"}}, Visit(Cat(kind="cat"), Line(Decimal(1)))),
+    (
+        Visit,
+        {"pet": {"kind": "cat"}, "line": {"unitPrice": "1"}},
+        Visit(Cat(kind="cat"), Line(Decimal(1))),
+    ),
     (RootModel[list[int]], [1], RootModel[list[int]]([1])),
 ]
 
@@ -107,7 +115,11 @@ def test_their_errors_become_ours_without_values():
     error = error_of(Owner, {"fullName": "administrator", "pets": [{"kind": "cat", "lives": 10}]})
     assert [issue.path for issue in error.issues] == [("fullName",), ("pets", 0, "lives")]
     assert "administrator" not in repr(error)
-    assert issues_of(Order, {"lines": [{"unitPrice": "1", "count": 0}]})[0][0] == ("lines", 0, "count")
+    assert issues_of(Order, {"lines": [{"unitPrice": "1", "count": 0}]})[0][0] == (
+        "lines",
+        0,
+        "count",
+    )
     assert issues_of(Order, {"lines": [{}]}) == [(("lines", 0, "unitPrice"), "missing")]
 
 
@@ -186,7 +198,10 @@ def test_no_default_shows_a_hidden_value():
         logins: list[Login] = [Login()]
         plain: LoginDict = {"name": "a", "token": "hunter2"}
 
-    def function(login: LoginDict = {"name": "a", "token": "hunter2"}, tags: tuple[str, ...] = ("shown",)): ...  # noqa: B006
+    def function(
+        login: LoginDict = {"name": "a", "token": "hunter2"},  # noqa: B006
+        tags: tuple[str, ...] = ("shown",),
+    ): ...
 
     for declaration in (Struct, Model, function):
         assert "hunter2" not in json.dumps(schema_of(declaration))
@@ -212,8 +227,13 @@ def test_json_in_a_string_shows_its_schema():
 
     spec = tool_for(Holder, "openai")
     assert "x-toolwire" not in json.dumps(spec)
-    assert list(spec.parameters["properties"]["text"]["contentSchema"]["properties"]) == ["kind", "lives"]
-    assert assert_dto(spec, {"text": '{"kind": "cat"}', "cat": {"kind": "cat"}}).text == Cat(kind="cat")
+    assert list(spec.parameters["properties"]["text"]["contentSchema"]["properties"]) == [
+        "kind",
+        "lives",
+    ]
+    assert assert_dto(spec, {"text": '{"kind": "cat"}', "cat": {"kind": "cat"}}).text == Cat(
+        kind="cat"
+    )
 
 
 class Leaf(BaseModel):
@@ -232,7 +252,9 @@ def test_a_tag_with_a_default_is_still_asked_for(provider):
     sent = {"children": [{"kind": "branch", "children": [{"kind": "leaf"}]}]}
     assert list(broken_rules(provider, spec.parameters)) == []
     assert assert_dto(spec, spec.encode(sent)) == Branch(children=[Branch(children=[Leaf()])])
-    assert not jsonschema_rs.is_valid(as_json_schema(spec.parameters), {"kind": "branch", "children": [{"kind": None}]})
+    assert not jsonschema_rs.is_valid(
+        as_json_schema(spec.parameters), {"kind": "branch", "children": [{"kind": None}]}
+    )
     assert not Validator(Branch).is_valid({"children": [{"kind": "leaf", "token": "x"}]})
     with pytest.raises(ValidationError):
         spec.encode({"children": [{}]})
@@ -251,7 +273,9 @@ def test_their_messages_read_as_ours():
     class Paint(msgspec.Struct):
         colour: Colour
 
-    assert str(error_of(RootModel[UUID4], '"00000000-0000-1000-8000-000000000000"')).endswith("UUID version 4 expected")
+    assert str(error_of(RootModel[UUID4], '"00000000-0000-1000-8000-000000000000"')).endswith(
+        "UUID version 4 expected"
+    )
     said = str(error_of(RootModel[UUID4], '"z"'))
     assert "invalid character" in said
     assert "`z`" not in said

@@ -1,4 +1,6 @@
-"""Hidden fields and bound arguments stay out of definitions, calls and messages, however they are reached."""
+"""Hidden fields and bound arguments stay out of definitions, calls and messages, however they are
+reached.
+"""
 
 import dataclasses
 import functools
@@ -47,9 +49,14 @@ def test_a_hidden_field_under_an_alias_that_it_inherits(part, spell, extra):
 def test_each_alias_of_a_hidden_field_is_refused():
     class Call(BaseModel, extra="allow"):
         name: str = ""
-        role: Annotated[str, Sensitive] = Field("guest", validation_alias=AliasChoices("Role", "rank"))
+        role: Annotated[str, Sensitive] = Field(
+            "guest", validation_alias=AliasChoices("Role", "rank")
+        )
 
-    assert [error_of(Call, {key: "admin"}).issues[0].path for key in ("Role", "rank")] == [("Role",), ("rank",)]
+    assert [error_of(Call, {key: "admin"}).issues[0].path for key in ("Role", "rank")] == [
+        ("Role",),
+        ("rank",),
+    ]
 
 
 def test_a_union_that_would_let_a_hidden_field_through_is_refused():

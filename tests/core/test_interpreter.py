@@ -1,4 +1,6 @@
-"""What the extension does with CPython's own structures: dict tables, strings, and the garbage collector."""
+"""What the extension does with CPython's own structures: dict tables, strings, and the garbage
+collector.
+"""
 
 import gc
 import json
@@ -12,7 +14,8 @@ import pytest
 
 from toolwire import lenient_parse
 
-# Dicts and strings of every size are built, read, changed and freed, under the allocator's own checks.
+# Dicts and strings of every size are built, read, changed and freed, under the allocator's own
+# checks.
 PROGRAM = """
 import json, pickle, sys, toolwire
 for size in (0, 1, 5, 6, 10, 11, 42, 43, 85, 86, 300):
@@ -21,15 +24,18 @@ for size in (0, 1, 5, 6, 10, 11, 42, 43, 85, 86, 300):
     for declared in (names, [*data]):
         validator = toolwire.Validator({"properties": dict.fromkeys(declared, True)})
         built = validator.validate_json(json.dumps(data))
-        assert list(built.items()) == list(data.items()) == list(pickle.loads(pickle.dumps(built)).items())
-        assert all(built[name] == data[name] for name in data) and validator.validate(built) is built
+        assert list(built.items()) == list(data.items())
+        assert list(pickle.loads(pickle.dumps(built)).items()) == list(data.items())
+        assert all(built[name] == data[name] for name in data)
+        assert validator.validate(built) is built
         built.update(dict.fromkeys(range(20)))
         assert [built.pop(name) for name in data] == [*data.values()] and len(built) == 20
 anything = toolwire.Validator({})
 for size in (*range(70), 463, 464, 5_000):
     text = "".join(chr(40 + n % 50) for n in range(size))
     first, second = anything.validate_json(json.dumps([text, text]))
-    assert (first, hash(first), first.encode(), first.isascii()) == (text, hash(text), text.encode(), True)
+    assert (first, hash(first), first.encode()) == (text, hash(text), text.encode())
+    assert first.isascii()
     assert sys.intern(first) == text
     second += "é"
     assert second[:-1] == text == pickle.loads(pickle.dumps(first))
@@ -41,8 +47,12 @@ print(json.dumps(toolwire._native.HAS_FAST_PATHS))
 @pytest.mark.parametrize("switch", ["", "1"])
 def test_dicts_and_strings_with_and_without_the_fast_paths(switch):
     environment = os.environ | {"TOOLWIRE_NO_FAST_PATHS": switch}
-    used = json.loads(subprocess.check_output([sys.executable, "-X", "dev", "-c", PROGRAM], env=environment))
-    is_usual_build = not (sysconfig.get_config_var("Py_GIL_DISABLED") or hasattr(sys, "gettotalrefcount"))
+    used = json.loads(
+        subprocess.check_output([sys.executable, "-X", "dev", "-c", PROGRAM], env=environment)
+    )
+    is_usual_build = not (
+        sysconfig.get_config_var("Py_GIL_DISABLED") or hasattr(sys, "gettotalrefcount")
+    )
     assert used == (not switch and is_usual_build and sys.version_info < (3, 15))
 
 

@@ -19,7 +19,9 @@ def spec_for(schema, provider):
 
 def round_trip(spec, value):
     wire = spec.encode(value)
-    assert assert_dto(spec, wire) == assert_dto(spec, json.dumps(wire)) == spec.decode(wire) == value
+    assert (
+        assert_dto(spec, wire) == assert_dto(spec, json.dumps(wire)) == spec.decode(wire) == value
+    )
     return wire
 
 
@@ -30,7 +32,9 @@ def optionals(count, schema=STRING):
 def calculator(count):
     names = [f"Op{n}" for n in range(count)]
     operand = {"anyOf": [*map(reference, names), NUMBER]}
-    return record(a=operand) | {"$defs": {name: record(op={"const": name}, l=operand, r=operand) for name in names}}
+    return record(a=operand) | {
+        "$defs": {name: record(op={"const": name}, l=operand, r=operand) for name in names}
+    }
 
 
 INNER = {"op": "Op1", "l": 2, "r": {"op": "Op0", "l": 3, "r": 4}}
@@ -54,22 +58,35 @@ def test_going_round_a_cycle_is_no_depth_where_references_are_allowed():
 def test_a_call_that_was_cut_elsewhere_still_decodes():
     spec = spec_for(calculator(3), "gemini")
     deeper = {"a": {"op": "Op0", "l": 1, "r": INNER | {"r": json.dumps(INNER["r"])}}}
-    assert assert_dto(spec, deeper) == spec.decode(deeper) == {"a": {"op": "Op0", "l": 1, "r": INNER}}
+    assert (
+        assert_dto(spec, deeper) == spec.decode(deeper) == {"a": {"op": "Op0", "l": 1, "r": INNER}}
+    )
 
 
-@pytest.mark.parametrize("provider", ["gemini", "anthropic-strict", "bedrock", "openai", "openai-strict"])
+@pytest.mark.parametrize(
+    "provider", ["gemini", "anthropic-strict", "bedrock", "openai", "openai-strict"]
+)
 def test_definitions_that_all_refer_to_each_other(provider):
     names = [f"T{n}" for n in range(25)]
     node = {"type": "object", "properties": {name: reference(name) for name in names}}
     schema = record(a=reference("T0")) | {"$defs": dict.fromkeys(names, node)}
     round_trip(spec_for(schema, provider), {"a": {"T1": {"T2": {"T1": {}}}}})
-    round_trip(spec_for(optionals(14, {"type": "object", "$ref": "#"}), provider), {"p0": {"p1": {"p0": {}}}})
+    round_trip(
+        spec_for(optionals(14, {"type": "object", "$ref": "#"}), provider),
+        {"p0": {"p1": {"p0": {}}}},
+    )
 
 
 @pytest.mark.parametrize("provider", ["gemini", "anthropic-strict", "bedrock", "openai"])
 def test_references_that_double(provider):
-    levels = {f"d{n}": record(["r"], l=reference(f"d{n + 1}"), r=reference(f"d{n + 1}")) for n in range(12)}
-    spec = spec_for(record(a=reference("d0"), b=record(c=STRING)) | {"$defs": levels | {"d12": STRING}}, provider)
+    levels = {
+        f"d{n}": record(["r"], l=reference(f"d{n + 1}"), r=reference(f"d{n + 1}"))
+        for n in range(12)
+    }
+    spec = spec_for(
+        record(a=reference("d0"), b=record(c=STRING)) | {"$defs": levels | {"d12": STRING}},
+        provider,
+    )
     assert spec.parameters["properties"]["b"]["type"] == "object"
 
 
@@ -91,27 +108,50 @@ def test_only_the_part_that_breaks_a_limit_is_a_string(provider, large):
     shown = spec.parameters["properties"]
     assert (shown["small"]["type"], shown["outer"]["type"]) == ("object", "object")
     assert shown["outer"]["properties"]["large"]["type"] == "string"
-    assert [note.path for note in spec.notes if "holds JSON" in note.message] == [("outer", "large")]
+    assert [note.path for note in spec.notes if "holds JSON" in note.message] == [
+        ("outer", "large")
+    ]
 
 
 def test_a_sibling_that_was_once_a_string_is_read_in_either_form():
     spec = spec_for(record(small=optionals(2), large=optionals(45)), "anthropic-strict")
     value = {"small": {"p0": "x"}, "large": {"p1": "y"}}
-    assert assert_dto(spec, {key: json.dumps(part) for key, part in value.items()}) == assert_dto(spec, value) == value
+    assert (
+        assert_dto(spec, {key: json.dumps(part) for key, part in value.items()})
+        == assert_dto(spec, value)
+        == value
+    )
 
 
 def test_a_member_that_is_cut_is_read_in_either_form_beside_others():
-    members = [record(kind={"const": "small"}), record(kind={"const": "large"}, **optionals(30)["properties"])]
+    members = [
+        record(kind={"const": "small"}),
+        record(kind={"const": "large"}, **optionals(30)["properties"]),
+    ]
     members[1]["required"] = ["kind"]
     spec = spec_for(record(a={"anyOf": members}), "anthropic-strict")
-    assert [each["type"] for each in spec.parameters["properties"]["a"]["anyOf"]] == ["object", "string"]
+    assert [each["type"] for each in spec.parameters["properties"]["a"]["anyOf"]] == [
+        "object",
+        "string",
+    ]
     for value in ({"kind": "small"}, {"kind": "large", "p0": "x"}):
-        assert assert_dto(spec, {"a": value}) == assert_dto(spec, {"a": json.dumps(value)}) == {"a": value}
+        assert (
+            assert_dto(spec, {"a": value})
+            == assert_dto(spec, {"a": json.dumps(value)})
+            == {"a": value}
+        )
 
 
 def test_a_part_that_is_cut_is_read_in_either_form_inside_nested_unions():
-    spec = spec_for(record(a={"anyOf": [{"anyOf": [optionals(45), INTEGER]}, {"type": "boolean"}]}), "anthropic-strict")
-    assert assert_dto(spec, {"a": {"p0": "x"}}) == assert_dto(spec, {"a": '{"p0": "x"}'}) == {"a": {"p0": "x"}}
+    spec = spec_for(
+        record(a={"anyOf": [{"anyOf": [optionals(45), INTEGER]}, {"type": "boolean"}]}),
+        "anthropic-strict",
+    )
+    assert (
+        assert_dto(spec, {"a": {"p0": "x"}})
+        == assert_dto(spec, {"a": '{"p0": "x"}'})
+        == {"a": {"p0": "x"}}
+    )
 
 
 def test_a_form_that_is_not_offered_takes_no_value_from_one_that_is():
@@ -121,12 +161,17 @@ def test_a_form_that_is_not_offered_takes_no_value_from_one_that_is():
 
 
 def test_only_the_branch_that_is_too_deep_is_cut():
-    maps = {"type": "object", "additionalProperties": {"type": "object", "additionalProperties": nested(7)}}
+    maps = {
+        "type": "object",
+        "additionalProperties": {"type": "object", "additionalProperties": nested(7)},
+    }
     shown = spec_for(record(deep=maps, tall=nested(9)), "openai-strict").parameters["properties"]
     assert ["JSON" in json.dumps(shown[key]) for key in ("deep", "tall")] == [True, False]
 
 
 def test_a_root_that_breaks_a_limit_is_a_string_too():
-    assert round_trip(spec_for(optionals(45), "anthropic-strict"), {"p3": "x"}) == {"value": '{"p3":"x"}'}
+    assert round_trip(spec_for(optionals(45), "anthropic-strict"), {"p3": "x"}) == {
+        "value": '{"p3":"x"}'
+    }
     with pytest.raises(ToolSpecRefusalError, match=r"45 optional properties.*json-string"):
         tool_for(optionals(45), "anthropic-strict", "call")

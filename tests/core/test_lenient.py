@@ -13,7 +13,10 @@ from tests.core import generate
 from tests.core.helpers import INTEGER, STRING, record
 from toolwire import lenient_parse, tool_for
 
-OPTIONS = [{"extract": extract, "repair": repair} for extract, repair in itertools.product([False, True], repeat=2)]
+OPTIONS = [
+    {"extract": extract, "repair": repair}
+    for extract, repair in itertools.product([False, True], repeat=2)
+]
 A = {"a": 1}
 SCALE = int(os.environ.get("TOOLWIRE_PROPERTY_SCALE", "1"))
 
@@ -56,7 +59,9 @@ def test_the_default_is_strict_and_names_the_option_that_would_help(text, hint):
 
 
 @pytest.mark.parametrize("options", OPTIONS)
-@pytest.mark.parametrize("text", ["", "```", "```json\n25", "no JSON", "\ud800", b"\xff", '```python\n{"a": 1}\n```'])
+@pytest.mark.parametrize(
+    "text", ["", "```", "```json\n25", "no JSON", "\ud800", b"\xff", '```python\n{"a": 1}\n```']
+)
 def test_bad_text_never_raises(text, options):
     result = lenient_parse(text, **options)
     assert not result.success
@@ -94,7 +99,11 @@ def test_coerce_is_a_contract_or_a_callable():
         ("The primes are [2, 3].", [2, 3]),
         ('In the form {"a": <count>}, {"a": ...} or {"a": integer}: {"a": 1}', A),
         ('Styled with {color: red} and {0:.2f}, it is {"a": 1}', A),
-        ('With {font-size: 12px}, ${HOME:-/root}, f"{user.name:>10}" and {x ∈ R : x > 0}: {"a": 1}', A),
+        (
+            'With {font-size: 12px}, ${HOME:-/root}, f"{user.name:>10}" and {x ∈ R : '
+            'x > 0}: {"a": 1}',
+            A,
+        ),
         ('Here it is (starting with `{`): {"a": 1}', A),
         ('As in {"b": "<name>", "a": <count>} or {"a": list[str]}: {"a": 1}, note: no more.', A),
         ('```json\n{"a": <count>}\n```\nSo:\n```json\n{"a": 1}\n```', A),
@@ -129,7 +138,10 @@ def test_extract(text, value):
         'Draft {"a": 1}, final {"a": 2',
         'Here: {"x": oops, "inner": {"a": 1}}',
         '<think>perhaps {"a": 1}',
-        *(f'Format: {{"a": 0}}. Answer: {{"a": {bad}}}' for bad in [".5", "NaN", "undefined", "unknown", "“x”"]),
+        *(
+            f'Format: {{"a": 0}}. Answer: {{"a": {bad}}}'
+            for bad in [".5", "NaN", "undefined", "unknown", "“x”"]
+        ),
         'Format: {"a": 0}. Answer: {a: Infinity}',
         'Format: {"a": 0}. Answer: {“a”: 1}',
         '{first name: "x", inner: {"a": 1}, last: ',
@@ -179,7 +191,10 @@ def test_a_draft_in_reasoning_is_no_answer(opening, closing):
 @pytest.mark.parametrize(
     ("format", "call"),
     [
-        ("qwen-xml", "<tool_call>\n<function=f>\n<parameter=o>\n{}\n</parameter>\n</function>\n</tool_call>"),
+        (
+            "qwen-xml",
+            "<tool_call>\n<function=f>\n<parameter=o>\n{}\n</parameter>\n</function>\n</tool_call>",
+        ),
         ("glm", "<tool_call>f<arg_key>o</arg_key><arg_value>[1]</arg_value></tool_call>"),
         ("mistral", '[TOOL_CALLS]f[ARGS]{"a": 1}'),
         ("harmony", '<|channel|>commentary to=functions.f<|message|>{"a": 1}'),
@@ -195,12 +210,16 @@ def test_calls_are_left_to_read_text(format, call):
 
 
 def test_a_call_that_is_json_beats_its_neighbours():
-    text = 'Not\n```json\n{"a": 0}\n```\n<tool_call>{"name": "f", "arguments": {"a": 1}}</tool_call>'
+    text = (
+        'Not\n```json\n{"a": 0}\n```\n<tool_call>{"name": "f", "arguments": {"a": 1}}</tool_call>'
+    )
     assert lenient_parse(text, extract=True).data == {"name": "f", "arguments": A}
     assert "read_text" in lenient_parse(text, record(a=INTEGER), extract=True).errors[0]
 
 
-@pytest.mark.parametrize("text", ["I cannot give a string[] here.", "An int[][].", "x[0] is wrong", "- [ ] ask them"])
+@pytest.mark.parametrize(
+    "text", ["I cannot give a string[] here.", "An int[][].", "x[0] is wrong", "- [ ] ask them"]
+)
 def test_notation_is_no_answer(text):
     assert not lenient_parse(text, extract=True).success
     assert lenient_parse(f"{text}\nSo: [7]", extract=True).data == [7]
@@ -214,11 +233,16 @@ def test_a_bare_backslash_casts_doubt_on_those_of_other_strings(text):
 
 
 def test_line_breaks_and_indentation_stay_escapes_beside_a_bare_backslash():
-    assert lenient_parse(r'["if a:\n\treturn\nelse", "\d+"]', repair=True).data == ["if a:\n\treturn\nelse", r"\d+"]
+    assert lenient_parse(r'["if a:\n\treturn\nelse", "\d+"]', repair=True).data == [
+        "if a:\n\treturn\nelse",
+        r"\d+",
+    ]
 
 
 def test_a_contract_rules_candidates_out():
-    assert lenient_parse('Given {"q": "x"}, I say {"a": 1}', record(a=INTEGER), extract=True).data == A
+    assert (
+        lenient_parse('Given {"q": "x"}, I say {"a": 1}', record(a=INTEGER), extract=True).data == A
+    )
 
 
 @pytest.mark.parametrize(
@@ -251,7 +275,17 @@ def test_each_repair_is_listed(text, value, repair):
     "text",
     [
         *['["C:\\new\\maps"]', "[1 2]", "[1,,2]", "[NaN]", "{a: b}", '["a" "b"]', "[,]", "[01]"],
-        *["[(1)]", "[1__0]", "[1.2.3]", "[.]", "2.", "[none]", r'["bin\x64"]', r"['\alpha']", r'{\"a\": "b"}'],
+        *[
+            "[(1)]",
+            "[1__0]",
+            "[1.2.3]",
+            "[.]",
+            "2.",
+            "[none]",
+            r'["bin\x64"]',
+            r"['\alpha']",
+            r'{\"a\": "b"}',
+        ],
         '{\u201ca": 1, "b\u201d: 2}',
     ],
 )
@@ -269,7 +303,9 @@ def damaged(value, rng):
         quote = rng.choice("\"'")
         raw = rng.random() < 0.5
         escapes = {quote: "\\" + quote, "\\": "\\\\"}
-        body = "".join(escapes.get(c) or (c if raw or c >= " " else json.dumps(c)[1:-1]) for c in text)
+        body = "".join(
+            escapes.get(c) or (c if raw or c >= " " else json.dumps(c)[1:-1]) for c in text
+        )
         return quote + body + quote
 
     def container(opening, parts, closing):
@@ -278,9 +314,13 @@ def damaged(value, rng):
 
     match value:
         case dict():
-            keys = [key if key.isidentifier() and rng.random() < 0.5 else string(key) for key in value]
+            keys = [
+                key if key.isidentifier() and rng.random() < 0.5 else string(key) for key in value
+            ]
             members = zip(keys, value.values(), strict=True)
-            return container("{", [f"{key}{gap()}:{gap()}{damaged(item, rng)}" for key, item in members], "}")
+            return container(
+                "{", [f"{key}{gap()}:{gap()}{damaged(item, rng)}" for key, item in members], "}"
+            )
         case list():
             return container("[", [damaged(item, rng) for item in value], "]")
         case str():
@@ -289,7 +329,17 @@ def damaged(value, rng):
 
 
 def containers(rng, count):
-    tricky = ["{}", "[1]", '{"a": 1}', "```json\n[]\n```", "it's", "// no", "a\\b\n", "</think>[1]", "é😀"]
+    tricky = [
+        "{}",
+        "[1]",
+        '{"a": 1}',
+        "```json\n[]\n```",
+        "it's",
+        "// no",
+        "a\\b\n",
+        "</think>[1]",
+        "é😀",
+    ]
     for _ in range(count):
         parts = [generate.value(rng), rng.choice(tricky), generate.value(rng)]
         yield rng.choice([parts, dict(zip(["k", "a b", "é"], parts, strict=True))])
@@ -300,35 +350,66 @@ def test_a_value_survives_any_mix_of_damage():
     for value in containers(rng, 3000):
         text = damaged(value, rng)
         assert repr(lenient_parse(text, repair=True).data) == repr(value), text
-        wrapped = rng.choice(["Sure: {} Done.", "Here:\n```json\n{}\n```\nBye.", "<think>[0</think>{}"]).format(text)
+        wrapped = rng.choice(
+            ["Sure: {} Done.", "Here:\n```json\n{}\n```\nBye.", "<think>[0</think>{}"]
+        ).format(text)
         assert repr(lenient_parse(wrapped, repair=True, extract=True).data) == repr(value), wrapped
 
 
 def test_no_proper_prefix_succeeds():
     rng = random.Random(7)
     for value in containers(rng, 200):
-        for text in (json.dumps(value, ensure_ascii=False, indent=rng.choice([None, 1])), damaged(value, rng)):
+        for text in (
+            json.dumps(value, ensure_ascii=False, indent=rng.choice([None, 1])),
+            damaged(value, rng),
+        ):
             lead = rng.choice(["", "```json\n", "Sure: "])
             for end, options in itertools.product(range(len(text)), OPTIONS):
-                assert not lenient_parse(lead + text[:end], **options).success, (lead + text[:end], options)
+                assert not lenient_parse(lead + text[:end], **options).success, (
+                    lead + text[:end],
+                    options,
+                )
 
 
 def test_what_python_prints_is_read_back():
     rng = random.Random(8)
     for _ in range(2000):
-        text = "".join(rng.choices("ax01 '\"\\\n\0\a\v\x1b\x7f\xa0\xe9\u200b\U000e0001", k=rng.randrange(6)))
+        text = "".join(
+            rng.choices("ax01 '\"\\\n\0\a\v\x1b\x7f\xa0\xe9\u200b\U000e0001", k=rng.randrange(6))
+        )
         printed = rng.choice([repr, ascii])({text: (text, 1e-7, None)})
         assert lenient_parse(printed, repair=True).data == {text: [text, 1e-7, None]}, printed
 
 
 PUNCTUATION = "{}[]\",:'"
-LEAVES = [1, -2.5, True, None, "", "a b", "}", "x]", "[y", "[1]", '{"a": 1}', "it's", "f(", "</think>[1]", "```sh\n```"]
+LEAVES = [
+    1,
+    -2.5,
+    True,
+    None,
+    "",
+    "a b",
+    "}",
+    "x]",
+    "[y",
+    "[1]",
+    '{"a": 1}',
+    "it's",
+    "f(",
+    "</think>[1]",
+    "```sh\n```",
+]
 
 
 def nested(rng, depth):
-    items = [nested(rng, depth - 1) if depth and rng.random() < 0.5 else rng.choice(LEAVES) for _ in range(3)]
+    items = [
+        nested(rng, depth - 1) if depth and rng.random() < 0.5 else rng.choice(LEAVES)
+        for _ in range(3)
+    ]
     del items[rng.choice([0, 1, 1, 2, 2, 3]) :]
-    return rng.choice([items, dict(zip(rng.sample(["k", "a b", "id", "é"], 3), items, strict=False))])
+    return rng.choice(
+        [items, dict(zip(rng.sample(["k", "a b", "id", "é"], 3), items, strict=False))]
+    )
 
 
 def typos(text):
@@ -350,4 +431,7 @@ def test_no_typo_gives_a_piece():
             allowed = (None, value, lenient_parse(typo, repair=True).data)
             wrapped = rng.choice(["{}", "Sure: {} Done.", "Here:\n```json\n{}\n```"]).format(typo)
             for repair in (False, True):
-                assert lenient_parse(wrapped, extract=True, repair=repair).data in allowed, (wrapped, text)
+                assert lenient_parse(wrapped, extract=True, repair=repair).data in allowed, (
+                    wrapped,
+                    text,
+                )

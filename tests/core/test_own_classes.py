@@ -1,10 +1,11 @@
-"""A call builds what Pydantic or msgspec would have built from the same JSON, whoever does the building.
+"""A call builds what Pydantic or msgspec would have built from the same JSON, whoever does the
+building.
 
 The documented differences:
 
-1. A class is closed unless it sets `extra`: an unknown key is an error, where the library would ignore it.
-2. A number for a Pydantic `Decimal` is read exactly, as if it were a string.
-3. A strict mode's rewrites are undone first. There, null for an optional field means that it is absent.
+1. A class is closed unless it sets `extra`: an unknown key is an error, where the library would
+ignore it. 2. A number for a Pydantic `Decimal` is read exactly, as if it were a string. 3. A strict
+mode's rewrites are undone first. There, null for an optional field means that it is absent.
 """
 
 import copy
@@ -48,13 +49,23 @@ def outcome(family, read, given, refusal):
 def by_library(family, text):
     if isinstance(family, Models):
         return outcome(family, family.cls.model_validate_json, text, pydantic.ValidationError)
-    return outcome(family, lambda text: msgspec.json.decode(text, type=family.cls), text, msgspec.ValidationError)
+    return outcome(
+        family,
+        lambda text: msgspec.json.decode(text, type=family.cls),
+        text,
+        msgspec.ValidationError,
+    )
 
 
 def parts_of(value):
     """What an object holds, in its own order; None for a scalar."""
     if isinstance(value, pydantic.BaseModel):
-        return [vars(value), value.__pydantic_fields_set__, value.__pydantic_extra__, value.__pydantic_private__]
+        return [
+            vars(value),
+            value.__pydantic_fields_set__,
+            value.__pydantic_extra__,
+            value.__pydantic_private__,
+        ]
     if isinstance(value, msgspec.Struct):
         return list(msgspec.structs.astuple(value))
     if isinstance(value, dict):
@@ -74,7 +85,11 @@ def portrait(value):
 
 
 def mutable_parts(value):
-    own = [id(value)] if isinstance(value, list | dict | set | pydantic.BaseModel | msgspec.Struct) else []
+    own = (
+        [id(value)]
+        if isinstance(value, list | dict | set | pydantic.BaseModel | msgspec.Struct)
+        else []
+    )
     return own + [each for part in parts_of(value) or () for each in mutable_parts(part)]
 
 
@@ -83,7 +98,11 @@ def uses(value):
     copies = [copy.copy(value), copy.deepcopy(value), pickle.loads(pickle.dumps(value))]
     if isinstance(value, msgspec.Struct):
         return [*copies, msgspec.structs.replace(value), msgspec.structs.asdict(value)]
-    dumps = [value.model_dump(), value.model_dump(exclude_unset=True, by_alias=True), value.model_fields_set]
+    dumps = [
+        value.model_dump(),
+        value.model_dump(exclude_unset=True, by_alias=True),
+        value.model_fields_set,
+    ]
     return [*copies, value.model_copy(deep=True), *dumps]
 
 
@@ -131,7 +150,9 @@ def test_a_call_builds_what_the_library_builds(library, first_seed):
             closed = draw.has_unknown_key
 
             expected = by_library(family, text_of(call, quote_decimals=True))
-            accepted = check(family, validator.validate_json, text, expected, closed, is_thorough=True)
+            accepted = check(
+                family, validator.validate_json, text, expected, closed, is_thorough=True
+            )
             verdicts[accepted, draw.is_odd] += 1
             check(family, lambda text: assert_dto(spec, text), text, expected, closed)  # noqa: B023
             check(family, validator.validate_json, text.encode(), expected, closed)

@@ -31,12 +31,20 @@ def round_trip(spec, value):
     assert spec.encode(value, validate=False) == wire
     stream = spec.validator.stream()
     stream.feed(json.dumps(wire))
-    assert assert_dto(spec, wire) == assert_dto(spec, json.dumps(wire)) == stream.finish() == spec.decode(wire) == value
+    assert (
+        assert_dto(spec, wire)
+        == assert_dto(spec, json.dumps(wire))
+        == stream.finish()
+        == spec.decode(wire)
+        == value
+    )
     return wire
 
 
 @pytest.mark.parametrize("provider", [*STRICT, "gemini"])
-@pytest.mark.parametrize("choices", [["c", "f", None], ['13"', "a\nb", "plain", "\r(", None], ["", "a"], [""], ['"']])
+@pytest.mark.parametrize(
+    "choices", [["c", "f", None], ['13"', "a\nb", "plain", "\r(", None], ["", "a"], [""], ['"']]
+)
 def test_choices_that_a_provider_rejects_in_an_enum_keep_their_wire_form(provider, choices):
     spec = spec_for(record(a={"enum": choices}), provider)
     for choice in choices:
@@ -51,7 +59,13 @@ def test_anthropic_gets_an_enum_for_each_type():
 
 
 def test_gemini_gets_the_siblings_of_a_union_inside_its_members():
-    union = {"anyOf": [INTEGER, {"anyOf": [STRING | {"description": "A name."}, {"type": "boolean"}]}, NULL]}
+    union = {
+        "anyOf": [
+            INTEGER,
+            {"anyOf": [STRING | {"description": "A name."}, {"type": "boolean"}]},
+            NULL,
+        ]
+    }
     assert shown(union | {"description": "Who.", "default": "me"}, "gemini")["anyOf"] == [
         {"type": "integer", "nullable": True, "description": "Who."},
         {"type": "string", "nullable": True, "description": "Who.\nA name.", "default": "me"},
@@ -71,13 +85,22 @@ def test_gemini_gets_described_choices_as_one_enum_and_no_titles(provider):
 
 
 def test_mcp_gets_no_boolean_property():
-    schema = record(["b"], a=True, b=False) | {"anyOf": [{"required": ["a"]}], "additionalProperties": False}
-    assert spec_for(schema, "mcp").parameters == schema | {"properties": {"a": {}, "b": {"not": {}}}}
+    schema = record(["b"], a=True, b=False) | {
+        "anyOf": [{"required": ["a"]}],
+        "additionalProperties": False,
+    }
+    assert spec_for(schema, "mcp").parameters == schema | {
+        "properties": {"a": {}, "b": {"not": {}}}
+    }
 
 
 @pytest.mark.parametrize("provider", ["openai", "openai-strict", "openai-realtime"])
 def test_openai_is_told_in_words_of_a_pattern_that_python_cannot_compile(provider):
-    names = {"type": "object", "patternProperties": {r"^\p{Lu}": INTEGER}, "additionalProperties": False}
+    names = {
+        "type": "object",
+        "patternProperties": {r"^\p{Lu}": INTEGER},
+        "additionalProperties": False,
+    }
     spec = spec_for(record(a=STRING | {"pattern": r"^\p{L}+$"}, b=names), provider)
     assert r"\p{L}" in spec.parameters["properties"]["a"]["description"]
     round_trip(spec, {"a": "Zoë", "b": {"É": 1}})
@@ -87,7 +110,19 @@ def test_openai_is_told_in_words_of_a_pattern_that_python_cannot_compile(provide
 
 def test_every_pattern_that_openai_is_sent_compiles_in_python():
     rng = random.Random(1)
-    pieces = [*"ab^$|*+?-.()[]", "[^", "(?:", "(?=", "(?<=", "(?<n>", "{2}", "{1,}", "[a-z]", "(a)", "(?<!a)"]
+    pieces = [
+        *"ab^$|*+?-.()[]",
+        "[^",
+        "(?:",
+        "(?=",
+        "(?<=",
+        "(?<n>",
+        "{2}",
+        "{1,}",
+        "[a-z]",
+        "(a)",
+        "(?<!a)",
+    ]
     pieces += [
         r"\d",
         r"\w",
@@ -106,7 +141,9 @@ def test_every_pattern_that_openai_is_sent_compiles_in_python():
     sent = 0
     for _ in range(6000):
         try:
-            schema = shown(STRING | {"pattern": "".join(rng.choices(pieces, k=rng.randint(1, 5)))}, "openai")
+            schema = shown(
+                STRING | {"pattern": "".join(rng.choices(pieces, k=rng.randint(1, 5)))}, "openai"
+            )
         except SchemaError:
             continue
         with warnings.catch_warnings(action="ignore"):
@@ -141,7 +178,12 @@ class TestLetterCase:
         stream = spec.validator.stream()
         for character in text:
             stream.feed(character)
-        assert assert_dto(spec, text) == assert_dto(spec, {"a": value}) == stream.finish() == spec.decode({"a": value})
+        assert (
+            assert_dto(spec, text)
+            == assert_dto(spec, {"a": value})
+            == stream.finish()
+            == spec.decode({"a": value})
+        )
         return assert_dto(spec, text)["a"]
 
     def test_a_single_match_is_that_choice(self):
@@ -153,7 +195,9 @@ class TestLetterCase:
     def test_a_value_that_fits_as_it_is_stays(self):
         assert self.read({"anyOf": [{"enum": ["auto"]}, STRING]}, "Auto") == "Auto"
 
-    @pytest.mark.parametrize("schema", [{"enum": ["mb", "MB"]}, {"anyOf": [{"const": "mb"}, {"const": "MB"}]}], ids=min)
+    @pytest.mark.parametrize(
+        "schema", [{"enum": ["mb", "MB"]}, {"anyOf": [{"const": "mb"}, {"const": "MB"}]}], ids=min
+    )
     def test_two_matches_are_an_error(self, schema):
         with pytest.raises(ValidationError):
             self.read(schema, "Mb")
@@ -164,7 +208,8 @@ class TestLetterCase:
 
 
 ADDRESSES = {
-    "patternProperties": record(city=STRING) | {"patternProperties": {"^line": STRING}, "additionalProperties": False},
+    "patternProperties": record(city=STRING)
+    | {"patternProperties": {"^line": STRING}, "additionalProperties": False},
     "additionalProperties": record(city=STRING) | {"additionalProperties": STRING},
     "anyOf": {"anyOf": [record(city=STRING), record(line1=STRING)]},
 }
@@ -180,8 +225,13 @@ def test_keys_beside_the_properties_can_be_sent(provider, keyword):
 
 
 def test_other_keys_cannot_set_a_property_or_repeat():
-    spec = spec_for(record(["n"], n=INTEGER, other_keys=NULL) | {"additionalProperties": STRING}, "anthropic-strict")
-    assert round_trip(spec, {"other_keys": None, "k": "v"})["other_keys_"] == [{"key": "k", "value": "v"}]
+    spec = spec_for(
+        record(["n"], n=INTEGER, other_keys=NULL) | {"additionalProperties": STRING},
+        "anthropic-strict",
+    )
+    assert round_trip(spec, {"other_keys": None, "k": "v"})["other_keys_"] == [
+        {"key": "k", "value": "v"}
+    ]
     for keys, code in [("n", "unknown_key"), ("kk", "repeated_key")]:
         wire = {"other_keys": None, "other_keys_": [{"key": key, "value": "v"} for key in keys]}
         assert (

@@ -21,15 +21,21 @@ def ref(name):
 
 
 def test_a_nullable_enum_keeps_null():
-    spec, properties = sent(record(seat={"anyOf": [STRING | {"enum": ["aisle", "window"]}, NULL]}, optional=["seat"]))
+    spec, properties = sent(
+        record(seat={"anyOf": [STRING | {"enum": ["aisle", "window"]}, NULL]}, optional=["seat"])
+    )
     assert spec.parameters["required"] == ["seat"]
     wire = [spec.encode({"seat": seat})["seat"] for seat in ("aisle", "window", None)]
     assert all(jsonschema_rs.is_valid(properties["seat"], each) for each in [*wire, None])
-    assert not any(jsonschema_rs.is_valid(properties["seat"], each) for each in ["roof", {"value": "roof"}])
+    assert not any(
+        jsonschema_rs.is_valid(properties["seat"], each) for each in ["roof", {"value": "roof"}]
+    )
 
 
 def test_a_reference_keeps_its_description():
-    schema = record(payer=ref("Party") | {"description": "Who pays."}) | {"$defs": {"Party": record(iban=STRING)}}
+    schema = record(payer=ref("Party") | {"description": "Who pays."}) | {
+        "$defs": {"Party": record(iban=STRING)}
+    }
     payer = sent(schema)[1]["payer"]
     assert (payer["description"], payer["required"]) == ("Who pays.", ["iban"])
 
@@ -48,17 +54,24 @@ def test_a_map_is_not_closed():
 
 def test_a_tuple_has_items():
     three = {"type": "array", "minItems": 3, "maxItems": 3}
-    assert sent(record(rgb=three | {"prefixItems": [NUMBER] * 3}), "gemini")[1]["rgb"] == three | {"items": NUMBER}
+    assert sent(record(rgb=three | {"prefixItems": [NUMBER] * 3}), "gemini")[1]["rgb"] == three | {
+        "items": NUMBER
+    }
 
 
 def test_a_cycle_of_two_definitions_is_named():
-    definitions = {"Team": record(staff={"type": "array", "items": ref("Member")}), "Member": record(leads=ref("Team"))}
+    definitions = {
+        "Team": record(staff={"type": "array", "items": ref("Member")}),
+        "Member": record(leads=ref("Team")),
+    }
     with pytest.raises(ToolSpecRefusalError, match="Team is recursive"):
         sent(record(team=ref("Team")) | {"$defs": definitions}, "gemini")
 
 
 def test_a_discriminated_union_in_a_list_keeps_its_tags():
-    definitions = {kind: record(kind=STRING | {"const": kind}, size=NUMBER) for kind in ("disc", "square")}
+    definitions = {
+        kind: record(kind=STRING | {"const": kind}, size=NUMBER) for kind in ("disc", "square")
+    }
     union = {"oneOf": [*map(ref, definitions)], "discriminator": {"propertyName": "kind"}}
     _, properties = sent(record(shapes={"type": "array", "items": union}) | {"$defs": definitions})
     members = properties["shapes"]["items"]["anyOf"]
@@ -85,7 +98,9 @@ def test_a_root_combinator_is_said_and_enforced():
 
 
 def test_bounds_are_said_and_enforced_and_an_enum_stays_a_keyword():
-    schema = record(month=INTEGER | {"minimum": 1, "maximum": 12}, half=STRING | {"enum": ["first", "second"]})
+    schema = record(
+        month=INTEGER | {"minimum": 1, "maximum": 12}, half=STRING | {"enum": ["first", "second"]}
+    )
     spec, properties = sent(schema, "anthropic-strict")
     assert "12" in properties["month"]["description"]
     assert properties["half"]["enum"] == ["first", "second"]
@@ -101,14 +116,26 @@ def test_null_is_read_as_left_out():
 SNIPPET = {"answer": "Try\n```js\nalert(1)\n```\nand reload."}
 FOUND = {
     "a fence inside a string": (f"Done.\n```json\n{json.dumps(SNIPPET)}\n```", SNIPPET),
-    "program code first": ('Using\n```python\nmax([1, 8])\n```\nI get\n```json\n{"most": 8}\n```', {"most": 8}),
-    "a draft in the reasoning": ('<think>Maybe\n```json\n{"n": 1}\n```\nor not.</think>\n{"n": 5}', {"n": 5}),
-    "braces after the fence": ('```json\n{"mute": true}\n```\nThe opposite is {"mute": false}.', {"mute": True}),
+    "program code first": (
+        'Using\n```python\nmax([1, 8])\n```\nI get\n```json\n{"most": 8}\n```',
+        {"most": 8},
+    ),
+    "a draft in the reasoning": (
+        '<think>Maybe\n```json\n{"n": 1}\n```\nor not.</think>\n{"n": 5}',
+        {"n": 5},
+    ),
+    "braces after the fence": (
+        '```json\n{"mute": true}\n```\nThe opposite is {"mute": false}.',
+        {"mute": True},
+    ),
     "Windows line ends": ('```json\r\n{\r\n\t"n": 3\r\n}\r\n```\r\n', {"n": 3}),
     "a list at the root": ('I found these: [{"n": 1}, {"n": 2}]', [{"n": 1}, {"n": 2}]),
 }
 REPAIRED = {
-    "Python's literals": ("{'a': False, 'b': None, 'c': 'None'}", {"a": False, "b": None, "c": "None"}),
+    "Python's literals": (
+        "{'a': False, 'b': None, 'c': 'None'}",
+        {"a": False, "b": None, "c": "None"},
+    ),
     "raw control characters": ('{"table": "a\tb\nc\td"}', {"table": "a\tb\nc\td"}),
     "LaTeX": (r'{"tex": "\sum_i \gamma"}', {"tex": r"\sum_i \gamma"}),
 }
@@ -126,7 +153,9 @@ def test_a_value_in_text(name):
     assert lenient_parse(text, extract=True).data == (value if name in FOUND else None)
 
 
-NOTE = record(text=STRING, rows={"type": "array", "items": record(n=INTEGER)}, optional=["text", "rows"])
+NOTE = record(
+    text=STRING, rows={"type": "array", "items": record(n=INTEGER)}, optional=["text", "rows"]
+)
 
 
 def test_empty_text_is_a_call_without_arguments():
@@ -134,13 +163,17 @@ def test_empty_text_is_a_call_without_arguments():
 
 
 @pytest.mark.parametrize("lax", [False, True])
-@pytest.mark.parametrize("text", ['{"text": "a"}{"text": "b"}', '{"text": "a"', r'{"text": "half \ud83d"}'])
+@pytest.mark.parametrize(
+    "text", ['{"text": "a"}{"text": "b"}', '{"text": "a"', r'{"text": "half \ud83d"}']
+)
 def test_arguments_with_no_safe_reading(text, lax):
     assert error_of(NOTE, text, lax=lax).issues
 
 
 @pytest.mark.parametrize(
-    "text", [json.dumps('{"rows": [{"n": 1}]}'), json.dumps({"rows": '[{"n": 1}]'})], ids=["whole", "one list"]
+    "text",
+    [json.dumps('{"rows": [{"n": 1}]}'), json.dumps({"rows": '[{"n": 1}]'})],
+    ids=["whole", "one list"],
 )
 def test_what_is_encoded_twice_needs_lax(text):
     assert error_of(NOTE, text).issues

@@ -8,17 +8,30 @@ import pytest
 from tests.core.helpers import INTEGER, NUMBER, STRING, error_of, issues_of, record
 from toolwire import Validator, assert_dto, tool_for
 
-LINES = {"properties": {"city": STRING}, "patternProperties": {"^line": STRING}, "additionalProperties": False}
-EITHER = record(["a", "b"], a=INTEGER, b=INTEGER) | {"oneOf": [{"required": ["a"]}, {"required": ["b"]}]}
+LINES = {
+    "properties": {"city": STRING},
+    "patternProperties": {"^line": STRING},
+    "additionalProperties": False,
+}
+EITHER = record(["a", "b"], a=INTEGER, b=INTEGER) | {
+    "oneOf": [{"required": ["a"]}, {"required": ["b"]}]
+}
 
 
 def test_a_patterned_key_is_blamed_by_name():
-    assert issues_of(LINES, {"line1": 1, "zip": "x"}) == [(("line1",), "type"), (("zip",), "unknown_key")]
+    assert issues_of(LINES, {"line1": 1, "zip": "x"}) == [
+        (("line1",), "type"),
+        (("zip",), "unknown_key"),
+    ]
     assert "must match the pattern ^line" in str(error_of(LINES, {"zip": "x"}))
 
 
 def test_a_property_that_a_pattern_matches_is_blamed_by_name():
-    schema = {"properties": {"a": NUMBER}, "required": ["b", "c"], "patternProperties": {"[ab]": INTEGER}}
+    schema = {
+        "properties": {"a": NUMBER},
+        "required": ["b", "c"],
+        "patternProperties": {"[ab]": INTEGER},
+    }
     found = issues_of(schema | {"additionalProperties": STRING}, {"a": 0.5, "b": "x", "c": 1})
     assert found == [(("a",), "rule"), (("b",), "type"), (("c",), "type")]
 
@@ -55,14 +68,17 @@ def test_a_null_that_stands_for_an_absent_key_is_not_counted():
 def test_keys_are_counted_and_required_past_the_sixty_fourth_property():
     names = [f"p{n}" for n in range(70)]
     validator = Validator(
-        record(names, **dict.fromkeys(names, INTEGER)) | {"maxProperties": 2, "dependentRequired": {"p69": ["p0"]}}
+        record(names, **dict.fromkeys(names, INTEGER))
+        | {"maxProperties": 2, "dependentRequired": {"p69": ["p0"]}}
     )
     calls = [["p69", "p0"], ["p69"], ["p68", "p67", "other"]]
     assert [validator.is_valid(dict.fromkeys(keys, 1)) for keys in calls] == [True, False, False]
 
 
 def test_rules_see_the_value_that_a_lax_run_gives():
-    assert issues_of({"items": INTEGER, "uniqueItems": True}, [1, "1"], lax=True) == [((), "repeated_item")]
+    assert issues_of({"items": INTEGER, "uniqueItems": True}, [1, "1"], lax=True) == [
+        ((), "repeated_item")
+    ]
 
 
 @pytest.mark.parametrize(
@@ -94,7 +110,9 @@ def test_unique_items_compares_values_and_not_spellings(items, is_unique):
 )
 def test_multiples_are_decided_on_decimal_digits(divisor, number, is_multiple):
     validator = Validator(NUMBER | {"multipleOf": divisor})
-    assert validator.check_many([json.dumps(number)]) == [validator.is_valid(number)] == [is_multiple]
+    assert (
+        validator.check_many([json.dumps(number)]) == [validator.is_valid(number)] == [is_multiple]
+    )
 
 
 def test_a_class_is_built_once_and_only_from_what_passes_the_rules():
@@ -115,6 +133,13 @@ def test_a_class_is_built_once_and_only_from_what_passes_the_rules():
 def test_constraints_beside_an_enum_drop_the_choices_that_break_them():
     choices = ["ab", "abc", "b", "a", 4, 5, 12, True]
     validator = Validator(
-        {"enum": choices, "pattern": "^a", "minLength": 2, "maxLength": 2, "multipleOf": 2, "maximum": 9}
+        {
+            "enum": choices,
+            "pattern": "^a",
+            "minLength": 2,
+            "maxLength": 2,
+            "multipleOf": 2,
+            "maximum": 9,
+        }
     )
     assert [choice for choice in choices if validator.is_valid(choice)] == ["ab", 4, True]

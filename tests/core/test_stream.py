@@ -106,14 +106,24 @@ def test_any_chunking_gives_the_one_shot_result():
     accepted = 0
     for _ in range(600):
         schema, make = generate.tool_document(rng)
-        spec = tool_for(schema, rng.choice(["openai-strict", "gemini", "mcp"]), "call", fallback="json-string")
+        spec = tool_for(
+            schema, rng.choice(["openai-strict", "gemini", "mcp"]), "call", fallback="json-string"
+        )
         valid = filter(Validator(schema).is_valid, [make() for _ in range(3)])
-        cases = [(spec.validator, spec.encode(value)) for value in valid if spec.parameters.get("properties")]
+        cases = [
+            (spec.validator, spec.encode(value))
+            for value in valid
+            if spec.parameters.get("properties")
+        ]
         wild = Validator(generate.wild_document(rng))
-        cases += [(wild, generate.value(rng)) for _ in range(4)] + [(Validator({}), ["é😀\n\\", generate.value(rng)])]
+        cases += [(wild, generate.value(rng)) for _ in range(4)] + [
+            (Validator({}), ["é😀\n\\", generate.value(rng)])
+        ]
         for validator, value in cases:
             text = json.dumps(value, ensure_ascii=rng.random() < 0.5)
-            text = rng.choice([text, text.encode(), text.encode("utf-8-sig"), text[: rng.randint(0, len(text))]])
+            text = rng.choice(
+                [text, text.encode(), text.encode("utf-8-sig"), text[: rng.randint(0, len(text))]]
+            )
             expected = outcome(assert_dto, validator, text)
             assert outcome(streamed, validator, text, rng) == expected, text
             accepted += expected is not None

@@ -13,7 +13,17 @@ from typing import get_args
 import pytest
 
 import toolwire
-from toolwire import Provider, Validator, _native, create_llm_tools, operation, pick, tool_for, toolbox, tools_for
+from toolwire import (
+    Provider,
+    Validator,
+    _native,
+    create_llm_tools,
+    operation,
+    pick,
+    tool_for,
+    toolbox,
+    tools_for,
+)
 
 REFERENCE = Path(__file__).parents[2] / "docs/reference.md"
 PACKAGE = Path(toolwire.__file__).parent
@@ -33,34 +43,60 @@ def sign_in(user: str, key: str): ...
 
 def members_of(cls):
     """The public methods and properties that toolwire defines, by name."""
-    ours = [base for base in cls.__mro__ if base.__module__.startswith("toolwire") and "_frozen" not in base.__module__]
-    return {name: getattr(cls, name) for base in ours for name in vars(base) if not name.startswith("_")}
+    ours = [
+        base
+        for base in cls.__mro__
+        if base.__module__.startswith("toolwire") and "_frozen" not in base.__module__
+    ]
+    return {
+        name: getattr(cls, name) for base in ours for name in vars(base) if not name.startswith("_")
+    }
 
 
 def listed_under(heading):
     """The text of each row of a section's tables, by the names in its first cell."""
-    section = REFERENCE.read_text(encoding="utf-8").split(f"\n## `{heading}`\n")[1].split("\n## ")[0]
+    section = (
+        REFERENCE.read_text(encoding="utf-8").split(f"\n## `{heading}`\n")[1].split("\n## ")[0]
+    )
     rows = re.findall(r"^\| (`.*?) \|(.*)", section, re.MULTILINE)
-    return {name: cell + rest for cell, rest in rows for name in re.findall(r"`(?:await )?(\w+)[^`]*`", cell)}
+    return {
+        name: cell + rest
+        for cell, rest in rows
+        for name in re.findall(r"`(?:await )?(\w+)[^`]*`", cell)
+    }
 
 
 def exported_by(path):
     """A module's `__all__`, read without importing the framework that it needs."""
-    assignments = (node for node in ast.parse(path.read_text(encoding="utf-8")).body if isinstance(node, ast.Assign))
-    return next(ast.literal_eval(node.value) for node in assignments if ast.unparse(node.targets[0]) == "__all__")
+    assignments = (
+        node
+        for node in ast.parse(path.read_text(encoding="utf-8")).body
+        if isinstance(node, ast.Assign)
+    )
+    return next(
+        ast.literal_eval(node.value)
+        for node in assignments
+        if ast.unparse(node.targets[0]) == "__all__"
+    )
 
 
 def test_the_reference_lists_exactly_the_public_names():
     assert listed_under("toolwire").keys() == set(toolwire.__all__)
     assert listed_under("toolwire.toolbox").keys() == set(toolbox.__all__) - set(toolwire.__all__)
-    integrations = {name for path in PACKAGE.glob("integrations/[!_]*.py") for name in exported_by(path)}
+    integrations = {
+        name for path in PACKAGE.glob("integrations/[!_]*.py") for name in exported_by(path)
+    }
     assert listed_under("toolwire.integrations").keys() == integrations
 
 
 @pytest.mark.parametrize("name", CLASSES)
 def test_the_reference_lists_each_member(name):
     row = (listed_under("toolwire") | listed_under("toolwire.toolbox"))[name]
-    assert [member for member in members_of(CLASSES[name]) if not re.search(rf"`(await )?{member}\b", row)] == []
+    assert [
+        member
+        for member in members_of(CLASSES[name])
+        if not re.search(rf"`(await )?{member}\b", row)
+    ] == []
 
 
 @pytest.mark.parametrize("name", FUNCTIONS)
@@ -74,7 +110,9 @@ def test_each_parameter_is_explained_and_listed(name):
 @pytest.mark.parametrize("name", CLASSES)
 def test_each_class_and_method_has_a_docstring(name):
     members = {
-        key: member for key, member in members_of(CLASSES[name]).items() if not inspect.ismemberdescriptor(member)
+        key: member
+        for key, member in members_of(CLASSES[name]).items()
+        if not inspect.ismemberdescriptor(member)
     }
     described = {name: CLASSES[name]} | {
         key: each for key, each in members.items() if not isinstance(each, str | tuple)
@@ -87,11 +125,19 @@ def test_the_stub_has_the_docstrings_of_the_native_module():
     for node in STUB.body:
         if isinstance(node, ast.ClassDef | ast.FunctionDef) and node.name in PUBLIC:
             documented.setdefault(node.name, ast.get_docstring(node))
-            methods = [each for each in node.body if isinstance(each, ast.FunctionDef) and each.name[0] != "_"]
+            methods = [
+                each
+                for each in node.body
+                if isinstance(each, ast.FunctionDef) and each.name[0] != "_"
+            ]
             documented |= {f"{node.name}.{each.name}": ast.get_docstring(each) for each in methods}
-    native = {name: value for name, value in PUBLIC.items() if value is getattr(_native, name, None)}
+    native = {
+        name: value for name, value in PUBLIC.items() if value is getattr(_native, name, None)
+    }
     members = {
-        f"{name}.{key}": each for name in native.keys() & CLASSES for key, each in members_of(native[name]).items()
+        f"{name}.{key}": each
+        for name in native.keys() & CLASSES
+        for key, each in members_of(native[name]).items()
     }
     assert documented == {name: inspect.getdoc(value) for name, value in (native | members).items()}
 
@@ -137,9 +183,19 @@ def test_what_a_user_is_given_is_exported_and_has_a_useful_repr():
 
 
 def test_importing_loads_neither_the_toolbox_nor_a_dependency():
-    code = "import sys; before = set(sys.modules); import toolwire; print(*set(sys.modules) - before)"
+    code = (
+        "import sys; before = set(sys.modules); import toolwire; print(*set(sys.modules) - before)"
+    )
     loaded = set(
-        subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+        subprocess.run(
+            [sys.executable, "-c", code], capture_output=True, text=True, check=True
+        ).stdout.split()
     )
     assert {name.partition(".")[0] for name in loaded} - sys.stdlib_module_names == {"toolwire"}
-    assert not loaded & {"asyncio", "inspect", "toolwire.toolbox", "toolwire._declarations", "toolwire._results"}
+    assert not loaded & {
+        "asyncio",
+        "inspect",
+        "toolwire.toolbox",
+        "toolwire._declarations",
+        "toolwire._results",
+    }

@@ -60,7 +60,9 @@ class Model(sqlmodel.SQLModel, table=True):
     email: str = sqlmodel.Field(max_length=20)
     role: Role = Role.USER
     nickname: str | None = None
-    secret: str | None = sqlmodel.Field(default=None, sa_column_kwargs={"info": {"sensitive": True}})
+    secret: str | None = sqlmodel.Field(
+        default=None, sa_column_kwargs={"info": {"sensitive": True}}
+    )
 
 
 @pytest.fixture
@@ -82,7 +84,12 @@ def test_strict_calls_create_update_and_clear(database, declaration):
         database.execute(statement.values(**assert_dto(spec, text)))
         return tuple(database.execute(table.select()).one())[:4]
 
-    assert after(table.insert(), create, '{"email": "a", "role": null, "nickname": "n"}') == (1, "a", Role.USER, "n")
+    assert after(table.insert(), create, '{"email": "a", "role": null, "nickname": "n"}') == (
+        1,
+        "a",
+        Role.USER,
+        "n",
+    )
     change = '{"email": null, "role": "admin", "nickname": null}'
     assert after(table.update(), update, change) == (1, "a", Role.ADMIN, "n")
     clear = '{"email": null, "role": null, "nickname": {"value": null}}'
@@ -113,12 +120,30 @@ def test_column_types(database):
     assert schema["properties"]["code"]["description"] == "The account"
     assert "code" not in schema_of(UpdateDTO[table])["properties"]
 
-    call = {"code": "a", "views": 2**63 - 1, "amount": "999.99", "extra": {"k": [1]}, "at": "2030-01-31T09:30:00"}
+    call = {
+        "code": "a",
+        "views": 2**63 - 1,
+        "amount": "999.99",
+        "extra": {"k": [1]},
+        "at": "2030-01-31T09:30:00",
+    }
     table.create(database)
     database.execute(table.insert().values(**assert_dto(CreateDTO[table], call)))
     row = database.execute(table.select()).one()
-    assert row[:6] == ("a", 2**63 - 1, Decimal("999.99"), {"k": [1]}, dt.datetime(2030, 1, 31, 9, 30), "open")
-    for key, value in [("views", 2**63), ("amount", "1000"), ("amount", "0.001"), ("state", "ajar")]:
+    assert row[:6] == (
+        "a",
+        2**63 - 1,
+        Decimal("999.99"),
+        {"k": [1]},
+        dt.datetime(2030, 1, 31, 9, 30),
+        "open",
+    )
+    for key, value in [
+        ("views", 2**63),
+        ("amount", "1000"),
+        ("amount", "0.001"),
+        ("state", "ajar"),
+    ]:
         assert issues_of(table, call | {key: value})[0][0] == (key,)
 
 
@@ -159,7 +184,9 @@ class Guarded(Base):
     second = synonym("first", info={"sensitive": True})
     kept: Mapped[str]
     tagged_synonym: Mapped[Annotated[str, Sensitive]] = synonym("kept")
-    place: Mapped[Place] = composite(mapped_column("x"), mapped_column("y"), info={"sensitive": True})
+    place: Mapped[Place] = composite(
+        mapped_column("x"), mapped_column("y"), info={"sensitive": True}
+    )
     derived = column_property(name + "!", info={"sensitive": True})
     title = synonym("name")
 
@@ -174,14 +201,26 @@ class TaggedModel(sqlmodel.SQLModel, table=True):
     tagged: Annotated[str, Sensitive] = ""
 
 
-@pytest.mark.parametrize("owner", [Guarded, Heir, Guarded.__table__, TaggedModel, TaggedModel.__table__])
+@pytest.mark.parametrize(
+    "owner", [Guarded, Heir, Guarded.__table__, TaggedModel, TaggedModel.__table__]
+)
 @pytest.mark.parametrize("kind", [CreateDTO, UpdateDTO])
 def test_what_an_attribute_hides_is_hidden_in_the_class_and_in_its_table(owner, kind):
     built = tool_for(kind[owner], "anthropic", "save")
     for spec in built, pickle.loads(pickle.dumps(built)):
         assert list(spec.parameters["properties"]) == ["name"]
         assert assert_dto(spec, {"name": "a"}) == {"name": "a"}
-        for key in "kind", "tagged", "tagged_column", "late", "wrapped", "stored", "second", "kept", "x":
+        for key in (
+            "kind",
+            "tagged",
+            "tagged_column",
+            "late",
+            "wrapped",
+            "stored",
+            "second",
+            "kept",
+            "x",
+        ):
             assert [code for _, code in issues_of(spec, {"name": "a", key: "b"})] == ["unknown_key"]
 
 
@@ -198,7 +237,9 @@ def test_what_an_attribute_hides_is_in_no_result_under_any_of_its_names():
     def shaped() -> shape:
         return row
 
-    toolbox = create_llm_tools({"M": {each.__name__: operation("Test")(each) for each in (whole, shaped)}})
+    toolbox = create_llm_tools(
+        {"M": {each.__name__: operation("Test")(each) for each in (whole, shaped)}}
+    )
     assert toolbox["M_whole"].reply_sync({}).data == {"id": 1, "name": "a", "kind": "b"}
     assert toolbox["M_shaped"].reply_sync({}).data == {"title": "a"}
 

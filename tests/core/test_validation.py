@@ -22,7 +22,10 @@ ORDER = record(items={"type": "array", "items": ITEM}, note=STRING, optional=["n
 @pytest.mark.parametrize("kind", [str, bytes, bytearray, memoryview])
 def test_text_in_any_container(kind):
     text = '{"items": [], "note": "café"}'
-    assert assert_dto(ORDER, text if kind is str else kind(text.encode())) == {"items": [], "note": "café"}
+    assert assert_dto(ORDER, text if kind is str else kind(text.encode())) == {
+        "items": [],
+        "note": "café",
+    }
 
 
 def test_blank_text_is_no_arguments_in_assert_dto_alone():
@@ -40,13 +43,22 @@ def test_data_that_needs_no_decoding_comes_back_as_it_came():
 def test_decoding_never_changes_the_input():
     data = {"items": [{"sku": "a", "count": 2.0}], "note": None}
     before = repr(data)
-    assert repr(assert_dto(tool_for(ORDER, "openai-strict", "order"), data)) == "{'items': [{'sku': 'a', 'count': 2}]}"
+    assert (
+        repr(assert_dto(tool_for(ORDER, "openai-strict", "order"), data))
+        == "{'items': [{'sku': 'a', 'count': 2}]}"
+    )
     assert repr(data) == before
 
 
 @pytest.mark.parametrize(
     ("text", "value"),
-    [("3.0", 3), ("-0.0", 0), ("12e2", 1200), ("9007199254740993.0", 2**53 + 1), (str(10**40), 10**40)],
+    [
+        ("3.0", 3),
+        ("-0.0", 0),
+        ("12e2", 1200),
+        ("9007199254740993.0", 2**53 + 1),
+        (str(10**40), 10**40),
+    ],
 )
 def test_integers_are_exact(text, value):
     assert repr(assert_dto(INTEGER, text)) == repr(value)
@@ -58,12 +70,16 @@ def test_bounds_are_exact_past_the_precision_of_a_float():
     assert verdicts == [False, True, True, False]
 
 
-@pytest.mark.parametrize("value", [True, float("nan"), float("inf"), "true", "NaN", "-Infinity", "1e999"])
+@pytest.mark.parametrize(
+    "value", [True, float("nan"), float("inf"), "true", "NaN", "-Infinity", "1e999"]
+)
 def test_what_is_no_number(value):
     assert error_of(NUMBER, value).issues
 
 
-@pytest.mark.parametrize("value", ['"\\ud83d"', '"\\ude00\\ud83d"', '"\ud83d"', b'"\xed\xa0\xbd"', ["\ud83d"]])
+@pytest.mark.parametrize(
+    "value", ['"\\ud83d"', '"\\ude00\\ud83d"', '"\ud83d"', b'"\xed\xa0\xbd"', ["\ud83d"]]
+)
 def test_lone_surrogates(value):
     assert error_of({}, value).issues[0].code == "json_invalid"
 
@@ -116,7 +132,10 @@ def test_results_are_independent_and_collectable():
 
 
 def test_no_reference_is_leaked():
-    spec, data = tool_for(ORDER, "openai-strict", "order"), {"items": [{"sku": "x" * 9, "count": 1}], "note": None}
+    spec, data = (
+        tool_for(ORDER, "openai-strict", "order"),
+        {"items": [{"sku": "x" * 9, "count": 1}], "note": None},
+    )
     bad = {**data, "note": 5}
     watched = [spec, data, data["items"], data["items"][0]["sku"]]
     before = [sys.getrefcount(each) for each in watched]
@@ -142,7 +161,15 @@ def test_an_error_says_where_what_was_expected_and_what_came(as_text):
 
 @pytest.mark.parametrize(
     "schema",
-    [{"enum": ["a"]}, {"pattern": "^a"}, {"format": "date"}, {"maxLength": 1}, {"not": STRING}, INTEGER, False],
+    [
+        {"enum": ["a"]},
+        {"pattern": "^a"},
+        {"format": "date"},
+        {"maxLength": 1},
+        {"not": STRING},
+        INTEGER,
+        False,
+    ],
 )
 def test_an_error_never_quotes_a_value(schema):
     assert "hunter2" not in repr(error_of(record(secret=schema), {"secret": "hunter2"}))
@@ -175,8 +202,13 @@ def test_values_at_the_limits_are_read():
 
 
 def test_a_union_reports_its_closest_member():
-    circle, square = record(kind={"const": "circle"}, radius=NUMBER), record(kind={"const": "square"}, side=NUMBER)
-    assert issues_of({"oneOf": [circle, square]}, '{"side": "x", "kind": "square"}') == [(("side",), "type")]
+    circle, square = (
+        record(kind={"const": "circle"}, radius=NUMBER),
+        record(kind={"const": "square"}, side=NUMBER),
+    )
+    assert issues_of({"oneOf": [circle, square]}, '{"side": "x", "kind": "square"}') == [
+        (("side",), "type")
+    ]
     assert issues_of({"oneOf": [circle, square]}, {"kind": "oval"}) == [(("kind",), "enum")]
     untagged = {"anyOf": [record(a=STRING, b=STRING), record(c=STRING, d=STRING), NULL]}
     assert issues_of(untagged, {"c": "x", "d": 1}) == [(("d",), "type")]
@@ -205,7 +237,11 @@ def test_formats_are_asserted_unless_turned_off():
 )
 def test_patterns_are_read_as_javascript_reads_them(pattern, good, bad):
     draft_7 = {"$schema": "http://json-schema.org/draft-07/schema#"}
-    for schema in ({"pattern": pattern}, draft_7 | {"pattern": pattern}, {"not": {"not": {"pattern": pattern}}}):
+    for schema in (
+        {"pattern": pattern},
+        draft_7 | {"pattern": pattern},
+        {"not": {"not": {"pattern": pattern}}},
+    ):
         assert (Validator(schema).is_valid(good), Validator(schema).is_valid(bad)) == (True, False)
 
 
@@ -236,7 +272,9 @@ def test_resources_survive_a_pickle():
     assert (restored.is_valid(1), restored.is_valid("1")) == (True, False)
 
 
-@pytest.mark.parametrize("provider", ["openai", "openai-responses", "anthropic", "gemini", "bedrock", "mcp"])
+@pytest.mark.parametrize(
+    "provider", ["openai", "openai-responses", "anthropic", "gemini", "bedrock", "mcp"]
+)
 def test_a_copied_definition_is_no_schema(provider):
     with pytest.raises(SchemaError, match="tool definition"):
         assert_dto(copy.copy(tool_for(ORDER, provider, "order")), {})
@@ -265,8 +303,18 @@ def test_the_cache_of_declarations_is_bounded():
 
 @pytest.mark.parametrize("threads", [None, 1, 3])
 def test_check_many(threads):
-    texts = ['{"items": []}', b'{"items": 1}', "{", b"\xff", "\ud800", bytearray(b'{"items": []}')] * 500
-    assert Validator(ORDER).check_many(iter(texts), threads=threads) == [True, False, False, False, False, True] * 500
+    texts = [
+        '{"items": []}',
+        b'{"items": 1}',
+        "{",
+        b"\xff",
+        "\ud800",
+        bytearray(b'{"items": []}'),
+    ] * 500
+    assert (
+        Validator(ORDER).check_many(iter(texts), threads=threads)
+        == [True, False, False, False, False, True] * 500
+    )
 
 
 def test_check_many_refuses_what_is_no_list_of_texts():
@@ -281,13 +329,17 @@ def test_a_validator_is_shared_between_threads():
     def work(number):
         value = {"items": [{"sku": str(number), "count": number + 1}]}
         text = json.dumps(value, sort_keys=number % 2)
-        return all(validator.validate_json(text) == validator.validate(value) == value for _ in range(500))
+        return all(
+            validator.validate_json(text) == validator.validate(value) == value for _ in range(500)
+        )
 
     with ThreadPoolExecutor(8) as pool:
         assert all(pool.map(work, range(16)))
 
 
-LAX = record(n=INTEGER, flag={"type": "boolean"}, tags={"type": "array", "items": INTEGER}, x=NUMBER)
+LAX = record(
+    n=INTEGER, flag={"type": "boolean"}, tags={"type": "array", "items": INTEGER}, x=NUMBER
+)
 LAX["required"] = []
 
 
@@ -308,14 +360,24 @@ def test_lax_reads_what_the_declaration_rejects(sent, value):
 
 
 @pytest.mark.parametrize(
-    "sent", [{"n": "5.5"}, {"n": "05"}, {"n": True}, {"flag": "yes"}, {"flag": 1}, {"x": "0.12345678901234567890123"}]
+    "sent",
+    [
+        {"n": "5.5"},
+        {"n": "05"},
+        {"n": True},
+        {"flag": "yes"},
+        {"flag": 1},
+        {"x": "0.12345678901234567890123"},
+    ],
 )
 def test_lax_never_guesses_or_rounds(sent):
     assert error_of(LAX, sent, lax=True).issues[0].path == (*sent,)
 
 
 def test_lax_reads_another_letter_case_where_one_choice_has_it():
-    colours = {"anyOf": [{"enum": ["red", "Teal", "ß"]}, {"enum": ["TEAL", "red", 1]}, {"type": "null"}]}
+    colours = {
+        "anyOf": [{"enum": ["red", "Teal", "ß"]}, {"enum": ["TEAL", "red", 1]}, {"type": "null"}]
+    }
     schema = record(colours={"type": "array", "items": colours}, on={"type": "boolean"})
     for form in (json.dumps, dict):
         sent = form({"colours": ["RED", "TEAL"], "on": "False"})
@@ -328,5 +390,13 @@ def test_lax_reads_another_letter_case_where_one_choice_has_it():
 
 
 def test_lax_leaves_what_a_union_accepts():
-    schema = record(v={"anyOf": [INTEGER, STRING]}, w={"anyOf": [record(a=INTEGER), record(a=STRING)]}, n=INTEGER)
-    assert assert_dto(schema, {"v": "5", "w": {"a": "5"}, "n": "5"}, lax=True) == {"v": "5", "w": {"a": "5"}, "n": 5}
+    schema = record(
+        v={"anyOf": [INTEGER, STRING]},
+        w={"anyOf": [record(a=INTEGER), record(a=STRING)]},
+        n=INTEGER,
+    )
+    assert assert_dto(schema, {"v": "5", "w": {"a": "5"}, "n": "5"}, lax=True) == {
+        "v": "5",
+        "w": {"a": "5"},
+        "n": 5,
+    }

@@ -1,4 +1,6 @@
-"""Runs a Python file, or the Python blocks of a Markdown page, with every address but loopback closed."""
+"""Runs a Python file, or the Python blocks of a Markdown page, with every address but loopback
+closed.
+"""
 
 import ast
 import asyncio
@@ -40,12 +42,17 @@ def save_files(page):
 
 
 def run_blocks(page, namespace):
-    """Runs the page's Python blocks in order. Those that `await` share one event loop; the rest run outside it."""
+    """Runs the page's Python blocks in order.
+
+    Those that `await` share one event loop; the rest run outside it.
+    """
     with asyncio.Runner() as runner:
         for block in code_blocks(page):
             if block.language == "python":
                 # The padding makes a traceback give the page's own line numbers.
-                code = compile("\n" * block.line + block.text, page, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
+                code = compile(
+                    "\n" * block.line + block.text, page, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+                )
                 if inspect.iscoroutine(result := eval(code, namespace)):
                     runner.run(result)
     return namespace
@@ -53,9 +60,20 @@ def run_blocks(page, namespace):
 
 def clean_environment(**variables):
     """No key, proxy or base URL of the developer's reaches a child process."""
-    kept = {name: os.environ[name] for name in ("LANG", "SYSTEMROOT", "TMPDIR", "PYTHONPATH") if name in os.environ}
+    kept = {
+        name: os.environ[name]
+        for name in ("LANG", "SYSTEMROOT", "TMPDIR", "PYTHONPATH")
+        if name in os.environ
+    }
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    return {**kept, "PATH": path, "HOME": os.getcwd(), "HF_HUB_OFFLINE": "1", "PYTHONUTF8": "1", **variables}
+    return {
+        **kept,
+        "PATH": path,
+        "HOME": os.getcwd(),
+        "HF_HUB_OFFLINE": "1",
+        "PYTHONUTF8": "1",
+        **variables,
+    }
 
 
 def run_offline(path, **variables):

@@ -13,11 +13,16 @@ class Call:
 
     def __init__(self, name, arguments):
         self.id, self.name = next(ids), name
-        self.text = arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
+        self.text = (
+            arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
+        )
 
 
 class Turn:
-    """What the model answers: any number of texts and calls. `stop` is a reason in the API's own words."""
+    """What the model answers: any number of texts and calls.
+
+    `stop` is a reason in the API's own words.
+    """
 
     def __init__(self, *parts, reasoning="", stop=None):
         self.reasoning, self.stop = reasoning, stop
@@ -43,17 +48,33 @@ def as_text(content):
 
 
 def blocks(messages, key="content"):
-    return [block for message in messages if isinstance(message.get(key), list) for block in message[key]]
+    return [
+        block
+        for message in messages
+        if isinstance(message.get(key), list)
+        for block in message[key]
+    ]
 
 
 def openai_chat(body):
-    tools = {tool["function"]["name"]: tool["function"].get("parameters", {}) for tool in body.get("tools", [])}
-    return "openai", tools, [message["content"] for message in body["messages"] if message["role"] == "tool"]
+    tools = {
+        tool["function"]["name"]: tool["function"].get("parameters", {})
+        for tool in body.get("tools", [])
+    }
+    return (
+        "openai",
+        tools,
+        [message["content"] for message in body["messages"] if message["role"] == "tool"],
+    )
 
 
 def openai_responses(body):
     tools = {tool["name"]: tool["parameters"] for tool in body.get("tools", [])}
-    outputs = [item["output"] for item in blocks([body], "input") if item.get("type") == "function_call_output"]
+    outputs = [
+        item["output"]
+        for item in blocks([body], "input")
+        if item.get("type") == "function_call_output"
+    ]
     return "openai-responses", tools, outputs
 
 
@@ -68,20 +89,33 @@ def anthropic(body):
 
 def gemini(body):
     declarations = blocks(body.get("tools", []), "functionDeclarations")
-    tools = {tool["name"]: tool.get("parameters") or tool.get("parameters_json_schema", {}) for tool in declarations}
+    tools = {
+        tool["name"]: tool.get("parameters") or tool.get("parameters_json_schema", {})
+        for tool in declarations
+    }
     sent = blocks(body["contents"], "parts")
-    return "gemini", tools, [part["functionResponse"]["response"] for part in sent if "functionResponse" in part]
+    return (
+        "gemini",
+        tools,
+        [part["functionResponse"]["response"] for part in sent if "functionResponse" in part],
+    )
 
 
 def gemini_interactions(body):
     tools = {tool["name"]: tool["parameters"] for tool in body.get("tools", [])}
-    results = [step["result"] for step in blocks([body], "input") if step["type"] == "function_result"]
+    results = [
+        step["result"] for step in blocks([body], "input") if step["type"] == "function_result"
+    ]
     return "gemini-interactions", tools, results
 
 
 def bedrock(body):
     specs = [tool["toolSpec"] for tool in body.get("toolConfig", {}).get("tools", [])]
-    results = [block["toolResult"]["content"] for block in blocks(body["messages"]) if "toolResult" in block]
+    results = [
+        block["toolResult"]["content"]
+        for block in blocks(body["messages"])
+        if "toolResult" in block
+    ]
     return "bedrock", {spec["name"]: spec["inputSchema"]["json"] for spec in specs}, results
 
 

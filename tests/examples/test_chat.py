@@ -25,9 +25,18 @@ ZOE = {"name": "Zoë <i>Ray</i>", "email": "zoe@example.com", "role": None}
 def chat_server(**variables):
     """Yields the URL of the example, run as its README says."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        command = ["uvicorn", "examples.chat.app:app", "--app-dir", ROOT, "--fd", str(listener.fileno())]
+        command = [
+            "uvicorn",
+            "examples.chat.app:app",
+            "--app-dir",
+            ROOT,
+            "--fd",
+            str(listener.fileno()),
+        ]
         with subprocess.Popen(
-            [sys.executable, "-m", *command], env=clean_environment(**variables), pass_fds=[listener.fileno()]
+            [sys.executable, "-m", *command],
+            env=clean_environment(**variables),
+            pass_fds=[listener.fileno()],
         ) as process:
             url = f"http://127.0.0.1:{listener.getsockname()[1]}"
             listener.close()
@@ -57,10 +66,15 @@ def rows():
 def page():
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     if chromium is None:
-        (pytest.fail if os.environ.get("TOOLWIRE_REQUIRE_BROWSER") == "1" else pytest.skip)("Chromium is not installed")
+        (pytest.fail if os.environ.get("TOOLWIRE_REQUIRE_BROWSER") == "1" else pytest.skip)(
+            "Chromium is not installed"
+        )
     # Chromium can resolve no name, so its own background traffic stays on this machine too.
     offline = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server"]
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium, args=offline) as browser:
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=chromium, args=offline) as browser,
+    ):
         yield browser.new_page(viewport={"width": 900, "height": 760})
 
 
@@ -85,7 +99,9 @@ def test_a_message_creates_a_row_and_markup_shows_as_text(page, tmp_path):
         page.screenshot(path=tmp_path / "chat.png")
 
     assert rows() == [(1, "Zoë <i>Ray</i>", "zoe@example.com", "user")]
-    kinds = page.locator("#log > div").evaluate_all("entries => entries.map(entry => entry.className)")
+    kinds = page.locator("#log > div").evaluate_all(
+        "entries => entries.map(entry => entry.className)"
+    )
     assert kinds == ["user", "text", "call", "failure", "call", "result", "text", "user", "text"]
     expect(page.locator(".failure")).to_contain_text("role")
     expect(page.locator("#log > div *")).to_have_count(0)
@@ -98,7 +114,9 @@ def test_the_page_asks_before_it_deletes(page):
     def delete():
         return Call("UserController_delete_user", {"id": 1})
 
-    other = Call("UserController_create_user", {"user": {**ZOE, "name": "Ada", "email": "ada@example.com"}})
+    other = Call(
+        "UserController_create_user", {"user": {**ZOE, "name": "Ada", "email": "ada@example.com"}}
+    )
     script = in_order(
         Turn(Call("UserController_create_user", {"user": ZOE})),
         Turn(delete()),
@@ -127,7 +145,11 @@ def test_the_page_asks_before_it_deletes(page):
 
 
 def test_a_turn_that_was_cut_off_deletes_nothing():
-    cut = Turn(Call("UserController_delete_user", {"id": 1}), Call("UserController_list_users", ""), stop="length")
+    cut = Turn(
+        Call("UserController_delete_user", {"id": 1}),
+        Call("UserController_list_users", ""),
+        stop="length",
+    )
     script = in_order(Turn(Call("UserController_create_user", {"user": ZOE})), cut, Turn("Sorry."))
     with scripted_model(script) as model, chat_server(**model.environment) as url:
         events = ask(url)
@@ -162,10 +184,17 @@ def test_every_tool_works_and_turns_are_bounded():
         events = ask(url)
 
     outcomes = [event for event in events if event["type"] in ("result", "failure")]
-    assert [index for index, event in enumerate(outcomes) if event["type"] == "failure"] == [1, 4, 6]
+    assert [index for index, event in enumerate(outcomes) if event["type"] == "failure"] == [
+        1,
+        4,
+        6,
+    ]
     assert json.loads(outcomes[-1]["text"]) == [{**ZOE, "id": 1, "role": "admin"}]
     assert len(model.prompts) == 1 + 8, "the answer to a question begins a new count"
-    assert events[-1] == {"type": "error", "text": "Stopped: the model was still calling tools after 8 turns."}
+    assert events[-1] == {
+        "type": "error",
+        "text": "Stopped: the model was still calling tools after 8 turns.",
+    }
 
 
 def test_a_refusal_by_the_provider_is_an_error_event():

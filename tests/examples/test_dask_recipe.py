@@ -24,12 +24,16 @@ def test_two_workers_find_exactly_the_bad_lines():
     Path("log.jsonl").write_bytes(codecs.BOM_UTF8 + "\r\n".join(lines).encode())
 
     with (
-        LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster,
+        LocalCluster(
+            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+        ) as cluster,
         Client(cluster) as client,
         get_task_stream() as tasks,
     ):
         bag = page["check_log"]("log.jsonl", [page["forecast"]], blocksize="64 KiB")
-        failures = client.compute(bag).result(timeout=120)  # Dask retries without end what it cannot pickle.
+        failures = client.compute(bag).result(
+            timeout=120
+        )  # Dask retries without end what it cannot pickle.
 
     assert sorted(line for line, _ in failures) == sorted(reasons)
     assert all(reasons[line] in reason for line, reason in failures)

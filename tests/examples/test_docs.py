@@ -1,8 +1,9 @@
 """Every code block of the README and the docs.
 
-A page runs in an empty directory that holds a copy of examples/, and each block that has a `title="file"`. Its Python
-blocks run in order in one namespace. In its shell blocks every `toolwire` command runs; one that follows a `$` must
-print what the page shows, where `...` stands for any text.
+A page runs in an empty directory that holds a copy of examples/, and each block that has a
+`title="file"`. Its Python blocks run in order in one namespace. In its shell blocks every
+`toolwire` command runs; one that follows a `$` must print what the page shows, where `...` stands
+for any text.
 """
 
 import doctest
@@ -89,7 +90,9 @@ def commands(block):
 
 def run_until_listening(command):
     arguments = ["bash", "-c", f"exec {command.partition(' #')[0]} --port 0"]
-    with subprocess.Popen(arguments, env=clean_environment(), stderr=subprocess.PIPE, text=True) as server:
+    with subprocess.Popen(
+        arguments, env=clean_environment(), stderr=subprocess.PIPE, text=True
+    ) as server:
         try:
             assert any("http://127.0.0.1:" in line for line in server.stderr), command
         finally:
@@ -110,14 +113,18 @@ def run_to_the_end(command, shown):
     assert result.returncode in (0, 1), context
     assert "Traceback" not in result.stdout, context
     if shown is not None:
-        assert doctest.OutputChecker().check_output(shown.strip(), result.stdout.strip(), doctest.ELLIPSIS), context
+        assert doctest.OutputChecker().check_output(
+            shown.strip(), result.stdout.strip(), doctest.ELLIPSIS
+        ), context
 
 
 @pytest.mark.parametrize("page", pages_with(SHELLS))
 def test_shell_blocks(page, files):
     for block in code_blocks(page):
         for command, shown in commands(block) if block.language in SHELLS else ():
-            command, runs_toolwire = re.subn(r"(^|\| )toolwire ", r"\1python -P -m toolwire ", command)
+            command, runs_toolwire = re.subn(
+                r"(^|\| )toolwire ", r"\1python -P -m toolwire ", command
+            )
             if not runs_toolwire:
                 # Installing and building are for CI to run.
                 assert subprocess.run(["bash", "-n", "-c", command]).returncode == 0, command
@@ -152,6 +159,9 @@ def test_links_lead_somewhere(page):
 def test_a_page_cannot_leave_loopback_and_a_failing_block_is_noticed(tmp_path):
     page = tmp_path / "page.md"
     # The audit event alone: nothing is looked up or sent.
-    page.write_text('# Page\n\n```python\nimport sys\nsys.audit("socket.getaddrinfo", "elsewhere.invalid")\n```\n')
+    page.write_text(
+        '# Page\n\n```python\nimport sys\nsys.audit("socket.getaddrinfo", '
+        '"elsewhere.invalid")\n```\n'
+    )
     with pytest.raises(AssertionError, match=r'(?s)page.md", line 5.*is not loopback'):
         run_offline(page)

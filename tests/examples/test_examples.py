@@ -39,7 +39,9 @@ def assert_loop_recovered(last_prompt, output):
     assert output == f"The tool said {result}\n"
 
 
-@pytest.mark.parametrize("name", sorted({path.name for path in EXAMPLES.glob("*.py")} - TESTED_APART))
+@pytest.mark.parametrize(
+    "name", sorted({path.name for path in EXAMPLES.glob("*.py")} - TESTED_APART)
+)
 def test_tool_loop(name):
     with scripted_model(mistake_then_correction) as model:
         output = run_offline(EXAMPLES / name, **model.environment)
@@ -54,11 +56,21 @@ def test_realtime():
             match event:
                 case {"type": "session.update", "session": {"tools": tools}}:
                     prompt.tools = {tool["name"]: tool["parameters"] for tool in tools}
-                case {"type": "conversation.item.create", "item": {"type": "function_call_output", "output": output}}:
+                case {
+                    "type": "conversation.item.create",
+                    "item": {"type": "function_call_output", "output": output},
+                }:
                     prompt.results.append(output)
                 case {"type": "response.create"}:
-                    response = {"status": "completed", "output": openai_output(mistake_then_correction(prompt))}
-                    socket.send(json.dumps({"type": "response.done", "event_id": "event_1", "response": response}))
+                    response = {
+                        "status": "completed",
+                        "output": openai_output(mistake_then_correction(prompt)),
+                    }
+                    socket.send(
+                        json.dumps(
+                            {"type": "response.done", "event_id": "event_1", "response": response}
+                        )
+                    )
 
     with serve(session, "127.0.0.1", 0) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
@@ -72,9 +84,13 @@ def test_local_model():
 
     def complete(request):
         after_examples = request.json()["prompt"].rpartition("How many days")[2]
-        prompt.results = re.findall(r"<tool_response>\n(.*?)\n</tool_response>", after_examples, re.DOTALL)
+        prompt.results = re.findall(
+            r"<tool_response>\n(.*?)\n</tool_response>", after_examples, re.DOTALL
+        )
         turn = mistake_then_correction(prompt)
-        text = turn.text + WRITERS["hermes"].write([(call.name, json.loads(call.text)) for call in turn.calls])
+        text = turn.text + WRITERS["hermes"].write(
+            [(call.name, json.loads(call.text)) for call in turn.calls]
+        )
         return {"choices": [{"index": 0, "text": text, "finish_reason": "stop"}]}
 
     with serve_http(complete) as server:

@@ -35,10 +35,17 @@ def upstream():
     """Gives the next of its `answers` to each request: a `Turn`, or a `Reply` as it is."""
 
     def respond(request):
-        answer, wire = server.answers.pop(0), WIRES["gemini" if "/models/" in request.target else "anthropic"]
+        answer, wire = (
+            server.answers.pop(0),
+            WIRES["gemini" if "/models/" in request.target else "anthropic"],
+        )
         if isinstance(answer, Reply):
             return answer
-        return wire.stream(answer) if request.json().get("stream") or "alt=sse" in request.target else wire.body(answer)
+        return (
+            wire.stream(answer)
+            if request.json().get("stream") or "alt=sse" in request.target
+            else wire.body(answer)
+        )
 
     with serve(respond) as server:
         yield server
@@ -47,7 +54,14 @@ def upstream():
 @pytest.fixture(scope="module")
 def client(upstream):
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        command = ["uvicorn", "examples.gateway.app:app", "--app-dir", ROOT, "--fd", str(listener.fileno())]
+        command = [
+            "uvicorn",
+            "examples.gateway.app:app",
+            "--app-dir",
+            ROOT,
+            "--fd",
+            str(listener.fileno()),
+        ]
         environment = clean_environment(**environment_for(upstream.url))
         with subprocess.Popen(
             [sys.executable, "-m", *command], env=environment, pass_fds=[listener.fileno()]
@@ -81,17 +95,36 @@ def feeding(provider, data):
 
 
 def calls_of(choice):
-    return [(call.function.name, json.loads(call.function.arguments)) for call in choice.message.tool_calls or []]
+    return [
+        (call.function.name, json.loads(call.function.arguments))
+        for call in choice.message.tool_calls or []
+    ]
 
 
 def calls_and_results(provider, body):
     if provider == "anthropic":
         blocks = [block for message in body["messages"] for block in message["content"]]
-        calls = [(block["id"], block["name"], block["input"]) for block in blocks if block["type"] == "tool_use"]
-        return calls, [(block["tool_use_id"], block["content"]) for block in blocks if block["type"] == "tool_result"]
-    parts = [part for content in body["contents"] for part in gemini.Content.model_validate(content).parts]
+        calls = [
+            (block["id"], block["name"], block["input"])
+            for block in blocks
+            if block["type"] == "tool_use"
+        ]
+        return calls, [
+            (block["tool_use_id"], block["content"])
+            for block in blocks
+            if block["type"] == "tool_result"
+        ]
+    parts = [
+        part
+        for content in body["contents"]
+        for part in gemini.Content.model_validate(content).parts
+    ]
     calls = [(call.id, call.name, call.args) for part in parts if (call := part.function_call)]
-    return calls, [(result.id, result.response["output"]) for part in parts if (result := part.function_response)]
+    return calls, [
+        (result.id, result.response["output"])
+        for part in parts
+        if (result := part.function_response)
+    ]
 
 
 def test_a_tool_loop_with_a_failed_call(ask, provider, upstream):
@@ -103,9 +136,16 @@ def test_a_tool_loop_with_a_failed_call(ask, provider, upstream):
         assert (choice.message.content, choice.finish_reason) == ("One moment.", "tool_calls")
         assert calls_of(choice) == [("farm/feed", data)] * len(said)
         messages.append(choice.message.model_dump(exclude_none=True))
-        messages += [{"role": "tool", "tool_call_id": call.id, "content": result} for call in choice.message.tool_calls]
+        messages += [
+            {"role": "tool", "tool_call_id": call.id, "content": result}
+            for call in choice.message.tool_calls
+        ]
     choice = ask(Turn("Pen 4 is fed."), messages)
-    assert (choice.message.content, choice.finish_reason, calls_of(choice)) == ("Pen 4 is fed.", "stop", [])
+    assert (choice.message.content, choice.finish_reason, calls_of(choice)) == (
+        "Pen 4 is fed.",
+        "stop",
+        [],
+    )
 
     body = upstream.requests[-1].json()
     calls, results = calls_and_results(provider, body)
@@ -119,7 +159,10 @@ def test_a_tool_loop_with_a_failed_call(ask, provider, upstream):
 @pytest.mark.parametrize("name", ["farm/feed", "gone"])
 def test_a_history_with_a_call_that_was_no_json(ask, provider, upstream, name):
     call = {"id": "c", "type": "function", "function": {"name": name, "arguments": '{"pen'}}
-    failed = [{"role": "assistant", "tool_calls": [call]}, {"role": "tool", "tool_call_id": "c", "content": "Cut."}]
+    failed = [
+        {"role": "assistant", "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "c", "content": "Cut."},
+    ]
     assert ask(Turn("Sorry."), [*QUESTION, *failed]).message.content == "Sorry."
     [(_, _, arguments)], results = calls_and_results(provider, upstream.requests[-1].json())
     assert (arguments, results) == ({"unreadable_arguments": '{"pen'}, [("c", "Cut.")])
@@ -132,7 +175,9 @@ def test_a_history_with_a_call_that_was_no_json(ask, provider, upstream, name):
         ({"anthropic": "refusal", "gemini": "SAFETY"}, "content_filter", 0),
     ],
 )
-def test_a_call_that_was_cut_or_stopped_does_not_reach_the_client(ask, provider, stops, reason, passed):
+def test_a_call_that_was_cut_or_stopped_does_not_reach_the_client(
+    ask, provider, stops, reason, passed
+):
     choice = ask(Turn(feeding(provider, GOOD), feeding(provider, GOOD), stop=stops[provider]))
     assert (choice.finish_reason, calls_of(choice)) == (reason, [("farm/feed", GOOD)] * passed)
 
@@ -142,11 +187,19 @@ def test_an_upstream_error_keeps_its_status(ask):
         ask(Reply(b'{"error": {"message": "Slow down"}}', 429))
 
 
-@pytest.mark.parametrize(("last", "message"), [([{"error": {"message": "Overloaded"}}], "Overloaded"), ([], "usable")])
+@pytest.mark.parametrize(
+    ("last", "message"), [([{"error": {"message": "Overloaded"}}], "Overloaded"), ([], "usable")]
+)
 def test_a_stream_that_breaks_off_is_an_error(client, upstream, provider, last, message):
-    upstream.answers = [event_stream(WIRES[provider].events(Turn("Well.", feeding(provider, GOOD)))[:-2] + last)]
+    upstream.answers = [
+        event_stream(WIRES[provider].events(Turn("Well.", feeding(provider, GOOD)))[:-2] + last)
+    ]
     with pytest.raises(openai.APIError, match=message):
-        list(client.chat.completions.create(model=MODELS[provider], messages=QUESTION, tools=TOOLS, stream=True))
+        list(
+            client.chat.completions.create(
+                model=MODELS[provider], messages=QUESTION, tools=TOOLS, stream=True
+            )
+        )
 
 
 @pytest.mark.parametrize(
@@ -154,7 +207,10 @@ def test_a_stream_that_breaks_off_is_an_error(client, upstream, provider, last, 
     [
         ({"tools": TOOLS * 2}, "two tools are named"),
         ({"tool_choice": "required"}, "tool_choice"),
-        ({"messages": [{"role": "tool", "tool_call_id": "c", "content": ""}]}, "no call has the id"),
+        (
+            {"messages": [{"role": "tool", "tool_call_id": "c", "content": ""}]},
+            "no call has the id",
+        ),
     ],
 )
 def test_a_bad_request_names_its_cause(ask, options, cause):
@@ -165,4 +221,7 @@ def test_a_bad_request_names_its_cause(ask, options, cause):
 def test_the_models_name_stays_one_part_of_the_path(client, upstream):
     upstream.answers = [Turn("Hello.")]
     client.chat.completions.create(model="gemini/../../files?x=", messages=QUESTION)
-    assert upstream.requests[-1].target == "/v1beta/models/gemini%2F..%2F..%2Ffiles%3Fx%3D:generateContent"
+    assert (
+        upstream.requests[-1].target
+        == "/v1beta/models/gemini%2F..%2F..%2Ffiles%3Fx%3D:generateContent"
+    )

@@ -22,14 +22,18 @@ def test_every_declared_python_gets_a_wheel_on_every_platform():
 
     assert set(matrix["python"]) == declared | {"3.14t"}
     assert {platform["name"] for platform in matrix["platform"]} == {
-        f"{system}-{machine}" for system in ("linux", "macos", "windows") for machine in ("x86_64", "aarch64")
+        f"{system}-{machine}"
+        for system in ("linux", "macos", "windows")
+        for machine in ("x86_64", "aarch64")
     }
 
 
 def test_a_pull_request_is_tested_wherever_a_wheel_goes():
     ci, release = workflow("ci.yml"), workflow("release.yml")
     assert "pull_request" in ci[True]  # YAML 1.1 reads the key `on` as a boolean.
-    assert ci["jobs"]["core"]["strategy"]["matrix"] == release["jobs"]["wheel"]["strategy"]["matrix"]
+    assert (
+        ci["jobs"]["core"]["strategy"]["matrix"] == release["jobs"]["wheel"]["strategy"]["matrix"]
+    )
 
 
 @pytest.mark.parametrize("name", ["CONTRIBUTING.md", ".github/workflows/ci.yml", ".ci/run"])
@@ -42,5 +46,7 @@ def test_the_named_make_targets_exist(name):
 
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not installed")
 def test_actionlint_finds_nothing():
-    result = subprocess.run(["actionlint", *WORKFLOWS.glob("*.yml")], capture_output=True, text=True, timeout=120)
+    result = subprocess.run(
+        ["actionlint", *WORKFLOWS.glob("*.yml")], capture_output=True, text=True, timeout=120
+    )
     assert (result.returncode, result.stdout) == (0, "")

@@ -22,7 +22,11 @@ async def run_langchain(tool):
 
 
 async def run_langchain_blocking(tool):
-    return create_agent("openai:scripted", tools=[tool]).invoke({"messages": ["Go"]})["messages"][-1].text
+    return (
+        create_agent("openai:scripted", tools=[tool])
+        .invoke({"messages": ["Go"]})["messages"][-1]
+        .text
+    )
 
 
 async def run_pydantic_ai(tool):
@@ -32,8 +36,12 @@ async def run_pydantic_ai(tool):
 
 async def run_agents(tool):
     async with AsyncOpenAI() as client:
-        agent = agents.Agent(name="Tester", model=agents.OpenAIResponsesModel("scripted", client), tools=[tool])
-        return (await agents.Runner.run(agent, "Go", run_config=agents.RunConfig(tracing_disabled=True))).final_output
+        agent = agents.Agent(
+            name="Tester", model=agents.OpenAIResponsesModel("scripted", client), tools=[tool]
+        )
+        return (
+            await agents.Runner.run(agent, "Go", run_config=agents.RunConfig(tracing_disabled=True))
+        ).final_output
 
 
 @dataclass
@@ -43,7 +51,10 @@ class Framework:
     strict: bool = False
 
     async def run(self, tool, *calls):
-        """Has the model make one call a turn, then finish. Gives the last prompt, which holds every result."""
+        """Has the model make one call a turn, then finish.
+
+        Gives the last prompt, which holds every result.
+        """
         with model_saying(*map(Turn, calls), Turn("Done.")) as model:
             assert await self.loop(tool) == "Done."
         return model.prompts[-1]

@@ -21,7 +21,9 @@ def over_http():
     """Yields the weather server's URL."""
     with (
         socket.create_server(("127.0.0.1", 0)) as listener,
-        subprocess.Popen([*COMMAND, str(listener.fileno())], pass_fds=[listener.fileno()]) as process,
+        subprocess.Popen(
+            [*COMMAND, str(listener.fileno())], pass_fds=[listener.fileno()]
+        ) as process,
     ):
         url = f"http://127.0.0.1:{listener.getsockname()[1]}/mcp"
         listener.close()

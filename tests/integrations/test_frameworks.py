@@ -14,7 +14,16 @@ from tests.corpus import real_tools
 from tests.examples.scripted_model import Call, Turn
 from tests.integrations.support import PNG, model_saying
 from tests.toolbox.support import toolbox_of
-from toolwire import Media, SchemaError, Sensitive, ToolError, ToolMeta, create_llm_tools, operation, tool_for
+from toolwire import (
+    Media,
+    SchemaError,
+    Sensitive,
+    ToolError,
+    ToolMeta,
+    create_llm_tools,
+    operation,
+    tool_for,
+)
 from toolwire.integrations.langchain import langchain_tool
 from toolwire.integrations.openai_agents import agents_tool
 
@@ -56,7 +65,9 @@ async def test_a_json_schema_is_enforced(framework):
     received = []
     schema = {"type": "object", "properties": {"count": {"type": "integer"}}, "required": ["count"]}
     tool = framework.adapt(schema, name="count", description="Count", execute=received.append)
-    prompt = await framework.run(tool, Call("count", {"count": "many"}), Call("count", {"count": 3}))
+    prompt = await framework.run(
+        tool, Call("count", {"count": "many"}), Call("count", {"count": 3})
+    )
     assert received == [{"count": 3}]
     assert "integer" in prompt.results[0]
 
@@ -70,10 +81,14 @@ async def test_a_toolbox_tool_keeps_its_meta_hooks_and_secrets(framework):
         return Account(name, "s3cret")
 
     toolbox = create_llm_tools(
-        {"Accounts": {"find": find}}, meta={"tenant": 7}, on_execute=lambda tool, result: results.append(result)
+        {"Accounts": {"find": find}},
+        meta={"tenant": 7},
+        on_execute=lambda tool, result: results.append(result),
     )
     good = Call("Accounts_find", {"name": "Ada"})
-    prompt = await framework.run(framework.adapt(toolbox["Accounts_find"]), Call("Accounts_find", {"nmae": "A"}), good)
+    prompt = await framework.run(
+        framework.adapt(toolbox["Accounts_find"]), Call("Accounts_find", {"nmae": "A"}), good
+    )
 
     assert list(prompt.tools["Accounts_find"]["properties"]) == ["name"]
     assert metas == [{"tenant": 7, "tool_call_id": good.id}]
@@ -88,7 +103,9 @@ async def test_the_model_reads_a_tool_error_but_no_other_exception(framework):
     def fail(politely: bool) -> None:
         raise ToolError("No rooms are left.") if politely else RuntimeError("password=hunter2")
 
-    (tool,) = create_llm_tools({"A": {"fail": fail}}, on_error=lambda tool, error: errors.append(error)).tools
+    (tool,) = create_llm_tools(
+        {"A": {"fail": fail}}, on_error=lambda tool, error: errors.append(error)
+    ).tools
     calls = [Call("A_fail", {"politely": politely}) for politely in (True, False, True)]
     prompt = await framework.run(framework.adapt(tool), *calls)
 
@@ -108,8 +125,22 @@ async def test_a_response_that_is_not_to_be_included_stays_out(framework):
 
 
 async def test_arguments_may_have_the_names_of_a_frameworks_own(framework):
-    names = ["self", "config", "callbacks", "run_manager", "context", "ctx", "arguments", "runtime", "state"]
-    schema = {"type": "object", "properties": {name: {"type": "string"} for name in names}, "required": names}
+    names = [
+        "self",
+        "config",
+        "callbacks",
+        "run_manager",
+        "context",
+        "ctx",
+        "arguments",
+        "runtime",
+        "state",
+    ]
+    schema = {
+        "type": "object",
+        "properties": {name: {"type": "string"} for name in names},
+        "required": names,
+    }
     arguments = {name: name.upper() for name in names}
     tool = framework.adapt(schema, name="echo", description="Echo", execute=lambda dto: dto)
     (result,) = (await framework.run(tool, Call("echo", arguments))).results
@@ -182,7 +213,9 @@ def test_the_agents_converter_changes_no_real_tool():
     compared, cases = 0, real_tools()
     for case in cases:
         try:
-            spec = tool_for(case["schema"], "openai-responses-strict", "tool", fallback="json-string")
+            spec = tool_for(
+                case["schema"], "openai-responses-strict", "tool", fallback="json-string"
+            )
         except SchemaError:
             continue
         tool = agents_tool(case["schema"], name="tool", execute=print)
@@ -202,7 +235,9 @@ def test_the_agents_converter_changes_no_real_tool():
 )
 def test_a_missing_framework_gives_the_install_command(module, package, extra):
     code = f"import sys; sys.modules[{package!r}] = None; import toolwire.integrations.{module}"
-    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=120)
+    result = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, timeout=120
+    )
     assert f'pip install ".[{extra}]"' in result.stderr
 
 
@@ -216,17 +251,25 @@ async def test_execute_can_take_meta_and_be_a_generator(framework):
 
 
 def test_langchain_can_list_the_arguments_of_an_open_object():
-    assert langchain_tool({"type": "object"}, name="echo", description="Echo", execute=repr).args == {}
+    assert (
+        langchain_tool({"type": "object"}, name="echo", description="Echo", execute=repr).args == {}
+    )
 
 
 @pytest.mark.parametrize("media_type", ["image/png", "application/pdf"])
 async def test_media_reaches_the_model_in_the_frameworks_own_form(framework, media_type):
-    (tool,) = framework.adapt(toolbox_of(f=lambda: ["Look:", Media(PNG, media_type), Media(b"PK", "application/zip")]))
+    (tool,) = framework.adapt(
+        toolbox_of(f=lambda: ["Look:", Media(PNG, media_type), Media(b"PK", "application/zip")])
+    )
     with model_saying(Turn(Call("M_f", {})), Turn("Done.")) as model:
         await framework.loop(tool)
     sent = model.requests[-1].body.decode()
     assert f"data:{media_type};base64,{b64encode(PNG).decode()}" in sent
-    assert ("Look:" in sent, "application/zip" in sent, "data:application/zip" in sent) == (True, True, False)
+    assert ("Look:" in sent, "application/zip" in sent, "data:application/zip" in sent) == (
+        True,
+        True,
+        False,
+    )
 
 
 async def test_a_toolboxs_limits_and_middleware_hold(framework):
@@ -239,9 +282,13 @@ async def test_a_toolboxs_limits_and_middleware_hold(framework):
     async def rows(count: int):
         return list(range(count)) or await asyncio.Event().wait()
 
-    (tool,) = framework.adapt(toolbox_of(f=rows, middleware=[record], timeout=0.05, max_result_chars=80))
+    (tool,) = framework.adapt(
+        toolbox_of(f=rows, middleware=[record], timeout=0.05, max_result_chars=80)
+    )
     calls = [Call("M_f", {"count": count}) for count in (100, "many", 0)]
     long, _, stuck = (await framework.run(tool, *calls)).results
     assert long == json.dumps([*range(100)])[:80] + "\n[310 more characters were left out.]"
     assert "timed out" in stuck
-    assert names == [(call.id, is_valid) for call, is_valid in zip(calls, (True, False, True), strict=True)]
+    assert names == [
+        (call.id, is_valid) for call, is_valid in zip(calls, (True, False, True), strict=True)
+    ]

@@ -140,6 +140,9 @@ async def test_a_mark_in_a_route_hides_as_serial_does():
     (tool,) = create_llm_tools({"App": app_module(app)})
     assert '"user"' not in json.dumps(tool.parameters)
     assert (await tool.reply({"body": {"order": 1}})).data == {"order": 1, "user": "guest"}
-    for call in {"body": {"order": 1, "user": "admin"}}, {"body": {"order": 1}, "query": {"user": "admin"}}:
+    for call in (
+        {"body": {"order": 1, "user": "admin"}},
+        {"body": {"order": 1}, "query": {"user": "admin"}},
+    ):
         with pytest.raises(ValidationError):
             await tool.execute(call)

@@ -1,4 +1,6 @@
-"""LangChain's `callbacks` and `run_manager` are supplied, and ordinary parameters of those names are not."""
+"""LangChain's `callbacks` and `run_manager` are supplied, and ordinary parameters of those names
+are not.
+"""
 
 import pytest
 from langchain_core.callbacks import (
@@ -37,7 +39,9 @@ async def bare_async(x: int, callbacks=None, run_manager=None):
     return await RunnableLambda(str).ainvoke(x, {"callbacks": callbacks}) if callbacks else None
 
 
-def typed(x: int, callbacks: Callbacks = None, run_manager: CallbackManagerForToolRun | None = None):
+def typed(
+    x: int, callbacks: Callbacks = None, run_manager: CallbackManagerForToolRun | None = None
+):
     return bare(x, callbacks, run_manager)
 
 
@@ -62,7 +66,9 @@ async def test_they_are_supplied_and_no_call_sets_them(function):
 @pytest.mark.parametrize("function", [bare, bare_async, typed, typed_async])
 def test_they_are_supplied_to_a_blocking_call(function):
     trace = Trace()
-    assert langchain_tool(function, description="Test").invoke({"x": 1}, {"callbacks": [trace]}) == "1"
+    assert (
+        langchain_tool(function, description="Test").invoke({"x": 1}, {"callbacks": [trace]}) == "1"
+    )
     assert trace.events == ["half", True]
 
 
@@ -71,6 +77,9 @@ def test_the_name_alone_marks_nothing():
         """Notify."""
         return [run_manager, callbacks]
 
-    assert langchain_tool(notify).invoke({"run_manager": "Ada", "callbacks": ["a"]}) == ["Ada", ["a"]]
+    assert langchain_tool(notify).invoke({"run_manager": "Ada", "callbacks": ["a"]}) == [
+        "Ada",
+        ["a"],
+    ]
     langchain_tool(bare, description="Test")
     assert list(schema_of(bare)["properties"]) == ["x", "callbacks", "run_manager"]

@@ -32,7 +32,9 @@ SENT = {
 @asynccontextmanager
 async def connected(transport, mode):
     if transport == "stdio":
-        async with Client(StdioServerParameters(command=COMMAND[0], args=COMMAND[1:]), mode=mode) as client:
+        async with Client(
+            StdioServerParameters(command=COMMAND[0], args=COMMAND[1:]), mode=mode
+        ) as client:
             yield client
     else:
         with over_http() as url:
@@ -49,22 +51,32 @@ async def draw(toolbox, provider):
 
 @pytest.mark.parametrize("mode", ["auto", "legacy"])
 @pytest.mark.parametrize("transport", ["stdio", "http"])
-async def test_a_real_server_works_in_strict_dialects_and_may_hang_or_die(transport, mode, tmp_path):
+async def test_a_real_server_works_in_strict_dialects_and_may_hang_or_die(
+    transport, mode, tmp_path
+):
     async with connected(transport, mode) as client:
         module = await mcp_module(client)
         toolbox = create_llm_tools({"W": module})
         assert toolbox["W_chart"].annotations == {"title": "Chart", "readOnlyHint": True}
 
         messages = {provider: await draw(toolbox, provider) for provider in SENT}
-        assert all("{'Oslo': 3.5} in C" in json.dumps(each, default=repr) for each in messages.values())
+        assert all(
+            "{'Oslo': 3.5} in C" in json.dumps(each, default=repr) for each in messages.values()
+        )
         assert '{"media_type": "image/png", "size": 11}' in messages["openai-strict"]["content"]
-        assert messages["anthropic-strict"]["content"][0]["content"][1]["source"]["data"] == b64encode(PNG).decode()
+        assert (
+            messages["anthropic-strict"]["content"][0]["content"][1]["source"]["data"]
+            == b64encode(PNG).decode()
+        )
         (part,) = messages["gemini"]["parts"][0]["functionResponse"]["parts"]
         assert part["inlineData"]["mimeType"] == "image/png"
         assert "No such city." in (await answers(toolbox, ("W_refuse", {})))[0]
 
         impatient = create_llm_tools({"W": module}, timeout=0.1)
-        assert "timed out" in (await answers(impatient, ("W_hang", {"pid_file": str(tmp_path / "first")})))[0]
+        assert (
+            "timed out"
+            in (await answers(impatient, ("W_hang", {"pid_file": str(tmp_path / "first")})))[0]
+        )
         assert await module.chart(readings={}, unit="F") == ["{} in F", Media(PNG, "image/png")]
 
         pid_file = tmp_path / "second"
@@ -73,7 +85,9 @@ async def test_a_real_server_works_in_strict_dialects_and_may_hang_or_die(transp
             await asyncio.sleep(0.01)
         os.kill(int(pid_file.read_text()), signal.SIGKILL)
         texts = [*await call, *await answers(toolbox, ("W_refuse", {}))]
-    assert [text.partition(". ")[0] for text in texts] == ["Error: The connection to the tool's server was lost"] * 2
+    assert [text.partition(". ")[0] for text in texts] == [
+        "Error: The connection to the tool's server was lost"
+    ] * 2
 
 
 async def test_a_client_that_would_not_outlive_its_server_is_warned_of(caplog):
@@ -88,7 +102,9 @@ def listing(*pages, result=None, calls=None):
 
     async def list_tools(context, params):
         page = int(params.cursor) if params and params.cursor else 0
-        return types.ListToolsResult(tools=pages[page], next_cursor=str(page + 1) if page + 1 < len(pages) else None)
+        return types.ListToolsResult(
+            tools=pages[page], next_cursor=str(page + 1) if page + 1 < len(pages) else None
+        )
 
     async def call_tool(context, params):
         if calls is not None:
@@ -104,14 +120,23 @@ def listed(name, **properties):
 
 async def test_every_page_is_read_and_only_unusable_tools_are_skipped():
     calls = []
-    first = [listed("files.read/v2", id={"type": "integer"}), listed("dangling", id={"$ref": "#/nowhere"})]
-    second = [listed("twice"), listed("twice", id={"type": "string"}), listed("remote", id={"$ref": "file:///x.json"})]
+    first = [
+        listed("files.read/v2", id={"type": "integer"}),
+        listed("dangling", id={"$ref": "#/nowhere"}),
+    ]
+    second = [
+        listed("twice"),
+        listed("twice", id={"type": "string"}),
+        listed("remote", id={"$ref": "file:///x.json"}),
+    ]
     async with Client(listing(first, second, [listed("last")], calls=calls)) as client:
         module = await mcp_module(client)
         toolbox = create_llm_tools({"S": module})
         assert [tool.name for tool in toolbox] == ["S_files_read_v2", "S_last"]
         assert list(toolbox.skipped) == ["S_dangling", "S_twice", "S_remote"]
-        good, bad = await answers(toolbox, ("S_files_read_v2", {"id": 1}), ("S_files_read_v2", {"id": "one"}))
+        good, bad = await answers(
+            toolbox, ("S_files_read_v2", {"id": 1}), ("S_files_read_v2", {"id": "one"})
+        )
         with pytest.raises(ValidationError):
             await module["files.read/v2"](id="one")
         assert len(create_llm_tools({"S": pick(module, ["last"])})) == 1
@@ -140,9 +165,17 @@ def text(content):
         ([text("a"), text("b")], {"result": ["a", "b"]}, ["a", "b"]),
         ([text("Found one.")], {"a": 1}, ["Found one.", {"a": 1}]),
         ([], {"a": 1}, {"a": 1}),
-        ([types.AudioContent(data="AAE=", mime_type="audio/wav")], None, Media(b"\0\1", "audio/wav")),
         (
-            [types.EmbeddedResource(resource=types.TextResourceContents(uri="notes://1", text="Hi"))],
+            [types.AudioContent(data="AAE=", mime_type="audio/wav")],
+            None,
+            Media(b"\0\1", "audio/wav"),
+        ),
+        (
+            [
+                types.EmbeddedResource(
+                    resource=types.TextResourceContents(uri="notes://1", text="Hi")
+                )
+            ],
             None,
             {"uri": "notes://1", "text": "Hi"},
         ),
@@ -161,7 +194,17 @@ async def test_everything_in_a_result_is_given_once(content, structured, value):
 
 @pytest.mark.parametrize(
     "value",
-    [[[1, 2], [3]], [[1]], [[], []], [], None, [1, None, 2], [["a", "1"], [None, [{"b": [2]}]]], ["[1]", [1]], "null"],
+    [
+        [[1, 2], [3]],
+        [[1]],
+        [[], []],
+        [],
+        None,
+        [1, None, 2],
+        [["a", "1"], [None, [{"b": [2]}]]],
+        ["[1]", [1]],
+        "null",
+    ],
 )
 async def test_what_a_tool_of_the_sdk_returns_is_given_once(value):
     server = MCPServer("server")
@@ -191,10 +234,15 @@ async def test_a_server_can_be_served_again():
     def double(number: int) -> int:
         return 2 * number
 
-    async with Client(upstream) as inner, Client(mcp_server(create_llm_tools({"U": await mcp_module(inner)}))) as outer:
+    async with (
+        Client(upstream) as inner,
+        Client(mcp_server(create_llm_tools({"U": await mcp_module(inner)}))) as outer,
+    ):
         (tool,) = (await outer.list_tools()).tools
         assert tool.annotations.destructive_hint is False
-        assert (await outer.call_tool("U_double", {"number": 2})).structured_content == {"result": 4}
+        assert (await outer.call_tool("U_double", {"number": 2})).structured_content == {
+            "result": 4
+        }
 
 
 async def test_real_tools_are_offered_in_a_strict_dialect():

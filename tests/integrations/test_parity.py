@@ -13,7 +13,13 @@ from langchain.agents import AgentState, create_agent
 from langchain.tools import ToolRuntime
 from langchain_core.messages import ToolMessage
 from langchain_core.runnables import RunnableConfig
-from langchain_core.tools import BaseTool, InjectedToolArg, InjectedToolCallId, StructuredTool, ToolException
+from langchain_core.tools import (
+    BaseTool,
+    InjectedToolArg,
+    InjectedToolCallId,
+    StructuredTool,
+    ToolException,
+)
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.prebuilt import InjectedState, InjectedStore
 from langgraph.store.base import BaseStore
@@ -39,7 +45,8 @@ class Deps:
 
 
 async def alike(run, tools, *calls):
-    """Asserts that each tool gives the model the same parameters and history, and `run` the same outcome.
+    """Asserts that each tool gives the model the same parameters and history, and `run` the same
+    outcome.
 
     Gives the outcome, the results that the model read, and its whole last request.
     """
@@ -48,7 +55,9 @@ async def alike(run, tools, *calls):
         with model_saying(*turns) as model:
             outcome = await run(each)
         prompt, request = model.prompts[-1], model.requests[-1].json()
-        parameters = {name: list(schema.get("properties", ())) for name, schema in prompt.tools.items()}
+        parameters = {
+            name: list(schema.get("properties", ())) for name, schema in prompt.tools.items()
+        }
         history = [
             {key: value for key, value in item.items() if key != "id"}
             for item in request.get("messages") or request["input"]
@@ -64,13 +73,21 @@ class State(AgentState):
 
 @pytest.fixture(params=["async", "blocking"])
 def langgraph(request):
-    """Runs an agent, and answers each interrupt with "yes". Gives what it was asked, and the final `role`."""
+    """Runs an agent, and answers each interrupt with "yes".
+
+    Gives what it was asked, and the final `role`.
+    """
 
     async def run(tools):
         store, config = InMemoryStore(), {"configurable": {"thread_id": "7"}}
         store.put(("limits",), "refund", {"most": 50})
         tools = tools if isinstance(tools, list) else [tools]
-        options = {"state_schema": State, "context_schema": Deps, "checkpointer": InMemorySaver(), "store": store}
+        options = {
+            "state_schema": State,
+            "context_schema": Deps,
+            "checkpointer": InMemorySaver(),
+            "store": store,
+        }
         agent, given, asked = (
             create_agent("openai:scripted", tools, **options),
             {"messages": ["Go"], "role": "clerk"},
@@ -105,10 +122,24 @@ async def test_langgraph_injects_and_the_model_cannot(langgraph):
         runtime: ToolRuntime[Deps],
     ):
         """Refund an order."""
-        most, thread = store.get(("limits",), "refund").value["most"], config["configurable"]["thread_id"]
-        return [order, role, state["role"], most, call_id == runtime.tool_call_id, thread, runtime.context.user]
+        most, thread = (
+            store.get(("limits",), "refund").value["most"],
+            config["configurable"]["thread_id"],
+        )
+        return [
+            order,
+            role,
+            state["role"],
+            most,
+            call_id == runtime.tool_call_id,
+            thread,
+            runtime.context.user,
+        ]
 
-    calls = Call("refund", {"order": 1}), Call("refund", {"order": 1, "role": "admin", "runtime": {}})
+    calls = (
+        Call("refund", {"order": 1}),
+        Call("refund", {"order": 1, "role": "admin", "runtime": {}}),
+    )
     _, results, _ = await alike(langgraph, in_langchain(refund), *calls)
     assert results == ['[1, "clerk", "clerk", 50, true, "7", "ada"]'] * 2
 
@@ -127,9 +158,13 @@ async def test_langgraph_pauses_resumes_and_takes_a_command(langgraph):
     def promote(role: str, call_id: Annotated[str, InjectedToolCallId]) -> Command:
         """Change the role."""
         answer = interrupt(f"Become {role}?")
-        return Command(update={"role": role, "messages": [ToolMessage(answer, tool_call_id=call_id)]})
+        return Command(
+            update={"role": role, "messages": [ToolMessage(answer, tool_call_id=call_id)]}
+        )
 
-    (asked, role, _), results, _ = await alike(langgraph, in_langchain(promote), Call("promote", {"role": "boss"}))
+    (asked, role, _), results, _ = await alike(
+        langgraph, in_langchain(promote), Call("promote", {"role": "boss"})
+    )
     assert (asked, role, results) == (["Become boss?"], "boss", ["yes"])
 
 
@@ -141,14 +176,22 @@ async def test_langgraph_retries_after_a_tool_exception(langgraph):
         return "Found."
 
     calls = Call("find", {"city": "Olso"}), Call("find", {"city": "Oslo"})
-    (*_, statuses), results, _ = await alike(langgraph, in_langchain(find, handle_tool_error=True), *calls)
-    assert (results, [status for status, _ in statuses]) == (["Try Oslo.", "Found."], ["error", "success"])
+    (*_, statuses), results, _ = await alike(
+        langgraph, in_langchain(find, handle_tool_error=True), *calls
+    )
+    assert (results, [status for status, _ in statuses]) == (
+        ["Try Oslo.", "Found."],
+        ["error", "success"],
+    )
 
 
 async def test_langgraph_shows_an_image_and_keeps_an_artifact(langgraph):
     def chart():
         """Draw a chart."""
-        blocks = [{"type": "text", "text": "Look:"}, {"type": "image", "base64": ENCODED, "mime_type": "image/png"}]
+        blocks = [
+            {"type": "text", "text": "Look:"},
+            {"type": "image", "base64": ENCODED, "mime_type": "image/png"},
+        ]
         return blocks, {"rows": 3}
 
     tools = in_langchain(chart, response_format="content_and_artifact")
@@ -167,7 +210,9 @@ async def test_a_middleware_can_pause_langgraph_and_meta_comes_from_its_runtime(
     def whoami(meta: ToolMeta):
         return meta["user"]
 
-    tools = langchain_tool(toolbox_of(whoami=whoami, other=lambda: None, middleware=[approve]), meta=meta_of)
+    tools = langchain_tool(
+        toolbox_of(whoami=whoami, other=lambda: None, middleware=[approve]), meta=meta_of
+    )
     assert [isinstance(each, BaseTool) for each in tools] == [True, True]
     with model_saying(Turn(Call("M_whoami", {})), Turn("Done.")) as model:
         asked, *_ = await langgraph(tools)
@@ -177,7 +222,9 @@ async def test_a_middleware_can_pause_langgraph_and_meta_comes_from_its_runtime(
 async def run_pydantic_ai(tools):
     """Approves each call that asks, and answers each deferred one. Gives what was asked."""
     tools, asked = tools if isinstance(tools, list) else [tools], []
-    async with pydantic_ai.Agent("openai:scripted", tools=tools, output_type=[str, DeferredToolRequests]) as agent:
+    async with pydantic_ai.Agent(
+        "openai:scripted", tools=tools, output_type=[str, DeferredToolRequests]
+    ) as agent:
         result = await agent.run("Go", deps=Deps("ada"))
         while isinstance(waiting := result.output, DeferredToolRequests):
             asked += [("approve", each.tool_name) for each in waiting.approvals]
@@ -187,7 +234,9 @@ async def run_pydantic_ai(tools):
                 calls={each.tool_call_id: "Later." for each in waiting.calls},
             )
             result = await agent.run(
-                message_history=result.all_messages(), deferred_tool_results=answers, deps=Deps("ada")
+                message_history=result.all_messages(),
+                deferred_tool_results=answers,
+                deps=Deps("ada"),
             )
     return asked
 
@@ -221,13 +270,19 @@ async def test_pydantic_ai_pauses_and_resumes():
     calls = Call("pay", {"amount": 5}), Call("pay", {"amount": 500})
     asked, results, _ = await alike(run_pydantic_ai, in_pydantic_ai(pay), *calls)
     assert (asked, results) == ([("approve", "pay"), ("defer", "pay")], ["Paid.", "Later."])
-    asked, results, _ = await alike(run_pydantic_ai, in_pydantic_ai(pay, requires_approval=True), calls[0])
+    asked, results, _ = await alike(
+        run_pydantic_ai, in_pydantic_ai(pay, requires_approval=True), calls[0]
+    )
     assert (asked, results) == ([("approve", "pay")], ["Paid."])
 
 
 @pytest.mark.parametrize(
     "wrap",
-    [lambda image: image, lambda image: ["Look:", image], lambda image: pydantic_ai.ToolReturn(3, content=[image])],
+    [
+        lambda image: image,
+        lambda image: ["Look:", image],
+        lambda image: pydantic_ai.ToolReturn(3, content=[image]),
+    ],
 )
 async def test_pydantic_ai_shows_an_image(wrap):
     def chart():
@@ -251,15 +306,23 @@ async def test_a_middleware_can_pause_pydantic_ai_and_meta_comes_from_its_contex
         return meta["user"]
 
     with model_saying(Turn(Call("M_whoami", {})), Turn("Done.")) as model:
-        asked = await run_pydantic_ai(pydantic_ai_tool(toolbox_of(whoami=whoami, middleware=[approve]), meta=meta_of))
+        asked = await run_pydantic_ai(
+            pydantic_ai_tool(toolbox_of(whoami=whoami, middleware=[approve]), meta=meta_of)
+        )
     assert (asked, model.prompts[-1].results) == ([("approve", "M_whoami")], ["ada"])
 
 
 async def run_agents(tools):
     """Approves each call that asks. Gives what was asked."""
-    tools, asked, config = tools if isinstance(tools, list) else [tools], [], agents.RunConfig(tracing_disabled=True)
+    tools, asked, config = (
+        tools if isinstance(tools, list) else [tools],
+        [],
+        agents.RunConfig(tracing_disabled=True),
+    )
     async with AsyncOpenAI() as client:
-        agent = agents.Agent(name="Tester", model=agents.OpenAIResponsesModel("scripted", client), tools=tools)
+        agent = agents.Agent(
+            name="Tester", model=agents.OpenAIResponsesModel("scripted", client), tools=tools
+        )
         result = await agents.Runner.run(agent, "Go", context=Deps("ada"), run_config=config)
         while result.interruptions:
             state = result.to_state()
@@ -284,7 +347,9 @@ async def test_the_agents_sdk_gives_its_context_pauses_and_resumes(context_type)
         return f"{context.context.user} paid {amount}"
 
     calls = Call("pay", {"amount": 5}), Call("pay", {"amount": 500})
-    asked, results, _ = await alike(run_agents, in_agents(pay, needs_approval=needs_approval), *calls)
+    asked, results, _ = await alike(
+        run_agents, in_agents(pay, needs_approval=needs_approval), *calls
+    )
     assert (asked, results) == (["pay"], ["ada paid 5", "ada paid 500"])
 
 
@@ -312,10 +377,15 @@ async def test_the_agents_sdk_takes_a_toolbox_and_meta_comes_from_its_context():
     def whoami(meta: ToolMeta):
         return meta["user"]
 
-    tools = agents_tool(toolbox_of(whoami=whoami, other=lambda: None), meta=lambda context: vars(context.context))
+    tools = agents_tool(
+        toolbox_of(whoami=whoami, other=lambda: None), meta=lambda context: vars(context.context)
+    )
     with model_saying(Turn(Call("M_whoami", {})), Turn("Done.")) as model:
         await run_agents(tools)
-    assert (list(model.prompts[-1].tools), model.prompts[-1].results) == (["M_whoami", "M_other"], ["ada"])
+    assert (list(model.prompts[-1].tools), model.prompts[-1].results) == (
+        ["M_whoami", "M_other"],
+        ["ada"],
+    )
 
 
 def for_langchain(order: int, user: Annotated[str, InjectedToolArg]): ...

@@ -1,4 +1,7 @@
-"""An MCP server written with the official SDK alone. With a file descriptor it serves HTTP there, else stdio."""
+"""An MCP server written with the official SDK alone.
+
+With a file descriptor it serves HTTP there, else stdio.
+"""
 
 import os
 import sys

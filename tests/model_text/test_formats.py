@@ -26,8 +26,38 @@ TYPES = {
 SCHEMA = {"type": "object", "properties": {key: {"type": type} for key, type in TYPES.items()}}
 TOOLS = tools_for({"run": SCHEMA, "files.read": SCHEMA}, "json-schema")
 FRAGMENTS = [
-    *["007", "1e5", "null", "True", '{"a": 1}', "rm -rf /a/b", " ", "\n", "\r\n", "\t", '"', "'", "\\", "\\n", "é😀"],
-    *["<", "</", "<|", "&amp;", "}", "]", ")", ",", "<think>", "</think>", "<|im_end|>", "[TOOL_CALLS]", "```"],
+    *[
+        "007",
+        "1e5",
+        "null",
+        "True",
+        '{"a": 1}',
+        "rm -rf /a/b",
+        " ",
+        "\n",
+        "\r\n",
+        "\t",
+        '"',
+        "'",
+        "\\",
+        "\\n",
+        "é😀",
+    ],
+    *[
+        "<",
+        "</",
+        "<|",
+        "&amp;",
+        "}",
+        "]",
+        ")",
+        ",",
+        "<think>",
+        "</think>",
+        "<|im_end|>",
+        "[TOOL_CALLS]",
+        "```",
+    ],
 ]
 
 
@@ -59,11 +89,16 @@ def test_a_turn_is_read_as_it_was_written(version, repair):
     writer, rng = WRITERS[version], random.Random(version)
     for _ in range(60 * SCALE):
         calls, stop = some_calls(rng), rng.choice(["", writer.stop])
-        text, reasoning = rng.choice(["", "If a < b [1],\nthen."]) if writer.text else "", rng.choice(["", "Hm, <b>."])
+        text, reasoning = (
+            rng.choice(["", "If a < b [1],\nthen."]) if writer.text else "",
+            rng.choice(["", "Hm, <b>."]),
+        )
         written = writer.write(calls, text, reasoning) + stop
         turn = read(TOOLS, written, writer.format, repair=repair)
         # As JSON, so that 1 differs from True and from 1.0.
-        assert json.dumps([(call.name, call.arguments) for call in turn.calls]) == json.dumps(calls), written
+        assert json.dumps([(call.name, call.arguments) for call in turn.calls]) == json.dumps(
+            calls
+        ), written
         assert (turn.text, turn.reasoning, turn.repairs) == (text, reasoning, []), written
         assert turn.stop == ("end" if stop else None)
 
@@ -73,13 +108,19 @@ def test_a_turn_is_read_as_it_was_written(version, repair):
 def test_a_cut_text_gives_no_call_that_was_not_made(version, repair):
     writer, rng = WRITERS[version], random.Random(version)
     # In these, a stop token is how the model closes a call, or a known slip.
-    stops = [""] if writer.format == "harmony" or (repair and writer.format == "glm") else ["", writer.stop]
+    stops = (
+        [""]
+        if writer.format == "harmony" or (repair and writer.format == "glm")
+        else ["", writer.stop]
+    )
     for _ in range(10 * SCALE):
         calls = some_calls(rng)
         written = writer.write(calls)
         for end in range(len(written)):
             for stop in stops:
-                found = valid_calls(TOOLS.read_text(written[:end] + stop, writer.format, repair=repair))
+                found = valid_calls(
+                    TOOLS.read_text(written[:end] + stop, writer.format, repair=repair)
+                )
                 assert found == calls[: len(found)], written[:end] + stop
 
 
@@ -87,11 +128,17 @@ def test_a_cut_text_gives_no_call_that_was_not_made(version, repair):
 def test_damaged_text_is_the_same_whole_and_in_pieces(version):
     writer, rng = WRITERS[version], random.Random(version)
     for _ in range(200 * SCALE):
-        tokens = re.findall(r"(?s)<[^<>]*>|\w+|.", writer.write(some_calls(rng), reasoning=rng.choice(["", "Hm."])))
+        tokens = re.findall(
+            r"(?s)<[^<>]*>|\w+|.", writer.write(some_calls(rng), reasoning=rng.choice(["", "Hm."]))
+        )
         for _ in range(rng.randint(1, 3)):
             at, other = rng.randrange(len(tokens)), rng.choice([*tokens, *FRAGMENTS])
-            tokens[at] = rng.choice(["", other, tokens[at] + other, tokens[at] + writer.stop, tokens[at] + "\f"])
-        read(TOOLS, "".join(tokens), writer.format, repair=rng.random() < 0.5)  # asserts that both agree
+            tokens[at] = rng.choice(
+                ["", other, tokens[at] + other, tokens[at] + writer.stop, tokens[at] + "\f"]
+            )
+        read(
+            TOOLS, "".join(tokens), writer.format, repair=rng.random() < 0.5
+        )  # asserts that both agree
 
 
 @pytest.mark.parametrize("version", WRITERS)
@@ -115,10 +162,17 @@ def test_a_stream_shows_no_part_of_a_marker_and_each_value_as_it_grows(version):
         seen.update((call.partial or {}).get("s", "") for call in stream.calls)
     assert all(map(value.startswith, seen))
     assert {"a", "a <b> c", value} <= seen
-    assert (stream.text, stream.reasoning, stream.calls[0].name, stream.calls[0].error) == (text, "Hm.", "run", None)
+    assert (stream.text, stream.reasoning, stream.calls[0].name, stream.calls[0].error) == (
+        text,
+        "Hm.",
+        "run",
+        None,
+    )
 
 
-@pytest.mark.parametrize("version", [version for version in WRITERS if not version.startswith("harmony")])
+@pytest.mark.parametrize(
+    "version", [version for version in WRITERS if not version.startswith("harmony")]
+)
 def test_a_call_inside_reasoning_is_no_call(version):
     writer = WRITERS[version]
     thought = f"I could say {writer.write([('run', {'n': 1})])} now."
@@ -130,10 +184,18 @@ def test_a_call_inside_reasoning_is_no_call(version):
 
 def test_turns_from_the_models_own_templates():
     for row in corpus_lines("text_calls.jsonl"):
-        tools, calls = tools_for(row["tools"], "json-schema"), [tuple(call.values()) for call in row["calls"]]
-        turn = read(tools, row["text"] + row["stop"], row["format"], in_reasoning=row["in_reasoning"])
+        tools, calls = (
+            tools_for(row["tools"], "json-schema"),
+            [tuple(call.values()) for call in row["calls"]],
+        )
+        turn = read(
+            tools, row["text"] + row["stop"], row["format"], in_reasoning=row["in_reasoning"]
+        )
         if row["ambiguous"] == "marker":
             assert valid_calls(turn) in ([], calls), row["id"]
         else:
             assert [(call.name, call.arguments) for call in turn.calls] == calls, row["id"]
-            assert (turn.text.strip(), turn.reasoning.strip()) == (row["content"], row["reasoning"]), row["id"]
+            assert (turn.text.strip(), turn.reasoning.strip()) == (
+                row["content"],
+                row["reasoning"],
+            ), row["id"]

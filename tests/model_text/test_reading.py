@@ -10,7 +10,10 @@ from tests.model_text.support import outcomes, read
 from tests.model_text.writers import WRITERS
 from toolwire import create_llm_tools, operation, tools_for
 
-ANY = {"type": "object", "properties": {"s": {"type": "string"}, "t": {"type": "string"}, "n": {"type": "integer"}}}
+ANY = {
+    "type": "object",
+    "properties": {"s": {"type": "string"}, "t": {"type": "string"}, "n": {"type": "integer"}},
+}
 TOOLS = tools_for({"f": ANY}, "openai")
 HERMES = '<tool_call>{"name": "f", "arguments": {"n": 1}}</tool_call>'
 N = {"n": 1}
@@ -24,7 +27,10 @@ def written(version, **arguments):
 @pytest.mark.parametrize(
     ("schema", "raw", "value"),
     [
-        *(({"type": "string"}, raw, raw) for raw in ["007", "1e5", "null", '"a"', "\n a\n", "", "&lt;"]),
+        *(
+            ({"type": "string"}, raw, raw)
+            for raw in ["007", "1e5", "null", '"a"', "\n a\n", "", "&lt;"]
+        ),
         ({"type": "integer"}, " 7 ", 7),
         ({"type": "boolean"}, "True", True),
         ({"type": ["string", "null"]}, "None", None),
@@ -41,12 +47,17 @@ def written(version, **arguments):
     ],
 )
 def test_the_schema_types_a_raw_value(version, schema, raw, value):
-    tools = tools_for({"f": {"properties": {"v": {"$ref": "#/$defs/V"}}, "$defs": {"V": schema}}}, "json-schema")
-    assert repr(outcomes(read(tools, written(version, v=raw), WRITERS[version].format))) == repr([{"v": value}])
+    tools = tools_for(
+        {"f": {"properties": {"v": {"$ref": "#/$defs/V"}}, "$defs": {"V": schema}}}, "json-schema"
+    )
+    assert repr(outcomes(read(tools, written(version, v=raw), WRITERS[version].format))) == repr(
+        [{"v": value}]
+    )
 
 
 @pytest.mark.parametrize(
-    ("raw", "code"), [("seven", "type"), ("", "type"), ('1, "s": "a"', "type"), ('[1], "s": "a"', "json_invalid")]
+    ("raw", "code"),
+    [("seven", "type"), ("", "type"), ('1, "s": "a"', "type"), ('[1], "s": "a"', "json_invalid")],
 )
 def test_a_raw_value_of_another_type_is_an_error_at_its_key(raw, code):
     (call,) = read(TOOLS, written("qwen-xml", n=raw), "qwen-xml").calls
@@ -56,9 +67,15 @@ def test_a_raw_value_of_another_type_is_an_error_at_its_key(raw, code):
 def test_a_providers_rewrites_are_undone():
     def trip(start: date, nights: int = 2, note: str = "none"): ...
 
-    text = WRITERS["qwen-xml"].write([("trip", {"start": "2027-03-01", "nights": None, "note": "12"})])
+    text = WRITERS["qwen-xml"].write(
+        [("trip", {"start": "2027-03-01", "nights": None, "note": "12"})]
+    )
     (arguments,) = outcomes(read(tools_for([trip], "openai-strict"), text, "qwen-xml"))
-    assert (arguments["start"], arguments["note"], arguments.get("nights", 2)) == (date(2027, 3, 1), "12", 2)
+    assert (arguments["start"], arguments["note"], arguments.get("nights", 2)) == (
+        date(2027, 3, 1),
+        "12",
+        2,
+    )
 
 
 @pytest.mark.parametrize(
@@ -85,7 +102,9 @@ def test_a_slip_needs_repair_and_is_listed(format, text, repair):
 
 
 def test_repair_leaves_out_an_empty_number_and_keeps_an_empty_string():
-    assert outcomes(read(TOOLS, written("qwen-xml", n="", s=""), "qwen-xml", repair=True)) == [{"s": ""}]
+    assert outcomes(read(TOOLS, written("qwen-xml", n="", s=""), "qwen-xml", repair=True)) == [
+        {"s": ""}
+    ]
 
 
 @pytest.mark.parametrize("repair", [False, True])
@@ -187,14 +206,20 @@ def test_a_positional_argument_is_malformed_without_a_stop_token_too():
 
 
 def test_ids_are_the_models_own():
-    for version, id in [("kimi-k2", "functions.f:0"), ("mistral-small", "abcdefgh0"), ("hermes", None)]:
+    for version, id in [
+        ("kimi-k2", "functions.f:0"),
+        ("mistral-small", "abcdefgh0"),
+        ("hermes", None),
+    ]:
         assert read(TOOLS, written(version), WRITERS[version].format).calls[0].id == id
 
 
 def test_harmony_has_calls_on_any_channel():
     text = '<|channel|>analysis to=functions.f<|message|>{"n": 1}<|call|>'
     assert outcomes(read(TOOLS, text, "harmony")) == [N]
-    assert outcomes(read(TOOLS, "<|channel|>analysis to=python<|message|>1 < 2<|call|>", "harmony")) == ["unknown_tool"]
+    assert outcomes(
+        read(TOOLS, "<|channel|>analysis to=python<|message|>1 < 2<|call|>", "harmony")
+    ) == ["unknown_tool"]
     assert read(TOOLS, "<|channel|>final<|message|>Done.<|return|>", "harmony").text == "Done."
 
 
@@ -233,7 +258,9 @@ async def test_a_toolbox_runs_the_turn():
             return 2 * n
 
     toolbox = create_llm_tools({"Maths": Maths()})
-    turn = toolbox.specs("openai").read_text(WRITERS["glm-4.7"].write([("Maths_double", {"n": 4})]), "glm")
+    turn = toolbox.specs("openai").read_text(
+        WRITERS["glm-4.7"].write([("Maths_double", {"n": 4})]), "glm"
+    )
     assert [message["content"] for message in await toolbox.dispatch("openai", turn)] == ["8"]
 
 

@@ -90,17 +90,33 @@ def model(rng, types, values):
         case 0:
             namespace["moved"] = pydantic.field_serializer(first)(lambda self, value: [value])
         case 1:
-            namespace["whole"] = pydantic.model_serializer(mode="wrap")(lambda self, inner: {"data": inner(self)})
+            namespace["whole"] = pydantic.model_serializer(mode="wrap")(
+                lambda self, inner: {"data": inner(self)}
+            )
         case 2:
-            namespace["flat"] = pydantic.model_serializer(lambda self: {"all": list(vars(self).values())})
+            namespace["flat"] = pydantic.model_serializer(
+                lambda self: {"all": list(vars(self).values())}
+            )
         case 3:
             getter = property(lambda self: getattr(self, first))
             namespace["again"] = pydantic.computed_field(getter, return_type=types[first])
         case 4:
-            types = {**types, first: Annotated[types[first], pydantic.PlainSerializer(lambda value: {"in": value})]}
+            types = {
+                **types,
+                first: Annotated[
+                    types[first], pydantic.PlainSerializer(lambda value: {"in": value})
+                ],
+            }
         case 5:
-            types = {**types, first: Annotated[types[first], pydantic.Field(serialization_alias="renamed")]}
-    made = type(name(), (pydantic.BaseModel,), {"__annotations__": types, "model_config": config, **namespace})
+            types = {
+                **types,
+                first: Annotated[types[first], pydantic.Field(serialization_alias="renamed")],
+            }
+    made = type(
+        name(),
+        (pydantic.BaseModel,),
+        {"__annotations__": types, "model_config": config, **namespace},
+    )
     return made, made.model_construct(**values)
 
 
@@ -109,7 +125,10 @@ ANYWHERE = [*IN_PYDANTIC, generic_child, attrs_class, struct]
 
 
 def result(rng, *, plants, depth=3, kinds=ANYWHERE):
-    """An annotation and a value. With `plants`, records have fields that hold `SECRET` and are marked."""
+    """An annotation and a value.
+
+    With `plants`, records have fields that hold `SECRET` and are marked.
+    """
     if depth == 0 or rng.random() < 0.15:
         return rng.choice(LEAVES)
     if rng.random() < 0.45:
@@ -125,11 +144,25 @@ def result(rng, *, plants, depth=3, kinds=ANYWHERE):
             (inner | list[int], value),
         ]
         # Without its annotation a dict has nothing to mark it.
-        return rng.choice(options + ([(Any, value)] if isinstance(value, pydantic.BaseModel) else []))
+        return rng.choice(
+            options + ([(Any, value)] if isinstance(value, pydantic.BaseModel) else [])
+        )
     record = rng.choice(kinds)
     below = IN_PYDANTIC if record is model else kinds
-    fields = {f"field_{n}": result(rng, plants=plants, depth=depth - 1, kinds=below) for n in range(rng.randint(1, 3))}
+    fields = {
+        f"field_{n}": result(rng, plants=plants, depth=depth - 1, kinds=below)
+        for n in range(rng.randint(1, 3))
+    }
     if plants and rng.random() < 0.6:
-        secret = rng.choice([(Annotated[str, Sensitive], SECRET), (list[Annotated[str, Sensitive]] | None, [SECRET])])
+        secret = rng.choice(
+            [
+                (Annotated[str, Sensitive], SECRET),
+                (list[Annotated[str, Sensitive]] | None, [SECRET]),
+            ]
+        )
         fields = dict(rng.sample([*fields.items(), ("pass_word", secret)], len(fields) + 1))
-    return record(rng, {key: each[0] for key, each in fields.items()}, {key: each[1] for key, each in fields.items()})
+    return record(
+        rng,
+        {key: each[0] for key, each in fields.items()},
+        {key: each[1] for key, each in fields.items()},
+    )

@@ -1,4 +1,6 @@
-"""A result that is not of its annotation's class: aliases, generics, Pydantic's rules and the schema."""
+"""A result that is not of its annotation's class: aliases, generics, Pydantic's rules and the
+schema.
+"""
 
 import json
 from dataclasses import dataclass
@@ -28,7 +30,10 @@ MASK = "**********"
 
 
 def seen(value, annotation=Any):
-    """What is written. It fits the schema, and is the same after a hook or a middleware has had the result."""
+    """What is written.
+
+    It fits the schema, and is the same after a hook or a middleware has had the result.
+    """
     writer = Writer(annotation)
     data, redacted = writer.write(value).data, writer.redact(value)
     assert jsonschema_rs.is_valid(writer.schema() or {}, data)
@@ -96,8 +101,14 @@ def test_what_the_source_hides_is_hidden_under_an_alias():
         password: str = Field(validation_alias="pw")
 
     holder = Holder({"name": "ada", "pw": "hunter2"})
-    assert seen(Account(), model(password=(str, Field(validation_alias="pw")))) == seen(Account(), Renamed) == {}
-    assert seen(holder, model(data=(dict, Field(validation_alias="login")))) == {"data": {"name": "ada"}}
+    assert (
+        seen(Account(), model(password=(str, Field(validation_alias="pw"))))
+        == seen(Account(), Renamed)
+        == {}
+    )
+    assert seen(holder, model(data=(dict, Field(validation_alias="login")))) == {
+        "data": {"name": "ada"}
+    }
     deep = model(password=(str, Field("", validation_alias=AliasPath("login", "pw"))))
     assert seen(holder, deep) == seen(SimpleNamespace(login=Account()), deep) == {}
 
@@ -135,12 +146,16 @@ class ModelPage(BaseModel, Generic[T]):
     items: list[T]
 
 
-@pytest.mark.parametrize("page", [Page, StructPage, AttrsPage, TuplePage, PydanticPage, RuledPage, ModelPage])
+@pytest.mark.parametrize(
+    "page", [Page, StructPage, AttrsPage, TuplePage, PydanticPage, RuledPage, ModelPage]
+)
 @pytest.mark.parametrize("item", [Out, OutRecord])
 def test_a_generic_wrapper_shows_the_fields_of_its_argument(page, item):
     assert seen(page(items=[Author("ada")]), page[item]) == {"items": [{"name": "ada"}]}
     assert seen([Page([Author("ada")])], list[page[item]]) == [{"items": [{"name": "ada"}]}]
-    assert seen(page(items=[{"name": "ada", "pw": "hunter2"}]), page[Login]) == {"items": [{"name": "ada"}]}
+    assert seen(page(items=[{"name": "ada", "pw": "hunter2"}]), page[Login]) == {
+        "items": [{"name": "ada"}]
+    }
 
 
 def test_neither_the_sources_own_annotation_nor_another_member_widens_a_field():
@@ -150,7 +165,9 @@ def test_neither_the_sources_own_annotation_nor_another_member_widens_a_field():
 
     shown = {"author": {"name": "ada"}}
     assert seen(Post(Author("ada")), Brief) == seen(Brief(Author("ada")), Brief | Post) == shown
-    assert seen(SimpleNamespace(post=Post(Author("ada"))), model(post=(Brief, ...))) == {"post": shown}
+    assert seen(SimpleNamespace(post=Post(Author("ada"))), model(post=(Brief, ...))) == {
+        "post": shown
+    }
 
 
 class Card(BaseModel):
@@ -176,11 +193,16 @@ class CardRecord:
 
 @pytest.mark.parametrize("shape", [Card, CardRecord])
 def test_pydantics_exclusions_and_serializers_hold_for_any_source(shape):
-    fields, shown = {"number": "hunter2", "pin": "hunter2", "holder": "ada"}, {"number": "*2", "holder": "a"}
+    fields, shown = (
+        {"number": "hunter2", "pin": "hunter2", "holder": "ada"},
+        {"number": "*2", "holder": "a"},
+    )
     assert seen(shape(**fields)) == shown
     for source in (shape(**fields), SimpleNamespace(**fields), fields):
         assert seen(source, shape) == seen(source, shape | None) == shown
-        assert seen(SimpleNamespace(cards=[source]), model(cards=(list[shape], ...))) == {"cards": [shown]}
+        assert seen(SimpleNamespace(cards=[source]), model(cards=(list[shape], ...))) == {
+            "cards": [shown]
+        }
         assert seen({"cards": [source]}, model(cards=(list[shape], ...))) == {"cards": [shown]}
     assert seen({**fields, "more": 1}, shape) == {**shown, "more": 1}
     assert Writer(shape).redact(other := {"error": "none"}) is other
@@ -200,7 +222,11 @@ def test_a_dict_goes_through_a_model_serializer_and_may_be_a_dump():
             return day.isoformat()
 
     assert seen({"name": "hunter2"}, Masked) == {"name": "*"}
-    assert seen({"day": "2030-01-02"}, Dated) == seen({"day": date(2030, 1, 2)}, Dated) == {"day": "2030-01-02"}
+    assert (
+        seen({"day": "2030-01-02"}, Dated)
+        == seen({"day": date(2030, 1, 2)}, Dated)
+        == {"day": "2030-01-02"}
+    )
 
 
 def test_a_serializer_is_not_given_the_hidden_parts_of_a_dict():
@@ -224,7 +250,12 @@ def test_a_plain_value_is_masked_where_a_secret_type_is_annotated():
         key: SecretStr | None
 
     for shape in (Key, model(key=(SecretStr | None, ...))):
-        for source in ({"key": "hunter2"}, SimpleNamespace(key="hunter2"), Key("hunter2"), Key(SecretStr("hunter2"))):
+        for source in (
+            {"key": "hunter2"},
+            SimpleNamespace(key="hunter2"),
+            Key("hunter2"),
+            Key(SecretStr("hunter2")),
+        ):
             assert seen(source, shape) == {"key": MASK}
             assert "hunter2" not in repr(Writer(shape).redact(source))
         assert seen({"key": None}, shape) == {"key": None}
@@ -278,7 +309,11 @@ Total = model(total=(float, ...), count=(int, 0))
     ("value", "annotation", "shown"),
     [
         (Total(total=float("nan")), Total, {"total": None, "count": 0}),
-        (SimpleNamespace(total=Decimal("1.5"), count=Decimal(2)), Total, {"total": 1.5, "count": 2}),
+        (
+            SimpleNamespace(total=Decimal("1.5"), count=Decimal(2)),
+            Total,
+            {"total": 1.5, "count": 2},
+        ),
         ({"total": Decimal("1.5"), "count": Decimal(2)}, Total, {"total": 1.5, "count": 2}),
         ([Decimal("1.50")], list[float | Decimal], ["1.50"]),
         ({"user_name": "ada"}, Camel, {"user_name": "ada"}),
@@ -299,7 +334,10 @@ def test_media_in_a_model_is_media(annotation, extra):
     inner = pydantic.create_model("Shot", __config__={"extra": extra}, image=(annotation, ...))
     shot = inner(image=Media(b"\x89PNG", "image/png"))
     described = {"image": {"media_type": "image/png", "size": 4}}
-    for value, shown in [(shot, described), (model(all=(Any, ...))(all=[shot]), {"all": [described]})]:
+    for value, shown in [
+        (shot, described),
+        (model(all=(Any, ...))(all=[shot]), {"all": [described]}),
+    ]:
         for each in (value, Writer().redact(value)):
             answer = Writer().write(each)
             assert (answer.data, answer.pieces[1][1]) == (shown, b"\x89PNG")

@@ -91,7 +91,11 @@ def test_a_subclass_shows_the_fields_of_the_annotation_and_keeps_its_own_marks()
         internal: str = "hunter2"
 
     assert seen(Stored(id=1), PenModel) == {"id": 1}
-    assert seen(Stored(id=1), pydantic.BaseModel) == seen(Stored(id=1)) == {"id": 1, "internal": "hunter2"}
+    assert (
+        seen(Stored(id=1), pydantic.BaseModel)
+        == seen(Stored(id=1))
+        == {"id": 1, "internal": "hunter2"}
+    )
 
 
 def test_in_a_union_the_first_class_that_fits_shapes_the_result():
@@ -166,12 +170,21 @@ def test_a_serializer_of_another_field_and_a_computed_field_still_work():
     [
         (pd.DataFrame({"a": [1, 2], "b": [0.5, None]}), [{"a": 1, "b": 0.5}, {"a": 2, "b": None}]),
         (pd.DataFrame({"a": ["x", "x"], "b": [1, 2]}).groupby("a").sum(), [{"a": "x", "b": 3}]),
-        (pd.DataFrame({"at": pd.to_datetime(["2030-01-02", None])}), [{"at": "2030-01-02T00:00:00"}, {"at": None}]),
+        (
+            pd.DataFrame({"at": pd.to_datetime(["2030-01-02", None])}),
+            [{"at": "2030-01-02T00:00:00"}, {"at": None}],
+        ),
         (pd.Series({"north": 31, "south": pd.NA}), {"north": 31, "south": None}),
         (pd.Series([1, 2], index=["a", "a"]), [["a", 1], ["a", 2]]),
-        (pl.DataFrame({"day": [date(2030, 1, 2)], "n": [None]}), [{"day": "2030-01-02", "n": None}]),
+        (
+            pl.DataFrame({"day": [date(2030, 1, 2)], "n": [None]}),
+            [{"day": "2030-01-02", "n": None}],
+        ),
         (pl.Series([1, 2]), [1, 2]),
-        ([np.float32(0.5), np.bool_(True), np.datetime64("2030-01-02", "ns")], [0.5, True, "2030-01-02T00:00:00"]),
+        (
+            [np.float32(0.5), np.bool_(True), np.datetime64("2030-01-02", "ns")],
+            [0.5, True, "2030-01-02T00:00:00"],
+        ),
         ({"key": pydantic.SecretStr("hunter2")}, {"key": "**********"}),
         ({(1, None): {1: 2}.keys()}, {"[1, null]": [1]}),
     ],
@@ -222,9 +235,14 @@ def test_the_schema_of_a_result_has_no_hidden_field():
         owner: Account
         children: list["Tree"]
 
-    assert Writer(Account).schema() == {"type": "object", "properties": {"name": {"type": "string"}}}
+    assert Writer(Account).schema() == {
+        "type": "object",
+        "properties": {"name": {"type": "string"}},
+    }
     assert "token" not in json.dumps(Writer(Tree).schema())
-    assert [Writer(each).schema() for each in (Any, None, Account | None, list[Media | str])] == [None] * 4
+    assert [Writer(each).schema() for each in (Any, None, Account | None, list[Media | str])] == [
+        None
+    ] * 4
 
 
 class Envelope(pydantic.BaseModel):
@@ -257,7 +275,9 @@ def test_a_route_is_screened_for_tools_alone_whatever_its_annotation():
 
     app.include_router(router)
     shown = {"name": "ada"}
-    assert {tool.name: tool.execute_sync({}) for tool in create_llm_tools({"A": app_module(app)})} == {
+    assert {
+        tool.name: tool.execute_sync({}) for tool in create_llm_tools({"A": app_module(app)})
+    } == {
         "A_bare": [shown],
         "A_open_field": {"payload": shown},
         "A_column": {"id": 1},

@@ -1,4 +1,6 @@
-"""Generated results: no marked secret gets out, and what is unmarked is written as it always was."""
+"""Generated results: no marked secret gets out, and what is unmarked is written as
+it always was.
+"""
 
 import dataclasses
 import datetime
@@ -32,9 +34,16 @@ from toolwire.integrations.pydantic_ai import pydantic_ai_tool
 
 SCALE = int(os.environ.get("TOOLWIRE_PROPERTY_SCALE", "1"))
 CALLS = {
-    "openai": {"role": "assistant", "tool_calls": [{"id": "1", "function": {"name": "M_f", "arguments": "{}"}}]},
-    "openai-responses": [{"type": "function_call", "call_id": "1", "name": "M_f", "arguments": "{}"}],
-    "openai-realtime": [{"type": "function_call", "call_id": "1", "name": "M_f", "arguments": "{}"}],
+    "openai": {
+        "role": "assistant",
+        "tool_calls": [{"id": "1", "function": {"name": "M_f", "arguments": "{}"}}],
+    },
+    "openai-responses": [
+        {"type": "function_call", "call_id": "1", "name": "M_f", "arguments": "{}"}
+    ],
+    "openai-realtime": [
+        {"type": "function_call", "call_id": "1", "name": "M_f", "arguments": "{}"}
+    ],
     "anthropic": {"content": [{"type": "tool_use", "id": "1", "name": "M_f", "input": {}}]},
     "gemini": {"parts": [{"functionCall": {"name": "M_f"}}]},
     "gemini-interactions": [{"type": "function_call", "id": "1", "name": "M_f", "arguments": {}}],
@@ -79,7 +88,9 @@ OPTIONS = [
 
 
 async def everything_sent(toolbox):
-    """What each provider, the MCP client and each framework gets for a call to the toolbox's one tool."""
+    """What each provider, the MCP client and each framework gets for a call to the toolbox's one
+    tool.
+    """
     sent = {
         provider: await toolbox.dispatch(provider, CALLS[api], concurrent=provider != api)
         for provider in PROVIDERS
@@ -94,7 +105,9 @@ async def everything_sent(toolbox):
     sent["langchain, blocking"] = langchain_tool(tool).invoke(call)
     context = ToolContext(None, tool_name="M_f", tool_call_id="1", tool_arguments="{}")
     sent["agents"] = await agents_tool(tool).on_invoke_tool(context, "{}")
-    sent["pydantic-ai"] = (await Agent("test", tools=[pydantic_ai_tool(tool)]).run("Go")).all_messages()
+    sent["pydantic-ai"] = (
+        await Agent("test", tools=[pydantic_ai_tool(tool)]).run("Go")
+    ).all_messages()
     return sent
 
 
@@ -103,14 +116,21 @@ async def test_no_provider_client_or_framework_is_sent_a_marked_secret(options):
     rng, shown = random.Random(OPTIONS.index(options)), 0
     for case in range(24 * SCALE):
         annotation, value = generate.result(rng, plants=True)
-        result, failures = [(tuple[str, annotation], ("canary", value)), (annotation, value)][case % 2], []
+        result, failures = (
+            [(tuple[str, annotation], ("canary", value)), (annotation, value)][case % 2],
+            [],
+        )
         handlers = {"f": operation("Test")(returning(*result))}
-        toolbox = create_llm_tools({"M": handlers}, on_error=lambda _, error, to=failures: to.append(error), **options)
+        toolbox = create_llm_tools(
+            {"M": handlers}, on_error=lambda _, error, to=failures: to.append(error), **options
+        )
         sent = await everything_sent(toolbox)
         assert SECRET not in repr(sent), case
         assert all("Sensitive" in str(error) for error in failures), case
         if case % 2 == 0 and not failures:
-            assert [name for name, each in sent.items() if "canary" not in repr(each)] == ["mcp list"], case
+            assert [name for name, each in sent.items() if "canary" not in repr(each)] == [
+                "mcp list"
+            ], case
             shown += 1
     assert shown > 6 * SCALE
 
@@ -121,13 +141,21 @@ async def test_no_secret_gets_out_inside_a_frameworks_own_result():
     context = ToolContext(None, tool_name="M_f", tool_call_id="1", tool_arguments="{}")
 
     def toolbox(annotation, value):
-        return create_llm_tools({"M": {"f": operation("Test")(returning(annotation, value))}}, **quiet)
+        return create_llm_tools(
+            {"M": {"f": operation("Test")(returning(annotation, value))}}, **quiet
+        )
 
     for case in range(30 * SCALE):
         annotation, value = generate.result(rng, plants=True)
-        (pair,) = langchain_tool(toolbox(tuple[annotation, int], (value, 1)), response_format="content_and_artifact")
-        (mixed,) = agents_tool(toolbox(list[ToolOutputText | annotation], [ToolOutputText(text="Here:"), value]))
-        agent = Agent("test", tools=pydantic_ai_tool(toolbox(ToolReturn[annotation], ToolReturn(value))))
+        (pair,) = langchain_tool(
+            toolbox(tuple[annotation, int], (value, 1)), response_format="content_and_artifact"
+        )
+        (mixed,) = agents_tool(
+            toolbox(list[ToolOutputText | annotation], [ToolOutputText(text="Here:"), value])
+        )
+        agent = Agent(
+            "test", tools=pydantic_ai_tool(toolbox(ToolReturn[annotation], ToolReturn(value)))
+        )
         sent = [
             await pair.ainvoke(call),
             await mixed.on_invoke_tool(context, "{}"),
@@ -164,7 +192,9 @@ async def test_no_route_gives_out_a_marked_secret(is_annotated):
         options = {} if is_annotated else {"response_model": None}
         app.get(f"/{case}", name=f"route{case}", **options)(route)
     shown = 0
-    for tool in create_llm_tools({"A": app_module(app)}, result_formatter="mcp", on_error=lambda *_: None):
+    for tool in create_llm_tools(
+        {"A": app_module(app)}, result_formatter="mcp", on_error=lambda *_: None
+    ):
         result = await tool.execute({})
         assert SECRET not in repr(result), tool.name
         shown += not result["isError"]
@@ -191,9 +221,16 @@ def as_released(value):
         case list() | tuple() | deque():
             return [as_released(item) for item in value]
         case msgspec.Struct():
-            return {each.encode_name: as_released(getattr(value, each.name)) for each in msgspec.structs.fields(value)}
+            return {
+                each.encode_name: as_released(getattr(value, each.name))
+                for each in msgspec.structs.fields(value)
+            }
     if dataclasses.is_dataclass(value) or attrs.has(type(value)):
-        fields = dataclasses.fields(value) if dataclasses.is_dataclass(value) else attrs.fields(type(value))
+        fields = (
+            dataclasses.fields(value)
+            if dataclasses.is_dataclass(value)
+            else attrs.fields(type(value))
+        )
         return {field.name: as_released(getattr(value, field.name)) for field in fields}
     return str(value)
 
@@ -205,9 +242,9 @@ def test_an_unmarked_result_keeps_its_text_and_fits_its_schema():
     for case in range(600 * SCALE):
         annotation, value = generate.result(rng, plants=False)
         writer, data = Writer(annotation), as_released(value)
-        assert writer.write(value).text == (data if isinstance(data, str) else json.dumps(data, ensure_ascii=False)), (
-            case
-        )
+        assert writer.write(value).text == (
+            data if isinstance(data, str) else json.dumps(data, ensure_ascii=False)
+        ), case
         assert writer.redact(value) is value, case
         if schema := writer.schema():
             assert jsonschema_rs.is_valid(schema, data), case
@@ -218,6 +255,11 @@ def test_an_unmarked_result_keeps_its_text_and_fits_its_schema():
 def test_floats_are_spelled_as_python_spells_them():
     rng = random.Random(5)
     floats = [struct.unpack("d", rng.randbytes(8))[0] for _ in range(20_000)]
-    floats += [sign * digits * 10.0**power for sign in (1, -1) for digits in (0, 1, 9.99) for power in range(-8, 24)]
+    floats += [
+        sign * digits * 10.0**power
+        for sign in (1, -1)
+        for digits in (0, 1, 9.99)
+        for power in range(-8, 24)
+    ]
     finite = [each for each in floats if abs(each) < float("inf")]
     assert Writer().write(finite).text == json.dumps(finite)

@@ -39,7 +39,11 @@ def session():
 def select(request, session):
     with closing(sqlite3.connect(":memory:")) as connection:
         connection.row_factory = sqlite3.Row
-        run = connection.execute if request.param == "sqlite3" else lambda text: session.execute(sa.text(text))
+        run = (
+            connection.execute
+            if request.param == "sqlite3"
+            else lambda text: session.execute(sa.text(text))
+        )
         yield lambda columns: run(f"select {columns}").fetchone()
 
 
@@ -48,9 +52,15 @@ def test_a_row_has_its_names_and_follows_its_annotation(select):
     assert seen(row) == {"name": "ada", "pw": "hunter2"}
     assert seen(row, Out) == seen(row, Login) == {"name": "ada"}
     assert seen(row, tuple[str, Secret]) in ({"name": "ada"}, ["ada"])
-    assert seen(row, tuple[str, pydantic.SecretStr]) in ({"name": "ada", "pw": "*" * 10}, ["ada", "*" * 10])
+    assert seen(row, tuple[str, pydantic.SecretStr]) in (
+        {"name": "ada", "pw": "*" * 10},
+        ["ada", "*" * 10],
+    )
     assert seen(SimpleNamespace(user=row), model(user=(Out, ...))) == {"user": {"name": "ada"}}
-    assert seen(select("'hunter2' number, 'hunter2' pin, 'ada' holder"), Card) == {"number": "*2", "holder": "a"}
+    assert seen(select("'hunter2' number, 'hunter2' pin, 'ada' holder"), Card) == {
+        "number": "*2",
+        "holder": "a",
+    }
 
 
 def test_a_repeated_column_name_is_an_error_where_it_would_be_shown(select):
@@ -66,7 +76,9 @@ def test_a_repeated_column_name_is_an_error_where_it_would_be_shown(select):
 def test_the_entities_of_a_row_follow_their_positions(session):
     ada = {"name": "ada"}
     named = session.execute(sa.select(User, orm.aliased(User, name="Other"))).one()
-    assert seen(named, tuple[Out, Out]) == seen(named, tuple[Out, ...]) == {"User": ada, "Other": ada}
+    assert (
+        seen(named, tuple[Out, Out]) == seen(named, tuple[Out, ...]) == {"User": ada, "Other": ada}
+    )
     unnamed = session.execute(sa.select(User, orm.aliased(User))).one()
     assert seen(unnamed, tuple[Out, Out]) == [ada, ada]
     with pytest.raises(ValueError, match="without a name"):
@@ -105,7 +117,10 @@ SALES = pd.DataFrame({"city": ["Oslo", "Oslo", "Rome"], "n": [1, 2, 4]})
         (SALES.groupby("city").agg({"city": "count"}), {"city_index": "Oslo", "city": 2}),
         (pd.DataFrame({"n": {2020: 10, 2021: 12}}).rename_axis("year"), {"year": 2020, "n": 10}),
         (pd.DataFrame({"n": {"Oslo": 10}}), {"index": "Oslo", "n": 10}),
-        (pd.DataFrame({"n": [1]}, index=pd.MultiIndex.from_tuples([("a", 2)])), {"level_0": "a", "level_1": 2, "n": 1}),
+        (
+            pd.DataFrame({"n": [1]}, index=pd.MultiIndex.from_tuples([("a", 2)])),
+            {"level_0": "a", "level_1": 2, "n": 1},
+        ),
     ],
 )
 def test_a_table_keeps_its_labels(frame, first):

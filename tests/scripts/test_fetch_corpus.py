@@ -15,7 +15,14 @@ def commit(repository, files):
     for name, content in files.items():
         (repository / name).parent.mkdir(parents=True, exist_ok=True)
         (repository / name).write_bytes(content.encode())
-    author = ["-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
+    author = [
+        "-c",
+        "user.name=Test",
+        "-c",
+        "user.email=test@example.com",
+        "-c",
+        "commit.gpgsign=false",
+    ]
     for command in (
         ["init", "--quiet"],
         ["config", "uploadpack.allowFilter", "true"],
@@ -27,13 +34,24 @@ def commit(repository, files):
 
 
 def contents(folder):
-    return {path.relative_to(folder).as_posix(): path.read_text() for path in folder.rglob("*") if path.is_file()}
+    return {
+        path.relative_to(folder).as_posix(): path.read_text()
+        for path in folder.rglob("*")
+        if path.is_file()
+    }
 
 
 @pytest.fixture
 def source(tmp_path):
     repository = tmp_path / "upstream"
-    files = {"LICENSE": "Free", "api.yml": "old", "cases/y_a": "a", "cases/n_b": "b", "tree/deep/c": "c", "other": ""}
+    files = {
+        "LICENSE": "Free",
+        "api.yml": "old",
+        "cases/y_a": "a",
+        "cases/n_b": "b",
+        "tree/deep/c": "c",
+        "other": "",
+    }
     pinned = commit(repository, files)
     commit(repository, {"api.yml": "new"})
     paths = {"api.yml": "openapi/api.yaml", "cases/y_*": "accept", "tree": "suite/tree"}
@@ -55,7 +73,8 @@ def test_the_wanted_files_of_the_pinned_commit_replace_the_corpus(source, tmp_pa
 
 
 @pytest.mark.parametrize(
-    ("change", "message"), [({"commit": "1" * 40}, "cannot fetch 1111"), ({"paths": {"gone": "x"}}, "has no gone")]
+    ("change", "message"),
+    [({"commit": "1" * 40}, "cannot fetch 1111"), ({"paths": {"gone": "x"}}, "has no gone")],
 )
 def test_a_failure_names_its_cause_and_leaves_the_corpus(source, tmp_path, change, message):
     folder = tmp_path / "corpus"
@@ -76,14 +95,23 @@ def test_the_leaderboards_answers_become_calls_that_the_tests_find(tmp_path, mon
     assert leaderboard.is_sampled("getInfo.user2")
     assert not leaderboard.is_sampled(dropped)
     area = {"type": "dict", "properties": {"size": {"type": "float"}, "type": {"type": "any"}}}
-    parameters = {"type": "dict", "properties": {"areas": {"type": "tuple", "items": area}}, "required": ["areas"]}
-    functions = [{"name": name, "description": "Looks up.", "parameters": parameters} for name in (kept, dropped)]
+    parameters = {
+        "type": "dict",
+        "properties": {"areas": {"type": "tuple", "items": area}},
+        "required": ["areas"],
+    }
+    functions = [
+        {"name": name, "description": "Looks up.", "parameters": parameters}
+        for name in (kept, dropped)
+    ]
     answer = {"areas": [[{"size": [1.5, 2], "type": ["", "lawn"]}]]}
     calls = [{kept: answer}, {kept: answer}, {kept: {"areas": ["no list"]}}, {dropped: answer}]
     rows = [{"id": "q", "function": functions}, {"id": "q", "ground_truth": calls}]
 
     published, repository = SOURCES[-1], tmp_path / "upstream"
-    pinned = commit(repository, {path: json.dumps(rows["possible_answer" in path]) for path in published.paths})
+    pinned = commit(
+        repository, {path: json.dumps(rows["possible_answer" in path]) for path in published.paths}
+    )
     fetch([replace(published, url=repository.as_uri(), commit=pinned)], tmp_path / "corpus")
 
     monkeypatch.delenv("TOOLWIRE_CORPUS", raising=False)

@@ -31,8 +31,13 @@ main()
 
 
 def run(*arguments, **variables):
-    command, environment = [sys.executable, "-c", OFFLINE, *arguments], clean_environment(**variables)
-    return subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True, timeout=180)
+    command, environment = (
+        [sys.executable, "-c", OFFLINE, *arguments],
+        clean_environment(**variables),
+    )
+    return subprocess.run(
+        command, cwd=ROOT, env=environment, capture_output=True, text=True, timeout=180
+    )
 
 
 def rows(result, verdict):
@@ -61,12 +66,16 @@ def test_every_probe_fits_the_dialect(provider):
 
 def test_each_rule_goes_to_each_provider_and_a_rejection_is_reported():
     def respond(request):
-        return error(400, "No such format") if UNWELCOME.encode() in request.body else answer(request)
+        return (
+            error(400, "No such format") if UNWELCOME.encode() in request.body else answer(request)
+        )
 
     with serve(respond) as server:
         result = run("--only", *HTTP_SERVICES, **environment_for(server.url))
     assert rows(result, "failed") == [], result.stdout
-    assert rows(result, "rejected") == [(provider, "formats") for provider in HTTP_PROVIDERS], result.stderr
+    assert rows(result, "rejected") == [(provider, "formats") for provider in HTTP_PROVIDERS], (
+        result.stderr
+    )
     assert result.stdout.count("No such format") >= len(HTTP_PROVIDERS)
     assert len(rows(result, "accepted")) + len(HTTP_PROVIDERS) == len(server.requests)
     assert (result.returncode, len(server.requests)) == (1, len(RULES) * len(HTTP_PROVIDERS))
@@ -77,12 +86,20 @@ def test_the_realtime_session():
         refused = UNWELCOME in socket.recv()
         socket.send(json.dumps({"type": "session.created"}))
         socket.send(
-            json.dumps({"type": "error", "error": {"message": "No"}} if refused else {"type": "session.updated"})
+            json.dumps(
+                {"type": "error", "error": {"message": "No"}}
+                if refused
+                else {"type": "session.updated"}
+            )
         )
 
     with serve_websocket(session, "127.0.0.1", 0) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        result = run("--only", "realtime", **environment_for(f"http://127.0.0.1:{server.socket.getsockname()[1]}"))
+        result = run(
+            "--only",
+            "realtime",
+            **environment_for(f"http://127.0.0.1:{server.socket.getsockname()[1]}"),
+        )
     assert rows(result, "rejected") == [("openai-realtime", "formats")]
     assert len(rows(result, "accepted")) == len(RULES) - 1
 
@@ -100,7 +117,12 @@ def test_only_a_provider_with_a_key_is_asked():
 
 def test_a_bad_key_is_no_verdict_on_a_rule_and_is_not_printed():
     with serve(lambda _: error(400, "The key hunter2 is not valid")) as server:
-        result = run("--only", "anthropic", **environment_for(server.url) | {"ANTHROPIC_API_KEY": "hunter2"})
-    assert rows(result, "failed") == [("anthropic", "plain object"), ("anthropic-strict", "plain object")]
+        result = run(
+            "--only", "anthropic", **environment_for(server.url) | {"ANTHROPIC_API_KEY": "hunter2"}
+        )
+    assert rows(result, "failed") == [
+        ("anthropic", "plain object"),
+        ("anthropic-strict", "plain object"),
+    ]
     assert (result.returncode, len(server.requests)) == (1, 2)
     assert "hunter2" not in result.stdout + result.stderr

@@ -39,13 +39,21 @@ def typed_dict(cls):
 
 
 def converse(**request):
-    shape = botocore.session.get_session().get_service_model("bedrock-runtime").operation_model("Converse").input_shape
+    shape = (
+        botocore.session.get_session()
+        .get_service_model("bedrock-runtime")
+        .operation_model("Converse")
+        .input_shape
+    )
     botocore.validate.validate_parameters({"modelId": "m", **request}, shape)
     return request
 
 
 def listed(tool):
-    return mcp_types.methods.validate_server_result("tools/list", "2025-11-25", {"tools": [tool]}) or True
+    return (
+        mcp_types.methods.validate_server_result("tools/list", "2025-11-25", {"tools": [tool]})
+        or True
+    )
 
 
 TOOLS = {
@@ -67,7 +75,9 @@ OUTPUTS = {
 
 
 def each(oracles):
-    return [pytest.param(name, oracle, id=name) for names, oracle in oracles.items() for name in names]
+    return [
+        pytest.param(name, oracle, id=name) for names, oracle in oracles.items() for name in names
+    ]
 
 
 @pytest.mark.parametrize("declaration", [Trip, ping])
@@ -82,6 +92,17 @@ def test_structured_output(provider, oracle):
 
 
 def test_mypy_takes_a_spec_for_a_tool_and_infers_the_dto(tmp_path):
-    command = [sys.executable, "-m", "mypy", "--strict", "--config-file", os.devnull, "--cache-dir", tmp_path]
-    result = subprocess.run([*command, Path(__file__).with_name("typed_user.py")], capture_output=True, text=True)
+    command = [
+        sys.executable,
+        "-m",
+        "mypy",
+        "--strict",
+        "--config-file",
+        os.devnull,
+        "--cache-dir",
+        tmp_path,
+    ]
+    result = subprocess.run(
+        [*command, Path(__file__).with_name("typed_user.py")], capture_output=True, text=True
+    )
     assert result.returncode == 0, result.stdout

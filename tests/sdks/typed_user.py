@@ -31,9 +31,13 @@ class User:
 
 def ask(openai: OpenAI, anthropic: Anthropic, text: str) -> None:
     spec = tool_for(User, "openai-strict")
-    openai.chat.completions.create(model="m", messages=[], tools=[spec], response_format=output_for(User, "openai"))
+    openai.chat.completions.create(
+        model="m", messages=[], tools=[spec], response_format=output_for(User, "openai")
+    )
     openai.responses.create(model="m", input="", tools=[tool_for(User, "openai-responses")])
-    anthropic.messages.create(model="m", max_tokens=1, messages=[], tools=[tool_for(User, "anthropic")])
+    anthropic.messages.create(
+        model="m", max_tokens=1, messages=[], tools=[tool_for(User, "anthropic")]
+    )
 
     assert_type(assert_dto(spec, text), User)
     assert_type(assert_dto(User, text), User)
@@ -43,7 +47,9 @@ def ask(openai: OpenAI, anthropic: Anthropic, text: str) -> None:
     assert_type(assert_dto(tool_for(CreateDTO[User], "openai"), text), dict[str, Any])
 
 
-def annotate(known: Provider, from_a_setting: str, toolbox: Toolbox, error: ValidationError) -> None:
+def annotate(
+    known: Provider, from_a_setting: str, toolbox: Toolbox, error: ValidationError
+) -> None:
     assert_type(tools_for([User], known).read(b""), Turn)
     assert_type(tool_for(User, from_a_setting).validator.stream(), Stream[User])
     assert_type(toolbox.offered(from_a_setting), list[Tool])

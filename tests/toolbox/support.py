@@ -40,10 +40,17 @@ def linked_document(operations, links=8):
     """Each operation has a schema of its own, from which every other one is reached."""
     schemas, paths = {}, {}
     for number in range(operations):
-        fields = {f"field{at}": STRING | {"description": f"Field {at} of record {number}."} for at in range(8)}
+        fields = {
+            f"field{at}": STRING | {"description": f"Field {at} of record {number}."}
+            for at in range(8)
+        }
         linked = {f"link{at}": ref(f"Record{(number + 3**at) % operations}") for at in range(links)}
         schemas[f"Record{number}"] = {"type": "object", "properties": fields | linked}
-        node = {"summary": "Save", "parameters": [parameter("id", "path")], "requestBody": body(ref(f"Record{number}"))}
+        node = {
+            "summary": "Save",
+            "parameters": [parameter("id", "path")],
+            "requestBody": body(ref(f"Record{number}")),
+        }
         paths[f"/records{number}/{{id}}"] = {"put": {"operationId": f"save{number}", **node}}
     return {"openapi": "3.1.0", "paths": paths, "components": {"schemas": schemas}}
 
@@ -51,7 +58,12 @@ def linked_document(operations, links=8):
 def parts_of(request):
     """The name, file name, media type and content of each part of a multipart request."""
     return [
-        (part.get_param("name", header="content-disposition"), part.get_filename(), part["Content-Type"], content)
+        (
+            part.get_param("name", header="content-disposition"),
+            part.get_filename(),
+            part["Content-Type"],
+            content,
+        )
         for part in mime_parts(request)
         for content in [part.get_payload(decode=True)]
     ]
@@ -59,12 +71,16 @@ def parts_of(request):
 
 def mime_parts(request):
     head = f"Content-Type: {request.headers['Content-Type']}\r\n\r\n".encode()
-    return list(email.message_from_bytes(head + request.body, policy=email.policy.HTTP).iter_parts())
+    return list(
+        email.message_from_bytes(head + request.body, policy=email.policy.HTTP).iter_parts()
+    )
 
 
 def http_toolbox(source, base_url=None, init=None, **options):
     """Without `base_url` nothing can be sent, as the test documents name no server."""
-    return create_llm_tools({"Api": (rpc_module(source, base_url=base_url, **options), {"init": init})})
+    return create_llm_tools(
+        {"Api": (rpc_module(source, base_url=base_url, **options), {"init": init})}
+    )
 
 
 def http_tool(*args, **options):
@@ -76,17 +92,28 @@ def http_tool(*args, **options):
 def chat_response(*calls):
     """An OpenAI chat completion that makes the calls `(name, arguments)`."""
     tool_calls = [
-        {"id": f"call_{number}", "type": "function", "function": {"name": name, "arguments": arguments}}
+        {
+            "id": f"call_{number}",
+            "type": "function",
+            "function": {"name": name, "arguments": arguments},
+        }
         for number, (name, arguments) in enumerate(calls)
     ]
     return {"choices": [{"message": {"role": "assistant", "tool_calls": tool_calls}}]}
 
 
 def routing_toolbox(records, router):
-    """Each record (`name`, `description`, `schema`) as a tool. Its schema is the body of an operation."""
+    """Each record (`name`, `description`, `schema`) as a tool.
+
+    Its schema is the body of an operation.
+    """
     paths = {
         f"/{number}": {
-            "post": {"operationId": each["name"], "summary": each["description"], "requestBody": body(each["schema"])}
+            "post": {
+                "operationId": each["name"],
+                "summary": each["description"],
+                "requestBody": body(each["schema"]),
+            }
         }
         for number, each in enumerate(records)
     }
@@ -94,10 +121,19 @@ def routing_toolbox(records, router):
 
 
 def toolbox_of(**given):
-    """A toolbox with a tool `M_{name}` of each function. The options of `create_llm_tools` go to it."""
-    options = {name: given.pop(name) for name in list(given) if name in inspect.signature(create_llm_tools).parameters}
+    """A toolbox with a tool `M_{name}` of each function.
+
+    The options of `create_llm_tools` go to it.
+    """
+    options = {
+        name: given.pop(name)
+        for name in list(given)
+        if name in inspect.signature(create_llm_tools).parameters
+    }
     # A partial takes the mark, so that a function which several tests share stays unmarked.
-    return create_llm_tools({"M": {name: operation("Test")(partial(each)) for name, each in given.items()}}, **options)
+    return create_llm_tools(
+        {"M": {name: operation("Test")(partial(each)) for name, each in given.items()}}, **options
+    )
 
 
 async def answers(toolbox, *calls, **options):

@@ -53,7 +53,12 @@ def create_users(batch: list[User], role: Annotated[str, Sensitive] = "user") ->
     return [User(id=1, name=f"{user.name} ({role})", passwordHash="hunter2") for user in batch]
 
 
-@users.get("/{name}", operation_id="getUser", response_model=User, openapi_extra={"x-tool-description": "One user"})
+@users.get(
+    "/{name}",
+    operation_id="getUser",
+    response_model=User,
+    openapi_extra={"x-tool-description": "One user"},
+)
 def get_user(name: str):
     return {"name": name, "passwordHash": "hunter2"}
 
@@ -102,7 +107,9 @@ def internal(): ...
 
 @pytest.fixture
 def toolbox():
-    return create_llm_tools({"App": (app_module(app), {"init": {"headers": {"Authorization": "Bearer token"}}})})
+    return create_llm_tools(
+        {"App": (app_module(app), {"init": {"headers": {"Authorization": "Bearer token"}}})}
+    )
 
 
 def test_routes_are_named_by_operation_id_or_function(toolbox):
@@ -114,14 +121,21 @@ def test_routes_are_named_by_operation_id_or_function(toolbox):
 
 
 async def test_dependencies_run_and_no_socket_is_opened(toolbox, monkeypatch):
-    monkeypatch.setattr(socket, "socket", lambda *args, **kwargs: pytest.fail("a socket was opened"))
-    assert await toolbox["App_getUser"].execute({"params": {"name": "a b?"}}) == {"id": 0, "name": "a b?"}
+    monkeypatch.setattr(
+        socket, "socket", lambda *args, **kwargs: pytest.fail("a socket was opened")
+    )
+    assert await toolbox["App_getUser"].execute({"params": {"name": "a b?"}}) == {
+        "id": 0,
+        "name": "a b?",
+    }
     with pytest.raises(ToolError, match=r"HTTP 401.*Who are you"):
         await app_module(app).getUser(params={"name": "ada"})
 
 
 async def test_a_thousand_concurrent_requests_keep_their_own_state_through_middleware(toolbox):
-    results = await asyncio.gather(*(toolbox["App_state"].execute({}, {"user": user}) for user in range(1000)))
+    results = await asyncio.gather(
+        *(toolbox["App_state"].execute({}, {"user": user}) for user in range(1000))
+    )
     assert results == [[user, user, True] for user in range(1000)]
 
 
@@ -137,7 +151,9 @@ async def test_tagged_fields_are_hidden_in_both_directions(toolbox):
 
 async def test_an_exception_goes_to_on_error_and_not_to_the_model():
     errors = []
-    toolbox = create_llm_tools({"App": app_module(app)}, on_error=lambda tool, error: errors.append(str(error)))
+    toolbox = create_llm_tools(
+        {"App": app_module(app)}, on_error=lambda tool, error: errors.append(str(error))
+    )
     (message,) = await toolbox.dispatch("openai", chat_response(("App_crash", "")))
     assert (message["content"], errors) == ("Error: The tool failed.", ["password=hunter2"])
 
@@ -151,7 +167,10 @@ async def test_a_path_value_cannot_reach_another_route(toolbox):
 
 
 def test_forms_and_uploads(toolbox):
-    assert toolbox["App_upload"].execute_sync({"body": {"title": "é", "file": "a\nb"}}) == ["é", "a\nb"]
+    assert toolbox["App_upload"].execute_sync({"body": {"title": "é", "file": "a\nb"}}) == [
+        "é",
+        "a\nb",
+    ]
 
 
 async def test_the_lifespan_runs_inside_async_with():
@@ -178,7 +197,10 @@ def test_a_time_needs_no_offset():
 
     (tool,) = create_llm_tools({"App": app_module(app)})
     for after in ("2030-01-01T09:30:00", "2030-01-01T09:30:00+01:00"):
-        assert tool.execute_sync({"query": {"after": after, "until": "17:00"}}) == [after, "17:00:00"]
+        assert tool.execute_sync({"query": {"after": after, "until": "17:00"}}) == [
+            after,
+            "17:00:00",
+        ]
     with pytest.raises(ValidationError):
         tool.execute_sync({"query": {"after": "tomorrow", "until": "17:00"}})
 

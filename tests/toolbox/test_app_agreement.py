@@ -1,4 +1,6 @@
-"""Generated calls reach an app alike through `app_module`, through `rpc_module`, and by a request written by hand."""
+"""Generated calls reach an app alike through `app_module`, through `rpc_module`, and by a request
+written by hand.
+"""
 
 import json
 import random
@@ -47,7 +49,13 @@ def path(word: str, number: int, rest: str):
 
 
 @app.get("/query", operation_id="query")
-def query(word: str, ratio: float, flag: bool, words: Annotated[list[str], Query()] = (), absent: int | None = None):
+def query(
+    word: str,
+    ratio: float,
+    flag: bool,
+    words: Annotated[list[str], Query()] = (),
+    absent: int | None = None,
+):
     return [word, ratio, flag, words, absent]
 
 
@@ -57,7 +65,11 @@ def model(given: Annotated[Filter, Query()]):
 
 
 @app.get("/headers", operation_id="headers")
-def headers(x_word: Annotated[str, Header()], x_tags: Annotated[list[str], Header()], sid: Annotated[str, Cookie()]):
+def headers(
+    x_word: Annotated[str, Header()],
+    x_tags: Annotated[list[str], Header()],
+    sid: Annotated[str, Cookie()],
+):
     # A list may come in one line or in several, which HTTP holds to be the same.
     return [x_word, ",".join(x_tags), sid]
 
@@ -73,12 +85,18 @@ def embedded(word: Annotated[str, Body()], number: Annotated[int | None, Body()]
 
 
 @app.post("/form", operation_id="form")
-def form(word: Annotated[str, Form()], numbers: Annotated[list[int], Form()], data: Annotated[Json, Form()]):
+def form(
+    word: Annotated[str, Form()],
+    numbers: Annotated[list[int], Form()],
+    data: Annotated[Json, Form()],
+):
     return [word, numbers, data]
 
 
 @app.post("/multipart", operation_id="multipart")
-async def multipart(files: list[UploadFile], raw: Annotated[bytes, File()], words: Annotated[list[str], Form()]):
+async def multipart(
+    files: list[UploadFile], raw: Annotated[bytes, File()], words: Annotated[list[str], Form()]
+):
     return [[[file.content_type, (await file.read()).hex()] for file in files], raw.hex(), words]
 
 
@@ -98,7 +116,9 @@ STYLES = [
 ]
 
 
-@app.get("/styles/{simple}/{label}/{matrix}", operation_id="styles", openapi_extra={"parameters": STYLES})
+@app.get(
+    "/styles/{simple}/{label}/{matrix}", operation_id="styles", openapi_extra={"parameters": STYLES}
+)
 def styles(request: Request):
     return [request.path_params, request.query_params.multi_items()]
 
@@ -117,7 +137,9 @@ raw_route("lines", "application/jsonl", {"itemSchema": TEXTS})
 
 
 class Calls:
-    """Each method gives the arguments of the operation of its name, and the same request for httpx2."""
+    """Each method gives the arguments of the operation of its name, and the same request for
+    httpx2.
+    """
 
     def __init__(self, seed):
         self.random = random.Random(seed)
@@ -138,14 +160,33 @@ class Calls:
         return {self.token(): self.word() for _ in range(self.random.randint(1, 3))}
 
     def path(self):
-        word, number, rest = self.word(), self.number(), "/".join(self.several(self.word)).replace("\n", "n")
+        word, number, rest = (
+            self.word(),
+            self.number(),
+            "/".join(self.several(self.word)).replace("\n", "n"),
+        )
         url = f"/path/{quote(word)}/{number}/{quote(rest)}"
-        return {"params": {"word": word, "number": number, "rest": rest}}, {"method": "GET", "url": url}
+        return {"params": {"word": word, "number": number, "rest": rest}}, {
+            "method": "GET",
+            "url": url,
+        }
 
     def query(self):
-        ratio, flag = self.random.uniform(-1, 1) * 10 ** self.random.randint(-9, 20), self.random.random() < 0.5
-        given = {"word": self.word()[1:], "ratio": ratio, "flag": flag, "words": self.several(self.word)[1:]}
-        return {"query": given | {"absent": None}}, {"method": "GET", "url": "/query", "params": given}
+        ratio, flag = (
+            self.random.uniform(-1, 1) * 10 ** self.random.randint(-9, 20),
+            self.random.random() < 0.5,
+        )
+        given = {
+            "word": self.word()[1:],
+            "ratio": ratio,
+            "flag": flag,
+            "words": self.several(self.word)[1:],
+        }
+        return {"query": given | {"absent": None}}, {
+            "method": "GET",
+            "url": "/query",
+            "params": given,
+        }
 
     def model(self):
         given = {"words": self.several(self.word), "page-size": self.number()}
@@ -154,42 +195,80 @@ class Calls:
     def headers(self):
         word, tags = self.word("abZ09%&=;,\"'"), self.several(self.token)
         lines = [("x-word", word), *(("x-tags", tag) for tag in tags), ("cookie", "sid=abc")]
-        return {"headers": {"x-word": word, "x-tags": tags}}, {"method": "GET", "url": "/headers", "headers": lines}
+        return {"headers": {"x-word": word, "x-tags": tags}}, {
+            "method": "GET",
+            "url": "/headers",
+            "headers": lines,
+        }
 
     def json(self):
         pets = [
             {"kind": "cat", "lives": self.number()},
             {"kind": "dog", "name": self.random.choice([None, self.word()])},
         ]
-        given = {"pets": self.random.choices(pets, k=2), "prices": {self.word(): self.random.random()}}
+        given = {
+            "pets": self.random.choices(pets, k=2),
+            "prices": {self.word(): self.random.random()},
+        }
         return {"body": given}, {"method": "PUT", "url": "/json", "json": given}
 
     def embedded(self):
-        given = {"word": self.word()} | self.random.choice([{}, {"number": None}, {"number": self.number()}])
+        given = {"word": self.word()} | self.random.choice(
+            [{}, {"number": None}, {"number": self.number()}]
+        )
         return {"body": given}, {"method": "PATCH", "url": "/embedded", "json": given}
 
     def form(self):
-        given = {"word": self.word(), "numbers": self.several(self.number), "data": json.dumps(self.texts())}
+        given = {
+            "word": self.word(),
+            "numbers": self.several(self.number),
+            "data": json.dumps(self.texts()),
+        }
         return {"body": given}, {"method": "POST", "url": "/form", "data": given}
 
     def multipart(self):
-        contents, raw, words = self.several(lambda: self.random.randbytes(40)), self.word(), self.several(self.word)
+        contents, raw, words = (
+            self.several(lambda: self.random.randbytes(40)),
+            self.word(),
+            self.several(self.word),
+        )
         urls = [f"data:image/png;base64,{b64encode(content).decode()}" for content in contents]
-        files = [*(("files", ("a.png", content, "image/png")) for content in contents), ("raw", raw.encode())]
+        files = [
+            *(("files", ("a.png", content, "image/png")) for content in contents),
+            ("raw", raw.encode()),
+        ]
         request = {"method": "POST", "url": "/multipart", "files": files, "data": {"words": words}}
         return {"body": {"files": urls, "raw": raw, "words": words}}, request
 
     def styles(self):
         words, texts = self.several(self.word), self.texts()
-        segments = [",".join(words), "." + ".".join(words), "".join(f";{key}={text}" for key, text in texts.items())]
-        pairs = [("commas", ",".join(words)), ("spaces", " ".join(words)), ("pipes", "|".join(words))]
+        segments = [
+            ",".join(words),
+            "." + ".".join(words),
+            "".join(f";{key}={text}" for key, text in texts.items()),
+        ]
+        pairs = [
+            ("commas", ",".join(words)),
+            ("spaces", " ".join(words)),
+            ("pipes", "|".join(words)),
+        ]
         pairs += [(f"deep[{key}]", text) for key, text in texts.items()]
         pairs += [("json", compact(texts))]
         arguments = {
             "params": {"simple": words, "label": words, "matrix": texts},
-            "query": {"commas": words, "spaces": words, "pipes": words, "deep": texts, "json": texts},
+            "query": {
+                "commas": words,
+                "spaces": words,
+                "pipes": words,
+                "deep": texts,
+                "json": texts,
+            },
         }
-        return arguments, {"method": "GET", "url": "/styles/" + "/".join(map(quote, segments)), "params": pairs}
+        return arguments, {
+            "method": "GET",
+            "url": "/styles/" + "/".join(map(quote, segments)),
+            "params": pairs,
+        }
 
     def text(self):
         return {"body": (word := self.word())}, raw_request("/text", "text/plain", word)
@@ -201,7 +280,9 @@ class Calls:
 
     def lines(self):
         items = self.several(self.texts)
-        return {"body": items}, raw_request("/lines", "application/jsonl", "".join(f"{compact(x)}\n" for x in items))
+        return {"body": items}, raw_request(
+            "/lines", "application/jsonl", "".join(f"{compact(x)}\n" for x in items)
+        )
 
 
 def compact(value):
@@ -209,7 +290,12 @@ def compact(value):
 
 
 def raw_request(url, media_type, content):
-    return {"method": "POST", "url": url, "headers": {"content-type": media_type}, "content": content}
+    return {
+        "method": "POST",
+        "url": url,
+        "headers": {"content-type": media_type},
+        "content": content,
+    }
 
 
 @pytest.fixture(scope="module")
@@ -228,13 +314,19 @@ def base_url():
 @pytest.mark.parametrize("name", list(app_module(app)))
 async def test_both_modules_agree_with_a_direct_request(base_url, name):
     init = {"init": {"cookies": {"sid": "abc"}}}
-    async with httpx2.AsyncClient(base_url=base_url) as client, rpc_module(app.openapi(), base_url) as remote:
+    async with (
+        httpx2.AsyncClient(base_url=base_url) as client,
+        rpc_module(app.openapi(), base_url) as remote,
+    ):
         toolbox = create_llm_tools({"App": (app_module(app), init), "Api": (remote, init)})
         for seed in range(40):
             arguments, request = getattr(Calls(seed), name)()
             expected = (await client.request(**request)).raise_for_status().json()
             for module in ("App", "Api"):
-                assert await toolbox[f"{module}_{name}"].execute(arguments) == expected, (module, seed)
+                assert await toolbox[f"{module}_{name}"].execute(arguments) == expected, (
+                    module,
+                    seed,
+                )
 
 
 async def test_an_app_gets_each_item_of_a_header_list():

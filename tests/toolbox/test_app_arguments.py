@@ -86,7 +86,9 @@ async def test_a_value_that_only_the_json_schema_refuses(annotation, value):
     toolbox, tool = echoing(model)
     expected = model(value=value).model_dump(mode="json", by_alias=True)
     assert await tool.execute({"body": {"value": value}}) == expected
-    (message,) = await toolbox.dispatch("openai", chat_response(("App_echo", json.dumps({"body": {"value": value}}))))
+    (message,) = await toolbox.dispatch(
+        "openai", chat_response(("App_echo", json.dumps({"body": {"value": value}})))
+    )
     assert json.loads(message["content"]) == expected
 
 
@@ -117,7 +119,11 @@ def test_the_model_still_reads_the_rules_and_hears_only_of_real_faults(provider)
         ({"body": {"name": "two words"}}, ("body", "name"), "pattern"),
         ({"body": {}}, ("body", "name"), "missing"),
         ({}, ("body",), "missing"),
-        ({"body": {"name": "José"}, "headers": {"Authorization": "x"}}, ("headers",), "unknown_key"),
+        (
+            {"body": {"name": "José"}, "headers": {"Authorization": "x"}},
+            ("headers",),
+            "unknown_key",
+        ),
     ],
 )
 async def test_what_the_app_would_refuse_is_not_sent(arguments, path, code):
@@ -144,7 +150,9 @@ async def test_parameters_are_judged_too():
     call, given = app_module(app).find, {"params": {"name": "José"}, "headers": {"x-count": "2"}}
     assert await call(query={"city": "Köln"}, **given) == ["José", "Köln", 2]
     with pytest.raises(ValidationError, match="x-count"):
-        await call(**given | {"headers": {"x-count": "many"}}, query={"city": "a", "tags": ["é"] * 30})
+        await call(
+            **given | {"headers": {"x-count": "many"}}, query={"city": "a", "tags": ["é"] * 30}
+        )
 
 
 async def test_the_users_code_runs_once():
@@ -157,7 +165,10 @@ async def test_the_users_code_runs_once():
         def model_post_init(self, context):
             runs.append("post init")
 
-    assert await echoing(Model)[1].execute({"body": {"name": "José"}}) == {"name": "José", "serial": 1}
+    assert await echoing(Model)[1].execute({"body": {"name": "José"}}) == {
+        "name": "José",
+        "serial": 1,
+    }
     assert runs == ["after", "factory", "post init"]
 
 
@@ -198,7 +209,9 @@ class Owner(BaseModel):
 def without_prose(schema):
     if isinstance(schema, dict):
         return {
-            key: without_prose(each) for key, each in schema.items() if key not in ("title", "additionalProperties")
+            key: without_prose(each)
+            for key, each in schema.items()
+            if key not in ("title", "additionalProperties")
         }
     return [*map(without_prose, schema)] if isinstance(schema, list) else schema
 
@@ -209,7 +222,9 @@ async def test_a_tagged_union_is_what_tool_for_makes_of_it(provider):
     (spec,) = toolbox.specs(provider)
     spec = spec["functionDeclarations"][0] if provider == "gemini" else spec
     own = tool_for(Owner, provider).parameters["properties"]["pet"]
-    assert without_prose(spec.parameters["properties"]["body"]["properties"]["pet"]) == without_prose(own)
+    assert without_prose(
+        spec.parameters["properties"]["body"]["properties"]["pet"]
+    ) == without_prose(own)
     call = {"pet": {"kind": "dog", "name": "Zoë"}}
     assert await tool.execute({"body": call}) == call
     with pytest.raises(ValidationError):
@@ -223,7 +238,11 @@ async def test_a_form_field_without_a_type_is_no_file():
     def upload(file: UploadFile, note: Annotated[Any, Form()], name: Annotated[Word, Form()]):
         return [file.size, note, name]
 
-    assert await app_module(app).upload(body={"file": "abc", "note": "hi", "name": "é"}) == [3, "hi", "é"]
+    assert await app_module(app).upload(body={"file": "abc", "note": "hi", "name": "é"}) == [
+        3,
+        "hi",
+        "é",
+    ]
 
 
 def test_lax_arguments_are_still_mended():

@@ -29,7 +29,9 @@ async def answer_and_errors(app, name):
     """What the model reads, and what has reached `on_error` once the app is idle."""
     errors = []
     async with app_module(app) as module:
-        toolbox = create_llm_tools({"App": module}, on_error=lambda tool, error: errors.append(str(error)))
+        toolbox = create_llm_tools(
+            {"App": module}, on_error=lambda tool, error: errors.append(str(error))
+        )
         (message,) = await toolbox.dispatch("openai", chat_response((f"App_{name}", "")))
     return message["content"], errors
 
@@ -43,7 +45,9 @@ async def answer_and_errors(app, name):
     ],
     ids=["whole", "streamed", "redirected"],
 )
-async def test_a_call_ends_with_its_response_and_the_lifespan_after_the_background_tasks(app, respond):
+async def test_a_call_ends_with_its_response_and_the_lifespan_after_the_background_tasks(
+    app, respond
+):
     log, release = [], asyncio.Event()
 
     @asynccontextmanager
@@ -99,7 +103,9 @@ def fail_on_a_thread():
     ],
     ids=["whole", "streamed", "refused"],
 )
-async def test_a_background_failure_goes_to_on_error_and_does_not_decide_the_call(app, task, respond, answer):
+async def test_a_background_failure_goes_to_on_error_and_does_not_decide_the_call(
+    app, task, respond, answer
+):
     @app.post("/orders")
     async def order(tasks: BackgroundTasks):
         tasks.add_task(task)
@@ -149,12 +155,18 @@ async def test_system_exit_fails_its_call_alone():
     async def leave():
         raise SystemExit(1)
 
-    assert await answer_and_errors(app, "leave") == ("Error: The tool failed.", ["the app raised SystemExit"])
+    assert await answer_and_errors(app, "leave") == (
+        "Error: The tool failed.",
+        ["the app raised SystemExit"],
+    )
 
 
 @pytest.mark.parametrize(
     ("chunk", "options", "message"),
-    [(b"x" * 600, {"max_response_bytes": 1000}, "limit of 1000 bytes"), (b"", {"timeout": 0.05}, "timed out")],
+    [
+        (b"x" * 600, {"max_response_bytes": 1000}, "limit of 1000 bytes"),
+        (b"", {"timeout": 0.05}, "timed out"),
+    ],
     ids=["size", "time"],
 )
 async def test_a_limit_stops_an_endless_response(app, chunk, options, message):
@@ -201,7 +213,12 @@ def where(request: Request):
     ],
 )
 async def test_mounted_apps_and_root_paths(root_path, base_url, start):
-    app, v2, shop, router = FastAPI(root_path=root_path), FastAPI(), FastAPI(), APIRouter(prefix="/files")
+    app, v2, shop, router = (
+        FastAPI(root_path=root_path),
+        FastAPI(),
+        FastAPI(),
+        APIRouter(prefix="/files"),
+    )
     app.get("/items", name="items")(where)
     app.get("/api/items", name="nested")(where)
     v2.get("/items", name="items")(where)
@@ -264,7 +281,9 @@ async def test_a_failed_clean_up_does_not_decide_the_call(app, respond, answer):
 
 
 async def test_a_clean_up_that_fails_before_the_response_fails_the_call(app):
-    app.post("/orders", name="order", dependencies=[Depends(failing_session, scope="function")])(lambda: "ok")
+    app.post("/orders", name="order", dependencies=[Depends(failing_session, scope="function")])(
+        lambda: "ok"
+    )
     assert await answer_and_errors(app, "order") == ("Error: The tool failed.", ["cannot close"])
 
 

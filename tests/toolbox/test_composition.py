@@ -1,4 +1,6 @@
-"""The options of `@operation`, filtered and nested toolboxes, and what is said of a tool that is left out."""
+"""The options of `@operation`, filtered and nested toolboxes, and what is said of a tool that is
+left out.
+"""
 
 from dataclasses import dataclass
 from datetime import date
@@ -62,13 +64,17 @@ async def test_with_parameters_the_handler_gets_the_dto():
         def book(self, booking, meta: ToolMeta):
             return [booking.day.year, meta["user"]]
 
-        @operation("Count", parameters={"type": "object", "properties": {"to": {"type": "integer"}}})
+        @operation(
+            "Count", parameters={"type": "object", "properties": {"to": {"type": "integer"}}}
+        )
         async def count(self, arguments):
             return arguments
 
     toolbox = create_llm_tools({"D": Desk}, meta={"user": 7})
     assert toolbox["D_book"].description == "Book a room."
-    texts = await answers(toolbox, ("D_book", {"day": "2027-03-01"}), ("D_count", {"to": 3}), ("D_count", {"to": "x"}))
+    texts = await answers(
+        toolbox, ("D_book", {"day": "2027-03-01"}), ("D_count", {"to": 3}), ("D_count", {"to": "x"})
+    )
     assert texts[:2] == ["[2027, 7]", '{"to": 3}']
     assert "integer" in texts[2]
 
@@ -94,15 +100,23 @@ def test_a_dependency_is_in_no_definition_and_cannot_run_without_its_app():
 
 async def test_a_filtered_tool_is_unknown_everywhere():
     ran = []
-    whole = toolbox_of(read_user=lambda: "read", wipe_user=lambda: ran.append(1), router=Router(k=1))
+    whole = toolbox_of(
+        read_user=lambda: "read", wipe_user=lambda: ran.append(1), router=Router(k=1)
+    )
     turn = whole.specs("openai").read(chat_response(("M_wipe_user", "{}"), ("M_wipe_usr", "{}")))
     some = whole.filter(lambda tool: "read" in tool.name)
 
     assert [spec.name for spec in some.specs("openai")] == ["M_read_user"]
     assert some.specs("openai")[0] is whole.specs("openai")[0]
     assert [spec.name for spec in some.specs("openai", "wipe a user")] == ["M_read_user"]
-    assert ("M_wipe_user" in some, len(whole), some.filter(lambda tool: False).search("user")) == (False, 2, [])
-    read, hidden, misspelt = await answers(some, ("M_read_user", {}), ("M_wipe_user", {}), ("M_wipe_usr", {}))
+    assert ("M_wipe_user" in some, len(whole), some.filter(lambda tool: False).search("user")) == (
+        False,
+        2,
+        [],
+    )
+    read, hidden, misspelt = await answers(
+        some, ("M_read_user", {}), ("M_wipe_user", {}), ("M_wipe_usr", {})
+    )
     from_turn = [message["content"] for message in await some.dispatch("openai", turn)]
     assert (read, ran) == ("read", [])
     assert all("Unknown tool" in text for text in (hidden, misspelt, *from_turn))
@@ -121,7 +135,9 @@ async def test_a_toolbox_inside_another_keeps_its_own_guards():
     def who(meta: ToolMeta):
         return [meta["inner"], meta["both"]]
 
-    inner = toolbox_of(who=who, wipe=lambda: "wiped", middleware=[guard], meta={"inner": 1, "both": 1})
+    inner = toolbox_of(
+        who=who, wipe=lambda: "wiped", middleware=[guard], meta={"inner": 1, "both": 1}
+    )
     outer = create_llm_tools({"Team": inner}, middleware=[guard], meta={"both": 2})
     assert await answers(outer, ("Team_M_who", {}), ("Team_M_wipe", {})) == ["[1, 2]", "Error: No."]
     assert names == ["Team_M_who", "M_who", "Team_M_wipe", "M_wipe"]
@@ -137,7 +153,15 @@ def test_tools_as_a_modules_content():
         "O": omit(inner, ["M_f"]),
     }
     results = {tool.name: tool.execute_sync() for tool in create_llm_tools(modules)}
-    assert results == {"M_f": 1, "M_g": 2, "One_M_f": 1, "List_M_f": 1, "List_M_g": 2, "Map_h": 2, "O_M_g": 2}
+    assert results == {
+        "M_f": 1,
+        "M_g": 2,
+        "One_M_f": 1,
+        "List_M_f": 1,
+        "List_M_g": 2,
+        "Map_h": 2,
+        "O_M_g": 2,
+    }
 
 
 @pytest.mark.parametrize(
@@ -147,7 +171,10 @@ def test_tools_as_a_modules_content():
         ({"f": lambda: 1}, "none of its callables has @operation: f"),
         ({"f": operation("Test", tool_disable=True)(lambda: 1)}, "every handler is disabled"),
         ({"f": operation(lambda: 1)}, "none of its handlers has a description"),
-        (rpc_module(document(requestBody=body({"$ref": "#/nowhere"}))), "see toolbox.skipped, which has M_op"),
+        (
+            rpc_module(document(requestBody=body({"$ref": "#/nowhere"}))),
+            "see toolbox.skipped, which has M_op",
+        ),
     ],
 )
 def test_a_module_that_gives_no_tool_is_warned_of(module, reason, caplog):
@@ -162,9 +189,15 @@ def test_a_marked_handler_without_a_description_is_warned_of(caplog):
 
 
 def too_large_together():
-    """Each definition compiles alone, so the operation's fault shows only when its whole schema is first needed."""
-    patterns = [{f"field{m}": {"pattern": f"^{n}-{m}[a-z]+$"} for m in range(1500)} for n in range(4)]
-    schemas = {f"Part{n}": {"type": "object", "properties": each} for n, each in enumerate(patterns)}
+    """Each definition compiles alone, so the operation's fault shows only when its whole schema is
+    first needed.
+    """
+    patterns = [
+        {f"field{m}": {"pattern": f"^{n}-{m}[a-z]+$"} for m in range(1500)} for n in range(4)
+    ]
+    schemas = {
+        f"Part{n}": {"type": "object", "properties": each} for n, each in enumerate(patterns)
+    }
     fields = {name: {"$ref": f"#/components/schemas/{name}"} for name in schemas}
     heavy = document(requestBody=body({"type": "object", "properties": fields}), method="post")
     heavy["paths"]["/things"]["get"] = {"operationId": "fine", "summary": "Test"}

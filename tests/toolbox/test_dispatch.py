@@ -38,7 +38,9 @@ def toolbox():
 
 
 def many(count):
-    return create_llm_tools({"M": {f"f{number}": operation("Test")(lambda: None) for number in range(count)}})
+    return create_llm_tools(
+        {"M": {f"f{number}": operation("Test")(lambda: None) for number in range(count)}}
+    )
 
 
 def test_specs_are_what_the_tools_parameter_takes(toolbox):
@@ -46,7 +48,9 @@ def test_specs_are_what_the_tools_parameter_takes(toolbox):
     assert toolbox.specs("bedrock")[0]["toolSpec"]["description"] == "Stock"
     for provider in ("gemini", "gemini-json-schema"):
         (declarations,) = toolbox.specs(provider)
-        assert [each["name"] for each in declarations["functionDeclarations"]] == [tool.name for tool in toolbox]
+        assert [each["name"] for each in declarations["functionDeclarations"]] == [
+            tool.name for tool in toolbox
+        ]
     assert many(0).specs("gemini") == []
 
 
@@ -58,25 +62,41 @@ def test_per_request_limits_are_refused_before_the_request():
 
     def optional(a: int = 0, b: int = 0, c: int = 0, d: int = 0, e: int = 0): ...
 
-    toolbox = create_llm_tools({"M": {f"f{number}": operation("Test")(optional) for number in range(5)}})
+    toolbox = create_llm_tools(
+        {"M": {f"f{number}": operation("Test")(optional) for number in range(5)}}
+    )
     with pytest.raises(ToolSpecRefusalError, match="24"):
         toolbox.specs("anthropic-strict")
 
 
 async def test_calls_are_decoded_from_the_providers_wire_form(toolbox):
     wire = {"counts": [{"key": "tea", "value": 2}], "note": None, "extra": "[1]"}
-    (message,) = await toolbox.dispatch("openai-strict", chat_response(("S_stock", json.dumps(wire))))
+    (message,) = await toolbox.dispatch(
+        "openai-strict", chat_response(("S_stock", json.dumps(wire)))
+    )
     assert json.loads(message["content"]) == {"counts": {"tea": 2}, "note": "none", "extra": [1]}
 
 
 @pytest.mark.parametrize("concurrent", [False, True])
 async def test_every_call_gets_one_result_and_no_exception_text(concurrent):
     errors = []
-    toolbox = create_llm_tools({"S": Shop()}, meta={"a": 1}, on_error=lambda tool, error: errors.append(repr(error)))
-    calls = [("S_stock", "{"), ("S_stok", "{}"), ("S_refuse", "{}"), ("S_crash", "{}"), ("S_context", "")]
-    messages = await toolbox.dispatch("openai", chat_response(*calls), meta={"b": 2}, concurrent=concurrent)
+    toolbox = create_llm_tools(
+        {"S": Shop()}, meta={"a": 1}, on_error=lambda tool, error: errors.append(repr(error))
+    )
+    calls = [
+        ("S_stock", "{"),
+        ("S_stok", "{}"),
+        ("S_refuse", "{}"),
+        ("S_crash", "{}"),
+        ("S_context", ""),
+    ]
+    messages = await toolbox.dispatch(
+        "openai", chat_response(*calls), meta={"b": 2}, concurrent=concurrent
+    )
 
-    assert [(each["role"], each["tool_call_id"]) for each in messages] == [("tool", f"call_{n}") for n in range(5)]
+    assert [(each["role"], each["tool_call_id"]) for each in messages] == [
+        ("tool", f"call_{n}") for n in range(5)
+    ]
     assert messages[0]["content"].startswith("Error: ")
     assert [each["content"] for each in messages[1:]] == [
         "Error: Unknown tool 'S_stok'. Did you mean 'S_stock'?",
@@ -87,7 +107,9 @@ async def test_every_call_gets_one_result_and_no_exception_text(concurrent):
     assert errors == ["RuntimeError('password=hunter2')"]
 
 
-@pytest.mark.parametrize(("concurrent", "expected"), [(False, "+1 -1 +2 -2"), (True, "+1 +2 -1 -2")])
+@pytest.mark.parametrize(
+    ("concurrent", "expected"), [(False, "+1 -1 +2 -2"), (True, "+1 +2 -1 -2")]
+)
 async def test_calls_run_in_order_or_together(concurrent, expected):
     events = []
 
@@ -98,7 +120,9 @@ async def test_calls_run_in_order_or_together(concurrent, expected):
         events.append(f"-{number}")
 
     response = chat_response(("M_step", '{"number": 1}'), ("M_step", '{"number": 2}'))
-    await create_llm_tools({"M": {"step": step}}).dispatch("openai", response, concurrent=concurrent)
+    await create_llm_tools({"M": {"step": step}}).dispatch(
+        "openai", response, concurrent=concurrent
+    )
     assert " ".join(events) == expected
 
 
@@ -109,23 +133,47 @@ async def test_the_mcp_formatter_adds_its_messages():
 
 
 async def test_parallel_results_share_one_message_where_the_provider_requires_it(toolbox):
-    uses = [{"type": "tool_use", "id": name, "name": name, "input": {}} for name in ("S_schema", "S_refuse")]
-    assert await toolbox.dispatch("anthropic", {"content": [{"type": "text", "text": "Hm"}, *uses]}) == [
+    uses = [
+        {"type": "tool_use", "id": name, "name": name, "input": {}}
+        for name in ("S_schema", "S_refuse")
+    ]
+    assert await toolbox.dispatch(
+        "anthropic", {"content": [{"type": "text", "text": "Hm"}, *uses]}
+    ) == [
         {
             "role": "user",
             "content": [
                 {"type": "tool_result", "tool_use_id": "S_schema", "content": '{"$ref": "#/a"}'},
-                {"type": "tool_result", "tool_use_id": "S_refuse", "content": "Out of stock.", "is_error": True},
+                {
+                    "type": "tool_result",
+                    "tool_use_id": "S_refuse",
+                    "content": "Out of stock.",
+                    "is_error": True,
+                },
             ],
         }
     ]
-    parts = [{"functionCall": {"name": "S_schema"}}, {"function_call": {"name": "S_context", "id": "7"}}]
+    parts = [
+        {"functionCall": {"name": "S_schema"}},
+        {"function_call": {"name": "S_context", "id": "7"}},
+    ]
     assert await toolbox.dispatch("gemini", {"candidates": [{"content": {"parts": parts}}]}) == [
         {
             "role": "user",
             "parts": [
-                {"functionResponse": {"name": "S_schema", "response": {"output": '{"$ref": "#/a"}'}}},
-                {"functionResponse": {"id": "7", "name": "S_context", "response": {"output": {"tool_call_id": "7"}}}},
+                {
+                    "functionResponse": {
+                        "name": "S_schema",
+                        "response": {"output": '{"$ref": "#/a"}'},
+                    }
+                },
+                {
+                    "functionResponse": {
+                        "id": "7",
+                        "name": "S_context",
+                        "response": {"output": {"tool_call_id": "7"}},
+                    }
+                },
             ],
         }
     ]
@@ -144,16 +192,31 @@ ITEM = {"type": "function_call", "call_id": "1", "name": "S_refuse", "arguments"
 )
 async def test_realtime_events(toolbox, event):
     item = {"type": "function_call_output", "call_id": "1", "output": "Error: Out of stock."}
-    assert await toolbox.dispatch("openai-realtime", event) == [{"type": "conversation.item.create", "item": item}]
+    assert await toolbox.dispatch("openai-realtime", event) == [
+        {"type": "conversation.item.create", "item": item}
+    ]
 
 
 @pytest.mark.parametrize(
     ("provider", "response"),
     [
-        ("openai", {"choices": [chat_response(("S_refuse", ""))["choices"][0] | {"finish_reason": "length"}]}),
+        (
+            "openai",
+            {
+                "choices": [
+                    chat_response(("S_refuse", ""))["choices"][0] | {"finish_reason": "length"}
+                ]
+            },
+        ),
         ("openai-responses", {"output": [ITEM | {"arguments": "", "status": "incomplete"}]}),
-        ("anthropic", {"stop_reason": "max_tokens", "content": [{"type": "tool_use", "name": "S_refuse"}]}),
-        ("bedrock", {"stopReason": "max_tokens", "output": {"message": {"content": [{"toolUse": ITEM}]}}}),
+        (
+            "anthropic",
+            {"stop_reason": "max_tokens", "content": [{"type": "tool_use", "name": "S_refuse"}]},
+        ),
+        (
+            "bedrock",
+            {"stopReason": "max_tokens", "output": {"message": {"content": [{"toolUse": ITEM}]}}},
+        ),
     ],
 )
 async def test_a_call_cut_off_by_the_token_limit_is_not_run(toolbox, provider, response):
@@ -163,7 +226,10 @@ async def test_a_call_cut_off_by_the_token_limit_is_not_run(toolbox, provider, r
 @pytest.mark.parametrize(
     ("provider", "response"),
     [
-        ("openai", {"choices": [{"message": {"role": "assistant", "content": "Hi", "tool_calls": None}}]}),
+        (
+            "openai",
+            {"choices": [{"message": {"role": "assistant", "content": "Hi", "tool_calls": None}}]},
+        ),
         ("openai-responses", {"output": []}),
         ("anthropic", {"role": "assistant", "content": "Hi"}),
         ("gemini", {"promptFeedback": {"blockReason": "SAFETY"}}),

@@ -57,7 +57,11 @@ async def test_a_handler_gets_decoded_values_and_its_result_is_returned_as_it_is
     def book(first: int = 1, slot: Slot | None = None, /, *, last: str = "z"):
         return first, slot, last
 
-    assert await tool_of(book).execute({"slot": {"day": "2030-01-02"}}) == (1, Slot(date(2030, 1, 2)), "z")
+    assert await tool_of(book).execute({"slot": {"day": "2030-01-02"}}) == (
+        1,
+        Slot(date(2030, 1, 2)),
+        "z",
+    )
 
 
 @pytest.mark.parametrize("arguments", [{"a": "1"}, {}, {"a": 1, "c": 1}, '{"a": 1'])
@@ -135,7 +139,9 @@ async def test_a_thousand_concurrent_calls_keep_their_own_meta():
         return meta["user"]
 
     for tool in (tool_of(slow), tool_of(threaded)):
-        assert await asyncio.gather(*(tool.execute({}, {"user": user}) for user in range(1000))) == [*range(1000)]
+        assert await asyncio.gather(
+            *(tool.execute({}, {"user": user}) for user in range(1000))
+        ) == [*range(1000)]
 
 
 @pytest.mark.parametrize("is_async", [False, True])
@@ -160,7 +166,9 @@ async def test_hooks_and_caller(is_async):
 
 
 def mcp_tool(handler, **attributes):
-    return create_llm_tools({"M": {"f": operation("Test", **attributes)(handler)}}, result_formatter="mcp")["M_f"]
+    return create_llm_tools(
+        {"M": {"f": operation("Test", **attributes)(handler)}}, result_formatter="mcp"
+    )["M_f"]
 
 
 def texts(result):
@@ -176,7 +184,9 @@ async def test_mcp_results():
     }
     assert (await mcp_tool(lambda: [1]).execute())["structuredContent"] == {"result": [1]}
 
-    quiet = await mcp_tool(lambda: "private", success_message="Done.", include_response=False).execute()
+    quiet = await mcp_tool(
+        lambda: "private", success_message="Done.", include_response=False
+    ).execute()
     assert texts(quiet) == ["Done."]
     assert "private" not in json.dumps(quiet)
 
@@ -243,4 +253,6 @@ def test_a_hidden_parameter_needs_a_default_or_a_caller():
 
     with pytest.raises(SchemaError, match="token is hidden and has no default"):
         tool_of(send)
-    assert tool_of(send, caller=lambda tool, arguments, meta: arguments).execute_sync({"to": "a"}) == {"to": "a"}
+    assert tool_of(send, caller=lambda tool, arguments, meta: arguments).execute_sync(
+        {"to": "a"}
+    ) == {"to": "a"}

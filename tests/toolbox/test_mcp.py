@@ -37,7 +37,8 @@ def count(to: int):
 def crash():
     raise RuntimeError("password=hunter2")
 
-server = mcp_server(create_llm_tools({"M": {"count": count, "crash": crash}}, on_error=lambda tool, error: None))
+modules = {"M": {"count": count, "crash": crash}}
+server = mcp_server(create_llm_tools(modules, on_error=lambda tool, error: None))
 asyncio.run(serve_http(server, port=int(sys.argv[1])) if sys.argv[1:] else serve_stdio(server))
 """
 MODES = [{}, {"mode": "legacy"}]
@@ -45,16 +46,26 @@ MODES = [{}, {"mode": "legacy"}]
 
 async def check_session(client):
     tools = (await client.list_tools()).tools
-    assert [(tool.name, tool.description) for tool in tools] == [("M_count", "Count up"), ("M_crash", "Crash")]
+    assert [(tool.name, tool.description) for tool in tools] == [
+        ("M_count", "Count up"),
+        ("M_crash", "Crash"),
+    ]
     assert tools[0].input_schema["required"] == ["to"]
 
     result = await client.call_tool("M_count", {"to": 2})
-    assert (result.is_error, result.structured_content, result.content[0].text) == (False, {"result": [0, 1]}, "[0, 1]")
+    assert (result.is_error, result.structured_content, result.content[0].text) == (
+        False,
+        {"result": [0, 1]},
+        "[0, 1]",
+    )
     invalid = await client.call_tool("M_count", {"to": "two"})
     assert invalid.is_error
     assert "integer" in invalid.content[0].text
     crashed = await client.call_tool("M_crash")
-    assert (crashed.is_error, [block.text for block in crashed.content]) == (True, ["The tool failed."])
+    assert (crashed.is_error, [block.text for block in crashed.content]) == (
+        True,
+        ["The tool failed."],
+    )
     with pytest.raises(MCPError, match="Unknown tool") as caught:
         await client.call_tool("M_missing")
     assert caught.value.code == -32602
@@ -62,7 +73,9 @@ async def check_session(client):
 
 @pytest.mark.parametrize("mode", MODES)
 async def test_stdio(mode):
-    parameters = StdioServerParameters(command=sys.executable, args=["-c", SERVER], env=dict(os.environ))
+    parameters = StdioServerParameters(
+        command=sys.executable, args=["-c", SERVER], env=dict(os.environ)
+    )
     async with Client(parameters, **mode) as client:
         await check_session(client)
 
@@ -86,9 +99,13 @@ async def test_streamable_http():
 
 async def test_annotations_follow_the_http_method():
     methods = {method: {"summary": "Test"} for method in ("get", "post", "put", "patch", "delete")}
-    async with Client(mcp_server(http_toolbox({"openapi": "3.1.0", "paths": {"/": methods}}))) as client:
+    async with Client(
+        mcp_server(http_toolbox({"openapi": "3.1.0", "paths": {"/": methods}}))
+    ) as client:
         hints = {tool.name: tool.annotations for tool in (await client.list_tools()).tools}
-    assert {name: (h.read_only_hint, h.destructive_hint, h.idempotent_hint) for name, h in hints.items()} == {
+    assert {
+        name: (h.read_only_hint, h.destructive_hint, h.idempotent_hint) for name, h in hints.items()
+    } == {
         "Api_get": (True, False, True),
         "Api_post": (False, None, False),
         "Api_put": (False, True, True),
@@ -98,13 +115,18 @@ async def test_annotations_follow_the_http_method():
 
 
 async def test_binary_responses_become_content_blocks():
-    replies = (Reply(b"\x89", headers={"Content-Type": each}) for each in ("image/png", "application/pdf"))
+    replies = (
+        Reply(b"\x89", headers={"Content-Type": each}) for each in ("image/png", "application/pdf")
+    )
     with serve(lambda request: next(replies)) as upstream:
         async with Client(mcp_server(http_toolbox(document(), upstream.url))) as client:
             (image,) = (await client.call_tool("Api_op")).content
             (other,) = (await client.call_tool("Api_op")).content
     assert (image.type, image.mime_type, b64decode(image.data)) == ("image", "image/png", b"\x89")
-    assert (other.resource.mime_type, b64decode(other.resource.blob)) == ("application/pdf", b"\x89")
+    assert (other.resource.mime_type, b64decode(other.resource.blob)) == (
+        "application/pdf",
+        b"\x89",
+    )
 
 
 async def test_meta_comes_from_the_server_and_not_from_the_client():
@@ -119,9 +141,13 @@ async def test_meta_comes_from_the_server_and_not_from_the_client():
 
 
 async def test_a_clients_authorization_is_not_passed_upstream(server):
-    toolbox = http_toolbox(document(), server.url, {"headers": {"Authorization": "Bearer configured"}})
+    toolbox = http_toolbox(
+        document(), server.url, {"headers": {"Authorization": "Bearer configured"}}
+    )
     app = mcp_server(toolbox).streamable_http_app()
-    inbound = httpx2.AsyncClient(transport=httpx2.ASGITransport(app), headers={"Authorization": "Bearer inbound"})
+    inbound = httpx2.AsyncClient(
+        transport=httpx2.ASGITransport(app), headers={"Authorization": "Bearer inbound"}
+    )
     transport = streamable_http_client("http://127.0.0.1:8000/mcp", http_client=inbound)
     async with app.router.lifespan_context(app), inbound, Client(transport) as client:
         await client.call_tool("Api_op")
@@ -184,11 +210,18 @@ async def test_the_client_does_check_the_output_schema():
         (list[User], [ADA], {"max_result_chars": 5}, ["text"]),
         (User, ADA, {"result_formatter": lambda tool, result: "Done."}, ["text"]),
         (User, ADA, {"caller": lambda tool, arguments, meta: "Queued."}, ["text"]),
-        (User, ADA, {"middleware": [lambda call, meta, proceed: asyncio.sleep(0, "Cached.")]}, ["text"]),
+        (
+            User,
+            ADA,
+            {"middleware": [lambda call, meta, proceed: asyncio.sleep(0, "Cached.")]},
+            ["text"],
+        ),
         (User | None, None, {}, ["text"]),
     ],
 )
-async def test_no_output_schema_is_promised_that_a_result_could_break(annotation, value, options, kinds):
+async def test_no_output_schema_is_promised_that_a_result_could_break(
+    annotation, value, options, kinds
+):
     async with Client(returning(annotation, value, **options)) as client:
         assert (await client.list_tools()).tools[0].output_schema is None
         assert [block.type for block in (await client.call_tool("M_f")).content] == kinds
@@ -206,7 +239,9 @@ async def test_a_handler_gets_the_sdks_context_and_a_client_cannot_set_it(mode):
     heard = asyncio.Queue()
     async with Client(mcp_server(toolbox_of(f=work)), **mode) as client:
         assert list((await client.list_tools()).tools[0].input_schema["properties"]) == ["steps"]
-        assert (await client.call_tool("M_f", {"steps": 2}, progress_callback=hear)).content[0].text == "tools/call"
+        assert (await client.call_tool("M_f", {"steps": 2}, progress_callback=hear)).content[
+            0
+        ].text == "tools/call"
         assert await asyncio.wait_for(heard.get(), 60) == (1, 2)
         assert (await client.call_tool("M_f", {"steps": 2, "context": {}})).is_error
 
@@ -229,8 +264,12 @@ def test_another_frameworks_context_is_refused():
         mcp_server(toolbox_of(f=handler))
 
 
-@pytest.mark.parametrize(("include_response", "texts"), [(True, ["Done.", "A report"]), (False, ["Done."])])
-@pytest.mark.parametrize("wrap", [lambda block: block, lambda block: CallToolResult(content=[block])])
+@pytest.mark.parametrize(
+    ("include_response", "texts"), [(True, ["Done.", "A report"]), (False, ["Done."])]
+)
+@pytest.mark.parametrize(
+    "wrap", [lambda block: block, lambda block: CallToolResult(content=[block])]
+)
 async def test_an_operations_messages_apply_to_the_sdks_own_results(wrap, include_response, texts):
     mark = operation("Test", success_message="Done.", include_response=include_response)
     toolbox = create_llm_tools({"M": {"f": mark(lambda: wrap(TextContent(text="A report")))}})

@@ -15,7 +15,10 @@ from toolwire import Media, ToolError
 ENCODED = b64encode(PNG).decode()
 IMAGE_BLOCKS = {
     "openai-responses": {"type": "input_image", "image_url": f"data:image/png;base64,{ENCODED}"},
-    "anthropic": {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": ENCODED}},
+    "anthropic": {
+        "type": "image",
+        "source": {"type": "base64", "media_type": "image/png", "data": ENCODED},
+    },
     "gemini": {"inlineData": {"mimeType": "image/png", "data": ENCODED}},
     "gemini-interactions": {"type": "image", "mime_type": "image/png", "data": ENCODED},
     "bedrock": {"image": {"format": "png", "source": {"bytes": PNG}}},
@@ -24,18 +27,24 @@ IMAGE_BLOCKS = {
 
 def nodes(value):
     yield value
-    for each in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+    for each in (
+        value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    ):
         yield from nodes(each)
 
 
 async def dispatched(toolbox, provider):
-    return await toolbox.dispatch(provider, WIRES[provider].body(Turn(Call(toolbox.tools[0].name, {}))))
+    return await toolbox.dispatch(
+        provider, WIRES[provider].body(Turn(Call(toolbox.tools[0].name, {})))
+    )
 
 
 @pytest.mark.parametrize("options", [{}, {"result_formatter": "mcp"}, {"max_result_chars": 20}])
 @pytest.mark.parametrize("provider", RESULT_TYPES)
 async def test_an_image_is_the_providers_own_block_or_else_described(provider, options):
-    (message,) = await dispatched(toolbox_of(f=lambda: ["Look:", Media(PNG, "image/png")], **options), provider)
+    (message,) = await dispatched(
+        toolbox_of(f=lambda: ["Look:", Media(PNG, "image/png")], **options), provider
+    )
     RESULT_TYPES[provider](message)
     assert "Look:" in repr(message)
     if provider in IMAGE_BLOCKS:
@@ -56,7 +65,9 @@ async def test_the_sdk_sends_the_image_of_an_http_response(provider):
 
 @pytest.mark.parametrize("provider", RESULT_TYPES)
 async def test_a_long_result_is_cut_for_every_provider(provider):
-    (message,) = await dispatched(toolbox_of(f=lambda: {"text": "é" * 100}, max_result_chars=12), provider)
+    (message,) = await dispatched(
+        toolbox_of(f=lambda: {"text": "é" * 100}, max_result_chars=12), provider
+    )
     RESULT_TYPES[provider](message)
     assert '{"text": "éé\n[100 more characters were left out.]' in nodes(message)
 

@@ -13,7 +13,15 @@ import pytest
 from mcp import Client, MCPError
 
 from tests.toolbox.support import answers, chat_response, document, tool_of, toolbox_of
-from toolwire import Media, Sensitive, ToolError, ToolMeta, ValidationError, create_llm_tools, rpc_module
+from toolwire import (
+    Media,
+    Sensitive,
+    ToolError,
+    ToolMeta,
+    ValidationError,
+    create_llm_tools,
+    rpc_module,
+)
 from toolwire.integrations.mcp import mcp_server
 
 
@@ -80,19 +88,32 @@ async def test_what_a_middleware_is_told():
 
     toolbox = toolbox_of(book=book, middleware=[record], meta={"tenant": 1})
     wire = {"day": "2027-03-01", "extras": [{"key": "cot", "value": 1}], "note": None}
-    calls = [("M_book", json.dumps(wire)), ("M_book", json.dumps(wire | {"day": "soon"})), ("M_other", "{}")]
+    calls = [
+        ("M_book", json.dumps(wire)),
+        ("M_book", json.dumps(wire | {"day": "soon"})),
+        ("M_other", "{}"),
+    ]
     await toolbox.dispatch("openai-strict", chat_response(*calls), meta={"user": 2})
 
     (good, meta), (bad, _), (unknown, _) = seen
     assert meta == {"tenant": 1, "user": 2, "tool_call_id": "call_0"}
-    assert (good.tool, good.id, good.name, good.error) == (toolbox["M_book"], "call_0", "M_book", None)
+    assert (good.tool, good.id, good.name, good.error) == (
+        toolbox["M_book"],
+        "call_0",
+        "M_book",
+        None,
+    )
     assert (good.arguments["day"], good.data["day"], good.data["extras"]) == (
         date(2027, 3, 1),
         "2027-03-01",
         {"cot": 1},
     )
     assert (bad.arguments, bad.data["day"], bad.error.issues[0].path) == (None, "soon", ("day",))
-    assert (unknown.tool, unknown.name, unknown.error.issues[0].code) == (None, "M_other", "unknown_tool")
+    assert (unknown.tool, unknown.name, unknown.error.issues[0].code) == (
+        None,
+        "M_other",
+        "unknown_tool",
+    )
     assert "name='M_book'" in repr(good)
 
 
@@ -125,7 +146,13 @@ async def test_proceed_may_be_awaited_again(run):
             except ConnectionError:
                 continue
 
-    assert await run(toolbox_of(f=flaky, middleware=[retry], on_error=lambda _, error: errors.append(error)), {}) == "3"
+    assert (
+        await run(
+            toolbox_of(f=flaky, middleware=[retry], on_error=lambda _, error: errors.append(error)),
+            {},
+        )
+        == "3"
+    )
     assert errors == []
 
 
@@ -142,7 +169,9 @@ async def test_a_refusal_goes_to_the_model_and_a_handlers_exception_stays_withhe
             raise ToolError("Not for you.")
         return await proceed()
 
-    toolbox = toolbox_of(f=crash, middleware=[guard], on_error=lambda _, error: errors.append(str(error)))
+    toolbox = toolbox_of(
+        f=crash, middleware=[guard], on_error=lambda _, error: errors.append(str(error))
+    )
     assert (await run(toolbox, {"allowed": False})).endswith("Not for you.")
     assert (await run(toolbox, {"allowed": True})).endswith("The tool failed.")
     assert (ran, errors) == ([True], ["password=hunter2"])
@@ -179,7 +208,9 @@ async def test_a_pause_among_concurrent_calls_lets_the_others_end():
 
     toolbox = toolbox_of(f=slow, middleware=[pause_the_first])
     with pytest.raises(Paused):
-        await answers(toolbox, *(("M_f", {"number": number}) for number in range(3)), concurrent=True)
+        await answers(
+            toolbox, *(("M_f", {"number": number}) for number in range(3)), concurrent=True
+        )
     assert sorted(ended) == [1, 2]
 
 
@@ -200,7 +231,9 @@ async def test_a_result_that_a_middleware_keeps_or_wraps_has_lost_its_secrets():
     async def wrap(call, meta, proceed):
         return {"data": await proceed()}
 
-    assert await answers(toolbox_of(f=me, middleware=[wrap]), ("M_f", {})) == ['{"data": {"name": "Ada"}}']
+    assert await answers(toolbox_of(f=me, middleware=[wrap]), ("M_f", {})) == [
+        '{"data": {"name": "Ada"}}'
+    ]
 
 
 async def test_a_model_that_loses_a_field_keeps_the_serializers_of_the_others():
@@ -208,12 +241,17 @@ async def test_a_model_that_loses_a_field_keeps_the_serializers_of_the_others():
         number: Annotated[str, pydantic.PlainSerializer(lambda number: number[-4:])]
         pin: Annotated[str, Sensitive]
 
-    tool = tool_of(lambda: Card(number="4000123412349876", pin="1"), middleware=[lambda call, meta, proceed: proceed()])
+    tool = tool_of(
+        lambda: Card(number="4000123412349876", pin="1"),
+        middleware=[lambda call, meta, proceed: proceed()],
+    )
     assert await tool.execute() == (await tool.reply()).data == {"number": "9876"}
 
 
 async def test_looking_for_secrets_uses_up_no_iterator():
-    tool = tool_of(lambda: {"a": [1], "b": iter([2, 3])}, middleware=[lambda call, meta, proceed: proceed()])
+    tool = tool_of(
+        lambda: {"a": [1], "b": iter([2, 3])}, middleware=[lambda call, meta, proceed: proceed()]
+    )
     assert (await tool.reply()).text == '{"a": [1], "b": [2, 3]}'
 
 
@@ -229,9 +267,14 @@ async def test_an_http_tool_has_its_hints_and_a_refused_call_sends_nothing(serve
             raise ToolError("Read only.")
         return await proceed()
 
-    modules = {method: rpc_module(document(method=method), server.url) for method in ("get", "delete")}
+    modules = {
+        method: rpc_module(document(method=method), server.url) for method in ("get", "delete")
+    }
     toolbox = create_llm_tools(modules, middleware=[reads_only])
-    assert await answers(toolbox, ("get_op", {}), ("delete_op", {})) == ['{"ok": true}', "Error: Read only."]
+    assert await answers(toolbox, ("get_op", {}), ("delete_op", {})) == [
+        '{"ok": true}',
+        "Error: Read only.",
+    ]
     assert [request.method for request in server.requests] == ["GET"]
 
 

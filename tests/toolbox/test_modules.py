@@ -68,7 +68,9 @@ def test_described_operations_become_tools_in_order(module):
 def test_parameters_are_the_callables_own_without_meta():
     toolbox = create_llm_tools({"U": Users()})
     assert list(toolbox["U_get_user"].parameters["properties"]) == ["id"]
-    assert toolbox["U_delete_user"].parameters["properties"]["id"]["description"] == "Whom to delete."
+    assert (
+        toolbox["U_delete_user"].parameters["properties"]["id"]["description"] == "Whom to delete."
+    )
 
 
 def test_python_modules_and_mappings():
@@ -96,7 +98,10 @@ def test_a_class_that_needs_arguments_asks_for_an_instance():
 
 def test_pick_and_omit():
     assert names(pick(Users(), ["count", "get_user"])) == ["U_get_user", "U_count"]
-    assert names(omit(omit(Users(), ["delete_user"]), ["kind", "undecorated"])) == ["U_get_user", "U_count"]
+    assert names(omit(omit(Users(), ["delete_user"]), ["kind", "undecorated"])) == [
+        "U_get_user",
+        "U_count",
+    ]
 
 
 @pytest.mark.parametrize("select", [pick, omit])
@@ -108,8 +113,13 @@ def test_a_misspelt_selection_is_an_error(select):
 def test_names_are_portable_distinct_and_independent_of_order():
     handlers = ["a_b", "a.b", "a/b", "größe", "名前", "住所", "x" * 80 + "1", "x" * 80 + "2"]
     modules = {"3d": {name: operation(summary=name)(lambda: None) for name in handlers}}
-    modules |= {"m": {"n_o": operation(summary="1")(lambda: None)}, "m_n": {"o": operation(summary="2")(lambda: None)}}
-    modules["ok"] = {name: operation(summary=f"ok {name}")(lambda: None) for name in ("a.b", "a_b", "c.d")}
+    modules |= {
+        "m": {"n_o": operation(summary="1")(lambda: None)},
+        "m_n": {"o": operation(summary="2")(lambda: None)},
+    }
+    modules["ok"] = {
+        name: operation(summary=f"ok {name}")(lambda: None) for name in ("a.b", "a_b", "c.d")
+    }
     backwards = {name: dict(reversed(module.items())) for name, module in reversed(modules.items())}
 
     named = {tool.description: tool.name for tool in create_llm_tools(modules).tools}
@@ -129,7 +139,11 @@ def test_a_bad_signature_is_raised_with_its_tool():
 
 @pytest.mark.parametrize(
     ("module", "message"),
-    [("openapi.yaml", "not a str"), ([Users.count], "not a list"), ((Users(), {"headers": {}}), '"init"')],
+    [
+        ("openapi.yaml", "not a str"),
+        ([Users.count], "not a list"),
+        ((Users(), {"headers": {}}), '"init"'),
+    ],
 )
 def test_what_is_no_module_is_refused(module, message):
     with pytest.raises(TypeError, match=message):
@@ -140,11 +154,16 @@ OPTIONAL = ["httpx2", "yaml", "fastapi", "mcp", "bm25s", "numpy", "pydantic"]
 
 
 def run_python(code):
-    return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True, timeout=120).stdout
+    return subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=True, timeout=120
+    ).stdout
 
 
 def test_importing_the_toolbox_loads_no_optional_dependency():
-    assert run_python(f"import sys, toolwire.toolbox; print(sys.modules.keys() & {OPTIONAL})") == "set()\n"
+    assert (
+        run_python(f"import sys, toolwire.toolbox; print(sys.modules.keys() & {OPTIONAL})")
+        == "set()\n"
+    )
 
 
 def test_a_missing_extra_gives_its_install_command():
@@ -158,4 +177,9 @@ for use in ["rpc_module({{}})", "app_module(0)", "Router()", "import toolwire.in
     except ImportError as error:
         print(error)
 """)
-    assert re.findall(r'pip install "\.\[(\w+)\]"', output) == ["openapi", "fastapi", "router", "mcp"]
+    assert re.findall(r'pip install "\.\[(\w+)\]"', output) == [
+        "openapi",
+        "fastapi",
+        "router",
+        "mcp",
+    ]

@@ -9,7 +9,16 @@ import yaml
 
 from tests.corpus import corpus_path
 from tests.toolbox.support import STRING, body, document, http_tool, http_toolbox, parameter, ref
-from toolwire import SchemaError, ValidationError, Validator, assert_dto, create_llm_tools, pick, rpc_module, tool_for
+from toolwire import (
+    SchemaError,
+    ValidationError,
+    Validator,
+    assert_dto,
+    create_llm_tools,
+    pick,
+    rpc_module,
+    tool_for,
+)
 
 DOCUMENTS = [
     "adyen-transfers.yaml",
@@ -34,14 +43,26 @@ def accepts(tool, value):
 @pytest.mark.parametrize("name", DOCUMENTS)
 def test_real_documents_become_tools(name):
     path = corpus_path("openapi") / name
-    data = json.loads(path.read_bytes()) if name.endswith(".json") else yaml.load(path.read_bytes(), yaml.CSafeLoader)
-    operations = [node for item in data["paths"].values() for method, node in item.items() if method in METHODS]
+    data = (
+        json.loads(path.read_bytes())
+        if name.endswith(".json")
+        else yaml.load(path.read_bytes(), yaml.CSafeLoader)
+    )
+    operations = [
+        node
+        for item in data["paths"].values()
+        for method, node in item.items()
+        if method in METHODS
+    ]
 
     module = rpc_module(path, base_url="http://127.0.0.1:9", include_undescribed=True)
     assert len(module) == len(operations)
     for provider in ("openai-strict", "anthropic", "gemini"):
         # Fifty at a time, to stay inside the providers' limits on one request.
-        batches = [create_llm_tools({"Api": pick(module, [*module][at:][:50])}) for at in range(0, len(module), 50)]
+        batches = [
+            create_llm_tools({"Api": pick(module, [*module][at:][:50])})
+            for at in range(0, len(module), 50)
+        ]
         specs = [spec for batch in batches for spec in batch.specs(provider)]
         offered = sum(len(spec.get("functionDeclarations", [spec])) for spec in specs)
         reasons = [reason for batch in batches for reason in batch.skipped.values()]
@@ -126,9 +147,12 @@ MERGE_BOMB = f"a: &a {{{','.join(f'k{n}: 1' for n in range(5000))}}}\nb: {{<<: [
 def test_a_document_past_the_limits_is_refused_in_bounded_memory(tmp_path, name, content, message):
     (tmp_path / name).write_text(content)
     code = (
-        "import resource as r, sys, toolwire; r.setrlimit(r.RLIMIT_AS, (2**31,) * 2); toolwire.rpc_module(sys.argv[1])"
+        "import resource as r, sys, toolwire; r.setrlimit(r.RLIMIT_AS, (2**31,) * 2); "
+        "toolwire.rpc_module(sys.argv[1])"
     )
-    result = subprocess.run([sys.executable, "-c", code, tmp_path / name], capture_output=True, text=True, timeout=60)
+    result = subprocess.run(
+        [sys.executable, "-c", code, tmp_path / name], capture_output=True, text=True, timeout=60
+    )
     assert "SchemaError" in result.stderr.splitlines()[-1]
     assert message in result.stderr.splitlines()[-1]
 
@@ -153,7 +177,10 @@ async def test_nothing_is_fetched_and_a_bad_operation_does_not_sink_the_others(s
         "malformed": body({"properties": ["a"]}),
         "fine": body(STRING),
     }
-    paths = {f"/{name}": {"post": {"summary": "Test", "requestBody": each}} for name, each in bodies.items()}
+    paths = {
+        f"/{name}": {"post": {"summary": "Test", "requestBody": each}}
+        for name, each in bodies.items()
+    }
     paths["/elsewhere"] = {"$ref": "other.yaml#/paths/~1elsewhere"}
     source = {"openapi": "3.1.0", "paths": paths, "components": {"schemas": {"Loop": ref("Loop")}}}
     toolbox = http_toolbox(source, server.url)
@@ -168,7 +195,9 @@ async def test_nothing_is_fetched_and_a_bad_operation_does_not_sink_the_others(s
         "Api_post_malformed": "properties must be an object",
         "Api_elsewhere": "outside the document",
     }
-    assert {name: reasons[name] in reason for name, reason in toolbox.skipped.items()} == dict.fromkeys(reasons, True)
+    assert {
+        name: reasons[name] in reason for name, reason in toolbox.skipped.items()
+    } == dict.fromkeys(reasons, True)
     with pytest.raises(SchemaError, match="outside the document"):
         await rpc_module(source, server.url).post_outside(body={})
     with pytest.raises(SchemaError, match="never fetched"):
@@ -206,8 +235,16 @@ def test_a_summary_that_the_description_repeats_is_said_once(summary, descriptio
 
 def test_undescribed_operations_are_counted_or_included(caplog):
     paths = {
-        "/addresses": {"summary": "Addresses", "description": "Postal ones.", "get": {"summary": " "}},
-        "/keys/{id}": {"delete": {"operationId": "revoke"}, "put": {"x-tool-disable": True}, "get": {"summary": "Own"}},
+        "/addresses": {
+            "summary": "Addresses",
+            "description": "Postal ones.",
+            "get": {"summary": " "},
+        },
+        "/keys/{id}": {
+            "delete": {"operationId": "revoke"},
+            "put": {"x-tool-disable": True},
+            "get": {"summary": "Own"},
+        },
     }
     source = {"openapi": "3.0.1", "paths": paths}
     assert [tool.description for tool in http_toolbox(source, include_undescribed=True)] == [
@@ -225,9 +262,15 @@ def test_undescribed_operations_are_counted_or_included(caplog):
 def test_an_unenforced_keyword_is_told_beside_the_description_of_its_owner():
     schema = {"type": "integer", "maximum": "100", "description": "A count"}
     limit, request_body = parameter("limit", "query", schema, description="How many"), body(schema)
-    tool = http_tool(document(method="post", parameters=[limit], requestBody=request_body | {"description": "More"}))
+    tool = http_tool(
+        document(
+            method="post", parameters=[limit], requestBody=request_body | {"description": "More"}
+        )
+    )
     query, in_body = tool.parameters["properties"].values()
-    assert query["properties"]["limit"]["description"] == "How many\nThe API also states: maximum 100"
+    assert (
+        query["properties"]["limit"]["description"] == "How many\nThe API also states: maximum 100"
+    )
     assert in_body["description"] == "More\nThe API also states: maximum 100"
 
 
@@ -236,11 +279,20 @@ def test_missing_and_repeated_operation_ids():
         "/users/{id}": {"get": {}, "put": {"operationId": "save"}, "post": {"operationId": "save"}},
         "/other": {"get": {"operationId": "save_2"}, "summary": "Not an operation"},
     }
-    assert list(rpc_module({"openapi": "3.0.0", "paths": paths})) == ["get_users_id", "save", "save_3", "save_2"]
+    assert list(rpc_module({"openapi": "3.0.0", "paths": paths})) == [
+        "get_users_id",
+        "save",
+        "save_3",
+        "save_2",
+    ]
 
 
 async def test_the_x_tool_attributes(server):
-    attributes = {"x-tool-description": "Mine", "x-tool-successMessage": "Done.", "x-tool-includeResponse": False}
+    attributes = {
+        "x-tool-description": "Mine",
+        "x-tool-successMessage": "Done.",
+        "x-tool-includeResponse": False,
+    }
     source = document(**attributes, **{"x-tool-errorMessage": "Failed."})
     source["paths"]["/off"] = {"get": {"summary": "Off", "x-tool-disable": True}, "put": {}}
     toolbox = create_llm_tools({"Api": rpc_module(source, server.url)}, result_formatter="mcp")
@@ -253,17 +305,29 @@ async def test_the_x_tool_attributes(server):
 def test_parameters_are_grouped_and_an_operation_overrides_its_path():
     limit = {"$ref": "#/components/parameters/limit"}
     root = {
-        "components": {"parameters": {"limit": parameter("limit", "query", {"type": "integer"}, description="Max")}}
+        "components": {
+            "parameters": {
+                "limit": parameter("limit", "query", {"type": "integer"}, description="Max")
+            }
+        }
     }
-    source = document("/a/{id}/{undeclared}", root=root, parameters=[limit, parameter("X-Trace", "header")])
-    shared = [parameter("id", "path", {"type": "integer"}), parameter("limit", "query"), parameter("sid", "cookie")]
+    source = document(
+        "/a/{id}/{undeclared}", root=root, parameters=[limit, parameter("X-Trace", "header")]
+    )
+    shared = [
+        parameter("id", "path", {"type": "integer"}),
+        parameter("limit", "query"),
+        parameter("sid", "cookie"),
+    ]
     source["paths"]["/a/{id}/{undeclared}"]["parameters"] = shared
 
     def closed(properties, **extra):
         return {"type": "object", "properties": properties, "additionalProperties": False, **extra}
 
     groups = {
-        "params": closed({"id": {"type": "integer"}, "undeclared": STRING}, required=["id", "undeclared"]),
+        "params": closed(
+            {"id": {"type": "integer"}, "undeclared": STRING}, required=["id", "undeclared"]
+        ),
         "query": closed({"limit": {"type": "integer", "description": "Max"}}),
         "headers": closed({"X-Trace": STRING}),
     }
@@ -278,9 +342,17 @@ def test_parameters_are_grouped_and_an_operation_overrides_its_path():
         ({"allOf": [ref("Name")], "nullable": True}, [None, "a"], [1]),
         (ref("Name") | {"nullable": True}, [None, "a"], [1]),
         (ref("Name") | {"maxLength": 1}, ["ignored in 3.0"], [None]),
-        ({"type": "number", "minimum": 1, "exclusiveMinimum": True, "exclusiveMaximum": False}, [1.5], [1]),
+        (
+            {"type": "number", "minimum": 1, "exclusiveMinimum": True, "exclusiveMaximum": False},
+            [1.5],
+            [1],
+        ),
         ({"oneOf": [ref("Name"), STRING], "discriminator": {"propertyName": "kind"}}, ["a"], [1]),
-        ({"properties": {"nullable": STRING | {"required": True}}}, [{}, {"nullable": "a"}], [{"nullable": 1}]),
+        (
+            {"properties": {"nullable": STRING | {"required": True}}},
+            [{}, {"nullable": "a"}],
+            [{"nullable": 1}],
+        ),
     ],
 )
 def test_openapi_3_0_schemas(schema, valid, invalid):
@@ -293,7 +365,12 @@ def test_openapi_3_0_schemas(schema, valid, invalid):
     [
         (STRING | {"pattern": "*"}, "a", 1, "pattern *"),
         (STRING | {"pattern": "/^[a-z]+$/i"}, "a", 1, "pattern /^[a-z]+$/i"),
-        (STRING | {"pattern": "^[[:alpha:]]+$", "maxLength": 1}, "a", "ab", "pattern ^[[:alpha:]]+$"),
+        (
+            STRING | {"pattern": "^[[:alpha:]]+$", "maxLength": 1},
+            "a",
+            "ab",
+            "pattern ^[[:alpha:]]+$",
+        ),
         (STRING | {"enum": [1, 2]}, "1", 1, "enum [1,2]"),
         (STRING | {"enum": []}, "a", 1, "enum []"),
         ({"type": "array", "items": STRING, "enum": ["a"]}, ["a"], "a", 'enum ["a"]'),
@@ -301,10 +378,15 @@ def test_openapi_3_0_schemas(schema, valid, invalid):
         ({"type": "date", "maxLength": 1}, "a", "ab", "type date"),
     ],
 )
-def test_a_keyword_that_cannot_be_enforced_is_told_to_the_model_and_the_others_hold(schema, valid, invalid, said):
+def test_a_keyword_that_cannot_be_enforced_is_told_to_the_model_and_the_others_hold(
+    schema, valid, invalid, said
+):
     tool = body_tool(schema | {"description": "A value"})
     assert (accepts(tool, valid), accepts(tool, invalid)) == (True, False)
-    assert tool.parameters["properties"]["body"]["description"] == f"A value\nThe API also states: {said}"
+    assert (
+        tool.parameters["properties"]["body"]["description"]
+        == f"A value\nThe API also states: {said}"
+    )
 
 
 def record(**properties):
@@ -316,7 +398,10 @@ PETS = {
     | {
         "required": ["kind"],
         "oneOf": [ref("Cat"), ref("Dog"), ref("Fish")],
-        "discriminator": {"propertyName": "kind", "mapping": {"cat": ref("Cat")["$ref"], "dog": "Dog", "fish": "Fish"}},
+        "discriminator": {
+            "propertyName": "kind",
+            "mapping": {"cat": ref("Cat")["$ref"], "dog": "Dog", "fish": "Fish"},
+        },
     },
     "Mammal": {"allOf": [ref("Pet"), record(friend=ref("Pet"))]},
     "Cat": {"allOf": [ref("Mammal"), record(lives={"type": "integer"})]},
@@ -326,7 +411,9 @@ PETS = {
 
 
 @pytest.mark.parametrize("provider", ["json-schema", "openai-strict", "anthropic", "gemini"])
-@pytest.mark.parametrize("schema", [ref("Pet"), ref("Cat"), {"allOf": [ref("Pet")], "description": "Wrapped"}])
+@pytest.mark.parametrize(
+    "schema", [ref("Pet"), ref("Cat"), {"allOf": [ref("Pet")], "description": "Wrapped"}]
+)
 def test_a_base_may_list_the_schemas_that_extend_it(schema, provider):
     tool = body_tool(schema, **PETS)
     spec = tool_for(tool.parameters, provider, "pet", fallback="json-string")
@@ -356,9 +443,18 @@ def test_keywords_beside_a_reference_apply_in_3_1():
 
 def test_read_only_fields_are_left_out_through_references_and_all_of():
     tool = body_tool(
-        {"type": "array", "items": {"allOf": [ref("Base"), ref("Rules"), {"required": ["created", "name"]}]}},
+        {
+            "type": "array",
+            "items": {"allOf": [ref("Base"), ref("Rules"), {"required": ["created", "name"]}]},
+        },
         Id=STRING | {"readOnly": True},
-        Base={"properties": {"serial": ref("Id"), "created": STRING | {"readOnly": True}, "name": STRING}},
+        Base={
+            "properties": {
+                "serial": ref("Id"),
+                "created": STRING | {"readOnly": True},
+                "name": STRING,
+            }
+        },
         Rules={"required": ["serial"]},
     )
     assert (accepts(tool, [{"name": "a"}]), accepts(tool, [{}])) == (True, False)
@@ -371,15 +467,22 @@ def test_definitions_that_multiply_or_chain_without_end_are_refused():
         below = ref(f"S{number + 1}")
         return {"anyOf": [below, below | {"properties": {f"p{number}": {"readOnly": True}}}]}
 
-    multiplying = {f"S{n}": level(n) for n in range(40)} | {"S40": {"required": [f"p{n}" for n in range(40)]}}
+    multiplying = {f"S{n}": level(n) for n in range(40)} | {
+        "S40": {"required": [f"p{n}" for n in range(40)]}
+    }
     chained = {f"S{n}": {"allOf": [ref(f"S{n + 1}")]} for n in range(5000)} | {"S5000": STRING}
     for schemas, reason in [(multiplying, "too many sets"), (chained, "more than 128")]:
-        source = document(method="post", root={"components": {"schemas": schemas}}, requestBody=body(ref("S0")))
+        source = document(
+            method="post", root={"components": {"schemas": schemas}}, requestBody=body(ref("S0"))
+        )
         assert reason in http_toolbox(source).skipped["Api_op"]
 
 
 async def test_circular_references_are_kept_and_only_what_is_reached():
-    node = {"type": "object", "properties": {"name": STRING, "children": {"type": "array", "items": ref("Node")}}}
+    node = {
+        "type": "object",
+        "properties": {"name": STRING, "children": {"type": "array", "items": ref("Node")}},
+    }
     tool = body_tool(ref("Node"), Node=node, Unused=STRING)
     assert list(tool.parameters["$defs"]) == ["Node"]
     with pytest.raises(ValidationError) as caught:

@@ -5,7 +5,16 @@ import json
 import httpx2
 import pytest
 
-from tests.toolbox.support import STRING, body, document, http_tool, http_toolbox, parameter, parts_of, ref
+from tests.toolbox.support import (
+    STRING,
+    body,
+    document,
+    http_tool,
+    http_toolbox,
+    parameter,
+    parts_of,
+    ref,
+)
 from toolwire import ToolError, ValidationError
 
 FORM, MULTIPART, XML = "application/x-www-form-urlencoded", "multipart/form-data", "application/xml"
@@ -28,7 +37,11 @@ def post(**node):
 
 @pytest.mark.parametrize(
     "components",
-    [{"securitySchemes": {"k": {"$ref": "k.json"}}}, {"securitySchemes": {"$ref": "k.json"}}, {"$ref": "k.json"}],
+    [
+        {"securitySchemes": {"k": {"$ref": "k.json"}}},
+        {"securitySchemes": {"$ref": "k.json"}},
+        {"$ref": "k.json"},
+    ],
 )
 def test_no_parameter_is_offered_while_a_security_scheme_is_out_of_reach(components):
     source = document(parameters=[parameter("key", "query")], root={"components": components})
@@ -43,7 +56,10 @@ def test_no_parameter_is_offered_while_a_security_scheme_is_out_of_reach(compone
 
 @pytest.mark.parametrize("text", ["", "operationId: a\nsummary: A"])
 def test_a_reference_to_what_is_no_path_item(tmp_path, text):
-    path = written(tmp_path, {"api.json": {"openapi": "3.0.0", "paths": {"/a": {"$ref": "p.yaml"}}}, "p.yaml": text})
+    path = written(
+        tmp_path,
+        {"api.json": {"openapi": "3.0.0", "paths": {"/a": {"$ref": "p.yaml"}}}, "p.yaml": text},
+    )
     assert "no method" in http_toolbox(path, root=tmp_path).skipped["Api_a"]
 
 
@@ -58,7 +74,9 @@ def test_a_reference_to_what_is_no_path_item(tmp_path, text):
 )
 def test_a_key_that_is_written_twice(tmp_path, name, text):
     text = '{"openapi": "3.0.0", ' + text.replace("OP", '{"summary": "A"}') + "}"
-    toolbox = http_toolbox(written(tmp_path, {name: text if name.endswith("json") else f"# YAML\n{text}"}))
+    toolbox = http_toolbox(
+        written(tmp_path, {name: text if name.endswith("json") else f"# YAML\n{text}"})
+    )
     assert [tool.name for tool in toolbox] == ["Api_get_a"]
     (reason,) = toolbox.skipped.values()
     assert "more than once" in reason
@@ -71,10 +89,32 @@ def test_a_key_that_is_written_twice(tmp_path, name, text):
         (post(requestBody=body(STRING, FORM)), "only an object"),
         (post(requestBody=body({"type": "array"}, FORM)), "only an object"),
         (post(requestBody=body(STRING | {"format": "binary"}, MULTIPART)), "only an object"),
-        (document("/users/:id", parameters=[parameter("id", "path", required=True)]), "has no {id}"),
+        (
+            document("/users/:id", parameters=[parameter("id", "path", required=True)]),
+            "has no {id}",
+        ),
         (post(requestBody={"required": True, "schema": OBJECT}), "no content"),
-        (post(requestBody=body(NESTED | {"required": ["a"]}, MULTIPART, encoding={"a": {"contentType": XML}})), XML),
-        (post(parameters=[{"name": "a", "in": "query", "required": True, "content": {XML: {"schema": OBJECT}}}]), XML),
+        (
+            post(
+                requestBody=body(
+                    NESTED | {"required": ["a"]}, MULTIPART, encoding={"a": {"contentType": XML}}
+                )
+            ),
+            XML,
+        ),
+        (
+            post(
+                parameters=[
+                    {
+                        "name": "a",
+                        "in": "query",
+                        "required": True,
+                        "content": {XML: {"schema": OBJECT}},
+                    }
+                ]
+            ),
+            XML,
+        ),
     ],
 )
 def test_an_operation_that_can_never_work_is_skipped(source, reason):
@@ -92,7 +132,10 @@ async def test_a_placeholder_that_is_spelt_otherwise_than_its_parameter(server):
     [
         ({"requestBody": body(NESTED, MULTIPART, encoding={"a": {"contentType": XML}})}, "body"),
         ({"requestBody": body(NESTED, FORM, encoding={"a": {"contentType": XML}})}, "body"),
-        ({"parameters": [{"name": "a", "in": "query", "content": {XML: {"schema": OBJECT}}}]}, "query"),
+        (
+            {"parameters": [{"name": "a", "in": "query", "content": {XML: {"schema": OBJECT}}}]},
+            "query",
+        ),
     ],
 )
 async def test_an_optional_object_is_not_sent_as_xml(server, node, argument):
@@ -103,7 +146,11 @@ async def test_an_optional_object_is_not_sent_as_xml(server, node, argument):
 
 
 async def test_an_object_takes_json_from_a_list_of_content_types(server):
-    source = post(requestBody=body(NESTED, MULTIPART, encoding={"a": {"contentType": f"{XML}, application/json"}}))
+    source = post(
+        requestBody=body(
+            NESTED, MULTIPART, encoding={"a": {"contentType": f"{XML}, application/json"}}
+        )
+    )
     await http_tool(source, server.url).execute({"body": {"a": {"a": "x"}}})
     assert parts_of(server.requests[-1]) == [("a", None, "application/json", b'{"a":"x"}')]
 
@@ -118,15 +165,30 @@ async def test_an_object_takes_json_from_a_list_of_content_types(server):
     ],
 )
 async def test_a_body_is_in_the_charset_of_its_label(server, media_type, schema, value, content):
-    await http_tool(post(requestBody=body(schema, media_type + LATIN)), server.url).execute({"body": value})
-    assert (server.requests[-1].headers["Content-Type"], server.requests[-1].body) == (media_type + LATIN, content)
+    await http_tool(post(requestBody=body(schema, media_type + LATIN)), server.url).execute(
+        {"body": value}
+    )
+    assert (server.requests[-1].headers["Content-Type"], server.requests[-1].body) == (
+        media_type + LATIN,
+        content,
+    )
 
 
-@pytest.mark.parametrize(("outer", "target"), [("pipes", "/things?a=1%2C2%7C3"), ("multi", "/things?a=1%2C2&a=3")])
+@pytest.mark.parametrize(
+    ("outer", "target"), [("pipes", "/things?a=1%2C2%7C3"), ("multi", "/things?a=1%2C2&a=3")]
+)
 async def test_nested_collection_formats(server, outer, target):
     inner = {"type": "array", "items": {"type": "integer"}}
-    nested = {"name": "a", "in": "query", "type": "array", "collectionFormat": outer, "items": inner}
-    await http_tool(document(version="2.0", parameters=[nested]), server.url).execute({"query": {"a": [[1, 2], [3]]}})
+    nested = {
+        "name": "a",
+        "in": "query",
+        "type": "array",
+        "collectionFormat": outer,
+        "items": inner,
+    }
+    await http_tool(document(version="2.0", parameters=[nested]), server.url).execute(
+        {"query": {"a": [[1, 2], [3]]}}
+    )
     assert server.requests[-1].target == target
 
 
@@ -137,16 +199,18 @@ async def test_allow_reserved_keeps_what_is_percent_encoded(server):
 
 
 async def test_a_broken_response_costs_only_its_own_media_types(server):
-    await http_tool(document(responses={"202": ref("No"), "200": {"content": {"text/csv": {}}}}), server.url).execute(
-        {}
-    )
+    await http_tool(
+        document(responses={"202": ref("No"), "200": {"content": {"text/csv": {}}}}), server.url
+    ).execute({})
     assert server.requests[-1].headers["Accept"] == "text/csv"
 
 
 async def result_of(content, media_type, *, framed=True):
     def respond(request):
         headers = {"content-type": media_type} if media_type else {}
-        response = httpx2.Response(200, headers=headers, content=content, extensions={"http_version": b"HTTP/1.1"})
+        response = httpx2.Response(
+            200, headers=headers, content=content, extensions={"http_version": b"HTTP/1.1"}
+        )
         if not framed:
             del response.headers["content-length"]
         return response
@@ -158,12 +222,24 @@ async def result_of(content, media_type, *, framed=True):
 @pytest.mark.parametrize(
     ("content", "media_type", "result"),
     [
-        (b"data: 3.10\n\ndata: 1e999\n\ndata: 12e3\n\ndata:  5\n\n", EVENTS, ["3.10", "1e999", "12e3", " 5"]),
-        (b"data: 3.1\n\ndata: 1e-7\n\ndata: 0.00001\n\ndata: [1e999]\n\n", EVENTS, [3.1, 1e-7, 1e-5, ["1e999"]]),
+        (
+            b"data: 3.10\n\ndata: 1e999\n\ndata: 12e3\n\ndata:  5\n\n",
+            EVENTS,
+            ["3.10", "1e999", "12e3", " 5"],
+        ),
+        (
+            b"data: 3.1\n\ndata: 1e-7\n\ndata: 0.00001\n\ndata: [1e999]\n\n",
+            EVENTS,
+            [3.1, 1e-7, 1e-5, ["1e999"]],
+        ),
         (b"hi", "text/plain; charset=base64", "hi"),
         (b"\xef\xbb\xbfa,b", "text/csv", "a,b"),
         ("a,é".encode("utf-16"), "text/csv", "a,é"),
-        (b'<?xml version="1.0" encoding="latin1"?>\xe9', XML, '<?xml version="1.0" encoding="latin1"?>é'),
+        (
+            b'<?xml version="1.0" encoding="latin1"?>\xe9',
+            XML,
+            '<?xml version="1.0" encoding="latin1"?>é',
+        ),
         (b'{"a": 1}', None, {"a": 1}),
         (b"3.10", None, "3.10"),
         (b"\x89PNG", None, b"\x89PNG"),
@@ -179,12 +255,16 @@ async def test_an_unfinished_event_counts_only_if_the_response_is_known_to_be_wh
 
 
 def test_json_under_another_name(tmp_path):
-    assert http_tool(written(tmp_path, {"api-docs": document(summary="Hi 😀")})).description == "Hi 😀"
+    assert (
+        http_tool(written(tmp_path, {"api-docs": document(summary="Hi 😀")})).description == "Hi 😀"
+    )
 
 
 def test_a_description_in_a_file(tmp_path, caplog):
     said = {"description": {"$ref": "d.md"}}
-    source = post(parameters=[parameter("a", "query", **said)], requestBody=body(OBJECT | said), **said)
+    source = post(
+        parameters=[parameter("a", "query", **said)], requestBody=body(OBJECT | said), **said
+    )
     path = written(tmp_path, {"api.json": source, "d.md": "# Hello: you\n"})
     tool = http_tool(path, root=tmp_path)
     assert tool.description == "Test\n# Hello: you"
@@ -201,7 +281,9 @@ def test_a_keyword_that_is_not_enforced_is_said(keyword):
 
 
 async def test_additional_items():
-    tool = http_tool(post(requestBody=body({"type": "array", "items": [STRING], "additionalItems": False})))
+    tool = http_tool(
+        post(requestBody=body({"type": "array", "items": [STRING], "additionalItems": False}))
+    )
     with pytest.raises(ValidationError, match="at most 1 item"):
         await tool.execute({"body": ["a", 1]})
 
@@ -215,10 +297,14 @@ def test_anchors():
 
 
 @pytest.mark.parametrize(
-    ("name", "kind"), [("api.json", "string"), ("../api.json", "integer"), ("https://api.test/api.json", "integer")]
+    ("name", "kind"),
+    [("api.json", "string"), ("../api.json", "integer"), ("https://api.test/api.json", "integer")],
 )
 def test_self_is_compared_from_the_file_that_holds_the_reference(tmp_path, name, kind):
     root = {"$self": "https://api.test/api.json", "x-q": {"type": "integer"}}
     source = post(version="3.2.0", requestBody=body({"$ref": "s/p.json"}), root=root)
-    path = written(tmp_path, {"api.json": source, "s/p.json": {"$ref": f"{name}#/x-q"}, "s/api.json": {"x-q": STRING}})
+    path = written(
+        tmp_path,
+        {"api.json": source, "s/p.json": {"$ref": f"{name}#/x-q"}, "s/api.json": {"x-q": STRING}},
+    )
     assert http_tool(path, root=tmp_path).parameters["properties"]["body"] == {"type": kind}

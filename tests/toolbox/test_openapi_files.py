@@ -32,7 +32,10 @@ SPLIT = {
     "api/main.yaml": {
         "openapi": "3.0.3",
         "paths": to("paths/index.yaml"),
-        "components": {"schemas": to("../shared models/index.yaml"), "securitySchemes": to("security.yaml")},
+        "components": {
+            "schemas": to("../shared models/index.yaml"),
+            "securitySchemes": to("security.yaml"),
+        },
     },
     "api/security.yaml": {"key": {"type": "apiKey", "in": "query", "name": "secret"}},
     "api/paths/index.yaml": {"/pets": {"post": to("pets/create.yaml")}},
@@ -48,7 +51,10 @@ SPLIT = {
     "shared models/index.yaml": {
         "Pet": {
             "oneOf": [to("cat.yaml"), to("./dog.yaml")],
-            "discriminator": {"propertyName": "kind", "mapping": {"cat": "./cat.yaml", "dog": "dog.yaml#"}},
+            "discriminator": {
+                "propertyName": "kind",
+                "mapping": {"cat": "./cat.yaml", "dog": "dog.yaml#"},
+            },
         }
     },
     "shared models/cat.yaml": pet(lives={"type": "integer"}, mother=to("#"), enemy=to("dog.yaml")),
@@ -62,7 +68,9 @@ async def test_each_reference_starts_from_its_own_file(tmp_path, server):
     assert list(tool.parameters["$defs"]) == ["cat", "dog"]
     assert list(tool.parameters["properties"]["query"]["properties"]) == ["dry"]
     is_valid = Validator(tool.parameters).is_valid
-    assert not is_valid({"body": {"kind": "cat", "enemy": {"enemy": {"mother": {"lives": "nine"}}}}})
+    assert not is_valid(
+        {"body": {"kind": "cat", "enemy": {"enemy": {"mother": {"lives": "nine"}}}}}
+    )
     assert not is_valid({"body": {"kind": "fish"}})
     await tool.execute({"query": {"dry": True}, "body": {"kind": "cat", "mother": {"lives": 9}}})
     assert (server.requests[0].target, server.requests[0].headers["Accept"]) == (
@@ -113,7 +121,9 @@ def test_the_references_of_data_start_from_the_root(tmp_path, monkeypatch):
 def test_only_readable_files_inside_the_root_are_reached(tmp_path, server, reference, reason):
     root, outside = tmp_path / "root", tmp_path / "root-private"
     write(outside, {"schema.json": STRING})
-    write(root, {"onward.json": to("../root-private/schema.json"), "itself.json": to("itself.json")})
+    write(
+        root, {"onward.json": to("../root-private/schema.json"), "itself.json": to("itself.json")}
+    )
     (root / "file-link.json").symlink_to(outside / "schema.json")
     (root / "folder-link").symlink_to(outside)
     (root / "loop.json").symlink_to(root / "loop.json")

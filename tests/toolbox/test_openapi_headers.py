@@ -31,7 +31,10 @@ def refuse(x_name: str = Header(), x_own: str = Header()):
 @pytest.mark.parametrize("name", ["Ada", "José", "JosÃ©"])
 async def test_an_app_reads_a_header_as_it_was_given(route, name):
     call = getattr(app_module(app), route)
-    assert await call(headers={"x-name": name}, init={"cookies": {"city": "Málaga"}}) == [name, "Málaga"]
+    assert await call(headers={"x-name": name}, init={"cookies": {"city": "Málaga"}}) == [
+        name,
+        "Málaga",
+    ]
     assert await call(init={"headers": {"x-name": name}}) == [name, None]
 
 
@@ -46,12 +49,22 @@ async def test_what_an_app_would_misread_is_refused():
 
 async def test_an_echoed_credential_is_still_redacted():
     with pytest.raises(ToolError, match=r"José \[redacted\]"):
-        await app_module(app).refuse(headers={"x-name": "José"}, init={"headers": {"x-own": "sÃ©same"}})
+        await app_module(app).refuse(
+            headers={"x-name": "José"}, init={"headers": {"x-own": "sÃ©same"}}
+        )
 
 
 async def test_another_server_gets_utf_8_and_json_in_ascii(server):
-    as_json = {"name": "x-json", "in": "header", "content": {"application/json": {"schema": STRING}}}
+    as_json = {
+        "name": "x-json",
+        "in": "header",
+        "content": {"application/json": {"schema": STRING}},
+    }
     tool = http_tool(document(parameters=[parameter("x-name", "header"), as_json]), server.url)
     await tool.execute({"headers": {"x-name": "Łukasz", "x-json": "Łukasz"}})
     (request,) = server.requests
-    assert request.headers["x-name"].encode("latin-1").decode() == json.loads(request.headers["x-json"]) == "Łukasz"
+    assert (
+        request.headers["x-name"].encode("latin-1").decode()
+        == json.loads(request.headers["x-json"])
+        == "Łukasz"
+    )

@@ -32,7 +32,11 @@ STAMPED = record(text=STRING, stamp=STRING | {"readOnly": True})
     ("node", "call", "target", "sent"),
     [
         pytest.param(
-            {"parameters": PAGING}, {"query": {"after": "x", "until": None}}, "/things?after=x", None, id="null query"
+            {"parameters": PAGING},
+            {"query": {"after": "x", "until": None}},
+            "/things?after=x",
+            None,
+            id="null query",
         ),
         pytest.param({"operationId": "fetch_" * 20}, {}, "/things", None, id="long name"),
         pytest.param(
@@ -42,7 +46,13 @@ STAMPED = record(text=STRING, stamp=STRING | {"readOnly": True})
             {"finish": None},
             id="nullable enum",
         ),
-        pytest.param({"requestBody": body(STAMPED)}, {"body": {"text": "a"}}, "/things", {"text": "a"}, id="read-only"),
+        pytest.param(
+            {"requestBody": body(STAMPED)},
+            {"body": {"text": "a"}},
+            "/things",
+            {"text": "a"},
+            id="read-only",
+        ),
         pytest.param(
             {"requestBody": body({"type": "object", "additionalProperties": STRING})},
             {"body": {"fr": "oui"}},
@@ -56,7 +66,11 @@ async def test_requests_that_converters_often_get_wrong(server, node, call, targ
     (tool,) = http_toolbox(document(method="put", version="3.0.3", **node), server.url).tools
     await tool.execute(call)
     (request,) = server.requests
-    assert (request.method, request.target, json.loads(request.body or "null")) == ("PUT", target, sent)
+    assert (request.method, request.target, json.loads(request.body or "null")) == (
+        "PUT",
+        target,
+        sent,
+    )
     assert request.headers["Content-Type"] == (sent and "application/json")
     assert len(tool.name) <= 64
     assert "stamp" not in json.dumps(tool.parameters)
@@ -108,13 +122,17 @@ async def test_query_styles(server, style, value, query):
     ],
 )
 async def test_path_styles(server, style, value, segment):
-    tool = http_tool(document("/a/{v}/b", parameters=[parameter("v", "path", {}, **style)]), f"{server.url}/base/")
+    tool = http_tool(
+        document("/a/{v}/b", parameters=[parameter("v", "path", {}, **style)]),
+        f"{server.url}/base/",
+    )
     await tool.execute({"params": {"v": value}})
     assert server.requests[0].target == f"/base/a/{segment}/b"
 
 
 @pytest.mark.parametrize(
-    ("template", "value"), [("{v}", ""), ("{v}", "."), ("{v}", ".."), (".{v}", "."), ("{v}{v}", ".")]
+    ("template", "value"),
+    [("{v}", ""), ("{v}", "."), ("{v}", ".."), (".{v}", "."), ("{v}{v}", ".")],
 )
 async def test_a_path_value_cannot_leave_its_segment(server, template, value):
     with pytest.raises(ToolError, match=r"params\.v"):
@@ -141,7 +159,9 @@ async def test_headers_stay_headers(server):
 
 
 async def send_body(server, request_body, value):
-    await http_tool(document(method="post", requestBody=request_body), server.url).execute({"body": value})
+    await http_tool(document(method="post", requestBody=request_body), server.url).execute(
+        {"body": value}
+    )
     return server.requests[-1]
 
 
@@ -153,7 +173,13 @@ async def send_body(server, request_body, value):
         ("*/*", {"type": "array"}, ["é"], "application/json", '["é"]'.encode()),
         ("text/plain", STRING, "a\nb", None, b"a\nb"),
         ("application/octet-stream", STRING | {"format": "binary"}, "text", None, b"text"),
-        ("image/*", STRING | {"format": "binary"}, "data:image/png;base64,/wA=", "image/png", b"\xff\x00"),
+        (
+            "image/*",
+            STRING | {"format": "binary"},
+            "data:image/png;base64,/wA=",
+            "image/png",
+            b"\xff\x00",
+        ),
     ],
 )
 async def test_plain_bodies(server, offered, schema, value, media_type, content):
@@ -162,16 +188,28 @@ async def test_plain_bodies(server, offered, schema, value, media_type, content)
 
 
 async def test_json_is_preferred_and_an_absent_body_is_not_sent(server):
-    content = {media_type: {"schema": {"type": "object"}} for media_type in ("text/xml", FORM, "application/json")}
+    content = {
+        media_type: {"schema": {"type": "object"}}
+        for media_type in ("text/xml", FORM, "application/json")
+    }
     assert (await send_body(server, {"content": content}, {"a": 1})).json() == {"a": 1}
-    await http_tool(document(method="post", requestBody={"content": content}), server.url).execute({})
+    await http_tool(document(method="post", requestBody={"content": content}), server.url).execute(
+        {}
+    )
     assert (server.requests[-1].body, server.requests[-1].headers["Content-Type"]) == (b"", None)
 
 
 async def test_form_bodies(server):
     request_body = body({"type": "object"}, FORM, encoding={"deep": {"style": "deepObject"}})
-    request = await send_body(server, request_body, {"tags": LIST, "deep": {"a": 1}, "json": {"a": 1}, "none": None})
-    assert parse_qsl(request.body.decode()) == [("tags", "a b"), ("tags", "c,d"), ("deep[a]", "1"), ("json", '{"a":1}')]
+    request = await send_body(
+        server, request_body, {"tags": LIST, "deep": {"a": 1}, "json": {"a": 1}, "none": None}
+    )
+    assert parse_qsl(request.body.decode()) == [
+        ("tags", "a b"),
+        ("tags", "c,d"),
+        ("deep[a]", "1"),
+        ("json", '{"a":1}'),
+    ]
 
 
 async def test_multipart_bodies(server):
@@ -192,13 +230,17 @@ async def test_swagger_2(server):
     def call(*parameters, **arguments):
         root = {"host": server.url.removeprefix("http://"), "schemes": ["http"], "basePath": "/v2"}
         root["definitions"] = {"Pet": {"type": "object", "required": ["name"]}}
-        return rpc_module(document(method="post", version="2.0", root=root, parameters=[*parameters])).op(**arguments)
+        return rpc_module(
+            document(method="post", version="2.0", root=root, parameters=[*parameters])
+        ).op(**arguments)
 
     formats = ("multi", "pipes", "ssv", "tsv")
     lists = [STRINGS | {"name": each, "in": "query", "collectionFormat": each} for each in formats]
     pet = parameter("pet", "body", {"$ref": "#/definitions/Pet"}, required=True)
     query = {name: ["a", "b"] for name in ("csv", *formats)}
-    await call(STRINGS | {"name": "csv", "in": "query"}, *lists, pet, query=query, body={"name": "Rex"})
+    await call(
+        STRINGS | {"name": "csv", "in": "query"}, *lists, pet, query=query, body={"name": "Rex"}
+    )
     tags = STRINGS | {"name": "tags", "in": "formData", "required": True}
     await call(tags, body={"tags": ["a", "b"]})
     await call({"name": "photo", "in": "formData", "type": "file"}, body={"photo": "text"})
@@ -215,9 +257,13 @@ async def test_swagger_2(server):
 async def test_a_strict_patch_keeps_what_is_absent_and_clears_only_on_request(server):
     field = {"type": ["string", "null"], "default": None}
     schema = {"type": "object", "properties": {"name": field, "bio": field}}
-    source = document(method="patch", requestBody=body(schema), parameters=[parameter("q", "query", field)])
+    source = document(
+        method="patch", requestBody=body(schema), parameters=[parameter("q", "query", field)]
+    )
     wire = {"query": {"q": "x"}, "body": {"name": None, "bio": {"value": None}}}
-    await http_toolbox(source, server.url).dispatch("openai-strict", chat_response(("Api_op", json.dumps(wire))))
+    await http_toolbox(source, server.url).dispatch(
+        "openai-strict", chat_response(("Api_op", json.dumps(wire)))
+    )
     assert (server.requests[0].target, server.requests[0].json()) == ("/things?q=x", {"bio": None})
 
 
@@ -226,10 +272,15 @@ async def test_a_method_is_called_directly_and_validated(server):
     root = {"servers": [{"url": "{origin}/v1", "variables": {"origin": {"default": server.url}}}]}
     async with rpc_module(document("/a/{id}", root=root, parameters=headers, summary=None)) as api:
         assert await api.op(params={"id": "1"}, headers={"X-Tenant": "a"}) == {"ok": True}
-        assert await api["op"](params={"id": "2"}, init={"headers": {"X-Tenant": "b"}}) == {"ok": True}
+        assert await api["op"](params={"id": "2"}, init={"headers": {"X-Tenant": "b"}}) == {
+            "ok": True
+        }
         with pytest.raises(ValidationError):
             await api.op(params={"id": "3"})
-    assert [(each.target, each.headers["X-Tenant"]) for each in server.requests] == [("/v1/a/1", "a"), ("/v1/a/2", "b")]
+    assert [(each.target, each.headers["X-Tenant"]) for each in server.requests] == [
+        ("/v1/a/1", "a"),
+        ("/v1/a/2", "b"),
+    ]
 
 
 async def test_a_document_without_a_server_asks_for_base_url():

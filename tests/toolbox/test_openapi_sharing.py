@@ -1,4 +1,6 @@
-"""Operations share their definitions, and a tool is compiled late without changing what is skipped."""
+"""Operations share their definitions, and a tool is compiled late without changing
+what is skipped.
+"""
 
 import json
 import pickle
@@ -40,7 +42,9 @@ def test_memory_follows_the_size_of_the_document():
 def test_nothing_is_compiled_for_a_tool_before_it_is_needed():
     toolbox = http_toolbox(linked_document(50))
     with pytest.raises(ValidationError, match=r"link0\.link1\.field0"):
-        toolbox["Api_save7"].execute_sync({"params": {"id": "1"}, "body": {"link0": {"link1": {"field0": 1}}}})
+        toolbox["Api_save7"].execute_sync(
+            {"params": {"id": "1"}, "body": {"link0": {"link1": {"field0": 1}}}}
+        )
     assert len(toolbox["Api_save7"].parameters["$defs"]) == 50
     assert [tool.name for tool in toolbox if "declaration" in vars(tool._handler)] == ["Api_save7"]
 
@@ -63,7 +67,13 @@ def test_specs_that_need_no_rewriting_hold_one_copy_of_each_definition(provider)
 def assert_specs_equal_those_compiled_whole(tools, provider):
     for tool in tools:
         spec = tool.spec(provider)
-        whole = tool_for(tool.parameters, provider, tool.name, description=tool.description, fallback="json-string")
+        whole = tool_for(
+            tool.parameters,
+            provider,
+            tool.name,
+            description=tool.description,
+            fallback="json-string",
+        )
         assert isinstance(spec, ToolSpec)
         assert json.dumps(spec) == json.dumps(whole)
         assert (spec.name, spec.provider, spec.notes) == (whole.name, whole.provider, whole.notes)
@@ -71,7 +81,9 @@ def assert_specs_equal_those_compiled_whole(tools, provider):
 
 
 @pytest.mark.parametrize("provider", get_args(Provider))
-@pytest.mark.parametrize("oddity", [{}, {"anything": True}, {"a b": STRING}], ids=["plain", "boolean", "renamed"])
+@pytest.mark.parametrize(
+    "oddity", [{}, {"anything": True}, {"a b": STRING}], ids=["plain", "boolean", "renamed"]
+)
 @pytest.mark.parametrize("place", ["definition", "operation"])
 def test_sharing_changes_no_spec(provider, oddity, place):
     source = linked_document(20, links=1)
@@ -114,13 +126,19 @@ def test_a_spec_with_shared_definitions_enforces_them_all():
         assert validate(good) == good
         with pytest.raises(ValidationError, match=r"link0\.link1\.field0"):
             validate(bad)
-    assert [lenient_parse(json.dumps(each), specs()[0]).success for each in (good, bad)] == [True, False]
+    assert [lenient_parse(json.dumps(each), specs()[0]).success for each in (good, bad)] == [
+        True,
+        False,
+    ]
     with pytest.raises(TypeError, match="read-only"):
         specs()[0]["input_schema"]["$defs"]["Record1"]["type"] = "string"
 
 
 def source_of(schemas, bodies):
-    paths = {f"/{at}": {"post": {"summary": "Test", "requestBody": body(each)}} for at, each in enumerate(bodies)}
+    paths = {
+        f"/{at}": {"post": {"summary": "Test", "requestBody": body(each)}}
+        for at, each in enumerate(bodies)
+    }
     return {"openapi": "3.1.0", "paths": paths, "components": {"schemas": schemas}}
 
 
@@ -144,8 +162,18 @@ def test_an_operation_is_skipped_exactly_if_its_whole_schema_does_not_compile(se
         return generator.choices([*kinds], [*kinds.values()])[0]()
 
     def reached(node, found):
-        for key, value in node.items() if isinstance(node, dict) else enumerate(node) if isinstance(node, list) else ():
-            if key == "$ref" and (name := value.rpartition("/")[2]) in schemas and name not in found:
+        for key, value in (
+            node.items()
+            if isinstance(node, dict)
+            else enumerate(node)
+            if isinstance(node, list)
+            else ()
+        ):
+            if (
+                key == "$ref"
+                and (name := value.rpartition("/")[2]) in schemas
+                and name not in found
+            ):
                 found[name] = schemas[name]
                 reached(schemas[name], found)
             reached(value, found)
@@ -176,5 +204,10 @@ def test_a_chain_that_only_one_operation_makes_too_long():
 
 def test_definitions_that_are_too_large_only_together():
     schemas = {name: {"enum": [*range(300_000)]} for name in "ABCD"}
-    toolbox = http_toolbox(source_of(schemas, [{"items": ref("A")}, {"prefixItems": [*map(ref, schemas)]}]))
-    assert ([tool.name for tool in toolbox], list(toolbox.skipped)) == (["Api_post_0"], ["Api_post_1"])
+    toolbox = http_toolbox(
+        source_of(schemas, [{"items": ref("A")}, {"prefixItems": [*map(ref, schemas)]}])
+    )
+    assert ([tool.name for tool in toolbox], list(toolbox.skipped)) == (
+        ["Api_post_0"],
+        ["Api_post_1"],
+    )

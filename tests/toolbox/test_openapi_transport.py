@@ -48,8 +48,16 @@ async def raw_server(handle):
         (reply(b"OK", "application/json"), "OK"),
         (reply("é".encode("latin-1"), "text/plain; charset=latin-1"), "é"),
         (reply(b'1\r\n\r\n{"a": 1}', "application/x-ndjson"), [1, {"a": 1}]),
-        (reply(b"data: [1]\n\nevent: end\ndata: bye", "text/event-stream"), [[1], {"event": "end", "data": "bye"}]),
-        (reply(b"\xef\xbb\xbfdata: a\rdata: b\r\rretry: 5\r\n\r\n: ping\n\ndata:NaN\n\n", EVENTS), ["a\nb", "NaN"]),
+        (
+            reply(b"data: [1]\n\nevent: end\ndata: bye", "text/event-stream"),
+            [[1], {"event": "end", "data": "bye"}],
+        ),
+        (
+            reply(
+                b"\xef\xbb\xbfdata: a\rdata: b\r\rretry: 5\r\n\r\n: ping\n\ndata:NaN\n\n", EVENTS
+            ),
+            ["a\nb", "NaN"],
+        ),
         (reply("data: é\n\n".encode(), f"{EVENTS}; charset=latin-1"), ["é"]),
         (reply(b'\x1e{\n"a": 1}\n\x1e2\n', "application/geo+json-seq"), [{"a": 1}, 2]),
         (reply(b"<a/>", "application/xml"), "<a/>"),
@@ -71,10 +79,20 @@ def responding(*media_types):
         (document(), "*/*"),
         (document(responses={"200": responding(EVENTS), "404": responding("text/html")}), EVENTS),
         (
-            document(responses={200: responding("text/csv"), "2XX": responding("application/hal+json", "text/csv")}),
+            document(
+                responses={
+                    200: responding("text/csv"),
+                    "2XX": responding("application/hal+json", "text/csv"),
+                }
+            ),
             "application/hal+json, text/csv;q=0.9",
         ),
-        (document(responses={"default": {"$ref": "#/x-ok"}}, root={"x-ok": responding("image/*")}), "image/*"),
+        (
+            document(
+                responses={"default": {"$ref": "#/x-ok"}}, root={"x-ok": responding("image/*")}
+            ),
+            "image/*",
+        ),
         (document(responses={"200": {"$ref": "#/missing"}}), "*/*"),
         (document(responses={"200": responding("text/csv\r\nX-Admin: 1")}), "*/*"),
         (document(version="2.0", root={"produces": ["application/xml"]}), "application/xml"),
@@ -90,18 +108,25 @@ async def test_the_applications_own_accept_wins(server):
     await http_tool(source, server.url, {"headers": {"Accept": "text/csv"}}).execute({})
     async with httpx2.AsyncClient(headers={"Accept": "text/html"}) as client:
         await http_tool(source, server.url, client=client).execute({})
-    assert [request.headers.get_all("Accept") for request in server.requests] == [["text/csv"], ["text/html"]]
+    assert [request.headers.get_all("Accept") for request in server.requests] == [
+        ["text/csv"],
+        ["text/html"],
+    ]
 
 
 @pytest.mark.parametrize("size", [3, 40_000])
 async def test_a_model_reads_binary_as_a_description(size):
     with serve(lambda request: reply(bytes(size), "application/pdf")) as server:
-        (message,) = await http_toolbox(document(), server.url).dispatch("openai", chat_response(("Api_op", "")))
+        (message,) = await http_toolbox(document(), server.url).dispatch(
+            "openai", chat_response(("Api_op", ""))
+        )
     assert json.loads(message["content"]) == {"media_type": "application/pdf", "size": size}
 
 
 async def test_an_error_status_is_a_tool_error_that_the_model_reads():
-    with serve(lambda request: reply(b'{"detail": "No such thing"}' + b"x" * 9000, "application/json", 404)) as server:
+    with serve(
+        lambda request: reply(b'{"detail": "No such thing"}' + b"x" * 9000, "application/json", 404)
+    ) as server:
         toolbox = http_toolbox(document(), server.url)
         (message,) = await toolbox.dispatch("openai", chat_response(("Api_op", "")))
         with pytest.raises(ToolError) as caught:
@@ -119,7 +144,10 @@ async def test_an_error_status_is_a_tool_error_that_the_model_reads():
     ],
 )
 async def test_the_response_size_is_capped(response):
-    with serve(lambda request: response) as server, pytest.raises(ToolError, match="limit of 2000 bytes"):
+    with (
+        serve(lambda request: response) as server,
+        pytest.raises(ToolError, match="limit of 2000 bytes"),
+    ):
         await http_tool(document(), server.url, max_response_bytes=2000).execute({})
 
 
@@ -168,12 +196,17 @@ def test_a_module_outlives_an_event_loop(server):
 
 async def test_the_users_own_client(server):
     source = document(parameters=[parameter("v", "query", {}, explode=False)])
-    async with httpx2.AsyncClient(base_url=f"{server.url}/v1", params={"key": "k"}, auth=("a", "b")) as client:
+    async with httpx2.AsyncClient(
+        base_url=f"{server.url}/v1", params={"key": "k"}, auth=("a", "b")
+    ) as client:
         async with rpc_module(source, client=client) as api:
             await api.op(query={"v": [1, 2]})
         assert not client.is_closed
     (request,) = server.requests
-    assert (request.target, request.headers["Authorization"]) == ("/v1/things?v=1,2&key=k", "Basic YTpi")
+    assert (request.target, request.headers["Authorization"]) == (
+        "/v1/things?v=1,2&key=k",
+        "Basic YTpi",
+    )
     with httpx2.Client() as client, pytest.raises(TypeError, match="AsyncClient"):
         rpc_module(source, client=client)
 
@@ -183,18 +216,28 @@ async def test_credentials_are_sent_but_are_no_arguments(server):
         "a": {"type": "apiKey", "in": "header", "name": "X-Pass"},
         "b": {"type": "apiKey", "in": "query", "name": "p"},
     }
-    declared = [parameter(name, "header") for name in ("Authorization", "x-pass", "X-API-Key", "x-custom", "Accept")]
-    declared += [parameter("key", "query", required=True), parameter("p", "query"), parameter("filter", "query", {})]
+    declared = [
+        parameter(name, "header")
+        for name in ("Authorization", "x-pass", "X-API-Key", "x-custom", "Accept")
+    ]
+    declared += [
+        parameter("key", "query", required=True),
+        parameter("p", "query"),
+        parameter("filter", "query", {}),
+    ]
     source = document(root={"components": {"securitySchemes": schemes}}, parameters=declared)
     tool = http_tool(source, server.url, INIT)
-    assert {group: [*schema["properties"]] for group, schema in tool.parameters["properties"].items()} == {
-        "query": ["filter"]
-    }
+    assert {
+        group: [*schema["properties"]] for group, schema in tool.parameters["properties"].items()
+    } == {"query": ["filter"]}
 
     await tool.execute({"query": {"filter": {"key": "mine", "a": 1}}}, meta={"user": "private"})
     (request,) = server.requests
     assert request.target == "/things?a=1&key=secret%2F3"
-    assert (request.headers["Authorization"], request.headers["Cookie"]) == ("Bearer secret-1", "sid=secret-4")
+    assert (request.headers["Authorization"], request.headers["Cookie"]) == (
+        "Bearer secret-1",
+        "sid=secret-4",
+    )
     assert "private" not in str(request.headers)
 
 
@@ -203,7 +246,9 @@ async def test_init_as_a_function_of_meta(server):
         return {"headers": {"X-User": meta["user"]}, "query": {"user": meta["user"]}}
 
     tool = http_tool(document(parameters=[parameter("x-user", "header")]), server.url, init)
-    await asyncio.gather(*(tool.execute({"headers": {"x-user": "root"}}, {"user": name}) for name in "abc"))
+    await asyncio.gather(
+        *(tool.execute({"headers": {"x-user": "root"}}, {"user": name}) for name in "abc")
+    )
     sent = sorted((each.target, each.headers.get_all("X-User")) for each in server.requests)
     assert sent == [(f"/things?user={name}", [name]) for name in "abc"]
 
@@ -217,7 +262,9 @@ async def error_of(base_url, init=INIT):
 async def test_credentials_never_reach_an_error():
     def echo(request):
         token = request.headers["Authorization"].split()[1]
-        return reply(f"bad token {token} in {request.target} {request.headers}".encode(), "text/plain", 401)
+        return reply(
+            f"bad token {token} in {request.target} {request.headers}".encode(), "text/plain", 401
+        )
 
     with serve(echo) as server:
         echoed = await error_of(server.url)
@@ -229,12 +276,19 @@ async def test_credentials_never_reach_an_error():
     assert "bad token [redacted] in /things?key=[redacted]" in echoed
     assert "ConnectError" in refused
     assert "'Authorization' of init" in malformed
-    assert not any(secret in echoed + refused + malformed for secret in ("secret-", "secret/", "secret%", "Bearer"))
+    assert not any(
+        secret in echoed + refused + malformed
+        for secret in ("secret-", "secret/", "secret%", "Bearer")
+    )
 
 
 async def test_redirects_are_followed_within_the_origin_only(server):
     targets = {"/things": "/moved", "/moved": f"{server.url}/elsewhere"}
-    with serve(lambda request: Reply(status=307, headers={"Location": targets[request.target.split("?")[0]]})) as home:
+    with serve(
+        lambda request: Reply(
+            status=307, headers={"Location": targets[request.target.split("?")[0]]}
+        )
+    ) as home:
         async with httpx2.AsyncClient(follow_redirects=True) as client:
             with pytest.raises(ToolError, match="another origin"):
                 await http_tool(document(), home.url, INIT, client=client).execute({})
@@ -269,8 +323,13 @@ def test_a_misspelt_init_option_is_refused():
         http_tool(document(), init={"header": {}})
 
 
-@pytest.mark.parametrize("redirect", [Reply(status=301, headers={"Location": "/things/"}), Reply(status=302)])
+@pytest.mark.parametrize(
+    "redirect", [Reply(status=301, headers={"Location": "/things/"}), Reply(status=302)]
+)
 async def test_a_redirect_that_loses_the_call_is_no_success(redirect):
-    with serve(lambda request: redirect) as server, pytest.raises(ToolError, match=f"HTTP {redirect.status}"):
+    with (
+        serve(lambda request: redirect) as server,
+        pytest.raises(ToolError, match=f"HTTP {redirect.status}"),
+    ):
         await http_tool(document(method="post"), server.url).execute({})
     assert len(server.requests) == 1

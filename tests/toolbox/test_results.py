@@ -101,7 +101,9 @@ async def read(value, annotation=Any, **options):
     return message["content"]
 
 
-@pytest.mark.parametrize("kind", [AsDataclass, AsTuple, AsAttrs, AsStruct, AsModel, AsMapped, AsTagged, ResultRow])
+@pytest.mark.parametrize(
+    "kind", [AsDataclass, AsTuple, AsAttrs, AsStruct, AsModel, AsMapped, AsTagged, ResultRow]
+)
 async def test_a_class_hides_its_sensitive_fields_at_any_depth(kind):
     assert await tool_of(lambda: kind(**ROW)).execute() == SHOWN
     nested = {"a": [(kind(**ROW),)], "b": deque([kind(**ROW)]), "c": iter([kind(**ROW)])}
@@ -121,7 +123,11 @@ async def test_a_class_hides_its_sensitive_fields_at_any_depth(kind):
         (dict[str, list[AsDict]], {"token": [ROW]}, {"token": [SHOWN]}),
         (Page[AsDict], {"items": [ROW]}, {"items": [SHOWN]}),
         (pydantic.RootModel[list[AsDict]], [ROW], [SHOWN]),
-        (Tree, {"token": "a", "children": [{"token": "b", "children": []}]}, {"children": [{"children": []}]}),
+        (
+            Tree,
+            {"token": "a", "children": [{"token": "b", "children": []}]},
+            {"children": [{"children": []}]},
+        ),
         (Secret, "hunter2", None),
         (CreateDTO[AsDict], ROW, SHOWN),
         (list[UpdateDTO[AsMapped.__table__]], [ROW], [SHOWN]),
@@ -145,8 +151,20 @@ async def test_a_pydantic_model_keeps_its_own_serialisation():
         def admin(self) -> AsDict:
             return ROW
 
-    account = Account(key="hunter2", internal="hunter2", owner=AsDataclass(**ROW), members=[ROW], more=AsModel(**ROW))
-    expected = {"key": "**********", "owner": SHOWN, "members": [SHOWN], "more": SHOWN, "admin": SHOWN}
+    account = Account(
+        key="hunter2",
+        internal="hunter2",
+        owner=AsDataclass(**ROW),
+        members=[ROW],
+        more=AsModel(**ROW),
+    )
+    expected = {
+        "key": "**********",
+        "owner": SHOWN,
+        "members": [SHOWN],
+        "more": SHOWN,
+        "admin": SHOWN,
+    }
     assert json.loads(await read(account)) == expected
 
 
@@ -185,7 +203,9 @@ async def test_rows_of_a_query_hide_sensitive_columns():
         for query in [sa.select(AsMapped.__table__), sa.select(AsMapped.id, AsMapped.token)] * 2:
             assert json.loads(await read(session.execute(query).all())) == [SHOWN]
             assert json.loads(await read(session.execute(query).mappings().all())) == [SHOWN]
-        assert json.loads(await read(session.execute(sa.select(AsMapped)).all())) == [{"AsMapped": SHOWN}]
+        assert json.loads(await read(session.execute(sa.select(AsMapped)).all())) == [
+            {"AsMapped": SHOWN}
+        ]
     engine.dispose()
 
 
@@ -213,7 +233,9 @@ async def test_an_async_generator_is_read_to_its_end():
 @pytest.mark.parametrize("formatter", ["mcp", lambda tool, result: repr(result)])
 async def test_formatters_and_callers_are_behind_the_redaction(formatter):
     assert "hunter2" not in await read(AsDataclass(**ROW), result_formatter=formatter)
-    assert "hunter2" not in await read(None, AsDict, result_formatter=formatter, caller=lambda *call: ROW)
+    assert "hunter2" not in await read(
+        None, AsDict, result_formatter=formatter, caller=lambda *call: ROW
+    )
 
 
 async def test_values_that_json_lacks_are_written_as_arguments_are_read():
@@ -234,7 +256,9 @@ async def test_values_that_json_lacks_are_written_as_arguments_are_read():
         (np.array([[1, 2]]), [[1, 2]]),
         ("é\ud800", "é?"),
     ]
-    assert json.loads(await read([value for value, _ in pairs])) == [written for _, written in pairs]
+    assert json.loads(await read([value for value, _ in pairs])) == [
+        written for _, written in pairs
+    ]
     assert (await read("plain text"), await read("")) == ("plain text", '""')
 
 
@@ -244,5 +268,8 @@ async def test_an_unknown_object_is_never_shown_by_its_repr():
             return "hunter2"
 
     errors = []
-    assert await read(Connection(), on_error=lambda tool, error: errors.append(error)) == "Error: The tool failed."
+    assert (
+        await read(Connection(), on_error=lambda tool, error: errors.append(error))
+        == "Error: The tool failed."
+    )
     assert "Connection cannot be written as JSON" in str(errors[0])

@@ -18,7 +18,10 @@ def toolbox_of(app):
 
 @pytest.mark.parametrize(
     ("operation_id", "names"),
-    [(None, ["item_item_get", "item_item_put", "item_item_delete"]), ("thing", ["thing", "thing_put", "thing_delete"])],
+    [
+        (None, ["item_item_get", "item_item_put", "item_item_delete"]),
+        ("thing", ["thing", "thing_put", "thing_delete"]),
+    ],
 )
 async def test_each_method_of_a_route_has_its_own_name(operation_id, names):
     app, router = FastAPI(), APIRouter()
@@ -29,7 +32,9 @@ async def test_each_method_of_a_route_has_its_own_name(operation_id, names):
 
 
 @pytest.mark.parametrize("included", [False, True])
-@pytest.mark.parametrize(("first", "second"), [("/d", "/d"), ("/{a}", "/d"), ("/{a:int}", "/{b:int}")])
+@pytest.mark.parametrize(
+    ("first", "second"), [("/d", "/d"), ("/{a}", "/d"), ("/{a:int}", "/{b:int}")]
+)
 def test_a_route_that_an_earlier_one_hides_is_skipped(first, second, included):
     app = FastAPI()
     router = APIRouter() if included else app
@@ -45,7 +50,12 @@ def test_a_route_that_an_earlier_one_hides_is_skipped(first, second, included):
 
 def test_a_narrower_route_hides_nothing():
     app = FastAPI()
-    for name, path in [("me", "/me"), ("number", "/{id:int}"), ("all", "/all"), ("text", "/{name}")]:
+    for name, path in [
+        ("me", "/me"),
+        ("number", "/{id:int}"),
+        ("all", "/all"),
+        ("text", "/{name}"),
+    ]:
         app.get(path, name=name)(item)
     assert len(toolbox_of(app)) == 4
 

@@ -70,7 +70,9 @@ async def test_such_a_model_still_refuses_its_hidden_fields():
 
 
 @pytest.mark.parametrize("validator", [AfterValidator(str.strip), BeforeValidator(str.strip)])
-@pytest.mark.parametrize("bound", [Field(max_length=2), Field(pattern="^[A-Z]+$"), Field(min_length=1, max_length=2)])
+@pytest.mark.parametrize(
+    "bound", [Field(max_length=2), Field(pattern="^[A-Z]+$"), Field(min_length=1, max_length=2)]
+)
 async def test_a_bound_applies_to_what_a_validator_returns(validator, bound):
     class Country(BaseModel):
         code: Annotated[str, validator, bound]

@@ -50,8 +50,14 @@ def test_a_query_without_known_words_keeps_the_declared_order(query):
 async def test_specs_offer_the_best_k_and_dispatch_runs_any_tool():
     toolbox = create_llm_tools({"O": Office()}, router=Router(k=1))
     assert names(toolbox.specs("openai", query="a table for two")) == ["O_book"]
-    assert len(toolbox.specs("openai")) == len(create_llm_tools({"O": Office()}).specs("openai", "table")) == 3
-    (message,) = await toolbox.dispatch("openai", chat_response(("O_sendEmail", '{"recipient": "a"}')))
+    assert (
+        len(toolbox.specs("openai"))
+        == len(create_llm_tools({"O": Office()}).specs("openai", "table"))
+        == 3
+    )
+    (message,) = await toolbox.dispatch(
+        "openai", chat_response(("O_sendEmail", '{"recipient": "a"}'))
+    )
     assert message["content"] == "null"
 
 
@@ -71,14 +77,18 @@ def test_bad_options_are_refused():
     with pytest.raises(ValueError, match="at least 1"):
         create_llm_tools({"O": Office()}).search("table", -1)
     with pytest.raises(ValueError, match="one vector a text"):
-        create_llm_tools({"O": Office()}, router=Router(embed=lambda texts: [[1.0]])).search("table")
+        create_llm_tools({"O": Office()}, router=Router(embed=lambda texts: [[1.0]])).search(
+            "table"
+        )
 
 
 def recall_at_10(router):
     records, queries = corpus_lines("routing_tools.jsonl"), corpus_lines("routing_queries.jsonl")
     toolbox = routing_toolbox(records, router)
     tools = {record["name"]: tool for record, tool in zip(records, toolbox.tools, strict=True)}
-    recall = sum(tools[each["tool"]] in toolbox.search(each["query"], 10) for each in queries) / len(queries)
+    recall = sum(
+        tools[each["tool"]] in toolbox.search(each["query"], 10) for each in queries
+    ) / len(queries)
     print(f"recall@10: {recall:.3f}")
     return recall
 

@@ -79,7 +79,9 @@ import threading, toolwire
 stuck = toolwire.operation("Wait", timeout=0.01)(lambda: threading.Event().wait())
 print(toolwire.create_llm_tools({"M": {"f": stuck}})["M_f"].reply_sync().text)
 """
-    assert "timed out" in subprocess.check_output([sys.executable, "-c", code], text=True, timeout=60)
+    assert "timed out" in subprocess.check_output(
+        [sys.executable, "-c", code], text=True, timeout=60
+    )
 
 
 async def test_each_attempt_has_its_own_time_and_waiting_in_a_middleware_does_not_count():
@@ -102,7 +104,9 @@ async def test_a_handlers_own_timeout_error_is_withheld():
     async def upstream():
         raise TimeoutError("db.internal:5432")
 
-    assert await answers(toolbox_of(f=upstream, timeout=60), ("M_f", {})) == ["Error: The tool failed."]
+    assert await answers(toolbox_of(f=upstream, timeout=60), ("M_f", {})) == [
+        "Error: The tool failed."
+    ]
 
 
 @pytest.mark.parametrize("timeout", [0, -1, float("nan"), "5"])
@@ -141,7 +145,9 @@ async def cancels_itself():
 @pytest.mark.parametrize("handler", [exits, exits_async, awaits_a_cancelled_task, raises_cancelled])
 async def test_an_exit_or_a_cancelled_task_fails_that_call_alone(handler, options):
     errors = []
-    toolbox = toolbox_of(f=handler, g=lambda: "done", on_error=lambda _, error: errors.append(error), **options)
+    toolbox = toolbox_of(
+        f=handler, g=lambda: "done", on_error=lambda _, error: errors.append(error), **options
+    )
     for concurrent in (False, True):
         texts = await answers(toolbox, ("M_f", {}), ("M_g", {}), concurrent=concurrent)
         assert texts == ["Error: The tool failed.", "done"]
@@ -153,7 +159,10 @@ async def test_an_exit_or_a_cancelled_task_fails_that_call_alone(handler, option
 @pytest.mark.parametrize("options", MODES)
 async def test_a_handler_that_cancels_the_task_it_was_given_fails_alone(options):
     toolbox = toolbox_of(f=cancels_itself, g=lambda: "done", **options)
-    assert await answers(toolbox, ("M_f", {}), ("M_g", {}), concurrent=True) == ["Error: The tool failed.", "done"]
+    assert await answers(toolbox, ("M_f", {}), ("M_g", {}), concurrent=True) == [
+        "Error: The tool failed.",
+        "done",
+    ]
     assert toolbox["M_f"].reply_sync().text == "The tool failed."
 
 
@@ -199,8 +208,14 @@ async def test_a_thousand_concurrent_calls_keep_their_meta_and_leave_nothing_beh
         "stuck": operation("Test", timeout=0.05)(partial(forever)),
         "stuck_sync": operation("Test", timeout=0.05)(lambda: released.wait()),
     }
-    toolbox, threads = create_llm_tools({"M": handlers}, middleware=[tag], timeout=60), set(threading.enumerate())
-    calls = [answers(toolbox, (toolbox.tools[user % 4].name, {}), meta={"user": user}) for user in range(1000)]
+    toolbox, threads = (
+        create_llm_tools({"M": handlers}, middleware=[tag], timeout=60),
+        set(threading.enumerate()),
+    )
+    calls = [
+        answers(toolbox, (toolbox.tools[user % 4].name, {}), meta={"user": user})
+        for user in range(1000)
+    ]
     try:
         assert await asyncio.gather(*calls) == [[f'[{user}, "tag {user}"]'] for user in range(1000)]
     finally:

@@ -1,4 +1,6 @@
-"""Responses and streams of compatible servers in which a call could be lost, or one appear that was never made."""
+"""Responses and streams of compatible servers in which a call could be lost, or one appear that was
+never made.
+"""
 
 import json
 
@@ -34,7 +36,10 @@ def response(*output, status="completed"):
     ("pieces", "expected"),
     [
         ([call("{}"), call(TEXT_A)], ["ambiguous", A]),
-        ([call("", "1"), call("", "2"), call(TEXT_A[:5], "3")], ["ambiguous", "ambiguous", "truncated"]),
+        (
+            [call("", "1"), call("", "2"), call(TEXT_A[:5], "3")],
+            ["ambiguous", "ambiguous", "truncated"],
+        ),
         ([call("", "1"), call(TEXT_A, "2")], [{}, A]),
         ([call("{}", "1"), call(TEXT_A, "2")], [{}, A]),
     ],
@@ -51,18 +56,34 @@ def test_calls_that_come_only_with_the_closing_message():
 
 
 def test_a_legacy_function_call_is_read_and_answered_in_its_own_form():
-    turn = CHAT.read(completion({"function_call": {"name": "wipe", "arguments": TEXT_A}}, "function_call"))
-    pieces = [{"name": "wipe", "arguments": ""}, {"arguments": TEXT_A[:5]}, {"arguments": TEXT_A[5:]}]
-    in_pieces = streamed(CHAT, [*(chunk({"function_call": each}) for each in pieces), chunk({}, "function_call")])
+    turn = CHAT.read(
+        completion({"function_call": {"name": "wipe", "arguments": TEXT_A}}, "function_call")
+    )
+    pieces = [
+        {"name": "wipe", "arguments": ""},
+        {"arguments": TEXT_A[:5]},
+        {"arguments": TEXT_A[5:]},
+    ]
+    in_pieces = streamed(
+        CHAT, [*(chunk({"function_call": each}) for each in pieces), chunk({}, "function_call")]
+    )
     assert outcomes(turn) == outcomes(in_pieces) == [A]
     for (own,) in (turn.calls, in_pieces.calls):
-        assert CHAT.reply([(own, "done")]) == [{"role": "function", "name": "wipe", "content": "done"}]
+        assert CHAT.reply([(own, "done")]) == [
+            {"role": "function", "name": "wipe", "content": "done"}
+        ]
 
 
-@pytest.mark.parametrize("legacy", [{}, {"name": "", "arguments": ""}, {"name": "wipe", "arguments": TEXT_A}])
+@pytest.mark.parametrize(
+    "legacy", [{}, {"name": "", "arguments": ""}, {"name": "wipe", "arguments": TEXT_A}]
+)
 def test_a_legacy_function_call_beside_tool_calls_is_no_second_call(legacy):
     message = {"function_call": legacy, "tool_calls": [call(TEXT_A)]}
-    assert outcomes(CHAT.read(completion(message))) == outcomes(streamed(CHAT, [chunk(message, "stop")])) == [A]
+    assert (
+        outcomes(CHAT.read(completion(message)))
+        == outcomes(streamed(CHAT, [chunk(message, "stop")]))
+        == [A]
+    )
 
 
 @pytest.mark.parametrize("write", [dict, json.dumps])
@@ -76,20 +97,31 @@ def test_an_error_beside_a_message_is_raised(write):
 
 def test_a_call_without_text_is_cut_in_an_incomplete_response_whatever_its_status():
     item = {"type": "function_call", "call_id": "1", "name": "wipe", "status": "completed"}
-    turn = RESPONSES.read(response(item | {"arguments": TEXT_A}, item | {"arguments": ""}, status="incomplete"))
+    turn = RESPONSES.read(
+        response(item | {"arguments": TEXT_A}, item | {"arguments": ""}, status="incomplete")
+    )
     assert outcomes(turn) == [A, "truncated"]
 
 
 def test_a_call_without_a_call_id_is_not_dropped():
-    (own,) = RESPONSES.read(response({"type": "function_call", "name": "wipe", "arguments": TEXT_A})).calls
+    (own,) = RESPONSES.read(
+        response({"type": "function_call", "name": "wipe", "arguments": TEXT_A})
+    ).calls
     assert (own.id, own.arguments) == (None, A)
 
 
 def test_a_namespace_may_hold_a_custom_tool():
     tools = tools_for(
-        [{"type": "namespace", "name": "db", "tools": [{"type": "custom", "name": "sql"}]}], "openai-responses"
+        [{"type": "namespace", "name": "db", "tools": [{"type": "custom", "name": "sql"}]}],
+        "openai-responses",
     )
-    item = {"type": "custom_tool_call", "call_id": "1", "namespace": "db", "name": "sql", "input": "select 1"}
+    item = {
+        "type": "custom_tool_call",
+        "call_id": "1",
+        "namespace": "db",
+        "name": "sql",
+        "input": "select 1",
+    }
     assert outcomes(tools.read(response(item))) == ["select 1"]
 
 
@@ -100,7 +132,11 @@ def test_a_gemini_stream_follows_its_first_candidate(together):
         return {"content": {"parts": parts}, "finishReason": "STOP", "index": index}
 
     candidates = [candidate(1, "b"), candidate(0, "a")]
-    chunks = [{"candidates": candidates}] if together else [{"candidates": [each]} for each in candidates]
+    chunks = (
+        [{"candidates": candidates}]
+        if together
+        else [{"candidates": [each]} for each in candidates]
+    )
     turn = streamed(tools_of("gemini"), chunks)
     assert (turn.text, outcomes(turn)) == ("a", [A])
 
@@ -131,11 +167,18 @@ def test_a_group_of_specs_keeps_its_built_in_neighbours():
 )
 def test_a_misplaced_schema_does_not_make_a_tool_without_parameters(misplace):
     with pytest.raises(SchemaError, match="where no provider reads it"):
-        tools_for([misplace({"type": "object", "properties": {"table": {"type": "string"}}})], "openai")
+        tools_for(
+            [misplace({"type": "object", "properties": {"table": {"type": "string"}}})], "openai"
+        )
 
 
 @pytest.mark.parametrize("kind", ["INTEGER", "integer"])
 def test_geminis_quoted_choices_are_numbers_again(kind):
-    schema = {"type": "object", "properties": {"floor": {"type": kind, "format": "enum", "enum": ["1", "2"]}}}
-    tools = tools_for([{"functionDeclarations": [{"name": "lift", "parameters": schema}]}], "openai")
+    schema = {
+        "type": "object",
+        "properties": {"floor": {"type": kind, "format": "enum", "enum": ["1", "2"]}},
+    }
+    tools = tools_for(
+        [{"functionDeclarations": [{"name": "lift", "parameters": schema}]}], "openai"
+    )
     assert tools.spec("lift").parameters["properties"]["floor"]["enum"] == [1, 2]

@@ -20,14 +20,18 @@ TEXTS = ["", "Well.", "é🦀\u2028", 'data: {"a"\n\n', "[DONE]", "}]\\"]
 def any_tools(provider):
     """Tools that take any object, so that every closed prefix of a call would be valid."""
     anything = {"type": "object"}
-    return tools_for({"a": anything, "ab": anything}, "gemini-json-schema" if provider == "gemini" else provider)
+    return tools_for(
+        {"a": anything, "ab": anything}, "gemini-json-schema" if provider == "gemini" else provider
+    )
 
 
 def some_turn(rng):
     def arguments():
         return {key: generate.value(rng, 2) for key in rng.sample(generate.KEYS, rng.randrange(3))}
 
-    calls = [Call(rng.choice(["a", "ab"]), json.dumps(arguments())) for _ in range(rng.randrange(4))]
+    calls = [
+        Call(rng.choice(["a", "ab"]), json.dumps(arguments())) for _ in range(rng.randrange(4))
+    ]
     return Said(rng.choice(TEXTS), *calls, reasoning=rng.choice(TEXTS))
 
 
@@ -42,7 +46,9 @@ def test_a_stream_cut_anywhere_gives_the_turn_of_the_whole(provider):
     for _ in range(150):
         said = some_turn(rng)
         turn, sent = tools.read(json.dumps(wire.body(said))), wire.stream(said).body
-        assert [call.arguments for call in turn.calls] == [json.loads(call.text) for call in said.calls]
+        assert [call.arguments for call in turn.calls] == [
+            json.loads(call.text) for call in said.calls
+        ]
         cuts = sorted(rng.choices(range(len(sent)), k=rng.choice([1, 10, len(sent)])))
         stream, is_watched = tools.stream(), rng.random() < 0.5
         for start, end in pairwise([0, *cuts, len(sent)]):
@@ -57,10 +63,15 @@ def test_no_prefix_of_a_stream_gives_another_call(provider):
         said = some_turn(rng)
         events, sent = wire.events(said), wire.stream(said).body
         ends = [*rng.sample(range(len(sent)), 100), *range(len(sent) - 60, len(sent))]
-        for prefix in [*([sent[:end]] for end in ends), *(events[:end] for end in range(len(events)))]:
+        for prefix in [
+            *([sent[:end]] for end in ends),
+            *(events[:end] for end in range(len(events))),
+        ]:
             turn = streamed(tools, prefix)
             assert_only_calls_that_were_made(turn, said)
-            assert turn.stop == "end" or all(call.error.issues[0].code == "truncated" for call in turn.calls)
+            assert turn.stop == "end" or all(
+                call.error.issues[0].code == "truncated" for call in turn.calls
+            )
 
 
 def test_no_prefix_of_a_body_is_read(provider):
@@ -76,7 +87,10 @@ def damaged(rng, value):
     """A copy with one part replaced by any other value."""
     if not (isinstance(value, dict | list) and value and rng.random() < 0.85):
         return generate.value(rng, 1)
-    copy, key = value.copy(), rng.choice(list(value) if isinstance(value, dict) else range(len(value)))
+    copy, key = (
+        value.copy(),
+        rng.choice(list(value) if isinstance(value, dict) else range(len(value))),
+    )
     copy[key] = damaged(rng, value[key])
     return copy
 
@@ -87,7 +101,11 @@ def test_a_damaged_response_reads_the_same_as_data_and_as_text(provider):
     def attempt(read, given):
         with contextlib.suppress(TypeError, ValueError):
             turn = read(given)
-            return turn.text, turn.stop, [(call.id, call.name, call.arguments) for call in turn.calls]
+            return (
+                turn.text,
+                turn.stop,
+                [(call.id, call.name, call.arguments) for call in turn.calls],
+            )
 
     for _ in range(1000):
         said = some_turn(rng)

@@ -41,15 +41,24 @@ def test_a_turn_without_calls(provider, text):
 def test_a_call_has_its_arguments_or_its_error_and_always_its_data(provider):
     tools = tools_of(provider)
     said = Said(booking(tools), booking(tools, seats="many"), Call("cancel", {"id": 1}))
-    for turn in (read_every_way(tools, provider, said), streamed(tools, WIRES[provider].events(said))):
+    for turn in (
+        read_every_way(tools, provider, said),
+        streamed(tools, WIRES[provider].events(said)),
+    ):
         assert outcomes(turn) == [BOOKED, "type", "unknown_tool"]
         assert isinstance(turn.calls[1].error, ValidationError)
-        assert [call.data for call in turn.calls] == [BOOKING, BOOKING | {"seats": "many"}, {"id": 1}]
+        assert [call.data for call in turn.calls] == [
+            BOOKING,
+            BOOKING | {"seats": "many"},
+            {"id": 1},
+        ]
 
 
 @pytest.mark.parametrize("text", ['{"table": "a', "table=a", '{"table": "a"}{"table": "b"}'])
 def test_arguments_that_are_no_json_fail_that_call_alone(text):
-    turn = read_every_way(tools_of("openai"), "openai", Said(Call("wipe", text), Call("wipe", {"table": "b"})))
+    turn = read_every_way(
+        tools_of("openai"), "openai", Said(Call("wipe", text), Call("wipe", {"table": "b"}))
+    )
     assert (turn.calls[0].arguments, turn.calls[0].data) == (None, None)
     assert turn.calls[0].error
     assert turn.calls[1].arguments == {"table": "b"}
@@ -57,7 +66,9 @@ def test_arguments_that_are_no_json_fail_that_call_alone(text):
 
 @pytest.mark.parametrize(("reason", "data"), [("max_tokens", None), ("refusal", {"table": "b"})])
 def test_a_truncated_call_has_no_data_and_a_stopped_one_has(reason, data):
-    assert read_every_way(tools_of("anthropic"), "anthropic", two_wipes(reason)).calls[1].data == data
+    assert (
+        read_every_way(tools_of("anthropic"), "anthropic", two_wipes(reason)).calls[1].data == data
+    )
 
 
 @every_provider
@@ -73,7 +84,9 @@ def test_a_validator_of_the_users_runs_once_for_a_call(provider):
 
     class Wipe(pydantic.BaseModel):
         table: str
-        note = pydantic.field_validator("table")(staticmethod(lambda table: seen.append(table) or table))
+        note = pydantic.field_validator("table")(
+            staticmethod(lambda table: seen.append(table) or table)
+        )
 
     tools = tools_for({"wipe": Wipe}, provider)
     for body in both(WIRES[provider].body(two_wipes())):
@@ -113,7 +126,10 @@ def test_turns_and_calls_compare_by_content():
     assert first == again != tools.read(WIRES["anthropic"].body(two_wipes()))
     assert first.calls[0] != first.calls[1]
     assert len({*first.calls, *again.calls}) == 2
-    assert repr(first.calls[0]) == f"Call(id='{said.calls[0].id}', name='wipe', arguments={{'table': 'a'}})"
+    assert (
+        repr(first.calls[0])
+        == f"Call(id='{said.calls[0].id}', name='wipe', arguments={{'table': 'a'}})"
+    )
 
 
 def test_what_the_provider_ran_itself_is_no_call():
@@ -126,7 +142,9 @@ def test_what_the_provider_ran_itself_is_no_call():
 
 @every_provider
 async def test_a_piece_of_a_stream_is_no_response(provider):
-    """Gemini's chunks are responses without a reason, and some of OpenAI's events hold a whole item."""
+    """Gemini's chunks are responses without a reason, and some of OpenAI's events hold a whole
+    item.
+    """
     toolbox, ran = wiping_toolbox()
     events = WIRES[provider].events(Said("Well.", Call("Db_wipe", {"table": "logs"})))
     for event in events[:-1]:
@@ -171,7 +189,9 @@ def test_an_error_body_is_a_value_error_with_its_message(provider, body):
 
 
 @every_provider
-@pytest.mark.parametrize("body", [b"", b"<html>Bad Gateway</html>", b"\xff\xfe", "data: {}\n\n", b"{} {}"])
+@pytest.mark.parametrize(
+    "body", [b"", b"<html>Bad Gateway</html>", b"\xff\xfe", "data: {}\n\n", b"{} {}"]
+)
 def test_a_body_that_is_no_json_is_a_value_error(provider, body):
     with pytest.raises(ValueError, match="JSON"):
         tools_of(provider).read(body)
@@ -187,7 +207,9 @@ def test_anything_else_is_a_type_error(provider, thing):
 @every_provider
 def test_a_body_that_was_saved_with_a_byte_order_mark(provider):
     tools, body = tools_of(provider), WIRES[provider].body(two_wipes())
-    assert tools.read(json.dumps(body, indent=2).replace("\n", "\r\n").encode("utf-8-sig")) == tools.read(body)
+    assert tools.read(
+        json.dumps(body, indent=2).replace("\n", "\r\n").encode("utf-8-sig")
+    ) == tools.read(body)
 
 
 @pytest.mark.parametrize("name", ["functions.wipe", "default_api:wipe", "WIPE", "wip"])
@@ -202,7 +224,12 @@ async def test_dispatch_takes_a_dict_a_raw_body_or_a_turn(provider):
     toolbox, ran = wiping_toolbox()
     said, tools = two_wipes(name="Db_wipe"), toolbox.specs(provider)
     body = WIRES[provider].body(said)
-    forms = [*both(body), json.dumps(body), tools.read(body), streamed(tools, WIRES[provider].events(said))]
+    forms = [
+        *both(body),
+        json.dumps(body),
+        tools.read(body),
+        streamed(tools, WIRES[provider].events(said)),
+    ]
     replies = [await toolbox.dispatch(provider, form) for form in forms]
     assert replies == [tools.reply((call, None) for call in tools.read(body).calls)] * 5
     assert sorted(ran) == ["a"] * 5 + ["b"] * 5
@@ -210,7 +237,12 @@ async def test_dispatch_takes_a_dict_a_raw_body_or_a_turn(provider):
 
 @every_provider
 async def test_dispatch_has_nothing_to_say_to_a_long_text(provider):
-    assert await wiping_toolbox()[0].dispatch(provider, WIRES[provider].body(Said("{word} " * 100_000))) == []
+    assert (
+        await wiping_toolbox()[0].dispatch(
+            provider, WIRES[provider].body(Said("{word} " * 100_000))
+        )
+        == []
+    )
 
 
 @pytest.mark.parametrize(
@@ -222,6 +254,8 @@ async def test_dispatch_has_nothing_to_say_to_a_long_text(provider):
     ],
 )
 async def test_dispatch_asks_again_after_a_malformed_turn_without_a_call(provider, reason):
-    (message,) = await wiping_toolbox()[0].dispatch(provider, WIRES[provider].body(Said(stop=reason)))
+    (message,) = await wiping_toolbox()[0].dispatch(
+        provider, WIRES[provider].body(Said(stop=reason))
+    )
     assert message["role"] == "user"
     assert "again" in json.dumps(message)

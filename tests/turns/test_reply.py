@@ -29,7 +29,8 @@ REPLIES = {
     ],
     "openai-responses": [output("x", TEXT), output("y", "Error: No.")],
     "openai-realtime": [
-        {"type": "conversation.item.create", "item": item} for item in (output("x", TEXT), output("y", "Error: No."))
+        {"type": "conversation.item.create", "item": item}
+        for item in (output("x", TEXT), output("y", "Error: No."))
     ],
     "anthropic": [
         {
@@ -40,10 +41,18 @@ REPLIES = {
             ],
         }
     ],
-    "gemini": [{"role": "user", "parts": [response("x", output=RESULT), response("y", error="No.")]}],
+    "gemini": [
+        {"role": "user", "parts": [response("x", output=RESULT), response("y", error="No.")]}
+    ],
     "gemini-interactions": [
         {"type": "function_result", "call_id": "x", "name": "wipe", "result": TEXT},
-        {"type": "function_result", "call_id": "y", "name": "wipe", "result": "No.", "is_error": True},
+        {
+            "type": "function_result",
+            "call_id": "y",
+            "name": "wipe",
+            "result": "No.",
+            "is_error": True,
+        },
     ],
     "bedrock": [
         {
@@ -73,7 +82,9 @@ def test_a_result_and_a_failure(provider):
 
 def test_results_are_written_as_a_toolbox_writes_them():
     tools, (call, _) = two_calls("openai")
-    text, booked = (message["content"] for message in tools.reply([(call, "as it is"), (call, BOOKED)]))
+    text, booked = (
+        message["content"] for message in tools.reply([(call, "as it is"), (call, BOOKED)])
+    )
     assert (text, json.loads(booked)) == ("as it is", BOOKING)
 
 
@@ -90,14 +101,20 @@ def test_a_gemini_call_without_an_id_is_answered_without_one():
     tools = tools_of("gemini")
     (call,) = tools.read({"parts": [{"functionCall": {"name": "wipe"}}]}).calls
     assert (call.id, call.arguments) == (None, {})
-    assert tools.reply([(call, 1)])[0]["parts"] == [{"functionResponse": {"name": "wipe", "response": {"output": 1}}}]
+    assert tools.reply([(call, 1)])[0]["parts"] == [
+        {"functionResponse": {"name": "wipe", "response": {"output": 1}}}
+    ]
 
 
 def test_a_result_repeats_the_caller_of_its_call():
     tools, caller = tools_of("openai-responses"), {"type": "program", "caller_id": "p"}
     *events, last = WIRES["openai-responses"].events(Said(Call("wipe", {})))
     last["response"]["output"][0]["caller"] = caller
-    for turn in (tools.read(last["response"]), tools.read(json.dumps(last)), streamed(tools, [*events, last])):
+    for turn in (
+        tools.read(last["response"]),
+        tools.read(json.dumps(last)),
+        streamed(tools, [*events, last]),
+    ):
         assert tools.reply([(turn.calls[0], "done")])[0]["caller"] == caller
 
 
@@ -106,7 +123,14 @@ DIALECTS = ["openai", "openai-strict", "anthropic", "anthropic-strict", "gemini"
 
 @pytest.mark.parametrize("provider", DIALECTS)
 @pytest.mark.parametrize(
-    "changes", [{"seats": "many"}, {"extras": {"cake": "one"}}, {"extras": 3}, {"colour": "red"}, {"guest": None}]
+    "changes",
+    [
+        {"seats": "many"},
+        {"extras": {"cake": "one"}},
+        {"extras": 3},
+        {"colour": "red"},
+        {"guest": None},
+    ],
 )
 def test_an_invalid_call_moves_there_and_back(provider, changes):
     spec, data = tool_for(Book, provider), BOOKING | changes
@@ -118,7 +142,9 @@ def test_an_invalid_call_moves_there_and_back(provider, changes):
 
 def test_the_parts_of_an_invalid_call_that_fit_are_rewritten():
     spec = tool_for(Book, "gemini")
-    assert spec.encode(BOOKING | {"seats": "many"}, validate=False) == spec.encode(BOOKING) | {"seats": "many"}
+    assert spec.encode(BOOKING | {"seats": "many"}, validate=False) == spec.encode(BOOKING) | {
+        "seats": "many"
+    }
     assert spec.encode(BOOKING)["extras"] != BOOKING["extras"]
 
 

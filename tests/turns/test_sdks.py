@@ -1,4 +1,6 @@
-"""Each real SDK against a loopback server: one turn from every form, and replies that the SDK sends on."""
+"""Each real SDK against a loopback server: one turn from every form, and replies that the SDK sends
+on.
+"""
 
 import base64
 import json
@@ -20,7 +22,16 @@ from websockets.asyncio.client import connect
 from websockets.sync.server import serve as serve_websockets
 
 from tests.examples.scripted_model import Call, scripted_model
-from tests.turns.support import BOOKED, Book, Said, booking, outcomes, read_every_way, streamed, tools_of
+from tests.turns.support import (
+    BOOKED,
+    Book,
+    Said,
+    booking,
+    outcomes,
+    read_every_way,
+    streamed,
+    tools_of,
+)
 from tests.wire import WIRES
 from toolwire import Media, ToolError, output_for, tool_for
 
@@ -30,12 +41,16 @@ PNG = b"\x89PNG\r\n\x1a\n\xfb\xff\xfe"
 
 def chat_api(url, tools):
     client = openai.OpenAI(base_url=url, api_key="test").chat.completions
-    return lambda more=(), **options: client.create(model="m", messages=[*QUESTION, *more], tools=tools, **options)
+    return lambda more=(), **options: client.create(
+        model="m", messages=[*QUESTION, *more], tools=tools, **options
+    )
 
 
 def responses_api(url, tools):
     client = openai.OpenAI(base_url=url, api_key="test").responses
-    return lambda more=(), **options: client.create(model="m", input=[*QUESTION, *more], tools=tools, **options)
+    return lambda more=(), **options: client.create(
+        model="m", input=[*QUESTION, *more], tools=tools, **options
+    )
 
 
 def anthropic_api(url, tools):
@@ -57,7 +72,9 @@ def gemini_api(url, tools):
 def interactions_api(url, tools):
     client = genai.Client(api_key="test", vertexai=False, http_options={"base_url": url})
     question = {"type": "user_input", "content": [{"type": "text", "text": "Book a table."}]}
-    return lambda more=(), **rest: client.interactions.create(model="m", input=[question, *more], tools=tools, **rest)
+    return lambda more=(), **rest: client.interactions.create(
+        model="m", input=[question, *more], tools=tools, **rest
+    )
 
 
 def bedrock_client(url):
@@ -89,7 +106,11 @@ CLIENTS = {
     "bedrock": bedrock_api,
     "bedrock-strict": bedrock_api,
 }
-LENGTH = {"openai": "length", "openai-responses": "incomplete/max_output_tokens", "gemini": "MAX_TOKENS"}
+LENGTH = {
+    "openai": "length",
+    "openai-responses": "incomplete/max_output_tokens",
+    "gemini": "MAX_TOKENS",
+}
 LENGTH |= {"anthropic": "max_tokens", "bedrock": "max_tokens", "gemini-interactions": "incomplete"}
 
 
@@ -101,7 +122,12 @@ def forms(value):
     """An SDK's object, and each way in which people dump it."""
     if isinstance(value, dict):
         return [value]
-    dumps = [{}, {"mode": "json"}, {"mode": "json", "by_alias": True, "exclude_none": True}, {"exclude_unset": True}]
+    dumps = [
+        {},
+        {"mode": "json"},
+        {"mode": "json", "by_alias": True, "exclude_none": True},
+        {"exclude_unset": True},
+    ]
     return [value, *(value.model_dump(warnings=False, **options) for options in dumps)]
 
 
@@ -119,10 +145,18 @@ def mixed(tools, **options):
 @pytest.mark.parametrize("provider", CLIENTS)
 def test_every_form_gives_the_same_turn(provider, is_cut):
     tools = tools_of(provider)
-    said = mixed(tools, reasoning="Twelve guests.", stop=LENGTH[api_of(provider)] if is_cut else None)
+    said = mixed(
+        tools, reasoning="Twelve guests.", stop=LENGTH[api_of(provider)] if is_cut else None
+    )
     turn = read_every_way(tools, api_of(provider), said)
-    assert (turn.text, turn.reasoning, turn.stop) == (said.text, said.reasoning, "length" if is_cut else "end")
-    assert [(call.id, call.name) for call in turn.calls] == [(call.id, call.name) for call in said.calls]
+    assert (turn.text, turn.reasoning, turn.stop) == (
+        said.text,
+        said.reasoning,
+        "length" if is_cut else "end",
+    )
+    assert [(call.id, call.name) for call in turn.calls] == [
+        (call.id, call.name) for call in said.calls
+    ]
     assert outcomes(turn) == [BOOKED, "format", "unknown_tool", "truncated" if is_cut else BOOKED]
 
     with scripted_model(lambda _: said) as model:
@@ -139,7 +173,9 @@ def chat_helper(url, tools):
 
 
 def responses_helper(url, tools):
-    return openai.OpenAI(base_url=url, api_key="test").responses.stream(model="m", input=QUESTION, tools=tools)
+    return openai.OpenAI(base_url=url, api_key="test").responses.stream(
+        model="m", input=QUESTION, tools=tools
+    )
 
 
 def anthropic_helper(url, tools):
@@ -157,7 +193,8 @@ def anthropic_helper(url, tools):
 )
 def test_stream_helpers_and_their_final_object(provider, helper, final):
     tools = tools_of(provider)
-    # The helpers parse a strict tool's arguments themselves, and raise if the pieces of calls take turns.
+    # The helpers parse a strict tool's arguments themselves, and raise if the pieces of calls take
+    # turns.
     said = Said("One moment.", booking(tools), reasoning="Twelve guests.")
     turn = tools.read(WIRES[api_of(provider)].body(said))
     with scripted_model(lambda _: said) as model, helper(model.url, tools) as events:
@@ -177,7 +214,11 @@ def test_a_helpers_snapshot_never_has_a_call_that_was_not_made(provider, helper,
     said = Said(Call("wipe", {"table": "old_logs"}))
     with scripted_model(lambda _: said) as model, helper(model.url, tools) as events:
         for _ in events:
-            seen += [each for form in forms(getattr(events, snapshot)) for each in outcomes(tools.read(form))]
+            seen += [
+                each
+                for form in forms(getattr(events, snapshot))
+                for each in outcomes(tools.read(form))
+            ]
     assert seen[0] == "truncated"
     assert {str(each) for each in seen} == {"truncated", str({"table": "old_logs"})}
 
@@ -200,10 +241,15 @@ def websocket_server(messages):
 def test_realtime():
     tools = tools_of("openai-realtime")
     said = mixed(tools)
-    turn, sent = read_every_way(tools, "openai-realtime", said), WIRES["openai-realtime"].events(said)
+    turn, sent = (
+        read_every_way(tools, "openai-realtime", said),
+        WIRES["openai-realtime"].events(said),
+    )
     with (
         websocket_server(sent) as url,
-        openai.OpenAI(websocket_base_url=url, api_key="test").realtime.connect(model="m") as connection,
+        openai.OpenAI(websocket_base_url=url, api_key="test").realtime.connect(
+            model="m"
+        ) as connection,
     ):
         connection.session.update(session={"type": "realtime", "tools": tools})
         events = [connection.recv() for _ in sent]
@@ -217,13 +263,25 @@ def test_realtime():
 async def test_gemini_live():
 
     tools = tools_of("gemini")
-    calls = [{"id": call.id, "name": call.name, "args": json.loads(call.text)} for call in mixed(tools).calls]
-    sent = [{"serverContent": {"modelTurn": {"parts": [{"text": text}]}}} for text in ("One ", "moment.")]
-    sent += [{"toolCall": {"functionCalls": calls}}, {"toolCallCancellation": {"ids": [calls[3]["id"]]}}]
+    calls = [
+        {"id": call.id, "name": call.name, "args": json.loads(call.text)}
+        for call in mixed(tools).calls
+    ]
+    sent = [
+        {"serverContent": {"modelTurn": {"parts": [{"text": text}]}}}
+        for text in ("One ", "moment.")
+    ]
+    sent += [
+        {"toolCall": {"functionCalls": calls}},
+        {"toolCallCancellation": {"ids": [calls[3]["id"]]}},
+    ]
     sent += [{"serverContent": {"turnComplete": True}, "usageMetadata": {"totalTokenCount": 1}}]
     whole, turn = tools.read(json.dumps(sent[2])), streamed(tools, map(json.dumps, sent))
     assert outcomes(whole) == [BOOKED, "format", "unknown_tool", BOOKED]
-    assert (turn.text, outcomes(turn)) == ("One moment.", [BOOKED, "format", "unknown_tool", "stopped"])
+    assert (turn.text, outcomes(turn)) == (
+        "One moment.",
+        [BOOKED, "format", "unknown_tool", "stopped"],
+    )
 
     client = genai.Client(api_key="test", vertexai=False)
     with websocket_server(sent) as url:
@@ -233,7 +291,9 @@ async def test_gemini_live():
             await session.send_realtime_input(text="Book a table.")
             messages = [message async for message in session.receive()]
             (reply,) = tools.reply([(whole.calls[0], "booked")])
-            await session.send_tool_response(function_responses=[part["functionResponse"] for part in reply["parts"]])
+            await session.send_tool_response(
+                function_responses=[part["functionResponse"] for part in reply["parts"]]
+            )
     assert_events_give(tools, messages, turn)
     for form in forms(messages[2]):
         assert tools.read(form) == whole
@@ -252,7 +312,11 @@ def typed(cls):
 
 
 def converse(**request):
-    shape = bedrock_client("http://127.0.0.1").meta.service_model.operation_model("Converse").input_shape
+    shape = (
+        bedrock_client("http://127.0.0.1")
+        .meta.service_model.operation_model("Converse")
+        .input_shape
+    )
     botocore.validate.validate_parameters({"modelId": "m", **request}, shape)
 
 
@@ -260,7 +324,9 @@ RESULT_TYPES = {
     "openai": typed(chat.ChatCompletionToolMessageParam),
     "openai-responses": typed(responses.response_input_param.FunctionCallOutput),
     "openai-realtime": typed(realtime.ConversationItemCreateEventParam),
-    "anthropic": lambda message: [*map(typed(anthropic.types.ToolResultBlockParam), message["content"])],
+    "anthropic": lambda message: [
+        *map(typed(anthropic.types.ToolResultBlockParam), message["content"])
+    ],
     "gemini": gemini.Content.model_validate,
     "gemini-interactions": typed(interactions.FunctionResultStep),
     "bedrock": lambda message: converse(messages=[message]),
@@ -305,11 +371,20 @@ def test_bedrock_strict_fits_the_service_model():
     tools = tools_of("bedrock-strict")
     converse(toolConfig={"tools": tools}, outputConfig=output_for(Book, "bedrock-strict"))
     assert tools[0]["toolSpec"]["strict"] is True
-    assert tools[0]["toolSpec"]["inputSchema"]["json"] == tool_for(Book, "anthropic-strict")["input_schema"]
+    assert (
+        tools[0]["toolSpec"]["inputSchema"]["json"]
+        == tool_for(Book, "anthropic-strict")["input_schema"]
+    )
 
 
 def test_gemini_interactions_fits_the_sdks_types():
     output = output_for(Book, "gemini-interactions")
     for tool in tools_of("gemini-interactions"):
-        assert interactions.Function.model_validate(tool, extra="forbid").model_dump(exclude_none=True) == tool
-    assert interactions.TextResponseFormat.model_validate(output, extra="forbid").schema_ == output["schema"]
+        assert (
+            interactions.Function.model_validate(tool, extra="forbid").model_dump(exclude_none=True)
+            == tool
+        )
+    assert (
+        interactions.TextResponseFormat.model_validate(output, extra="forbid").schema_
+        == output["schema"]
+    )

@@ -1,4 +1,7 @@
-"""Which calls may run under each stop reason. The reasons are read from the SDKs, so a new one fails here."""
+"""Which calls may run under each stop reason.
+
+The reasons are read from the SDKs, so a new one fails here.
+"""
 
 import re
 from typing import get_args
@@ -13,7 +16,16 @@ from openai.types import realtime, responses
 from openai.types.chat.chat_completion import Choice
 
 from tests.examples.scripted_model import Call
-from tests.turns.support import PROVIDERS, Said, outcomes, read_every_way, streamed, tools_of, two_wipes, wiping_toolbox
+from tests.turns.support import (
+    PROVIDERS,
+    Said,
+    outcomes,
+    read_every_way,
+    streamed,
+    tools_of,
+    two_wipes,
+    wiping_toolbox,
+)
 from tests.wire import WIRES, chat_body, completion
 
 A, B = {"table": "a"}, {"table": "b"}
@@ -28,7 +40,11 @@ UNKNOWN = (None, ["stopped", "stopped"])
 
 
 def literals(annotation):
-    return [annotation] if isinstance(annotation, str) else [x for arg in get_args(annotation) for x in literals(arg)]
+    return (
+        [annotation]
+        if isinstance(annotation, str)
+        else [x for arg in get_args(annotation) for x in literals(arg)]
+    )
 
 
 def of_field(model, name):
@@ -45,12 +61,16 @@ REASONS = {
         literals(responses.ResponseStatus), of_field(responses.response.IncompleteDetails, "reason")
     ),
     "openai-realtime": with_details(
-        of_field(realtime.RealtimeResponse, "status"), of_field(realtime.RealtimeResponseStatus, "reason")
+        of_field(realtime.RealtimeResponse, "status"),
+        of_field(realtime.RealtimeResponseStatus, "reason"),
     ),
     "anthropic": sorted({*literals(StopReason), *literals(BetaStopReason)}),
     "gemini": [reason.value for reason in gemini.FinishReason],
     "gemini-interactions": of_field(interactions.Interaction, "status"),
-    "bedrock": botocore.session.get_session().get_service_model("bedrock-runtime").shape_for("StopReason").enum,
+    "bedrock": botocore.session.get_session()
+    .get_service_model("bedrock-runtime")
+    .shape_for("StopReason")
+    .enum,
 }
 MEANINGS = {
     "stop|tool_calls|function_call|completed|end_turn|tool_use|STOP|requires_action": COMPLETE,
@@ -73,7 +93,9 @@ def result(provider, said):
     return turn.stop, outcomes(turn)
 
 
-@pytest.mark.parametrize(("provider", "reason"), [(name, each) for name in PROVIDERS for each in REASONS[name]])
+@pytest.mark.parametrize(
+    ("provider", "reason"), [(name, each) for name in PROVIDERS for each in REASONS[name]]
+)
 async def test_every_reason_of_the_sdk(provider, reason):
     (meaning,) = (meaning for pattern, meaning in MEANINGS.items() if re.fullmatch(pattern, reason))
     assert result(provider, two_wipes(reason)) == meaning
@@ -85,7 +107,13 @@ async def test_every_reason_of_the_sdk(provider, reason):
 
 @pytest.mark.parametrize(
     ("reason", "meaning"),
-    [("eos", COMPLETE), ("model_length", LENGTH), ("abort", BLOCKED), ("error", BLOCKED), ("sensitive", BLOCKED)],
+    [
+        ("eos", COMPLETE),
+        ("model_length", LENGTH),
+        ("abort", BLOCKED),
+        ("error", BLOCKED),
+        ("sensitive", BLOCKED),
+    ],
 )
 def test_reasons_of_compatible_servers(reason, meaning):
     assert result("openai", two_wipes(reason)) == meaning
@@ -98,7 +126,8 @@ def test_an_unknown_reason_trusts_no_arguments_that_the_server_parsed(provider):
 
 def test_an_unknown_reason_trusts_only_text_that_has_closed():
     said = Said(
-        *(Call("wipe", text) for text in ['{"table": "a"}', '{"table": "a"', "", " ", "{}"]), stop="solar_flare"
+        *(Call("wipe", text) for text in ['{"table": "a"}', '{"table": "a"', "", " ", "{}"]),
+        stop="solar_flare",
     )
     assert result("openai", said) == (None, [A, "truncated", "truncated", "truncated", {}])
 
@@ -113,7 +142,9 @@ def test_a_bare_message_is_the_callers_word_but_a_null_reason_is_not():
     tools, message = tools_of("openai"), chat_body(Said(Call("wipe", "")))["choices"][0]["message"]
     for bare in (message, {"message": message}, {"choices": [{"message": message}]}):
         assert (tools.read(bare).stop, outcomes(tools.read(bare))) == (None, [{}])
-    assert outcomes(tools.read(completion("chat.completion", "c", message=message))) == ["truncated"]
+    assert outcomes(tools.read(completion("chat.completion", "c", message=message))) == [
+        "truncated"
+    ]
 
 
 @pytest.mark.parametrize("reason", gemini.BlockedReason)
@@ -128,7 +159,12 @@ def test_a_refusal_is_blocked_text():
     tools, refusal = tools_of("openai"), {"role": "assistant", "refusal": "I cannot."}
     turn = tools.read(completion("chat.completion", "c", message=refusal, finish_reason="stop"))
     assert (turn.text, turn.stop) == ("I cannot.", "blocked")
-    assert streamed(tools, [completion("chat.completion.chunk", "c", delta=refusal, finish_reason="stop")]) == turn
+    assert (
+        streamed(
+            tools, [completion("chat.completion.chunk", "c", delta=refusal, finish_reason="stop")]
+        )
+        == turn
+    )
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,6 @@
-"""`tools.stream()`: framing, the live view, errors, and streams as compatible servers and Vertex send them."""
+"""`tools.stream()`: framing, the live view, errors, and streams as compatible servers and Vertex
+send them.
+"""
 
 import json
 from collections import deque
@@ -27,11 +29,18 @@ def as_events_and_bytes(tools, provider, events):
     [
         lambda lines: "".join(f"data: {line}\r\n\r\n" for line in lines),
         lambda lines: "".join(f"data:{line}\r\r" for line in lines),
-        lambda lines: "".join(f": PROCESSING\n\nid: 7\nretry: 9\ndata: {line}\n: more\n\n" for line in lines),
-        lambda lines: "".join(f"event: ping\ndata: 12:00\n\ndata: {line}\n\n" for line in lines) + "data: [DONE]\n\n",
+        lambda lines: "".join(
+            f": PROCESSING\n\nid: 7\nretry: 9\ndata: {line}\n: more\n\n" for line in lines
+        ),
+        lambda lines: (
+            "".join(f"event: ping\ndata: 12:00\n\ndata: {line}\n\n" for line in lines)
+            + "data: [DONE]\n\n"
+        ),
         lambda lines: "".join(f"data: {line[:1]}\ndata: {line[1:]}\n\n" for line in lines),
         lambda lines: "\ufeff" + "\n\n".join(f"data: {line}" for line in lines),
-        lambda lines: "".join(f"data: {line}\n" for line in [*lines, "[DONE]"]).replace("\n", "\n\n").rstrip(),
+        lambda lines: (
+            "".join(f"data: {line}\n" for line in [*lines, "[DONE]"]).replace("\n", "\n\n").rstrip()
+        ),
         lambda lines: "[" + ",\r\n".join(lines) + "]",
         lambda lines: "\n".join(lines),
         lambda lines: "\n\ufeff\ufeff" + "".join(f"data: {line}\n\n" for line in lines),
@@ -67,7 +76,9 @@ def test_calls_are_live(provider):
         assert said.text.startswith(stream.text)
         shown += [call.partial["table"] for call in calls if call.partial]
     assert list(dict.fromkeys(shown)) == ["the ", "the old l", "the old logs"]
-    assert [(call.id, call.name, call.error) for call in calls] == [(said.calls[0].id, "wipe", None)]
+    assert [(call.id, call.name, call.error) for call in calls] == [
+        (said.calls[0].id, "wipe", None)
+    ]
     assert (stream.text, stream.reasoning) == (said.text, said.reasoning)
     assert stream.finish() == stream.finish()
 
@@ -94,12 +105,27 @@ def test_live_calls_show_a_stop():
 
 ERRORS = [
     ("openai", {"error": {"message": "Overloaded", "type": "server_error"}}),
-    ("openai", {"choices": [{"index": 0, "delta": {}, "finish_reason": "error"}], "error": {"message": "Overloaded"}}),
+    (
+        "openai",
+        {
+            "choices": [{"index": 0, "delta": {}, "finish_reason": "error"}],
+            "error": {"message": "Overloaded"},
+        },
+    ),
     ("openai-responses", {"type": "error", "code": "server_error", "message": "Overloaded"}),
-    ("openai-realtime", {"type": "error", "error": {"type": "server_error", "message": "Overloaded"}}),
-    ("anthropic", {"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}),
+    (
+        "openai-realtime",
+        {"type": "error", "error": {"type": "server_error", "message": "Overloaded"}},
+    ),
+    (
+        "anthropic",
+        {"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}},
+    ),
     ("gemini", {"error": {"code": 503, "message": "Overloaded", "status": "UNAVAILABLE"}}),
-    ("gemini-interactions", {"event_type": "error", "error": {"code": "unavailable", "message": "Overloaded"}}),
+    (
+        "gemini-interactions",
+        {"event_type": "error", "error": {"code": "unavailable", "message": "Overloaded"}},
+    ),
     ("bedrock", {"modelStreamErrorException": {"message": "Overloaded"}}),
 ]
 
@@ -132,9 +158,17 @@ def test_after_an_error_no_call_may_run(provider, error):
         ("openai", b"event: error\ndata: Overloaded\n\n", "Overloaded"),
         ("openai", b'event: error\ndata: {"message": "Overloaded"}\n\n', "Overloaded"),
         ("openai", b'error: {"code": 500, "message": "Overloaded"}\n\n', "Overloaded"),
-        ("gemini", b'{\n  "error": {\n    "code": 503,\n    "message": "Overloaded"\n  }\n}\n\n', "Overloaded"),
+        (
+            "gemini",
+            b'{\n  "error": {\n    "code": 503,\n    "message": "Overloaded"\n  }\n}\n\n',
+            "Overloaded",
+        ),
         ("openai", b'data: {"choices": [{"delta\n\n', "JSON"),
-        ("bedrock", framed("bedrock")({"messageStop": {"stopReason": "tool_use"}})[:-1] + b"?", "damaged"),
+        (
+            "bedrock",
+            framed("bedrock")({"messageStop": {"stopReason": "tool_use"}})[:-1] + b"?",
+            "damaged",
+        ),
     ],
     ids=["text", "named event", "error field", "outside an event", "cut event", "checksum"],
 )
@@ -176,7 +210,12 @@ def piece(index=None, id=None, name=None, text=None):
 BENT = {
     "no index": ([piece(None, "x", "wipe", TEXT_A), piece(None, "y", "wipe", TEXT_B)], [A, B]),
     "index always 0": (
-        [piece(0, "x", "wipe", ""), piece(0, text=TEXT_A), piece(0, "y", "wipe", ""), piece(0, text=TEXT_B)],
+        [
+            piece(0, "x", "wipe", ""),
+            piece(0, text=TEXT_A),
+            piece(0, "y", "wipe", ""),
+            piece(0, text=TEXT_B),
+        ],
         [A, B],
     ),
     "index from 1": ([piece(1, "x", "wipe", TEXT_A), piece(2, "y", "wipe", TEXT_B)], [A, B]),
@@ -195,7 +234,10 @@ BENT = {
         [piece(0, "x", "wipe", ""), piece(0, "", "", TEXT_A[:4]), piece(0, "", "", TEXT_A[4:])],
         [A],
     ),
-    "id and name each time": ([piece(0, "x", "wipe", text) for text in ("", TEXT_A[:4], TEXT_A[4:], "")], [A]),
+    "id and name each time": (
+        [piece(0, "x", "wipe", text) for text in ("", TEXT_A[:4], TEXT_A[4:], "")],
+        [A],
+    ),
     "a new id on each piece": (
         [piece(0, "x", "wipe", ""), piece(0, "y", text=TEXT_A[:4]), piece(0, "z", text=TEXT_A[4:])],
         [A],
@@ -203,7 +245,10 @@ BENT = {
     "a new index on each piece": ([piece(0, "x", "wipe", ""), piece(1, "x", text=TEXT_A)], [A]),
     "late name": ([piece(0, "x", text=TEXT_A[:4]), piece(0, None, "wipe", TEXT_A[4:])], [A]),
     "late id": ([piece(0, None, "wipe", TEXT_A[:4]), piece(0, "x", text=TEXT_A[4:])], [A]),
-    "name in pieces": ([piece(0, "x", "wi", ""), piece(0, None, "pe", ""), piece(0, text=TEXT_A)], [A]),
+    "name in pieces": (
+        [piece(0, "x", "wi", ""), piece(0, None, "pe", ""), piece(0, text=TEXT_A)],
+        [A],
+    ),
     "arguments as data": ([piece(0, "x", "wipe", A)], [A]),
     "sent twice": ([piece(0, "x", "wipe", TEXT_A)] * 2, [A, "ambiguous"]),
     "no name at all": ([piece(0, "x", text=TEXT_A)], ["unknown_tool"]),
@@ -212,8 +257,15 @@ BENT = {
 
 def chat_stream(calls):
     chunks = [{"choices": [], "prompt_filter_results": []}]
-    chunks += [{"choices": [{"index": 0, "delta": {"tool_calls": [call]}, "finish_reason": ""}]} for call in calls]
-    return [*chunks, {"choices": [{"delta": {}, "finish_reason": "stop"}]}, {"choices": [], "usage": {}}]
+    chunks += [
+        {"choices": [{"index": 0, "delta": {"tool_calls": [call]}, "finish_reason": ""}]}
+        for call in calls
+    ]
+    return [
+        *chunks,
+        {"choices": [{"delta": {}, "finish_reason": "stop"}]},
+        {"choices": [], "usage": {}},
+    ]
 
 
 @pytest.mark.parametrize("case", BENT)
@@ -221,7 +273,11 @@ def test_compatible_chat_streams(case):
     calls, expected = BENT[case]
     turn = as_events_and_bytes(tools_of("openai"), "openai", chat_stream(calls))
     assert outcomes(turn) == expected
-    assert all(call.data is None for call, code in zip(turn.calls, expected, strict=True) if code == "ambiguous")
+    assert all(
+        call.data is None
+        for call, code in zip(turn.calls, expected, strict=True)
+        if code == "ambiguous"
+    )
 
 
 @pytest.mark.parametrize(
@@ -231,9 +287,20 @@ def test_compatible_chat_streams(case):
         [piece(0, "x", "wipe", TEXT_A[:4]), piece(0, text=TEXT_A)],
         [piece(0, "x", "wipe", ""), piece(1, text=TEXT_A)],
         [piece(0, "x", "wipe", ""), piece(None, text=TEXT_A)],
-        [piece(0, "x", "wipe", ""), piece(0, "y", "wipe", ""), piece(0, text=TEXT_A), piece(0, text=TEXT_B)],
+        [
+            piece(0, "x", "wipe", ""),
+            piece(0, "y", "wipe", ""),
+            piece(0, text=TEXT_A),
+            piece(0, text=TEXT_B),
+        ],
     ],
-    ids=["after empty braces", "cumulative", "stray index", "index only at first", "all starts first"],
+    ids=[
+        "after empty braces",
+        "cumulative",
+        "stray index",
+        "index only at first",
+        "all starts first",
+    ],
 )
 def test_a_call_whose_arguments_went_astray_does_not_run_without_them(calls):
     assert {} not in outcomes(as_events_and_bytes(tools_of("openai"), "openai", chat_stream(calls)))
@@ -241,7 +308,9 @@ def test_a_call_whose_arguments_went_astray_does_not_run_without_them(calls):
 
 def test_only_the_first_choice_is_read():
     other = {"choices": [{"index": 1, "delta": {"tool_calls": [piece(0, "y", "wipe", TEXT_B)]}}]}
-    assert outcomes(streamed(tools_of("openai"), [other, *chat_stream([piece(0, "x", "wipe", TEXT_A)])])) == [A]
+    assert outcomes(
+        streamed(tools_of("openai"), [other, *chat_stream([piece(0, "x", "wipe", TEXT_A)])])
+    ) == [A]
 
 
 def test_a_whole_completion_in_place_of_a_stream():
@@ -252,15 +321,28 @@ def test_a_whole_completion_in_place_of_a_stream():
 @pytest.mark.parametrize("provider", ["openai-responses", "openai-realtime"])
 @pytest.mark.parametrize(
     "dropped",
-    [{"delta"}, {"delta", "added"}, {"done"}, {"added"}, {"delta", "added", "done"}, {"output"}, {"output", "delta"}],
+    [
+        {"delta"},
+        {"delta", "added"},
+        {"done"},
+        {"added"},
+        {"delta", "added", "done"},
+        {"output"},
+        {"output", "delta"},
+    ],
     ids=lambda dropped: "+".join(sorted(dropped)),
 )
 def test_a_responses_stream_that_leaves_events_out(provider, dropped):
-    tools, said = tools_of(provider), Said("Both.", Call("wipe", A), Call("wipe", B), reasoning="Old.")
+    tools, said = (
+        tools_of(provider),
+        Said("Both.", Call("wipe", A), Call("wipe", B), reasoning="Old."),
+    )
     *events, last = WIRES[provider].events(said)
     events = [event for event in events if event["type"].rpartition(".")[2] not in dropped]
     last["response"] |= {"output": []} if "output" in dropped else {}
-    assert as_events_and_bytes(tools, provider, [*events, last]) == tools.read(WIRES[provider].body(said))
+    assert as_events_and_bytes(tools, provider, [*events, last]) == tools.read(
+        WIRES[provider].body(said)
+    )
 
 
 def test_closing_arguments_that_contradict_the_pieces_are_ambiguous():
@@ -271,7 +353,9 @@ def test_closing_arguments_that_contradict_the_pieces_are_ambiguous():
 
 @pytest.mark.parametrize("provider", ["anthropic", "bedrock", "gemini-interactions"])
 def test_a_block_without_pieces_has_no_arguments(provider):
-    assert outcomes(streamed(tools_of(provider), WIRES[provider].events(Said(Call("wipe", ""))))) == [{}]
+    assert outcomes(
+        streamed(tools_of(provider), WIRES[provider].events(Said(Call("wipe", ""))))
+    ) == [{}]
 
 
 def test_a_block_that_starts_with_all_its_input():
@@ -282,7 +366,11 @@ def test_a_block_that_starts_with_all_its_input():
 
 def leaf(path, value, **more):
     kinds = {str: "stringValue", int: "numberValue", float: "numberValue", bool: "boolValue"}
-    return {"jsonPath": path, **({"nullValue": "NULL_VALUE"} if value is None else {kinds[type(value)]: value}), **more}
+    return {
+        "jsonPath": path,
+        **({"nullValue": "NULL_VALUE"} if value is None else {kinds[type(value)]: value}),
+        **more,
+    }
 
 
 def vertex(*calls, reason="STOP"):
@@ -290,17 +378,32 @@ def vertex(*calls, reason="STOP"):
     for leaves in calls:
         parts += [{"name": "save", "willContinue": True}]
         parts += [*({"partialArgs": [each], "willContinue": True} for each in leaves), {}]
-    return [*(gemini_chunk([{"functionCall": part}]) for part in parts), gemini_chunk([], finishReason=reason)]
+    return [
+        *(gemini_chunk([{"functionCall": part}]) for part in parts),
+        gemini_chunk([], finishReason=reason),
+    ]
 
 
 MORE = {"willContinue": True}
 LEAVES = {
     "scalars": (
-        [leaf("$.s", "é\n"), leaf("$.n", 3), leaf("$.f", 0.5), leaf("$.b", False), leaf("$.z", None)],
+        [
+            leaf("$.s", "é\n"),
+            leaf("$.n", 3),
+            leaf("$.f", 0.5),
+            leaf("$.b", False),
+            leaf("$.z", None),
+        ],
         {"s": "é\n", "n": 3, "f": 0.5, "b": False, "z": None},
     ),
-    "a string in pieces": ([leaf("$.s", 'a"', **MORE), leaf("$.s", "b", **MORE), leaf("$.s", "")], {"s": 'a"b'}),
-    "a string that ends without a value": ([leaf("$.s", "a", **MORE), {"jsonPath": "$.s"}], {"s": "a"}),
+    "a string in pieces": (
+        [leaf("$.s", 'a"', **MORE), leaf("$.s", "b", **MORE), leaf("$.s", "")],
+        {"s": 'a"b'},
+    ),
+    "a string that ends without a value": (
+        [leaf("$.s", "a", **MORE), {"jsonPath": "$.s"}],
+        {"s": "a"},
+    ),
     "nested": (
         [leaf("$.r[0].a", 1), leaf("$.r[0].b[0]", 2), leaf("$.r[1].a", 3), leaf("$['x.y']", 4)],
         {"r": [{"a": 1, "b": [2]}, {"a": 3}], "x.y": 4},
@@ -329,7 +432,10 @@ def test_vertex_partial_args(case):
 
 
 def test_a_vertex_call_is_live_and_does_not_run_before_its_last_part():
-    stream, events = SAVE.stream(), vertex([leaf("$.n", 1), leaf("$.s", "ab", **MORE), leaf("$.s", "c")])
+    stream, events = (
+        SAVE.stream(),
+        vertex([leaf("$.n", 1), leaf("$.s", "ab", **MORE), leaf("$.s", "c")]),
+    )
     for event in events[:3]:
         stream.feed(event)
     assert stream.calls[0].partial == {"n": 1, "s": "ab"}
@@ -343,7 +449,9 @@ def test_text_that_was_shown_never_changes_and_is_not_copied_again(kept):
     tools, held = tools_of("openai"), deque(maxlen=kept)
     events, raw = tools.stream(), tools.stream_text("hermes")
     for count, piece in enumerate(pieces, 1):
-        events.feed({"choices": [{"index": 0, "delta": {"content": piece, "reasoning_content": piece * 2}}]})
+        events.feed(
+            {"choices": [{"index": 0, "delta": {"content": piece, "reasoning_content": piece * 2}}]}
+        )
         raw.feed(piece)
         held.append((count, events.text, events.reasoning, raw.text))
         assert events.text is held[-1][1] and raw.text is held[-1][3]

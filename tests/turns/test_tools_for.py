@@ -21,12 +21,28 @@ from tests.turns.support import (
     wipe,
     wiping_toolbox,
 )
-from toolwire import SchemaError, ToolSpec, ToolSpecRefusalError, ToolSpecs, Validator, tool_for, tools_for
+from toolwire import (
+    SchemaError,
+    ToolSpec,
+    ToolSpecRefusalError,
+    ToolSpecs,
+    Validator,
+    tool_for,
+    tools_for,
+)
 
-SCHEMA = {"type": "object", "properties": {"pen": {"type": "integer", "minimum": 1}}, "required": ["pen"]}
+SCHEMA = {
+    "type": "object",
+    "properties": {"pen": {"type": "integer", "minimum": 1}},
+    "required": ["pen"],
+}
 FUNCTION = {"name": "feed", "description": "Feed a pen.", "parameters": SCHEMA}
 NAMED = {"name": "feed", "description": "Feed a pen."}
-UPPER_CASE = {"type": "OBJECT", "properties": {"pen": {"type": "INTEGER", "minimum": 1}}, "required": ["pen"]}
+UPPER_CASE = {
+    "type": "OBJECT",
+    "properties": {"pen": {"type": "INTEGER", "minimum": 1}},
+    "required": ["pen"],
+}
 ENVELOPES = {
     "chat": {"type": "function", "function": FUNCTION},
     "bare": FUNCTION,
@@ -67,7 +83,12 @@ def test_any_envelope_serves_any_provider(provider, envelope):
 
 def test_an_sdks_object_and_its_dump_are_definitions():
     tool = gemini.Tool.model_validate(ENVELOPES["gemini"])
-    for form in (tool, tool.model_dump(), tool.model_dump(mode="json"), tool.function_declarations[0]):
+    for form in (
+        tool,
+        tool.model_dump(),
+        tool.model_dump(mode="json"),
+        tool.function_declarations[0],
+    ):
         assert tools_for([form], "anthropic") == tools_for([FUNCTION], "anthropic")
 
 
@@ -82,10 +103,16 @@ def test_declarations_specs_and_other_lists(provider):
     expected = tools_for({"Book": Book, "wipe": wipe}, provider)
     assert isinstance(expected, list)
     assert isinstance(expected.spec("Book"), ToolSpec)
-    for given in ([Book, wipe], iter([tool_for(Book, "openai-strict"), wipe]), tools_for([Book, wipe], "gemini")):
+    for given in (
+        [Book, wipe],
+        iter([tool_for(Book, "openai-strict"), wipe]),
+        tools_for([Book, wipe], "gemini"),
+    ):
         tools = tools_for(given, provider)
         assert json.loads(json.dumps(tools)) == expected
-        assert outcomes(read(tools, provider, Call("Book", booking(tools_of(provider)).text))) == [BOOKED]
+        assert outcomes(read(tools, provider, Call("Book", booking(tools_of(provider)).text))) == [
+            BOOKED
+        ]
     with pytest.raises(KeyError):
         expected.spec("book")
 
@@ -98,9 +125,13 @@ def test_no_tools(provider):
 
 
 @every_provider
-@pytest.mark.parametrize("definition", [{"type": "function", "function": {"name": "ping"}}, {"name": "ping"}])
+@pytest.mark.parametrize(
+    "definition", [{"type": "function", "function": {"name": "ping"}}, {"name": "ping"}]
+)
 def test_a_definition_without_parameters_takes_none(provider, definition):
-    good, bad = read(tools_for([definition], provider), provider, Call("ping", {}), Call("ping", {"a": 1})).calls
+    good, bad = read(
+        tools_for([definition], provider), provider, Call("ping", {}), Call("ping", {"a": 1})
+    ).calls
     assert (good.arguments, bad.arguments) == ({}, None)
 
 
@@ -113,7 +144,9 @@ def test_a_rejected_name_is_renamed_and_read_back(provider):
     assert tools.spec("farm_feed").name == "farm_feed"
     assert all(tool_for(SCHEMA, provider, name).name == name for name in sent)
     turn = read(tools, provider, *(Call(name, {"pen": 1}) for name in sent))
-    assert [(call.name, call.error) for call in turn.calls] == [(name, None) for name in names if name]
+    assert [(call.name, call.error) for call in turn.calls] == [
+        (name, None) for name in names if name
+    ]
     assert "farm/feed" not in json.dumps(tools.reply((call, 1) for call in turn.calls))
 
 
@@ -127,14 +160,18 @@ def test_built_in_tools_pass_through_to_their_own_provider_only(provider):
 
 def test_a_built_in_tool_that_the_client_runs_is_read():
     tools = tools_for([{"type": "bash_20250124", "name": "bash"}], "anthropic")
-    assert outcomes(read(tools, "anthropic", Call("bash", {"command": "ls"}))) == [{"command": "ls"}]
+    assert outcomes(read(tools, "anthropic", Call("bash", {"command": "ls"}))) == [
+        {"command": "ls"}
+    ]
 
 
 def test_a_custom_tool_of_chat_takes_free_text():
     tools = tools_for([{"type": "custom", "custom": {"name": "sql"}}], "openai")
     body = {
         "role": "assistant",
-        "tool_calls": [{"id": "c", "type": "custom", "custom": {"name": "sql", "input": "SELECT 1"}}],
+        "tool_calls": [
+            {"id": "c", "type": "custom", "custom": {"name": "sql", "input": "SELECT 1"}}
+        ],
     }
     assert outcomes(tools.read(body)) == outcomes(tools.read(json.dumps(body))) == ["SELECT 1"]
 
@@ -144,7 +181,9 @@ def test_a_custom_tool_of_responses_takes_free_text():
     item = {"type": "custom_tool_call", "call_id": "c", "name": "sql", "input": "SELECT 1"}
     turn = tools.read({"status": "completed", "output": [item]})
     assert outcomes(turn) == ["SELECT 1"]
-    assert tools.reply([(turn.calls[0], "1")]) == [{"type": "custom_tool_call_output", "call_id": "c", "output": "1"}]
+    assert tools.reply([(turn.calls[0], "1")]) == [
+        {"type": "custom_tool_call_output", "call_id": "c", "output": "1"}
+    ]
     events = [
         {"type": "response.output_item.added", "output_index": 0, "item": item | {"input": ""}},
         {"type": "response.custom_tool_call_input.delta", "output_index": 0, "delta": "SELECT"},
@@ -157,7 +196,9 @@ def test_a_custom_tool_of_responses_takes_free_text():
 def test_free_text_that_may_have_been_cut_does_not_run():
     tools = tools_for([{"type": "custom", "custom": {"name": "sql"}}], "openai")
     call = {"id": "c", "type": "custom", "custom": {"name": "sql", "input": "DELETE FROM users"}}
-    turn = tools.read({"choices": [{"message": {"tool_calls": [call]}, "finish_reason": "solar_flare"}]})
+    turn = tools.read(
+        {"choices": [{"message": {"tool_calls": [call]}, "finish_reason": "solar_flare"}]}
+    )
     assert turn.calls[0].arguments is None
 
 
@@ -166,16 +207,21 @@ def test_options_are_kept_where_the_provider_has_them():
     definition = {**ENVELOPES["anthropic"], **options}
     assert tools_for([definition], "anthropic") == [definition]
     assert tools_for([definition], "openai") == [ENVELOPES["chat"]]
-    assert tools_for([definition], "openai-responses") == [{**ENVELOPES["responses"], "defer_loading": True}]
+    assert tools_for([definition], "openai-responses") == [
+        {**ENVELOPES["responses"], "defer_loading": True}
+    ]
     assert pickle.loads(pickle.dumps(tools_for([definition], "anthropic"))) == [definition]
     assert (
-        tools_for([{**definition, "name": "a b"}, {**definition, "name": "a_b"}], "anthropic")[0].items()
+        tools_for([{**definition, "name": "a b"}, {**definition, "name": "a_b"}], "anthropic")[
+            0
+        ].items()
         >= options.items()
     )
 
 
 @pytest.mark.parametrize(
-    ("provider", "most"), [("openai", 128), ("anthropic-strict", 20), ("bedrock-strict", 20), ("gemini", 512)]
+    ("provider", "most"),
+    [("openai", 128), ("anthropic-strict", 20), ("bedrock-strict", 20), ("gemini", 512)],
 )
 def test_the_number_of_tools_is_limited(provider, most):
     declarations = {f"t{number}": SCHEMA for number in range(most)}
@@ -186,7 +232,10 @@ def test_the_number_of_tools_is_limited(provider, most):
 
 @pytest.mark.parametrize("provider", ["anthropic-strict", "bedrock-strict"])
 def test_optional_fields_are_limited_over_the_whole_request(provider):
-    optional = {"type": "object", "properties": {f"p{number}": {"type": "string"} for number in range(13)}}
+    optional = {
+        "type": "object",
+        "properties": {f"p{number}": {"type": "string"} for number in range(13)},
+    }
     assert tools_for({"a": optional}, provider)
     with pytest.raises(ToolSpecRefusalError, match="24"):
         tools_for({"a": optional, "b": optional}, provider)
@@ -196,8 +245,13 @@ def test_fallback():
     tree = {"type": "object", "properties": {"child": {"$ref": "#"}}}
     with pytest.raises(ToolSpecRefusalError):
         tools_for({"tree": tree}, "gemini")
-    tools, value = tools_for({"tree": tree}, "gemini", fallback="json-string"), {"child": {"child": {"child": {}}}}
-    assert outcomes(read(tools, "gemini", Call("tree", tools.spec("tree").encode(value)))) == [value]
+    tools, value = (
+        tools_for({"tree": tree}, "gemini", fallback="json-string"),
+        {"child": {"child": {"child": {}}}},
+    )
+    assert outcomes(read(tools, "gemini", Call("tree", tools.spec("tree").encode(value)))) == [
+        value
+    ]
 
 
 @pytest.mark.parametrize(
@@ -229,13 +283,20 @@ def test_what_was_seen_is_not_compiled_again():
 
 
 def test_the_cache_goes_by_content():
-    definition = {"name": "set", "parameters": {"type": "object", "properties": {"to": {"enum": [1]}}}}
+    definition = {
+        "name": "set",
+        "parameters": {"type": "object", "properties": {"to": {"enum": [1]}}},
+    }
     for choice in (1, True, "1", None):
         definition["parameters"]["properties"]["to"]["enum"][0] = choice
         turn = read(
-            tools_for([definition], "openai"), "openai", *(Call("set", {"to": x}) for x in (1, True, "1", None))
+            tools_for([definition], "openai"),
+            "openai",
+            *(Call("set", {"to": x}) for x in (1, True, "1", None)),
         )
-        assert repr([call.arguments for call in turn.calls if not call.error]) == repr([{"to": choice}])
+        assert repr([call.arguments for call in turn.calls if not call.error]) == repr(
+            [{"to": choice}]
+        )
 
 
 def test_changing_one_list_does_not_change_the_next():

@@ -2,11 +2,25 @@
 
 import sys
 from collections.abc import AsyncIterator
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, nullcontext, redirect_stdout
+from contextlib import (
+    AbstractAsyncContextManager,
+    AsyncExitStack,
+    asynccontextmanager,
+    nullcontext,
+    redirect_stdout,
+)
 from pathlib import Path
 from typing import Any
 
-from toolwire._cli.inputs import STDIN, BadInput, import_object, module_hint, names_an_object, parse_json, read_bytes
+from toolwire._cli.inputs import (
+    STDIN,
+    BadInput,
+    import_object,
+    module_hint,
+    names_an_object,
+    parse_json,
+    read_bytes,
+)
 from toolwire._cli.terminal import show
 from toolwire._extras import require
 from toolwire.toolbox import Toolbox, app_module, create_llm_tools
@@ -29,12 +43,18 @@ def load_backend(
         raise BadInput(source, "only an OpenAPI document takes --root")
     elif isinstance(target := import_object(source), Toolbox):
         if base_url or headers:
-            raise BadInput(source, "a toolbox has its own settings, and takes neither --base-url nor --header")
+            raise BadInput(
+                source, "a toolbox has its own settings, and takes neither --base-url nor --header"
+            )
         if include_undescribed:
-            raise BadInput(source, "a toolbox has its tools already, and takes no --include-undescribed")
+            raise BadInput(
+                source, "a toolbox has its tools already, and takes no --include-undescribed"
+            )
         return target, nullcontext()
     elif isinstance(target, type):
-        raise BadInput(source, f"expected a toolbox or a FastAPI app, got the class {target.__name__}")
+        raise BadInput(
+            source, f"expected a toolbox or a FastAPI app, got the class {target.__name__}"
+        )
     elif not callable(getattr(target, "openapi", None)):
         raise BadInput(source, f"expected a toolbox or a FastAPI app, got {type(target).__name__}")
     elif base_url:
@@ -48,14 +68,21 @@ def load_backend(
         if toolbox.skipped:
             raise BadInput(source, "no operation can be a tool, for the reasons above")
         if include_undescribed or not module:
-            raise BadInput(source, "no operation can be a tool; there is none, or each has x-tool-disable")
-        raise BadInput(source, "no operation can be a tool; each needs a summary, or --include-undescribed")
+            raise BadInput(
+                source, "no operation can be a tool; there is none, or each has x-tool-disable"
+            )
+        raise BadInput(
+            source, "no operation can be a tool; each needs a summary, or --include-undescribed"
+        )
     return toolbox, module
 
 
 @asynccontextmanager
 async def aside(source: str, lifespan: AbstractAsyncContextManager[Any]) -> AsyncIterator[None]:
-    """Holds `lifespan` open. What it prints goes to standard error, as standard output carries the protocol."""
+    """Holds `lifespan` open.
+
+    What it prints goes to standard error, as standard output carries the protocol.
+    """
     stack = AsyncExitStack()
     try:
         with redirect_stdout(sys.stderr):
@@ -77,7 +104,9 @@ def _app_module(source: str, app: Any, include_undescribed: bool) -> Module:
         raise BadInput(source, f"cannot read its routes: {type(error).__name__}: {error}") from None
 
 
-def _rpc_module(source: str, base_url: str | None, root: str | None, include_undescribed: bool) -> Module:
+def _rpc_module(
+    source: str, base_url: str | None, root: str | None, include_undescribed: bool
+) -> Module:
     try:
         document = Document(_piped_document() if source == STDIN else source, root)
         if not base_url and document.server_of() is None:

@@ -30,8 +30,8 @@ from toolwire._cli.options import PROVIDER, json_option
 def check(tools: str, calls: str, provider: str | None, as_json: bool) -> None:
     """Validate a log of tool calls.
 
-    TOOLS is a JSON file of tool definitions, as for lint. CALLS has one call to a line: an object with "name" and
-    "arguments", or a call as any provider sends it. Exits with 1 if any line fails.
+    TOOLS is a JSON file of tool definitions, as for lint. CALLS has one call to a line: an object
+    with "name" and "arguments", or a call as any provider sends it. Exits with 1 if any line fails.
     """
     if tools == calls == STDIN:
         raise click.UsageError("TOOLS and CALLS cannot both be standard input.")
@@ -41,7 +41,9 @@ def check(tools: str, calls: str, provider: str | None, as_json: bool) -> None:
     with open_bytes(calls) as file:
         size = os.path.getsize(calls) if calls != STDIN else None
         # `disable=None` draws the bar only on a terminal.
-        with tqdm(total=size or None, unit="B", unit_scale=True, leave=False, disable=None) as progress:
+        with tqdm(
+            total=size or None, unit="B", unit_scale=True, leave=False, disable=None
+        ) as progress:
             for batch in batches(file, calls):
                 if findings := sorted(_findings(batch, validators, tally)):
                     tally.add(findings)
@@ -85,7 +87,10 @@ def _findings(
         validator = validators.get(name)
         tally.calls[name if validator else None] += len(texts)
         if validator is None:
-            yield from (Finding(number, name, [Problem("unknown_tool", (), "no such tool")]) for number in texts)
+            yield from (
+                Finding(number, name, [Problem("unknown_tool", (), "no such tool")])
+                for number in texts
+            )
             continue
         for number, valid in zip(texts, validator.check_many(texts.values()), strict=True):
             if not valid and (problems := _explain(validator, texts[number])):

@@ -1,4 +1,7 @@
-"""What `toolwire check` prints. Findings are written as they come, so only their counts stay in memory."""
+"""What `toolwire check` prints.
+
+Findings are written as they come, so only their counts stay in memory.
+"""
 
 import json
 from collections import Counter, defaultdict
@@ -20,7 +23,10 @@ class Finding(NamedTuple):
 
 
 class Tally:
-    """Counts by tool. Broken lines and unknown tools share the key None: a log can invent names without end."""
+    """Counts by tool.
+
+    Broken lines and unknown tools share the key None: a log can invent names without end.
+    """
 
     def __init__(self) -> None:
         self.calls: Counter[str | None] = Counter()
@@ -37,7 +43,12 @@ class Tally:
         """The tools that failed most come first."""
         tools = sorted(self.calls, key=lambda tool: (tool is None, -self.failed[tool], tool))
         return [
-            {"tool": tool, "calls": self.calls[tool], "failed": self.failed[tool], "errors": dict(errors.most_common())}
+            {
+                "tool": tool,
+                "calls": self.calls[tool],
+                "failed": self.failed[tool],
+                "errors": dict(errors.most_common()),
+            }
             for tool in tools
             for errors in [self.errors[tool]]
         ]
@@ -76,10 +87,18 @@ class JsonReport:
         lines = []
         for line, tool, problems in findings:
             lines.append(self._pending + self._comma)
-            finding = {"line": line, "tool": tool, "issues": [problem._asdict() for problem in problems]}
+            finding = {
+                "line": line,
+                "tool": tool,
+                "issues": [problem._asdict() for problem in problems],
+            }
             self._pending, self._comma = f"  {json.dumps(finding, ensure_ascii=False)}", ","
         show(lines)
 
     def finish(self, tally: Tally) -> None:
-        summary = {"calls": tally.calls.total(), "failed": tally.failed.total(), "tools": tally.rows()}
+        summary = {
+            "calls": tally.calls.total(),
+            "failed": tally.failed.total(),
+            "tools": tally.rows(),
+        }
         show([self._pending, f'], "summary": {json.dumps(summary, ensure_ascii=False)}}}'])

@@ -6,8 +6,22 @@ from typing import Any, NamedTuple
 from toolwire._cli.inputs import BadInput, read_json
 from toolwire._native import read_tools
 
-_SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema", "parametersJsonSchema", "parameters_json_schema")
-_HOLDERS = ("result", "toolConfig", "tools", "toolSpec", "function", "functionDeclarations", "function_declarations")
+_SCHEMA_KEYS = (
+    "parameters",
+    "input_schema",
+    "inputSchema",
+    "parametersJsonSchema",
+    "parameters_json_schema",
+)
+_HOLDERS = (
+    "result",
+    "toolConfig",
+    "tools",
+    "toolSpec",
+    "function",
+    "functionDeclarations",
+    "function_declarations",
+)
 
 
 class Definition(NamedTuple):
@@ -40,8 +54,12 @@ def _refuse_lost_schemas(node: Any, source: str) -> None:
     elif isinstance(node, dict):
         if "name" in node and node.keys().isdisjoint(_SCHEMA_KEYS):
             for key, value in node.items():
-                is_schema = isinstance(value, dict) and not key.lower().startswith(("output", "response"))
+                is_schema = isinstance(value, dict) and not key.lower().startswith(
+                    ("output", "response")
+                )
                 if is_schema and (meant := get_close_matches(key, _SCHEMA_KEYS, 1)):
-                    raise BadInput(source, f'{node["name"]}: unknown key "{key}"; did you mean "{meant[0]}"?')
+                    raise BadInput(
+                        source, f'{node["name"]}: unknown key "{key}"; did you mean "{meant[0]}"?'
+                    )
         for key in _HOLDERS:
             _refuse_lost_schemas(node.get(key), source)

@@ -87,9 +87,13 @@ def import_object(source: str) -> Any:
         with redirect_stdout(sys.stderr):
             return pkgutil.resolve_name(source)
     except SystemExit as error:
-        raise BadInput(source, f"cannot import it: the module calls sys.exit({error.code!r})") from None
+        raise BadInput(
+            source, f"cannot import it: the module calls sys.exit({error.code!r})"
+        ) from None
     except Exception as error:
-        raise BadInput(source, f"cannot import it: {type(error).__name__}: {error}{module_hint(source)}") from None
+        raise BadInput(
+            source, f"cannot import it: {type(error).__name__}: {error}{module_hint(source)}"
+        ) from None
 
 
 def module_hint(source: str) -> str:

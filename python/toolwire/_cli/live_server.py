@@ -39,9 +39,15 @@ def tools_of_command(command: str, timeout: float) -> list[Definition]:
     return _definitions(command, lambda _: parameters, timeout)
 
 
-def _definitions(source: str, connect: Callable[[AsyncExitStack], Any], timeout: float) -> list[Definition]:
+def _definitions(
+    source: str, connect: Callable[[AsyncExitStack], Any], timeout: float
+) -> list[Definition]:
     async def listed() -> list[Any]:
-        async with asyncio.timeout(timeout), AsyncExitStack() as stack, Client(connect(stack)) as client:
+        async with (
+            asyncio.timeout(timeout),
+            AsyncExitStack() as stack,
+            Client(connect(stack)) as client,
+        ):
             return await list_tools(client)
 
     # The SDK logs a traceback for what is reported below in one line.
@@ -49,10 +55,14 @@ def _definitions(source: str, connect: Callable[[AsyncExitStack], Any], timeout:
     try:
         tools = asyncio.run(listed())
     except TimeoutError:
-        raise BadInput(source, f"the server has not listed its tools after {timeout:g} seconds") from None
+        raise BadInput(
+            source, f"the server has not listed its tools after {timeout:g} seconds"
+        ) from None
     except Exception as error:
         raise BadInput(source, _cause(error)) from None
-    return definitions_in([tool.model_dump(mode="json", by_alias=True, exclude_none=True) for tool in tools], source)
+    return definitions_in(
+        [tool.model_dump(mode="json", by_alias=True, exclude_none=True) for tool in tools], source
+    )
 
 
 def _cause(error: BaseException) -> str:
@@ -60,7 +70,10 @@ def _cause(error: BaseException) -> str:
         error = error.exceptions[0]
     if isinstance(error, ValidationError):
         first = error.errors()[0]
-        return f"the server's answer breaks the protocol at {'.'.join(map(str, first['loc']))}: {first['msg']}"
+        return (
+            f"the server's answer breaks the protocol at {'.'.join(map(str, first['loc']))}: "
+            f"{first['msg']}"
+        )
     if isinstance(error, OSError) and error.strerror:
         return error.strerror
     return f"cannot list its tools: {str(error) or type(error).__name__}"

@@ -22,7 +22,9 @@ fallback_option = click.option(
 _HEADER = re.compile(r"\s*([\w!#$%&'*+.^`|~-]+)\s*:([\t -~]*)", re.ASCII)
 
 
-def _parse_headers(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+def _parse_headers(
+    context: click.Context, option: click.Parameter, values: tuple[str, ...]
+) -> dict[str, str]:
     headers = {}
     for value in values:
         if (match := _HEADER.fullmatch(value)) is None:
@@ -34,5 +36,11 @@ def _parse_headers(context: click.Context, option: click.Parameter, values: tupl
 
 def header_option(help: str) -> Callable[[Any], Any]:
     return click.option(
-        "--header", "-H", "headers", metavar='"NAME: VALUE"', multiple=True, callback=_parse_headers, help=help
+        "--header",
+        "-H",
+        "headers",
+        metavar='"NAME: VALUE"',
+        multiple=True,
+        callback=_parse_headers,
+        help=help,
     )

@@ -24,12 +24,17 @@ from toolwire._spec import Fallback
 @fallback_option
 @click.option("--json", "as_json", is_flag=True, help="Write the notes as JSON too.")
 def schema(
-    target: str, provider: str, name: str | None, description: str | None, fallback: Fallback, as_json: bool
+    target: str,
+    provider: str,
+    name: str | None,
+    description: str | None,
+    fallback: Fallback,
+    as_json: bool,
 ) -> None:
     """Print the tool definition that a provider takes.
 
-    TARGET is module:Name or a JSON Schema file. Notes on what was rewritten go to standard error. Exits with 1 if the
-    provider's dialect cannot carry the tool.
+    TARGET is module:Name or a JSON Schema file. Notes on what was rewritten go to standard error.
+    Exits with 1 if the provider's dialect cannot carry the tool.
     """
     if names_an_object(target):
         declaration = import_object(target)
@@ -40,7 +45,10 @@ def schema(
             raise BadInput(target, "not a JSON Schema: expected an object")
         default_name = "tool" if target == STDIN else Path(target).stem
     if isinstance(declaration, dict) and is_definition(declaration):
-        raise BadInput(target, "a tool definition, not a schema; give its parameters alone, or use toolwire lint")
+        raise BadInput(
+            target,
+            "a tool definition, not a schema; give its parameters alone, or use toolwire lint",
+        )
     if name is None and isinstance(declaration, dict):
         name = _tool_name(declaration, default_name)
 

@@ -12,7 +12,9 @@ from toolwire._cli.terminal import counted, show
 
 @click.command()
 @click.argument("source")
-@click.option("--base-url", metavar="URL", help="Where requests go, in place of the document's own server.")
+@click.option(
+    "--base-url", metavar="URL", help="Where requests go, in place of the document's own server."
+)
 @header_option("Sent with every request, and never shown to the model. May be repeated.")
 @click.option(
     "--root",
@@ -20,11 +22,26 @@ from toolwire._cli.terminal import counted, show
     type=click.Path(exists=True, file_okay=False),
     help="Lets a $ref of the document reach the files inside this folder.",
 )
-@click.option("--include-undescribed", is_flag=True, help="Also serve operations with no summary or description.")
-@click.option("--http", is_flag=True, help="Serve streamable HTTP at /mcp, not standard input and output.")
-@click.option("--host", default="127.0.0.1", show_default=True, help="With --http. Clients are not authenticated.")
 @click.option(
-    "--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="With --http; 0 picks one."
+    "--include-undescribed",
+    is_flag=True,
+    help="Also serve operations with no summary or description.",
+)
+@click.option(
+    "--http", is_flag=True, help="Serve streamable HTTP at /mcp, not standard input and output."
+)
+@click.option(
+    "--host",
+    default="127.0.0.1",
+    show_default=True,
+    help="With --http. Clients are not authenticated.",
+)
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=8000,
+    show_default=True,
+    help="With --http; 0 picks one.",
 )
 def serve(
     source: str,
@@ -41,7 +58,9 @@ def serve(
     SOURCE is an OpenAPI document in JSON or YAML, or module:name for a toolbox or a FastAPI app.
     """
     if source == STDIN and not http:
-        raise click.UsageError("Standard input carries the protocol. Add --http to read the document from it.")
+        raise click.UsageError(
+            "Standard input carries the protocol. Add --http to read the document from it."
+        )
     # The other commands start faster without these.
     import asyncio
 
@@ -55,7 +74,11 @@ def serve(
 
     tools = counted(len(toolbox.specs("mcp")), "tool")
     port = _free_port(host, port) if http else port
-    where = f"http://{f'[{host}]' if ':' in host else host}:{port}/mcp" if http else "standard input and output"
+    where = (
+        f"http://{f'[{host}]' if ':' in host else host}:{port}/mcp"
+        if http
+        else "standard input and output"
+    )
 
     async def run() -> None:
         async with aside(source, lifespan):
@@ -70,7 +93,9 @@ def serve(
 def _free_port(host: str, port: int) -> int:
     """Try the address first, so that one in use is bad input and not a crash of the server."""
     try:
-        with socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET) as probe:
+        with socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        ) as probe:
             return int(probe.getsockname()[1])
     except OSError as error:
         raise BadInput(f"{host}:{port}", error.strerror) from None

@@ -19,7 +19,9 @@ class Verdict:
     @classmethod
     def of_spec(cls, spec: ToolSpec[Any]) -> Self:
         notes = [{"path": note.path, "message": note.message} for note in spec.notes]
-        return cls("rewritten" if notes else "unchanged", tuple(map(str, spec.notes)), {"notes": notes})
+        return cls(
+            "rewritten" if notes else "unchanged", tuple(map(str, spec.notes)), {"notes": notes}
+        )
 
     @classmethod
     def of_refusal(cls, error: ToolSpecRefusalError) -> Self:

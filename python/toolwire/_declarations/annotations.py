@@ -11,7 +11,12 @@ from typing import Any, TypeVar, get_args, get_origin
 from annotated_types import GroupedMetadata
 from typing_extensions import Format, get_annotations, is_typeddict
 from typing_inspection import typing_objects
-from typing_inspection.introspection import UNKNOWN, AnnotationSource, inspect_annotation, is_union_origin
+from typing_inspection.introspection import (
+    UNKNOWN,
+    AnnotationSource,
+    inspect_annotation,
+    is_union_origin,
+)
 
 from toolwire._errors import SchemaError
 
@@ -37,7 +42,9 @@ def is_alias(annotation: object) -> bool:
 
 
 def peel(annotation: Any) -> tuple[Any, list[Any], set[str]]:
-    """The type inside `Annotated`, qualifiers and `NewType`; then the metadata, and the qualifiers."""
+    """The type inside `Annotated`, qualifiers and `NewType`; then the metadata, and
+    the qualifiers.
+    """
     metadata: list[Any] = []
     qualifiers: set[str] = set()
     while True:
@@ -79,8 +86,12 @@ def alias_value(annotation: Any) -> Any:
     try:
         value = alias.__value__
     except NameError as error:
-        raise SchemaError(f"{alias.__name__}: the annotation cannot be resolved: {error}") from error
-    names = {alias.__name__: alias} | {variable.__name__: variable for variable in alias.__type_params__}
+        raise SchemaError(
+            f"{alias.__name__}: the annotation cannot be resolved: {error}"
+        ) from error
+    names = {alias.__name__: alias} | {
+        variable.__name__: variable for variable in alias.__type_params__
+    }
     value = resolve(value, alias.__name__, module_names(alias), names)
     return substitute(value, dict(zip(alias.__type_params__, get_args(annotation), strict=False)))
 
@@ -95,7 +106,9 @@ def module_names(owner: object) -> dict[str, Any]:
     return vars(module) if module else {}
 
 
-def resolve(annotation: Any, where: str, global_names: dict[str, Any], local_names: Mapping[str, Any]) -> Any:
+def resolve(
+    annotation: Any, where: str, global_names: dict[str, Any], local_names: Mapping[str, Any]
+) -> Any:
     """One annotation at a time, so that a name that cannot be found is blamed on its own field."""
     if isinstance(annotation, InitVar):
         annotation = annotation.type
@@ -105,7 +118,9 @@ def resolve(annotation: Any, where: str, global_names: dict[str, Any], local_nam
         annotation = typing.ForwardRef(annotation, is_argument=False, is_class=True)
     holder = SimpleNamespace(__annotations__={"field": annotation})
     try:
-        return typing.get_type_hints(holder, global_names, dict(local_names), include_extras=True)["field"]
+        return typing.get_type_hints(holder, global_names, dict(local_names), include_extras=True)[
+            "field"
+        ]
     except (NameError, AttributeError, SyntaxError, TypeError) as error:
         raise SchemaError(f"{where}: the annotation cannot be resolved: {error}") from error
 
@@ -113,12 +128,20 @@ def resolve(annotation: Any, where: str, global_names: dict[str, Any], local_nam
 def substitute(annotation: Any, variables: Variables) -> Any:
     if isinstance(annotation, TypeVar):
         return variables.get(annotation, annotation)
-    parameters = getattr(annotation, "__parameters__", ()) if variables and get_origin(annotation) else ()
-    return annotation[tuple(variables.get(variable, variable) for variable in parameters)] if parameters else annotation
+    parameters = (
+        getattr(annotation, "__parameters__", ()) if variables and get_origin(annotation) else ()
+    )
+    return (
+        annotation[tuple(variables.get(variable, variable) for variable in parameters)]
+        if parameters
+        else annotation
+    )
 
 
 def variables_by_class(annotation: Any) -> dict[type, Variables]:
-    """For a class, parametrised or not, and each generic base of it: what its type variables stand for."""
+    """For a class, parametrised or not, and each generic base of it: what its type variables stand
+    for.
+    """
     cls = get_origin(annotation) or annotation
     own = dict(zip(getattr(cls, "__parameters__", ()), get_args(annotation), strict=False))
     found: dict[type, Variables] = {cls: own}
@@ -129,10 +152,13 @@ def variables_by_class(annotation: Any) -> dict[type, Variables]:
 
 
 def class_hints(owner: Any) -> Callable[[str], Any]:
-    """Resolves a field's annotation in the class that declares it, and fills in that class's type variables."""
+    """Resolves a field's annotation in the class that declares it, and fills in that class's type
+    variables.
+    """
     cls = get_origin(owner) or owner
     variables = variables_by_class(owner)
-    # A TypedDict copies its bases' annotations and keeps them out of its MRO, so the oldest base with a field owns it.
+    # A TypedDict copies its bases' annotations and keeps them out of its MRO, so the oldest base
+    # with a field owns it.
     classes = list(variables) if is_typeddict(cls) else cls.__mro__
     declared = [(base, get_annotations(base, format=Format.FORWARDREF)) for base in classes]
     latest = dict(declared)[cls]
@@ -140,12 +166,18 @@ def class_hints(owner: Any) -> Callable[[str], Any]:
     def hint(name: str) -> Any:
         for base, annotations in declared:
             if name in annotations and annotations[name] == latest.get(name, annotations[name]):
-                own = {variable.__name__: variable for variable in getattr(base, "__type_params__", ())}
+                own = {
+                    variable.__name__: variable for variable in getattr(base, "__type_params__", ())
+                }
                 nested = {
-                    key: value for key, value in vars(base).items() if inspect.isclass(value) and key not in annotations
+                    key: value
+                    for key, value in vars(base).items()
+                    if inspect.isclass(value) and key not in annotations
                 }
                 names = nested | own | {cls.__name__: cls, base.__name__: base}
-                resolved = resolve(annotations[name], f"{cls.__name__}.{name}", module_names(base), names)
+                resolved = resolve(
+                    annotations[name], f"{cls.__name__}.{name}", module_names(base), names
+                )
                 return substitute(resolved, variables.get(base, {}))
         return Any
 
@@ -159,7 +191,9 @@ def identity(annotation: Any) -> Hashable:
 
 
 def metadata_within(annotation: Any, seen: set[Hashable] | None = None) -> list[Any]:
-    """The metadata of an annotation and of its arguments, as in `Annotated[str, Sensitive] | None`."""
+    """The metadata of an annotation and of its arguments, as in `Annotated[str,
+    Sensitive] | None`.
+    """
     seen = set() if seen is None else seen
     bare, metadata, _ = peel(annotation)
     if is_alias(bare):
@@ -167,6 +201,10 @@ def metadata_within(annotation: Any, seen: set[Hashable] | None = None) -> list[
         inner = [*get_args(bare), *(() if alias in seen else [alias_value(alias)])]
         seen.add(alias)
     else:
-        is_builtin = getattr(get_origin(bare), "__module__", "") in ("builtins", "collections", "collections.abc")
+        is_builtin = getattr(get_origin(bare), "__module__", "") in (
+            "builtins",
+            "collections",
+            "collections.abc",
+        )
         inner = list(get_args(bare)) if is_union(bare) or is_builtin else []
     return metadata + [item for argument in inner for item in metadata_within(argument, seen)]

@@ -1,4 +1,7 @@
-"""What a schema tells the core about the Python objects to build. The core's `shape::Binding` reads it."""
+"""What a schema tells the core about the Python objects to build.
+
+The core's `shape::Binding` reads it.
+"""
 
 from collections.abc import Callable
 from typing import Any

@@ -36,7 +36,10 @@ def without_none(annotation: Any) -> Any:
 
 
 def annotation_of(column_type: Any, written: Any) -> Any:
-    """`written` is the attribute's own annotation. A type that is not known comes back as it is, to be refused."""
+    """`written` is the attribute's own annotation.
+
+    A type that is not known comes back as it is, to be refused.
+    """
     from sqlalchemy import types
 
     if (annotation := _mysql(column_type) or _postgresql(column_type, written)) is not None:
@@ -45,7 +48,11 @@ def annotation_of(column_type: Any, written: Any) -> Any:
         case types.Interval():
             return datetime.timedelta
         case types.TypeDecorator():
-            return annotation_of(column_type.impl_instance, Any) if written is Any else without_none(written)
+            return (
+                annotation_of(column_type.impl_instance, Any)
+                if written is Any
+                else without_none(written)
+            )
         case types.Enum():
             return column_type.enum_class or Literal[tuple(column_type.enums)]
         case types.String():
@@ -78,7 +85,11 @@ def annotation_of(column_type: Any, written: Any) -> Any:
 def _type_name(column_type: Any, dialect: str) -> str | None:
     """The name under which a dialect exports the class of `column_type`, or its nearest base."""
     module = sys.modules.get(f"sqlalchemy.dialects.{dialect}")
-    own = (cls for cls in type(column_type).__mro__ if cls.__module__.startswith(f"sqlalchemy.dialects.{dialect}."))
+    own = (
+        cls
+        for cls in type(column_type).__mro__
+        if cls.__module__.startswith(f"sqlalchemy.dialects.{dialect}.")
+    )
     return next((cls.__name__ for cls in own if getattr(module, cls.__name__, None) is cls), None)
 
 
@@ -93,7 +104,9 @@ def _mysql(column_type: Any) -> Any:
     match name := _type_name(column_type, "mysql"):
         case "SET":
             members: Any = set[Literal[tuple(column_type.values)]]  # type: ignore[misc]
-            one = "|".join(re.sub(r"[\\^$.*+?()[\]{}|]", r"\\\g<0>", value) for value in column_type.values)
+            one = "|".join(
+                re.sub(r"[\\^$.*+?()[\]{}|]", r"\\\g<0>", value) for value in column_type.values
+            )
             joined = Annotated[str, _Pattern(f"^(({one})(,({one}))*)?$")]
             return members if column_type.retrieve_as_bitwise else members | joined
         case "YEAR":
@@ -114,7 +127,9 @@ def _reads(parse: Callable[[Any], object], name: str) -> Predicate:
             parse(text)
         except ValueError:
             return False
-        return "%" not in str(text)  # Python takes the scope of an IPv6 address, and PostgreSQL does not.
+        return "%" not in str(
+            text
+        )  # Python takes the scope of an IPv6 address, and PostgreSQL does not.
 
     passes.__name__ = name
     return Predicate(passes)
@@ -125,7 +140,9 @@ def _mac_address(octets: str) -> Any:
 
 
 _POSTGRESQL: dict[str | None, Any] = {
-    "INET": Annotated[str, _reads(ipaddress.ip_interface, "as an IP address, with an optional /prefix")],
+    "INET": Annotated[
+        str, _reads(ipaddress.ip_interface, "as an IP address, with an optional /prefix")
+    ],
     "CIDR": Annotated[str, _reads(ipaddress.ip_network, "as an IP network, such as 10.0.0.0/8")],
     "MACADDR": _mac_address("{5}"),
     "MACADDR8": _mac_address("{5}(([:.-]?[0-9A-Fa-f]{2}){2})?"),

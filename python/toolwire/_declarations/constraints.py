@@ -1,4 +1,7 @@
-"""`Annotated` metadata as keywords. What JSON Schema has no keyword for is said in words and checked by a hook."""
+"""`Annotated` metadata as keywords.
+
+What JSON Schema has no keyword for is said in words and checked by a hook.
+"""
 
 import datetime
 import decimal
@@ -22,7 +25,10 @@ _BOUNDS: dict[str, tuple[str, str, Callable[[Any, Any], Any]]] = {
     "lt": ("exclusiveMaximum", "less than", operator.lt),
     "multiple_of": ("multipleOf", "a multiple of", lambda value, step: value % step == 0),
 }
-_LENGTHS = {"min_length": ("min", "at least", operator.ge), "max_length": ("max", "at most", operator.le)}
+_LENGTHS = {
+    "min_length": ("min", "at least", operator.ge),
+    "max_length": ("max", "at most", operator.le),
+}
 _COUNTED = {"string": "Length", "array": "Items", "object": "Properties"}
 _ORDERED_CODECS = ("decimal", "date-time", "date", "time", "duration")
 
@@ -34,7 +40,9 @@ class Format(NamedTuple):
 
 
 def description_in(metadata: list[Any]) -> str | None:
-    """The last one given: a plain string, a `Doc`, or the `description` of a library's own metadata."""
+    """The last one given: a plain string, a `Doc`, or the `description` of a library's own
+    metadata.
+    """
     for item in reversed(metadata):
         text = (
             item
@@ -58,8 +66,14 @@ def constraints_in(metadata: list[Any]) -> Iterator[tuple[str, Any]]:
             yield "tz", item.tz is not None
             if item.tz not in (None, ...):
                 yield "zone", item.tz
-        elif getattr(item, "max_digits", None) is not None or getattr(item, "decimal_places", None) is not None:
-            yield "digits", (getattr(item, "max_digits", None), getattr(item, "decimal_places", None))
+        elif (
+            getattr(item, "max_digits", None) is not None
+            or getattr(item, "decimal_places", None) is not None
+        ):
+            yield (
+                "digits",
+                (getattr(item, "max_digits", None), getattr(item, "decimal_places", None)),
+            )
         elif isinstance(getattr(item, "tz", None), bool):
             yield "tz", item.tz
         for name in (*_BOUNDS, *_LENGTHS, "pattern"):
@@ -71,14 +85,23 @@ def decimal_rules(options: Mapping[str, Any]) -> list[str]:
     """The constraints among a library's options for a decimal, in words."""
     words = {name: f"{bound[1]} {{}}" for name, bound in _BOUNDS.items()}
     words |= {"max_digits": "at most {} digits", "decimal_places": "at most {} decimal places"}
-    return [phrase.format(options[name]) for name, phrase in words.items() if options.get(name) is not None]
+    return [
+        phrase.format(options[name])
+        for name, phrase in words.items()
+        if options.get(name) is not None
+    ]
 
 
 def flagged_pattern(pattern: object) -> str:
     """A compiled pattern in words, if it has flags: JSON Schema's `pattern` cannot carry them."""
-    if not isinstance(pattern, re.Pattern) or not (flags := re.RegexFlag(pattern.flags) & ~re.UNICODE):
+    if not isinstance(pattern, re.Pattern) or not (
+        flags := re.RegexFlag(pattern.flags) & ~re.UNICODE
+    ):
         return ""
-    return f"a match for the Python pattern {pattern.pattern} with {', '.join(str(flag.name) for flag in flags)}"
+    return (
+        f"a match for the Python pattern {pattern.pattern} with "
+        f"{', '.join(str(flag.name) for flag in flags)}"
+    )
 
 
 def constrain(schema: Schema, name: str, value: Any, hooks: Hooks) -> bool:
@@ -87,9 +110,16 @@ def constrain(schema: Schema, name: str, value: Any, hooks: Hooks) -> bool:
     if name == "format":
         schema["format"] = value
     elif name == "predicate":
-        _check(schema, f"a value that passes {getattr(value, '__name__', 'its predicate')}", value, hooks)
+        _check(
+            schema,
+            f"a value that passes {getattr(value, '__name__', 'its predicate')}",
+            value,
+            hooks,
+        )
     elif name in _BOUNDS and kind in ("integer", "number"):
-        _keyword(schema, _BOUNDS[name][0], float(value) if isinstance(value, decimal.Decimal) else value)
+        _keyword(
+            schema, _BOUNDS[name][0], float(value) if isinstance(value, decimal.Decimal) else value
+        )
     elif name in _BOUNDS and codec in _ORDERED_CODECS:
         _, words, holds = _BOUNDS[name]
         limit = decimal.Decimal(str(value)) if codec == "decimal" else value
@@ -99,7 +129,12 @@ def constrain(schema: Schema, name: str, value: Any, hooks: Hooks) -> bool:
             constrain(schema, "tz", limit.tzinfo is not None, hooks)
         _check(schema, f"{words} {shown}", lambda given: holds(given, limit), hooks)
     elif name in _LENGTHS and codec == "base64":
-        _check(schema, f"{_LENGTHS[name][1]} {value} bytes", lambda given: _LENGTHS[name][2](len(given), value), hooks)
+        _check(
+            schema,
+            f"{_LENGTHS[name][1]} {value} bytes",
+            lambda given: _LENGTHS[name][2](len(given), value),
+            hooks,
+        )
     elif name in _LENGTHS and isinstance(kind, str) and kind in _COUNTED:
         _keyword(schema, _LENGTHS[name][0] + _COUNTED[kind], value)
     elif name == "pattern" and kind == "string" and (words := flagged_pattern(value)):
@@ -123,7 +158,9 @@ def constrain(schema: Schema, name: str, value: Any, hooks: Hooks) -> bool:
 
 
 def _zone(schema: Schema, written: str | datetime.tzinfo, codec: str, hooks: Hooks) -> bool:
-    """JSON carries an offset and no zone, so the offset must be the one that the zone has at that moment."""
+    """JSON carries an offset and no zone, so the offset must be the one that the zone has at that
+    moment.
+    """
     try:
         zone = zoneinfo.ZoneInfo(written) if isinstance(written, str) else written
     except (zoneinfo.ZoneInfoNotFoundError, ValueError):
@@ -155,12 +192,23 @@ def _digits(schema: Schema, total: int | None, places: int | None, hooks: Hooks)
         def fits(given: decimal.Decimal) -> bool:
             whole, _, fraction = f"{given.copy_abs():f}".partition(".")
             fraction = fraction.rstrip("0")
-            return len(fraction) <= places if places is not None else len(whole.lstrip("0") + fraction) <= (total or 0)
+            return (
+                len(fraction) <= places
+                if places is not None
+                else len(whole.lstrip("0") + fraction) <= (total or 0)
+            )
 
-        _check(schema, f"at most {total} digits" if places is None else f"at most {places} decimal places", fits, hooks)
+        _check(
+            schema,
+            f"at most {total} digits" if places is None else f"at most {places} decimal places",
+            fits,
+            hooks,
+        )
         return
     whole = f"0*[0-9]{{1,{total - places}}}" if total > places else "0+"
-    schema["pattern"] = rf"^[+-]?{whole}(\.[0-9]{{1,{places}}}0*)?$" if places else rf"^[+-]?{whole}(\.0+)?$"
+    schema["pattern"] = (
+        rf"^[+-]?{whole}(\.[0-9]{{1,{places}}}0*)?$" if places else rf"^[+-]?{whole}(\.0+)?$"
+    )
 
 
 def _check(schema: Schema, expected: str, holds: Callable[[Any], object], hooks: Hooks) -> None:

@@ -16,11 +16,15 @@ class Definitions:
         self._schemas: dict[str, Schema] = {}
         self._references: dict[str, list[Schema]] = {}
         self._depth = 0
-        # Each key that was asked for, and whether that began its definition or added a reference to it.
+        # Each key that was asked for, and whether that began its definition or added a reference to
+        # it.
         self._history: list[tuple[Hashable, bool]] = []
 
     def reference(self, key: Hashable, name: str, define: Callable[[], Schema]) -> Schema:
-        """A reference to the schema that `define` makes. Do not copy it: inlining finds it by identity."""
+        """A reference to the schema that `define` makes.
+
+        Do not copy it: inlining finds it by identity.
+        """
         if key not in self._names:
             if self._depth == _DEEPEST:
                 raise SchemaError(f"{name}: the types are nested more than {_DEEPEST} levels deep")
@@ -61,7 +65,11 @@ class Definitions:
         # Inner definitions were finished first, so each is final before it is copied into another.
         for name, schema in self._schemas.items():
             references = self._references[name]
-            inlined = references if len(references) == 1 else [each for each in references if each is root]
+            inlined = (
+                references
+                if len(references) == 1
+                else [each for each in references if each is root]
+            )
             for reference in inlined:
                 del reference["$ref"]
                 reference.update(merge(schema, reference))

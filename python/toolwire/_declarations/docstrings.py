@@ -12,7 +12,9 @@ class Docs(NamedTuple):
 
 
 def docs_of(owner: Any) -> Docs:
-    """The sections about fields are taken out of the description, so a hidden field's entry is never sent."""
+    """The sections about fields are taken out of the description, so a hidden field's entry is
+    never sent.
+    """
     cls = get_origin(owner) or owner
     if is_function(owner):
         text = inspect.getdoc(underlying(owner)) or (
@@ -20,8 +22,13 @@ def docs_of(owner: Any) -> Docs:
         )
     elif isinstance(cls, type):
         text = vars(cls).get("__doc__")
-        # Dataclasses and named tuples generate a docstring from their signature, which names hidden fields too.
-        if not isinstance(text, str) or text.startswith(f"{cls.__name__}(") or cls.__module__ in ("builtins", "enum"):
+        # Dataclasses and named tuples generate a docstring from their signature, which names hidden
+        # fields too.
+        if (
+            not isinstance(text, str)
+            or text.startswith(f"{cls.__name__}(")
+            or cls.__module__ in ("builtins", "enum")
+        ):
             text = None
     else:
         text = getattr(owner, "comment", None)
@@ -32,4 +39,7 @@ def docs_of(owner: Any) -> Docs:
     parsed = docstring_parser.parse(text)
     separator = "\n\n" if parsed.blank_after_short_description else "\n"
     description = separator.join(filter(None, [parsed.short_description, parsed.long_description]))
-    return Docs(description or None, {each.arg_name: each.description for each in parsed.params if each.description})
+    return Docs(
+        description or None,
+        {each.arg_name: each.description for each in parsed.params if each.description},
+    )

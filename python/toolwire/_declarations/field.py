@@ -22,13 +22,17 @@ class Field:
     """True if the class or function does not require it."""
     default: Any = UNSTATED
     supply: Callable[[], Any] | None = None
-    """Makes the default where the owner cannot, as for `x: int = pydantic.Field(1)` in a function."""
+    """Makes the default where the owner cannot, as for `x: int = pydantic.Field(1)` in a function.
+    """
     description: str | None = None
     settable: bool = True
     injected: bool = False
     """True if the application or a framework supplies it."""
     serial: bool = False
-    """True if it gets its value elsewhere: from the database, or by injection. A result still shows it."""
+    """True if it gets its value elsewhere: from the database, or by injection.
+
+    A result still shows it.
+    """
     sensitive: bool = False
     primary_key: bool = False
     optional: bool = field(init=False)

@@ -23,7 +23,9 @@ from toolwire._errors import SchemaError
 
 def is_function(owner: object) -> bool:
     is_annotation = (
-        isinstance(owner, type) or get_origin(owner) is not None or type(owner).__module__.startswith("typing")
+        isinstance(owner, type)
+        or get_origin(owner) is not None
+        or type(owner).__module__.startswith("typing")
     )
     return callable(owner) and not is_annotation
 
@@ -41,8 +43,11 @@ def signature_of(function: Any) -> inspect.Signature:
             return inspect.signature(function, annotation_format=Format.FORWARDREF)
         return inspect.signature(function)
     except ValueError:
-        # The cause is dropped: it quotes a partial's `repr`, which shows bound values that may be secret.
-        raise SchemaError(f"the parameters of {underlying(function).__name__} cannot be read") from None
+        # The cause is dropped: it quotes a partial's `repr`, which shows bound values that may be
+        # secret.
+        raise SchemaError(
+            f"the parameters of {underlying(function).__name__} cannot be read"
+        ) from None
 
 
 def _function_hint(function: Any, name: str, annotation: Any) -> Any:
@@ -55,10 +60,14 @@ def _function_hint(function: Any, name: str, annotation: Any) -> Any:
         cls = owner if isinstance(owner, type) else type(owner)
         declaring = next((base for base in cls.__mro__ if inner.__name__ in vars(base)), cls)
         names = (
-            {cls.__name__: cls} | {each.__name__: each for each in getattr(declaring, "__type_params__", ())} | names
+            {cls.__name__: cls}
+            | {each.__name__: each for each in getattr(declaring, "__type_params__", ())}
+            | names
         )
         variables = variables_by_class(getattr(owner, "__orig_class__", cls)).get(declaring, {})
-    resolved = resolve(annotation, f"{inner.__name__}.{name}", getattr(inner, "__globals__", {}), names)
+    resolved = resolve(
+        annotation, f"{inner.__name__}.{name}", getattr(inner, "__globals__", {}), names
+    )
     return substitute(resolved, variables)
 
 
@@ -67,11 +76,18 @@ def hints_of(function: Any) -> dict[str, Any]:
     signature = signature_of(function)
     written = {name: parameter.annotation for name, parameter in signature.parameters.items()}
     written["return"] = signature.return_annotation
-    return {name: _function_hint(function, name, hint) for name, hint in written.items() if hint is not signature.empty}
+    return {
+        name: _function_hint(function, name, hint)
+        for name, hint in written.items()
+        if hint is not signature.empty
+    }
 
 
 def unpacked_keywords(function: Any) -> Any:
-    """The `X` of `**keywords: Unpack[X]`, or None. Any other annotation there need not even resolve."""
+    """The `X` of `**keywords: Unpack[X]`, or None.
+
+    Any other annotation there need not even resolve.
+    """
     for name, parameter in signature_of(function).parameters.items():
         written = parameter.annotation
         is_unpack = "Unpack[" in str(written) or typing_objects.is_unpack(get_origin(written))
@@ -103,7 +119,10 @@ def _layers(function: Any) -> Iterable[Any]:
         if layer is None or id(layer) in found:
             continue
         found[id(layer)] = layer
-        pending += [inspect.getattr_static(layer, name, None) for name in ("_partialmethod", "__partialmethod__")]
+        pending += [
+            inspect.getattr_static(layer, name, None)
+            for name in ("_partialmethod", "__partialmethod__")
+        ]
         pending += [getattr(layer, name, None) for name in ("__wrapped__", "__func__")]
         if isinstance(layer, functools.partial | functools.partialmethod):
             pending.append(layer.func)
@@ -111,8 +130,11 @@ def _layers(function: Any) -> Iterable[Any]:
             pending.append(inspect.getattr_static(type(layer), "__call__", None))
         attributes = getattr(layer, "__dict__", {})
         if "__signature__" in attributes and "__wrapped__" not in attributes:
-            # A copied signature does not name its source, so everything that the wrapper holds is searched.
-            held = inspect.getclosurevars(layer).nonlocals if inspect.isfunction(layer) else attributes
+            # A copied signature does not name its source, so everything that the wrapper holds is
+            # searched.
+            held = (
+                inspect.getclosurevars(layer).nonlocals if inspect.isfunction(layer) else attributes
+            )
             pending += filter(is_function, held.values())
     return found.values()
 

@@ -1,4 +1,6 @@
-"""Parameters and fields that the application or a framework supplies, and that a model must not see or set."""
+"""Parameters and fields that the application or a framework supplies, and that a model must not see
+or set.
+"""
 
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple, get_args, get_origin

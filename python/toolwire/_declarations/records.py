@@ -21,7 +21,12 @@ from toolwire._declarations.annotations import (
     variables_by_class,
 )
 from toolwire._declarations.field import UNSTATED, Field
-from toolwire._declarations.functions import bound_names, is_function, parameters_of, unpacked_keywords
+from toolwire._declarations.functions import (
+    bound_names,
+    is_function,
+    parameters_of,
+    unpacked_keywords,
+)
 from toolwire._errors import SchemaError
 
 
@@ -65,7 +70,9 @@ def _stated_default(info: Any) -> Any:
 
 
 def _with_field_info(field: Field) -> Field:
-    """Reads `x: int = pydantic.Field(...)` outside a model, where Python takes it for the default itself."""
+    """Reads `x: int = pydantic.Field(...)` outside a model, where Python takes it for the default
+    itself.
+    """
     info = field.default
     if not is_field_info(info):
         return field
@@ -74,7 +81,9 @@ def _with_field_info(field: Field) -> Field:
         annotation=Annotated[field.annotation, info],
         has_default=not info.is_required(),
         default=_stated_default(info),
-        supply=None if info.is_required() else functools.partial(info.get_default, call_default_factory=True),
+        supply=None
+        if info.is_required()
+        else functools.partial(info.get_default, call_default_factory=True),
     )
 
 
@@ -83,7 +92,9 @@ def _typed_dict_fields(owner: Any) -> Iterator[Field]:
     for name in get_annotations(cls, format=Format.FORWARDREF):
         # With postponed annotations, `__required_keys__` has not seen the qualifiers.
         qualifiers = peel(annotation := hint(name))[2]
-        required = "required" in qualifiers or (name in cls.__required_keys__ and "not_required" not in qualifiers)
+        required = "required" in qualifiers or (
+            name in cls.__required_keys__ and "not_required" not in qualifiers
+        )
         yield Field(name=name, annotation=annotation, has_default=not required)
 
 
@@ -125,7 +136,9 @@ def _named_tuple_fields(owner: Any) -> Iterator[Field]:
     cls, hint = get_origin(owner) or owner, class_hints(owner)
     for name in cls._fields:
         default = cls._field_defaults.get(name, UNSTATED)
-        yield Field(name=name, annotation=hint(name), has_default=default is not UNSTATED, default=default)
+        yield Field(
+            name=name, annotation=hint(name), has_default=default is not UNSTATED, default=default
+        )
 
 
 def _struct_fields(owner: Any) -> Iterator[Field]:
@@ -156,7 +169,9 @@ def _pydantic_fields(owner: Any) -> Iterator[Field]:
         cls.model_rebuild(raise_errors=False)
     config = getattr(cls, "model_config", None) or getattr(cls, "__pydantic_config__", {})
     for name, info in cls.__pydantic_fields__.items():
-        choices = getattr(info.validation_alias, "choices", [info.validation_alias or info.alias or name])
+        choices = getattr(
+            info.validation_alias, "choices", [info.validation_alias or info.alias or name]
+        )
         # An AliasPath is reached through its first key.
         aliases = [choice if isinstance(choice, str) else str(choice.path[0]) for choice in choices]
         if config.get("validate_by_alias") is False:
@@ -164,7 +179,9 @@ def _pydantic_fields(owner: Any) -> Iterator[Field]:
         yield Field(
             name=name,
             alias=aliases[0],
-            annotation=Annotated[(info.annotation, *info.metadata)] if info.metadata else info.annotation,
+            annotation=Annotated[(info.annotation, *info.metadata)]
+            if info.metadata
+            else info.annotation,
             has_default=not info.is_required(),
             default=_stated_default(info),
             description=info.description,
@@ -174,17 +191,23 @@ def _pydantic_fields(owner: Any) -> Iterator[Field]:
 def _table_fields(owner: Any) -> Iterator[Field]:
     if hasattr(owner, "__pydantic_fields__"):
         return tables.sqlmodel_fields(owner, _pydantic_fields(owner))
-    return tables.column_fields(owner, class_hints(owner) if isinstance(owner, type) else lambda name: Any)
+    return tables.column_fields(
+        owner, class_hints(owner) if isinstance(owner, type) else lambda name: Any
+    )
 
 
 def _function_fields(function: Any) -> Iterator[Field]:
     yield from parameters_of(function)
     bound = bound_names(function)
-    yield from (field for field in fields_of(unpacked_keywords(function)) or () if field.name not in bound)
+    yield from (
+        field for field in fields_of(unpacked_keywords(function)) or () if field.name not in bound
+    )
 
 
 def extra_items(owner: Any) -> Any:
-    """The type of the further keys of a TypedDict, or of a function that unpacks one; UNSTATED if it takes none."""
+    """The type of the further keys of a TypedDict, or of a function that unpacks one; UNSTATED if
+    it takes none.
+    """
     owner = unpacked_keywords(owner) if is_function(owner) else owner
     if not is_typeddict(get_origin(owner) or owner):
         return UNSTATED
@@ -193,6 +216,10 @@ def extra_items(owner: Any) -> Any:
             break
         written = getattr(cls, "__extra_items__", NoExtraItems)
         if written is not NoExtraItems:
-            resolved = resolve(written, f"{cls.__name__}.extra_items", module_names(cls), {cls.__name__: cls})
-            return UNSTATED if typing_objects.is_never(resolved) else substitute(resolved, variables)
+            resolved = resolve(
+                written, f"{cls.__name__}.extra_items", module_names(cls), {cls.__name__: cls}
+            )
+            return (
+                UNSTATED if typing_objects.is_never(resolved) else substitute(resolved, variables)
+            )
     return UNSTATED

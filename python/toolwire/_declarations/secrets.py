@@ -24,7 +24,10 @@ class Secrets:
         self._are_known = all(field.default is not UNSTATED for field in fields if field.sensitive)
 
     def masked(self, message: str, error: object) -> str:
-        """`message` without the hidden values. A computed one is looked for in the frames that raised `error`."""
+        """`message` without the hidden values.
+
+        A computed one is looked for in the frames that raised `error`.
+        """
         if not self._names:
             return message
         frames = [frame for frame, _ in traceback.walk_tb(getattr(error, "__traceback__", None))]
@@ -48,7 +51,9 @@ class Secrets:
         return discreet
 
     def _held_in(self, pending: list[Any]) -> list[Any] | None:
-        """The values stored under a hidden name, at any depth; None if there are too many to search."""
+        """The values stored under a hidden name, at any depth; None if there are too many to
+        search.
+        """
         found: list[Any] = []
         seen: dict[int, Any] = {}
         while pending:
@@ -75,7 +80,9 @@ def _parts(value: Any) -> Iterator[tuple[object, Any]]:
         slots = [name for base in cls.__mro__ for name in vars(base).get("__slots__", ())]
         names = [*slots, *getattr(cls, "__struct_fields__", ()), *getattr(cls, "_fields", ())]
         yield from getattr(value, "__dict__", {}).items()
-        yield from ((name, getattr(value, name, None)) for name in names if not name.startswith("__"))
+        yield from (
+            (name, getattr(value, name, None)) for name in names if not name.startswith("__")
+        )
     elif isinstance(value, list | tuple | set | frozenset):
         yield from enumerate(value)
 

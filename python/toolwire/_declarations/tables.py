@@ -17,11 +17,15 @@ def is_table(owner: object) -> bool:
     sqlalchemy = sys.modules.get("sqlalchemy")
     if sqlalchemy is None:
         return False
-    return isinstance(owner, sqlalchemy.Table) or (isinstance(owner, type) and hasattr(owner, "__mapper__"))
+    return isinstance(owner, sqlalchemy.Table) or (
+        isinstance(owner, type) and hasattr(owner, "__mapper__")
+    )
 
 
 def picklable(declaration: Any) -> Any:
-    """Replaces each `Table` with a copy that pickles: one without its sibling tables and Python callables."""
+    """Replaces each `Table` with a copy that pickles: one without its sibling tables and Python
+    callables.
+    """
     if arguments := get_args(declaration):
         copies = tuple(map(picklable, arguments))
         if all(map(operator.is_, copies, arguments)):
@@ -45,18 +49,29 @@ def picklable(declaration: Any) -> Any:
 
 
 def _columns(owner: Any) -> dict[str, list[Any]]:
-    """The columns of each attribute. With joined inheritance, an attribute has one in each table."""
+    """The columns of each attribute.
+
+    With joined inheritance, an attribute has one in each table.
+    """
     import sqlalchemy
 
     if isinstance(owner, sqlalchemy.Table):
         return {column.key: [column] for column in owner.columns}
     attributes = sqlalchemy.inspect(owner).column_attrs
-    return {each.key: list(each.columns) for each in attributes if isinstance(each.columns[0], sqlalchemy.Column)}
+    return {
+        each.key: list(each.columns)
+        for each in attributes
+        if isinstance(each.columns[0], sqlalchemy.Column)
+    }
 
 
 def column_names(owner: Any) -> dict[str, str]:
     """Maps each attribute to its column's name in the database. Empty if this is not a table."""
-    return {key: columns[0].name for key, columns in _columns(owner).items()} if is_table(owner) else {}
+    return (
+        {key: columns[0].name for key, columns in _columns(owner).items()}
+        if is_table(owner)
+        else {}
+    )
 
 
 def _filled_by_mapper(owner: Any) -> set[str]:
@@ -67,7 +82,12 @@ def _filled_by_mapper(owner: Any) -> set[str]:
         mapper.polymorphic_on if mapper.polymorphic_identity is not None else None,
         mapper.version_id_col if mapper.version_id_generator else None,
     ]
-    names = {name for name, own in _columns(owner).items() for each in own if any(each is one for one in columns)}
+    names = {
+        name
+        for name, own in _columns(owner).items()
+        for each in own
+        if any(each is one for one in columns)
+    }
     for field in dataclasses.fields(owner) if dataclasses.is_dataclass(owner) else ():
         has_value = field.default is not dataclasses.MISSING and field.default is not None
         if has_value or field.default_factory is not dataclasses.MISSING or not field.init:
@@ -76,10 +96,17 @@ def _filled_by_mapper(owner: Any) -> set[str]:
 
 
 def _field(
-    name: str, columns: list[Any], annotation: Any, is_filled: bool, hidden: Hidden, description: str | None = None
+    name: str,
+    columns: list[Any],
+    annotation: Any,
+    is_filled: bool,
+    hidden: Hidden,
+    description: str | None = None,
 ) -> Field:
     column = columns[0]
-    has_own_default = is_filled or any(each.default is not None or each.server_default is not None for each in columns)
+    has_own_default = is_filled or any(
+        each.default is not None or each.server_default is not None for each in columns
+    )
     default = column.default.arg if getattr(column.default, "is_scalar", False) else UNSTATED
     return Field(
         name=name,
@@ -99,7 +126,10 @@ def _is_generated(column: Any) -> bool:
 
 
 def column_fields(owner: Any, hint: Callable[[str], Any]) -> Iterator[Field]:
-    """The column gives the type. `hint` adds tags and constraints, and the type of what the column leaves open."""
+    """The column gives the type.
+
+    `hint` adds tags and constraints, and the type of what the column leaves open.
+    """
     filled, hidden = _filled_by_mapper(owner), hidden_columns(owner)
     for name, columns in _columns(owner).items():
         bare, metadata = unwrap(written := hint(name))
@@ -123,11 +153,20 @@ def sqlmodel_fields(owner: Any, declared: Iterable[Field]) -> Iterator[Field]:
             annotation = without_none(annotation)
         if facts := unwrap(annotation_of(column.type, Any))[1]:
             annotation = Annotated[(annotation, *facts)]
-        merged = _field(field.name, columns[field.name], annotation, field.name in filled, hidden, field.description)
+        merged = _field(
+            field.name,
+            columns[field.name],
+            annotation,
+            field.name in filled,
+            hidden,
+            field.description,
+        )
         # A column that can be null still needs a value if the model asks for one.
         is_filled = column.server_default is not None or field.name in filled
         has_default = is_filled or (field.has_default and merged.has_default)
-        yield dataclasses.replace(merged, has_default=has_default, default=merged.default if has_default else UNSTATED)
+        yield dataclasses.replace(
+            merged, has_default=has_default, default=merged.default if has_default else UNSTATED
+        )
     yield from sensitive_views(owner, hidden)
 
 

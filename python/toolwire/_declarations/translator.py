@@ -43,7 +43,9 @@ from toolwire._native import Engine
 from toolwire._tags import Create, Update
 
 # What a JSON array or object becomes, where that is not a list or a dict.
-_SEQUENCES: dict[Any, Any] = dict.fromkeys([list, abc.Sequence, abc.MutableSequence, abc.Collection, abc.Iterable])
+_SEQUENCES: dict[Any, Any] = dict.fromkeys(
+    [list, abc.Sequence, abc.MutableSequence, abc.Collection, abc.Iterable]
+)
 _SEQUENCES |= {tuple: tuple, collections.deque: collections.deque}
 _SETS: dict[Any, Any] = {set: set, abc.MutableSet: set, abc.Set: frozenset, frozenset: frozenset}
 _MAPS: dict[Any, Any] = dict.fromkeys([dict, abc.Mapping, abc.MutableMapping]) | {
@@ -51,7 +53,13 @@ _MAPS: dict[Any, Any] = dict.fromkeys([dict, abc.Mapping, abc.MutableMapping]) |
 }
 _INTEGER_KEY = "^(0|-?[1-9][0-9]*)$"
 # Options of `Field` and `StringConstraints` that JSON Schema cannot express.
-_PYDANTIC_OPTIONS = ("strip_whitespace", "to_lower", "to_upper", "ascii_only", "coerce_numbers_to_str")
+_PYDANTIC_OPTIONS = (
+    "strip_whitespace",
+    "to_lower",
+    "to_upper",
+    "ascii_only",
+    "coerce_numbers_to_str",
+)
 
 
 def translate(declaration: Any) -> tuple[Schema, Hooks, str | None, str | None]:
@@ -60,7 +68,10 @@ def translate(declaration: Any) -> tuple[Schema, Hooks, str | None, str | None]:
     owner = peel(get_args(bare)[0])[0] if get_origin(bare) in (Create, Update) else bare
     name = description = None
     if is_record(owner):
-        name, description = name_of(underlying(owner) if is_function(owner) else owner), docs_of(owner).description
+        name, description = (
+            name_of(underlying(owner) if is_function(owner) else owner),
+            docs_of(owner).description,
+        )
         name = name_of(owner) if name == "__call__" else name.partition("[")[0]
     translator = _Translator()
     try:
@@ -74,10 +85,14 @@ def translate(declaration: Any) -> tuple[Schema, Hooks, str | None, str | None]:
 
 
 def is_type_declaration(candidate: Any) -> bool:
-    """Whether something callable is a type that can be read, rather than a function or some other class."""
+    """Whether something callable is a type that can be read, rather than a function or some other
+    class.
+    """
     if not isinstance(candidate, type):
         return not is_function(candidate)
-    is_known = is_scalar(candidate) or candidate in _SEQUENCES or candidate in _SETS or candidate in _MAPS
+    is_known = (
+        is_scalar(candidate) or candidate in _SEQUENCES or candidate in _SETS or candidate in _MAPS
+    )
     return is_known or is_record(candidate) or issubclass(candidate, enum.Enum)
 
 
@@ -86,7 +101,9 @@ def _is_pydantic(item: object) -> bool:
 
 
 def _needs_pydantic(metadata: object) -> bool:
-    return _is_pydantic(metadata) or any(getattr(metadata, option, None) is True for option in _PYDANTIC_OPTIONS)
+    return _is_pydantic(metadata) or any(
+        getattr(metadata, option, None) is True for option in _PYDANTIC_OPTIONS
+    )
 
 
 class _Translator:
@@ -98,7 +115,9 @@ class _Translator:
         # Definitions are found by `id`, so whatever one was made from must stay alive.
         self._alive: list[Any] = []
 
-    def schema(self, annotation: Any, where: str, outer: abc.Sequence[Any] = (), *, is_root: bool = False) -> Schema:
+    def schema(
+        self, annotation: Any, where: str, outer: abc.Sequence[Any] = (), *, is_root: bool = False
+    ) -> Schema:
         """`outer` is the metadata of an enclosing union or alias."""
         bare, metadata, _ = peel(annotation)
         self._alive.append(bare)
@@ -118,16 +137,22 @@ class _Translator:
         return _describe(schema, description)
 
     def _union(self, members: tuple[Any, ...], where: str, metadata: list[Any]) -> Schema:
-        """A constraint goes to each member that it applies to. A member that JSON cannot hold is not offered."""
+        """A constraint goes to each member that it applies to.
+
+        A member that JSON cannot hold is not offered.
+        """
         schemas, refusals = [], []
         for member in members:
             if is_subclass(member, "msgspec", "UnsetType"):
                 continue
             try:
                 with self.definitions.undone_on_error():
-                    schemas.append(self.schema(member, where, () if member is type(None) else metadata))
+                    schemas.append(
+                        self.schema(member, where, () if member is type(None) else metadata)
+                    )
             except NoJsonForm as refusal:
-                # Only the member's own type may be dropped. A bad field inside it is an error for the user to fix.
+                # Only the member's own type may be dropped. A bad field inside it is an error for
+                # the user to fix.
                 if refusal.where != where:
                     raise
                 refusals.append(refusal)
@@ -141,7 +166,9 @@ class _Translator:
             return scalar_schema(bare, self.hooks)
         if typing_objects.is_literalstring(bare):
             return scalar_schema(str, self.hooks)
-        if typing_objects.is_literal(origin) or (isinstance(bare, type) and issubclass(bare, enum.Enum)):
+        if typing_objects.is_literal(origin) or (
+            isinstance(bare, type) and issubclass(bare, enum.Enum)
+        ):
             return self._choices(bare, where)
         if isinstance(bare, TypeVar):
             return self._union(options_of(bare), where, [])
@@ -173,7 +200,11 @@ class _Translator:
         # The `repr` of a partial shows its bound values, which may be secret.
         shown = f"the function {name_of(underlying(bare))}" if is_function(bare) else repr(bare)
         refusal = f"{shown} is not a supported type{hint}"
-        raise SchemaError(f"{where}: {refusal}") if isinstance(bare, str | ForwardRef) else NoJsonForm(where, refusal)
+        raise (
+            SchemaError(f"{where}: {refusal}")
+            if isinstance(bare, str | ForwardRef)
+            else NoJsonForm(where, refusal)
+        )
 
     def _within(self, owner: Any, annotation: Any, where: str) -> Schema:
         self._owners.append(owner)
@@ -221,8 +252,13 @@ class _Translator:
     def _integer_keys(self, integers: Schema) -> Schema:
         """The schema of a map's integer keys, which JSON writes as strings."""
         if "enum" in integers:
-            members = integers.get(BINDING, {}).get("members") or [self.hooks.add(each) for each in integers["enum"]]
-            return bind({"type": "string", "enum": [str(each) for each in integers["enum"]]}, members=members)
+            members = integers.get(BINDING, {}).get("members") or [
+                self.hooks.add(each) for each in integers["enum"]
+            ]
+            return bind(
+                {"type": "string", "enum": [str(each) for each in integers["enum"]]},
+                members=members,
+            )
         schema = self.hooks.call({"type": "string", "pattern": _INTEGER_KEY}, int)
         if integers == {"type": "integer"}:
             return schema
@@ -230,7 +266,8 @@ class _Translator:
 
     def _class(self, bare: Any, where: str) -> Schema:
         cls = get_origin(bare) or bare
-        # Inside a `CreateDTO` or `UpdateDTO`, a nested class that cannot be built becomes a dict too.
+        # Inside a `CreateDTO` or `UpdateDTO`, a nested class that cannot be built becomes a dict
+        # too.
         if self._dtos and (fields := fields_of(bare)) and unbuildable_field(bare, fields):
             return self._dto(bare, Create, where)
         if _is_pydantic(cls):
@@ -246,7 +283,9 @@ class _Translator:
             schema = self._object(bare, visible_fields(bare, fields), with_defaults=True)
             if is_typeddict(cls):
                 return schema
-            return bind(schema, **{"class": self.hooks.add(Secrets(bare).around(_supplying(cls, fields)))})
+            return bind(
+                schema, **{"class": self.hooks.add(Secrets(bare).around(_supplying(cls, fields)))}
+            )
 
         return self.definitions.reference(identity(bare), name_of(bare), define)
 
@@ -273,11 +312,18 @@ class _Translator:
                     self.hooks.call(schema, check)
             # Keyed by attribute, so that it can be passed on as keyword arguments.
             names = {field.alias: field.name for field in [*fields, *visible]}
-            if any(alias != name for alias, name in names.items()) and not hasattr(owner, "__attrs_attrs__"):
-                self.hooks.call(schema, lambda dto: {names.get(alias, alias): value for alias, value in dto.items()})
+            if any(alias != name for alias, name in names.items()) and not hasattr(
+                owner, "__attrs_attrs__"
+            ):
+                self.hooks.call(
+                    schema,
+                    lambda dto: {names.get(alias, alias): value for alias, value in dto.items()},
+                )
             return schema
 
-        return self.definitions.reference((kind, identity(owner)), kind.__name__ + name_of(owner), define)
+        return self.definitions.reference(
+            (kind, identity(owner)), kind.__name__ + name_of(owner), define
+        )
 
     def _object(self, owner: Any, fields: list[Field], *, with_defaults: bool) -> Schema:
         """Without defaults, every field is optional."""
@@ -287,16 +333,31 @@ class _Translator:
             schema = self._within(owner, field.annotation, f"{name_of(owner)}.{field.name}")
             if description_in(peel(field.annotation)[1]) is None:
                 _describe(schema, field.description or described.get(field.name))
-            if with_defaults and (default := as_json(field.default)) is not UNSTATED and not has_secret_default(field):
+            if (
+                with_defaults
+                and (default := as_json(field.default)) is not UNSTATED
+                and not has_secret_default(field)
+            ):
                 schema["default"] = default
             properties[field.alias] = schema
         required = [field.alias for field in fields if with_defaults and not field.optional]
-        schema = {"type": "object", "properties": properties, "required": required, "additionalProperties": False}
+        schema = {
+            "type": "object",
+            "properties": properties,
+            "required": required,
+            "additionalProperties": False,
+        }
         if not required:
             del schema["required"]
-        if (extra := extra_items(owner)) is not UNSTATED and not Field(name="", annotation=extra).hidden:
-            schema["additionalProperties"] = self._within(owner, extra, f"{name_of(owner)}.extra_items")
-            declared = [key for field in fields_of(owner) or () for key in (field.name, field.alias)]
+        if (extra := extra_items(owner)) is not UNSTATED and not Field(
+            name="", annotation=extra
+        ).hidden:
+            schema["additionalProperties"] = self._within(
+                owner, extra, f"{name_of(owner)}.extra_items"
+            )
+            declared = [
+                key for field in fields_of(owner) or () for key in (field.name, field.alias)
+            ]
             declared += sorted(bound_names(owner)) if is_function(owner) else []
             bind(schema, hidden=[key for key in dict.fromkeys(declared) if key not in properties])
         return _describe(schema, description)
@@ -317,12 +378,16 @@ def _supplying(build: Any, fields: list[Field]) -> Any:
     supplied = [(field.alias, field.supply) for field in fields if field.supply]
     if not supplied:
         return build
-    return lambda **given: build(**given, **{name: supply() for name, supply in supplied if name not in given})
+    return lambda **given: build(
+        **given, **{name: supply() for name, supply in supplied if name not in given}
+    )
 
 
 def _literal_values(literal: Any) -> list[Any]:
     parts = [alias_value(each) if is_alias(each) else each for each in get_args(literal)]
-    return [value for part in parts for value in (_literal_values(part) if get_origin(part) else [part])]
+    return [
+        value for part in parts for value in (_literal_values(part) if get_origin(part) else [part])
+    ]
 
 
 def _describe(schema: Schema, description: str | None) -> Schema:

@@ -14,7 +14,9 @@ from toolwire._errors import SchemaError
 
 def name_of(owner: Any) -> str:
     owner = get_origin(owner) or owner
-    return str(getattr(owner, "__name__", None) or getattr(owner, "name", None) or type(owner).__name__)
+    return str(
+        getattr(owner, "__name__", None) or getattr(owner, "name", None) or type(owner).__name__
+    )
 
 
 def visible_fields(owner: Any, fields: list[Field]) -> list[Field]:
@@ -25,7 +27,9 @@ def visible_fields(owner: Any, fields: list[Field]) -> list[Field]:
     return visible
 
 
-def records_within(annotation: Any, seen: dict[Hashable, Any] | None = None) -> Iterator[tuple[Any, list[Field]]]:
+def records_within(
+    annotation: Any, seen: dict[Hashable, Any] | None = None
+) -> Iterator[tuple[Any, list[Field]]]:
     """Each record that a value of `annotation` can show, with its fields."""
     seen = {} if seen is None else seen
     bare = peel(annotation)[0]
@@ -47,14 +51,21 @@ def records_within(annotation: Any, seen: dict[Hashable, Any] | None = None) -> 
 
 def hidden_within(annotation: Any) -> Iterator[tuple[Any, Field]]:
     """Each hidden field that a value of `annotation` can have, with its class."""
-    return ((owner, field) for owner, fields in records_within(annotation) for field in fields if field.hidden)
+    return (
+        (owner, field)
+        for owner, fields in records_within(annotation)
+        for field in fields
+        if field.hidden
+    )
 
 
 def holds_record(value: Any) -> bool:
     if is_record(type(value)):
         return True
     items = value.values() if isinstance(value, dict) else value
-    return isinstance(value, dict | list | tuple | set | frozenset) and any(map(holds_record, items))
+    return isinstance(value, dict | list | tuple | set | frozenset) and any(
+        map(holds_record, items)
+    )
 
 
 def has_secret_default(field: Field) -> bool:
@@ -71,23 +82,37 @@ def unbuildable_field(owner: Any, fields: list[Field]) -> Field | None:
     if is_typeddict(get_origin(owner) or owner):
         return None
     return next(
-        (each for each in fields if each.settable and not each.has_default and (each.hidden or each.optional)), None
+        (
+            each
+            for each in fields
+            if each.settable and not each.has_default and (each.hidden or each.optional)
+        ),
+        None,
     )
 
 
 def why_unbuildable(field: Field) -> str:
-    return f"{field.name} {'is hidden' if field.hidden else 'is marked HasDefault'} and has no default"
+    return (
+        f"{field.name} {'is hidden' if field.hidden else 'is marked HasDefault'} and has no default"
+    )
 
 
 def check_buildable(owner: Any, fields: list[Field]) -> None:
     if field := unbuildable_field(owner, fields):
         name = name_of(owner)
-        advice = "make it a parameter of the handler" if field.injected else f"use CreateDTO[{name}]"
-        raise SchemaError(f"{name}.{why_unbuildable(field)}, so a call cannot build {name}; {advice}")
+        advice = (
+            "make it a parameter of the handler" if field.injected else f"use CreateDTO[{name}]"
+        )
+        raise SchemaError(
+            f"{name}.{why_unbuildable(field)}, so a call cannot build {name}; {advice}"
+        )
 
 
 def check_suppliable(declaration: Any) -> None:
-    """Refuses an injected field of a class. Only parameters are supplied, so it would silently keep its default."""
+    """Refuses an injected field of a class.
+
+    Only parameters are supplied, so it would silently keep its default.
+    """
     parts = [declaration]
     if is_function(declaration):
         parts = [field.annotation for field in fields_of(declaration) or () if not field.hidden]
@@ -97,6 +122,7 @@ def check_suppliable(declaration: Any) -> None:
         for field in fields:
             if field.injected and field.settable and not field.sensitive:
                 raise SchemaError(
-                    f"{name_of(owner)}.{field.name} is injected, but nothing can supply the field of a class; "
+                    f"{name_of(owner)}.{field.name} is injected, "
+                    "but nothing can supply the field of a class; "
                     "make it a parameter of the handler"
                 )

@@ -1,6 +1,7 @@
 """What the model sees of a result.
 
-`marks` reads annotations, `places` and `models` compile a form for each class, and one native pass writes by those.
+`marks` reads annotations, `places` and `models` compile a form for each class, and one native pass
+writes by those.
 """
 
 from toolwire._native import MOST_ITEMS

@@ -6,7 +6,14 @@ from typing import Any, NamedTuple
 
 Node = Mapping[str, Any]
 
-_WRAPPERS = ("nullable", "default", "function-before", "function-after", "function-wrap", "custom-error")
+_WRAPPERS = (
+    "nullable",
+    "default",
+    "function-before",
+    "function-after",
+    "function-wrap",
+    "custom-error",
+)
 _RECORDS = ("model", "dataclass", "typed-dict")
 
 
@@ -23,12 +30,17 @@ class Member(NamedTuple):
 
 class CoreSchema:
     def __init__(self, schema: Node) -> None:
-        self.definitions: list[Node] = schema["definitions"] if schema["type"] == "definitions" else []
+        self.definitions: list[Node] = (
+            schema["definitions"] if schema["type"] == "definitions" else []
+        )
         self.root: Node = schema["schema"] if schema["type"] == "definitions" else schema
         self._by_reference = {each["ref"]: each for each in self.definitions}
 
     def alternatives(self, node: Node) -> Iterator[Node]:
-        """The nodes that may serialize a value of `node`. One with a serializer of its own is not looked into."""
+        """The nodes that may serialize a value of `node`.
+
+        One with a serializer of its own is not looked into.
+        """
         pending, seen = [node], set()
         while pending:
             node = pending.pop()
@@ -46,7 +58,9 @@ class CoreSchema:
             case "definition-ref":
                 return [self._by_reference[node["schema_ref"]]]
             case "union":
-                return [choice[0] if isinstance(choice, tuple) else choice for choice in node["choices"]]
+                return [
+                    choice[0] if isinstance(choice, tuple) else choice for choice in node["choices"]
+                ]
             case "tagged-union":
                 return list(node["choices"].values())
             case "json-or-python":
@@ -64,7 +78,11 @@ class CoreSchema:
         while node["type"] not in ("model-fields", "dataclass-args", "typed-dict"):
             node = node["schema"]
         fields = node["fields"]
-        named = fields.items() if isinstance(fields, Mapping) else [(each["name"], each) for each in fields]
+        named = (
+            fields.items()
+            if isinstance(fields, Mapping)
+            else [(each["name"], each) for each in fields]
+        )
         members = [
             Member(
                 name,
@@ -77,19 +95,34 @@ class CoreSchema:
             for name, field in named
         ]
         for field in node.get("computed_fields") or ():
-            name, is_conditional = field["property_name"], bool(field.get("serialization_exclude_if"))
+            name, is_conditional = (
+                field["property_name"],
+                bool(field.get("serialization_exclude_if")),
+            )
             members.append(
-                Member(name, field.get("alias") or name, field["return_schema"], True, False, is_conditional)
+                Member(
+                    name,
+                    field.get("alias") or name,
+                    field["return_schema"],
+                    True,
+                    False,
+                    is_conditional,
+                )
             )
         return members
 
     def is_given_the_record(self, member: Member) -> bool:
-        """Whether the field's serializer is a method, which Pydantic calls with the record that holds the field."""
+        """Whether the field's serializer is a method, which Pydantic calls with the record that
+        holds the field.
+        """
         options = self.alternatives(member.node)
         return any(option.get("serialization", {}).get("is_field_serializer") for option in options)
 
     def is_customised(self, node: Node) -> bool:
-        """Whether user code affects how a value is written. A nested class with its own schema is skipped."""
+        """Whether user code affects how a value is written.
+
+        A nested class with its own schema is skipped.
+        """
         pending: list[Any] = [node]
         seen = set()
         while pending:
@@ -111,12 +144,16 @@ class CoreSchema:
                 elif each["type"] == "definition-ref":
                     pending += self.inner(each)
                 else:
-                    pending += (part for key, part in each.items() if key not in ("default", "metadata"))
+                    pending += (
+                        part for key, part in each.items() if key not in ("default", "metadata")
+                    )
         return False
 
     def record(self, owner: type) -> Node | None:
         """The node of the model or dataclass that this is the schema of."""
-        return next((each for each in self.alternatives(self.root) if each.get("cls") is owner), None)
+        return next(
+            (each for each in self.alternatives(self.root) if each.get("cls") is owner), None
+        )
 
 
 def is_pydantic(owner: object) -> bool:
@@ -155,7 +192,9 @@ def has_own_rules(owner: Any) -> bool:
 
 
 def has_user_serializer(node: Node) -> bool:
-    """Pydantic's built-in serializers, such as a deque's, do not count: they move no value to another key."""
+    """Pydantic's built-in serializers, such as a deque's, do not count: they move no value to
+    another key.
+    """
     serialization = node.get("serialization") or {}
     function = serialization.get("function")
     if function is None:
@@ -166,5 +205,6 @@ def has_user_serializer(node: Node) -> bool:
 
 def refusal(owner: str) -> TypeError:
     return TypeError(
-        f"a serializer of {owner} is given media or something Sensitive, so what it writes cannot be shown"
+        f"a serializer of {owner} is given media or something Sensitive, "
+        "so what it writes cannot be shown"
     )

@@ -1,4 +1,7 @@
-"""How the instances of one class are written at one place of a result. The native writer reads these by position."""
+"""How the instances of one class are written at one place of a result.
+
+The native writer reads these by position.
+"""
 
 import json
 from collections.abc import Callable, Iterable, Mapping
@@ -132,7 +135,9 @@ def fields(listed: Iterable[Shown], *, withholds: bool, absent: object = NotImpl
     return Fields(4, tuple(listed), absent, withholds)
 
 
-def converted(convert: Callable[[Any], Any], place: Place, withholds: Callable[[Any], bool] | None = None) -> Converted:
+def converted(
+    convert: Callable[[Any], Any], place: Place, withholds: Callable[[Any], bool] | None = None
+) -> Converted:
     return Converted(5, convert, place, withholds)
 
 
@@ -142,7 +147,10 @@ def attached(describe: Callable[[Any], tuple[str, bytes, str]]) -> Attached:
 
 @dataclass(frozen=True)
 class Refusal:
-    """A conversion that fails. An unknown object is never shown by its `repr`, which could hold anything."""
+    """A conversion that fails.
+
+    An unknown object is never shown by its `repr`, which could hold anything.
+    """
 
     reason: str
 

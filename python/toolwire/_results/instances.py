@@ -1,4 +1,6 @@
-"""An instance of a Pydantic class with the values of some other object, for that class's serializers to write."""
+"""An instance of a Pydantic class with the values of some other object, for that class's
+serializers to write.
+"""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -10,7 +12,9 @@ from toolwire._results.records import RecordField, record_fields
 
 
 def stored_fields(owner: Any) -> list[RecordField]:
-    return [field for field in record_fields(owner) or () if field.name in owner.__pydantic_fields__]
+    return [
+        field for field in record_fields(owner) or () if field.name in owner.__pydantic_fields__
+    ]
 
 
 def as_instance(owner: Any, fields: Iterable[RecordField], source: Any) -> Any:
@@ -20,12 +24,18 @@ def as_instance(owner: Any, fields: Iterable[RecordField], source: Any) -> Any:
         if (value := sources.read(source, field)) is not sources.ABSENT:
             found[field.name] = value
         elif field.is_required:
-            raise TypeError(f"a {type(source).__qualname__} lacks the field {field.name!r} of {owner.__qualname__}")
+            raise TypeError(
+                f"a {type(source).__qualname__} lacks the field {field.name!r} of "
+                f"{owner.__qualname__}"
+            )
     return instance_of(owner, found)
 
 
 def instance_of(owner: Any, found: Mapping[str, Any]) -> Any:
-    """A field that is not in `found` has its default. One that is `HIDDEN` there is not set at all."""
+    """A field that is not in `found` has its default.
+
+    One that is `HIDDEN` there is not set at all.
+    """
     if issubclass(owner, BaseModel):
         instance = owner.model_construct()
         stored = vars(instance)
@@ -37,8 +47,11 @@ def instance_of(owner: Any, found: Mapping[str, Any]) -> Any:
         return instance
     instance = object.__new__(owner)
     for name, info in owner.__pydantic_fields__.items():
-        # A dataclass's serializer reads every field, and a default would show through from the class.
-        value = found[name] if name in found else None if info.is_required() else _default(info, found)
+        # A dataclass's serializer reads every field, and a default would show through from the
+        # class.
+        value = (
+            found[name] if name in found else None if info.is_required() else _default(info, found)
+        )
         object.__setattr__(instance, name, None if value is sources.HIDDEN else value)
     return instance
 

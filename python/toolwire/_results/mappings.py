@@ -1,4 +1,6 @@
-"""A dict or a row that is annotated as a Pydantic class: it keeps its keys, less what the class excludes or masks."""
+"""A dict or a row that is annotated as a Pydantic class: it keeps its keys, less what the class
+excludes or masks.
+"""
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -7,7 +9,13 @@ from typing import Any
 from pydantic import PydanticUserError, TypeAdapter
 
 from toolwire._results import forms, sources
-from toolwire._results.core_schemas import core_schema_of, has_own_rules, has_user_serializer, is_pydantic, refusal
+from toolwire._results.core_schemas import (
+    core_schema_of,
+    has_own_rules,
+    has_user_serializer,
+    is_pydantic,
+    refusal,
+)
 from toolwire._results.forms import Form, Place, Placed
 from toolwire._results.instances import as_instance, instance_of, stored_fields
 from toolwire._results.marks import Marks
@@ -24,7 +32,11 @@ def with_rules(form: Form, marks: Marks, annotated: Callable[[Marks], Place]) ->
 
     def rules_for(value: Mapping[Any, Any]) -> _Rules | None:
         named = [rules for rules in options if not rules.keys.isdisjoint(value)]
-        return next((rules for rules in named if sources.fits(value, rules.owner)), named[0]) if named else None
+        return (
+            next((rules for rules in named if sources.fits(value, rules.owner)), named[0])
+            if named
+            else None
+        )
 
     def convert(value: Mapping[Any, Any]) -> Any:
         return value if (rules := rules_for(value)) is None else rules.apply(value)
@@ -32,7 +44,9 @@ def with_rules(form: Form, marks: Marks, annotated: Callable[[Marks], Place]) ->
     def withholds(value: Mapping[Any, Any]) -> bool:
         return rules_for(value) is not None or holds_hidden(value, plain)
 
-    return forms.converted(convert, Place(lambda kind: forms.PLACED if kind is Placed else form), withholds)
+    return forms.converted(
+        convert, Place(lambda kind: forms.PLACED if kind is Placed else form), withholds
+    )
 
 
 def _has_rules(shape: Any) -> bool:
@@ -48,13 +62,17 @@ def _path_starts(owner: type) -> set[str | int]:
 class _Rules:
     def __init__(self, owner: Any, marks: Marks, annotated: Callable[[Marks], Place]) -> None:
         self.owner = owner
-        self._compiler = compiler = Compiler(core_schema_of(marks.spellings_of(owner)[0]), annotated)
+        self._compiler = compiler = Compiler(
+            core_schema_of(marks.spellings_of(owner)[0]), annotated
+        )
         self._marks = marks.as_record(owner, dict)
         schema = compiler.schema
         self._node = node = schema.record(owner) or schema.root
         self._fields = stored_fields(owner)
         members = {member.name: member for member in schema.members(node) or ()}
-        self._names = {key: field.name for field in self._fields for key in field.names - _path_starts(owner)}
+        self._names = {
+            key: field.name for field in self._fields for key in field.names - _path_starts(owner)
+        }
         self._names |= {field.name: field.name for field in self._fields}
         self._members = {
             key: member
@@ -62,9 +80,13 @@ class _Rules:
             if (member := members.get(name))
             and (member.is_excluded or member.is_conditional or schema.is_customised(member.node))
         }
-        self._adapters = {member.name: _adapter(owner, member.name) for member in self._members.values()}
+        self._adapters = {
+            member.name: _adapter(owner, member.name) for member in self._members.values()
+        }
         self._given_the_record = {
-            m.name for m in self._members.values() if m.is_conditional or schema.is_given_the_record(m)
+            m.name
+            for m in self._members.values()
+            if m.is_conditional or schema.is_given_the_record(m)
         }
         self._serializer = compiler.serializer(node, node.get("config"))
         is_whole = has_user_serializer(node) or not members
@@ -76,9 +98,19 @@ class _Rules:
         compiler, marks = self._compiler, self._marks
         if not self._whole_keys.isdisjoint(value):
             # A row comes with the keys that are written.
-            fields = [f._replace(paths=(*f.paths, (f.key,))) for f in self._fields if not marks.field(f.name).hidden]
-            return Placed(as_instance(self.owner, fields, value), compiler.place(self._node, {}, marks))
-        items = {key: self._parsed(key, item) for key, item in value.items() if not marks.field(key).hidden}
+            fields = [
+                f._replace(paths=(*f.paths, (f.key,)))
+                for f in self._fields
+                if not marks.field(f.name).hidden
+            ]
+            return Placed(
+                as_instance(self.owner, fields, value), compiler.place(self._node, {}, marks)
+            )
+        items = {
+            key: self._parsed(key, item)
+            for key, item in value.items()
+            if not marks.field(key).hidden
+        }
         dumped, kept = self._by_methods(items), {}
         for key, item in items.items():
             if (member := self._members.get(key)) is None:
@@ -86,19 +118,30 @@ class _Rules:
             elif member.name in dumped:
                 kept[key] = Placed(dumped[member.name], compiler.plain)
             elif not (member.is_excluded or member.name in self._given_the_record):
-                kept[key] = Placed(item, compiler.place(member.node, self._node.get("config", {}), marks.field(key)))
+                kept[key] = Placed(
+                    item,
+                    compiler.place(member.node, self._node.get("config", {}), marks.field(key)),
+                )
         return kept
 
     def _parsed(self, key: Any, item: Any) -> Any:
         """A serializer expects the field's type, and a dict that was dumped has text for a date."""
-        if key in self._members and isinstance(item, str) and (adapter := self._adapters[self._members[key].name]):
+        if (
+            key in self._members
+            and isinstance(item, str)
+            and (adapter := self._adapters[self._members[key].name])
+        ):
             with suppress(ValueError):
                 return adapter.validate_python(item)
         return item
 
     def _by_methods(self, items: dict[Any, Any]) -> dict[str, Any]:
         """The fields whose serializers need an instance. It has nothing that is hidden."""
-        names = {member.name for key in items if (member := self._members.get(key)) and not member.is_excluded}
+        names = {
+            member.name
+            for key in items
+            if (member := self._members.get(key)) and not member.is_excluded
+        }
         if not (names := names & self._given_the_record):
             return {}
         found = {}

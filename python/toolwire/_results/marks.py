@@ -1,4 +1,6 @@
-"""What annotations say about each place of a value: whether it is hidden, and which classes belong there."""
+"""What annotations say about each place of a value: whether it is hidden, and which classes belong
+there.
+"""
 
 from collections.abc import Awaitable, Coroutine, Iterable, Mapping
 from functools import cached_property
@@ -14,7 +16,9 @@ _known: "Cache[Marks]" = Cache(8192)
 
 
 class AsWritten:
-    """In a union: the data is serialized already, so the other members hide fields and change nothing else."""
+    """In a union: the data is serialized already, so the other members hide fields and change
+    nothing else.
+    """
 
 
 class Renamed(NamedTuple):
@@ -25,24 +29,34 @@ class Renamed(NamedTuple):
 
 
 def marks_of(
-    annotations: Iterable[Any], *, hidden: bool = False, inbound: bool = False, lead: "Marks | None" = None
+    annotations: Iterable[Any],
+    *,
+    hidden: bool = False,
+    inbound: bool = False,
+    lead: "Marks | None" = None,
 ) -> "Marks":
     """Equal annotations share their marks, so a recursive type has finitely many."""
     distinct = {id(each): each for each in annotations}
     key = (tuple(distinct), hidden, inbound, lead)
-    return _known.entries.get(key) or _known.keep(key, Marks(list(distinct.values()), hidden, inbound, lead))
+    return _known.entries.get(key) or _known.keep(
+        key, Marks(list(distinct.values()), hidden, inbound, lead)
+    )
 
 
 class Marks:
     """What some annotations say about one place. In a union, one member's mark is enough.
 
-    `Sensitive` hides a place; in arguments (`inbound`), `Serial` does too. Places below are read on demand.
+    `Sensitive` hides a place; in arguments (`inbound`), `Serial` does too. Places below are read on
+    demand.
 
-    Every annotation may hide. Those of `lead` alone choose the class that a value is written as, if they name one:
-    the class of a value that was found must not widen what the handler's annotation shows.
+    Every annotation may hide. Those of `lead` alone choose the class that a value is written as, if
+    they name one: the class of a value that was found must not widen what the handler's annotation
+    shows.
     """
 
-    def __init__(self, annotations: list[Any], hidden: bool, inbound: bool, lead: "Marks | None") -> None:
+    def __init__(
+        self, annotations: list[Any], hidden: bool, inbound: bool, lead: "Marks | None"
+    ) -> None:
         self.hidden = hidden
         self.only_hides = inbound
         """True if no value here is to be masked or converted."""
@@ -69,16 +83,25 @@ class Marks:
     @cached_property
     def element(self) -> "Marks":
         """The marks of an item of a collection, or a value of a mapping."""
-        return marks_of(self._elements, inbound=self._inbound, lead=self._lead and self._lead.element)
+        return marks_of(
+            self._elements, inbound=self._inbound, lead=self._lead and self._lead.element
+        )
 
     @cached_property
     def positions(self) -> "list[Marks]":
         """The marks of the first items, where a tuple says what stands at each position."""
         lead = self._lead
-        return [self._below(own, index, lead and lead.item(index)) for index, own in enumerate(self._positions)]
+        return [
+            self._below(own, index, lead and lead.item(index))
+            for index, own in enumerate(self._positions)
+        ]
 
     def item(self, index: int) -> "Marks":
-        return self.positions[index] if -len(self.positions) <= index < len(self.positions) else self.element
+        return (
+            self.positions[index]
+            if -len(self.positions) <= index < len(self.positions)
+            else self.element
+        )
 
     def field(self, key: str) -> "Marks":
         if key not in self._fields:
@@ -87,11 +110,15 @@ class Marks:
 
     def _below(self, annotations: list[Any], key: str | int, lead: "Marks | None") -> "Marks":
         hidden = key in self._hidden_keys
-        return marks_of(annotations + self._elements, hidden=hidden, inbound=self._inbound, lead=lead)
+        return marks_of(
+            annotations + self._elements, hidden=hidden, inbound=self._inbound, lead=lead
+        )
 
     def with_hints(self, *hints: Any) -> "Marks":
         """These marks and, say, those of the class of the value that was found here."""
-        return marks_of([*self._annotations, *hints], inbound=self._inbound, lead=self._lead or self)
+        return marks_of(
+            [*self._annotations, *hints], inbound=self._inbound, lead=self._lead or self
+        )
 
     def as_record(self, shape: type, kind: type) -> "Marks":
         """The marks of an instance of `kind` that is written with the fields of `shape`."""
@@ -100,7 +127,9 @@ class Marks:
 
     def spellings_of(self, shape: type) -> list[Any]:
         """`shape` as it is annotated here, with its type arguments."""
-        return [each for each in self._shaping._records if (get_origin(each) or each) is shape] or [shape]
+        return [each for each in self._shaping._records if (get_origin(each) or each) is shape] or [
+            shape
+        ]
 
     @property
     def _shaping(self) -> "Marks":
@@ -109,7 +138,11 @@ class Marks:
     @cached_property
     def classes(self) -> list[type]:
         """The classes that a value here is said to have. `object` stands for any."""
-        return self._lead._classes if self._lead and set(self._lead._classes) - {object} else self._classes
+        return (
+            self._lead._classes
+            if self._lead and set(self._lead._classes) - {object}
+            else self._classes
+        )
 
     @cached_property
     def shapes(self) -> list[type]:
@@ -121,7 +154,9 @@ class Marks:
         base = next((base for base in kind.__mro__ if base in self._shaping._classes), None)
         if base is not None and record_fields(base):
             return [base]
-        return (self.shapes if base is None else []) or ([] if record_fields(kind) is None else [kind])
+        return (self.shapes if base is None else []) or (
+            [] if record_fields(kind) is None else [kind]
+        )
 
     @cached_property
     def hides_below(self) -> bool:
@@ -155,7 +190,9 @@ class Marks:
         elif bare is AsWritten:
             self.only_hides = True
             self._elements.append(AsWritten)
-        elif bare is Any or any(is_subclass(type(item), "pydantic", "SerializeAsAny") for item in metadata):
+        elif bare is Any or any(
+            is_subclass(type(item), "pydantic", "SerializeAsAny") for item in metadata
+        ):
             self._classes.append(object)
             if bare is not Any:
                 self._read_fields(bare)
@@ -170,10 +207,23 @@ class Marks:
                 self._add_positions(arguments)
             else:
                 # A container class may have its item types in a generic base.
-                bases = [base for each in owner.__mro__ for base in vars(each).get("__orig_bases__", ())]
-                filled = [own for base in bases if not getattr(base, "__parameters__", ()) for own in get_args(base)]
-                if issubclass(owner, Mapping) and len(arguments) == 2 and arguments[0] in (str, int):
-                    arguments = arguments[1:]  # Such a key hides nothing, and says nothing of the values.
+                bases = [
+                    base for each in owner.__mro__ for base in vars(each).get("__orig_bases__", ())
+                ]
+                filled = [
+                    own
+                    for base in bases
+                    if not getattr(base, "__parameters__", ())
+                    for own in get_args(base)
+                ]
+                if (
+                    issubclass(owner, Mapping)
+                    and len(arguments) == 2
+                    and arguments[0] in (str, int)
+                ):
+                    arguments = arguments[
+                        1:
+                    ]  # Such a key hides nothing, and says nothing of the values.
                 self._elements += [*arguments, *(own for own in filled if own is not Any)]
 
     def _read_fields(self, owner: Any) -> None:

@@ -10,7 +10,8 @@ from toolwire._declarations import is_subclass
 
 @dataclass(frozen=True, slots=True)
 class Media:
-    """Return it from a tool, alone or in a list with text, and the model gets the provider's own block for it.
+    """Return it from a tool, alone or in a list with text, and the model gets the provider's own
+    block for it.
 
     Args:
         data: The content, not encoded.
@@ -40,10 +41,16 @@ class Binary(bytes):
 
 
 def description(media: Media | Binary) -> tuple[str, bytes, str]:
-    """The bare type, the data, and the JSON text that the model reads where it cannot be given the data."""
+    """The bare type, the data, and the JSON text that the model reads where it cannot be given the
+    data.
+    """
     media_type = media.media_type.partition(";")[0].strip().lower()
     data = media.data if isinstance(media, Media) else bytes(media)
-    return media_type, data, json.dumps({"media_type": media_type, "size": len(data)}, ensure_ascii=False)
+    return (
+        media_type,
+        data,
+        json.dumps({"media_type": media_type, "size": len(data)}, ensure_ascii=False),
+    )
 
 
 def is_mcp_block(kind: type) -> bool:
@@ -55,4 +62,7 @@ def from_mcp(block: Any) -> Media | str:
     content = getattr(block, "resource", block)
     if isinstance(text := getattr(content, "text", None), str):
         return text
-    return Media(b64decode(getattr(content, "blob", None) or content.data), content.mime_type or Binary.media_type)
+    return Media(
+        b64decode(getattr(content, "blob", None) or content.data),
+        content.mime_type or Binary.media_type,
+    )

@@ -41,7 +41,9 @@ def _form(marks: Marks, kind: type) -> Form:
     here = place_of(marks)
     if issubclass(kind, Enum):
         return forms.converted(attrgetter("value"), here)
-    if convert := values.table_conversion(kind, {key for key in marks.element.keys if marks.element.field(key).hidden}):
+    if convert := values.table_conversion(
+        kind, {key for key in marks.element.keys if marks.element.field(key).hidden}
+    ):
         return forms.converted(convert, here)
     if rows.is_row(kind):
         return _row_form(marks, kind)
@@ -57,18 +59,27 @@ def _form(marks: Marks, kind: type) -> Form:
             return _record_form(marks, kind, shape)
         case []:
             return forms.converted(
-                forms.Refusal(f"a result of type {kind.__qualname__} cannot be written as JSON"), here
+                forms.Refusal(f"a result of type {kind.__qualname__} cannot be written as JSON"),
+                here,
             )
         case shapes:
-            options = [(shape, Place(partial(_record_form, marks, shape=shape))) for shape in shapes]
+            options = [
+                (shape, Place(partial(_record_form, marks, shape=shape))) for shape in shapes
+            ]
             return forms.converted(partial(_first_fit, options), here, always)
 
 
 def _declared_form(marks: Marks, kind: type) -> Form | None:
-    """For a value that stands in for the declared class: a string for a secret, a `Decimal` for a float."""
+    """For a value that stands in for the declared class: a string for a secret, a `Decimal` for a
+    float.
+    """
     if marks.only_hides or kind in (NoneType, Placed):
         return None
-    if place_of(marks).masks and not values.is_secret(kind) and not set(marks.classes) & set(kind.__mro__[:-1]):
+    if (
+        place_of(marks).masks
+        and not values.is_secret(kind)
+        and not set(marks.classes) & set(kind.__mro__[:-1])
+    ):
         return forms.converted(values.mask, PLAIN, always)
     convert = values.number_conversion(kind, marks.classes)
     return convert and forms.converted(convert, PLAIN, never)
@@ -92,7 +103,9 @@ def _leaf_form(kind: type) -> Form | None:
 
 
 def _container(form: Form, below: Iterable[Place | None]) -> Form:
-    """The native check takes every scalar as shown, so a container that may mask one is checked in Python."""
+    """The native check takes every scalar as shown, so a container that may mask one is checked in
+    Python.
+    """
     if not any(place is not None and place.masks for place in below):
         return form
     inner = forms.place_with(form)
@@ -116,9 +129,16 @@ def _mapping_form(marks: Marks) -> Form:
 
 
 def _record_form(marks: Marks, kind: type, shape: type) -> Form:
-    """The fields of the class `shape`, read from an instance of `kind`. What either class hides is hidden."""
+    """The fields of the class `shape`, read from an instance of `kind`.
+
+    What either class hides is hidden.
+    """
     is_foreign = shape not in kind.__mro__
-    if is_subclass(shape, "pydantic", "BaseModel") or has_own_rules(shape) or (is_foreign and is_pydantic(shape)):
+    if (
+        is_subclass(shape, "pydantic", "BaseModel")
+        or has_own_rules(shape)
+        or (is_foreign and is_pydantic(shape))
+    ):
         from toolwire._results.models import model_form
 
         return model_form(marks, kind, shape, place_of)
@@ -128,15 +148,24 @@ def _record_form(marks: Marks, kind: type, shape: type) -> Form:
         for field in fields
         if (place := unless_hidden(marks.field(field.name))) is not None
     ]
-    withholds = is_foreign or len(record_fields(kind) or ()) > len(fields) or len(listed) < len(fields)
+    withholds = (
+        is_foreign or len(record_fields(kind) or ()) > len(fields) or len(listed) < len(fields)
+    )
     unset = getattr(modules.get("msgspec"), "UNSET", NotImplemented)
-    form = forms.fields([*_tag(shape if is_foreign else kind), *listed], withholds=withholds, absent=unset)
+    form = forms.fields(
+        [*_tag(shape if is_foreign else kind), *listed], withholds=withholds, absent=unset
+    )
     return _container(form, [field.place for field in listed])
 
 
 def _tag(owner: Any) -> list[forms.Shown]:
-    """A Struct's tag is no attribute of an instance, so `__class__` is read and the tag is written for it."""
-    if not is_subclass(owner, "msgspec", "Struct") or (config := owner.__struct_config__).tag is None:
+    """A Struct's tag is no attribute of an instance, so `__class__` is read and the tag is written
+    for it.
+    """
+    if (
+        not is_subclass(owner, "msgspec", "Struct")
+        or (config := owner.__struct_config__).tag is None
+    ):
         return []
     form = forms.converted(lambda _class: config.tag, PLAIN, never)
     return [forms.shown(config.tag_field, "__class__", Place(lambda _kind: form, is_in_model=True))]
@@ -153,14 +182,20 @@ def _first_fit(options: list[tuple[type, Place]], value: Any) -> Placed:
 
 def _row_form(marks: Marks, kind: type) -> Form:
     shapes = [] if issubclass(kind, Mapping) else marks.classes_for(kind)
-    is_listed = not (shapes or issubclass(kind, Mapping)) and any(each in (tuple, list) for each in marks.classes)
+    is_listed = not (shapes or issubclass(kind, Mapping)) and any(
+        each in (tuple, list) for each in marks.classes
+    )
     if is_listed and is_subclass(kind, "sqlite3", "Row"):
         return _items_form(marks)
     here = place_of(marks)
     if shapes:
         shaped = partial(_shaped_row, shapes)
-        return forms.converted(shaped, here, lambda row: len(own := shaped(row)) < len(row) or holds_hidden(own, here))
-    return forms.converted(partial(_whole_row, marks, is_listed), here, partial(_withholds_columns, marks))
+        return forms.converted(
+            shaped, here, lambda row: len(own := shaped(row)) < len(row) or holds_hidden(own, here)
+        )
+    return forms.converted(
+        partial(_whole_row, marks, is_listed), here, partial(_withholds_columns, marks)
+    )
 
 
 def _withholds_columns(marks: Marks, row: Any) -> bool:
@@ -172,7 +207,10 @@ def _withholds_columns(marks: Marks, row: Any) -> bool:
 
 
 def _whole_row(marks: Marks, is_listed: bool, row: Any) -> Any:
-    """The columns by their names. Where those are not distinct, a row that is annotated as a tuple is one."""
+    """The columns by their names.
+
+    Where those are not distinct, a row that is annotated as a tuple is one.
+    """
     columns = rows.columns_of(row)
     names, cells, hidden = columns
     is_ambiguous = None in names or len(set(names)) < len(names)
@@ -180,8 +218,14 @@ def _whole_row(marks: Marks, is_listed: bool, row: Any) -> Any:
         for position in set(range(len(names))) - hidden:
             columns.position(names[position])
     if not (marks.positions or (is_ambiguous and is_listed)):
-        return {name: cell for index, (name, cell) in enumerate(zip(names, cells, strict=True)) if index not in hidden}
-    shown = [index for index in range(len(cells)) if index not in hidden and not marks.item(index).hidden]
+        return {
+            name: cell
+            for index, (name, cell) in enumerate(zip(names, cells, strict=True))
+            if index not in hidden
+        }
+    shown = [
+        index for index in range(len(cells)) if index not in hidden and not marks.item(index).hidden
+    ]
     placed = [Placed(cells[index], place_of(marks.item(index))) for index in shown]
     if is_ambiguous and is_listed:
         return Placed(placed, PLAIN)
@@ -194,7 +238,11 @@ def _shaped_row(shapes: list[type], row: Any) -> dict[str, Any]:
     if shape is None:
         raise TypeError(f"a row in the result lacks the fields of {shapes[0].__qualname__}")
     found = ((field.key, sources.read(row, field)) for field in record_fields(shape) or ())
-    return {key: cell for key, cell in found if cell is not sources.ABSENT and cell is not sources.HIDDEN}
+    return {
+        key: cell
+        for key, cell in found
+        if cell is not sources.ABSENT and cell is not sources.HIDDEN
+    }
 
 
 PLAIN = place_of(marks_of([]))

@@ -12,7 +12,9 @@ Path = tuple[str | int, ...]
 class RecordField(NamedTuple):
     name: str
     paths: tuple[Path, ...]
-    """Where an object of another class may hold it, in order: its aliases, its column's name, its own name."""
+    """Where an object of another class may hold it, in order: its aliases, its column's name, its
+    own name.
+    """
     key: str
     """Its name in JSON that is written."""
     annotation: Any
@@ -64,7 +66,9 @@ def _field(owner: Any, field: Field, column: str | None) -> RecordField:
         if cls is not owner:
             annotation = substitute(annotation, variables_by_class(owner)[cls])
     paths = list(dict.fromkeys([*paths, (column or field.name,), (field.name,)]))
-    return RecordField(field.name, tuple(paths), key, annotation, field.sensitive, field.serial, not field.optional)
+    return RecordField(
+        field.name, tuple(paths), key, annotation, field.sensitive, field.serial, not field.optional
+    )
 
 
 def _returned(info: Any, getter: Any) -> Any:

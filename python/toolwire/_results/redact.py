@@ -5,15 +5,30 @@ from itertools import chain, islice, repeat
 from typing import Any
 
 from toolwire._native import MOST_ITEMS, Answer, is_shown_whole, write_result
-from toolwire._results.forms import PLACED, Attached, Converted, Entries, Fields, Items, Place, Refusal
+from toolwire._results.forms import (
+    PLACED,
+    Attached,
+    Converted,
+    Entries,
+    Fields,
+    Items,
+    Place,
+    Refusal,
+)
 
 _SCALARS = frozenset({str, int, float, bool, type(None)})
 _DEEPEST = 200
 
 
 def redact(value: Any, place: Place) -> Any:
-    """`value` itself if nothing in it is hidden; else a copy, of dicts and lists where something was dropped."""
-    return value if not place.masks and is_shown_whole(value, place) else _FOR_USE.value(value, place, 0)
+    """`value` itself if nothing in it is hidden; else a copy, of dicts and lists where something
+    was dropped.
+    """
+    return (
+        value
+        if not place.masks and is_shown_whole(value, place)
+        else _FOR_USE.value(value, place, 0)
+    )
 
 
 def holds_hidden(value: Any, place: Place) -> bool:
@@ -56,22 +71,36 @@ class _Redaction:
         if listed is not value and len(listed) > MOST_ITEMS:
             raise ValueError("an iterable in the result has more than a million items")
         places = zip(listed, chain(form.positions, repeat(form.rest)), strict=False)
-        kept = [(self.value(item, own, depth), item, own) for item, own in places if own is not None]
+        kept = [
+            (self.value(item, own, depth), item, own) for item, own in places if own is not None
+        ]
         # Anything but a collection may have been used up by reading it.
-        if len(kept) == len(listed) and all(new is old for new, old, _ in kept) and isinstance(value, Collection):
+        if (
+            len(kept) == len(listed)
+            and all(new is old for new, old, _ in kept)
+            and isinstance(value, Collection)
+        ):
             return value
         return [self._copied(*each) for each in kept]
 
     def _entries(self, value: Any, form: Entries, depth: int) -> Any:
         pairs = [(key, item, form.named.get(key, form.rest)) for key, item in value.items()]
-        kept = {key: (self.value(item, own, depth), item, own) for key, item, own in pairs if own is not None}
+        kept = {
+            key: (self.value(item, own, depth), item, own)
+            for key, item, own in pairs
+            if own is not None
+        }
         # A key is written as text, so a record that is one may have something to hide too.
         texts = {
             key: write_result(form.keys, _as_it_is, key).text
             for key in kept
             if type(key) not in _SCALARS and self.value(key, form.keys, depth) is not key
         }
-        if not texts and len(kept) == len(pairs) and all(new is old for new, old, _ in kept.values()):
+        if (
+            not texts
+            and len(kept) == len(pairs)
+            and all(new is old for new, old, _ in kept.values())
+        ):
             return value
         copy = {texts.get(key, key): self._copied(*each) for key, each in kept.items()}
         if len(copy) < len(kept):
@@ -81,7 +110,11 @@ class _Redaction:
     def _fields(self, value: Any, form: Fields, depth: int) -> Any:
         kept, is_same = {}, not form.withholds
         for field in form.shown:
-            item = getattr(value, field.name) if field.is_needed else getattr(value, field.name, form.absent)
+            item = (
+                getattr(value, field.name)
+                if field.is_needed
+                else getattr(value, field.name, form.absent)
+            )
             if item is not form.absent:
                 new = self.value(item, field.place, depth)
                 kept[field.key] = new, item, field.place
@@ -90,7 +123,11 @@ class _Redaction:
 
     def _converted(self, value: Any, form: Converted, depth: int) -> Any:
         if form.withholds is not None:
-            return self.value(form.convert(value), form.place, depth) if form.withholds(value) else value
+            return (
+                self.value(form.convert(value), form.place, depth)
+                if form.withholds(value)
+                else value
+            )
         if type(form.convert) is Refusal:
             return value
         plain = form.convert(value)
@@ -103,7 +140,9 @@ def _as_it_is(_value: object, answer: Answer) -> Answer:
 
 
 def _dumped(value: Any, place: Place) -> Any:
-    """Outside its model a value would lose that model's serializers, one of which may be there to mask it."""
+    """Outside its model a value would lose that model's serializers, one of which may be there to
+    mask it.
+    """
     answer = write_result(place, _as_it_is, value)
     return value if answer.pieces else answer.data
 

@@ -24,12 +24,18 @@ class Columns(NamedTuple):
 
 
 def is_row(kind: type) -> bool:
-    classes = (("sqlalchemy.engine", "Row"), ("sqlalchemy.engine", "RowMapping"), ("sqlite3", "Row"))
+    classes = (
+        ("sqlalchemy.engine", "Row"),
+        ("sqlalchemy.engine", "RowMapping"),
+        ("sqlite3", "Row"),
+    )
     return any(is_subclass(kind, module, name) for module, name in classes)
 
 
 def columns_of(row: Any) -> Columns:
-    """By position, because a row that is read by name gives only one of two columns of that name."""
+    """By position, because a row that is read by name gives only one of two columns
+    of that name.
+    """
     if not hasattr(type(row), "_parent"):
         return Columns(row.keys(), tuple(row), frozenset())
     return Columns(row._parent._keys, row._data, _hidden_positions(row._parent))
@@ -52,8 +58,8 @@ def _hidden_positions(metadata: Any) -> frozenset[int]:
     hidden = {position for key, position in metadata._key_to_index.items() if _is_sensitive(key)}
     names = {metadata._keys[position] for position in hidden}
     for position, name in enumerate(metadata._keys):
-        # A column that is selected twice is the key of only one position. The ORM lists it with the other's name, and
-        # Core calls the other `name__1`.
+        # A column that is selected twice is the key of only one position. The ORM lists it with the
+        # other's name, and Core calls the other `name__1`.
         selected = metadata._keymap.get(name, ())[2:3]
         is_repeat = isinstance(name, str) and re.sub(r"__\d+$", "", name) in names
         if is_repeat or any(map(_is_sensitive, selected[0] or () if selected else ())):
@@ -62,7 +68,9 @@ def _hidden_positions(metadata: Any) -> frozenset[int]:
 
 
 def _is_sensitive(selected: Any) -> bool:
-    """Whether a selected column is sensitive, or stands for one through labels, aliases and subqueries."""
+    """Whether a selected column is sensitive, or stands for one through labels, aliases and
+    subqueries.
+    """
     return _says_sensitive(selected) or any(
         _says_sensitive(column) or column in _tagged_columns(getattr(column, "table", None))
         for column in getattr(selected, "proxy_set", ())
@@ -70,13 +78,21 @@ def _is_sensitive(selected: Any) -> bool:
 
 
 def _says_sensitive(selected: Any) -> bool:
-    return isinstance(info := getattr(selected, "info", None), Mapping) and bool(info.get("sensitive"))
+    return isinstance(info := getattr(selected, "info", None), Mapping) and bool(
+        info.get("sensitive")
+    )
 
 
 @lru_cache(maxsize=1024)
 def _tagged_columns(table: Any) -> frozenset[Any]:
-    """A tag is on the attribute of a mapped class, which the table's own column knows nothing of."""
-    registries = sys.modules["sqlalchemy.orm.mapper"]._all_registries() if "sqlalchemy.orm" in sys.modules else ()
+    """A tag is on the attribute of a mapped class, which the table's own column
+    knows nothing of.
+    """
+    registries = (
+        sys.modules["sqlalchemy.orm.mapper"]._all_registries()
+        if "sqlalchemy.orm" in sys.modules
+        else ()
+    )
     return frozenset(
         column
         for registry in registries

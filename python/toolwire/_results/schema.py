@@ -1,4 +1,7 @@
-"""The JSON Schema of what is written for an annotation. Where that is not certain, the schema allows anything."""
+"""The JSON Schema of what is written for an annotation.
+
+Where that is not certain, the schema allows anything.
+"""
 
 from collections import abc
 from enum import Enum
@@ -15,8 +18,20 @@ from toolwire._results.rows import is_row
 
 Schema = dict[str, Any]
 
-_TYPES: dict[Any, str] = {bool: "boolean", int: "integer", float: "number", str: "string", NoneType: "null"}
-_SEQUENCES = (abc.Iterable, abc.Collection, abc.AsyncIterable, abc.AsyncIterator, abc.AsyncGenerator)
+_TYPES: dict[Any, str] = {
+    bool: "boolean",
+    int: "integer",
+    float: "number",
+    str: "string",
+    NoneType: "null",
+}
+_SEQUENCES = (
+    abc.Iterable,
+    abc.Collection,
+    abc.AsyncIterable,
+    abc.AsyncIterator,
+    abc.AsyncGenerator,
+)
 
 
 class _MayBeMedia(Exception):
@@ -43,7 +58,9 @@ class _Builder:
 
     def schema(self, annotation: Any) -> Schema:
         bare, metadata = unwrap(annotation)
-        if marks_of([annotation]).hidden or any(hasattr(item, "__get_pydantic_core_schema__") for item in metadata):
+        if marks_of([annotation]).hidden or any(
+            hasattr(item, "__get_pydantic_core_schema__") for item in metadata
+        ):
             return {}
         if bare in self._open:
             self._names += [] if bare in self._names else [bare]
@@ -81,56 +98,78 @@ class _Builder:
         if values.scalar_conversion(origin):
             # A model may be set to write times as numbers.
             is_in_model = any(
-                is_subclass(each, "pydantic", "BaseModel") and _writes_numbers(each) for each in self._open
+                is_subclass(each, "pydantic", "BaseModel") and _writes_numbers(each)
+                for each in self._open
             )
             return {} if is_in_model else {"type": "string"}
         if is_row(origin):
             return {}
         if issubclass(origin, abc.Mapping):
-            return {"type": "object", "additionalProperties": self.schema(arguments[1]) if len(arguments) == 2 else {}}
+            return {
+                "type": "object",
+                "additionalProperties": self.schema(arguments[1]) if len(arguments) == 2 else {},
+            }
         if origin in _SEQUENCES or values.is_sequence(origin):
             is_uniform = arguments and (origin is not tuple or arguments[-1] is ...)
-            return {"type": _kind(origin, "array"), "items": self.schema(arguments[0]) if is_uniform else {}}
+            return {
+                "type": _kind(origin, "array"),
+                "items": self.schema(arguments[0]) if is_uniform else {},
+            }
         return {}
 
     def _record(self, owner: Any, bare: Any, fields: tuple[RecordField, ...]) -> Schema:
         decorators = getattr(owner, "__pydantic_decorators__", None)
         is_in_model = any(is_subclass(each, "pydantic", "BaseModel") for each in self._open[:-1])
-        # Pydantic writes a named tuple as an array, and may rename the fields of any other class that it holds.
+        # Pydantic writes a named tuple as an array, and may rename the fields of any other class
+        # that it holds.
         if (decorators and decorators.model_serializers) or (
-            (is_in_model or has_own_rules(owner)) and not is_subclass(owner, "pydantic", "BaseModel")
+            (is_in_model or has_own_rules(owner))
+            and not is_subclass(owner, "pydantic", "BaseModel")
         ):
             return {}
         if is_subclass(owner, "pydantic", "RootModel"):
             return self.schema(fields[0].annotation)
         serialized = (
-            {name for each in decorators.field_serializers.values() for name in each.info.fields} if decorators else ()
+            {name for each in decorators.field_serializers.values() for name in each.info.fields}
+            if decorators
+            else ()
         )
         declared, marks = getattr(owner, "__pydantic_fields__", {}), marks_of([bare])
         shown = [
-            f for f in fields if not (marks.field(f.name).hidden or getattr(declared.get(f.name), "exclude", False))
+            f
+            for f in fields
+            if not (marks.field(f.name).hidden or getattr(declared.get(f.name), "exclude", False))
         ]
         properties = {
-            f.key: {} if f.name in serialized or "*" in serialized else self.schema(f.annotation) for f in shown
+            f.key: {} if f.name in serialized or "*" in serialized else self.schema(f.annotation)
+            for f in shown
         }
         if is_table(owner):
             # Until a row is saved, any of its columns may be unset.
             properties = {key: _or_null(schema) for key, schema in properties.items()}
-        # No field is required: the class of the value may hide it, and a dict may have it under another name.
+        # No field is required: the class of the value may hide it, and a dict may have it under
+        # another name.
         return {"type": _kind(owner, "object"), "properties": properties}
 
 
 def _kind(owner: type, usual: str) -> str | list[str]:
-    """A row and a named tuple are written as objects, and a plain tuple as an array, whichever is annotated."""
+    """A row and a named tuple are written as objects, and a plain tuple as an array, whichever is
+    annotated.
+    """
     return ["array", "object"] if issubclass(owner, tuple) else usual
 
 
 def _or_null(schema: Schema) -> Schema:
     members = schema.get("anyOf", [schema])
-    return schema if not schema or {"type": "null"} in members else {"anyOf": [*members, {"type": "null"}]}
+    return (
+        schema
+        if not schema or {"type": "null"} in members
+        else {"anyOf": [*members, {"type": "null"}]}
+    )
 
 
 def _writes_numbers(model: Any) -> bool:
     return any(
-        model.model_config.get(key, "iso8601") != "iso8601" for key in ("ser_json_temporal", "ser_json_timedelta")
+        model.model_config.get(key, "iso8601") != "iso8601"
+        for key in ("ser_json_temporal", "ser_json_timedelta")
     )

@@ -1,4 +1,6 @@
-"""JSON that Pydantic has already written, without its hidden fields, by the schema that it was written with."""
+"""JSON that Pydantic has already written, without its hidden fields, by the schema that it was
+written with.
+"""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Set
 from functools import lru_cache
@@ -21,15 +23,20 @@ _COLLECTIONS = ("list", "set", "frozenset")
 
 
 def without_hidden(data: Any, schema: CoreSchema, marks: Marks, source: object = None) -> Any:
-    """`source` is the object that `data` was made from, if that is known. Its classes may hide more than `marks` do.
+    """`source` is the object that `data` was made from, if that is known.
 
-    In a union, what one member hides is hidden. `TypeError` where a serializer may have moved something.
+    Its classes may hide more than `marks` do.
+
+    In a union, what one member hides is hidden. `TypeError` where a serializer may have moved
+    something.
     """
     return None if marks.hidden else _filtered(data, schema, [(schema.root, marks)], source)
 
 
 def rereadable(value: Any) -> Any:
-    """`value` with lists for its iterators, which serializing would use up before `without_hidden` reads them."""
+    """`value` with lists for its iterators, which serializing would use up before `without_hidden`
+    reads them.
+    """
     kind = type(value)
     if kind in (dict, list, tuple):
         old = list(value.values() if kind is dict else value)
@@ -39,7 +46,11 @@ def rereadable(value: Any) -> Any:
         return dict(zip(value, new, strict=True)) if kind is dict else kind(new)
     if isinstance(value, Collection) or not values.is_sequence(kind):
         return value
-    listed = list(islice(rows.visible_scalars(value) if rows.is_scalar_result(kind) else value, MOST_ITEMS + 1))
+    listed = list(
+        islice(
+            rows.visible_scalars(value) if rows.is_scalar_result(kind) else value, MOST_ITEMS + 1
+        )
+    )
     if len(listed) > MOST_ITEMS:
         raise ValueError("an iterable in the result has more than a million items")
     return rereadable(listed)
@@ -52,7 +63,11 @@ def _filtered(data: Any, schema: CoreSchema, positions: list[_Position], source:
         positions = [(node, marks.with_hints(type(source))) for node, marks in positions]
     if data is None or (source is None and not any(marks.hides_below for _, marks in positions)):
         return data
-    options = list({(id(node), marks): (node, marks) for node, marks in _options(schema, positions, source)}.values())
+    options = list(
+        {
+            (id(node), marks): (node, marks) for node, marks in _options(schema, positions, source)
+        }.values()
+    )
     if _is_untyped(options, source) and _holds_hidden(source, options):
         if not _has_iterator(source, set()):
             # No schema says how this part was written, so it is written again.
@@ -73,24 +88,37 @@ def _has_iterator(source: Any, seen: set[int]) -> bool:
     if id(source) in seen:
         return False
     seen.add(id(source))
-    parts: Any = source.values() if isinstance(source, Mapping) else source if isinstance(source, list | tuple) else ()
+    parts: Any = (
+        source.values()
+        if isinstance(source, Mapping)
+        else source
+        if isinstance(source, list | tuple)
+        else ()
+    )
     fields = (_stored(source, field.name, None) for field in record_fields(type(source)) or ())
     return any(_has_iterator(part, seen) for part in (*parts, *fields))
 
 
 def _is_unordered(options: list[_Position], source: Any) -> bool:
-    return isinstance(source, Set) or any(node["type"] in ("set", "frozenset") for node, _ in options)
+    return isinstance(source, Set) or any(
+        node["type"] in ("set", "frozenset") for node, _ in options
+    )
 
 
 def _is_untyped(options: list[_Position], source: Any) -> bool:
     """The items of a set cannot be matched one by one, so their schema counts for the whole."""
     nodes = [node for node, _ in options]
     if _is_unordered(options, source):
-        nodes = [node.get("items_schema", _ANY) if node["type"] in _COLLECTIONS else node for node in nodes]
+        nodes = [
+            node.get("items_schema", _ANY) if node["type"] in _COLLECTIONS else node
+            for node in nodes
+        ]
     return all(node["type"] == "any" for node in nodes)
 
 
-def _filtered_object(data: dict[str, Any], schema: CoreSchema, options: list[_Position], source: Any) -> Any:
+def _filtered_object(
+    data: dict[str, Any], schema: CoreSchema, options: list[_Position], source: Any
+) -> Any:
     if isinstance(source, Mapping) and not all(type(key) is str for key in source):
         source = _by_written_key(source, data, options)
     kept = {}
@@ -98,31 +126,47 @@ def _filtered_object(data: dict[str, Any], schema: CoreSchema, options: list[_Po
         named = [each for option in options for each in _member(schema, option, key, source)]
         below = [position for _, position in named]
         parts = [sources.read(source, field, _stored) for field, _ in named if source is not None]
-        if not (any(marks.hidden for _, marks in below) or any(part is sources.HIDDEN for part in parts)):
+        if not (
+            any(marks.hidden for _, marks in below) or any(part is sources.HIDDEN for part in parts)
+        ):
             part = next((part for part in parts if part is not sources.ABSENT), None)
             kept[key] = _filtered(item, schema, below, part)
     return kept
 
 
-def _by_written_key(source: Mapping[Any, Any], data: dict[str, Any], options: list[_Position]) -> Any:
+def _by_written_key(
+    source: Mapping[Any, Any], data: dict[str, Any], options: list[_Position]
+) -> Any:
     """Pydantic writes any key as text, and keeps their order."""
     if any(holds_hidden(key, PLAIN) for key in source):
         raise TypeError("a key in the result holds something Sensitive")
-    if len(source) == len(data) and not any("cls" in node or "fields" in node for node, _ in options):
+    if len(source) == len(data) and not any(
+        "cls" in node or "fields" in node for node, _ in options
+    ):
         return dict(zip(data, source.values(), strict=True))
-    if _holds_hidden([item for key, item in source.items() if type(key) is not str], [(_ANY, marks_of([]))]):
+    if _holds_hidden(
+        [item for key, item in source.items() if type(key) is not str], [(_ANY, marks_of([]))]
+    ):
         raise _unmatched(source)
     return source
 
 
-def _filtered_array(data: list[Any], schema: CoreSchema, options: list[_Position], source: Any) -> list[Any]:
+def _filtered_array(
+    data: list[Any], schema: CoreSchema, options: list[_Position], source: Any
+) -> list[Any]:
     places = [[_item(option, index) for option in options] for index in range(len(data))]
     parts: Any = [None] * len(data)
-    if isinstance(source, Collection) and len(source) == len(data) and not _is_unordered(options, source):
+    if (
+        isinstance(source, Collection)
+        and len(source) == len(data)
+        and not _is_unordered(options, source)
+    ):
         parts = source
         if rows.is_row(type(source)):
             hidden = rows.columns_of(source).hidden
-            parts = [sources.HIDDEN if index in hidden else cell for index, cell in enumerate(source)]
+            parts = [
+                sources.HIDDEN if index in hidden else cell for index, cell in enumerate(source)
+            ]
     elif isinstance(source, Collection):
         # Which item is which is not known, so what the class of any hides is hidden in all.
         kinds = dict.fromkeys(map(type, source))
@@ -141,7 +185,9 @@ def _filtered_array(data: list[Any], schema: CoreSchema, options: list[_Position
 
 def _unmatched(source: object) -> TypeError:
     name = type(source).__qualname__
-    return TypeError(f"the items of a {name} in the result may be Sensitive; annotate them, or return a list")
+    return TypeError(
+        f"the items of a {name} in the result may be Sensitive; annotate them, or return a list"
+    )
 
 
 def _holds_hidden(source: Any, positions: list[_Position]) -> bool:
@@ -152,14 +198,19 @@ def _holds_hidden(source: Any, positions: list[_Position]) -> bool:
 
 def _stored(source: Any, name: str, absent: Any) -> Any:
     """Only what is stored is read: a property or a lazy relationship might do its work again."""
-    stored = {**getattr(source, "__dict__", {}), **(getattr(source, "__pydantic_extra__", None) or {})}
+    stored = {
+        **getattr(source, "__dict__", {}),
+        **(getattr(source, "__pydantic_extra__", None) or {}),
+    }
     return stored.get(name, absent) if stored else getattr(source, name, absent)
 
 
 def _options(schema: CoreSchema, positions: list[_Position], source: Any) -> Iterator[_Position]:
     for position, marks in positions:
         for node in schema.alternatives(position):
-            if has_user_serializer(node) and (marks.hides_below or _holds_hidden(source, [(node, marks)])):
+            if has_user_serializer(node) and (
+                marks.hides_below or _holds_hidden(source, [(node, marks)])
+            ):
                 raise refusal(getattr(node.get("cls"), "__qualname__", "a field"))
             if inner := [node["schema"]] if node.get("root_model") else schema.inner(node):
                 yield from _options(schema, [(each, marks) for each in inner], source)
@@ -167,7 +218,9 @@ def _options(schema: CoreSchema, positions: list[_Position], source: Any) -> Ite
                 yield node, marks
 
 
-def _member(schema: CoreSchema, option: _Position, key: str, source: Any) -> list[tuple[RecordField, _Position]]:
+def _member(
+    schema: CoreSchema, option: _Position, key: str, source: Any
+) -> list[tuple[RecordField, _Position]]:
     """The fields that `key` may stand for, and their positions."""
     node, marks = option
     owner, by_name = node.get("cls"), {}
@@ -176,7 +229,9 @@ def _member(schema: CoreSchema, option: _Position, key: str, source: Any) -> lis
         marks = _with_aliases(marks, owner, type(source))
     # A route may be told to write names, not aliases.
     members = [member for member in schema.members(node) or () if key in (member.key, member.name)]
-    found = [(by_name.get(m.name) or _named(m.name), (m.node, marks.field(m.name))) for m in members]
+    found = [
+        (by_name.get(m.name) or _named(m.name), (m.node, marks.field(m.name))) for m in members
+    ]
     return found or [(_named(key), (node.get("values_schema", _ANY), marks.field(key)))]
 
 

@@ -1,4 +1,6 @@
-"""Reading the fields of an annotation from an object of another class, by their names, aliases and alias paths."""
+"""Reading the fields of an annotation from an object of another class, by their names, aliases and
+alias paths.
+"""
 
 from collections.abc import Callable, Mapping
 from functools import lru_cache
@@ -14,8 +16,12 @@ HIDDEN: Final[Any] = object()
 _is_row = lru_cache(maxsize=1024)(is_row)
 
 
-def read(source: Any, field: RecordField, attribute: Callable[[Any, str, Any], Any] = getattr) -> Any:
-    """The value at the first path that `source` has; `HIDDEN` if a class or a query on the way hides it."""
+def read(
+    source: Any, field: RecordField, attribute: Callable[[Any, str, Any], Any] = getattr
+) -> Any:
+    """The value at the first path that `source` has; `HIDDEN` if a class or a query on the way
+    hides it.
+    """
     for path in field.paths:
         if (value := _follow(source, path, attribute)) is not ABSENT:
             return value
@@ -23,18 +29,28 @@ def read(source: Any, field: RecordField, attribute: Callable[[Any, str, Any], A
 
 
 def fits(source: Any, shape: type) -> bool:
-    needed = (field for field in record_fields(shape) or () if field.is_required and not field.sensitive)
+    needed = (
+        field for field in record_fields(shape) or () if field.is_required and not field.sensitive
+    )
     return all(read(source, field) is not ABSENT for field in needed)
 
 
 def with_aliases(marks: Marks, shape: type, kind: type) -> Marks:
-    """What `kind` says of an attribute also holds for the field of `shape` that reads it under another name."""
+    """What `kind` says of an attribute also holds for the field of `shape` that reads it under
+    another name.
+    """
     renamed = []
     for field in record_fields(shape) or ():
         for path in (path for path in field.paths if path != (field.name,)):
             below = marks if len(path) == 1 else marks_of([kind])
             for step in path:
-                below = below if below.hidden else below.field(step) if isinstance(step, str) else below.item(step)
+                below = (
+                    below
+                    if below.hidden
+                    else below.field(step)
+                    if isinstance(step, str)
+                    else below.item(step)
+                )
             renamed.append(Renamed(field.name, below))
     return marks.with_hints(*renamed) if renamed else marks
 
@@ -47,7 +63,11 @@ def _follow(value: Any, path: Path, attribute: Callable[[Any, str, Any], Any]) -
         elif isinstance(value, Mapping):
             value = value.get(step, ABSENT)
         elif isinstance(step, int):
-            value = value[step] if isinstance(value, list | tuple) and -len(value) <= step < len(value) else ABSENT
+            value = (
+                value[step]
+                if isinstance(value, list | tuple) and -len(value) <= step < len(value)
+                else ABSENT
+            )
         elif depth and marks_of([kind]).field(step).hidden:
             # The first object's class is known beforehand. That of a relationship, say, is not.
             value = HIDDEN

@@ -38,12 +38,19 @@ def _is_any_of(kind: type, classes: list[tuple[str, str]]) -> bool:
 
 
 def is_sequence(kind: type) -> bool:
-    """Whether iterating gives all that an instance holds. A table, for one, gives only the names of its columns."""
-    return issubclass(kind, Sequence | Set | Iterator | MappingView) or _is_any_of(kind, _ROWS_ELSEWHERE)
+    """Whether iterating gives all that an instance holds.
+
+    A table, for one, gives only the names of its columns.
+    """
+    return issubclass(kind, Sequence | Set | Iterator | MappingView) or _is_any_of(
+        kind, _ROWS_ELSEWHERE
+    )
 
 
 def scalar_conversion(kind: type) -> Callable[[Any], Any] | None:
-    if "pandas" in sys.modules and kind in map(type, (sys.modules["pandas"].NA, sys.modules["pandas"].NaT)):
+    if "pandas" in sys.modules and kind in map(
+        type, (sys.modules["pandas"].NA, sys.modules["pandas"].NaT)
+    ):
         return lambda _missing: None
     if issubclass(kind, date | time):
         return methodcaller("isoformat")
@@ -64,15 +71,22 @@ def mask(value: object) -> str:
 
 
 def number_conversion(kind: type, declared: Collection[type]) -> Callable[[Any], Any] | None:
-    """A database gives a `Decimal` for a sum or a numeric column. It is text, unless only numbers are declared."""
-    if not issubclass(kind, Decimal) or any(each is str or issubclass(kind, each) for each in declared):
+    """A database gives a `Decimal` for a sum or a numeric column.
+
+    It is text, unless only numbers are declared.
+    """
+    if not issubclass(kind, Decimal) or any(
+        each is str or issubclass(kind, each) for each in declared
+    ):
         return None
     return float if float in declared else _whole if int in declared else None
 
 
 def _whole(number: Decimal) -> int | str:
     # The bound keeps a huge exponent from being spelled out.
-    is_whole = number.is_finite() and number.adjusted() < 100 and number == number.to_integral_value()
+    is_whole = (
+        number.is_finite() and number.adjusted() < 100 and number == number.to_integral_value()
+    )
     return int(number) if is_whole else str(number)
 
 

@@ -13,7 +13,10 @@ from toolwire._results.schema import schema_for
 
 
 class Writer:
-    """Writes the results of one return annotation. Each class is compiled once, when it is first seen."""
+    """Writes the results of one return annotation.
+
+    Each class is compiled once, when it is first seen.
+    """
 
     def __init__(self, annotation: Any = Any) -> None:
         self._annotation = annotation
@@ -32,7 +35,9 @@ class Writer:
         return lambda value: self.write(value, max_chars)
 
     def redact(self, value: object) -> Any:
-        """`value` itself if the model may see all of it; else a copy, with dicts where fields were dropped."""
+        """`value` itself if the model may see all of it; else a copy, with dicts where fields were
+        dropped.
+        """
         return None if self._place is None else redact(value, self._place)
 
     def schema(self) -> dict[str, Any] | None:
@@ -52,7 +57,12 @@ def _with_media(value: object, answer: Answer) -> Answer:
         return Answer(answer.text, True, False, [answer.text, *media])
     remaining = iter(media)
     pieces = [item if isinstance(item, str) else next(remaining) for item in listed]
-    return Answer(answer.text, True, False, [piece for piece in pieces if not isinstance(piece, str) or piece.strip()])
+    return Answer(
+        answer.text,
+        True,
+        False,
+        [piece for piece in pieces if not isinstance(piece, str) or piece.strip()],
+    )
 
 
 def _shortened(answer: Answer, most: int) -> Answer:
@@ -67,7 +77,9 @@ _UNANNOTATED = Writer()
 
 
 def answer_for(result: object) -> Answer:
-    """The answer for a result that has no annotation, or for an error that was written for the model."""
+    """The answer for a result that has no annotation, or for an error that was written for the
+    model.
+    """
     if not isinstance(result, ToolError | ValidationError):
         return _UNANNOTATED.write(result)
     written = _UNANNOTATED.write(str(result))

@@ -1,1 +1,4 @@
-"""Adapters for other frameworks, one module each. A module imports its framework; this package imports none."""
+"""Adapters for other frameworks, one module each.
+
+A module imports its framework; this package imports none.
+"""

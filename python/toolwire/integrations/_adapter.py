@@ -1,4 +1,6 @@
-"""What the adapters share: anything that they accept becomes a `Tool` that their framework can call."""
+"""What the adapters share: anything that they accept becomes a `Tool` that their framework can
+call.
+"""
 
 import inspect
 import json
@@ -18,26 +20,39 @@ MetaOf = Callable[[Any], Any]
 
 
 class Adapter:
-    """A tool in one dialect: by default the neutral one, which a framework then rewrites for its model."""
+    """A tool in one dialect: by default the neutral one, which a framework then rewrites for its
+    model.
+    """
 
-    def __init__(self, tool: Tool, host: Host, meta: MetaOf | None, provider: str | None = None) -> None:
+    def __init__(
+        self, tool: Tool, host: Host, meta: MetaOf | None, provider: str | None = None
+    ) -> None:
         check_supplied(tool, host)
         self.tool = tool
         self.host = host
         self.meta_of = meta
         self.injected = [each for each in tool.injected if each.framework == host.framework]
-        # Frameworks pass arguments as an object, and the plain OpenAI dialect wraps any other root in one.
-        self.provider = provider or ("json-schema" if tool.parameters.get("type") == "object" else "openai")
+        # Frameworks pass arguments as an object, and the plain OpenAI dialect wraps any other root
+        # in one.
+        self.provider = provider or (
+            "json-schema" if tool.parameters.get("type") == "object" else "openai"
+        )
         self.parameters: dict[str, Any] = tool.spec(self.provider).parameters
 
     async def call(
-        self, arguments: Any, call_id: str | None, context: Any, supplied: Mapping[str, Any] | None = None
+        self,
+        arguments: Any,
+        call_id: str | None,
+        context: Any,
+        supplied: Mapping[str, Any] | None = None,
     ) -> Reply:
         """Without `supplied`, each injected parameter gets the context."""
         if supplied is None:
             supplied = {each.name: context for each in self.injected}
         meta = with_call_id(await call_meta(self.meta_of, context), call_id)
-        return await self.tool.reply(arguments, meta, provider=self.provider, host=self.host, supplied=supplied)
+        return await self.tool.reply(
+            arguments, meta, provider=self.provider, host=self.host, supplied=supplied
+        )
 
 
 def adapt(
@@ -48,7 +63,9 @@ def adapt(
     make: Callable[[Tool], T],
     provider: str = "json-schema",
 ) -> T | list[T]:
-    """Calls `make` on the tool that `source` is or declares; for a toolbox, on each that `provider` can take."""
+    """Calls `make` on the tool that `source` is or declares; for a toolbox, on each that `provider`
+    can take.
+    """
     if not isinstance(source, Tool | Toolbox):
         return make(tool_of(source, name, description, execute))
     if (name, description, execute) != (None, None, None):
@@ -62,7 +79,8 @@ def check_supplied(tool: Tool, host: Host) -> None:
     for each in tool.injected:
         if each.required and each.framework != host.framework:
             raise SchemaError(
-                f"{tool.name}: the parameter {each.name} is for {each.framework} to supply, and {host.framework} cannot"
+                f"{tool.name}: the parameter {each.name} is for {each.framework} to "
+                f"supply, and {host.framework} cannot"
             )
 
 
@@ -85,8 +103,17 @@ def file_name(media: Media) -> str:
 
 
 def _is_shown(media: Media) -> bool:
-    """Whether models take it in a tool result. Any other type makes the provider refuse the request."""
-    return media.media_type in ("image/png", "image/jpeg", "image/gif", "image/webp", "application/pdf")
+    """Whether models take it in a tool result.
+
+    Any other type makes the provider refuse the request.
+    """
+    return media.media_type in (
+        "image/png",
+        "image/jpeg",
+        "image/gif",
+        "image/webp",
+        "application/pdf",
+    )
 
 
 def parts_of(reply: Reply) -> list[str | Media]:
@@ -94,7 +121,9 @@ def parts_of(reply: Reply) -> list[str | Media]:
     parts = reply.parts
     if not any(isinstance(part, Media) and _is_shown(part) for part in parts):
         return []
-    return [part if isinstance(part, str) or _is_shown(part) else _described(part) for part in parts]
+    return [
+        part if isinstance(part, str) or _is_shown(part) else _described(part) for part in parts
+    ]
 
 
 def _described(media: Media) -> str:

@@ -1,4 +1,7 @@
-"""The `callbacks` and `run_manager` parameters of a LangChain tool. Imports the `langchain` extra."""
+"""The `callbacks` and `run_manager` parameters of a LangChain tool.
+
+Imports the `langchain` extra.
+"""
 
 import functools
 import inspect
@@ -22,9 +25,11 @@ _ASYNC = {"callbacks": AsyncCallbackManager, "run_manager": AsyncCallbackManager
 
 
 def with_typed_callbacks(function: Any) -> Any:
-    """Gives a bare `callbacks=None` or `run_manager=None` its type, which marks it as LangChain's to supply.
+    """Gives a bare `callbacks=None` or `run_manager=None` its type, which marks it as LangChain's
+    to supply.
 
-    LangChain goes by the name alone. With another type or default, such a parameter is an ordinary one.
+    LangChain goes by the name alone. With another type or default, such a parameter is an ordinary
+    one.
     """
     if not inspect.isroutine(function):
         return function
@@ -44,7 +49,9 @@ def with_typed_callbacks(function: Any) -> Any:
         return await function(*positional, **keywords)
 
     wrapper: Any = functools.update_wrapper(call_async if is_async else call, function)
-    wrapper.__signature__ = signature.replace(parameters=[*{**signature.parameters, **typed}.values()])
+    wrapper.__signature__ = signature.replace(
+        parameters=[*{**signature.parameters, **typed}.values()]
+    )
     return wrapper
 
 
@@ -53,7 +60,9 @@ def is_manager(mark: Any) -> bool:
 
 
 def manager_for(mark: type, run: Any) -> Any:
-    """The manager of this run, or that of its children, as sync or async as the parameter's type says."""
+    """The manager of this run, or that of its children, as sync or async as the parameter's type
+    says.
+    """
     if issubclass(mark, CallbackManager | RunManager):
         run = CallbackManagerForToolRun(**vars(run))
     elif issubclass(mark, AsyncCallbackManager | AsyncRunManager):

@@ -25,11 +25,15 @@ __all__ = ["mcp_module", "mcp_server", "serve_http", "serve_stdio"]
 
 
 def mcp_server(
-    toolbox: Toolbox, *, name: str = "toolwire", meta: Callable[[ServerRequestContext[Any]], Any] | None = None
+    toolbox: Toolbox,
+    *,
+    name: str = "toolwire",
+    meta: Callable[[ServerRequestContext[Any]], Any] | None = None,
 ) -> Server[Any]:
     """A low-level server that lists and calls the toolbox's tools.
 
-    Nothing of the client's request reaches a handler but its arguments, unless it takes the SDK's `Context`.
+    Nothing of the client's request reaches a handler but its arguments, unless it takes the SDK's
+    `Context`.
 
     Args:
         toolbox: What is served.
@@ -45,8 +49,12 @@ def mcp_server(
             output_schemas[tool.name] = _as_object(tool.result_schema(_HOST))
         return output_schemas[tool.name]
 
-    async def list_tools(context: ServerRequestContext[Any], params: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[_definition(tool, output_schema(tool)) for tool in toolbox.offered("mcp")])
+    async def list_tools(
+        context: ServerRequestContext[Any], params: object
+    ) -> types.ListToolsResult:
+        return types.ListToolsResult(
+            tools=[_definition(tool, output_schema(tool)) for tool in toolbox.offered("mcp")]
+        )
 
     async def call_tool(
         context: ServerRequestContext[Any], params: types.CallToolRequestParams
@@ -63,14 +71,19 @@ def mcp_server(
         }
         given = await call_meta(meta, context)
         try:
-            reply = await tool.reply(params.arguments, given, provider="mcp", host=_HOST, supplied=supplied)
+            reply = await tool.reply(
+                params.arguments, given, provider="mcp", host=_HOST, supplied=supplied
+            )
         except SdkToolError as error:
             return types.CallToolResult(content=[types.TextContent(text=str(error))], is_error=True)
         if isinstance(reply.own, types.InputRequiredResult):
             return reply.own
-        result = reply.as_mcp(None if reply.own is None else reply.own.model_dump(by_alias=True, exclude_none=True))
+        result = reply.as_mcp(
+            None if reply.own is None else reply.own.model_dump(by_alias=True, exclude_none=True)
+        )
         if reply.error is None and output_schema(tool) is not None:
-            # A client insists on structured content where there is a schema, so None is written too.
+            # A client insists on structured content where there is a schema, so None is written
+            # too.
             result.setdefault("structuredContent", {"result": None})
         return types.CallToolResult.model_validate(result)
 
@@ -88,7 +101,8 @@ async def serve_http(server: Server[Any], *, host: str = "127.0.0.1", port: int 
 
     Args:
         server: What `mcp_server` gave.
-        host: The address to listen on. Clients are asked for no credentials, hence the loopback default.
+        host: The address to listen on. Clients are asked for no credentials, hence the loopback
+            default.
         port: The port to listen on.
     """
     uvicorn = require("uvicorn", "mcp")
@@ -113,9 +127,13 @@ class _Mcp(Host):
         if isinstance(result, types.CallToolResult):
             if result.structured_content is None:
                 return result
-            return result.model_copy(update={"structured_content": write(result.structured_content).data})
+            return result.model_copy(
+                update={"structured_content": write(result.structured_content).data}
+            )
         items = [result] if isinstance(result, self.results) else result
-        return types.CallToolResult(content=[block for item in items for block in self._blocks(item, write)])
+        return types.CallToolResult(
+            content=[block for item in items for block in self._blocks(item, write)]
+        )
 
     def _blocks(self, item: Any, write: Callable[[Any], Reply]) -> list[Any]:
         if isinstance(item, Image | Audio):
@@ -129,8 +147,12 @@ _HOST = _Mcp()
 def _check_contexts(tool: Tool) -> None:
     check_supplied(tool, _HOST)
     for each in tool.injected:
-        if each.framework == _HOST.framework and not issubclass(each.mark, Context | ServerRequestContext):
-            raise SchemaError(f"{tool.name}: annotate {each.name} with mcp.server.mcpserver.Context")
+        if each.framework == _HOST.framework and not issubclass(
+            each.mark, Context | ServerRequestContext
+        ):
+            raise SchemaError(
+                f"{tool.name}: annotate {each.name} with mcp.server.mcpserver.Context"
+            )
 
 
 def _definition(tool: Tool, output_schema: dict[str, Any] | None) -> types.Tool:
@@ -140,12 +162,16 @@ def _definition(tool: Tool, output_schema: dict[str, Any] | None) -> types.Tool:
         description=tool.description,
         input_schema=tool.spec("mcp").parameters,
         output_schema=output_schema,
-        annotations=types.ToolAnnotations.model_validate(tool.annotations) if tool.annotations else None,
+        annotations=types.ToolAnnotations.model_validate(tool.annotations)
+        if tool.annotations
+        else None,
     )
 
 
 def _as_object(schema: dict[str, Any] | None) -> dict[str, Any] | None:
-    """The schema of `structuredContent`, which holds an object as it is and anything else as `{"result": ...}`."""
+    """The schema of `structuredContent`, which holds an object as it is and anything else as
+    `{"result": ...}`.
+    """
     if not schema or schema.get("type") == "null":
         return None
     if schema.get("type") == "object":
@@ -154,7 +180,11 @@ def _as_object(schema: dict[str, Any] | None) -> dict[str, Any] | None:
     value = {key: each for key, each in schema.items() if key not in ("$defs", "$schema")}
     if '"$ref": "#"' in json.dumps(schema):
         return None  # Once wrapped, "#" would refer to the wrapper.
-    wrapper: dict[str, Any] = {"type": "object", "properties": {"result": value}, "required": ["result"]}
+    wrapper: dict[str, Any] = {
+        "type": "object",
+        "properties": {"result": value},
+        "required": ["result"],
+    }
     kinds = _kinds(value, definitions)
     if kinds == {"object"}:
         wrapper = {"type": "object", **value}
@@ -171,6 +201,8 @@ def _kinds(schema: Any, definitions: dict[str, Any]) -> set[str | None]:
         return {kind} if isinstance(kind, str) else set(kind)
     if reference := schema.get("$ref"):
         name = reference.rpartition("/")[2]
-        return _kinds(definitions.get(name), {key: each for key, each in definitions.items() if key != name})
+        return _kinds(
+            definitions.get(name), {key: each for key, each in definitions.items() if key != name}
+        )
     members = schema.get("anyOf") or schema.get("oneOf") or [None]
     return {kind for member in members for kind in _kinds(member, definitions)}

@@ -4,7 +4,15 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, overload
 
 from toolwire._extras import require
-from toolwire.integrations._adapter import Adapter, Execute, MetaOf, adapt, base64_of, file_name, parts_of
+from toolwire.integrations._adapter import (
+    Adapter,
+    Execute,
+    MetaOf,
+    adapt,
+    base64_of,
+    file_name,
+    parts_of,
+)
 from toolwire.toolbox import Host, Media, Reply, Toolbox
 
 if not TYPE_CHECKING:
@@ -15,13 +23,16 @@ from agents.tool_context import ToolContext
 
 __all__ = ["agents_tool"]
 
-# The SDK's own converter would make optional fields required, and refuse maps. It leaves this dialect alone.
+# The SDK's own converter would make optional fields required, and refuse maps. It leaves this
+# dialect alone.
 _PROVIDER = "openai-responses-strict"
 _MEDIA_KEYS = {"image": {"image_url", "file_id"}, "file": {"file_data", "file_url", "file_id"}}
 
 
 @overload
-def agents_tool(tool: Toolbox, *, meta: MetaOf | None = None, **options: Any) -> list[FunctionTool]: ...
+def agents_tool(
+    tool: Toolbox, *, meta: MetaOf | None = None, **options: Any
+) -> list[FunctionTool]: ...
 @overload
 def agents_tool(
     tool: object,
@@ -41,7 +52,8 @@ def agents_tool(
     meta: MetaOf | None = None,
     **options: Any,
 ) -> Any:
-    """Make an Agents SDK tool whose arguments are validated before its handler runs; of a toolbox, a list of them.
+    """Make an Agents SDK tool whose arguments are validated before its handler runs; of a toolbox,
+    a list of them.
 
     Bad arguments go back to the model as the output of the call.
 
@@ -54,7 +66,12 @@ def agents_tool(
         options: For `FunctionTool`, such as `needs_approval`.
     """
     return adapt(
-        tool, name, description, execute, lambda each: _made(Adapter(each, _HOST, meta, _PROVIDER), options), _PROVIDER
+        tool,
+        name,
+        description,
+        execute,
+        lambda each: _made(Adapter(each, _HOST, meta, _PROVIDER), options),
+        _PROVIDER,
     )
 
 
@@ -90,7 +107,9 @@ def _made(adapter: Adapter, options: dict[str, Any]) -> FunctionTool:
             return [_block(part) for part in parts]
         return reply.data if '"type"' in reply.text and _shows_media(reply.data) else reply.text
 
-    return FunctionTool(adapter.tool.name, adapter.tool.description, adapter.parameters, call, **options)
+    return FunctionTool(
+        adapter.tool.name, adapter.tool.description, adapter.parameters, call, **options
+    )
 
 
 def _block(part: str | Media) -> Any:
@@ -103,12 +122,15 @@ def _block(part: str | Media) -> Any:
 
 
 def _shows_media(data: Any) -> bool:
-    """Whether a handler wrote the SDK's own outputs as dicts, with an image or a file among them."""
+    """Whether a handler wrote the SDK's own outputs as dicts, with an image or a
+    file among them.
+    """
     blocks = data if isinstance(data, list) else [data]
     if not all(isinstance(each, dict) and isinstance(each.get("type"), str) for each in blocks):
         return False
     media = [each for each in blocks if each["type"] != "text" or each.keys() != {"type", "text"}]
     return bool(media) and all(
-        (sources := each.keys() - {"type", "detail", "filename"}) and sources <= _MEDIA_KEYS.get(each["type"], set())
+        (sources := each.keys() - {"type", "detail", "filename"})
+        and sources <= _MEDIA_KEYS.get(each["type"], set())
         for each in media
     )

@@ -12,7 +12,15 @@ from toolwire.toolbox import Host, Reply, Toolbox
 if not TYPE_CHECKING:
     require("pydantic_ai", "pydantic-ai")
 
-from pydantic_ai import BinaryContent, ModelRetry, RunContext, Tool, ToolFailed, ToolReturn, exceptions
+from pydantic_ai import (
+    BinaryContent,
+    ModelRetry,
+    RunContext,
+    Tool,
+    ToolFailed,
+    ToolReturn,
+    exceptions,
+)
 from pydantic_ai.messages import MULTI_MODAL_CONTENT_TYPES
 from pydantic_core import SchemaValidator, core_schema
 
@@ -20,7 +28,9 @@ __all__ = ["pydantic_ai_tool"]
 
 
 @overload
-def pydantic_ai_tool(tool: Toolbox, *, meta: MetaOf | None = None, **options: Any) -> list[Tool[Any]]: ...
+def pydantic_ai_tool(
+    tool: Toolbox, *, meta: MetaOf | None = None, **options: Any
+) -> list[Tool[Any]]: ...
 @overload
 def pydantic_ai_tool(
     tool: object,
@@ -40,7 +50,8 @@ def pydantic_ai_tool(
     meta: MetaOf | None = None,
     **options: Any,
 ) -> Any:
-    """Make a Pydantic AI tool whose arguments are validated before its handler runs; of a toolbox, a list of them.
+    """Make a Pydantic AI tool whose arguments are validated before its handler runs; of a toolbox,
+    a list of them.
 
     Bad arguments raise `ModelRetry`, and any other failure `ToolFailed`.
 
@@ -52,7 +63,9 @@ def pydantic_ai_tool(
         meta: Gives a call's meta from its `RunContext`.
         options: For `pydantic_ai.Tool`, such as `requires_approval`.
     """
-    return adapt(tool, name, description, execute, lambda each: _made(Adapter(each, _HOST, meta), options))
+    return adapt(
+        tool, name, description, execute, lambda each: _made(Adapter(each, _HOST, meta), options)
+    )
 
 
 class _PydanticAi(Host):
@@ -72,7 +85,11 @@ class _PydanticAi(Host):
             return replace(result, return_value=self.adopt(result.return_value, write))
         if isinstance(result, self.results):
             return result
-        return [self.adopt(each, write) for each in result] if self.owns(result) else _output(write(result))
+        return (
+            [self.adopt(each, write) for each in result]
+            if self.owns(result)
+            else _output(write(result))
+        )
 
 
 _HOST = _PydanticAi()
@@ -82,14 +99,21 @@ def _made(adapter: Adapter, options: dict[str, Any]) -> Tool[Any]:
     async def call(context: RunContext[Any], /, **arguments: Any) -> Any:
         reply = await adapter.call(arguments, context.tool_call_id, context)
         if reply.error is not None:
-            raise (ModelRetry if isinstance(reply.error, ValidationError) else ToolFailed)(reply.text)
+            raise (ModelRetry if isinstance(reply.error, ValidationError) else ToolFailed)(
+                reply.text
+            )
         return _output(reply) if reply.own is None else reply.own
 
     name, description = adapter.tool.name, adapter.tool.description
-    schema = Tool.from_schema(call, name, description, adapter.parameters, takes_ctx=True).function_schema
-    # Pydantic AI spreads any JSON value as keywords, so arguments like `[1]` would end the run with a `TypeError`.
+    schema = Tool.from_schema(
+        call, name, description, adapter.parameters, takes_ctx=True
+    ).function_schema
+    # Pydantic AI spreads any JSON value as keywords, so arguments like `[1]` would end the run with
+    # a `TypeError`.
     schema.validator = SchemaValidator(core_schema.dict_schema())
-    return Tool(call, takes_ctx=True, name=name, description=description, function_schema=schema, **options)
+    return Tool(
+        call, takes_ctx=True, name=name, description=description, function_schema=schema, **options
+    )
 
 
 def _output(reply: Reply) -> Any:

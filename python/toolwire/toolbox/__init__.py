@@ -1,4 +1,6 @@
-"""Tools from a back end: Python callables, OpenAPI documents and FastAPI apps behind one validated interface."""
+"""Tools from a back end: Python callables, OpenAPI documents and FastAPI apps behind one validated
+interface.
+"""
 
 from toolwire._errors import ToolError
 from toolwire._results import Media

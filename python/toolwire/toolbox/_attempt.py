@@ -21,13 +21,19 @@ Start = Callable[[Runner], Awaitable[Any]]
 
 class Outcome(NamedTuple):
     value: Any
-    """The result or, after a failure, the error that the model may see; None if that is withheld."""
+    """The result or, after a failure, the error that the model may see; None if that is withheld.
+    """
     error: Exception | None = None
     """What really went wrong."""
 
 
-async def attempt(call: ToolCall, meta: ToolMeta, settings: Settings, run: Start | None, runner: Runner) -> Outcome:
-    """Gives the failure of `run` as an outcome. A middleware's own exception is raised, unless it is a `ToolError`."""
+async def attempt(
+    call: ToolCall, meta: ToolMeta, settings: Settings, run: Start | None, runner: Runner
+) -> Outcome:
+    """Gives the failure of `run` as an outcome.
+
+    A middleware's own exception is raised, unless it is a `ToolError`.
+    """
     failures = [call.error]
 
     async def innermost(runner: Runner) -> Any:
@@ -46,10 +52,15 @@ async def attempt(call: ToolCall, meta: ToolMeta, settings: Settings, run: Start
         return through(settings.middleware, call, meta, partial(innermost, runner))
 
     try:
-        return Outcome(await (runner.on_loop(wrapped) if settings.middleware else innermost(runner)))
+        return Outcome(
+            await (runner.on_loop(wrapped) if settings.middleware else innermost(runner))
+        )
     except Exception as error:
-        # A `ValidationError` from inside the handler is about its own data, not about the model's arguments.
-        if isinstance(error, ToolError) or (error is call.error and isinstance(error, ValidationError)):
+        # A `ValidationError` from inside the handler is about its own data, not about the model's
+        # arguments.
+        if isinstance(error, ToolError) or (
+            error is call.error and isinstance(error, ValidationError)
+        ):
             return Outcome(error, error)
         if any(error is each for each in failures):
             return Outcome(None, error)
@@ -57,7 +68,10 @@ async def attempt(call: ToolCall, meta: ToolMeta, settings: Settings, run: Start
 
 
 def failure_of(error: BaseException, runner: Runner) -> Exception:
-    """Turns what a handler raised into a failure of that one call. Re-raises if the caller was cancelled."""
+    """Turns what a handler raised into a failure of that one call.
+
+    Re-raises if the caller was cancelled.
+    """
     if isinstance(error, Exception):
         return error
     if isinstance(error, asyncio.CancelledError) and runner.is_cancelled():
@@ -75,7 +89,10 @@ async def finished(result: Any, runner: Runner) -> Any:
 
 
 async def within(seconds: float, start: Start) -> Any:
-    """Runs `start` with a time-out. Sync code goes to a worker thread, since only that can be abandoned."""
+    """Runs `start` with a time-out.
+
+    Sync code goes to a worker thread, since only that can be abandoned.
+    """
     try:
         async with asyncio.timeout(seconds) as deadline:
             return await start(ASYNC)

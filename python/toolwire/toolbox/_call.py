@@ -27,7 +27,9 @@ class ToolCall:
 
     @property
     def data(self) -> Any:
-        """The arguments as plain JSON in the declared form, valid or not; None if they are unreadable or cut off."""
+        """The arguments as plain JSON in the declared form, valid or not; None if they are
+        unreadable or cut off.
+        """
         return self._read_data()
 
 
@@ -35,7 +37,9 @@ Proceed = Callable[[], Awaitable[Any]]
 Middleware = Callable[[ToolCall, ToolMeta, Proceed], Awaitable[Any]]
 
 
-async def through(middleware: Sequence[Middleware], call: ToolCall, meta: ToolMeta, innermost: Proceed) -> Any:
+async def through(
+    middleware: Sequence[Middleware], call: ToolCall, meta: ToolMeta, innermost: Proceed
+) -> Any:
     """Run `innermost` inside the middleware, of which the first is the outermost."""
     if not middleware:
         return await innermost()

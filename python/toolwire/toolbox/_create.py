@@ -43,18 +43,20 @@ def create_llm_tools(
     """Make a tool named `{module}_{handler}` of every described handler.
 
     Args:
-        modules: By name: an object, a class, a Python module, a mapping of callables, a toolbox or its tools, an
-            `rpc_module`, `app_module` or `mcp_module`; or a module paired with `{"init": ...}`, which is added to its
-            HTTP requests.
+        modules: By name: an object, a class, a Python module, a mapping of callables, a toolbox or
+            its tools, an `rpc_module`, `app_module` or `mcp_module`; or a module paired with
+            `{"init": ...}`, which is added to its HTTP requests.
         meta: Context for handlers, under that of each call. The model never sees it.
         caller: Runs a validated call in place of its handler.
         on_execute: Told of each result.
-        on_error: Told of each exception that is withheld from the model. Without it they are logged.
+        on_error: Told of each exception that is withheld from the model. Without it they are
+            logged.
         result_formatter: `"mcp"`, or a function of the tool and its result or error.
         router: Lets `specs` choose tools by a query.
         lax: Accept arguments as `assert_dto(..., lax=True)` does.
-        middleware: Async functions of `(call, meta, proceed)` around every call, the first outermost. A `ToolError`
-            of theirs goes to the model, and any other exception of their own to the caller.
+        middleware: Async functions of `(call, meta, proceed)` around every call, the first
+            outermost. A `ToolError` of theirs goes to the model, and any other exception of their
+            own to the caller.
         timeout: Seconds for one run of a handler, after which the call is a `ToolError`.
         max_result_chars: The model reads this much of a longer result, and how much was left out.
     """
@@ -79,9 +81,15 @@ def create_llm_tools(
             (offers if is_described else undescribed).append(offer)
         if isinstance(entry, Toolbox):
             left_out = entry.skipped.keys() - {tool.name for tool in entry}
-            skipped |= {f"{module}_{name}" if module else name: entry.skipped[name] for name in sorted(left_out)}
+            skipped |= {
+                f"{module}_{name}" if module else name: entry.skipped[name]
+                for name in sorted(left_out)
+            }
 
-    tools, without_tool = [], {offer.module: "none of its handlers has a description" for offer in undescribed + offers}
+    tools, without_tool = (
+        [],
+        {offer.module: "none of its handlers has a description" for offer in undescribed + offers},
+    )
     with_tool = set()
     for name, offer in zip(_names(offers), offers, strict=True):
         try:
@@ -111,11 +119,25 @@ def _offers(module: str, entry: Any) -> list[_Offer]:
     if not isinstance(options, Mapping) or options.keys() - {"init"}:
         raise TypeError('a module can be paired with {"init": ...} only')
     members = members_of(content)
-    sources = {key: source for key, member in members.items() if (source := source_of(member)) is not None}
-    offers = [_Offer(module, key, each, options) for key, each in sources.items() if not each._operation.tool_disable]
+    sources = {
+        key: source for key, member in members.items() if (source := source_of(member)) is not None
+    }
+    offers = [
+        _Offer(module, key, each, options)
+        for key, each in sources.items()
+        if not each._operation.tool_disable
+    ]
     if not offers:
-        unmarked = f"none of its callables has @operation: {_some(list(members))}" if members else "it is empty"
-        logger.warning("the module %r gives no tool: %s", module, "every handler is disabled" if sources else unmarked)
+        unmarked = (
+            f"none of its callables has @operation: {_some(list(members))}"
+            if members
+            else "it is empty"
+        )
+        logger.warning(
+            "the module %r gives no tool: %s",
+            module,
+            "every handler is disabled" if sources else unmarked,
+        )
     return offers
 
 
@@ -127,7 +149,11 @@ def _names(offers: list[_Offer]) -> list[str]:
         if name in taken:
             raise SchemaError(f"two tools are named {name!r}")
         taken.add(name)
-    unnamed = [(offer.module, offer.key) for offer, name in zip(offers, chosen, strict=True) if name is None]
+    unnamed = [
+        (offer.module, offer.key)
+        for offer, name in zip(offers, chosen, strict=True)
+        if name is None
+    ]
     derived = iter(portable_names(unnamed, taken))
     return [name or next(derived) for name in chosen]
 
@@ -141,4 +167,6 @@ def _warn_of_undescribed(offers: list[_Offer]) -> None:
 
 
 def _some(names: list[str]) -> str:
-    return ", ".join(map(str, names[:10])) + (f" and {len(names) - 10} more" if len(names) > 10 else "")
+    return ", ".join(map(str, names[:10])) + (
+        f" and {len(names) - 10} more" if len(names) > 10 else ""
+    )

@@ -18,12 +18,18 @@ class Injected(NamedTuple):
 
 
 class Host:
-    """A framework, as `Tool.reply` sees it. Each adapter has a subclass; the base is for calls without one."""
+    """A framework, as `Tool.reply` sees it.
+
+    Each adapter has a subclass; the base is for calls without one.
+    """
 
     framework = ""
     """As `Injected.framework` names it."""
     signals: tuple[type[Exception], ...] = ()
-    """The exceptions that are the framework's to handle. They pass through, and do not fail the call."""
+    """The exceptions that are the framework's to handle.
+
+    They pass through, and do not fail the call.
+    """
     results: tuple[type, ...] = ()
     """The framework's own kinds of result, which are not written as JSON."""
 
@@ -38,7 +44,10 @@ class Host:
         return any(isinstance(item, self.results) for item in items)
 
     def adopt(self, result: Any, write: Callable[[Any], Any]) -> Any:
-        """What the framework gets for a result that it owns. `write` gives the `Reply` for other data inside it."""
+        """What the framework gets for a result that it owns.
+
+        `write` gives the `Reply` for other data inside it.
+        """
         return result
 
     def may_own(self, annotation: Any) -> bool:
@@ -51,18 +60,24 @@ class Host:
         return Union[*members] if members else Any
 
     def _members(self, annotation: Any) -> Iterator[Any]:
-        """The types that a result or its items can have, and the type arguments of those that are in `results`."""
+        """The types that a result or its items can have, and the type arguments of those that are
+        in `results`.
+        """
         for option in _options(annotation):
             bare = unwrap(option)[0]
             items = get_args(bare) if get_origin(bare) in (list, tuple, Sequence) else (option,)
-            for member in (member for item in items if item is not ... for member in _options(item)):
+            for member in (
+                member for item in items if item is not ... for member in _options(item)
+            ):
                 yield member
                 if self._is_own(member):
                     yield from get_args(unwrap(member)[0])
 
     def _is_own(self, annotation: Any) -> bool:
         bare = unwrap(annotation)[0]
-        return isinstance(cls := get_origin(bare) or bare, type) and any(each in cls.__mro__ for each in self.results)
+        return isinstance(cls := get_origin(bare) or bare, type) and any(
+            each in cls.__mro__ for each in self.results
+        )
 
 
 def _options(annotation: Any) -> tuple[Any, ...]:

@@ -44,25 +44,37 @@ class Index:
         if self._embed is not None:
             similarities = self._vectors @ _unit_vectors(self._embed, [query])[0]
             scores = _standardised(scores) + _VECTOR_WEIGHT * _standardised(similarities)
-        # A stable sort keeps ties in declared order, so that a repeated request hits the provider's prompt cache.
+        # A stable sort keeps ties in declared order, so that a repeated request hits the provider's
+        # prompt cache.
         ranked = (self._tools[position] for position in np.argsort(-scores, kind="stable"))
         return list(islice((tool for tool in ranked if tool.name in among), k))
 
 
 class _Bm25:
-    def __init__(self, texts: list[tuple[str, str]], terms_of: Callable[[str], tuple[str, ...]]) -> None:
+    def __init__(
+        self, texts: list[tuple[str, str]], terms_of: Callable[[str], tuple[str, ...]]
+    ) -> None:
         self._terms_of = terms_of
         # A tool's name and description count twice as much as its parameters.
-        documents = [self._terms(heading) * 2 + self._terms(detail) or [""] for heading, detail in texts]
+        documents = [
+            self._terms(heading) * 2 + self._terms(detail) or [""] for heading, detail in texts
+        ]
         self._index = bm25s.BM25()
         self._index.index(documents, show_progress=False)
 
     def scores(self, query: str) -> Scores:
-        scores: Scores = self._index.get_scores_from_ids(self._index.get_tokens_ids(self._terms(query)))
+        scores: Scores = self._index.get_scores_from_ids(
+            self._index.get_tokens_ids(self._terms(query))
+        )
         return scores
 
     def _terms(self, text: str) -> list[str]:
-        return [term for word in _words(text) if word not in _STOP_WORDS for term in self._terms_of(word)]
+        return [
+            term
+            for word in _words(text)
+            if word not in _STOP_WORDS
+            for term in self._terms_of(word)
+        ]
 
 
 def _words(text: str) -> list[str]:
@@ -76,9 +88,15 @@ def _stems(word: str) -> tuple[str]:
 
 @lru_cache(maxsize=65_536)
 def _fragments(word: str) -> tuple[str, ...]:
-    """Runs of four letters, which match through typos, compounds and the endings of other languages."""
+    """Runs of four letters, which match through typos, compounds and the endings of other
+    languages.
+    """
     padded = f" {word} "
-    return () if word.isdigit() else tuple(padded[start : start + 4] for start in range(max(1, len(padded) - 3)))
+    return (
+        ()
+        if word.isdigit()
+        else tuple(padded[start : start + 4] for start in range(max(1, len(padded) - 3)))
+    )
 
 
 def _schema_texts(schema: Any) -> Iterator[str]:
@@ -91,15 +109,27 @@ def _schema_texts(schema: Any) -> Iterator[str]:
     for name, member in schema.get("properties", {}).items():
         yield " ".join(_words(name))
         yield from _schema_texts(member)
-    members = [schema.get("items"), schema.get("additionalProperties"), *schema.get("$defs", {}).values()]
-    for member in (*members, *schema.get("anyOf", ()), *schema.get("oneOf", ()), *schema.get("allOf", ())):
+    members = [
+        schema.get("items"),
+        schema.get("additionalProperties"),
+        *schema.get("$defs", {}).values(),
+    ]
+    for member in (
+        *members,
+        *schema.get("anyOf", ()),
+        *schema.get("oneOf", ()),
+        *schema.get("allOf", ()),
+    ):
         yield from _schema_texts(member)
 
 
 def _unit_vectors(embed: Embed, texts: list[str]) -> Scores:
     vectors = np.asarray(list(embed(texts)), dtype=np.float32)
     if vectors.ndim != 2 or len(vectors) != len(texts):
-        raise ValueError(f"embed must give one vector a text, but gave the shape {vectors.shape} for {len(texts)}")
+        raise ValueError(
+            "embed must give one vector a text, "
+            f"but gave the shape {vectors.shape} for {len(texts)}"
+        )
     norms = np.linalg.norm(vectors, axis=1, keepdims=True)
     unit: Scores = vectors / np.where(norms, norms, 1)
     return unit

@@ -16,7 +16,9 @@ Lifespan = Callable[[], AbstractAsyncContextManager[Any]]
 
 
 class Module:
-    """Handlers by attribute or by key. `pick`, `omit`, `rpc_module`, `app_module` and `mcp_module` make one.
+    """Handlers by attribute or by key.
+
+    `pick`, `omit`, `rpc_module`, `app_module` and `mcp_module` make one.
 
     The class has no public attributes, so that none can hide a handler.
     `async with` holds the resources behind it: a connection pool, or an app's lifespan.
@@ -35,7 +37,9 @@ class Module:
         try:
             return vars(self)["_members"][name]
         except KeyError:
-            raise AttributeError(f"the module has no handler {name!r}", name=name, obj=self) from None
+            raise AttributeError(
+                f"the module has no handler {name!r}", name=name, obj=self
+            ) from None
 
     def __dir__(self) -> Iterable[str]:
         return list(self._members)
@@ -75,7 +79,11 @@ def members_of(module: Any) -> Mapping[str, Any]:
         return module
     if isinstance(module, Toolbox | Tool):
         return {tool.name: tool for tool in ([module] if isinstance(module, Tool) else module)}
-    if isinstance(module, list | tuple) and module and all(isinstance(tool, Tool) for tool in module):
+    if (
+        isinstance(module, list | tuple)
+        and module
+        and all(isinstance(tool, Tool) for tool in module)
+    ):
         return _by_name(module)
     if module is None or isinstance(module, str | list | tuple | set) or inspect.isroutine(module):
         raise TypeError(
@@ -85,7 +93,9 @@ def members_of(module: Any) -> Mapping[str, Any]:
     # Read from the namespaces, because `getattr` on everything would run properties.
     is_class = inspect.isclass(module)
     owners = [*reversed(module.__mro__)] if is_class else [*reversed(type(module).__mro__), module]
-    found = {name: member for owner in owners for name, member in getattr(owner, "__dict__", {}).items()}
+    found = {
+        name: member for owner in owners for name, member in getattr(owner, "__dict__", {}).items()
+    }
     if is_class and any(operation_of(member) and _takes_self(member) for member in found.values()):
         module = _instantiate(module)
     return {
@@ -116,16 +126,23 @@ def _select(module: Any, names: Iterable[str], *, keep: bool) -> Module:
 
 
 def _is_routine(member: object) -> bool:
-    return inspect.isfunction(member) or isinstance(member, staticmethod | classmethod | Source | Tool)
+    return inspect.isfunction(member) or isinstance(
+        member, staticmethod | classmethod | Source | Tool
+    )
 
 
 def _takes_self(member: object) -> bool:
-    return inspect.isfunction(member) and next(iter(inspect.signature(member).parameters), None) == "self"
+    return (
+        inspect.isfunction(member)
+        and next(iter(inspect.signature(member).parameters), None) == "self"
+    )
 
 
 def _instantiate(controller: type) -> object:
     try:
         inspect.signature(controller).bind()
     except TypeError as error:
-        raise TypeError(f"{controller.__name__} has instance methods and needs arguments: pass an instance") from error
+        raise TypeError(
+            f"{controller.__name__} has instance methods and needs arguments: pass an instance"
+        ) from error
     return controller()

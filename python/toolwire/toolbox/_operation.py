@@ -1,4 +1,6 @@
-"""What a handler says about itself: `@operation` in Python, the `x-tool-*` attributes in OpenAPI."""
+"""What a handler says about itself: `@operation` in Python, the `x-tool-*`
+attributes in OpenAPI.
+"""
 
 import functools
 import inspect
@@ -41,7 +43,9 @@ class Operation:
     def from_openapi(cls, node: Mapping[str, Any]) -> Self:
         def text(key: str) -> str | None:
             # JSON can hold a lone surrogate, which UTF-8 cannot encode.
-            return None if node.get(key) is None else str(node[key]).encode(errors="replace").decode()
+            return (
+                None if node.get(key) is None else str(node[key]).encode(errors="replace").decode()
+            )
 
         return cls(
             text("summary"),
@@ -56,8 +60,14 @@ class Operation:
     @property
     def text(self) -> str:
         """The description that the model reads; empty if there is none."""
-        parts = [self.tool_description] if self.tool_description else [self.summary, self.description]
-        if not self.tool_description and self.summary and _opens_with(self.description or "", self.summary):
+        parts = (
+            [self.tool_description] if self.tool_description else [self.summary, self.description]
+        )
+        if (
+            not self.tool_description
+            and self.summary
+            and _opens_with(self.description or "", self.summary)
+        ):
             parts = [self.description]
         return "\n".join(part for part in parts if part and not part.isspace())
 
@@ -105,15 +115,22 @@ def operation(
         include_response: False leaves the result out, likewise.
         name: The whole name of the tool, in place of `{module}_{handler}`.
         timeout: Seconds for one run of the handler, in place of the toolbox's.
-        annotations: MCP's tool annotations, such as `{"readOnlyHint": True}`, or the SDK's `ToolAnnotations`.
-        parameters: Any declaration of the arguments. The handler then gets the DTO as its first argument.
+        annotations: MCP's tool annotations, such as `{"readOnlyHint": True}`, or the SDK's
+            `ToolAnnotations`.
+        parameters: Any declaration of the arguments. The handler then gets the DTO as its first
+            argument.
     """
     if name is not None and not is_portable(name):
-        raise SchemaError(f"a tool's name is up to 64 of A-Za-z0-9_- and starts with a letter or _, unlike {name!r}")
+        raise SchemaError(
+            "a tool's name is up to 64 of A-Za-z0-9_- and starts with a letter or _, "
+            f"unlike {name!r}"
+        )
     check_timeout(timeout)
     function, summary = (None, summary) if isinstance(summary, str | None) else (summary, None)
     texts = summary, description, tool_description, tool_disable, success_message, error_message
-    details = Operation(*texts, include_response, name, timeout, _checked_annotations(annotations), parameters)
+    details = Operation(
+        *texts, include_response, name, timeout, _checked_annotations(annotations), parameters
+    )
     return functools.partial(_mark, details) if function is None else _mark(details, function)
 
 
@@ -134,9 +151,13 @@ def _checked_annotations(given: Any) -> dict[str, Any]:
     annotations = {key: value for key, value in pairs.items() if value is not None}
     for key, value in annotations.items():
         if key not in _ANNOTATIONS:
-            raise ValueError(f"there is no annotation {key!r}; choose from {', '.join(_ANNOTATIONS)}")
+            raise ValueError(
+                f"there is no annotation {key!r}; choose from {', '.join(_ANNOTATIONS)}"
+            )
         if not isinstance(value, _ANNOTATIONS[key]):
-            raise TypeError(f"the annotation {key} is a {_ANNOTATIONS[key].__name__}, not {value!r}")
+            raise TypeError(
+                f"the annotation {key} is a {_ANNOTATIONS[key].__name__}, not {value!r}"
+            )
     return annotations
 
 
@@ -148,11 +169,16 @@ def _opens_with(description: str, summary: str) -> bool:
 
 def _mark(details: Operation, function: Any) -> Any:
     if inspect.ismethod(function):
-        # A bound method holds no attributes, and marking its function would mark it for every instance.
+        # A bound method holds no attributes, and marking its function would mark it for every
+        # instance.
         function = functools.wraps(function)(functools.partial(function))
     setattr(_underlying(function), _MARK, details)
     return function
 
 
 def _underlying(member: object) -> object:
-    return member.__func__ if isinstance(member, staticmethod | classmethod) or inspect.ismethod(member) else member
+    return (
+        member.__func__
+        if isinstance(member, staticmethod | classmethod) or inspect.ismethod(member)
+        else member
+    )

@@ -15,7 +15,12 @@ class Reply:
     __slots__ = ("_answer", "_operation", "_shown", "error", "own")
 
     def __init__(
-        self, answer: Answer, operation: Operation, with_messages: bool, error: Exception | None, own: Any = None
+        self,
+        answer: Answer,
+        operation: Operation,
+        with_messages: bool,
+        error: Exception | None,
+        own: Any = None,
     ) -> None:
         self._answer = answer
         self._operation = operation
@@ -42,15 +47,25 @@ class Reply:
     @property
     def parts(self) -> list[str | Media]:
         """The text and the media of a result that has media, in order; else empty."""
-        return [piece if isinstance(piece, str) else Media(piece[1], piece[0]) for piece in self._shown.pieces]
+        return [
+            piece if isinstance(piece, str) else Media(piece[1], piece[0])
+            for piece in self._shown.pieces
+        ]
 
     def as_mcp(self, own: dict[str, Any] | None = None) -> dict[str, Any]:
-        """An MCP `CallToolResult`. `own` is one that the handler made, to which the operation's options then apply."""
+        """An MCP `CallToolResult`.
+
+        `own` is one that the handler made, to which the operation's options then apply.
+        """
         answer = self._answer if own is None else Answer("", False, bool(own.get("isError")))
         content = [_mcp_block(piece) for piece in _pieces(answer, self._operation)]
         if own is not None and (answer.failed or self._operation.include_response):
             return own | {"content": content + own["content"]}
-        result: dict[str, Any] = {"content": content, "isError": answer.failed, "resultType": "complete"}
+        result: dict[str, Any] = {
+            "content": content,
+            "isError": answer.failed,
+            "resultType": "complete",
+        }
         if answer.failed or answer.pieces or not self._operation.include_response:
             return result
         if (data := answer.data) is not None:
@@ -63,7 +78,10 @@ _Piece = str | tuple[str, bytes, str]
 
 
 def _pieces(answer: Answer, operation: Operation) -> list[_Piece]:
-    """The operation's message, then the result. An error is always included: the model needs it to retry."""
+    """The operation's message, then the result.
+
+    An error is always included: the model needs it to retry.
+    """
     if not (answer.failed or operation.include_response):
         return [operation.success_message or "The tool succeeded."]
     message = operation.error_message if answer.failed else operation.success_message
@@ -73,7 +91,12 @@ def _pieces(answer: Answer, operation: Operation) -> list[_Piece]:
 def _with_messages(answer: Answer, operation: Operation) -> Answer:
     pieces = _pieces(answer, operation)
     text = "\n\n".join(piece if isinstance(piece, str) else piece[2] for piece in pieces)
-    return Answer(text, False, answer.failed, () if all(isinstance(piece, str) for piece in pieces) else pieces)
+    return Answer(
+        text,
+        False,
+        answer.failed,
+        () if all(isinstance(piece, str) for piece in pieces) else pieces,
+    )
 
 
 def _mcp_block(piece: _Piece) -> dict[str, Any]:
@@ -82,4 +105,7 @@ def _mcp_block(piece: _Piece) -> dict[str, Any]:
     media_type, data = piece[0], b64encode(piece[1]).decode()
     if (kind := media_type.partition("/")[0]) in ("image", "audio"):
         return {"type": kind, "data": data, "mimeType": media_type}
-    return {"type": "resource", "resource": {"uri": "toolwire://result", "blob": data, "mimeType": media_type}}
+    return {
+        "type": "resource",
+        "resource": {"uri": "toolwire://result", "blob": data, "mimeType": media_type},
+    }

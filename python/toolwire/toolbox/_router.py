@@ -15,7 +15,8 @@ class Router:
 
     Args:
         k: How many tools are offered.
-        embed: Gives one vector for each text. With it a query is matched by its meaning as well as by its words.
+        embed: Gives one vector for each text. With it a query is matched by its meaning as well as
+            by its words.
     """
 
     k: int = 20

@@ -27,7 +27,9 @@ class Runner:
         workers = _BACKGROUND.workers
         submitted = workers.submit(partial(contextvars.copy_context().run, job))
         future = asyncio.wrap_future(submitted)
-        future.add_done_callback(lambda _: workers.abandon(submitted) if future.cancelled() else None)
+        future.add_done_callback(
+            lambda _: workers.abandon(submitted) if future.cancelled() else None
+        )
         return future
 
     def wait(self, awaitable: Awaitable[T]) -> Awaitable[T]:
@@ -49,7 +51,10 @@ class Runner:
 
 
 class BlockingRunner(Runner):
-    """Never suspends. Sync code stays on the caller's thread, where its connections and thread-locals are."""
+    """Never suspends.
+
+    Sync code stays on the caller's thread, where its connections and thread-locals are.
+    """
 
     def finish(self, coroutine: Coroutine[Any, Any, T]) -> T:
         """Run a coroutine that awaits nothing but this runner."""
@@ -84,7 +89,9 @@ class BlockingRunner(Runner):
 
 
 class _Relay(Runner):
-    """Runs on the background loop, and hands sync code back to the thread that is waiting for it."""
+    """Runs on the background loop, and hands sync code back to the thread that is
+    waiting for it.
+    """
 
     def __init__(self) -> None:
         self._jobs: SimpleQueue[tuple[Future[Any], Job] | None] = SimpleQueue()
@@ -98,7 +105,8 @@ class _Relay(Runner):
         return asyncio.wrap_future(future)
 
     def is_cancelled(self) -> bool:
-        # The calling thread stops serving jobs before it cancels the task, so any other cancellation is a handler's.
+        # The calling thread stops serving jobs before it cancels the task, so any other
+        # cancellation is a handler's.
         return not self._is_served
 
     def serve_until(self, end: Future[Any]) -> None:
@@ -115,7 +123,9 @@ class _Relay(Runner):
 
 
 class _Background:
-    """Threads for sync handlers, and one loop that outlives blocking calls, so that connection pools do too."""
+    """Threads for sync handlers, and one loop that outlives blocking calls, so that connection
+    pools do too.
+    """
 
     def __init__(self) -> None:
         self.reset()
@@ -131,7 +141,9 @@ class _Background:
         if thread is threading.current_thread():
             if inspect.iscoroutine(awaitable):
                 awaitable.close()
-            raise RuntimeError("execute_sync() would deadlock inside an async handler; await execute() instead")
+            raise RuntimeError(
+                "execute_sync() would deadlock inside an async handler; await execute() instead"
+            )
 
         async def result() -> T:
             return await awaitable
@@ -142,14 +154,17 @@ class _Background:
         with self._lock:
             if self._running is None:
                 loop = asyncio.new_event_loop()
-                thread = threading.Thread(target=_keep_running, args=[loop], name="toolwire", daemon=True)
+                thread = threading.Thread(
+                    target=_keep_running, args=[loop], name="toolwire", daemon=True
+                )
                 thread.start()
                 self._running = loop, thread
             return self._running
 
 
 def _keep_running(loop: asyncio.AbstractEventLoop) -> None:
-    # A task that raises one of these stops its loop. The task keeps the exception for whoever awaits it.
+    # A task that raises one of these stops its loop. The task keeps the exception for whoever
+    # awaits it.
     while True:
         with suppress(SystemExit, KeyboardInterrupt):
             loop.run_forever()

@@ -29,12 +29,16 @@ class Settings:
     def __post_init__(self) -> None:
         formatter, most = self.result_formatter, self.max_result_chars
         if not (formatter in (None, "mcp") or callable(formatter)):
-            raise ValueError(f'result_formatter must be None, "mcp" or a callable, not {formatter!r}')
+            raise ValueError(
+                f'result_formatter must be None, "mcp" or a callable, not {formatter!r}'
+            )
         if most is not None and (type(most) is not int or most < 1):
             raise ValueError(f"max_result_chars must be None or a positive integer, not {most!r}")
         for each in self.middleware:
             if not callable(each):
-                raise TypeError(f"a middleware is an async function of (call, meta, proceed), not {each!r}")
+                raise TypeError(
+                    f"a middleware is an async function of (call, meta, proceed), not {each!r}"
+                )
         check_timeout(self.timeout)
 
     def meta_for(self, meta: Mapping[str, Any] | None, call_id: str | None) -> ToolMeta:

@@ -38,7 +38,8 @@ class Tool:
         name: What the model calls it.
         description: What the model reads of it.
         annotations: MCP's hints, such as `readOnlyHint`. One that is not known is absent.
-        injected: The parameters that a framework must supply, each with `name`, `framework`, `mark` and `required`.
+        injected: The parameters that a framework must supply, each with `name`, `framework`, `mark`
+            and `required`.
     """
 
     type: Final = "function"
@@ -54,10 +55,16 @@ class Tool:
         self._specs: dict[str, ToolSpec[Any]] = {}
         self._refusals: dict[str, SchemaError] = {}
         self._inner_writers: dict[Host, Writer] = {}
-        self._is_watched = bool(settings.middleware or settings.on_execute or callable(settings.result_formatter))
+        self._is_watched = bool(
+            settings.middleware or settings.on_execute or callable(settings.result_formatter)
+        )
         """True if the application's code sees each result before the model does."""
-        self._is_plain = not (self._is_watched or self._timeout or settings.caller or settings.result_formatter)
-        """True if nothing stands between a valid call and the handler, or between its result and the writer."""
+        self._is_plain = not (
+            self._is_watched or self._timeout or settings.caller or settings.result_formatter
+        )
+        """True if nothing stands between a valid call and the handler, or between its result and
+        the writer.
+        """
         self._function = handler.coroutine_function
         handler.report = self._report
         if not handler.compiles_lazily:
@@ -75,7 +82,10 @@ class Tool:
         return schema
 
     def spec(self, provider: Provider | str) -> ToolSpec[Any]:
-        """The definition of this tool for `provider`, made once. Raises `SchemaError` if there can be none."""
+        """The definition of this tool for `provider`, made once.
+
+        Raises `SchemaError` if there can be none.
+        """
         if provider not in self._specs:
             if provider in self._refusals:
                 raise self._refusals[provider].with_traceback(None)
@@ -88,25 +98,34 @@ class Tool:
         return self._specs[provider]
 
     def result_schema(self, host: Host = NO_HOST) -> dict[str, Any] | None:
-        """The JSON Schema of `Reply.data` after a success under the framework `host`; None if that is not known."""
+        """The JSON Schema of `Reply.data` after a success under the framework `host`; None if that
+        is not known.
+        """
         settings, handler = self._settings, self._handler
-        # Each of these can replace the handler's result, and a client refuses one that does not fit the schema.
+        # Each of these can replace the handler's result, and a client refuses one that does not fit
+        # the schema.
         may_differ = settings.middleware or settings.caller or callable(settings.result_formatter)
         if may_differ or settings.max_result_chars or not handler.operation.include_response:
             return None
         return None if host.may_own(handler.returns) else self._writer.schema()
 
     async def execute(self, arguments: Any = None, meta: Mapping[str, Any] | None = None) -> Any:
-        """Validate a call, run it and give its result. A failure raises, unless there is a `result_formatter`.
+        """Validate a call, run it and give its result.
+
+        A failure raises, unless there is a `result_formatter`.
 
         Args:
-            arguments: Data or JSON text, in the provider-neutral form. None stands for no arguments.
+            arguments: Data or JSON text, in the provider-neutral form. None stands for no
+                arguments.
             meta: Context for middleware and the handler, over the toolbox's own.
         """
         return await self._execute(arguments, meta, ASYNC)
 
     def execute_sync(self, arguments: Any = None, meta: Mapping[str, Any] | None = None) -> Any:
-        """`execute`, blocking. A sync handler runs on the calling thread, unless it has a time-out."""
+        """`execute`, blocking.
+
+        A sync handler runs on the calling thread, unless it has a time-out.
+        """
         return BLOCKING.finish(self._execute(arguments, meta, BLOCKING))
 
     async def reply(
@@ -118,7 +137,9 @@ class Tool:
         host: Host = NO_HOST,
         supplied: Mapping[str, Any] = _NOTHING,
     ) -> Reply:
-        """Run a call, and give what the model is to read, also of a failure. This is what an adapter calls.
+        """Run a call, and give what the model is to read, also of a failure.
+
+        This is what an adapter calls.
 
         Args:
             arguments: Data or JSON text, in the form that `spec(provider)` asks for.
@@ -139,7 +160,9 @@ class Tool:
         supplied: Mapping[str, Any] = _NOTHING,
     ) -> Reply:
         """`reply`, blocking."""
-        return BLOCKING.finish(self._reply(self._call(arguments, provider, meta), meta, BLOCKING, host, supplied))
+        return BLOCKING.finish(
+            self._reply(self._call(arguments, provider, meta), meta, BLOCKING, host, supplied)
+        )
 
     @cached_property
     def _writer(self) -> Writer:
@@ -165,7 +188,9 @@ class Tool:
     def _call(self, arguments: Any, provider: str, meta: Mapping[str, Any] | None) -> ToolCall:
         call_id = meta.get("tool_call_id") if meta else None
         dto, error = self._validated(arguments, provider)
-        return ToolCall(self, call_id, self.name, dto, error, partial(self._data, arguments, provider))
+        return ToolCall(
+            self, call_id, self.name, dto, error, partial(self._data, arguments, provider)
+        )
 
     def _has_read(self, call: Call, provider: str) -> bool:
         """Whether the call was validated by this tool's own spec."""
@@ -182,7 +207,9 @@ class Tool:
         return ToolCall(self, call.id, self.name, arguments, error, lambda: call.data)
 
     def _may_forgive(self, call: Call, error: ValidationError) -> bool:
-        """Whether to validate the call again: it is complete, and this tool is laxer than the turn's reader."""
+        """Whether to validate the call again: it is complete, and this tool is laxer than the
+        turn's reader.
+        """
         if call._has_failed or not (self._handler.prepare or self._settings.lax):
             return False
         return call.data is not None and error.issues[0].code not in _INCOMPLETE
@@ -198,7 +225,9 @@ class Tool:
 
     def _data(self, arguments: Any, provider: str) -> Any:
         try:
-            return self.spec(provider).decode(assert_dto(True, {} if arguments is None else arguments))
+            return self.spec(provider).decode(
+                assert_dto(True, {} if arguments is None else arguments)
+            )
         except (ValidationError, SchemaError):
             return None
 
@@ -206,7 +235,9 @@ class Tool:
         call, formatter = self._call(arguments, NEUTRAL, meta), self._settings.result_formatter
         if formatter == "mcp":
             return (await self._reply(call, meta, runner)).as_mcp()
-        outcome, _ = await self._outcome(call, meta, runner, NO_HOST, _NOTHING, redact=True, log=formatter is not None)
+        outcome, _ = await self._outcome(
+            call, meta, runner, NO_HOST, _NOTHING, redact=True, log=formatter is not None
+        )
         if formatter is not None:
             return await runner.settle(formatter(self, outcome.value))
         if outcome.error is not None:
@@ -222,7 +253,9 @@ class Tool:
         supplied: Mapping[str, Any] = _NOTHING,
     ) -> Reply:
         settings, operation = self._settings, self._handler.operation
-        (value, error), writer = await self._outcome(call, meta, runner, host, supplied, redact=self._is_watched)
+        (value, error), writer = await self._outcome(
+            call, meta, runner, host, supplied, redact=self._is_watched
+        )
         shown, own = None if error is None else value, None
         if callable(settings.result_formatter) and not host.owns(value):
             value, writer = await runner.settle(settings.result_formatter(self, value)), ANY_RESULT
@@ -256,16 +289,23 @@ class Tool:
         redact: bool,
         log: bool = True,
     ) -> tuple[Outcome, Writer]:
-        """Runs the call and tells the hooks. Also gives the writer that fits the outcome's value."""
+        """Runs the call and tells the hooks.
+
+        Also gives the writer that fits the outcome's value.
+        """
         settings = self._settings
         call_meta = settings.meta_for(meta, call.id)
         returned = []
 
         async def start(runner: Runner) -> Any:
-            return await finished(await self._start(call.arguments, call_meta, supplied, runner), runner)
+            return await finished(
+                await self._start(call.arguments, call_meta, supplied, runner), runner
+            )
 
         async def run(runner: Runner) -> Any:
-            result = await (runner.wait(within(self._timeout, start)) if self._timeout else start(runner))
+            result = await (
+                runner.wait(within(self._timeout, start)) if self._timeout else start(runner)
+            )
             returned.append(result)
             return self._writer.redact(result) if redact and not host.owns(result) else result
 
@@ -277,10 +317,15 @@ class Tool:
             raise outcome.error
         elif outcome.value is None:
             outcome = Outcome(await self._withhold(outcome.error, runner, log=log), outcome.error)
-        # The annotation describes what the handler gave, not what redaction or a middleware made of it.
-        return outcome, self._writer if any(outcome.value is each for each in returned) else ANY_RESULT
+        # The annotation describes what the handler gave, not what redaction or a middleware made of
+        # it.
+        return outcome, self._writer if any(
+            outcome.value is each for each in returned
+        ) else ANY_RESULT
 
-    def _start(self, arguments: Any, meta: ToolMeta, supplied: Mapping[str, Any], runner: Runner) -> Awaitable[Any]:
+    def _start(
+        self, arguments: Any, meta: ToolMeta, supplied: Mapping[str, Any], runner: Runner
+    ) -> Awaitable[Any]:
         if (caller := self._settings.caller) is None:
             return self._handler.run(arguments, meta, supplied, runner)
         if inspect.iscoroutinefunction(caller):
@@ -291,7 +336,9 @@ class Tool:
         await self._withhold(error, ASYNC)
 
     async def _withhold(self, error: Exception, runner: Runner, *, log: bool = True) -> ToolError:
-        """Report an unexpected exception to the application, and give what the model sees in its place."""
+        """Report an unexpected exception to the application, and give what the model sees in its
+        place.
+        """
         for hook in self._settings.on_error:
             await runner.settle(hook(self, error))
         if log and not self._settings.on_error:

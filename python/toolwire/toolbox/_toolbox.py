@@ -28,10 +28,13 @@ class Toolbox:
 
     Attributes:
         tools: Each `Tool`.
-        skipped: By tool name, why an HTTP operation or an MCP tool is left out, for every provider or for one.
+        skipped: By tool name, why an HTTP operation or an MCP tool is left out, for every provider
+            or for one.
     """
 
-    def __init__(self, tools: list[Tool], skipped: dict[str, str], router: Router | None, settings: Settings) -> None:
+    def __init__(
+        self, tools: list[Tool], skipped: dict[str, str], router: Router | None, settings: Settings
+    ) -> None:
         self.tools = tools
         self.skipped = skipped
         self._by_name = {tool.name: tool for tool in tools}
@@ -61,8 +64,12 @@ class Toolbox:
 
         Nothing is compiled or indexed again, so one can be made for each request.
         """
-        passed = Toolbox([tool for tool in self.tools if predicate(tool)], {}, self._router, self._settings)
-        passed.skipped = {name: why for name, why in self.skipped.items() if name in passed or name not in self}
+        passed = Toolbox(
+            [tool for tool in self.tools if predicate(tool)], {}, self._router, self._settings
+        )
+        passed.skipped = {
+            name: why for name, why in self.skipped.items() if name in passed or name not in self
+        }
         passed._unfiltered = self if self._unfiltered is None else self._unfiltered
         return passed
 
@@ -75,7 +82,10 @@ class Toolbox:
         return [] if whole._index is None else whole._index.best(query, router.k, self._by_name)
 
     def offered(self, provider: Provider | str) -> list[Tool]:
-        """The tools that `provider` can be sent, whatever the limits of one request. The others go into `skipped`."""
+        """The tools that `provider` can be sent, whatever the limits of one request.
+
+        The others go into `skipped`.
+        """
         return [tool for tool in self.tools if self._offer(tool, provider) is not None]
 
     def specs(self, provider: Provider | str, query: str | None = None) -> ToolSpecs:
@@ -88,7 +98,11 @@ class Toolbox:
         if provider not in PROVIDERS:
             raise ValueError(f"unknown provider {provider!r}; choose from {', '.join(PROVIDERS)}")
         tools = self.tools if self._router is None or query is None else self.search(query)
-        members = [Member.of(spec, tool.name) for tool in tools if (spec := self._offer(tool, provider)) is not None]
+        members = [
+            Member.of(spec, tool.name)
+            for tool in tools
+            if (spec := self._offer(tool, provider)) is not None
+        ]
         return assemble(members, provider, self._lax)
 
     async def dispatch(
@@ -113,19 +127,28 @@ class Toolbox:
             return [_native.user_message(table, _TRY_AGAIN)] if turn.stop == "malformed" else []
         was_read = turn is response
         if concurrent:
-            return _native.reply(table, calls, await self._answer_together(calls, provider, meta, was_read))
+            return _native.reply(
+                table, calls, await self._answer_together(calls, provider, meta, was_read)
+            )
         answers = []
         for call in calls:
             tool, arguments = self._by_name.get(call.name), call.arguments
             if tool is None:
                 answer = await self._answer_unknown(call, meta, was_read)
-            elif not tool._is_plain or arguments is None or (was_read and not tool._has_read(call, provider)):
+            elif (
+                not tool._is_plain
+                or arguments is None
+                or (was_read and not tool._has_read(call, provider))
+            ):
                 answer = await tool._answer(call, provider, meta)
             else:
-                # `tool._answer` for a tool without options, inlined: each Python frame adds a tenth to a call.
+                # `tool._answer` for a tool without options, inlined: each Python frame adds a tenth
+                # to a call.
                 try:
                     function = tool._function
-                    result = await (tool._start_plain(call, meta) if function is None else function(**arguments))
+                    result = await (
+                        tool._start_plain(call, meta) if function is None else function(**arguments)
+                    )
                     if hasattr(result, "__await__") or hasattr(result, "__anext__"):
                         result = await finished(result, ASYNC)
                     answer = tool._write(result)
@@ -139,12 +162,17 @@ class Toolbox:
     ) -> list[Answer]:
         tools = [self._by_name.get(call.name) for call in calls]
         running = [
-            self._answer_unknown(call, meta, was_read) if tool is None else tool._answer(call, provider, meta)
+            self._answer_unknown(call, meta, was_read)
+            if tool is None
+            else tool._answer(call, provider, meta)
             for tool, call in zip(tools, calls, strict=True)
         ]
-        # Every call ends before an exception is raised, so that a pause leaves nothing running or half done.
+        # Every call ends before an exception is raised, so that a pause leaves nothing running or
+        # half done.
         answers = []
-        for tool, ended in zip(tools, await asyncio.gather(*running, return_exceptions=True), strict=True):
+        for tool, ended in zip(
+            tools, await asyncio.gather(*running, return_exceptions=True), strict=True
+        ):
             if tool is not None and isinstance(ended, asyncio.CancelledError):
                 ended = await tool._fail(RuntimeError("the handler cancelled its own task"))
             if isinstance(ended, BaseException):
@@ -152,11 +180,21 @@ class Toolbox:
             answers.append(ended)
         return answers
 
-    async def _answer_unknown(self, call: Call, meta: Mapping[str, Any] | None, was_read: bool) -> Answer:
-        """`was_read` says that the caller read the turn, perhaps with tools that this toolbox hides."""
+    async def _answer_unknown(
+        self, call: Call, meta: Mapping[str, Any] | None, was_read: bool
+    ) -> Answer:
+        """`was_read` says that the caller read the turn, perhaps with tools that this toolbox
+        hides.
+        """
         error = call.error
-        if error is None or call._validator is not None or (was_read and self._unfiltered is not None):
-            error = ValidationError([Issue((), "unknown_tool", f"Unknown tool {call.name[:128]!r}.")])
+        if (
+            error is None
+            or call._validator is not None
+            or (was_read and self._unfiltered is not None)
+        ):
+            error = ValidationError(
+                [Issue((), "unknown_tool", f"Unknown tool {call.name[:128]!r}.")]
+            )
         settings = self._settings
         unknown = ToolCall(None, call.id, call.name, None, error, lambda: call.data)
         outcome = await attempt(unknown, settings.meta_for(meta, call.id), settings, None, ASYNC)
@@ -165,12 +203,20 @@ class Toolbox:
         return failed(outcome.error, settings)
 
     def _table(self, provider: str) -> Table:
-        """Every tool, whatever the limits of one request. Each is compiled when it is first called."""
+        """Every tool, whatever the limits of one request.
+
+        Each is compiled when it is first called.
+        """
         if provider not in PROVIDERS:
             raise ValueError(f"unknown provider {provider!r}; choose from {', '.join(PROVIDERS)}")
         by_name = self._by_name
         entries = [(name, name, None, False) for name in by_name]
-        table = Table(provider, entries, self._lax, lambda name: self._spec_of(by_name[name], provider).validator)
+        table = Table(
+            provider,
+            entries,
+            self._lax,
+            lambda name: self._spec_of(by_name[name], provider).validator,
+        )
         return self._tables.setdefault(provider, table)
 
     @cached_property
@@ -184,13 +230,16 @@ class Toolbox:
         try:
             return self._spec_of(tool, provider)
         except SchemaError:
-            # The caller can fix their own function. A third party's tool is skipped, so that the others still work.
+            # The caller can fix their own function. A third party's tool is skipped, so that the
+            # others still work.
             if not tool._handler.is_foreign:
                 raise
             return None
 
     def _spec_of(self, tool: Tool, provider: str) -> ToolSpec[Any]:
-        """If a third party's schema is refused, the reason is noted in `skipped` and then raised."""
+        """If a third party's schema is refused, the reason is noted in `skipped`
+        and then raised.
+        """
         try:
             return tool.spec(provider)
         except SchemaError as refusal:

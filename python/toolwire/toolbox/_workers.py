@@ -13,7 +13,8 @@ _IDLE_SECONDS = 1.0
 class Workers:
     """A thread pool that can give up on a job.
 
-    In a `ThreadPoolExecutor`, a job that never ends keeps its place for good, and keeps the process from exiting.
+    In a `ThreadPoolExecutor`, a job that never ends keeps its place for good, and keeps the process
+    from exiting.
     """
 
     def __init__(self) -> None:
@@ -31,7 +32,10 @@ class Workers:
         return future
 
     def abandon(self, future: Future[Any]) -> None:
-        """Cancels a job that has not started. A running job goes on, and a new thread replaces its thread."""
+        """Cancels a job that has not started.
+
+        A running job goes on, and a new thread replaces its thread.
+        """
         with self._changed:
             if not future.cancel() and future in self._running:
                 self._running.remove(future)

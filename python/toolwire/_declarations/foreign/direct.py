@@ -1,7 +1,7 @@
 """What building a library's classes in the core needs of either library.
 
-The core builds a class itself only if all that a call can reach is on an allow-list. Whatever such a direct run
-does not take goes to the library, so the run must not have had any effect by then.
+The core builds a class itself only if all that a call can reach is on an allow-list. Whatever such
+a direct run does not take goes to the library, so the run must not have had any effect by then.
 """
 
 import datetime
@@ -14,10 +14,25 @@ from typing import Any
 
 from toolwire._declarations.bindings import BINDING, Hooks, Schema, bind
 
-_ANNOTATIONS = {"title", "description", "examples", "example", "deprecated", "readOnly", "writeOnly", "$comment"}
+_ANNOTATIONS = {
+    "title",
+    "description",
+    "examples",
+    "example",
+    "deprecated",
+    "readOnly",
+    "writeOnly",
+    "$comment",
+}
 # Calling one of these for nothing is never noticed.
 _HARMLESS: tuple[Any, ...] = (list, dict, set, frozenset, tuple, str, int, float, bool, bytes)
-_HARMLESS += (uuid.uuid4, time.time, datetime.datetime.now, datetime.datetime.utcnow, datetime.date.today)
+_HARMLESS += (
+    uuid.uuid4,
+    time.time,
+    datetime.datetime.now,
+    datetime.datetime.utcnow,
+    datetime.date.today,
+)
 
 
 class SharedHooks:
@@ -40,7 +55,10 @@ class SharedHooks:
 
 
 def splits_a_tuple(node: Any) -> bool:
-    """Whether bindings alone tell the positions of a tuple apart. A strict dialect would then send an object."""
+    """Whether bindings alone tell the positions of a tuple apart.
+
+    A strict dialect would then send an object.
+    """
     if not isinstance(node, dict):
         return isinstance(node, list) and any(map(splits_a_tuple, node))
     if isinstance(positions := node.get("prefixItems"), list):
@@ -68,13 +86,17 @@ def is_harmless(factory: Any) -> bool:
 
 
 def is_plain_class(cls: type) -> bool:
-    """Whether an instance can be made without the class's consent, and dropped without being noticed."""
+    """Whether an instance can be made without the class's consent, and dropped without being
+    noticed.
+    """
     return not (inspect.isabstract(cls) or hasattr(cls, "__del__"))
 
 
 def only_annotate(keywords: Any) -> bool:
     """Whether what a user adds to a JSON Schema leaves its meaning alone."""
-    return isinstance(keywords, dict) and all(key in _ANNOTATIONS or str(key).startswith("x-") for key in keywords)
+    return isinstance(keywords, dict) and all(
+        key in _ANNOTATIONS or str(key).startswith("x-") for key in keywords
+    )
 
 
 def are_plain_choices(values: Iterable[object]) -> bool:

@@ -1,7 +1,8 @@
 """The ways around a hidden field that a library's schema may leave open.
 
-A class's schema refuses the keys of its hidden fields. That is not enough where the user has replaced the schema, where
-a union lets the library pick another member than the one that was checked, or where an example spells out a value.
+A class's schema refuses the keys of its hidden fields. That is not enough where the user has
+replaced the schema, where a union lets the library pick another member than the one that was
+checked, or where an example spells out a value.
 """
 
 from collections.abc import Iterator
@@ -17,8 +18,29 @@ from toolwire._errors import SchemaError
 _GUARDS, _EXPECTS = "x-toolwire-guards", "x-toolwire-expects"
 _NAMED = ("properties", "patternProperties")
 _LISTED = ("anyOf", "oneOf", "allOf", "prefixItems")
-_SINGLE = ("items", "additionalProperties", "propertyNames", "contentSchema", "not", "if", "then", "else", "contains")
-_NO_SAMPLES = {*_NAMED, *_LISTED, *_SINGLE, BINDING, _GUARDS, _EXPECTS, "type", "required", "enum", "discriminator"}
+_SINGLE = (
+    "items",
+    "additionalProperties",
+    "propertyNames",
+    "contentSchema",
+    "not",
+    "if",
+    "then",
+    "else",
+    "contains",
+)
+_NO_SAMPLES = {
+    *_NAMED,
+    *_LISTED,
+    *_SINGLE,
+    BINDING,
+    _GUARDS,
+    _EXPECTS,
+    "type",
+    "required",
+    "enum",
+    "discriminator",
+}
 
 
 def _label(owner: Any, field: Field) -> str:
@@ -38,7 +60,9 @@ def expect_guards(schema: Schema, annotation: Any, where: str) -> None:
 
 
 def close_leaks(root: Schema, definitions: dict[str, Schema]) -> None:
-    """Drops the defaults and examples that may show a hidden value, and refuses what would let a call set one."""
+    """Drops the defaults and examples that may show a hidden value, and refuses what would let a
+    call set one.
+    """
     document = _Document(definitions)
     schemas = list(document.below(root))
     if not any(_GUARDS in schema or _EXPECTS in schema for schema in schemas):
@@ -48,15 +72,21 @@ def close_leaks(root: Schema, definitions: dict[str, Schema]) -> None:
         guarded = document.guarded(schema)
         where, *expected = schema.get(_EXPECTS, [""])
         if unguarded := [label for label in expected if label not in guarded]:
-            raise SchemaError(f"{where}: {unguarded[0]} is hidden, but this schema cannot keep a call from setting it")
+            raise SchemaError(
+                f"{where}: {unguarded[0]} is hidden, "
+                "but this schema cannot keep a call from setting it"
+            )
         for keyword in schema.keys() - _NO_SAMPLES:
             if _keys_in(schema[keyword]) if guarded else _keys_in(schema[keyword]) & keys:
                 del schema[keyword]
         if guarded and "discriminator" not in schema:
-            for built, checked in permutations([*schema.get("anyOf", ()), *schema.get("oneOf", ())], 2):
+            for built, checked in permutations(
+                [*schema.get("anyOf", ()), *schema.get("oneOf", ())], 2
+            ):
                 if label := document.slips(built, checked, set()):
                     raise SchemaError(
-                        f"{label} is hidden, but a call could set it through another member of its union; "
+                        f"{label} is hidden, "
+                        "but a call could set it through another member of its union; "
                         "give the members a tag"
                     )
     for schema in schemas:
@@ -89,7 +119,13 @@ def _items(schema: Schema) -> list[Any]:
 
 
 def _values(schema: Any) -> list[Any] | None:
-    return None if not isinstance(schema, dict) else [schema["const"]] if "const" in schema else schema.get("enum")
+    return (
+        None
+        if not isinstance(schema, dict)
+        else [schema["const"]]
+        if "const" in schema
+        else schema.get("enum")
+    )
 
 
 class _Document:
@@ -122,19 +158,27 @@ class _Document:
         return [each for member in inner for each in self._members(member)] if inner else [schema]
 
     def slips(self, built: Any, checked: Any, seen: set[tuple[int, int]]) -> str | None:
-        """A hidden field of `built` that the library could set from a value that passes `checked`."""
+        """A hidden field of `built` that the library could set from a value that
+        passes `checked`.
+        """
         if (id(built), id(checked)) in seen:
             return None
         seen.add((id(built), id(checked)))
         for ours in self._members(built):
             for theirs in self._members(checked) if self.guarded(ours) else ():
-                if ours is theirs or theirs.get("type") not in (None, ours.get("type")) or _values(theirs):
+                if (
+                    ours is theirs
+                    or theirs.get("type") not in (None, ours.get("type"))
+                    or _values(theirs)
+                ):
                     continue
                 if ours.get("type") == "array":
                     pairs = [(one, other) for one in _items(ours) for other in _items(theirs)]
                 elif self._are_apart(ours, theirs):
                     continue
-                elif _GUARDS in ours and any(_under(theirs, key) is not False for key in _refused(ours)):
+                elif _GUARDS in ours and any(
+                    _under(theirs, key) is not False for key in _refused(ours)
+                ):
                     return str(ours[_GUARDS][0])
                 else:
                     keys = [*ours.get("properties", ()), *ours.get(BINDING, {}).get("aliases", ())]
@@ -149,10 +193,19 @@ class _Document:
         aliases = built.get(BINDING, {}).get("aliases", {})
         for key in built.get("properties", ()):
             names = [key, *(alias for alias, name in aliases.items() if name == key)]
-            if key in built.get("required", ()) and all(_under(checked, name) is False for name in names):
+            if key in built.get("required", ()) and all(
+                _under(checked, name) is False for name in names
+            ):
                 return True
             if key in built.get("required", ()) or key in checked.get("required", ()):
-                ours, theirs = (list(map(_values, self._members(_under(each, key)))) for each in (built, checked))
-                if ours and theirs and all(a and b and not any(v in b for v in a) for a in ours for b in theirs):
+                ours, theirs = (
+                    list(map(_values, self._members(_under(each, key))))
+                    for each in (built, checked)
+                )
+                if (
+                    ours
+                    and theirs
+                    and all(a and b and not any(v in b for v in a) for a in ours for b in theirs)
+                ):
                     return True
         return False

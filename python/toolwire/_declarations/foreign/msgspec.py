@@ -32,26 +32,36 @@ def from_msgspec(annotation: Any, where: str, hooks: Hooks, may_be_direct: bool 
         )
         decoder = msgspec.json.Decoder(annotation)
     except (TypeError, NameError) as error:
-        raise SchemaError(f"{_culprit(annotation) or where}: msgspec has no JSON Schema for it: {error}") from error
+        raise SchemaError(
+            f"{_culprit(annotation) or where}: msgspec has no JSON Schema for it: {error}"
+        ) from error
     for definition in definitions.values():
         for member in definition.get("properties", {}).values():
             # Before 0.22, msgspec leaves these defaults as Python objects.
             if isinstance(member.get("default"), set | bytearray):
                 member["default"] = msgspec.to_builtins(member["default"])
     for record, reference in zip(records, references, strict=True):
-        definition, fields = definitions[reference["$ref"].removeprefix("#/$defs/")], fields_of(record.cls) or []
+        definition, fields = (
+            definitions[reference["$ref"].removeprefix("#/$defs/")],
+            fields_of(record.cls) or [],
+        )
         if "properties" in definition:
             paths = {field.name: [(field.encode_name,)] for field in record.fields}
             restrict(definition, record.cls, fields, paths, is_open=False)
         elif any(field.hidden for field in fields):
             name = name_of(record.cls)
-            raise SchemaError(f"{name}: msgspec reads it by position, so no field can be hidden; use CreateDTO[{name}]")
+            raise SchemaError(
+                f"{name}: msgspec reads it by position, so no field can be hidden; "
+                f"use CreateDTO[{name}]"
+            )
     if is_direct := may_be_direct and can_build(info):
         Binder(definitions, hooks).bind(schema, info)
         if splits_a_tuple([schema, definitions]):
             return from_msgspec(annotation, where, hooks, may_be_direct=False)
     explain = functools.partial(_explain, Secrets(annotation))
-    return checked(Foreign(schema, definitions, decoder.decode, explain, is_direct), annotation, where)
+    return checked(
+        Foreign(schema, definitions, decoder.decode, explain, is_direct), annotation, where
+    )
 
 
 def _explain(secrets: Secrets, error: BaseException, text: bytes) -> list[Issue] | None:
@@ -59,7 +69,11 @@ def _explain(secrets: Secrets, error: BaseException, text: bytes) -> list[Issue]
     if not isinstance(error, msgspec.ValidationError):
         return issues_from(error, [data], lambda said: secrets.masked(said, error))
     # The cause is what a `__post_init__` raised.
-    return [_msgspec_issue(secrets.masked(str(error), error.__cause__) if error.__cause__ else str(error), data)]
+    return [
+        _msgspec_issue(
+            secrets.masked(str(error), error.__cause__) if error.__cause__ else str(error), data
+        )
+    ]
 
 
 def _records_in(info: Any, seen: set[Any]) -> Iterator[Any]:
@@ -96,7 +110,11 @@ def _msgspec_issue(said: str, data: Any) -> Issue:
     # The path ends at a map, where msgspec writes `[...]` for the key.
     for key, index in re.findall(r"\.([^.\[`]+)|\[(\d+)\]", location.partition("[...]")[0]):
         step = key or int(index)
-        if not (step in data if isinstance(data, dict) else isinstance(data, list) and step in range(len(data))):
+        if not (
+            step in data
+            if isinstance(data, dict)
+            else isinstance(data, list) and step in range(len(data))
+        ):
             break
         path.append(step)
         data = data[step]

@@ -1,4 +1,6 @@
-"""The allow-list of msgspec's types that the core may build itself, and the bindings that build them."""
+"""The allow-list of msgspec's types that the core may build itself, and the bindings that build
+them.
+"""
 
 import datetime
 import decimal
@@ -37,7 +39,15 @@ _FINISHERS: dict[Any, Any] = {
     types.TupleType: tuple,
     types.VarTupleType: tuple,
 }
-_PLAIN = (types.AnyType, types.NoneType, types.BoolType, types.IntType, types.StrType, types.ListType, types.Metadata)
+_PLAIN = (
+    types.AnyType,
+    types.NoneType,
+    types.BoolType,
+    types.IntType,
+    types.StrType,
+    types.ListType,
+    types.Metadata,
+)
 
 
 def _parts(info: Any) -> list[Any]:
@@ -59,7 +69,12 @@ def _within(root: Any) -> Iterator[Any]:
 
 def can_build(root: Any) -> bool:
     inner = list(_within(root))
-    factories = [field.default_factory for info in inner if isinstance(info, types.StructType) for field in info.fields]
+    factories = [
+        field.default_factory
+        for info in inner
+        if isinstance(info, types.StructType)
+        for field in info.fields
+    ]
     return (
         is_known(msgspec.__version__, KNOWN_VERSIONS)
         and all(map(_allows, [root, *inner]))
@@ -71,8 +86,14 @@ def _allows(info: Any) -> bool:
     match info:
         case types.StructType():
             cls = get_origin(info.cls) or info.cls
-            has_slots = all(inspect.ismemberdescriptor(getattr(cls, field.name)) for field in info.fields)
-            return has_slots and is_plain_class(cls) and not (info.array_like or hasattr(cls, "__post_init__"))
+            has_slots = all(
+                inspect.ismemberdescriptor(getattr(cls, field.name)) for field in info.fields
+            )
+            return (
+                has_slots
+                and is_plain_class(cls)
+                and not (info.array_like or hasattr(cls, "__post_init__"))
+            )
         case types.Metadata():
             return only_annotate(info.extra_json_schema or {})
         case types.LiteralType():
@@ -89,7 +110,9 @@ def _allows(info: Any) -> bool:
             if types.UnionType in members or types.AnyType in members:
                 return False
             # Beside a float, msgspec gives an integer to the other member, even if that refuses it.
-            takes_integers = {types.IntType, types.EnumType, types.LiteralType}.intersection(members)
+            takes_integers = {types.IntType, types.EnumType, types.LiteralType}.intersection(
+                members
+            )
             return not (takes_integers and types.FloatType in members)
     return type(info) in (*_PLAIN, *_CODECS, *_TIMES, *_FINISHERS)
 
@@ -99,7 +122,9 @@ def _bare(info: Any) -> Any:
 
 
 class Binder:
-    """Walks a type and its JSON Schema together. msgspec has a definition for each struct and enum."""
+    """Walks a type and its JSON Schema together. msgspec has a definition for each
+    struct and enum.
+    """
 
     def __init__(self, definitions: dict[str, Schema], hooks: Hooks) -> None:
         self._definitions, self._hooks = definitions, SharedHooks(hooks)
@@ -136,7 +161,11 @@ class Binder:
         """The schema lists structs, then null, after the other members, and may group them."""
         order: dict[type, int] = {types.StructType: 1, types.NoneType: 2}
         members = sorted(info.types, key=lambda member: order.get(type(_bare(member)), 0))
-        options = [each for option in schema.get("anyOf", [schema]) for each in option.get("anyOf", [option])]
+        options = [
+            each
+            for option in schema.get("anyOf", [schema])
+            for each in option.get("anyOf", [option])
+        ]
         options.sort(key=lambda option: option.get("type") == "null")
         for option, member in zip(options, members, strict=True):
             self.bind(option, member)
@@ -147,7 +176,10 @@ class Binder:
         self._done.add(name)
         definition = self._definitions[name]
         if isinstance(info, types.EnumType):
-            bind(definition, members=[self._hooks.add(info.cls(value)) for value in definition["enum"]])
+            bind(
+                definition,
+                members=[self._hooks.add(info.cls(value)) for value in definition["enum"]],
+            )
             return
         bind(definition, **{"class": self._hooks.add(_layout(info))})
         for field in info.fields:
@@ -158,9 +190,21 @@ class Binder:
 def _layout(struct: Any) -> Layout:
     cls = get_origin(struct.cls) or struct.cls
     fields = msgspec.structs.fields(cls)
-    defaults = {field.name: field.default for field in fields if field.default is not msgspec.NODEFAULT}
-    factories = {each.name: each.default_factory for each in fields if each.default_factory is not msgspec.NODEFAULT}
-    return Layout(cls, [(field.name, field.encode_name) for field in fields], defaults, factories, tag=struct.tag_field)
+    defaults = {
+        field.name: field.default for field in fields if field.default is not msgspec.NODEFAULT
+    }
+    factories = {
+        each.name: each.default_factory
+        for each in fields
+        if each.default_factory is not msgspec.NODEFAULT
+    }
+    return Layout(
+        cls,
+        [(field.name, field.encode_name) for field in fields],
+        defaults,
+        factories,
+        tag=struct.tag_field,
+    )
 
 
 @functools.cache

@@ -35,14 +35,23 @@ def from_pydantic(annotation: Any, where: str, hooks: Hooks) -> Foreign:
         raise SchemaError(f"{where}: Pydantic cannot read it: {error.message}") from error
     for owner, _ in hidden_within(annotation):
         if is_named_tuple(get_origin(owner) or owner):
-            raise SchemaError(f"{name_of(owner)}: Pydantic reads it by position, so none of its fields can be hidden")
+            raise SchemaError(
+                f"{name_of(owner)}: Pydantic reads it by position, "
+                "so none of its fields can be hidden"
+            )
     is_direct = can_build(adapter)
-    schema = json_schema(adapter.core_schema, annotation, where, Binder(hooks) if is_direct else None)
+    schema = json_schema(
+        adapter.core_schema, annotation, where, Binder(hooks) if is_direct else None
+    )
     if is_direct and splits_a_tuple(schema):
         is_direct, schema = False, json_schema(adapter.core_schema, annotation, where, None)
     definitions = schema.pop("$defs", {})
     explain = functools.partial(_explain, Secrets(annotation))
-    return checked(Foreign(schema, definitions, adapter.validator.validate_json, explain, is_direct), annotation, where)
+    return checked(
+        Foreign(schema, definitions, adapter.validator.validate_json, explain, is_direct),
+        annotation,
+        where,
+    )
 
 
 def _explain(secrets: Secrets, error: BaseException, text: bytes) -> list[Issue] | None:
@@ -50,7 +59,9 @@ def _explain(secrets: Secrets, error: BaseException, text: bytes) -> list[Issue]
 
 
 def issues_in(secrets: Secrets, error: BaseException, data: Any) -> list[Issue] | None:
-    """What an exception from Pydantic finds wrong with `data`; None if it is no complaint about it."""
+    """What an exception from Pydantic finds wrong with `data`; None if it is no
+    complaint about it.
+    """
     if not isinstance(error, pydantic.ValidationError):
         return issues_from(error, [data], lambda said: secrets.masked(said, error))
     errors = error.errors(include_url=False)
@@ -60,8 +71,13 @@ def issues_in(secrets: Secrets, error: BaseException, data: Any) -> list[Issue] 
     return _closest(errors, data, ())
 
 
-def _closest(errors: list[Any], data: Any, path: tuple[str | int, ...], depth: int = 0) -> list[Issue]:
-    """Pydantic's errors below `depth` of their `loc`. A step that is not in the data names a member of a union."""
+def _closest(
+    errors: list[Any], data: Any, path: tuple[str | int, ...], depth: int = 0
+) -> list[Issue]:
+    """Pydantic's errors below `depth` of their `loc`.
+
+    A step that is not in the data names a member of a union.
+    """
     issues: list[Issue] = []
     by_step = defaultdict(list)
     for error in errors:
@@ -71,20 +87,31 @@ def _closest(errors: list[Any], data: Any, path: tuple[str | int, ...], depth: i
             issues.append(_pydantic_issue(error, path))
     members = []
     for step, group in by_step.items():
-        if (isinstance(data, dict) and step in data) or (isinstance(data, list) and step in range(len(data))):
+        if (isinstance(data, dict) and step in data) or (
+            isinstance(data, list) and step in range(len(data))
+        ):
             issues += _closest(group, data[step], (*path, step), depth + 1)
-        elif all(error["type"].startswith("missing") and len(error["loc"]) == depth + 1 for error in group):
+        elif all(
+            error["type"].startswith("missing") and len(error["loc"]) == depth + 1
+            for error in group
+        ):
             issues.append(Issue((*path, step), "missing", "this key is required"))
         else:
             members.append(_closest(group, data, path, depth + 1))
     if members:
-        issues += min(members, key=lambda found: (-min(len(each.path) for each in found), len(found)))
+        issues += min(
+            members, key=lambda found: (-min(len(each.path) for each in found), len(found))
+        )
     return issues
 
 
 def _pydantic_issue(error: Any, path: tuple[str | int, ...]) -> Issue:
     message, given = error["msg"], error["input"]
-    if error["type"] in ("value_error", "assertion_error", "union_tag_invalid") or not _is_pydantic_own(error["type"]):
+    if error["type"] in (
+        "value_error",
+        "assertion_error",
+        "union_tag_invalid",
+    ) or not _is_pydantic_own(error["type"]):
         message = without_values(message, [given])
     # Parsers name the character that they stopped at.
     message = re.sub(r"[,:]? found `.*`.*", "", message)

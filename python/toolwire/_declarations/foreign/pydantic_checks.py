@@ -1,6 +1,7 @@
 """A model's field validators as a check on its `CreateDTO` or `UpdateDTO`.
 
-What they return is dropped. A DTO often goes on to `Model(**dto)`, which would otherwise hash a password twice.
+What they return is dropped. A DTO often goes on to `Model(**dto)`, which would otherwise hash a
+password twice.
 """
 
 import copy
@@ -31,7 +32,10 @@ _BY_MODE: dict[str, Any] = {
 
 
 def check_of(owner: Any, fields: list[Field]) -> Callable[[dict[str, Any]], dict[str, Any]] | None:
-    """Runs the validators of `fields` on a DTO, keyed by alias. Warns of those that cannot run without the model."""
+    """Runs the validators of `fields` on a DTO, keyed by alias.
+
+    Warns of those that cannot run without the model.
+    """
     cls = get_origin(owner) or owner
     decorators = cls.__pydantic_decorators__
     config = getattr(cls, "model_config", None) or getattr(cls, "__pydantic_config__", {})
@@ -43,7 +47,9 @@ def check_of(owner: Any, fields: list[Field]) -> Callable[[dict[str, Any]], dict
             continue
         is_plain = _is_plain(field.annotation)
         # Each gets what the one before it returned, so it is all of them or none.
-        if any(map(_takes_info, validators.values())) or not (is_plain or _can_follow(field, validators, config)):
+        if any(map(_takes_info, validators.values())) or not (
+            is_plain or _can_follow(field, validators, config)
+        ):
             left_out += validators
             continue
         steps = [_BY_MODE[each.info.mode](each.func) for each in validators.values()]
@@ -53,7 +59,9 @@ def check_of(owner: Any, fields: list[Field]) -> Callable[[dict[str, Any]], dict
     if not checked:
         return None
     shape = TypedDict("Checked", checked, total=False)  # type: ignore[misc]
-    settings: Any = {key: value for key, value in config.items() if key.startswith(("str_", "regex_"))}
+    settings: Any = {
+        key: value for key, value in config.items() if key.startswith(("str_", "regex_"))
+    }
     adapter, secrets = pydantic.TypeAdapter(pydantic.with_config(settings)(shape)), Secrets(owner)
 
     def check(dto: dict[str, Any]) -> dict[str, Any]:
@@ -70,7 +78,9 @@ def check_of(owner: Any, fields: list[Field]) -> Callable[[dict[str, Any]], dict
 
 
 def _naming(field: Field, validators: dict[str, Any]) -> dict[str, Any]:
-    return {name: each for name, each in validators.items() if {field.name, "*"} & {*each.info.fields}}
+    return {
+        name: each for name, each in validators.items() if {field.name, "*"} & {*each.info.fields}
+    }
 
 
 def _takes_info(validator: Any) -> bool:
@@ -79,24 +89,45 @@ def _takes_info(validator: Any) -> bool:
         _, *others = inspect.signature(validator.func).parameters.values()
     except ValueError:  # A built-in function.
         return False
-    required = [each for each in others if each.default is each.empty and each.kind <= each.POSITIONAL_OR_KEYWORD]
+    required = [
+        each
+        for each in others
+        if each.default is each.empty and each.kind <= each.POSITIONAL_OR_KEYWORD
+    ]
     return len(required) > (1 if validator.info.mode == "wrap" else 0)
 
 
 def _is_plain(annotation: Any) -> bool:
-    """Whether a DTO holds the value as the call wrote it, and reading it again runs none of the user's code."""
+    """Whether a DTO holds the value as the call wrote it, and reading it again runs none of the
+    user's code.
+    """
     bare, metadata, _ = peel(annotation)
-    if any(hasattr(each, "__get_pydantic_core_schema__") or hasattr(each, "func") for each in metadata):
+    if any(
+        hasattr(each, "__get_pydantic_core_schema__") or hasattr(each, "func") for each in metadata
+    ):
         return False
     if typing_objects.is_literal(get_origin(bare)):
         return all(_is_plain(type(each)) for each in get_args(bare))
-    is_json = is_union(bare) or (get_origin(bare) or bare) in (str, int, float, bool, NoneType, Any, list, dict)
+    is_json = is_union(bare) or (get_origin(bare) or bare) in (
+        str,
+        int,
+        float,
+        bool,
+        NoneType,
+        Any,
+        list,
+        dict,
+    )
     return is_json and all(map(_is_plain, get_args(bare)))
 
 
 def _can_follow(field: Field, validators: dict[str, Any], config: Any) -> bool:
-    """Whether the validators expect the value as a DTO holds it: already read, and with no dict for an instance."""
-    if config.get("use_enum_values") or any(each.info.mode != "after" for each in validators.values()):
+    """Whether the validators expect the value as a DTO holds it: already read, and with no dict for
+    an instance.
+    """
+    if config.get("use_enum_values") or any(
+        each.info.mode != "after" for each in validators.values()
+    ):
         return False
     return not any(unbuildable_field(*record) for record in records_within(field.annotation))
 

@@ -1,4 +1,6 @@
-"""The bindings that make the core build what Pydantic would, for a core schema that is on the allow-list."""
+"""The bindings that make the core build what Pydantic would, for a core schema that is on the
+allow-list.
+"""
 
 import copy
 import datetime
@@ -18,7 +20,11 @@ from toolwire._native import Layout
 _COLLECTIONS: dict[str, Any] = {"set": set, "frozenset": frozenset, "tuple": tuple}
 _BOUNDS = ("ge", "gt", "le", "lt")
 # The options of a scalar that the core checks just as Pydantic does.
-_CHECKED = {"int": _BOUNDS, "float": (*_BOUNDS, "allow_inf_nan"), "str": ("min_length", "max_length")}
+_CHECKED = {
+    "int": _BOUNDS,
+    "float": (*_BOUNDS, "allow_inf_nan"),
+    "str": ("min_length", "max_length"),
+}
 _CHECKED |= dict.fromkeys(["datetime", "time"], ("microseconds_precision",))
 
 
@@ -54,7 +60,10 @@ class Binder:
             return bind(generated, **{"class": hooks.add(_layout(node))})
         if kind == "dict" and not STRING_SETTINGS.isdisjoint(self._config):
             # One validator takes all the keys, because two of them may become equal.
-            if generated.get("propertyNames", {}).pop(BINDING, None) and not generated["propertyNames"]:
+            if (
+                generated.get("propertyNames", {}).pop(BINDING, None)
+                and not generated["propertyNames"]
+            ):
                 del generated["propertyNames"]
             keys = node | {"values_schema": {"type": "any"}}
             return hooks.call(generated, self._validator(keys))
@@ -76,12 +85,18 @@ class Binder:
         elif kind == "decimal":
             is_exact = is_exact and BINDING in generated
         elif kind in ("int", "float"):
-            is_exact = is_exact and all(_is_ordinary(node[bound]) for bound in _BOUNDS if bound in node)
+            is_exact = is_exact and all(
+                _is_ordinary(node[bound]) for bound in _BOUNDS if bound in node
+            )
         return generated if is_exact else self._hooks.call(generated, self._validator(node))
 
     def _validator(self, node: Any) -> Callable[[Any], Any]:
         """Pydantic's own validator for one value. It runs none of the user's code."""
-        schema: Any = {key: value for key, value in node.items() if key not in ("ref", "metadata", "serialization")}
+        schema: Any = {
+            key: value
+            for key, value in node.items()
+            if key not in ("ref", "metadata", "serialization")
+        }
         for source, validate in self._validators:
             if source == (self._config, schema):
                 return validate

@@ -1,6 +1,7 @@
 """Where Pydantic looks for each field of a class, as its core schema says.
 
-The class alone cannot tell: a dataclass or a TypedDict inherits aliases and settings from the model that holds it.
+The class alone cannot tell: a dataclass or a TypedDict inherits aliases and settings from the model
+that holds it.
 """
 
 from collections.abc import Iterator
@@ -42,13 +43,19 @@ def is_open(record: Any) -> bool:
 
 
 def records_in(core: Any) -> Iterator[Any]:
-    """Each class's core schema within `core`, also as each model holds it: Pydantic reuses a model's own validator."""
+    """Each class's core schema within `core`, also as each model holds it: Pydantic reuses a
+    model's own validator.
+    """
     seen, pending = set(), [core]
     while pending:
         node = pending.pop()
         if isinstance(node, dict | list | tuple) and id(node) not in seen:
             seen.add(id(node))
             pending += node.values() if isinstance(node, dict) else node
-            if isinstance(node, dict) and node.get("type") in RECORDS and isinstance(node.get("cls"), type):
+            if (
+                isinstance(node, dict)
+                and node.get("type") in RECORDS
+                and isinstance(node.get("cls"), type)
+            ):
                 yield node
                 pending.append(vars(node["cls"]).get("__pydantic_core_schema__"))

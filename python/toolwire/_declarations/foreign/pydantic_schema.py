@@ -1,4 +1,6 @@
-"""Pydantic's JSON Schema, corrected where it differs from what Pydantic takes or would show a hidden field."""
+"""Pydantic's JSON Schema, corrected where it differs from what Pydantic takes or would show a
+hidden field.
+"""
 
 import dataclasses
 import json
@@ -12,7 +14,13 @@ from toolwire._declarations.bindings import Schema, bind
 from toolwire._declarations.constraints import decimal_rules, flagged_pattern
 from toolwire._declarations.field import Field
 from toolwire._declarations.foreign.pydantic_direct import Binder
-from toolwire._declarations.foreign.pydantic_keys import RECORDS, core_fields, is_open, paths_of, records_in
+from toolwire._declarations.foreign.pydantic_keys import (
+    RECORDS,
+    core_fields,
+    is_open,
+    paths_of,
+    records_in,
+)
 from toolwire._declarations.foreign.records import restrict
 from toolwire._declarations.records import fields_of
 from toolwire._declarations.unsupported import NoJsonForm
@@ -29,7 +37,9 @@ def json_schema(core: Any, annotation: Any, where: str, binder: Binder | None) -
         reason = f"Pydantic has no JSON Schema for it: {error.message}"
         raise NoJsonForm(getattr(error, "toolwire_field", where), reason) from error
     except pydantic.PydanticUserError as error:
-        raise SchemaError(f"{where}: Pydantic has no JSON Schema for it: {error.message}") from error
+        raise SchemaError(
+            f"{where}: Pydantic has no JSON Schema for it: {error.message}"
+        ) from error
 
 
 def _offset_optional(generated: Schema, core: Any) -> Schema:
@@ -44,8 +54,11 @@ class _Generator(GenerateJsonSchema):
         super().__init__()
         self._core = core
         self._open_unions = 0
-        # A core schema names a generic class without its arguments, and one of those may carry the tag.
-        self._tagged = {(get_origin(owner) or owner, field.name) for owner, field in hidden_within(annotation)}
+        # A core schema names a generic class without its arguments, and one of those may carry the
+        # tag.
+        self._tagged = {
+            (get_origin(owner) or owner, field.name) for owner, field in hidden_within(annotation)
+        }
         self._first_paths: dict[str, Any] = {}
         # By the `id` of a field's core schema.
         self._labels: dict[int, str] = {}
@@ -53,7 +66,11 @@ class _Generator(GenerateJsonSchema):
 
     def build_schema_type_to_method(self) -> Any:
         methods, binder = super().build_schema_type_to_method(), self._binder
-        return methods if binder is None else {kind: binder.around(method) for kind, method in methods.items()}
+        return (
+            methods
+            if binder is None
+            else {kind: binder.around(method) for kind, method in methods.items()}
+        )
 
     def generate_inner(self, schema: Any) -> Schema:
         if schema["type"] in RECORDS and "ref" in schema:
@@ -84,17 +101,27 @@ class _Generator(GenerateJsonSchema):
         for other in records_in(self._core) if hidden and core["type"] != "model" else ():
             if other["cls"] is cls:
                 paths |= {
-                    name: [*paths.get(name, ()), *more] for name, more in paths_of(other).items() if name in hidden
+                    name: [*paths.get(name, ()), *more]
+                    for name, more in paths_of(other).items()
+                    if name in hidden
                 }
         restrict(generated, cls, fields, paths, is_open=is_open(core))
         return generated
 
     def _with_tag(self, cls: Any, field: Field) -> Field:
-        return dataclasses.replace(field, sensitive=True) if (cls, field.name) in self._tagged else field
+        return (
+            dataclasses.replace(field, sensitive=True)
+            if (cls, field.name) in self._tagged
+            else field
+        )
 
     def _get_alias_name(self, field: Any, name: str) -> str:
         # Before 2.14, Pydantic shows an alias even where it does not read one.
-        return name if self._config.validate_by_alias is False else super()._get_alias_name(field, name)
+        return (
+            name
+            if self._config.validate_by_alias is False
+            else super()._get_alias_name(field, name)
+        )
 
     def field_is_present(self, field: Any) -> bool:
         return id(field) not in self._hidden and super().field_is_present(field)
@@ -127,7 +154,9 @@ class _Generator(GenerateJsonSchema):
             if keys.get("type") != "string":
                 del generated["propertyNames"]
                 if "enum" in keys:
-                    spelled = [each if isinstance(each, str) else json.dumps(each) for each in keys["enum"]]
+                    spelled = [
+                        each if isinstance(each, str) else json.dumps(each) for each in keys["enum"]
+                    ]
                     generated["propertyNames"] = {"type": "string", "enum": spelled}
         return generated
 
@@ -143,7 +172,8 @@ class _Generator(GenerateJsonSchema):
         generated = {"type": "string", "pattern": DECIMAL_PATTERN}
         if words := decimal_rules(schema):
             generated["description"] = f"Expected: {'; '.join(words)}."
-        # Pydantic rounds a number too, so it is handed over as a string, unless that could pick another member.
+        # Pydantic rounds a number too, so it is handed over as a string, unless that could pick
+        # another member.
         return generated if self._open_unions else bind(generated, codec="decimal")
 
     def datetime_schema(self, schema: Any) -> Schema:

@@ -1,4 +1,6 @@
-"""The schema of one class that a library reads: under the keys that the library takes, without hidden fields."""
+"""The schema of one class that a library reads: under the keys that the library takes, without
+hidden fields.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -22,7 +24,9 @@ Paths = Mapping[str, Sequence[Path]]
 """By field name, each place where the library looks for the field, in the order that it looks."""
 
 
-def restrict(schema: Schema, owner: Any, fields: list[Field], paths: Paths, *, is_open: bool) -> None:
+def restrict(
+    schema: Schema, owner: Any, fields: list[Field], paths: Paths, *, is_open: bool
+) -> None:
     """Takes the hidden fields out of the schema of a class, and closes it unless it `is_open`."""
     check_buildable(owner, fields)
     visible = [field for field in visible_fields(owner, fields) if field.name in paths]
@@ -37,7 +41,9 @@ def restrict(schema: Schema, owner: Any, fields: list[Field], paths: Paths, *, i
         where, places = f"{name_of(owner)}.{field.name}", paths[field.name]
         holds_hidden = any(hidden_within(field.annotation))
         if holds_hidden and any(len(path) > 1 for path in places):
-            raise SchemaError(f"{where}: it has hidden fields, which a call could set through its AliasPath")
+            raise SchemaError(
+                f"{where}: it has hidden fields, which a call could set through its AliasPath"
+            )
         if (key := shown.get(field.name)) is None:
             refused += [path[0] for path in places if holds_hidden]
             continue
@@ -48,11 +54,15 @@ def restrict(schema: Schema, owner: Any, fields: list[Field], paths: Paths, *, i
         if field.name in described:
             member.setdefault("description", described[field.name])
         if (key,) in places:
-            aliases |= {path[0]: key if len(path) == 1 else None for path in places if path[0] != key}
+            aliases |= {
+                path[0]: key if len(path) == 1 else None for path in places if path[0] != key
+            }
     for field in visible:
         if field.name in shown and (shown[field.name],) not in paths[field.name]:
             _move(schema, shown[field.name], paths[field.name][0], set(shown.values()))
-    schema["properties"] = {key: each for key, each in schema["properties"].items() if key not in refused}
+    schema["properties"] = {
+        key: each for key, each in schema["properties"].items() if key not in refused
+    }
     if "required" in schema:
         schema["required"] = [key for key in schema["required"] if key not in refused]
     if not is_open:
@@ -62,20 +72,28 @@ def restrict(schema: Schema, owner: Any, fields: list[Field], paths: Paths, *, i
 
 
 def _hidden_keys(owner: Any, fields: list[Field], paths: Paths) -> list[str]:
-    readers = {path[0]: field.name for field in fields if not field.hidden for path in paths.get(field.name, ())}
+    readers = {
+        path[0]: field.name
+        for field in fields
+        if not field.hidden
+        for path in paths.get(field.name, ())
+    }
     keys: list[str] = []
     for field in (field for field in fields if field.hidden):
         own = [path[0] for path in paths.get(field.name, ())]
         if shared := next((key for key in own if key in readers), None):
             raise SchemaError(
-                f"{name_of(owner)}.{field.name} is hidden, but is read from {shared!r}, as {readers[shared]} is"
+                f"{name_of(owner)}.{field.name} is hidden, but is read from {shared!r}, "
+                f"as {readers[shared]} is"
             )
         keys += [key for key in (field.name, *own) if key not in readers and key not in keys]
     return keys
 
 
 def _rekey(schema: Schema, paths: Paths) -> dict[str, str]:
-    """Gives each property the first plain key of its field, where Pydantic shows one that it does not read."""
+    """Gives each property the first plain key of its field, where Pydantic shows one that it does
+    not read.
+    """
     plain = {name: [path[0] for path in places if len(path) == 1] for name, places in paths.items()}
     taken = {key for keys in plain.values() for key in keys}
     shown, renamed = {}, {}
@@ -84,7 +102,9 @@ def _rekey(schema: Schema, paths: Paths) -> dict[str, str]:
             shown[name] = found[0]
         elif name in schema["properties"] and name not in taken:
             shown[name] = renamed[name] = keys[0] if keys else name
-    schema["properties"] = {renamed.get(key, key): each for key, each in schema["properties"].items()}
+    schema["properties"] = {
+        renamed.get(key, key): each for key, each in schema["properties"].items()
+    }
     if "required" in schema:
         schema["required"] = [renamed.get(key, key) for key in schema["required"]]
     return shown

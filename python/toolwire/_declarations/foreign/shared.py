@@ -19,7 +19,8 @@ class Foreign(NamedTuple):
     read: Callable[[bytes], Any]
     """The library's own reader of JSON."""
     explain: Callable[[BaseException, bytes], list[Issue] | None]
-    """What an exception of `read` finds wrong with the text; None if it is no complaint about it."""
+    """What an exception of `read` finds wrong with the text; None if it is no complaint about it.
+    """
     is_direct: bool
     """True if the bindings in the schema build exactly what `read` would."""
 
@@ -29,17 +30,26 @@ class Foreign(NamedTuple):
         def adopted(schema: Schema) -> Schema:
             result: Schema = {}
             if (name := _target(schema)) is not None:
-                result = definitions.reference((id(self), name), name, lambda: adopted(self.definitions[name]))
+                result = definitions.reference(
+                    (id(self), name), name, lambda: adopted(self.definitions[name])
+                )
             result.update(self._with_subschemas(schema, adopted, ()))
             return result
 
         return adopted(self.schema)
 
     def _standalone(self, schema: Schema, open_names: tuple[str, ...]) -> Schema:
-        """The schema of JSON in a string. The core does not look inside, so it has no references or bindings."""
+        """The schema of JSON in a string.
+
+        The core does not look inside, so it has no references or bindings.
+        """
         if hidden := schema.get(BINDING, {}).get("hidden"):
-            raise SchemaError(f"{hidden[0]} is hidden, but a call could set it in a string that holds JSON")
-        result = self._with_subschemas(schema, lambda each: self._standalone(each, open_names), open_names)
+            raise SchemaError(
+                f"{hidden[0]} is hidden, but a call could set it in a string that holds JSON"
+            )
+        result = self._with_subschemas(
+            schema, lambda each: self._standalone(each, open_names), open_names
+        )
         result.pop(BINDING, None)
         if (name := _target(schema)) is None or name in open_names:
             return result
@@ -67,7 +77,9 @@ class Foreign(NamedTuple):
                     result[keyword] = shown
             elif keyword == "examples" and isinstance(value, list):
                 result[keyword] = [shown for shown in map(as_json, value) if shown is not UNSTATED]
-            elif keyword in ("examples", "example", "enum", "const", BINDING) or str(keyword).startswith("x-"):
+            elif keyword in ("examples", "example", "enum", "const", BINDING) or str(
+                keyword
+            ).startswith("x-"):
                 result[keyword] = value
             elif isinstance(value, decimal.Decimal):
                 result[keyword] = int(value) if value == value.to_integral_value() else float(value)

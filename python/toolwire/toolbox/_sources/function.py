@@ -26,7 +26,10 @@ _WITHOUT_ADAPTER = {
 
 
 class FunctionSource(Source):
-    _undescribed = "handlers left out for lack of a description: {names}; give @operation a summary, or add a docstring"
+    _undescribed = (
+        "handlers left out for lack of a description: {names}; give @operation a summary, "
+        "or add a docstring"
+    )
 
     def __init__(self, function: Callable[..., Any], operation: Operation) -> None:
         self._function = function
@@ -43,13 +46,17 @@ class FunctionSource(Source):
         if declaration is not None and (own := inspect.getdoc(underlying(self._function))):
             return own
         # The neutral document has the docstring without its sections on parameters.
-        neutral = tool_for(self._function if declaration is None else declaration, "json-schema", "tool")
+        neutral = tool_for(
+            self._function if declaration is None else declaration, "json-schema", "tool"
+        )
         description: str | None = neutral.get("description")
         return description
 
 
 class FunctionHandler(Handler):
-    """Calls a sync or async function with its own parameters or, given `operation.parameters`, with one DTO."""
+    """Calls a sync or async function with its own parameters or, given `operation.parameters`, with
+    one DTO.
+    """
 
     def __init__(self, function: Callable[..., Any], operation: Operation) -> None:
         self.operation = operation
@@ -60,20 +67,32 @@ class FunctionHandler(Handler):
 
         parameters = inspect.signature(function).parameters
         # The other keys of `**keywords: Unpack[...]` may be absent, so they need no default.
-        self._fields = [field for field in fields_of(function) or () if field.name in parameters or field.injected]
-        self._meta_names = [field.name for field in self._fields if field.injected and takes_meta(field.annotation)]
+        self._fields = [
+            field
+            for field in fields_of(function) or ()
+            if field.name in parameters or field.injected
+        ]
+        self._meta_names = [
+            field.name for field in self._fields if field.injected and takes_meta(field.annotation)
+        ]
         self.takes_meta = bool(self._meta_names)
-        self.injected = tuple(each for field in self._fields if field.injected and (each := _injected(field)))
+        self.injected = tuple(
+            each for field in self._fields if field.injected and (each := _injected(field))
+        )
 
         self._dto_name: str | None = None
-        positional = [name for name, each in parameters.items() if each.kind is each.POSITIONAL_ONLY]
+        positional = [
+            name for name, each in parameters.items() if each.kind is each.POSITIONAL_ONLY
+        ]
         if operation.parameters is not None:
             self._dto_name = self._first_free(parameters)
             if parameters[self._dto_name].kind is not inspect.Parameter.KEYWORD_ONLY:
                 names = list(parameters)
                 positional = names[: max(names.index(self._dto_name) + 1, len(positional))]
         self._positional = {name: parameters[name].default for name in positional}
-        takes_arguments_alone = not (self._dto_name or self._positional or self._meta_names or self.injected)
+        takes_arguments_alone = not (
+            self._dto_name or self._positional or self._meta_names or self.injected
+        )
         self.coroutine_function = function if self._is_async and takes_arguments_alone else None
 
     def check_runnable(self) -> None:
@@ -81,15 +100,25 @@ class FunctionHandler(Handler):
             check_suppliable(self.declaration)
         for each in self.injected:
             if advice := _WITHOUT_ADAPTER.get(each.framework):
-                raise SchemaError(f"only {each.framework} can supply the parameter {each.name}; {advice}")
+                raise SchemaError(
+                    f"only {each.framework} can supply the parameter {each.name}; {advice}"
+                )
         needed = [field for field in self._fields if not field.injected]
         if self._dto_name is None:
             if field := unbuildable_field(self.declaration, needed):
-                raise SchemaError(f"the parameter {why_unbuildable(field)}, so a call could not run")
-        elif field := next((each for each in needed if each.name != self._dto_name and not each.has_default), None):
-            raise SchemaError(f"the handler gets one DTO, so its parameter {field.name} needs a default")
+                raise SchemaError(
+                    f"the parameter {why_unbuildable(field)}, so a call could not run"
+                )
+        elif field := next(
+            (each for each in needed if each.name != self._dto_name and not each.has_default), None
+        ):
+            raise SchemaError(
+                f"the handler gets one DTO, so its parameter {field.name} needs a default"
+            )
 
-    def run(self, arguments: Any, meta: ToolMeta, supplied: Mapping[str, Any], runner: Runner) -> Awaitable[Any]:
+    def run(
+        self, arguments: Any, meta: ToolMeta, supplied: Mapping[str, Any], runner: Runner
+    ) -> Awaitable[Any]:
         keywords = dict(arguments) if self._dto_name is None else {self._dto_name: arguments}
         for name in self._meta_names:
             keywords[name] = meta
@@ -97,7 +126,9 @@ class FunctionHandler(Handler):
             if each.name in supplied:
                 keywords[each.name] = supplied[each.name]
             elif each.required:
-                raise SchemaError(f"the parameter {each.name} is for {each.framework} to supply, and it did not")
+                raise SchemaError(
+                    f"the parameter {each.name} is for {each.framework} to supply, and it did not"
+                )
         positional = [keywords.pop(name, default) for name, default in self._positional.items()]
         if self._is_async:
             return runner.wait(self._function(*positional, **keywords))
@@ -114,4 +145,6 @@ class FunctionHandler(Handler):
 def _injected(field: Field) -> Injected | None:
     if (supplier := supplier_of(field.annotation, field.default)) is None:
         return None
-    return Injected(field.name, *supplier, required=not field.has_default or field.default is supplier.mark)
+    return Injected(
+        field.name, *supplier, required=not field.has_default or field.default is supplier.mark
+    )

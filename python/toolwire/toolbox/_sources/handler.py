@@ -23,35 +23,52 @@ class Handler(ABC):
     injected: tuple[Injected, ...] = ()
     takes_meta: bool = True
     is_foreign: bool = False
-    """True if somebody else wrote the declaration. A fault in it skips this tool and does not raise."""
+    """True if somebody else wrote the declaration.
+
+    A fault in it skips this tool and does not raise.
+    """
     compiles_lazily: bool = False
-    """True if `declaration` is known to compile, so that it need not be read before it is needed."""
+    """True if `declaration` is known to compile, so that it need not be read before it is needed.
+    """
     prepare: Callable[[Any], Any] | None = None
-    """Gives the arguments as they are to be validated, where the handler forgives more than its declaration."""
+    """Gives the arguments as they are to be validated, where the handler forgives more than its
+    declaration.
+    """
     coroutine_function: Callable[..., Awaitable[Any]] | None = None
     """Set if `run` does no more than call this with the arguments as keywords."""
     report: Report | None = None
     """Takes an exception that comes after the call has ended. The tool sets it."""
 
     def spec(self, provider: str, name: str, description: str | None) -> ToolSpec[Any]:
-        return tool_for(self.declaration, provider, name, description=description, fallback="json-string")
+        return tool_for(
+            self.declaration, provider, name, description=description, fallback="json-string"
+        )
 
     def check_runnable(self) -> None:  # noqa: B027
         """Raises `SchemaError` if a valid call can lack something that `run` needs."""
 
     @abstractmethod
-    def run(self, arguments: Any, meta: ToolMeta, supplied: Mapping[str, Any], runner: Runner) -> Awaitable[Any]:
-        """Start a validated call, through `runner`. `supplied` has the values of `injected`, by name."""
+    def run(
+        self, arguments: Any, meta: ToolMeta, supplied: Mapping[str, Any], runner: Runner
+    ) -> Awaitable[Any]:
+        """Start a validated call, through `runner`.
+
+        `supplied` has the values of `injected`, by name.
+        """
 
 
 class Source(ABC):
-    """A member of a module that can become a tool. Users see some sources, so these names are private."""
+    """A member of a module that can become a tool.
+
+    Users see some sources, so these names are private.
+    """
 
     _operation: Operation
     _is_foreign: bool = False
     """As `Handler.is_foreign`."""
     _undescribed: str = "left out for lack of a description: {names}"
-    """The warning for the `count` sources of this kind that have no description, and their `names`."""
+    """The warning for the `count` sources of this kind that have no description, and their `names`.
+    """
 
     @abstractmethod
     def _handler(self, options: Mapping[str, Any]) -> Handler:

@@ -30,12 +30,13 @@ _LOST = "The connection to the tool's server was lost. The call may still have h
 async def mcp_module(client: Client, *, timeout: float | None = 60) -> Module:
     """One async callable for each tool that an MCP server lists now.
 
-    Calls are held to the schema that the server lists, even where the server takes more: a `date-time` needs its
-    offset, and a pattern is ECMA 262, whose word characters are ASCII.
+    Calls are held to the schema that the server lists, even where the server takes more: a
+    `date-time` needs its offset, and a pattern is ECMA 262, whose word characters are ASCII.
 
     Args:
-        client: A connected client. It stays yours to close, and its tools work until then. Open one for a URL with
-            `keep_open_on_network_error=True`, or the SDK ends your `async with` block when the server goes away.
+        client: A connected client. It stays yours to close, and its tools work until then. Open one
+            for a URL with `keep_open_on_network_error=True`, or the SDK ends your `async with`
+            block when the server goes away.
         timeout: Seconds for one call, and for the whole listing.
     """
     check_timeout(timeout)
@@ -61,17 +62,28 @@ async def list_tools(client: Client) -> list[types.Tool]:
         if not (cursor := page.next_cursor):
             return tools
         if cursor in seen or len(seen) == _MOST_PAGES:
-            raise ValueError(f"the server's list of tools has not ended after {len(seen) + 1:,} pages")
+            raise ValueError(
+                f"the server's list of tools has not ended after {len(seen) + 1:,} pages"
+            )
         seen.add(cursor)
 
 
 class McpMethod(Source):
-    """One tool of a server. Awaiting a call validates its arguments, sends it and gives its result."""
+    """One tool of a server.
+
+    Awaiting a call validates its arguments, sends it and gives its result.
+    """
 
     _is_foreign = True
 
-    def __init__(self, client: Client, tool: types.Tool, timeout: float | None, *, is_repeated: bool) -> None:
-        hints = {} if tool.annotations is None else tool.annotations.model_dump(by_alias=True, exclude_none=True)
+    def __init__(
+        self, client: Client, tool: types.Tool, timeout: float | None, *, is_repeated: bool
+    ) -> None:
+        hints = (
+            {}
+            if tool.annotations is None
+            else tool.annotations.model_dump(by_alias=True, exclude_none=True)
+        )
         if tool.title:
             hints["title"] = tool.title
         # A description is optional in MCP, and the server offers the tool all the same.
@@ -95,7 +107,9 @@ class McpMethod(Source):
 
     def _handler(self, options: Mapping[str, Any]) -> Handler:
         if options.get("init") is not None:
-            raise TypeError("an mcp_module takes no init; give headers and credentials to its client")
+            raise TypeError(
+                "an mcp_module takes no init; give headers and credentials to its client"
+            )
         if self._is_repeated:
             raise SchemaError("the server lists more than one tool of this name")
         return _McpHandler(self)
@@ -105,7 +119,9 @@ class McpMethod(Source):
             if asyncio.get_running_loop() is self._loop:
                 return self._send(arguments)
             # The client works only on the loop that opened it.
-            return asyncio.wrap_future(asyncio.run_coroutine_threadsafe(self._send(arguments), self._loop))
+            return asyncio.wrap_future(
+                asyncio.run_coroutine_threadsafe(self._send(arguments), self._loop)
+            )
 
         return await (start() if self._timeout is None else within(self._timeout, start))
 
@@ -113,13 +129,24 @@ class McpMethod(Source):
         try:
             result = await self._client.call_tool(self._tool.name, arguments)
         except MCPError as error:
-            raise ToolError(_LOST if error.code == types.CONNECTION_CLOSED else error.message) from error
-        except (httpx2.TransportError, anyio.BrokenResourceError, anyio.ClosedResourceError, OSError) as error:
+            raise ToolError(
+                _LOST if error.code == types.CONNECTION_CLOSED else error.message
+            ) from error
+        except (
+            httpx2.TransportError,
+            anyio.BrokenResourceError,
+            anyio.ClosedResourceError,
+            OSError,
+        ) as error:
             raise ToolError(_LOST) from error
         value = _value_of(result)
         if result.is_error:
             parts = value if isinstance(value, list) else [] if value is None else [value]
-            texts = [each if isinstance(each, str) else _json(each) for each in parts if not isinstance(each, Media)]
+            texts = [
+                each if isinstance(each, str) else _json(each)
+                for each in parts
+                if not isinstance(each, Media)
+            ]
             raise ToolError("\n".join(texts) or "The tool failed.")
         return value
 
@@ -133,14 +160,21 @@ class _McpHandler(Handler):
         self.declaration = method._tool.input_schema
         self._method = method
 
-    def run(self, arguments: Any, meta: ToolMeta, supplied: Mapping[str, Any], runner: Runner) -> Awaitable[Any]:
+    def run(
+        self, arguments: Any, meta: ToolMeta, supplied: Mapping[str, Any], runner: Runner
+    ) -> Awaitable[Any]:
         if runner is BLOCKING and asyncio._get_running_loop() is self._method._loop:
-            raise RuntimeError("execute_sync() would block the loop of the MCP client; await execute() instead")
+            raise RuntimeError(
+                "execute_sync() would block the loop of the MCP client; await execute() instead"
+            )
         return runner.wait(self._method._request(arguments))
 
 
 def _value_of(result: types.CallToolResult) -> Any:
-    """Everything that the result says, once. Servers are asked to repeat structured content as text."""
+    """Everything that the result says, once.
+
+    Servers are asked to repeat structured content as text.
+    """
     parts, structured = [_part(block) for block in result.content], result.structured_content
     if structured is not None:
         # The official SDK wraps what is no object.
@@ -159,7 +193,9 @@ def _value_of(result: types.CallToolResult) -> Any:
 
 
 def _spell_out(parts: list[Any], value: Any) -> bool:
-    """Whether `parts` are `value` as the official SDK writes it: lists flattened at every depth, and no null."""
+    """Whether `parts` are `value` as the official SDK writes it: lists flattened at every depth,
+    and no null.
+    """
     pending, said = [value], 0
     while pending:
         item = pending.pop()

@@ -14,7 +14,10 @@ from toolwire.toolbox._tool import Tool
 
 
 class NestedSource(Source):
-    """Keeps the inner toolbox's options. Its callbacks get the original tool, as they may check its name."""
+    """Keeps the inner toolbox's options.
+
+    Its callbacks get the original tool, as they may check its name.
+    """
 
     def __init__(self, tool: Tool) -> None:
         self._tool = tool
@@ -23,7 +26,9 @@ class NestedSource(Source):
 
     def _handler(self, options: Mapping[str, Any]) -> Handler:
         if options.get("init") is not None:
-            raise TypeError(f"{self._tool.name} is a tool already; give init to the toolbox that made it")
+            raise TypeError(
+                f"{self._tool.name} is a tool already; give init to the toolbox that made it"
+            )
         return copy.copy(self._tool._handler)
 
     def _name(self, module: str, key: str) -> str | None:

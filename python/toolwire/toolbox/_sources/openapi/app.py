@@ -18,17 +18,20 @@ def app_module(
     max_response_bytes: int = MAX_RESPONSE_BYTES,
     include_undescribed: bool = False,
 ) -> Module:
-    """One async callable for each route, run in this process through the app's middleware and dependencies.
+    """One async callable for each route, run in this process through the app's middleware and
+    dependencies.
 
-    A route is named by its `operation_id`, else by its function. A call's `meta` is the request's `state`. A
-    call ends with its response, and background tasks go on.
+    A route is named by its `operation_id`, else by its function. A call's `meta` is the request's
+    `state`. A call ends with its response, and background tasks go on.
 
     Args:
-        app: Its lifespan runs inside `async with` on the module, and not otherwise. Mounted apps are included.
+        app: Its lifespan runs inside `async with` on the module, and not otherwise. Mounted apps
+            are included.
         base_url: The scheme, host and root path that the app sees. Nothing connects to it.
         timeout: Seconds for a whole call.
         max_response_bytes: The largest response body.
-        include_undescribed: Also offer the routes whose summary and description were taken out of the app's document.
+        include_undescribed: Also offer the routes whose summary and description were taken out of
+            the app's document.
     """
     fastapi = require("fastapi", "fastapi")
     require("httpx2", "fastapi")
@@ -39,4 +42,6 @@ def app_module(
     if not isinstance(app, fastapi.FastAPI):
         raise TypeError(f"expected a FastAPI app, not a {type(app).__name__}")
     in_process = InProcess(app, base_url, Limits(timeout, max_response_bytes))
-    return Module(methods_of(app, in_process, include_undescribed=include_undescribed), in_process.lifespan)
+    return Module(
+        methods_of(app, in_process, include_undescribed=include_undescribed), in_process.lifespan
+    )

@@ -1,6 +1,7 @@
 """Whether the Pydantic types of a route accept a value. Imports the `fastapi` extra.
 
-The app validates the request again, so none of the user's own code runs here: what it would decide is left to the app.
+The app validates the request again, so none of the user's own code runs here: what it would decide
+is left to the app.
 """
 
 from functools import cached_property
@@ -50,29 +51,47 @@ class AppType:
             return type(node)(map(self._without_user_code, node))
         if not isinstance(node, dict):
             return node
-        if not isinstance(kind := node.get("type"), str):  # Fields by name, or the members of a union by tag.
+        if not isinstance(
+            kind := node.get("type"), str
+        ):  # Fields by name, or the members of a union by tag.
             return {key: self._without_user_code(each) for key, each in node.items()}
         if kind == "chain":  # What follows the user's code would see another value.
-            last = next((at for at, step in enumerate(node["steps"]) if _has_user_code(step)), len(node["steps"]))
+            last = next(
+                (at for at, step in enumerate(node["steps"]) if _has_user_code(step)),
+                len(node["steps"]),
+            )
             node = node | {"steps": node["steps"][: last + 1]}
-        copy = {key: each if key in _DATA_KEYS else self._without_user_code(each) for key, each in node.items()}
+        copy = {
+            key: each if key in _DATA_KEYS else self._without_user_code(each)
+            for key, each in node.items()
+        }
         reference = {"ref": node["ref"]} if "ref" in node else {}
-        if kind == "function-after" and _has_user_code(node):  # Also a bound that is checked after the user's code.
+        if kind == "function-after" and _has_user_code(
+            node
+        ):  # Also a bound that is checked after the user's code.
             return core_schema.chain_schema([copy["schema"]]) | reference
         if _is_user_function(node):
-            # A function that runs first may turn anything into what the type needs, hidden fields included.
+            # A function that runs first may turn anything into what the type needs, hidden fields
+            # included.
             if self._marks is not None and "schema" in copy:
                 return core_schema.chain_schema([copy["schema"]]) | reference
             return core_schema.any_schema() | reference
         if kind == "tagged-union" and callable(node["discriminator"]):
             return core_schema.union_schema(list(copy["choices"].values())) | reference
         if kind == "default":
-            return core_schema.with_default_schema(copy["schema"], default=None, validate_default=False) | reference
+            return (
+                core_schema.with_default_schema(
+                    copy["schema"], default=None, validate_default=False
+                )
+                | reference
+            )
         if kind == "enum" and node.get("missing") is not None:
             return core_schema.any_schema() | reference
         if kind in ("model", "dataclass", "typed-dict") and "cls" in node:
             # A model's own validator or `__init__` may run before its fields are read.
-            if _innermost(copy)["type"] == "any" or (node.get("custom_init") and self._marks is None):
+            if _innermost(copy)["type"] == "any" or (
+                node.get("custom_init") and self._marks is None
+            ):
                 return core_schema.any_schema() | reference
             _close_if_hiding(copy)
             copy["cls"] = type(node["cls"].__name__, (), {})

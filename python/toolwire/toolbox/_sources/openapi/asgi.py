@@ -9,17 +9,26 @@ import httpx2
 from starlette.types import ASGIApp
 
 from toolwire.toolbox._sources.handler import Report
-from toolwire.toolbox._sources.openapi.progress import came_late, has_only_late_work, is_in_error_handler
+from toolwire.toolbox._sources.openapi.progress import (
+    came_late,
+    has_only_late_work,
+    is_in_error_handler,
+)
 
 Message = MutableMapping[str, Any]
 
 _UNWINDING_TURNS = 100
-"""Turns of the event loop in which an exception that was already raised gets out through the middleware."""
+"""Turns of the event loop in which an exception that was already raised gets out through the
+middleware.
+"""
 _POLL_SECONDS = 0.02
 
 
 class Tasks:
-    """The requests that an app is still working on. The event loop itself holds a task only weakly."""
+    """The requests that an app is still working on.
+
+    The event loop itself holds a task only weakly.
+    """
 
     def __init__(self) -> None:
         self._running: set[asyncio.Task[None]] = set()
@@ -31,19 +40,30 @@ class Tasks:
         return task
 
     async def finish(self) -> None:
-        """Waits for all of them, also for those that a blocking call left on another thread's loop."""
-        while tasks := [task for task in self._running.copy() if not task.done() and task.get_loop().is_running()]:
+        """Waits for all of them, also for those that a blocking call left on
+        another thread's loop.
+        """
+        while tasks := [
+            task
+            for task in self._running.copy()
+            if not task.done() and task.get_loop().is_running()
+        ]:
             for task in tasks:
-                await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(asyncio.wait([task]), task.get_loop()))
+                await asyncio.wrap_future(
+                    asyncio.run_coroutine_threadsafe(asyncio.wait([task]), task.get_loop())
+                )
 
 
 class Transport(httpx2.AsyncBaseTransport):
-    """Unlike the transport that httpx2 has, it streams the response, and lets the app go on after it.
+    """Unlike the transport that httpx2 has, it streams the response, and lets the app go on after
+    it.
 
     An exception that spoils the response is raised. A later one goes to `report`.
     """
 
-    def __init__(self, app: ASGIApp, scope: Callable[[], Mapping[str, Any]], tasks: Tasks, report: Report) -> None:
+    def __init__(
+        self, app: ASGIApp, scope: Callable[[], Mapping[str, Any]], tasks: Tasks, report: Report
+    ) -> None:
         self._app = app
         self._scope = scope
         self._tasks = tasks
@@ -65,13 +85,17 @@ class Transport(httpx2.AsyncBaseTransport):
             "client": ("127.0.0.1", 123),
             **self._scope(),
         }
-        return await _Cycle(self._app, scope, await request.aread(), self._tasks, self._report).response()
+        return await _Cycle(
+            self._app, scope, await request.aread(), self._tasks, self._report
+        ).response()
 
 
 class _Cycle(httpx2.AsyncByteStream):
     """One request, and the body of its response."""
 
-    def __init__(self, app: ASGIApp, scope: Message, body: bytes, tasks: Tasks, report: Report) -> None:
+    def __init__(
+        self, app: ASGIApp, scope: Message, body: bytes, tasks: Tasks, report: Report
+    ) -> None:
         self._body: bytes | None = body
         self._scope = scope
         self._is_head = scope["method"] == "HEAD"
@@ -94,7 +118,9 @@ class _Cycle(httpx2.AsyncByteStream):
             raise
         response = httpx2.Response(start["status"], headers=start.get("headers", []), stream=self)
         self._status = response.status_code
-        self._has_length = "content-length" in response.headers or self._status == httpx2.codes.NO_CONTENT
+        self._has_length = (
+            "content-length" in response.headers or self._status == httpx2.codes.NO_CONTENT
+        )
         return response
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
@@ -123,7 +149,9 @@ class _Cycle(httpx2.AsyncByteStream):
         return message
 
     async def _raise_if_spoilt(self) -> None:
-        """Starlette raises only after it has sent its error page, or has ended a stream that broke off."""
+        """Starlette raises only after it has sent its error page, or has ended a stream that broke
+        off.
+        """
         if self._status < httpx2.codes.BAD_REQUEST and self._has_length:
             return
         for _ in range(_UNWINDING_TURNS):
@@ -161,10 +189,14 @@ class _Cycle(httpx2.AsyncByteStream):
         return {"type": "http.disconnect"}
 
     async def _send(self, message: Message) -> None:
-        if self._closed.is_set() or message["type"] not in ("http.response.start", "http.response.body"):
+        if self._closed.is_set() or message["type"] not in (
+            "http.response.start",
+            "http.response.body",
+        ):
             return await asyncio.sleep(0)
         self._messages.put_nowait(message)
         if message["type"] == "http.response.body":
             self._is_complete = not message.get("more_body", False)
-            # The app waits for its reader, so that the limits apply to each piece, and before any background task.
+            # The app waits for its reader, so that the limits apply to each piece, and before any
+            # background task.
             await self._messages.join()

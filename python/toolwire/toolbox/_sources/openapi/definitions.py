@@ -1,7 +1,7 @@
 """The `$defs` that the operations of a document share. Each is converted and checked once.
 
-A tool is compiled when it is first needed, yet a fault in its schema must be known when it is made. So each definition
-is compiled alone, and its fault is passed on to everything that reaches it.
+A tool is compiled when it is first needed, yet a fault in its schema must be known when it is made.
+So each definition is compiled alone, and its fault is passed on to everything that reaches it.
 """
 
 from collections import defaultdict
@@ -15,7 +15,9 @@ from toolwire.toolbox._sources.openapi.keywords import COMBINATORS
 from toolwire.toolbox._sources.openapi.linked import sent_verbatim
 
 _SURELY_COMPILES = 400_000
-"""The number of JSON values up to which sound definitions also stay within the compiler's limits together."""
+"""The number of JSON values up to which sound definitions also stay within the compiler's limits
+together.
+"""
 _IN_PLACE = frozenset({"$ref", *COMBINATORS, "not", "if", "then", "else", "dependentSchemas"})
 _MAX_CHAIN, _MAX_FAN_OUT = 64, 100_000
 """The compiler's limits on the references and combinators that apply to one value."""
@@ -30,7 +32,9 @@ class Part(NamedTuple):
 
 
 class _Span(NamedTuple):
-    """What applies to one value: the longest chain of references and combinators, and the number of subschemas."""
+    """What applies to one value: the longest chain of references and combinators, and the number of
+    subschemas.
+    """
 
     chain: float
     subschemas: float
@@ -56,14 +60,18 @@ class Definitions:
         self._converters[name] = convert
 
     def check(self, part: Part, path: tuple[str, ...]) -> None:
-        """Raises the `SchemaError` of compiling the argument at `path`, unless that is only about its total size."""
+        """Raises the `SchemaError` of compiling the argument at `path`, unless that is only about
+        its total size.
+        """
         if self._checked.get((id(part), path)) is part:
             return
         self._admit(part.uses)
         for name in part.uses:
             if name in self._faults:
                 raise SchemaError(self._faults[name])
-        if len(path) == 1 and id(part) in self._sound:  # It has compiled as a definition, at the same depth.
+        if (
+            len(path) == 1 and id(part) in self._sound
+        ):  # It has compiled as a definition, at the same depth.
             return
         schema = part.schema
         for name in reversed(path):
@@ -72,7 +80,9 @@ class Definitions:
         self._checked[id(part), path] = part
 
     def check_size(self, names: tuple[str, ...]) -> None:
-        """Raises `SchemaError` if these checked definitions, and all that they reach, are too large together."""
+        """Raises `SchemaError` if these checked definitions, and all that they reach, are too large
+        together.
+        """
         if self._total_size <= _SURELY_COMPILES:
             return
         reached = self.reached(names)
@@ -80,7 +90,12 @@ class Definitions:
             return
         if (key := frozenset(reached)) not in self._large:
             try:
-                Validator({"prefixItems": [{"$ref": f"#/$defs/{name}"} for name in names], "$defs": reached})
+                Validator(
+                    {
+                        "prefixItems": [{"$ref": f"#/$defs/{name}"} for name in names],
+                        "$defs": reached,
+                    }
+                )
                 self._large[key] = None
             except SchemaError as error:
                 self._large[key] = str(error)
@@ -98,9 +113,16 @@ class Definitions:
         return found
 
     def as_sent(self, provider: str) -> Node | None:
-        """Every sound definition, read-only, as `provider` is sent it. None if any has to be rewritten."""
+        """Every sound definition, read-only, as `provider` is sent it.
+
+        None if any has to be rewritten.
+        """
         if (key := (provider, len(self._parts))) not in self._sent:
-            sound = {name: part.schema for name, part in self._parts.copy().items() if name not in self._faults}
+            sound = {
+                name: part.schema
+                for name, part in self._parts.copy().items()
+                if name not in self._faults
+            }
             self._sent[key] = sent_verbatim(sound, provider)
         return self._sent[key]
 
@@ -128,7 +150,13 @@ class Definitions:
             if name not in self._faults:
                 root = {"$ref": f"#/$defs/{name}"}
                 try:
-                    Validator(root | {"$defs": self._stand_ins([root, part.schema], part.uses) | {name: part.schema}})
+                    Validator(
+                        root
+                        | {
+                            "$defs": self._stand_ins([root, part.schema], part.uses)
+                            | {name: part.schema}
+                        }
+                    )
                     self._sound.add(id(part))
                 except SchemaError as error:
                     self._faults[name] = str(error)
@@ -142,11 +170,18 @@ class Definitions:
                     faulty.append(user)
 
     def _stand_ins(self, schema: Any, uses: tuple[str, ...]) -> Node:
-        """The `$defs` to check `schema` with. They can be empty, unless it may pass a limit together with them."""
+        """The `$defs` to check `schema` with.
+
+        They can be empty, unless it may pass a limit together with them.
+        """
         return self.reached(uses) if uses and self._spans_far(schema) else dict.fromkeys(uses, True)
 
     def _spans_far(self, schema: Any) -> bool:
-        combining = (node for node in _values_in(schema) if type(node) is dict and not _IN_PLACE.isdisjoint(node))
+        combining = (
+            node
+            for node in _values_in(schema)
+            if type(node) is dict and not _IN_PLACE.isdisjoint(node)
+        )
         spans = (self._span(node, 0) for node in combining)
         return any(span.chain > _MAX_CHAIN or span.subschemas > _MAX_FAN_OUT for span in spans)
 
@@ -156,7 +191,10 @@ class Definitions:
         if not isinstance(schema, dict):
             return _Span(0, 0)
         below = [self._span(child, depth + 1) for child in _applied_in_place(schema)]
-        if "$ref" in schema and (name := str(schema["$ref"]).removeprefix("#/$defs/")) in self._parts:
+        if (
+            "$ref" in schema
+            and (name := str(schema["$ref"]).removeprefix("#/$defs/")) in self._parts
+        ):
             if name not in self._spans:
                 self._spans[name] = _ENDLESS  # What a cycle finds.
                 self._spans[name] = self._span(self._parts[name].schema, depth + 1)

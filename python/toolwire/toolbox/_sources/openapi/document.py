@@ -34,10 +34,19 @@ class Address(NamedTuple):
 
 class Document:
     def __init__(self, source: Source, root: FilePath | None = None) -> None:
-        """References may reach the files inside the folder `root`. Without it, no other file is read."""
+        """References may reach the files inside the folder `root`.
+
+        Without it, no other file is read.
+        """
         if isinstance(source, str) and source.startswith(("http://", "https://")):
-            raise SchemaError("a document is never fetched from a URL: download it, and pass its path or its data")
-        path, data = (None, dict(source)) if isinstance(source, Mapping) else (Path(source), read(Path(source)))
+            raise SchemaError(
+                "a document is never fetched from a URL: download it, and pass its path or its data"
+            )
+        path, data = (
+            (None, dict(source))
+            if isinstance(source, Mapping)
+            else (Path(source), read(Path(source)))
+        )
         if not isinstance(data, dict) or not data.keys() & {"openapi", "swagger"}:
             raise SchemaError('not an OpenAPI document: it has no "openapi" or "swagger" key')
         size = check_limits(data)
@@ -85,7 +94,9 @@ class Document:
         raise SchemaError(f"the $ref of {what} is circular")
 
     def with_prose(self, node: Node) -> Node:
-        """`node` with the text of a description that is a `$ref`, which OpenAPI lacks but its bundlers read."""
+        """`node` with the text of a description that is a `$ref`, which OpenAPI lacks but its
+        bundlers read.
+        """
         for key in _PROSE:
             if isinstance(link := node.get(key), dict) and "$ref" in link:
                 try:
@@ -102,37 +113,57 @@ class Document:
         if self.is_swagger:
             schemes = self.root.get("schemes") or ["https"]
             scheme = "https" if "https" in schemes else "http"
-            return f"{scheme}://{host}{self.root.get('basePath') or ''}" if (host := self.root.get("host")) else None
+            return (
+                f"{scheme}://{host}{self.root.get('basePath') or ''}"
+                if (host := self.root.get("host"))
+                else None
+            )
         for owner in (*owners, self.root):
             for server in expect(owner.get("servers"), list, "servers")[:1]:
                 url = str(expect(server, dict, "a server").get("url"))
-                for name, variable in expect(server.get("variables"), dict, "server variables").items():
-                    url = url.replace(f"{{{name}}}", str(expect(variable, dict, "a server variable").get("default")))
+                for name, variable in expect(
+                    server.get("variables"), dict, "server variables"
+                ).items():
+                    url = url.replace(
+                        f"{{{name}}}",
+                        str(expect(variable, dict, "a server variable").get("default")),
+                    )
                 return url if url.startswith(("http://", "https://")) else None
         return None
 
     @cached_property
     def api_keys(self) -> frozenset[tuple[str, str]]:
-        """The location and lower-case name of each parameter that a security scheme takes its key from.
+        """The location and lower-case name of each parameter that a security scheme takes its key
+        from.
 
         Raises `SchemaError` if they are not all known.
         """
         try:
             keys = [scheme for scheme in self._security_schemes() if scheme.get("type") == "apiKey"]
         except SchemaError as error:
-            raise SchemaError(f"a security scheme cannot be read, so any parameter may be its key: {error}") from None
+            raise SchemaError(
+                f"a security scheme cannot be read, so any parameter may be its key: {error}"
+            ) from None
         return frozenset((str(key.get("in")), str(key.get("name")).lower()) for key in keys)
 
     def _security_schemes(self) -> list[Node]:
         def resolved(node: Any) -> Node:
-            return self.resolve(node, "a security scheme") if isinstance(node, dict) else {}  # It names no key.
+            return (
+                self.resolve(node, "a security scheme") if isinstance(node, dict) else {}
+            )  # It names no key.
 
-        schemes = self.root.get("securityDefinitions") or resolved(self.root.get("components")).get("securitySchemes")
+        schemes = self.root.get("securityDefinitions") or resolved(self.root.get("components")).get(
+            "securitySchemes"
+        )
         return [*map(resolved, resolved(schemes).values())]
 
     def _prose(self, reference: Any) -> str:
         file, pointer = self.address(reference)
-        text = self._folder.text(file) if self._folder and file and not pointer else self.target(reference)
+        text = (
+            self._folder.text(file)
+            if self._folder and file and not pointer
+            else self.target(reference)
+        )
         if not isinstance(text, str):
             raise SchemaError(f"the $ref {reference!r} points to no text")
         return text
@@ -140,7 +171,11 @@ class Document:
     def _is_own_uri(self, name: str, reference: str) -> bool:
         """OpenAPI 3.2 lets a document give itself a URI, and refer to itself by it."""
         if isinstance(own := self.root.get("$self"), str):
-            place = self._folder.url_of(reference.file) if self._folder and isinstance(reference, Reference) else ""
+            place = (
+                self._folder.url_of(reference.file)
+                if self._folder and isinstance(reference, Reference)
+                else ""
+            )
             with suppress(ValueError):
                 return urljoin(urljoin(own, place), name) == own
         return False
@@ -150,7 +185,9 @@ class Document:
         if isinstance(reference, str) and spelling in self._targets:
             return self._targets[spelling]
         address = self.address(reference)
-        node: Any = self._folder.content(address.file) if self._folder and address.file else self.root
+        node: Any = (
+            self._folder.content(address.file) if self._folder and address.file else self.root
+        )
         anchor, *tokens = address.pointer.split("/")
         try:
             if anchor:
@@ -158,14 +195,21 @@ class Document:
             for token in tokens:
                 key = token.replace("~1", "/").replace("~0", "~")
                 # A split document often has a whole section, such as `schemas`, in another file.
-                while isinstance(node, dict) and key not in node and "$ref" in node and depth < MAX_DEPTH:
+                while (
+                    isinstance(node, dict)
+                    and key not in node
+                    and "$ref" in node
+                    and depth < MAX_DEPTH
+                ):
                     depth += 1
                     node = self._target(node["$ref"], depth)
                 node = node[int(key) if isinstance(node, list) else key]
         except SchemaError:
             raise
         except (LookupError, TypeError, ValueError):
-            raise SchemaError(f"the $ref {reference!r} points to nothing in {address.file or 'the document'}") from None
+            raise SchemaError(
+                f"the $ref {reference!r} points to nothing in {address.file or 'the document'}"
+            ) from None
         self._targets[spelling] = node
         return node
 
@@ -185,7 +229,9 @@ def _anchors_in(content: Any) -> dict[str, list[Node]]:
         if isinstance(node := pending.pop(), dict | list) and id(node) not in seen:
             seen.add(id(node))
             pending += node.values() if isinstance(node, dict) else node
-            if isinstance(node, dict) and isinstance(name := node.get("$anchor", node.get("$dynamicAnchor")), str):
+            if isinstance(node, dict) and isinstance(
+                name := node.get("$anchor", node.get("$dynamicAnchor")), str
+            ):
                 anchors.setdefault(name, []).append(node)
     return anchors
 
@@ -195,5 +241,8 @@ def expect(value: Any, kind: type[T], what: str) -> T:
     if value is None:
         return kind()
     if not isinstance(value, kind):
-        raise SchemaError(f"{what} must be {'an object' if kind is dict else 'a list'}, not {type(value).__name__}")
+        raise SchemaError(
+            f"{what} must be {'an object' if kind is dict else 'a list'}, "
+            f"not {type(value).__name__}"
+        )
     return value

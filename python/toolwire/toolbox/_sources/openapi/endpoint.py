@@ -26,10 +26,20 @@ _LOCATIONS = frozenset({*GROUPS, "cookie", "querystring"})
 _SWAGGER_LOCATIONS = _LOCATIONS | {"body", "formData"}
 _PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 _TRANSPORT_HEADERS = frozenset(
-    {"accept", "accept-encoding", "connection", "content-length", "content-type", "host", "transfer-encoding"}
+    {
+        "accept",
+        "accept-encoding",
+        "connection",
+        "content-length",
+        "content-type",
+        "host",
+        "transfer-encoding",
+    }
 )
 # Many documents declare a credential as a plain header, with no security scheme.
-_CREDENTIAL_HEADER = re.compile(r"authorization$|^cookie$|api[-_]?(key|token|secret)$|(auth|access)[-_]?token$")
+_CREDENTIAL_HEADER = re.compile(
+    r"authorization$|^cookie$|api[-_]?(key|token|secret)$|(auth|access)[-_]?token$"
+)
 
 
 class _Parameter(NamedTuple):
@@ -62,7 +72,9 @@ class Endpoint:
         self._accept = accepted_by(entry.node, document)
         # A fragment only tells two operations on one path apart.
         self._path, _, fixed_query = entry.path.partition("#")[0].partition("?")
-        self._fixed_query = [pair.partition("=")[::2] for pair in fixed_query.split("&") if pair and "{" not in pair]
+        self._fixed_query = [
+            pair.partition("=")[::2] for pair in fixed_query.split("&") if pair and "{" not in pair
+        ]
         declared = self._declared(entry.path_item, entry.node)
         self._groups: dict[str, dict[str, _Parameter]] = {group: {} for group in GROUPS.values()}
         for name in _PLACEHOLDER.findall(self._path):
@@ -92,7 +104,11 @@ class Endpoint:
             offered = {
                 name: parameter
                 for name, parameter in parameters.items()
-                if not (name.lower() in init.headers if group == "headers" else group == "query" and name in init.query)
+                if not (
+                    name.lower() in init.headers
+                    if group == "headers"
+                    else group == "query" and name in init.query
+                )
             }
             if offered:
                 schema = _closed_object(offered)
@@ -103,7 +119,11 @@ class Endpoint:
         """The request that validated arguments ask for."""
         headers, content = [*self._headers(arguments)], None
         # Only JSON can write a null.
-        if self._body and "body" in arguments and (arguments["body"] is not None or isinstance(self._body, JsonBody)):
+        if (
+            self._body
+            and "body" in arguments
+            and (arguments["body"] is not None or isinstance(self._body, JsonBody))
+        ):
             media_type, content = self._body.encode(arguments["body"])
             headers.append(("content-type", media_type))
         query = [*self._fixed_query, *self._query(arguments)]
@@ -122,22 +142,36 @@ class Endpoint:
 
     def _headers(self, arguments: Node) -> Iterator[tuple[str, str]]:
         for name, value, style in self._given(arguments, "headers"):
-            for line in value if self._entry.repeats_headers and isinstance(value, list) else [value]:
+            for line in (
+                value if self._entry.repeats_headers and isinstance(value, list) else [value]
+            ):
                 if has_control_characters(text := style.header_text(line).strip(" \t")):
-                    raise ToolError(f"headers.{name}: a header cannot hold a line break or a control character")
+                    raise ToolError(
+                        f"headers.{name}: a header cannot hold a line break or a control character"
+                    )
                 if not fits(text, charset := self._entry.header_charset):
-                    raise ToolError(f"headers.{name}: this header can hold {charset} characters only")
+                    raise ToolError(
+                        f"headers.{name}: this header can hold {charset} characters only"
+                    )
                 yield name.lower(), text
 
     def _given(self, arguments: Node, group: str) -> Iterator[tuple[str, Any, Style]]:
         for name, value in arguments.get(group, {}).items():
             if value is not None:
-                if (style := self._groups[group][name].style).text_type and isinstance(value, dict | list):
-                    raise ToolError(f"{group}.{name}: an object or a list cannot be written as {style.text_type}")
+                if (style := self._groups[group][name].style).text_type and isinstance(
+                    value, dict | list
+                ):
+                    raise ToolError(
+                        f"{group}.{name}: "
+                        f"an object or a list cannot be written as {style.text_type}"
+                    )
                 yield name, value, style
 
     def _fill(self, arguments: Node) -> str:
-        texts = {name: style.path_text(name, value) for name, value, style in self._given(arguments, "params")}
+        texts = {
+            name: style.path_text(name, value)
+            for name, value, style in self._given(arguments, "params")
+        }
         segments = []
         for template in self._path.removeprefix("/").split("/"):
             pieces = _PLACEHOLDER.split(template)
@@ -159,8 +193,13 @@ class Endpoint:
                 if not parameter.keys() >= {"in", "name"}:
                     raise SchemaError('a parameter must have "in" and "name"')
                 location, name = str(parameter["in"]), str(parameter["name"])
-                if location not in (_SWAGGER_LOCATIONS if self._document.is_swagger else _LOCATIONS):
-                    raise SchemaError(f"the parameter {name!r} is in {location!r}, which this OpenAPI version lacks")
+                if location not in (
+                    _SWAGGER_LOCATIONS if self._document.is_swagger else _LOCATIONS
+                ):
+                    raise SchemaError(
+                        f"the parameter {name!r} is in {location!r}, "
+                        "which this OpenAPI version lacks"
+                    )
                 declared[location, name.lower() if location == "header" else name] = parameter
         return declared
 
@@ -168,8 +207,11 @@ class Endpoint:
         if location == "header":
             is_argument = name not in _TRANSPORT_HEADERS and not _CREDENTIAL_HEADER.search(name)
         else:
-            is_argument = location == "query" and all(name != fixed for fixed, _ in self._fixed_query)
-        # Asked last, so that a scheme that cannot be read costs only the operations that could offer its key.
+            is_argument = location == "query" and all(
+                name != fixed for fixed, _ in self._fixed_query
+            )
+        # Asked last, so that a scheme that cannot be read costs only the operations that could
+        # offer its key.
         return is_argument and (location, name.lower()) not in self._document.api_keys
 
     def _add_parameter(self, node: Node, location: str) -> None:
@@ -180,27 +222,41 @@ class Endpoint:
         part = self._schemas.convert(declared)
         schema = self._argument(part, node, group, name)
         required = node.get("required") is True
-        options = (option for option in (schema, *schema.get("anyOf", ())) if isinstance(option, dict))
+        options = (
+            option for option in (schema, *schema.get("anyOf", ())) if isinstance(option, dict)
+        )
         if not required and any("null" in types_of(option) for option in options):
             # Null is never sent, so a strict dialect need not tell it from absence.
             schema.setdefault("default", None)
         style = Style.of(node, location, self._document)
         if required and style.text_type and self._schemas.is_structured(declared):
-            raise SchemaError(f"the structured parameter {name!r} cannot be written as {style.text_type}")
+            raise SchemaError(
+                f"the structured parameter {name!r} cannot be written as {style.text_type}"
+            )
         self._groups[group][name] = _Parameter(schema, required, style)
 
     def _read_query_string(self, declared: dict[tuple[str, str], Node]) -> Body | None:
         """OpenAPI 3.2 can describe the whole query as one value, which is written as a body is."""
-        if not (found := [parameter for (location, _), parameter in declared.items() if location == "querystring"]):
+        if not (
+            found := [
+                parameter
+                for (location, _), parameter in declared.items()
+                if location == "querystring"
+            ]
+        ):
             return None
         if len(found) > 1 or self._groups["query"] or not found[0].get("content"):
-            raise SchemaError("a querystring parameter must have content, and be the only one in the query")
+            raise SchemaError(
+                "a querystring parameter must have content, and be the only one in the query"
+            )
         return self._read_whole("query", found[0])
 
     def _read_whole(self, argument: str, node: Node) -> Body | None:
         if not (content := content_of(node, self._document)):
             if node.get("required") is True:
-                raise SchemaError("the request body is required, but has no content to say what it holds")
+                raise SchemaError(
+                    "the request body is required, but has no content to say what it holds"
+                )
             return None
         body = choose_body(content, self._schemas)
         parts = self._schemas.alternatives(body.schema) if argument == "query" else ()
@@ -223,10 +279,17 @@ class Endpoint:
 
 
 def _check_placeholders(path: str, declared: dict[tuple[str, str], Node]) -> None:
-    """Refuses a path such as `/users/:id`. A placeholder that is spelt otherwise than its parameter still works."""
+    """Refuses a path such as `/users/:id`.
+
+    A placeholder that is spelt otherwise than its parameter still works.
+    """
     placeholders = set(_PLACEHOLDER.findall(path))
     parameters = {name: node for (location, name), node in declared.items() if location == "path"}
-    lost = [name for name, node in parameters.items() if name not in placeholders and node.get("required") is True]
+    lost = [
+        name
+        for name, node in parameters.items()
+        if name not in placeholders and node.get("required") is True
+    ]
     if len(lost) > len(placeholders - parameters.keys()):
         raise SchemaError(f"the path {path} has no {{{lost[0]}}} for its required parameter")
 

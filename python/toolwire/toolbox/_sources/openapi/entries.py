@@ -27,7 +27,9 @@ class Entry:
     fault: str | None = None
     """Why it is already known to be unusable."""
     repeats_headers: bool = False
-    """Whether its server reads a list from one header line for each item, whatever the document says."""
+    """Whether its server reads a list from one header line for each item, whatever the document
+    says.
+    """
     header_charset: str = "utf-8"
     """How its server reads a header. No document says, so only that of an app is known."""
 
@@ -70,14 +72,21 @@ def _entries_in(section: str, document: Document) -> Iterator[Entry]:
                 entries = [*_entries_at(str(path), document.resolve(node, "a path item"), document)]
             except SchemaError as error:
                 entries = [Entry(str(path), "", {}, {}, str(error))]
-            # A path item may be empty, but a `$ref` or an operation's field shows that an operation was meant.
+            # A path item may be empty, but a `$ref` or an operation's field shows that an operation
+            # was meant.
             if not entries and (node or {}).keys() & {"$ref", "operationId"}:
-                entries = [Entry(str(path), "", {}, {}, "the path item has no method, such as get or post")]
+                entries = [
+                    Entry(str(path), "", {}, {}, "the path item has no method, such as get or post")
+                ]
             yield from entries
 
 
 def _entries_at(path: str, path_item: Node, document: Document) -> Iterator[Entry]:
-    yield from (Entry(path, key, {}, {}, _REPEATED.format(key)) for key in repeated_in(path_item) if key in _METHODS)
+    yield from (
+        Entry(path, key, {}, {}, _REPEATED.format(key))
+        for key in repeated_in(path_item)
+        if key in _METHODS
+    )
     path_item = document.with_prose(path_item)
     for key, node in path_item.items():
         if key in _METHODS:
@@ -89,13 +98,21 @@ def _entries_at(path: str, path_item: Node, document: Document) -> Iterator[Entr
             for method, each in (node or {}).items():
                 yield _entry(path, str(method), path_item, each, document)
         elif isinstance(node, dict) and key not in _SHARED_FIELDS and not str(key).startswith("x-"):
-            yield Entry(path, str(key), {}, {}, f"{key!r} is not a method or a field that a path item can have")
+            yield Entry(
+                path,
+                str(key),
+                {},
+                {},
+                f"{key!r} is not a method or a field that a path item can have",
+            )
 
 
 def _entry(path: str, method: str, path_item: Node, node: Any, document: Document) -> Entry:
     if not _TOKEN.fullmatch(method) or method.upper() == "CONNECT":
         return Entry(path, method, {}, {}, f"the method {method!r} cannot be sent")
     try:
-        return Entry(path, method, path_item, document.with_prose(document.resolve(node, "an operation")))
+        return Entry(
+            path, method, path_item, document.with_prose(document.resolve(node, "an operation"))
+        )
     except SchemaError as error:
         return Entry(path, method, {}, {}, str(error))

@@ -1,4 +1,6 @@
-"""The fields of a form and the parts of a multipart body, as their Encoding Objects have them written."""
+"""The fields of a form and the parts of a multipart body, as their Encoding Objects have them
+written.
+"""
 
 import binascii
 import re
@@ -92,13 +94,21 @@ class Field:
         if document.is_swagger:
             return cls(None if file else Style.of(node, "query", document), None, file)
         # OpenAPI 3.0 has styles for forms only.
-        is_styled = not _STYLE_KEYS.isdisjoint(node) and not file and (document.has_json_schema or not multipart)
+        is_styled = (
+            not _STYLE_KEYS.isdisjoint(node)
+            and not file
+            and (document.has_json_schema or not multipart)
+        )
         if is_styled:
             style = Style.of(node, "query", document)
-            return cls(replace(style, unescaped="") if multipart else style)  # A part is not percent-encoded.
+            return cls(
+                replace(style, unescaped="") if multipart else style
+            )  # A part is not percent-encoded.
         # Before 3.2, a list that is declared as JSON is one value.
         by_item = document.is_3_2 or file is not None or not is_json(media_type or "")
-        return cls(None, media_type, file, _fixed_headers(node, schemas) if multipart else {}, by_item)
+        return cls(
+            None, media_type, file, _fixed_headers(node, schemas) if multipart else {}, by_item
+        )
 
     def pairs(self, name: str, value: Any) -> list[tuple[str, str]]:
         """Percent-encoded, for a form."""
@@ -112,7 +122,10 @@ class Field:
         """For a multipart body whose parts have names."""
         if self.style is not None:
             for key, text in self.style.pairs(name, value):
-                yield {"Content-Disposition": f"form-data; name={_quoted(unquote(key))}"}, unquote(text).encode()
+                yield (
+                    {"Content-Disposition": f"form-data; name={_quoted(unquote(key))}"},
+                    unquote(text).encode(),
+                )
         else:
             yield from (self.part(item, name) for item in self._items(value))
 
@@ -140,7 +153,11 @@ class Field:
         return to_text(value)
 
     def _items(self, value: Any) -> list[Any]:
-        return [item for item in (value if self.by_item and isinstance(value, list) else [value]) if item is not None]
+        return [
+            item
+            for item in (value if self.by_item and isinstance(value, list) else [value])
+            if item is not None
+        ]
 
     @staticmethod
     def _holds_json_text(value: Any) -> bool:
@@ -165,7 +182,9 @@ def encoded(text: str, media_type: str) -> bytes:
     try:
         return text.encode(charset)
     except (LookupError, UnicodeEncodeError):
-        raise ToolError(f"body: the text cannot be written in {charset}, which the operation asks for") from None
+        raise ToolError(
+            f"body: the text cannot be written in {charset}, which the operation asks for"
+        ) from None
 
 
 def _file_of(declared: list[Any], media_type: str | None, schemas: Schemas) -> File | None:
@@ -177,25 +196,45 @@ def _file_of(declared: list[Any], media_type: str | None, schemas: Schemas) -> F
     is_untyped = any(option.keys() <= ANNOTATIONS for option in options)
     if media_type is None:
         return File() if is_untyped and schemas.document.has_json_schema else None
-    return File() if is_untyped and not is_json(media_type) and essence(media_type) != "text/plain" else None
+    return (
+        File()
+        if is_untyped and not is_json(media_type) and essence(media_type) != "text/plain"
+        else None
+    )
 
 
 def _fixed_headers(encoding: Node, schemas: Schemas) -> dict[str, str]:
-    """The required headers of a part. They are no arguments, so the document must give their values."""
+    """The required headers of a part.
+
+    They are no arguments, so the document must give their values.
+    """
     headers = {}
     for name, node in expect(encoding.get("headers"), dict, "headers").items():
         header = schemas.document.resolve(node, "a header")
-        if header.get("required") is not True or str(name).lower() in ("content-type", "content-disposition"):
+        if header.get("required") is not True or str(name).lower() in (
+            "content-type",
+            "content-disposition",
+        ):
             continue
         schema = schemas.document.resolve(header.get("schema"), "a schema")
         choices = expect(schema.get("enum"), list, "enum")
-        value = schema.get("const", schema.get("default", choices[0] if len(choices) == 1 else None))
+        value = schema.get(
+            "const", schema.get("default", choices[0] if len(choices) == 1 else None)
+        )
         if value is None or has_control_characters(f"{name}{to_text(value)}"):
-            raise SchemaError(f"a part needs the header {name!r}, for which the document gives no single value")
+            raise SchemaError(
+                f"a part needs the header {name!r}, for which the document gives no single value"
+            )
         headers[str(name)] = to_text(value)
     return headers
 
 
 def _quoted(name: str) -> str:
     """As browsers write the name of a field."""
-    return '"' + _UNSAFE_IN_NAME.sub(lambda match: r"\\" if match[0] == "\\" else f"%{ord(match[0]):02X}", name) + '"'
+    return (
+        '"'
+        + _UNSAFE_IN_NAME.sub(
+            lambda match: r"\\" if match[0] == "\\" else f"%{ord(match[0]):02X}", name
+        )
+        + '"'
+    )

@@ -18,7 +18,10 @@ FilePath = str | os.PathLike[str]
 
 
 class Reference(str):
-    """The text of a `$ref` in a file other than the main one. A relative path in it starts from that file."""
+    """The text of a `$ref` in a file other than the main one.
+
+    A relative path in it starts from that file.
+    """
 
     file: Path
 
@@ -61,7 +64,9 @@ class Folder:
                 # Links and `..` are resolved first, so neither leads out of the root.
                 path = Path(os.path.realpath(start / unquote(name)))
             except ValueError as error:
-                raise SchemaError(f"the $ref {reference!r} points outside the document: {error}") from None
+                raise SchemaError(
+                    f"the $ref {reference!r} points outside the document: {error}"
+                ) from None
             if path != self.main and not path.is_relative_to(self._root):
                 raise SchemaError(f"the $ref {reference!r} points outside the folder given as root")
             self._paths[start, name] = path
@@ -81,7 +86,9 @@ class Folder:
     def text(self, path: Path) -> str:
         """The text of a file that `locate` gave."""
         if path not in self._texts:
-            self._texts[path] = self._load(path, lambda path: _bytes_of(path).decode("utf-8-sig", "replace").strip())
+            self._texts[path] = self._load(
+                path, lambda path: _bytes_of(path).decode("utf-8-sig", "replace").strip()
+            )
         return self._texts[path]
 
     def url_of(self, path: Path) -> str:
@@ -140,5 +147,7 @@ def _mark_references(node: Any, file: Path) -> None:
     if isinstance(node, dict) and isinstance(node.get("$ref"), str):
         node["$ref"] = reference = Reference(node["$ref"])
         reference.file = file
-    for child in node.values() if isinstance(node, dict) else node if isinstance(node, list) else ():
+    for child in (
+        node.values() if isinstance(node, dict) else node if isinstance(node, list) else ()
+    ):
         _mark_references(child, file)

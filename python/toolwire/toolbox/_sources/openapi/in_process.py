@@ -21,11 +21,15 @@ from toolwire.toolbox._sources.openapi.screen import Screen, Watch
 
 class InProcess:
     def __init__(self, app: FastAPI, base_url: str, limits: Limits) -> None:
-        # A server puts the root path before each path, and the router takes it off again. It cannot where that ends
-        # in a slash.
+        # A server puts the root path before each path, and the router takes it off again. It cannot
+        # where that ends in a slash.
         base = httpx2.URL(base_url)
         self._root_path = app.root_path or base.path.rstrip("/")
-        self._prefix = "" if self._root_path.endswith("/") or not self._root_path.startswith("/") else self._root_path
+        self._prefix = (
+            ""
+            if self._root_path.endswith("/") or not self._root_path.startswith("/")
+            else self._root_path
+        )
         self._base_url = str(base.copy_with(path=quote(self._prefix)))
         self._app = app
         self._limits = limits
@@ -33,7 +37,9 @@ class InProcess:
         self._screens: dict[int, Screen] = {}
         self._state: Mapping[str, Any] = {}
 
-    async def send(self, site: Site, route: Any, outgoing: Outgoing, init: Init, meta: ToolMeta, report: Report) -> Any:
+    async def send(
+        self, site: Site, route: Any, outgoing: Outgoing, init: Init, meta: ToolMeta, report: Report
+    ) -> Any:
         self._check_path(site, route, outgoing)
 
         def scope() -> dict[str, Any]:
@@ -62,19 +68,30 @@ class InProcess:
 
     def _route_for(self, request: httpx2.Request) -> Any:
         """The FastAPI route that a redirect leads to, whether or not it is a tool."""
-        reached = (site.route_for(self._scope(request.method, request.url.path)) for site in sites_of(self._app))
+        reached = (
+            site.route_for(self._scope(request.method, request.url.path))
+            for site in sites_of(self._app)
+        )
         return next((route for route in reached if hasattr(route, "response_model")), None)
 
     def _scope(self, method: str, path: str) -> dict[str, Any]:
-        return {"type": "http", "method": method, "path": path, "root_path": self._root_path, "headers": []}
+        return {
+            "type": "http",
+            "method": method,
+            "path": path,
+            "root_path": self._root_path,
+            "headers": [],
+        }
 
     def _check_path(self, site: Site, route: Any, outgoing: Outgoing) -> None:
         path = unquote(outgoing.path)
         reached = site.route_for(self._scope(outgoing.method, self._prefix + path))
-        # Starlette decodes `%2F` before it routes, so a slash stays in its value only in a `{name:path}`.
+        # Starlette decodes `%2F` before it routes, so a slash stays in its value only in a
+        # `{name:path}`.
         if "%2F" in outgoing.path and not (route and site.fits(route, path)):
             raise ToolError('params: a path value cannot hold "/"')
-        # The first route that matches wins, so `/users/{name}` could reach a `/users/all` that is no tool.
+        # The first route that matches wins, so `/users/{name}` could reach a `/users/all` that is
+        # no tool.
         if route and reached is not None and reached is not route:
             raise ToolError("params: with these values the path belongs to another operation")
         if {".", ".."} & {*path.split("/")}:

@@ -26,7 +26,9 @@ class Init:
         known = [each.name for each in fields(cls)]
         if unknown := [key for key in options if key not in known]:
             raise TypeError(f"init has no option {unknown[0]!r}; it takes {', '.join(known)}")
-        headers = {name.lower(): value for name, value in _texts(options.get("headers"), "header").items()}
+        headers = {
+            name.lower(): value for name, value in _texts(options.get("headers"), "header").items()
+        }
         cookies = _texts(options.get("cookies"), "cookie")
         return cls(headers, dict(options.get("query") or {}), cookies, options.get("timeout"))
 
@@ -47,7 +49,8 @@ def has_control_characters(text: str) -> bool:
 def _texts(values: Any, kind: str) -> dict[str, str]:
     given = {name: value for name, value in dict(values or {}).items() if value is not None}
     texts = {
-        name: (value.decode() if isinstance(value, bytes) else str(value)).strip() for name, value in given.items()
+        name: (value.decode() if isinstance(value, bytes) else str(value)).strip()
+        for name, value in given.items()
     }
     for name, text in texts.items():
         # The HTTP library would refuse it too, but quote the credential.

@@ -1,4 +1,5 @@
-"""A route's arguments as a declaration: the model reads their JSON Schema, and the app's types have the last word.
+"""A route's arguments as a declaration: the model reads their JSON Schema, and the app's types have
+the last word.
 
 Imports the `fastapi` extra.
 """
@@ -16,7 +17,8 @@ from toolwire.toolbox._sources.openapi.app_types import AppType, Path
 from toolwire.toolbox._sources.openapi.document import Node
 
 _SURELY_SHALLOW = 16
-"""Classes. A Python declaration cannot nest as deeply as a JSON Schema, which then has to do alone."""
+"""Classes. A Python declaration cannot nest as deeply as a JSON Schema, which then has to do alone.
+"""
 
 
 def judged_by(types: Mapping[Path, AppType], schema: Node) -> Any:
@@ -31,14 +33,19 @@ def judged_by(types: Mapping[Path, AppType], schema: Node) -> Any:
 
 
 class _Judged:
-    """A Pydantic type, because toolwire leaves the verdict on one to Pydantic, whatever its JSON Schema says."""
+    """A Pydantic type, because toolwire leaves the verdict on one to Pydantic, whatever its JSON
+    Schema says.
+    """
 
     def __init__(self, schema: Node, types: Mapping[Path, AppType]) -> None:
         self._schema = schema
         self._types = types
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Judged, (self._schema, {})  # A route does not pickle, so the copy goes by the schema alone.
+        return _Judged, (
+            self._schema,
+            {},
+        )  # A route does not pickle, so the copy goes by the schema alone.
 
     def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> core_schema.CoreSchema:
         return core_schema.no_info_plain_validator_function(self._validate)
@@ -47,7 +54,9 @@ class _Judged:
         schema, generator = dict(self._schema), handler.generate_json_schema
         definitions = schema.pop("$defs", {})
         # Pydantic chooses the names of definitions itself.
-        places = {f"#/$defs/{name}": generator.get_cache_defs_ref_schema(name) for name in definitions}
+        places = {
+            f"#/$defs/{name}": generator.get_cache_defs_ref_schema(name) for name in definitions
+        }
         references = {old: reference["$ref"] for old, (_, reference) in places.items()}
         for (name, _), definition in zip(places.values(), definitions.values(), strict=True):
             generator.definitions[name] = _redirected(definition, references)
@@ -59,7 +68,9 @@ class _Judged:
         except ValidationError as error:
             issues = self._upheld(error.issues, arguments)
         if issues:
-            raise pydantic.ValidationError.from_exception_data("arguments", [*map(_details, issues)])
+            raise pydantic.ValidationError.from_exception_data(
+                "arguments", [*map(_details, issues)]
+            )
         return arguments
 
     def _upheld(self, issues: list[Issue], arguments: Any) -> list[Issue]:
@@ -73,7 +84,11 @@ class _Judged:
             holder = arguments if len(place) == 1 else arguments.get(place[0], {})
             if place[-1] in holder and (faults := app_type.faults(holder[place[-1]])):
                 here = [issue for issue in issues if issue.path[: len(place)] == place]
-                agreed = [issue for issue in here if any(_meet(issue.path[len(place) :], each) for each in faults)]
+                agreed = [
+                    issue
+                    for issue in here
+                    if any(_meet(issue.path[len(place) :], each) for each in faults)
+                ]
                 # A full list of issues may not have come as far as this argument.
                 upheld += agreed or here or self._issues_of(place, holder[place[-1]])
         return upheld
@@ -85,7 +100,9 @@ class _Judged:
         try:
             Validator(schema | {"$defs": self._schema.get("$defs", {})}).validate(value)
         except ValidationError as error:
-            return [Issue((*place, *issue.path), issue.code, issue.message) for issue in error.issues]
+            return [
+                Issue((*place, *issue.path), issue.code, issue.message) for issue in error.issues
+            ]
         return []
 
     @cached_property
@@ -94,7 +111,9 @@ class _Judged:
 
     @cached_property
     def _by_outline(self) -> Validator[Any]:
-        """Checks all that has no type in the app: which arguments there are, and those that only its document has."""
+        """Checks all that has no type in the app: which arguments there are, and those that only
+        its document has.
+        """
 
         def outline(schema: Node, place: Path) -> Node:
             if place in self._types:
@@ -102,7 +121,9 @@ class _Judged:
             if len(place) > 1 or place == ("body",):
                 return schema
             members = schema["properties"].items()
-            return schema | {"properties": {name: outline(each, (*place, name)) for name, each in members}}
+            return schema | {
+                "properties": {name: outline(each, (*place, name)) for name, each in members}
+            }
 
         return Validator(outline(self._schema, ()))
 
@@ -113,14 +134,23 @@ def _redirected(node: Any, references: dict[str, str]) -> Any:
     if not isinstance(node, dict):
         return node
     copy = {key: _redirected(value, references) for key, value in node.items()}
-    return copy | {"$ref": references[node["$ref"]]} if str(node.get("$ref")) in references else copy
+    return (
+        copy | {"$ref": references[node["$ref"]]} if str(node.get("$ref")) in references else copy
+    )
 
 
 def _meet(path: Path, location: Path) -> bool:
-    """Whether an issue and an error are about one place. Pydantic's location also names the members of unions."""
+    """Whether an issue and an error are about one place.
+
+    Pydantic's location also names the members of unions.
+    """
     steps = iter(location)
     return all(step in steps for step in path) or path[: len(location)] == location
 
 
 def _details(issue: Issue) -> InitErrorDetails:
-    return {"type": PydanticCustomError(issue.code, issue.message), "loc": issue.path, "input": None}
+    return {
+        "type": PydanticCustomError(issue.code, issue.message),
+        "loc": issue.path,
+        "input": None,
+    }

@@ -13,7 +13,14 @@ from toolwire.toolbox._sources.openapi.parameters import to_text
 ANNOTATIONS = frozenset({"title", "description", "default", "deprecated"})
 COMBINATORS = ("allOf", "anyOf", "oneOf")
 ONE_SCHEMA = frozenset(
-    {"items", "contains", "additionalProperties", "propertyNames", "unevaluatedItems", "unevaluatedProperties"}
+    {
+        "items",
+        "contains",
+        "additionalProperties",
+        "propertyNames",
+        "unevaluatedItems",
+        "unevaluatedProperties",
+    }
     | {"not", "if", "then", "else"}
 )
 
@@ -27,7 +34,8 @@ _TYPES: dict[str, tuple[type, ...]] = {
     "object": (dict,),
     "null": (),
 }
-# These compile, but as ECMA 262 mean something else: /a literal/, a POSIX class, Java's intersection of classes.
+# These compile, but as ECMA 262 mean something else: /a literal/, a POSIX class, Java's
+# intersection of classes.
 _FOREIGN_PATTERN = re.compile(r"^/\^|\$/[a-z]*$|\[:[a-z]+:\]|&&\[")
 
 
@@ -56,12 +64,18 @@ def _compiles(pattern: str) -> bool:
 _IS_WELL_FORMED: dict[str, Callable[[Any], bool]] = {
     "type": _is_type,
     "enum": lambda value: isinstance(value, list) and value != [],
-    "pattern": lambda value: isinstance(value, str) and not _FOREIGN_PATTERN.search(value) and _compiles(value),
+    "pattern": lambda value: (
+        isinstance(value, str) and not _FOREIGN_PATTERN.search(value) and _compiles(value)
+    ),
     "multipleOf": lambda value: _is_number(value) and value > 0,
     **dict.fromkeys(("minimum", "maximum", *_EXCLUSIVE_BOUNDS), _is_number),
-    **dict.fromkeys(("minLength", "maxLength", "minItems", "maxItems", "minContains", "maxContains"), _is_count),
+    **dict.fromkeys(
+        ("minLength", "maxLength", "minItems", "maxItems", "minContains", "maxContains"), _is_count
+    ),
     **dict.fromkeys(("minProperties", "maxProperties"), _is_count),
-    **dict.fromkeys(("format", "contentEncoding", "contentMediaType"), lambda value: isinstance(value, str)),
+    **dict.fromkeys(
+        ("format", "contentEncoding", "contentMediaType"), lambda value: isinstance(value, str)
+    ),
     **dict.fromkeys(("deprecated", "uniqueItems"), lambda value: isinstance(value, bool)),
     # These have no exact counterpart once a schema is taken out of its document.
     **dict.fromkeys(("dependencies", "$dynamicRef", "$recursiveRef"), lambda value: False),
@@ -79,7 +93,11 @@ def types_of(schema: Node) -> list[Any]:
 def modernise(schema: Node) -> None:
     """Rewrite in place what OpenAPI 2.0 and 3.0 spell differently."""
     for exclusive, inclusive in _EXCLUSIVE_BOUNDS.items():
-        if isinstance(schema.get(exclusive), bool) and schema.pop(exclusive) and inclusive in schema:
+        if (
+            isinstance(schema.get(exclusive), bool)
+            and schema.pop(exclusive)
+            and inclusive in schema
+        ):
             schema[exclusive] = schema.pop(inclusive)
     if schema.get("type") == "file":
         schema.update(type="string", format="binary")
@@ -93,7 +111,11 @@ def leave_slips_to_the_server(schema: Node) -> None:
 
     The document is somebody else's to mend, and its server checks the call anyway.
     """
-    slips = {key: value for key, value in schema.items() if key in _IS_WELL_FORMED and not _IS_WELL_FORMED[key](value)}
+    slips = {
+        key: value
+        for key, value in schema.items()
+        if key in _IS_WELL_FORMED and not _IS_WELL_FORMED[key](value)
+    }
     if schema.keys() >= {"type", "enum"} and slips.keys().isdisjoint({"type", "enum"}):
         kinds = {kind for name in types_of(schema) for kind in _TYPES[name]}
         if any(value is not None and type(value) not in kinds for value in schema["enum"]):
@@ -104,11 +126,16 @@ def leave_slips_to_the_server(schema: Node) -> None:
 
 
 def described(schema: Any, description: Any) -> Node:
-    """A copy of `schema` with its owner's description. The keywords that its own description states stay."""
+    """A copy of `schema` with its owner's description.
+
+    The keywords that its own description states stay.
+    """
     node: Node = dict(schema) if isinstance(schema, dict) else {} if schema else {"not": {}}
     if description:
         _, marker, stated = node.get("description", "").rpartition(_ALSO_STATED)
-        node["description"] = plain_data(f"{description}\n{marker}{stated}" if marker else str(description))
+        node["description"] = plain_data(
+            f"{description}\n{marker}{stated}" if marker else str(description)
+        )
     return node
 
 
@@ -117,7 +144,10 @@ def with_null(schema: Node) -> Node:
     if schema.keys() & {"$ref", "const", "not", *COMBINATORS}:
         rules = {key: value for key, value in schema.items() if key not in ANNOTATIONS}
         members = rules["anyOf"] if rules.keys() == {"anyOf"} else [rules]
-        return {"anyOf": [*members, {"type": "null"}], **{key: schema[key] for key in schema if key in ANNOTATIONS}}
+        return {
+            "anyOf": [*members, {"type": "null"}],
+            **{key: schema[key] for key in schema if key in ANNOTATIONS},
+        }
     if "type" in schema and "null" not in types_of(schema):
         schema["type"] = [*types_of(schema), "null"]
     # A literal reading of 3.0.3 wants null listed, but authors who write `nullable` mean it.

@@ -18,7 +18,9 @@ def too_deep() -> SchemaError:
 
 
 def too_large() -> SchemaError:
-    return SchemaError(f"the document exceeds the size limit of {MAX_BYTES >> 20} MiB, with its aliases expanded")
+    return SchemaError(
+        f"the document exceeds the size limit of {MAX_BYTES >> 20} MiB, with its aliases expanded"
+    )
 
 
 def check_limits(document: dict[str, Any] | list[Any]) -> int:

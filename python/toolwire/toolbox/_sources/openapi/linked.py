@@ -1,7 +1,7 @@
 """Specs that share their `$defs`, for a provider that takes them without rewriting.
 
-Each tool holds every definition that it reaches. Where a document's schemas all link to each other, compiling and
-copying them for each tool would cost the square of its size.
+Each tool holds every definition that it reaches. Where a document's schemas all link to each other,
+compiling and copying them for each tool would cost the square of its size.
 """
 
 from collections.abc import Callable
@@ -43,17 +43,27 @@ class _LinkedSpec(ToolSpec[Any]):
 
 
 def sent_verbatim(definitions: Node, provider: str) -> Node | None:
-    """`definitions` as `provider` is sent them; None unless they compile together and need no rewriting."""
+    """`definitions` as `provider` is sent them; None unless they compile together and need no
+    rewriting.
+    """
     every = {"prefixItems": [{"$ref": f"#/$defs/{name}"} for name in definitions]}
     try:
-        spec = tool_for({"type": "object", "properties": {"every": every}, "$defs": definitions}, provider, "every")
+        spec = tool_for(
+            {"type": "object", "properties": {"every": every}, "$defs": definitions},
+            provider,
+            "every",
+        )
     except SchemaError:
         return None
     return _schema_in(spec)["$defs"] if spec.validator._is_verbatim() else None
 
 
-def linked(outline: ToolSpec[Any], definitions: Node, compile_whole: Callable[[], ToolSpec[Any]]) -> ToolSpec[Any]:
-    """`outline` has stand-ins in its `$defs`, and the result has `definitions` from `sent_verbatim` in their place."""
+def linked(
+    outline: ToolSpec[Any], definitions: Node, compile_whole: Callable[[], ToolSpec[Any]]
+) -> ToolSpec[Any]:
+    """`outline` has stand-ins in its `$defs`, and the result has `definitions` from `sent_verbatim`
+    in their place.
+    """
     if not outline.validator._is_verbatim():
         return compile_whole()
     spec: _LinkedSpec = _native.Spec.__new__(_LinkedSpec, None)

@@ -23,7 +23,9 @@ Send = Callable[[Outgoing, Init, ToolMeta, Report], Awaitable[Any]]
 
 logger = logging.getLogger("toolwire")
 _READING = threading.Lock()
-"""Operations share what has been read of their document, and a first direct call can come from any thread."""
+"""Operations share what has been read of their document, and a first direct call can come from any
+thread.
+"""
 _WORTH_SHARING = 16
 """A tool that reaches fewer definitions is quicker to compile whole."""
 
@@ -43,7 +45,10 @@ _ANNOTATIONS = {
 
 
 class RpcMethod(Source):
-    """One operation. Awaiting a call validates its arguments, sends the request and gives the response's body."""
+    """One operation.
+
+    Awaiting a call validates its arguments, sends the request and gives the response's body.
+    """
 
     _is_foreign = True
     _undescribed = (
@@ -67,12 +72,16 @@ class RpcMethod(Source):
         self._send = send
         self._returns = returns
         self._declare = declare
-        self._validators: dict[tuple[frozenset[str], frozenset[str]], tuple[_HttpHandler, Validator[Any]]] = {}
+        self._validators: dict[
+            tuple[frozenset[str], frozenset[str]], tuple[_HttpHandler, Validator[Any]]
+        ] = {}
 
     def __repr__(self) -> str:
         return f"<RpcMethod {self._entry.method} {self._entry.path}>"
 
-    async def __call__(self, *, init: Any = None, meta: Mapping[str, Any] | None = None, **arguments: Any) -> Any:
+    async def __call__(
+        self, *, init: Any = None, meta: Mapping[str, Any] | None = None, **arguments: Any
+    ) -> Any:
         """Takes `params`, `query`, `headers` and `body`, as its tool does."""
         call_meta = ToolMeta(meta or {})
         options = await _resolved(Init.source(init), call_meta)
@@ -95,12 +104,16 @@ class RpcMethod(Source):
     def _handler(self, options: Mapping[str, Any]) -> Handler:
         return _HttpHandler(self, Init.source(options.get("init")))
 
-    async def _request(self, arguments: Node, init: InitSource, meta: ToolMeta, report: Report | None) -> Any:
+    async def _request(
+        self, arguments: Node, init: InitSource, meta: ToolMeta, report: Report | None
+    ) -> Any:
         outgoing = self._endpoint.request(arguments)
         return await self._send(outgoing, await _resolved(init, meta), meta, report or self._log)
 
     async def _log(self, error: Exception) -> None:
-        logger.error("%s %s failed after its response", self._entry.method, self._entry.path, exc_info=error)
+        logger.error(
+            "%s %s failed after its response", self._entry.method, self._entry.path, exc_info=error
+        )
 
 
 class _HttpHandler(Handler):
@@ -110,7 +123,9 @@ class _HttpHandler(Handler):
     def __init__(self, method: RpcMethod, init: InitSource) -> None:
         self._arguments = method._endpoint.arguments(init if isinstance(init, Init) else Init())
         self._definitions = method._schemas.definitions
-        self.operation = replace(method._operation, annotations=_ANNOTATIONS.get(method._entry.method, {}))
+        self.operation = replace(
+            method._operation, annotations=_ANNOTATIONS.get(method._entry.method, {})
+        )
         self.returns = method._returns
         self.prepare = self.without_empty_groups
         self._method = method
@@ -120,7 +135,9 @@ class _HttpHandler(Handler):
     @cached_property
     def declaration(self) -> Any:
         definitions = self._definitions.reached(self._arguments.uses)
-        return self._method._declare(self._arguments.schema | ({"$defs": definitions} if definitions else {}))
+        return self._method._declare(
+            self._arguments.schema | ({"$defs": definitions} if definitions else {})
+        )
 
     def spec(self, provider: str, name: str, description: str | None) -> ToolSpec[Any]:
         compile_whole = partial(super().spec, provider, name, description)
@@ -136,9 +153,15 @@ class _HttpHandler(Handler):
         data = assert_dto(True, arguments) if isinstance(arguments, str | bytes) else arguments
         if not isinstance(data, dict):
             return arguments
-        return {key: value for key, value in data.items() if key not in self._unused or value not in ({}, None)}
+        return {
+            key: value
+            for key, value in data.items()
+            if key not in self._unused or value not in ({}, None)
+        }
 
-    def run(self, arguments: Node, meta: ToolMeta, supplied: Mapping[str, Any], runner: Runner) -> Awaitable[Any]:
+    def run(
+        self, arguments: Node, meta: ToolMeta, supplied: Mapping[str, Any], runner: Runner
+    ) -> Awaitable[Any]:
         return runner.wait(self._method._request(arguments, self._init, meta, self.report))
 
 

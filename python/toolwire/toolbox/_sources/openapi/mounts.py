@@ -20,22 +20,36 @@ class Site:
     @property
     def prefix(self) -> str:
         """The template of the path that it is mounted at."""
-        return self.parent.prefix + self.mount.path_format.removesuffix("/{path}") if self.parent else ""
+        return (
+            self.parent.prefix + self.mount.path_format.removesuffix("/{path}")
+            if self.parent
+            else ""
+        )
 
     @property
     def documented(self) -> list[Any]:
         """Its FastAPI routes, less those that ask to be left out of the document."""
-        return [route for route in self.routes if hasattr(route, "response_model") and route.include_in_schema]
+        return [
+            route
+            for route in self.routes
+            if hasattr(route, "response_model") and route.include_in_schema
+        ]
 
     def fits(self, route: Any, path: str) -> bool:
         """Whether a whole path has the form of one of its routes."""
         if self.parent is None:
             return route.path_regex.fullmatch(path) is not None
         inside = compile_path(self.prefix + "/{inner_path:path}")[0].fullmatch(path)
-        return inside is not None and route.path_regex.fullmatch("/" + inside["inner_path"]) is not None
+        return (
+            inside is not None
+            and route.path_regex.fullmatch("/" + inside["inner_path"]) is not None
+        )
 
     def route_for(self, scope: dict[str, Any]) -> Any:
-        """The route that takes a request, here or on the way here; None if none does. Updates `scope` as routers do."""
+        """The route that takes a request, here or on the way here; None if none does.
+
+        Updates `scope` as routers do.
+        """
         if self.parent is not None and (taken := self.parent.route_for(scope)) is not self.mount:
             return taken
         if isinstance(self.app, FastAPI) and self.app.root_path:
@@ -61,10 +75,14 @@ def sites_within(
     site = Site(app, list(getattr(routing, "iter_route_contexts", iter)(app.routes)), parent, mount)
     yield site
     for route in site.routes:
-        if isinstance(getattr(route, "original_route", route), (Mount, Host) if through_hosts else Mount):
+        if isinstance(
+            getattr(route, "original_route", route), (Mount, Host) if through_hosts else Mount
+        ):
             inner = route.app
             while inner is not None and not hasattr(inner, "routes"):
-                inner = getattr(inner, "app", None)  # Middleware holds what it wraps under this name.
+                inner = getattr(
+                    inner, "app", None
+                )  # Middleware holds what it wraps under this name.
             if inner is not None and not _is_inside(site, inner):
                 yield from sites_within(inner, site, route, through_hosts=through_hosts)
 

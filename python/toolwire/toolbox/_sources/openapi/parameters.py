@@ -37,14 +37,22 @@ class Style:
         if document.is_swagger:
             collection = str(node.get("collectionFormat"))
             items = node.get("items")
-            inner = cls.of(items, "header", document) if isinstance(items, dict) and "items" in items else None
-            return cls(_COLLECTION_STYLES.get(collection, default), collection == "multi", inner=inner)
+            inner = (
+                cls.of(items, "header", document)
+                if isinstance(items, dict) and "items" in items
+                else None
+            )
+            return cls(
+                _COLLECTION_STYLES.get(collection, default), collection == "multi", inner=inner
+            )
         if (name := str(node.get("style") or default)) not in _STYLES:
             raise SchemaError(f"the style {name!r} is not defined for the {location}")
         reserved = _RESERVED if location != "path" else _RESERVED_IN_PATH if document.is_3_2 else ""
         media_types = [*map(str, expect(node.get("content"), dict, "content"))]
         as_json = any("json" in each.lower() for each in media_types)
-        text_type = None if as_json else next((each for each in media_types if "*" not in each), None)
+        text_type = (
+            None if as_json else next((each for each in media_types if "*" not in each), None)
+        )
         explode = bool(node.get("explode", name == "form"))
         return cls(name, explode, reserved if node.get("allowReserved") else "", as_json, text_type)
 
@@ -80,13 +88,17 @@ class Style:
 
     def header_text(self, value: Any) -> str:
         if self.as_json:
-            return json.dumps(value, separators=(",", ":"))  # Escaped to ASCII, which every server reads alike.
+            return json.dumps(
+                value, separators=(",", ":")
+            )  # Escaped to ASCII, which every server reads alike.
         return self._joined(value, unquote(_DELIMITERS.get(self.name, ",")), to_text)
 
     def _joined(self, value: Any, delimiter: str, write: Callable[[Any], str]) -> str:
         value = self._with_inner_lists_joined(value)
         if isinstance(value, dict) and self.explode:
-            return delimiter.join(f"{write(key)}={write(item)}" for key, item in value.items() if item is not None)
+            return delimiter.join(
+                f"{write(key)}={write(item)}" for key, item in value.items() if item is not None
+            )
         return delimiter.join(map(write, _flattened(value)))
 
     def _with_inner_lists_joined(self, value: Any) -> Any:
@@ -96,7 +108,9 @@ class Style:
 
     def _escape(self, value: Any) -> str:
         text = quote(to_text(value), safe=self.unescaped)
-        return _ESCAPED_TWICE.sub("%", text) if self.unescaped else text  # `allowReserved` also keeps `%2F`.
+        return (
+            _ESCAPED_TWICE.sub("%", text) if self.unescaped else text
+        )  # `allowReserved` also keeps `%2F`.
 
 
 def to_json(value: Any) -> str:

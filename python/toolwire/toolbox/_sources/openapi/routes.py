@@ -1,4 +1,7 @@
-"""What a FastAPI app's routes know beyond its document: function names, types and tagged fields. Imports the extra."""
+"""What a FastAPI app's routes know beyond its document: function names, types and tagged fields.
+
+Imports the extra.
+"""
 
 import json
 import re
@@ -33,32 +36,50 @@ _OFFSET_OPTIONAL = {"time": f"^{_TIME}", "date-time": f"^[0-9]{{4}}-[0-9]{{2}}-[
 _METHOD_RANKS = {name: rank for rank, name in enumerate(("GET", "POST", "PUT", "PATCH", "DELETE"))}
 
 
-def methods_of(app: FastAPI, in_process: InProcess, *, include_undescribed: bool) -> dict[str, RpcMethod]:
+def methods_of(
+    app: FastAPI, in_process: InProcess, *, include_undescribed: bool
+) -> dict[str, RpcMethod]:
     methods: list[tuple[str, RpcMethod]] = []
     for site in sites_of(app):
         taken = {name for name, _ in methods}
         for name, method in _methods_at(site, in_process, include_undescribed):
-            methods.append(("_".join([*re.findall(r"\w+", site.prefix), name]) if name in taken else name, method))
+            methods.append(
+                (
+                    "_".join([*re.findall(r"\w+", site.prefix), name]) if name in taken else name,
+                    method,
+                )
+            )
     nothing = Schemas(Document({"openapi": "3.1.0"}))
     for route, reason in undocumented(app):  # Each is listed only to have its reason in `skipped`.
-        entry = Entry(route.path, ", ".join(sorted(route.methods)), {}, route.openapi_extra or {}, reason)
+        entry = Entry(
+            route.path, ", ".join(sorted(route.methods)), {}, route.openapi_extra or {}, reason
+        )
         operation = replace(entry.operation(include_undescribed=False), summary=reason)
         method = RpcMethod(nothing, entry, operation, partial(in_process.send, Site(app, []), None))
         methods.append((route.operation_id or route.name, method))
     return by_distinct_name(methods)
 
 
-def _methods_at(site: Site, in_process: InProcess, include_undescribed: bool) -> Iterator[tuple[str, RpcMethod]]:
-    # `openapi()` caches its result, which would hide routes that are added later from the app's own documentation.
+def _methods_at(
+    site: Site, in_process: InProcess, include_undescribed: bool
+) -> Iterator[tuple[str, RpcMethod]]:
+    # `openapi()` caches its result, which would hide routes that are added later from the app's own
+    # documentation.
     cached = site.app.openapi_schema
-    schemas = Schemas(Document(json.loads(json.dumps(site.app.openapi()), object_hook=_as_pydantic_reads)))
+    schemas = Schemas(
+        Document(json.loads(json.dumps(site.app.openapi()), object_hook=_as_pydantic_reads))
+    )
     site.app.openapi_schema = cached
-    routes = {(route.path_format, method): route for route in site.documented for method in route.methods}
+    routes = {
+        (route.path_format, method): route for route in site.documented for method in route.methods
+    }
     uses = Counter(route.name for route in routes.values())
     unreachable = shadowed(site)
     for listed in _in_stable_order(entries_of(schemas.document), routes):
         name = listed.name
-        entry = replace(listed, path=site.prefix + listed.path, repeats_headers=True, header_charset="latin-1")
+        entry = replace(
+            listed, path=site.prefix + listed.path, repeats_headers=True, header_charset="latin-1"
+        )
         operation = entry.operation(include_undescribed=include_undescribed)
         route = routes.get((listed.path, listed.method))
         send = partial(in_process.send, site, route)
@@ -70,19 +91,28 @@ def _methods_at(site: Site, in_process: InProcess, include_undescribed: bool) ->
         elif len(route.methods) > 1 and name == (route.operation_id or route.unique_id):
             name = _name_for_method(name, listed.method, route.methods)
         entry = replace(entry, fault=unreachable.get((id(route), listed.method), entry.fault))
-        # With `Any`, the annotations hide fields but promise no shape: a route may answer otherwise.
-        returns: Any = Union[route.response_model, get_typed_return_annotation(route.endpoint), AsWritten, Any]  # noqa: UP007
+        # With `Any`, the annotations hide fields but promise no shape: a route may answer
+        # otherwise.
+        returns: Any = Union[  # noqa: UP007
+            route.response_model, get_typed_return_annotation(route.endpoint), AsWritten, Any
+        ]
         _keep_untyped_fields_text(entry, schemas)
         entry, types = _read_arguments(entry, route, schemas)
         yield name, RpcMethod(schemas, entry, operation, send, returns, partial(judged_by, types))
 
 
 def _in_stable_order(entries: list[Entry], routes: dict[tuple[str, str], Any]) -> list[Entry]:
-    """FastAPI keeps a route's methods in a set, whose order differs from one process to the next."""
+    """FastAPI keeps a route's methods in a set, whose order differs from one
+    process to the next.
+    """
     by_route: dict[int, list[Entry]] = {}
     for entry in entries:
         by_route.setdefault(id(routes.get((entry.path, entry.method), entry)), []).append(entry)
-    return [entry for group in by_route.values() for entry in sorted(group, key=lambda each: _rank(each.method))]
+    return [
+        entry
+        for group in by_route.values()
+        for entry in sorted(group, key=lambda each: _rank(each.method))
+    ]
 
 
 def _rank(method: str) -> tuple[int, str]:
@@ -90,7 +120,10 @@ def _rank(method: str) -> tuple[int, str]:
 
 
 def _name_for_method(name: str, method: str, methods: set[str]) -> str:
-    """FastAPI gives all the methods of a route one id. If it makes that up, it ends in any one of them."""
+    """FastAPI gives all the methods of a route one id.
+
+    If it makes that up, it ends in any one of them.
+    """
     stem, _, suffix = name.rpartition("_")
     if stem and suffix.upper() in methods:
         return f"{stem}_{method.lower()}"
@@ -98,12 +131,17 @@ def _name_for_method(name: str, method: str, methods: set[str]) -> str:
 
 
 def _as_pydantic_reads(node: dict[str, Any]) -> dict[str, Any]:
-    # The formats that FastAPI names insist on an offset, which the app does not, and may even refuse.
+    # The formats that FastAPI names insist on an offset, which the app does not, and may even
+    # refuse.
     if node.get("type") == "string" and (pattern := _OFFSET_OPTIONAL.get(str(node.get("format")))):
         said = f"{node.get('description', '')}\nAn ISO 8601 {node.pop('format')}.".strip()
         return {"pattern": pattern, **node, "description": said}
     # Pydantic needs the tag of a union even where each member has a default for it.
-    if isinstance(node.get("oneOf"), list) and isinstance(node.get("discriminator"), dict) and "required" not in node:
+    if (
+        isinstance(node.get("oneOf"), list)
+        and isinstance(node.get("discriminator"), dict)
+        and "required" not in node
+    ):
         node["required"] = [node.pop("discriminator").get("propertyName")]
     return node
 
@@ -117,7 +155,9 @@ def _keep_untyped_fields_text(entry: Entry, schemas: Schemas) -> None:
                     media.setdefault("encoding", {}).setdefault(name, {"contentType": "text/plain"})
 
 
-def _read_arguments(entry: Entry, route: Any, schemas: Schemas) -> tuple[Entry, dict[Path, AppType]]:
+def _read_arguments(
+    entry: Entry, route: Any, schemas: Schemas
+) -> tuple[Entry, dict[Path, AppType]]:
     """The entry without its hidden arguments, and the types of the others.
 
     FastAPI documents `Serial` and `Sensitive` fields like any other.
@@ -134,29 +174,56 @@ def _read_arguments(entry: Entry, route: Any, schemas: Schemas) -> tuple[Entry, 
         if readers and parameter["in"] in GROUPS:
             types[GROUPS[parameter["in"]], parameter["name"]] = AppType(readers[0])
     if route.body_field is not None:
-        marks, content = _marks(route.body_field), entry.node.get("requestBody", {}).get("content", {})
-        found = [each for media in content.values() for each in _hide(media.get("schema"), marks, schemas, set())]
+        marks, content = (
+            _marks(route.body_field),
+            entry.node.get("requestBody", {}).get("content", {}),
+        )
+        found = [
+            each
+            for media in content.values()
+            for each in _hide(media.get("schema"), marks, schemas, set())
+        ]
         required += [name for name, is_required in found if is_required]
         types[("body",)] = AppType(route.body_field, marks if found else None)
-    fault = f"the hidden field {required[0]!r} has no default, so no call could succeed" if required else entry.fault
+    fault = (
+        f"the hidden field {required[0]!r} has no default, so no call could succeed"
+        if required
+        else entry.fault
+    )
     return replace(entry, node=entry.node | {"parameters": offered}, fault=fault), types
 
 
 def _is_documented_by(field: Any, parameter: dict[str, Any]) -> bool:
-    """A field of a parameter model does not know its location, nor that a header's name has hyphens."""
-    name, location = getattr(field, "validation_alias", None) or field.alias, getattr(field.field_info, "in_", None)
+    """A field of a parameter model does not know its location, nor that a header's name has
+    hyphens.
+    """
+    name, location = (
+        getattr(field, "validation_alias", None) or field.alias,
+        getattr(field.field_info, "in_", None),
+    )
     names = (name, name.replace("_", "-")) if parameter.get("in") == "header" else (name,)
-    return parameter.get("name") in names and (location is None or location.value == parameter.get("in"))
+    return parameter.get("name") in names and (
+        location is None or location.value == parameter.get("in")
+    )
 
 
 def _marks(field: Any) -> Marks:
     info = field.field_info
     hidden = supplier_of(info.rebuild_annotation()) is not None
-    return marks_of([info.annotation, *(Annotated[Any, each] for each in info.metadata)], hidden=hidden, inbound=True)
+    return marks_of(
+        [info.annotation, *(Annotated[Any, each] for each in info.metadata)],
+        hidden=hidden,
+        inbound=True,
+    )
 
 
-def _hide(schema: Any, marks: Marks, schemas: Schemas, seen: set[int]) -> Iterator[tuple[str, bool]]:
-    """Mark the hidden properties under `schema` as `readOnly`, in place. Yields each, and whether it is required."""
+def _hide(
+    schema: Any, marks: Marks, schemas: Schemas, seen: set[int]
+) -> Iterator[tuple[str, bool]]:
+    """Mark the hidden properties under `schema` as `readOnly`, in place.
+
+    Yields each, and whether it is required.
+    """
     for part in schemas.alternatives(schema):
         if id(part) in seen:
             continue
@@ -170,5 +237,9 @@ def _hide(schema: Any, marks: Marks, schemas: Schemas, seen: set[int]) -> Iterat
             member["readOnly"] = True
             part["additionalProperties"] = False  # Or a call could still supply it.
             yield name, name in part.get("required", ())
-        for member in (part.get("items"), part.get("additionalProperties"), *part.get("prefixItems", ())):
+        for member in (
+            part.get("items"),
+            part.get("additionalProperties"),
+            *part.get("prefixItems", ()),
+        ):
             yield from _hide(member, marks.element, schemas, seen)

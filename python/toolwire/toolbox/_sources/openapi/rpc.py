@@ -26,20 +26,25 @@ def rpc_module(
     root: FilePath | None = None,
     include_undescribed: bool = False,
 ) -> Module:
-    """One async callable for each operation of an OpenAPI 2.0 to 3.2 document, named by its operationId.
+    """One async callable for each operation of an OpenAPI 2.0 to 3.2 document, named by its
+    operationId.
 
     Args:
-        source: The document's data, or its path: JSON if the name ends in `.json`, else JSON or YAML.
-        base_url: Replaces the document's servers, base path included. Defaults to the client's, if it has one.
+        source: The document's data, or its path: JSON if the name ends in `.json`, else JSON or
+            YAML.
+        base_url: Replaces the document's servers, base path included. Defaults to the client's, if
+            it has one.
         client: Sends the requests in place of the module's own pool. It stays yours to close.
         timeout: Seconds for a whole call, from connecting to the last byte.
         max_response_bytes: The largest response body, once decompressed.
         root: The folder whose files a `$ref` may reach. Without it, no other file is read.
-        include_undescribed: Also offer the operations that have no summary or description. Each is described by its
-            path item, or else by its name, method and path.
+        include_undescribed: Also offer the operations that have no summary or description. Each is
+            described by its path item, or else by its name, method and path.
     """
     require("httpx2", "openapi")  # Before a large document is read for nothing.
-    return module_of(Document(source, root), base_url, client, timeout, max_response_bytes, include_undescribed)
+    return module_of(
+        Document(source, root), base_url, client, timeout, max_response_bytes, include_undescribed
+    )
 
 
 def module_of(
@@ -60,5 +65,7 @@ def module_of(
     methods = []
     for entry in entries_of(document):
         operation = entry.operation(include_undescribed=include_undescribed)
-        methods.append((entry.name, RpcMethod(schemas, entry, operation, partial(remote.send, entry))))
+        methods.append(
+            (entry.name, RpcMethod(schemas, entry, operation, partial(remote.send, entry)))
+        )
     return Module(by_distinct_name(methods), remote.lifespan)

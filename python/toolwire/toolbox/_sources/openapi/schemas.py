@@ -39,7 +39,8 @@ class _Definition(NamedTuple):
     hidden: frozenset[str]
     """Its properties that the schemas it is combined with mark `readOnly`."""
     extended: bool
-    """Whether it is read as the base of another schema: open, and without the union of its heirs."""
+    """Whether it is read as the base of another schema: open, and without the union of its heirs.
+    """
     defaults: bool
 
 
@@ -57,7 +58,10 @@ def _remembered(method: Callable[["Schemas", Any], T]) -> Callable[["Schemas", A
 
 
 class Schemas:
-    """The schemas of one document. Each definition is converted once, whichever operations reach it."""
+    """The schemas of one document.
+
+    Each definition is converted once, whichever operations reach it.
+    """
 
     def __init__(self, document: Document) -> None:
         self.document = document
@@ -68,13 +72,22 @@ class Schemas:
         self._converted: dict[_Definition, Part] = {}
         self.definitions = Definitions()
 
-    def convert(self, schema: Any, *, defaults: bool = True, hidden: frozenset[str] = _NOTHING) -> Part:
-        """A parameter's or a body's schema, with a reference at its top written out. The result may be shared."""
+    def convert(
+        self, schema: Any, *, defaults: bool = True, hidden: frozenset[str] = _NOTHING
+    ) -> Part:
+        """A parameter's or a body's schema, with a reference at its top written out.
+
+        The result may be shared.
+        """
         if not _is_bare_reference(schema):
             return self._part(schema, hidden, False, defaults)
         said: Node = {}
         for _ in range(MAX_DEPTH):
-            said = {key: value for key, value in self.document.with_prose(schema).items() if key != "$ref"} | said
+            said = {
+                key: value
+                for key, value in self.document.with_prose(schema).items()
+                if key != "$ref"
+            } | said
             if not _is_bare_reference(target := self.document.target(schema["$ref"])):
                 break
             schema = target
@@ -82,7 +95,9 @@ class Schemas:
             raise SchemaError("a schema's $ref is circular, with nothing in between")
         if said.keys() - {"description"} and isinstance(target, dict):
             return self._part(target | said, hidden, False, defaults)
-        part = self._read(_Definition(self.document.address(schema["$ref"]), hidden, False, defaults), target)
+        part = self._read(
+            _Definition(self.document.address(schema["$ref"]), hidden, False, defaults), target
+        )
         return Part(described(part.schema, said.get("description")), part.uses) if said else part
 
     def name(self, definition: _Definition, target: Any) -> str:
@@ -91,15 +106,21 @@ class Schemas:
             address = definition.address
             self._readings[address] += 1
             if definition.hidden and self._readings[address] > _MAX_READINGS:
-                raise SchemaError(f"#{address.pointer} is combined with too many sets of readOnly properties")
+                raise SchemaError(
+                    f"#{address.pointer} is combined with too many sets of readOnly properties"
+                )
             stem = re.sub(r"[^A-Za-z0-9_]+", "_", address.name) or "_"
             self._stems[stem] += 1
-            self._names[definition] = name = stem if self._stems[stem] == 1 else f"{stem}-{self._stems[stem]}"
+            self._names[definition] = name = (
+                stem if self._stems[stem] == 1 else f"{stem}-{self._stems[stem]}"
+            )
             self.definitions.declare(name, partial(self._read, definition, target))
         return self._names[definition]
 
     def parts(self, schema: Any, through: tuple[str, ...] = ("allOf",)) -> Iterator[Node]:
-        """`schema`, and the schemas that its references and the given combinators apply to the same value."""
+        """`schema`, and the schemas that its references and the given combinators apply to the same
+        value.
+        """
         level, seen = [schema], set()
         for _ in range(MAX_DEPTH):
             below = []
@@ -120,9 +141,16 @@ class Schemas:
         return self.parts(schema, COMBINATORS)
 
     def is_structured(self, schema: Any, kinds: tuple[str, ...] = ("object", "array")) -> bool:
-        """Whether the only types that `schema` names are among `kinds`. Properties imply an object."""
+        """Whether the only types that `schema` names are among `kinds`.
+
+        Properties imply an object.
+        """
         parts = list(self.alternatives(schema))
-        types = {str(each) for part in parts for each in types_of(part) or ["object"] * ("properties" in part)}
+        types = {
+            str(each)
+            for part in parts
+            for each in types_of(part) or ["object"] * ("properties" in part)
+        }
         return bool(types := types - {"null"}) and types.issubset(kinds)
 
     def read_only(self, schema: Any) -> frozenset[str]:
@@ -132,7 +160,11 @@ class Schemas:
     @_remembered
     def _own_read_only(self, schema: Node) -> list[str]:
         members = properties_of(schema).items()
-        return [name for name, member in members if any(each.get("readOnly") is True for each in self.parts(member))]
+        return [
+            name
+            for name, member in members
+            if any(each.get("readOnly") is True for each in self.parts(member))
+        ]
 
     @_remembered
     def named(self, schema: Any) -> set[str]:
@@ -141,15 +173,21 @@ class Schemas:
 
     @_remembered
     def heirs(self, base: Node) -> set[int]:
-        """The `id`s of the parts of those members of a union that extend it, which is how OpenAPI inherits."""
+        """The `id`s of the parts of those members of a union that extend it, which is how OpenAPI
+        inherits.
+        """
         members = expect(base.get("oneOf") or base.get("anyOf"), list, "a union")
         lineages = ({*map(id, self.parts(member))} for member in members)
-        return {part for lineage in lineages if id(base) in lineage for part in lineage - {id(base)}}
+        return {
+            part for lineage in lineages if id(base) in lineage for part in lineage - {id(base)}
+        }
 
     def extends(self, schema: Node) -> bool:
         """Whether the `allOf` of `schema` adds to a base, and does not merely wrap one."""
         parts = list(self.parts(schema))
-        return sum("properties" in part for part in parts) > 1 or any(id(schema) in self.heirs(part) for part in parts)
+        return sum("properties" in part for part in parts) > 1 or any(
+            id(schema) in self.heirs(part) for part in parts
+        )
 
     def _read(self, definition: _Definition, target: Any) -> Part:
         if definition not in self._converted:
@@ -167,20 +205,29 @@ class _Converter:
         self._schemas = schemas
         self._defaults = defaults
 
-    def convert(self, schema: Any, hidden: frozenset[str] = _NOTHING, extended: bool = False) -> Any:
-        """Keywords that say nothing about a request (`xml`, `x-*`, `$id` and so on) are left behind."""
+    def convert(
+        self, schema: Any, hidden: frozenset[str] = _NOTHING, extended: bool = False
+    ) -> Any:
+        """Keywords that say nothing about a request (`xml`, `x-*`, `$id` and so on) are left
+        behind.
+        """
         if isinstance(schema, bool):
             return schema
         schema = self._schemas.document.with_prose(expect(schema, dict, "a schema"))
         nullable = schema.get("nullable") is True or schema.get("x-nullable") is True
         if "$ref" in schema and not self._schemas.document.has_json_schema:
-            schema = {key: value for key, value in schema.items() if key == "$ref" or key in ANNOTATIONS}
-        if schema.keys() & {"properties", "allOf", "$ref"} and schema.keys() - ANNOTATIONS != {"$ref"}:
+            schema = {
+                key: value for key, value in schema.items() if key == "$ref" or key in ANNOTATIONS
+            }
+        if schema.keys() & {"properties", "allOf", "$ref"} and schema.keys() - ANNOTATIONS != {
+            "$ref"
+        }:
             hidden |= self._schemas.read_only(schema)
         result: Node = {}
         if not extended and "allOf" in schema and self._schemas.extends(schema):
             extended = True
-            # Generators close each class of a hierarchy, which as written forbids the properties of the others.
+            # Generators close each class of a hierarchy, which as written forbids the properties of
+            # the others.
             if any(map(_is_closed, self._schemas.parts(schema))):
                 result["unevaluatedProperties"] = False
         if extended:
@@ -210,13 +257,23 @@ class _Converter:
         return {key: value for key, value in schema.items() if key not in dropped}
 
     def _tagged(self, members: list[Any], converted: list[Any], discriminator: Any) -> list[Any]:
-        """A union's members with their values of the discriminator, where only the `mapping` lists them."""
-        references = [member.get("$ref") if isinstance(member, dict) else None for member in members]
-        if not (isinstance(discriminator, dict) and (sibling := next(filter(None, references), None))):
+        """A union's members with their values of the discriminator, where only the `mapping` lists
+        them.
+        """
+        references = [
+            member.get("$ref") if isinstance(member, dict) else None for member in members
+        ]
+        if not (
+            isinstance(discriminator, dict) and (sibling := next(filter(None, references), None))
+        ):
             return converted
         address, parts = self._schemas.document.address, self._schemas.parts
-        name, mapping = str(discriminator.get("propertyName")), expect(discriminator.get("mapping"), dict, "a mapping")
-        # A target is a schema's name or a reference. None stands for every value that is not listed.
+        name, mapping = (
+            str(discriminator.get("propertyName")),
+            expect(discriminator.get("mapping"), dict, "a mapping"),
+        )
+        # A target is a schema's name or a reference. None stands for every value that is not
+        # listed.
         values_of: dict[str | Address, list[str | None]] = defaultdict(list)
         for value, target in [*mapping.items(), (None, discriminator.get("defaultMapping"))]:
             if isinstance(target, str):
@@ -227,11 +284,23 @@ class _Converter:
         def tagged(reference: str | None, member: Any, schema: Any) -> Any:
             if reference is None:
                 return schema
-            values = [*dict.fromkeys(values_of[address(reference)] + values_of[reference.rpartition("/")[2]])]
-            tag = ChainMap(*(each for part in parts(member) for each in parts(properties_of(part).get(name))))
-            is_free_text = tag.get("type") == "string" and tag.keys().isdisjoint({"enum", "const", "readOnly"})
+            values = [
+                *dict.fromkeys(
+                    values_of[address(reference)] + values_of[reference.rpartition("/")[2]]
+                )
+            ]
+            tag = ChainMap(
+                *(each for part in parts(member) for each in parts(properties_of(part).get(name)))
+            )
+            is_free_text = tag.get("type") == "string" and tag.keys().isdisjoint(
+                {"enum", "const", "readOnly"}
+            )
             is_listed = values and None not in values
-            return schema | {"properties": {name: {"enum": values}}} if is_listed and is_free_text else schema
+            return (
+                schema | {"properties": {name: {"enum": values}}}
+                if is_listed and is_free_text
+                else schema
+            )
 
         return [*map(tagged, references, members, converted)]
 
@@ -241,16 +310,33 @@ class _Converter:
                 return {key: self._reference(value, hidden, extended)}
             case "properties":
                 members = expect(value, dict, key).items()
-                return {key: {str(name): self.convert(member) for name, member in members if name not in hidden}}
+                return {
+                    key: {
+                        str(name): self.convert(member)
+                        for name, member in members
+                        if name not in hidden
+                    }
+                }
             case "required" if isinstance(value, list):
-                return {key: list(dict.fromkeys(name for name in map(str, value) if name not in hidden))}
+                return {
+                    key: list(dict.fromkeys(name for name in map(str, value) if name not in hidden))
+                }
             case "allOf" | "anyOf" | "oneOf" if value != []:
                 is_base = extended and key == "allOf"
-                return {key: [self.convert(member, hidden, is_base) for member in expect(value, list, key)]}
+                return {
+                    key: [
+                        self.convert(member, hidden, is_base) for member in expect(value, list, key)
+                    ]
+                }
             case "prefixItems" | "items" if isinstance(value, list):
                 return {"prefixItems": [self.convert(member) for member in value]} if value else {}
             case "patternProperties" | "dependentSchemas":
-                return {key: {name: self.convert(member) for name, member in expect(value, dict, key).items()}}
+                return {
+                    key: {
+                        name: self.convert(member)
+                        for name, member in expect(value, dict, key).items()
+                    }
+                }
             case _ if key in ONE_SCHEMA:
                 return {key: self.convert(value)}
         return {}

@@ -1,7 +1,7 @@
 """Keeping `Sensitive` fields out of what a route answers. Imports the `fastapi` extra.
 
-A route's own objects say what is hidden, so its endpoint is wrapped, as tracing libraries wrap it. The wrapper does
-nothing in a request that is not a tool's.
+A route's own objects say what is hidden, so its endpoint is wrapped, as tracing libraries wrap it.
+The wrapper does nothing in a request that is not a tool's.
 """
 
 import functools
@@ -24,11 +24,16 @@ _WRAPPED = "__toolwire_screened__"
 _UNANNOTATED = Writer()
 
 # The dependant of the route that a tool is calling, and what takes its endpoint's objects.
-_watching: ContextVar[tuple[Any, Callable[[Any], Any]] | None] = ContextVar("toolwire route", default=None)
+_watching: ContextVar[tuple[Any, Callable[[Any], Any]] | None] = ContextVar(
+    "toolwire route", default=None
+)
 
 
 class Watch:
-    """One call of a tool. Its answer is screened as that of the last route that a redirect led to."""
+    """One call of a tool.
+
+    Its answer is screened as that of the last route that a redirect led to.
+    """
 
     def __init__(self) -> None:
         self._screen: Screen | None = None
@@ -47,7 +52,9 @@ class Watch:
         if screen is None:
             _watching.set(None)
         else:
-            _watching.set((_wrapped(screen.dependant), functools.partial(screen.take, self._sources)))
+            _watching.set(
+                (_wrapped(screen.dependant), functools.partial(screen.take, self._sources))
+            )
 
     def screened(self, data: Any) -> Any:
         return data if self._screen is None else self._screen.without_hidden(data, self._sources)
@@ -60,7 +67,9 @@ class Screen:
         self.dependant = route.dependant
         self._item_type = getattr(route, "stream_item_type", None)
         self._model: Any = route.response_model or self._item_type
-        self._marks = marks_of([self._model, get_typed_return_annotation(route.endpoint), AsWritten])
+        self._marks = marks_of(
+            [self._model, get_typed_return_annotation(route.endpoint), AsWritten]
+        )
 
     @functools.cached_property
     def _schema(self) -> CoreSchema:
@@ -69,25 +78,41 @@ class Screen:
     def without_hidden(self, data: Any, sources: list[Any]) -> Any:
         """`sources` has what the endpoint returned or yielded."""
         if self._item_type is None or not isinstance(data, list):
-            has_source = sources and self._model is not None and not isinstance(sources[0], Response)
-            return without_hidden(data, self._schema, self._marks, sources[0] if has_source else None)
+            has_source = (
+                sources and self._model is not None and not isinstance(sources[0], Response)
+            )
+            return without_hidden(
+                data, self._schema, self._marks, sources[0] if has_source else None
+            )
         marks = marks_of([self._item_type, AsWritten])
         # An event with only a comment or an id gives no item.
         sources = sources if len(sources) == len(data) else [None] * len(data)
         items = []
         for item, source in zip(data, sources, strict=True):
-            if isinstance(item, dict) and item.keys() == {"event", "data"} and (source is None or _is_event(source)):
+            if (
+                isinstance(item, dict)
+                and item.keys() == {"event", "data"}
+                and (source is None or _is_event(source))
+            ):
                 item = {**item, "data": without_hidden(item["data"], self._schema, marks)}
-            items.append(without_hidden(item, self._schema, marks, None if _is_event(source) else source))
+            items.append(
+                without_hidden(item, self._schema, marks, None if _is_event(source) else source)
+            )
         return items
 
     def take(self, sources: list[Any], value: Any) -> Any:
-        """Where FastAPI has no schema for a value, it is given the value without its hidden parts."""
+        """Where FastAPI has no schema for a value, it is given the value without
+        its hidden parts.
+        """
         value = value if self._model is None else rereadable(value)
         sources.append(value)
         if _is_event(value):
             return value.model_copy(update={"data": _UNANNOTATED.redact(value.data)})
-        return value if self._model is not None or isinstance(value, Response) else _UNANNOTATED.redact(value)
+        return (
+            value
+            if self._model is not None or isinstance(value, Response)
+            else _UNANNOTATED.redact(value)
+        )
 
 
 def _is_event(value: object) -> bool:
@@ -121,7 +146,9 @@ def _wrapped(dependant: Any) -> Any:
             await getattr(items, "aclose", _nothing)()
 
     # FastAPI runs an endpoint by its kind, which it also looks for behind decorators.
-    functions = [each for own in (endpoint, inspect.unwrap(endpoint)) for each in (own, type(own).__call__)]
+    functions = [
+        each for own in (endpoint, inspect.unwrap(endpoint)) for each in (own, type(own).__call__)
+    ]
     kinds = [
         (inspect.isasyncgenfunction, generate_async),
         (inspect.isgeneratorfunction, generate),

@@ -1,7 +1,7 @@
 """YAML 1.2 as JSON data, built from libyaml's events. Imports the `openapi` extra.
 
-PyYAML's own loader reads YAML 1.1, where `no` is false and `2024-01-01` a date, and it overflows the C stack on a deep
-document.
+PyYAML's own loader reads YAML 1.1, where `no` is false and `2024-01-01` a date, and it overflows
+the C stack on a deep document.
 """
 
 import re
@@ -10,7 +10,13 @@ from typing import Any
 
 import yaml
 
-from toolwire.toolbox._sources.openapi.limits import MAX_BYTES, MAX_DEPTH, VALUE_BYTES, too_deep, too_large
+from toolwire.toolbox._sources.openapi.limits import (
+    MAX_BYTES,
+    MAX_DEPTH,
+    VALUE_BYTES,
+    too_deep,
+    too_large,
+)
 from toolwire.toolbox._sources.openapi.repeats import with_repeats
 
 # The core schema, less the infinities and NaN, which JSON lacks.
@@ -26,19 +32,27 @@ _READERS: dict[str | None, Callable[[str], Any]] = {
     "based": lambda text: int(text, 0),
     "float": float,
 }
-# A block scalar whose text starts with a tab: valid, and found in generated documents, but libyaml refuses it.
+# A block scalar whose text starts with a tab: valid, and found in generated documents, but libyaml
+# refuses it.
 _TAB_FIRST = re.compile(rb"[|>][-+]?\r?\n[\r\n ]* \t")
 _TYPED_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("null", "bool", "int", "float")}
 
 
 def load(content: bytes) -> Any:
-    """The first document of `content`. An alias shares its value; `check_limits` bounds what that expands to."""
+    """The first document of `content`.
+
+    An alias shares its value; `check_limits` bounds what that expands to.
+    """
     try:
-        events = yaml.parse(content, Loader=yaml.SafeLoader if _TAB_FIRST.search(content) else yaml.CSafeLoader)
+        events = yaml.parse(
+            content, Loader=yaml.SafeLoader if _TAB_FIRST.search(content) else yaml.CSafeLoader
+        )
         started = any(isinstance(event, yaml.DocumentStartEvent) for event in events)
         return _Builder(events).value(next(events), 1) if started else None
     except yaml.YAMLError as error:
-        raise ValueError(" ".join(str(error).replace(' in "<byte string>",', " at").split())) from None
+        raise ValueError(
+            " ".join(str(error).replace(' in "<byte string>",', " at").split())
+        ) from None
 
 
 class _Builder:
@@ -50,7 +64,9 @@ class _Builder:
     def value(self, event: Any, depth: int) -> Any:
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchors:
-                raise _invalid(f"the alias *{event.anchor} is undefined, or inside its own anchor", event)
+                raise _invalid(
+                    f"the alias *{event.anchor} is undefined, or inside its own anchor", event
+                )
             return self._anchors[event.anchor]
         if isinstance(event, yaml.ScalarEvent):
             typed = event.tag in _TYPED_TAGS if event.tag else event.implicit[0]
