@@ -11,7 +11,7 @@ from toolwire.toolbox._modules import Module, omit, pick
 from toolwire.toolbox._operation import operation
 from toolwire.toolbox._reply import Reply
 from toolwire.toolbox._router import Router
-from toolwire.toolbox._sources.openapi.app import app_module
+from toolwire.toolbox._sources.fastapi.app import app_module
 from toolwire.toolbox._sources.openapi.rpc import rpc_module
 from toolwire.toolbox._tool import Tool
 from toolwire.toolbox._toolbox import Toolbox

@@ -10,13 +10,13 @@ from fastapi import FastAPI
 
 from toolwire._errors import ToolError
 from toolwire._tags import ToolMeta
+from toolwire.toolbox._sources.fastapi.asgi import Tasks, Transport
+from toolwire.toolbox._sources.fastapi.mounts import Site, sites_of
+from toolwire.toolbox._sources.fastapi.screen import Screen, Watch
 from toolwire.toolbox._sources.handler import Report
-from toolwire.toolbox._sources.openapi.asgi import Tasks, Transport
 from toolwire.toolbox._sources.openapi.endpoint import Outgoing
 from toolwire.toolbox._sources.openapi.exchange import Exchange, Limits
 from toolwire.toolbox._sources.openapi.init import Init
-from toolwire.toolbox._sources.openapi.mounts import Site, sites_of
-from toolwire.toolbox._sources.openapi.screen import Screen, Watch
 
 
 class InProcess:

@@ -35,9 +35,9 @@ def app_module(
     """
     fastapi = require("fastapi", "fastapi")
     require("httpx2", "fastapi")
+    from toolwire.toolbox._sources.fastapi.in_process import InProcess
+    from toolwire.toolbox._sources.fastapi.routes import methods_of
     from toolwire.toolbox._sources.openapi.exchange import Limits
-    from toolwire.toolbox._sources.openapi.in_process import InProcess
-    from toolwire.toolbox._sources.openapi.routes import methods_of
 
     if not isinstance(app, fastapi.FastAPI):
         raise TypeError(f"expected a FastAPI app, not a {type(app).__name__}")

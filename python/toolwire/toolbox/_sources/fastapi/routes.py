@@ -18,18 +18,18 @@ from fastapi.utils import generate_unique_id
 from toolwire._declarations.injected import supplier_of
 from toolwire._results.marks import AsWritten, Marks, marks_of
 from toolwire._results.places import without_marked
-from toolwire.toolbox._sources.openapi.app_types import AppType, Path
+from toolwire.toolbox._sources.fastapi.app_types import AppType, Path
+from toolwire.toolbox._sources.fastapi.in_process import InProcess
+from toolwire.toolbox._sources.fastapi.judged import judged_by
+from toolwire.toolbox._sources.fastapi.mounts import Site, sites_of
+from toolwire.toolbox._sources.fastapi.unreachable import shadowed, undocumented
 from toolwire.toolbox._sources.openapi.document import Document
 from toolwire.toolbox._sources.openapi.endpoint import GROUPS
 from toolwire.toolbox._sources.openapi.entries import Entry, entries_of
-from toolwire.toolbox._sources.openapi.in_process import InProcess
-from toolwire.toolbox._sources.openapi.judged import judged_by
 from toolwire.toolbox._sources.openapi.keywords import ANNOTATIONS
 from toolwire.toolbox._sources.openapi.media_types import MULTIPART
 from toolwire.toolbox._sources.openapi.method import RpcMethod, by_distinct_name
-from toolwire.toolbox._sources.openapi.mounts import Site, sites_of
 from toolwire.toolbox._sources.openapi.schemas import Schemas, properties_of
-from toolwire.toolbox._sources.openapi.unreachable import shadowed, undocumented
 
 _TIME = r"[0-9]{2}:[0-9]{2}(:[0-9]{2}(\.[0-9]+)?)?(Z|[+-][0-9]{2}:[0-9]{2})?$"
 _OFFSET_OPTIONAL = {"time": f"^{_TIME}", "date-time": f"^[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}T{_TIME}"}

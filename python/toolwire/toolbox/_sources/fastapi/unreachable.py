@@ -11,7 +11,7 @@ from fastapi import FastAPI
 from fastapi.routing import APIRoute
 from starlette.routing import Host, Route
 
-from toolwire.toolbox._sources.openapi.mounts import Site, sites_within
+from toolwire.toolbox._sources.fastapi.mounts import Site, sites_within
 
 _IN_ROUTER = "a mounted router is in no OpenAPI document; add it with include_router"
 _IN_HOST = (

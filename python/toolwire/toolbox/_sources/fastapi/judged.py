@@ -13,7 +13,7 @@ from pydantic_core import InitErrorDetails, PydanticCustomError, core_schema
 
 from toolwire import SchemaError, ValidationError, Validator
 from toolwire._native import Issue
-from toolwire.toolbox._sources.openapi.app_types import AppType, Path
+from toolwire.toolbox._sources.fastapi.app_types import AppType, Path
 from toolwire.toolbox._sources.openapi.document import Node
 
 _SURELY_SHALLOW = 16

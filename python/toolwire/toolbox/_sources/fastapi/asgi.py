@@ -8,12 +8,12 @@ from typing import Any
 import httpx2
 from starlette.types import ASGIApp
 
-from toolwire.toolbox._sources.handler import Report
-from toolwire.toolbox._sources.openapi.progress import (
+from toolwire.toolbox._sources.fastapi.progress import (
     came_late,
     has_only_late_work,
     is_in_error_handler,
 )
+from toolwire.toolbox._sources.handler import Report
 
 Message = MutableMapping[str, Any]
 
