@@ -10,15 +10,25 @@ use toolwire_core::provider::{Conversation, Stream, providers};
 use toolwire_core::turn::{Body, Ending, TextBody, Turn};
 use toolwire_fuzz::turns::{outline, pieces};
 
+/// The source of an API's readers.
+macro_rules! readers {
+    ($api:literal) => {
+        concat!(
+            include_str!(concat!("../../core/src/provider/", $api, "/response.rs")),
+            include_str!(concat!("../../core/src/provider/", $api, "/stream.rs")),
+        )
+    };
+}
+
 /// The keys and tags of an API are taken from its reader's source, so that they are never out of date.
 const SOURCES: [(&str, &str); 7] = [
-    ("openai", include_str!("../../core/src/provider/openai_chat.rs")),
-    ("openai-responses", include_str!("../../core/src/provider/openai_responses.rs")),
-    ("openai-realtime", include_str!("../../core/src/provider/openai_responses.rs")),
-    ("anthropic", include_str!("../../core/src/provider/anthropic.rs")),
-    ("gemini", include_str!("../../core/src/provider/gemini.rs")),
-    ("gemini-interactions", include_str!("../../core/src/provider/gemini_interactions.rs")),
-    ("bedrock", include_str!("../../core/src/provider/bedrock.rs")),
+    ("openai", readers!("openai_chat")),
+    ("openai-responses", readers!("openai_responses")),
+    ("openai-realtime", readers!("openai_responses")),
+    ("anthropic", readers!("anthropic")),
+    ("gemini", readers!("gemini")),
+    ("gemini-interactions", readers!("gemini_interactions")),
+    ("bedrock", readers!("bedrock")),
 ];
 const LEAVES: &str = r#"0 1 1e99 null true "" "f" "é" "\ud83d" "{}" "{\"a\":" "1}" "$.a" "$.a[0]" "$['b'].c""#;
 

@@ -1,4 +1,4 @@
-//! The providers. One file holds all that is known of each API: its dialects, its tool definitions, its responses and
+//! The providers. One folder holds all that is known of each API: its dialects, its tool definitions, its responses and
 //! stream events, and the messages that carry results back.
 //!
 //! The dialects were last compared with their sources on 2026-12-25. Where sources disagree, a dialect holds what is
@@ -30,7 +30,7 @@ use ahash::{AHashMap, AHashSet};
 use crate::dialect::{self, Dialect, NameRule, Refusal, Usage};
 use listing::Listing;
 
-const FILES: [&[Provider]; 9] = [
+const APIS: [&[Provider]; 9] = [
     openai_chat::PROVIDERS,
     openai_responses::PROVIDERS,
     openai_realtime::PROVIDERS,
@@ -43,12 +43,12 @@ const FILES: [&[Provider]; 9] = [
 ];
 
 pub fn providers() -> impl Iterator<Item = &'static Provider> {
-    FILES.into_iter().flatten()
+    APIS.into_iter().flatten()
 }
 
 /// The first provider of each API. The others differ from it in their dialect alone.
 fn apis() -> impl Iterator<Item = &'static Provider> {
-    FILES.into_iter().filter_map(<[Provider]>::first)
+    APIS.into_iter().filter_map(<[Provider]>::first)
 }
 
 /// An API in one of its dialects.

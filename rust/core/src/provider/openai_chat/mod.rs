@@ -1,0 +1,94 @@
+//! OpenAI Chat Completions, and the servers that are compatible with it.
+
+mod reply;
+mod response;
+mod stream;
+
+use super::listing::get;
+use super::{Conversation, Listing, Provider};
+use crate::dialect::{Dialect, JSON_SCHEMA, Limits, References, Root, STRICT, UNLIMITED, Unlisted, WORD_64};
+
+/// Source: OpenAI's function-calling guide and reported 400s. Open-weight models behind the same API miss `$defs`.
+pub(super) const OPENAI: Dialect = Dialect {
+    root: Root::PlainObject,
+    references: References::Recursive,
+    arrays_need_items: true,
+    root_needs_properties: true,
+    python_patterns: true,
+    ..JSON_SCHEMA
+};
+
+/// Source: OpenAI's structured-outputs guide, and the transform in openai-node.
+pub(super) const OPENAI_STRICT: Dialect = Dialect {
+    keywords: Some(&[
+        "title",
+        "description",
+        "pattern",
+        "format",
+        "minLength",
+        "maxLength",
+        "minimum",
+        "maximum",
+        "exclusiveMinimum",
+        "exclusiveMaximum",
+        "multipleOf",
+        "minItems",
+        "maxItems",
+    ]),
+    formats: &["date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid"],
+    requires_every_key: true,
+    python_patterns: true,
+    unlisted: Unlisted::QuotesAndLineBreaks,
+    limits: Limits {
+        depth: 10,
+        properties: 5000,
+        characters: 120_000,
+        enum_values: 1000,
+        large_enum_characters: 15_000,
+        ..UNLIMITED
+    },
+    ..STRICT
+};
+
+const PLAIN: Provider = Provider {
+    name: "openai",
+    dialect: &OPENAI,
+    tool_names: Some(WORD_64),
+    tools_per_request: 128,
+    tool: r#"{"type":"function","function":{"name":"$name","description":"$description","parameters":"$schema?"}}"#,
+    output: Some((
+        &OPENAI,
+        r#"{"type":"json_schema","json_schema":{"name":"$name","description":"$description","schema":"$schema","strict":false}}"#,
+    )),
+    listing: &Listing {
+        holders: &["tools", "functions"],
+        wrapper: Some("function"),
+        schema: |fields| get(fields, "parameters").cloned(),
+        is_built_in: |entry| get(entry, "custom").is_some(),
+        call: (&["function"], &["arguments"]),
+        ..Listing::PLAIN
+    },
+    conversation: Some(&Conversation {
+        expected: "a chat completion or its message",
+        sends_text: true,
+        read: response::read,
+        event: stream::event,
+        result: reply::result,
+        results_key: None,
+        say: reply::say,
+    }),
+};
+
+pub(super) const PROVIDERS: &[Provider] = &[
+    PLAIN,
+    Provider {
+        name: "openai-strict",
+        dialect: &OPENAI_STRICT,
+        tool: r#"{"type":"function","function":{"name":"$name","description":"$description","parameters":"$schema","strict":true}}"#,
+        output: Some((
+            &OPENAI_STRICT,
+            r#"{"type":"json_schema","json_schema":{"name":"$name","description":"$description","schema":"$schema","strict":true}}"#,
+        )),
+        ..PLAIN
+    },
+];

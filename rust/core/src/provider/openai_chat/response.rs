@@ -1,0 +1,131 @@
+//! Reads a whole response of Chat Completions.
+
+use crate::json::Kind;
+use crate::provider::reading::Fit;
+use crate::turn::{At, Body, Ending, Found, Read, State, Turn, fields, members};
+
+/// Source: `Choice.finish_reason` in openai 3.76. In each row, the reasons after OpenAI's are compatible servers'.
+pub(super) fn ending(reason: &[u8]) -> Ending {
+    match reason {
+        b"stop" | b"tool_calls" | b"function_call" | b"eos" | b"eos_token" | b"end_turn" | b"tool_use" => {
+            Ending::COMPLETE
+        }
+        b"stop_sequence" => Ending::STOP_SEQUENCE,
+        b"length" | b"model_length" | b"max_tokens" => Ending::LENGTH,
+        b"content_filter" | b"refusal" | b"sensitive" | b"error" | b"abort" | b"insufficient_system_resource" => {
+            Ending::BLOCKED
+        }
+        b"malformed_function_call" => Ending::MALFORMED,
+        _ => Ending::UNKNOWN,
+    }
+}
+
+/// What a response says around its text and calls.
+#[derive(Default)]
+struct Frame {
+    is_chunk: bool,
+    has_choices: bool,
+    has_message: bool,
+    /// A server wrote it, so a missing reason is not the caller's word that the message is whole.
+    is_from_server: bool,
+    is_refusal: bool,
+    reason: At,
+    error: At,
+}
+
+pub(super) fn read(body: &mut dyn Body, at: At, turn: &mut Turn<Found>) -> Read<Fit> {
+    let mut frame = Frame::default();
+    level(body, at, turn, &mut frame, 0)?;
+    if frame.error.is_set() && frame.has_message {
+        return Err(body.reported(frame.error)?);
+    }
+    turn.ending = match frame.reason {
+        _ if frame.is_refusal => Ending::BLOCKED,
+        At::ABSENT if !(frame.is_from_server && frame.has_choices) => Ending::BARE,
+        reason => body.meaning(reason, ending)?,
+    };
+    Ok(match frame {
+        Frame { is_chunk: true, .. } => Fit::Chunk,
+        Frame { has_choices: true, has_message: true, .. } => Fit::Response,
+        Frame { has_message: true, .. } => Fit::Message,
+        _ => Fit::None,
+    })
+}
+
+/// Reads a completion, its first choice, or that choice's message. A caller may pass any of the three.
+fn level(body: &mut dyn Body, at: At, turn: &mut Turn<Found>, frame: &mut Frame, depth: usize) -> Read<()> {
+    let (mut delta, mut has_message, mut reasoning, mut legacy) = (At::ABSENT, false, At::ABSENT, At::ABSENT);
+    members!(body, at, |value| {
+        "choices" => if depth == 0 && body.kind(value) == Kind::Array {
+            frame.has_choices = true;
+            body.first(value, |body, choice| level(body, choice, turn, frame, 1))?;
+        },
+        "object" => match &body.word(value)?[..] {
+            b"chat.completion.chunk" => frame.is_chunk = true,
+            b"chat.completion" => frame.is_from_server = true,
+            _ => {}
+        },
+        "message" => if depth < 2 && body.kind(value) == Kind::Object {
+            has_message = true;
+            level(body, value, turn, frame, 2)?;
+        },
+        "delta" => delta = value,
+        "finish_reason" | "done_reason" => frame.reason = frame.reason.or(value),
+        "role" => frame.has_message |= value.is_set(),
+        "content" => content(body, value, &mut turn.text, &mut turn.reasoning)?,
+        "refusal" => frame.is_refusal |= body.append(value, &mut turn.text)?,
+        "reasoning_content" | "reasoning" => reasoning = reasoning.or(value),
+        "tool_calls" => {
+            frame.has_message |= value.is_set();
+            body.each(value, |body, item| call(body, item).map(|(found, _)| turn.push(found, State::Last)))?;
+        },
+        "function_call" => legacy = value,
+        "error" => frame.error = frame.error.or(value),
+    });
+    if legacy.is_set() && turn.calls.is_empty() {
+        let found = legacy_call(body, legacy)?;
+        if !body.word(found.name)?.is_empty() {
+            turn.push(found, State::Last);
+        }
+    }
+    frame.is_chunk |= delta.is_set() && !has_message;
+    frame.has_message |= has_message;
+    body.append(reasoning, &mut turn.reasoning).map(drop)
+}
+
+/// A string, or the list of parts that some servers send.
+pub(super) fn content(body: &mut dyn Body, at: At, text: &mut String, reasoning: &mut String) -> Read<()> {
+    body.append(at, text)?;
+    body.each(at, |body, part| {
+        fields!(body, part, { own: "text", thinking: "thinking" });
+        body.append(own, text)?;
+        body.append(thinking, reasoning)?;
+        body.each(thinking, |body, thought| {
+            fields!(body, thought, { own: "text" });
+            body.append(own, reasoning).map(drop)
+        })
+    })
+}
+
+/// A call or a piece of one, and its `index`.
+pub(super) fn call(body: &mut dyn Body, at: At) -> Read<(Found, At)> {
+    let (mut found, mut index) = (Found::default(), At::ABSENT);
+    members!(body, at, |value| {
+        "id" => found.id = value,
+        "index" => index = value,
+        "function" | "custom" => members!(body, value, |value| {
+            "name" => found.name = found.name.or(value),
+            "arguments" | "input" => if !found.arguments.is_set() {
+                found.arguments = value;
+                body.offer(found.name, value)?;
+            },
+        }),
+    });
+    Ok((found, index))
+}
+
+/// The `function_call` of the API before tools. It has no id, so its result repeats the name.
+pub(super) fn legacy_call(body: &mut dyn Body, at: At) -> Read<Found> {
+    fields!(body, at, { name: "name", arguments: "arguments" });
+    Ok(Found { name, arguments, echo: name, ..Found::default() })
+}
