@@ -27,7 +27,8 @@ from toolwire._spec import (
     tool_from_schema,
 )
 from toolwire._tags import CreateDTO, HasDefault, PrimaryKey, Sensitive, Serial, ToolMeta, UpdateDTO
-from toolwire._tools import TextFormat, ToolSpecs, tools_for
+from toolwire._tools import TextFormat, ToolSpecs
+from toolwire._tools_for import tools_for
 from toolwire._validator import Validator, schema_of
 
 __all__ = [

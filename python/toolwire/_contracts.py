@@ -4,7 +4,7 @@ from collections.abc import Hashable
 from typing import Any
 
 from toolwire import _native
-from toolwire._cache import Cache, identity
+from toolwire._cache import Cache
 from toolwire._native import assert_dto as assert_dto
 from toolwire._native import lenient_parse as lenient_parse
 from toolwire._source import is_json_schema
@@ -25,11 +25,13 @@ def _for_contract(declaration: Any) -> Validator[Any]:
             return Validator(declaration)
         size = len(content)
     else:
+        from toolwire._declarations.annotations import identity
+
         is_hashed_by_identity = (
             isinstance(declaration, type) and type(declaration).__hash__ is type.__hash__
         )
         key = declaration if is_hashed_by_identity else identity(declaration)
-    return _compiled.entries.get(key) or _compiled.keep(key, Validator(declaration), size)
+    return _compiled.get(key) or _compiled.keep(key, Validator(declaration), size)
 
 
 def _for_coerce(coerce: Any) -> Validator[Any] | None:
@@ -42,4 +44,4 @@ def _for_coerce(coerce: Any) -> Validator[Any] | None:
     return _for_contract(coerce)
 
 
-_native.set_resolver(_compiled.entries, _for_contract, _for_coerce)
+_native.set_resolver(_compiled, _for_contract, _for_coerce)

@@ -9,6 +9,8 @@ def thaw(value: Any, _memo: object = None) -> Any:
         return {key: thaw(item) for key, item in value.items()}
     if isinstance(value, list):
         return [thaw(item) for item in value]
+    if isinstance(value, str):
+        return str.__str__(value)
     return value
 
 

@@ -15,7 +15,8 @@ from typing import (
 from toolwire import _native
 from toolwire._errors import SchemaError
 from toolwire._frozen import FrozenDict
-from toolwire._source import source_of
+from toolwire._source import Source, source_of
+from toolwire._spread import link_to_validator
 from toolwire._validator import Validator
 
 T = TypeVar("T", covariant=True)
@@ -141,14 +142,19 @@ def define(
     fallback: str,
     output: bool,
     options: dict[str, Any] | None = None,
+    source: Source | None = None,
 ) -> ToolSpec[Any]:
-    """`options` are the further keys of a client's definition, such as `cache_control`."""
+    """Compiles a spec.
+
+    `options` are the further keys of a client's definition, such as `cache_control`. `source` is
+    the declaration's schema, if that has been read already.
+    """
     if provider not in PROVIDERS:
         raise SchemaError(
             f"unknown provider {provider!r}; the providers are {', '.join(PROVIDERS)}"
         )
     check_fallback(fallback)
-    schema, hooks, own_name, own_description = source_of(declaration)
+    schema, hooks, own_name, own_description = source or source_of(declaration)
     if name is None:
         name = own_name or ("output" if output else None)
         if name is None:
@@ -171,6 +177,9 @@ def define(
     )
     spec: ToolSpec[Any] = _native.Spec.__new__(ToolSpec, validator)
     dict.update(spec, validator._sent())
+    validator._hooks = hooks
+    if not output:
+        link_to_validator(spec, validator)
     return spec
 
 

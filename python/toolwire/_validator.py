@@ -21,7 +21,9 @@ class Validator(Engine[T], Generic[T]):
     """
 
     __module__ = "toolwire"
-    __slots__ = ("__weakref__", "_recipe")
+    __slots__ = ("__weakref__", "_hooks", "_recipe")
+    _hooks: list[Any] | None
+    """What the bindings in a spec's schema point to. They are kept to compile it again."""
     _recipe: tuple[Any, Any, dict[str, Any]]
 
     @overload

@@ -38,7 +38,7 @@ def marks_of(
     """Equal annotations share their marks, so a recursive type has finitely many."""
     distinct = {id(each): each for each in annotations}
     key = (tuple(distinct), hidden, inbound, lead)
-    return _known.entries.get(key) or _known.keep(
+    return _known.get(key) or _known.keep(
         key, Marks(list(distinct.values()), hidden, inbound, lead)
     )
 

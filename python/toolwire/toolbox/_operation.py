@@ -38,6 +38,7 @@ class Operation:
     timeout: float | None = None
     annotations: Mapping[str, Any] = field(default_factory=dict)
     parameters: Any = None
+    tags: frozenset[str] = frozenset()
 
     @classmethod
     def from_openapi(cls, node: Mapping[str, Any]) -> Self:

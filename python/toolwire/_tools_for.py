@@ -1,0 +1,279 @@
+"""`tools_for`: declarations, specs and any provider's definitions as the tools of one request."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+from toolwire import _native
+from toolwire._cache import Cache
+from toolwire._compiled import compiled_once, size_of
+from toolwire._errors import SchemaError
+from toolwire._source import Source, source_of
+from toolwire._spec import Fallback, Provider, ToolSpec, check_fallback, define
+from toolwire._spread import validator_behind
+from toolwire._tools import Member, ToolSpecs, assemble
+from toolwire._validator import Validator
+
+_GROUP_KEYS = frozenset(filter(None, map(_native.group_key, _native.PROVIDERS)))
+
+_by_content: Cache[list[Member]] = Cache(4096)
+
+_Named = tuple[str | None, Any]
+"""A tool, and the name that it was given from outside."""
+
+
+class SpecSource:
+    """A toolbox or one of its tools, which makes its own specs."""
+
+    def _specs_for(self, provider: str) -> list[ToolSpec[Any]]:
+        raise NotImplementedError
+
+
+class _Target(NamedTuple):
+    """What a list is compiled for."""
+
+    provider: str
+    fallback: str
+
+
+def tools_for(
+    tools: Iterable[object] | Mapping[str, object],
+    provider: Provider | str,
+    *,
+    fallback: Fallback = "refuse",
+    lax: bool = False,
+) -> ToolSpecs:
+    """The `tools` of one request to `provider`.
+
+    A tool that was seen before, and has not changed since, is not compiled again.
+
+    Args:
+        tools: Declarations, specs, definitions in any provider's envelope, or a toolbox and its
+            tools; or a mapping of names to declarations. A name that the provider rejects is
+            renamed, and read back. Its own built-in tools pass through.
+        provider: The API and its dialect, such as "openai-strict".
+        fallback: With "json-string", a part that the dialect cannot express is sent as a string
+            that holds JSON.
+        lax: Accept arguments as `assert_dto(..., lax=True)` does.
+
+    Raises:
+        ToolSpecRefusalError: The provider cannot take one of the tools, or so many.
+        SchemaError: A tool cannot be used at all, or two have one name.
+    """
+    check_fallback(fallback)
+    target = _Target(provider, fallback)
+    members: list[Member] = []
+    for position, (name, tool) in enumerate(_named(tools, provider)):
+        members += _members_of(tool, name, position, target)
+    names = [member.wire_name for member in members if member.name is not None]
+    if len(set(names)) < len(names):
+        members = _with_distinct_names(members, target)
+    return assemble(members, provider, lax)
+
+
+def _named(tools: Iterable[object] | Mapping[str, object], provider: str) -> Iterable[_Named]:
+    if isinstance(tools, str | bytes | ToolSpec):
+        raise TypeError(
+            f"expected a list of tools or a mapping of names to them, not a {type(tools).__name__}"
+        )
+    if isinstance(tools, SpecSource):
+        return [(None, spec) for spec in tools._specs_for(provider)]
+    if isinstance(tools, ToolSpecs):
+        # A renamed spec does not know its declared name. The list may have been edited since.
+        declared = {id(member.sent): member.name for member in tools._members}
+        return [(declared.get(id(tool)), tool) for tool in _ungrouped(tools)]
+    if not isinstance(tools, Mapping):
+        return [(None, tool) for tool in _ungrouped(tools)]
+    if any(isinstance(value, str) for value in tools.values()):
+        raise TypeError(
+            "expected a list of tools or a mapping of names to them; "
+            "put a single definition in a list"
+        )
+    return tools.items()
+
+
+def _ungrouped(tools: Iterable[object]) -> Iterator[object]:
+    """`tools`, with the items of each group that holds specs in place of that group.
+
+    Read as a part of the group, a spec would lose its rules.
+    """
+    for tool in tools:
+        if type(tool) is not dict or _GROUP_KEYS.isdisjoint(tool):
+            yield tool
+            continue
+        rest = dict(tool)
+        for key in _GROUP_KEYS.intersection(tool):
+            if isinstance(tool[key], list) and any(map(_comes_from_spec, tool[key])):
+                yield from rest.pop(key)
+        if rest:
+            yield rest
+
+
+def _comes_from_spec(tool: object) -> bool:
+    if isinstance(tool, ToolSpec):
+        return True
+    return isinstance(tool, dict) and validator_behind(tool) is not None
+
+
+def _members_of(tool: Any, name: str | None, position: int, target: _Target) -> list[Member]:
+    """One item of the list as members. A group or a built-in tool can give several."""
+    if isinstance(tool, ToolSpec):
+        return [_from_spec(tool, tool.name if name is None else name, target)]
+    if isinstance(tool, dict):
+        validator = validator_behind(tool)
+        if validator is not None:
+            return [_from_spread(tool, validator, name, _path(name, position), target)]
+        return _from_data(tool, name, position, target)
+    if isinstance(tool, SpecSource):
+        specs = tool._specs_for(target.provider)
+        return [_from_spec(spec, name or spec.name, target) for spec in specs]
+    path = _path(name, position)
+    is_sdk_object = hasattr(type(tool), "__pydantic_fields__")
+    if is_sdk_object:
+        return _from_definition(tool, name, path, target)
+    member = compiled_once(
+        tool, (name, target), lambda: _from_declaration(tool, name, path, target), _validator_of
+    )
+    return [member]
+
+
+def _path(name: str | None, position: int) -> str:
+    """How an error names an item of the list."""
+    return f"tools[{position if name is None else repr(name)}]"
+
+
+def _validator_of(member: Member) -> Validator[Any] | None:
+    return member.validator
+
+
+def _from_data(
+    tool: dict[str, Any], name: str | None, position: int, target: _Target
+) -> list[Member]:
+    """A definition or a JSON Schema, cached by its content."""
+    content = _native.fingerprint(tool)
+    key = (content, name, target)
+    members = _by_content.get(key)
+    if members is not None:
+        return members
+    path = _path(name, position)
+    if _is_listed(tool, name):
+        members = _from_definition(tool, name, path, target)
+    else:
+        members = [_from_declaration(tool, name, path, target)]
+    if content is not None:
+        _by_content.keep(key, members, size_of(map(_validator_of, members), len(content)))
+    return members
+
+
+def _is_listed(tool: dict[str, Any], name: str | None) -> bool:
+    """Whether a dict is an entry of some provider's `tools`, and not a JSON Schema."""
+    if _native.is_definition(tool):
+        return True
+    # A JSON Schema needs a name, or a title for one.
+    return name is None and "title" not in tool and tool.get("type") != "object"
+
+
+def _from_declaration(declaration: object, name: str | None, path: str, target: _Target) -> Member:
+    source = None
+    if name is None:
+        source = source_of(declaration)
+        name = source.name
+    if name is None:
+        raise SchemaError(f"{path} has no name of its own; pass a mapping of names to declarations")
+    return _compile(declaration, name, target, source=source)
+
+
+def _from_definition(tool: object, name: str | None, path: str, target: _Target) -> list[Member]:
+    functions, built_ins = _native.read_tools(tool, path, target.provider)
+    members = [
+        _compile(schema, name or own_name, target, description=description, options=options)
+        for own_name, description, schema, options in functions
+    ]
+    for entry, called, held in built_ins:
+        members.append(Member(None, None, None, False, entry))
+        for own_name, is_text in called:
+            members.append(Member(own_name, own_name, Validator(True), is_text, None))
+        for own_name, _, schema, _ in held:
+            members.append(Member(own_name, own_name, Validator(schema), False, None))
+    return members
+
+
+def _from_spread(
+    tool: dict[str, Any], validator: Validator[Any], name: str | None, path: str, target: _Target
+) -> Member:
+    """`{**spec, ...}` has the spec's schema and rules, and its own name, text and options."""
+    functions, _ = _native.read_tools(tool, path, target.provider)
+    if len(functions) != 1:
+        raise SchemaError(f"{path} has the parameters of a spec, but is no function")
+    own_name, description, _, options = functions[0]
+    return _recompile(validator, name or own_name, target, description=description, options=options)
+
+
+def _from_spec(
+    spec: ToolSpec[Any], name: str, target: _Target, wire_name: str | None = None
+) -> Member:
+    """The spec itself serves if it is a tool of this name for this provider."""
+    wire_name = wire_name or _wire_name(name, target)
+    recipe = spec.validator._recipe[2]
+    if spec.provider == target.provider and spec.name == wire_name and not recipe["output"]:
+        return Member.of(spec, name)
+    return _recompile(
+        spec.validator,
+        name,
+        target,
+        wire_name=wire_name,
+        description=recipe["description"],
+        options=recipe.get("options"),
+    )
+
+
+def _recompile(validator: Validator[Any], name: str, target: _Target, **details: Any) -> Member:
+    """Compiles what a spec's validator was made from, as that was at the time."""
+    _, declared, recipe = validator._recipe
+    schema = validator._declared()
+    declaration = schema if declared is None else declared[0]
+    if recipe["provider"] == target.provider and recipe["fallback"] == "json-string":
+        target = target._replace(fallback="json-string")
+    source = Source(schema, validator._hooks, None, None)
+    return _compile(declaration, name, target, source=source, **details)
+
+
+def _compile(
+    declaration: object,
+    name: str,
+    target: _Target,
+    *,
+    wire_name: str | None = None,
+    description: str | None = None,
+    options: dict[str, Any] | None = None,
+    source: Source | None = None,
+) -> Member:
+    provider, fallback = target
+    wire_name = wire_name or _wire_name(name, target)
+    try:
+        spec = define(
+            declaration, provider, wire_name, description, fallback, False, options, source
+        )
+    except SchemaError as error:
+        error.add_note(f"in the tool {name}")
+        raise
+    return Member.of(spec, name)
+
+
+def _wire_name(name: str, target: _Target) -> str:
+    return _native.tool_names(target.provider, [name])[0]
+
+
+def _with_distinct_names(members: list[Member], target: _Target) -> list[Member]:
+    """Where renaming made two names equal, the tool that was declared with that name keeps it."""
+    names = Counter(member.name for member in members if member.name is not None)
+    for name, count in names.items():
+        if count > 1:
+            raise SchemaError(f"two tools are named {name!r}")
+    wire_names = dict(zip(names, _native.tool_names(target.provider, [*names]), strict=True))
+    distinct = []
+    for member in members:
+        if member.name is not None and member.name != member.wire_name:
+            member = _from_spec(member.sent, member.name, target, wire_names[member.name])
+        distinct.append(member)
+    return distinct
