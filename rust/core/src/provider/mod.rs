@@ -18,12 +18,14 @@ mod envelope;
 mod listing;
 mod reading;
 mod reply;
+mod streaming;
 
 pub(crate) use envelope::Envelope;
 pub use envelope::Purpose;
 pub use listing::{BuiltIn, Function, Listed, call_keys, is_definition, listed};
-pub use reading::{Conversation, Stream};
+pub use reading::Conversation;
 pub use reply::{Answer, Media, Part, Sent};
+pub use streaming::Stream;
 
 use ahash::{AHashMap, AHashSet};
 

@@ -2,6 +2,7 @@
 
 mod body;
 mod framing;
+mod kept;
 mod leaves;
 mod progress;
 mod text_body;
@@ -11,6 +12,7 @@ use smallvec::SmallVec;
 pub use body::{At, Body, Cursor};
 pub(crate) use body::{fields, members};
 pub use framing::Events;
+pub use kept::{Fragment, Kept};
 pub(crate) use progress::Slot;
 pub use progress::{Growing, Progress};
 pub use text_body::TextBody;

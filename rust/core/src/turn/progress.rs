@@ -5,6 +5,7 @@ use jsonschema::json::cmp::equal;
 use serde_json::Value;
 use smallvec::SmallVec;
 
+use super::kept::Kept;
 use super::leaves::Leaves;
 use super::{At, Body, Call, Ending, Found, Read, State, Trust, Turn, Unreadable};
 use crate::issue::Issue;
@@ -125,6 +126,10 @@ pub struct Progress {
     pub changed: SmallVec<[usize; 2]>,
     /// How often the text or the reasoning has been replaced, and not just extended.
     pub prose_revision: usize,
+    /// What the model's own message needs beside its text and its calls.
+    pub kept: Kept,
+    /// The key under which a Chat server sends reasoning.
+    pub reasoning_key: &'static str,
     slots: AHashMap<Slot, usize>,
     /// An event was lost, so no stop reason can vouch for the rest.
     is_broken: bool,
@@ -140,6 +145,8 @@ impl Default for Progress {
             turn: Turn::new(Ending::UNFINISHED),
             changed,
             prose_revision,
+            kept: Kept::default(),
+            reasoning_key: "reasoning_content",
             slots,
             is_broken: false,
             size: 0,

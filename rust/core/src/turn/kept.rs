@@ -1,0 +1,53 @@
+//! The parts of a stream that its model's own message needs, such as signatures, kept as the JSON that they came in.
+
+/// A log of fragments. Keeping one is a copy of its text: nothing is parsed until the message is asked for.
+#[derive(Debug, Clone, Default)]
+pub struct Kept {
+    /// The JSON of all fragments, one after another.
+    json: String,
+    entries: Vec<Entry>,
+}
+
+/// A piece of an event, and where in the turn it came.
+#[derive(Debug, Clone, Copy)]
+pub struct Fragment<'a> {
+    pub json: &'a str,
+    /// The index of its block or item.
+    pub index: Option<u64>,
+    /// The lengths of the turn's text, reasoning and calls before the fragment's own content was taken.
+    pub text: usize,
+    pub reasoning: usize,
+    pub calls: usize,
+}
+
+#[derive(Debug, Clone)]
+struct Entry {
+    /// Where the fragment's JSON is in the log.
+    span: std::ops::Range<usize>,
+    /// The fragment, without its JSON.
+    place: Fragment<'static>,
+}
+
+impl Kept {
+    /// Adds a fragment, and gives the memory that it takes.
+    pub fn push(&mut self, fragment: Fragment<'_>) -> usize {
+        let Fragment { json, index, text, reasoning, calls } = fragment;
+        let start = self.json.len();
+        self.json.push_str(json);
+        let place = Fragment { json: "", index, text, reasoning, calls };
+        self.entries.push(Entry { span: start..self.json.len(), place });
+        json.len() + size_of::<Entry>()
+    }
+
+    pub fn get(&self, position: usize) -> Option<Fragment<'_>> {
+        self.entries.get(position).map(|entry| self.fragment(entry))
+    }
+
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = Fragment<'_>> {
+        self.entries.iter().map(|entry| self.fragment(entry))
+    }
+
+    fn fragment(&self, entry: &Entry) -> Fragment<'_> {
+        Fragment { json: &self.json[entry.span.clone()], ..entry.place }
+    }
+}
