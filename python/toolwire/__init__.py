@@ -5,7 +5,13 @@ parser.
 from typing import TYPE_CHECKING
 
 from toolwire._contracts import assert_dto, lenient_parse
-from toolwire._errors import SchemaError, ToolError, ToolSpecRefusalError, ValidationError
+from toolwire._errors import (
+    ProviderError,
+    SchemaError,
+    ToolError,
+    ToolSpecRefusalError,
+    ValidationError,
+)
 from toolwire._native import (
     Call,
     Issue,
@@ -44,6 +50,7 @@ __all__ = [
     "PartialCall",
     "PrimaryKey",
     "Provider",
+    "ProviderError",
     "Router",
     "SchemaError",
     "Sensitive",

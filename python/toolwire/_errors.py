@@ -1,7 +1,7 @@
 """The exceptions. Each keeps its constructor's arguments in `args`, so it pickles as it is."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from toolwire._native import Issue
@@ -56,6 +56,26 @@ class ToolSpecRefusalError(SchemaError):
     def __str__(self) -> str:
         where = f" at {'.'.join(self.path)}" if self.path else ""
         return f"refused for {self.provider}{where}: {self.reason}; {self.suggestion}"
+
+
+class ProviderError(ValueError):
+    """A provider sent an error in place of a response or an event.
+
+    Attributes:
+        kind: The provider's own name for it, such as "overloaded_error"; None if it gives none.
+        body: The whole body or event, as plain data.
+    """
+
+    __module__ = "toolwire"
+
+    def __init__(self, message: str, kind: str | None = None, body: Any = None) -> None:
+        super().__init__(message, kind, body)
+        self.kind = kind
+        self.body = body
+
+    def __str__(self) -> str:
+        named = f" ({self.kind})" if self.kind else ""
+        return f"the provider sent an error: {self.args[0]}{named}"
 
 
 class ToolError(Exception):

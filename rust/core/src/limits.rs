@@ -2,6 +2,8 @@
 
 /// Containers inside each other, in a value; subschemas inside each other, in a schema.
 pub const NESTING: usize = 128;
+/// The same in a response, which has a few containers around the arguments of a call.
+pub const RESPONSE_NESTING: usize = NESTING + 16;
 pub const TEXT_BYTES: usize = 64 << 20;
 pub const INTEGER_DIGITS: usize = 4300;
 /// Values visited in parsed data, where shared references can stand for far more than fits in memory.

@@ -59,7 +59,7 @@ fn read<'t>(py: Python<'_>, table: &'t Table, body: &mut impl Arguments<'t>, kee
     outcome.map_err(unreadable)?;
     let mut calls = SmallVec::<[_; 4]>::new();
     for call in &turn.calls {
-        let Found { id, name, arguments, echo } = call.parts;
+        let Found { id, name, arguments, echo, .. } = call.parts;
         let id = match string_at(body, id).map_err(unreadable)? {
             Some(id) => Some(new_string(py, id)?),
             None => <dyn Body>::label(body, id).map_err(unreadable)?.map(|id| PyString::new(py, &id).unbind()),
@@ -213,6 +213,10 @@ impl Body for RawBody<'_, '_> {
 
     fn json(&mut self, at: At) -> Read<Option<String>> {
         self.text.json(at)
+    }
+
+    fn tree(&mut self, at: At) -> Read<serde_json::Value> {
+        self.text.tree(at)
     }
 
     fn offer(&mut self, name: At, arguments: At) -> Read<()> {

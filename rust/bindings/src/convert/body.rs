@@ -2,26 +2,37 @@
 
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyMapping, PyString};
-use smallvec::{SmallVec, smallvec};
+use pyo3::types::{PyDict, PyMapping, PySet};
+use serde_json::Value;
+use smallvec::SmallVec;
 use toolwire_core::json::{Kind, Str};
 use toolwire_core::turn::{At, Body, Cursor, Read, Unreadable};
 
-use super::data::to_tree;
 use super::errors::OrAbort;
+use super::lossy::{self, Lossy};
 use crate::raw;
 
 /// A value is a position in the list of the objects that were met.
-pub struct ObjectBody<'py>(SmallVec<[Bound<'py, PyAny>; 32]>);
+///
+/// A Pydantic model is read through its `__dict__`, and then its extra fields. Asking for attributes would run the
+/// SDKs' properties, and is slow for each one that is missing. While a cursor is on such a `__dict__`, its `marks` is
+/// the position of the model's extra fields, which the set of the fields that were sent follows.
+pub struct ObjectBody<'py> {
+    objects: SmallVec<[Bound<'py, PyAny>; 48]>,
+    has_met_bytes: bool,
+}
 
 impl<'py> ObjectBody<'py> {
+    #[inline]
     pub fn new(root: &Bound<'py, PyAny>) -> Self {
-        Self(smallvec![root.clone()])
+        let mut body = Self { objects: SmallVec::new(), has_met_bytes: false };
+        body.objects.push(root.clone());
+        body
     }
 
     #[inline]
     pub fn object(&self, at: At) -> &Bound<'py, PyAny> {
-        &self.0.as_slice()[at.0]
+        &self.objects.as_slice()[at.0]
     }
 
     #[inline]
@@ -29,39 +40,57 @@ impl<'py> ObjectBody<'py> {
         if object.is_none() {
             return At::NULL;
         }
-        self.0.push(object);
-        At(self.0.len() - 1)
+        self.objects.push(object);
+        At(self.objects.len() - 1)
     }
 
-    /// Turns a cursor on a Pydantic model into one on its `__dict__`, with the model in `marks`. Asking for attributes
-    /// would run the SDKs' properties, and is slow for each one that is missing.
-    fn open_model(&mut self, cursor: &mut Cursor) -> PyResult<()> {
-        let object = self.object(cursor.container).clone();
-        if object.hasattr(intern!(object.py(), "__pydantic_extra__"))? {
-            cursor.marks = cursor.container.0 as u64 + 1;
-            cursor.container = self.add(object.getattr(intern!(object.py(), "__dict__"))?);
+    /// Moves a cursor from a Pydantic model to its `__dict__`. `None` if the object is no model.
+    #[inline]
+    fn open_model(&mut self, cursor: &mut Cursor) -> Option<()> {
+        let model = self.object(cursor.container);
+        let extra = raw::own_attribute(model, intern!(model.py(), "__pydantic_extra__"))?;
+        let sent = raw::own_attribute(model, intern!(model.py(), "__pydantic_fields_set__"))?;
+        let fields = raw::own_dict(model)?;
+        cursor.marks = self.objects.len() as u64;
+        self.objects.push(extra);
+        self.objects.push(sent);
+        cursor.container = self.add(fields.into_any());
+        Some(())
+    }
+
+    /// A model has `None` also for what the server did not send.
+    #[inline]
+    fn is_unsent(&self, cursor: &Cursor, key: &Bound<'py, PyAny>) -> bool {
+        if cursor.marks == 0 {
+            return false;
         }
-        Ok(())
+        let sent = self.object(At(cursor.marks as usize + 1));
+        sent.cast::<PySet>().is_ok_and(|sent| sent.contains(key).is_ok_and(|is_sent| !is_sent))
     }
 
-    /// An attribute of the model whose `__dict__` the cursor is on.
-    fn of_model(&self, cursor: &Cursor, name: &Bound<'py, PyString>) -> Option<Bound<'py, PyAny>> {
-        self.0[cursor.marks.checked_sub(1)? as usize].getattr(name).ok()
+    #[inline]
+    fn member_of_dict(&mut self, cursor: &mut Cursor, keys: &[&str]) -> Option<(usize, At)> {
+        loop {
+            let dict = self.object(cursor.container).cast::<PyDict>().ok()?;
+            let mut position = cursor.position as isize;
+            while let Some((key, value)) = raw::next_member(dict, &mut position) {
+                let Some(found) = raw::text_of(&key).and_then(|key| position_of(key.as_str(), keys)) else { continue };
+                if !(value.is_none() && self.is_unsent(cursor, &key)) {
+                    cursor.position = position as usize;
+                    return Some((found, self.add(value)));
+                }
+            }
+            if cursor.marks == 0 {
+                return None;
+            }
+            *cursor = Cursor { container: At(cursor.marks as usize), position: 0, marks: 0 };
+        }
     }
 
+    /// Looks up each key in turn, in a mapping or among an object's attributes.
     #[cold]
-    fn member_of_object(
-        &mut self,
-        cursor: &mut Cursor,
-        keys: &'static [&'static str],
-    ) -> PyResult<Option<(usize, At)>> {
-        if cursor.position == 0 {
-            self.open_model(cursor)?;
-        }
+    fn member_of_other(&mut self, cursor: &mut Cursor, keys: &[&str]) -> PyResult<Option<(usize, At)>> {
         let object = self.object(cursor.container).clone();
-        if object.is_instance_of::<PyDict>() {
-            return Ok(self.member_of_dict(cursor, keys));
-        }
         while let Some(&key) = keys.get(cursor.position) {
             cursor.position += 1;
             let value = match object.cast::<PyMapping>() {
@@ -75,28 +104,13 @@ impl<'py> ObjectBody<'py> {
         Ok(None)
     }
 
-    #[inline]
-    fn member_of_dict(&mut self, cursor: &mut Cursor, keys: &[&str]) -> Option<(usize, At)> {
-        let py = self.object(cursor.container).py();
-        loop {
-            let mut position = cursor.position as isize;
-            let member = raw::next_member(self.object(cursor.container).cast().ok()?, &mut position);
-            cursor.position = position as usize;
-            let Some((key, value)) = member else {
-                let extra = self.of_model(cursor, intern!(py, "__pydantic_extra__"))?.cast_into::<PyDict>().ok()?;
-                *cursor = Cursor { container: self.add(extra.into_any()), position: 0, marks: 0 };
-                continue;
-            };
-            let found = raw::text_of(&key).and_then(|key| position_of(key.as_str(), keys));
-            // A model has `None` also for what the server did not send.
-            let is_unset = || {
-                let sent = self.of_model(cursor, intern!(py, "__pydantic_fields_set__"));
-                sent.is_some_and(|sent| sent.contains(&key).is_ok_and(|is_sent| !is_sent))
-            };
-            if let Some(found) = found.filter(|_| !(value.is_none() && is_unset())) {
-                return Some((found, self.add(value)));
-            }
-        }
+    /// The tree of a value, and whether that is exact.
+    fn lossy_tree(&mut self, at: At) -> Read<(Value, bool)> {
+        let object = self.object(at);
+        let mut lossy = Lossy::new();
+        let tree = lossy.tree(object).or_abort(object.py()).map_err(|_| Unreadable::Aborted)?;
+        self.has_met_bytes |= lossy.has_met_bytes;
+        Ok((tree, lossy.is_exact))
     }
 }
 
@@ -120,11 +134,12 @@ impl Body for ObjectBody<'_> {
     }
 
     fn member(&mut self, cursor: &mut Cursor, keys: &'static [&'static str]) -> Read<Option<(usize, At)>> {
-        if self.object(cursor.container).is_instance_of::<PyDict>() {
+        let is_dict = self.object(cursor.container).is_instance_of::<PyDict>();
+        if is_dict || (cursor.position == 0 && self.open_model(cursor).is_some()) {
             return Ok(self.member_of_dict(cursor, keys));
         }
-        let py = self.0[0].py();
-        self.member_of_object(cursor, keys).or_abort(py).map_err(|_| Unreadable::Aborted)
+        let py = self.objects[0].py();
+        self.member_of_other(cursor, keys).or_abort(py).map_err(|_| Unreadable::Aborted)
     }
 
     fn item(&mut self, cursor: &mut Cursor) -> Read<Option<At>> {
@@ -137,27 +152,27 @@ impl Body for ObjectBody<'_> {
     }
 
     fn lossy_string(&mut self, at: At) -> String {
-        let units = self.object(at).call_method1("encode", ("utf-16", "surrogatepass"));
-        let mended = units.and_then(|units| units.call_method1("decode", ("utf-16", "replace")));
-        mended.and_then(|text| Ok(text.cast::<PyString>()?.to_string())).unwrap_or_default()
+        lossy::lossy_string(self.object(at))
     }
 
     fn json(&mut self, at: At) -> Read<Option<String>> {
-        let object = self.object(at);
-        let dumped = plain(object).or_abort(object.py()).map_err(|_| Unreadable::Aborted)?;
-        Ok(to_tree(&dumped).ok().map(|tree| tree.to_string()))
+        let (tree, is_exact) = self.lossy_tree(at)?;
+        Ok(is_exact.then(|| tree.to_string()))
+    }
+
+    fn tree(&mut self, at: At) -> Read<Value> {
+        Ok(self.lossy_tree(at)?.0)
+    }
+
+    fn has_met_bytes(&self) -> bool {
+        self.has_met_bytes
     }
 }
 
 /// An SDK's object as plain data. Anything else stays as it is.
 pub fn plain<'py>(object: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
-    let py = object.py();
-    if raw::kind(object) != Kind::Other || !object.hasattr(intern!(py, "__pydantic_extra__"))? {
-        return Ok(object.clone());
+    if raw::kind(object) == Kind::Other && lossy::is_model(object) {
+        return lossy::dump(object, "json");
     }
-    let options = PyDict::new(py);
-    options.set_item("mode", "json")?;
-    options.set_item("by_alias", true)?;
-    options.set_item("exclude_none", true)?;
-    object.call_method("model_dump", (), Some(&options))
+    Ok(object.clone())
 }

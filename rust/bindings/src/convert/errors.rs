@@ -7,7 +7,9 @@ use pyo3::types::{PyString, PyTuple, PyType};
 use toolwire_core::Error;
 use toolwire_core::issue::{self, Segment};
 use toolwire_core::run::{Aborted, Rejection};
-use toolwire_core::turn::Unreadable;
+use toolwire_core::turn::{Reported, Unreadable};
+
+use super::documents::{Containers, to_python};
 
 const ERRORS: &str = "toolwire._errors";
 
@@ -147,6 +149,15 @@ pub fn unreadable(py: Python<'_>, error: Unreadable) -> PyErr {
     match error {
         Unreadable::Aborted => PyErr::fetch(py),
         Unreadable::Content(message) => PyValueError::new_err(message),
+        Unreadable::Provider(reported) => provider_error(py, *reported),
         Unreadable::Form(message) => PyTypeError::new_err(message),
+    }
+}
+
+fn provider_error(py: Python<'_>, reported: Reported) -> PyErr {
+    static CLASS: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+    match to_python(py, &reported.body, Containers::Plain) {
+        Ok(body) => raised(CLASS.import(py, ERRORS, "ProviderError"), (reported.message, reported.kind, body)),
+        Err(error) => error,
     }
 }

@@ -9,6 +9,7 @@ pub mod errors;
 pub mod fingerprint;
 pub mod growing_string;
 pub mod layout;
+pub mod lossy;
 mod parsed;
 pub mod schemas;
 pub mod text;

@@ -4,6 +4,7 @@
 #![allow(unsafe_code)]
 
 mod ascii;
+mod attributes;
 mod dict;
 mod entry;
 mod keys;
@@ -12,6 +13,7 @@ mod prefetch;
 mod slots;
 mod strings;
 
+pub use attributes::{own_attribute, own_dict};
 pub use dict::{Constant, insert, new_dict, new_open_dict, next_member};
 pub use entry::{FastCall, add_fast};
 pub use keys::new_key;

@@ -1,8 +1,9 @@
 //! A response or an event in any form, as the providers' readers see it.
 
+use serde_json::Value;
 use smallvec::SmallVec;
 
-use super::{Read, Unreadable};
+use super::Read;
 use crate::json::{Kind, Str};
 
 /// A value in a [`Body`]. It can be read at any time, and more than once.
@@ -54,6 +55,13 @@ pub trait Body {
     fn lossy_string(&mut self, at: At) -> String;
     /// Any value as JSON text; `None` where it is not JSON.
     fn json(&mut self, at: At) -> Read<Option<String>>;
+    /// Any value as a tree, whatever it holds: a lone surrogate is U+FFFD, and what JSON cannot hold is null.
+    fn tree(&mut self, at: At) -> Read<Value>;
+
+    /// Whether `json` or `tree` has written the host's bytes as base64, which the host then wants back as bytes.
+    fn has_met_bytes(&self) -> bool {
+        false
+    }
 
     /// Says that `arguments` belong to a call to `name`, so that text can be validated now and need not be read twice.
     fn offer(&mut self, _name: At, _arguments: At) -> Read<()> {
@@ -132,20 +140,6 @@ impl dyn Body + '_ {
 
     pub(crate) fn is_true(&mut self, at: At) -> Read<bool> {
         Ok(self.kind(at) == Kind::Boolean && self.json(at)?.is_some_and(|json| json == "true"))
-    }
-
-    /// The failure for an error that the provider sent: a message, or an object that has one.
-    pub(crate) fn reported(&mut self, error: At) -> Read<Unreadable> {
-        const LONGEST: usize = 1000;
-        fields!(self, error, { message: "message" });
-        let said = match self.label(message.or(error))? {
-            Some(message) => message,
-            None => self.json(error)?.unwrap_or_default(),
-        };
-        Ok(Unreadable::Content(format!(
-            "the provider sent an error: {}",
-            String::from_iter(said.chars().take(LONGEST))
-        )))
     }
 }
 

@@ -2,20 +2,31 @@
 
 mod body;
 mod framing;
+mod ids;
 mod kept;
 mod leaves;
 mod progress;
+mod reported;
 mod text_body;
+mod unknown;
+mod usage;
+
+use std::borrow::Cow;
+use std::ops::Range;
 
 use smallvec::SmallVec;
 
 pub use body::{At, Body, Cursor};
 pub(crate) use body::{fields, members};
 pub use framing::Events;
+pub use ids::made_id;
 pub use kept::{Fragment, Kept};
 pub(crate) use progress::Slot;
 pub use progress::{Growing, Progress};
+pub use reported::Reported;
 pub use text_body::TextBody;
+pub use unknown::unknown_tool;
+pub use usage::Usage;
 
 use crate::issue::{Issue, TRUNCATED};
 
@@ -24,8 +35,10 @@ use crate::issue::{Issue, TRUNCATED};
 pub enum Unreadable {
     /// The host failed, and knows why.
     Aborted,
-    /// It is no JSON, or it reports an error.
+    /// It is no JSON, or it is beyond a limit.
     Content(String),
+    /// It reports an error.
+    Provider(Box<Reported>),
     /// It is another kind of thing than was expected.
     Form(String),
 }
@@ -39,12 +52,20 @@ pub struct Turn<P> {
     pub reasoning: String,
     pub calls: SmallVec<[Call<P>; 2]>,
     pub ending: Ending,
+    /// The parts of `text` that are remarks on the way to the answer, in order.
+    pub commentary: Vec<Range<usize>>,
+    /// Streams fill it in. That of a whole response is read only when it is asked for.
+    pub usage: Option<Usage>,
+    /// The response's own id, which goes into the ids that are made for its calls. Empty where none will be made.
+    pub id: String,
 }
 
 #[derive(Debug)]
 pub struct Call<P> {
     pub parts: P,
     pub state: State,
+    /// Where it stands in a model's own text, as the host counts.
+    pub span: Option<Range<usize>>,
 }
 
 /// Where the parts of a call are in a [`Body`].
@@ -52,6 +73,8 @@ pub struct Call<P> {
 pub struct Found {
     pub id: At,
     pub name: At,
+    /// The group of tools that the name belongs to: a namespace of Responses, or a toolset of Anthropic's.
+    pub namespace: At,
     /// JSON text if it is a string, and else data.
     pub arguments: At,
     /// What the call's result must repeat.
@@ -60,12 +83,35 @@ pub struct Found {
 
 impl<P> Turn<P> {
     pub fn new(ending: Ending) -> Self {
-        Self { text: String::new(), reasoning: String::new(), calls: SmallVec::new(), ending }
+        Self {
+            text: String::new(),
+            reasoning: String::new(),
+            calls: SmallVec::new(),
+            ending,
+            commentary: Vec::new(),
+            usage: None,
+            id: String::new(),
+        }
+    }
+
+    /// The text without its commentary.
+    pub fn answer(&self) -> Cow<'_, str> {
+        if self.commentary.is_empty() {
+            return Cow::Borrowed(&self.text);
+        }
+        let mut answer = String::new();
+        let mut start = 0;
+        for remark in &self.commentary {
+            answer += self.text.get(start..remark.start).unwrap_or_default();
+            start = start.max(remark.end);
+        }
+        answer += self.text.get(start..).unwrap_or_default();
+        Cow::Owned(answer)
     }
 
     pub(crate) fn push(&mut self, parts: P, state: State) {
         self.move_on();
-        self.calls.push(Call { parts, state });
+        self.calls.push(Call { parts, state, span: None });
     }
 
     pub(crate) fn stop_calls(&mut self) {
@@ -179,22 +225,3 @@ const CUT: (&str, &str) = (TRUNCATED, "The call was truncated before its argumen
 pub const STOPPED_CODE: &str = "stopped";
 const STOPPED: (&str, &str) = (STOPPED_CODE, "The response was stopped, so this call was not run.");
 const GARBLED: (&str, &str) = ("ambiguous", "The pieces of this call do not fit together, so it was not run.");
-
-/// The issue for a call to `name`, which is none of the `known` names.
-#[cold]
-pub fn unknown_tool<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Issue {
-    const LONGEST: usize = 128;
-    let name: String = name.chars().take(LONGEST).collect();
-    let lowercase = name.to_lowercase();
-    let likeness = |known: &str| match lowercase.strip_suffix(&known.to_lowercase()) {
-        // As in `functions.get_user`. The longest match wins.
-        Some(prefix) if !prefix.ends_with(char::is_alphanumeric) => 1.0 + known.len() as f64,
-        _ => strsim::normalized_damerau_levenshtein(&lowercase, &known.to_lowercase()),
-    };
-    let nearest = known.map(|known| (likeness(known), known)).max_by(|left, right| left.0.total_cmp(&right.0));
-    let hint = match nearest {
-        Some((0.7.., nearest)) => format!(" Did you mean '{}'?", nearest.escape_debug()),
-        _ => String::new(),
-    };
-    Issue::new("unknown_tool", format!("Unknown tool '{}'.{hint}", name.escape_debug()))
-}

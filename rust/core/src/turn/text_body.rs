@@ -2,10 +2,13 @@
 
 use std::ops::Range;
 
+use serde_json::{Map, Value};
+
 use super::{At, Body, Cursor, Read, Unreadable};
 use crate::issue::{Issue, TRUNCATED};
 use crate::json::escape::escape;
 use crate::json::{Fault, FaultKind, Input, Kind, Next, Reader, Str, is_same, skip};
+use crate::limits;
 
 pub struct TextBody<'t> {
     text: Str<'t>,
@@ -89,6 +92,51 @@ impl<'t> TextBody<'t> {
         }
         Ok(None)
     }
+
+    /// The value at `at`, with null for each container that is more than `depth` levels down.
+    fn tree_within(&mut self, at: At, depth: usize) -> Read<Value> {
+        let mut cursor = Cursor { container: at, position: 0, marks: 0 };
+        match self.kind_of(at) {
+            Kind::Array | Kind::Object if depth == 0 => Ok(Value::Null),
+            Kind::Array => {
+                let mut items = Vec::new();
+                while let Some(item) = self.item(&mut cursor)? {
+                    items.push(self.tree_within(item, depth - 1)?);
+                }
+                Ok(items.into())
+            }
+            Kind::Object => {
+                let mut members = Map::new();
+                while let Some((key, value)) = self.any_member(&mut cursor)? {
+                    members.insert(key, self.tree_within(value, depth - 1)?);
+                }
+                Ok(members.into())
+            }
+            Kind::String => Ok(self.owned_string(at)?.into()),
+            _ => Ok(self.json(at)?.and_then(|scalar| scalar.parse().ok()).unwrap_or_default()),
+        }
+    }
+
+    /// The next member, whatever its key is.
+    fn any_member(&mut self, cursor: &mut Cursor) -> Read<Option<(String, At)>> {
+        let mut is_first = self.resume(cursor)?;
+        let next = self.reader.next_member(&0, &mut is_first, None).map_err(|fault| self.unreadable(fault))?;
+        let Next::Key(key) = next else {
+            self.passed(cursor.container, self.reader.position());
+            return Ok(None);
+        };
+        let name = self.owned_string(At(key))?;
+        let end = self.end_of(At(key))?;
+        self.reader.resume(end);
+        cursor.position = self.reader.member_value(&mut is_first).map_err(|fault| self.unreadable(fault))?;
+        Ok(Some((name, At(cursor.position))))
+    }
+
+    fn owned_string(&mut self, at: At) -> Read<String> {
+        let mut string = String::new();
+        <dyn Body>::append(self, at, &mut string)?;
+        Ok(string)
+    }
 }
 
 impl Body for TextBody<'_> {
@@ -159,5 +207,9 @@ impl Body for TextBody<'_> {
     fn json(&mut self, at: At) -> Read<Option<String>> {
         let end = self.end_of(at)?;
         Ok(Some(self.text.as_str()[at.0..end].to_owned()))
+    }
+
+    fn tree(&mut self, at: At) -> Read<Value> {
+        crate::stack::with_room(|| self.tree_within(at, limits::RESPONSE_NESTING))
     }
 }

@@ -1,7 +1,8 @@
 //! Reads a whole response of Anthropic Messages.
 
+use crate::json::Kind;
 use crate::provider::reading::Fit;
-use crate::turn::{At, Body, Ending, Found, Read, State, Turn, members};
+use crate::turn::{At, Body, Ending, Found, Read, State, Turn, Usage, fields, members};
 
 /// Source: `StopReason` and `BetaStopReason` in anthropic 2.25, and what its tool runner does under each.
 pub(super) fn ending(reason: &[u8]) -> Ending {
@@ -66,7 +67,10 @@ pub(super) fn block(body: &mut dyn Body, at: At, turn: &mut Turn<Found>) -> Read
         "text" | "thinking" => text = text.or(value),
         "id" => found.id = value,
         "name" => found.name = value,
-        "toolset_name" => found.echo = value,
+        "toolset_name" => {
+            found.namespace = value;
+            found.echo = value;
+        },
         "input" => {
             found.arguments = value;
             if kind == Block::ToolUse {
@@ -86,4 +90,31 @@ pub(super) fn block(body: &mut dyn Body, at: At, turn: &mut Turn<Found>) -> Read
         }
     }
     Ok(false)
+}
+
+/// Takes a `usage` object. A stream sends two, and the second may leave out what the first has said.
+pub(super) fn usage(body: &mut dyn Body, at: At, usage: &mut Option<Usage>) -> Read<()> {
+    if body.kind(at) != Kind::Object {
+        return Ok(());
+    }
+    fields!(body, at, {
+        uncached: "input_tokens",
+        cached: "cache_read_input_tokens",
+        written: "cache_creation_input_tokens",
+        output: "output_tokens",
+        details: "output_tokens_details",
+    });
+    fields!(body, details, { reasoning: "thinking_tokens" });
+    let before = usage.unwrap_or_default();
+    let uncached = body.count(uncached)?.unwrap_or(before.uncached());
+    let cached = body.count(cached)?.unwrap_or(before.cached);
+    let cache_written = body.count(written)?.unwrap_or(before.cache_written);
+    *usage = Some(Usage {
+        input: uncached + cached + cache_written,
+        output: body.count(output)?.unwrap_or(before.output),
+        cached,
+        cache_written,
+        reasoning: body.count(reasoning)?.unwrap_or(before.reasoning),
+    });
+    Ok(())
 }

@@ -1,7 +1,7 @@
 //! Reads a whole response of Converse.
 
 use crate::provider::reading::Fit;
-use crate::turn::{At, Body, Ending, Found, Read, State, Turn, fields, members};
+use crate::turn::{At, Body, Ending, Found, Read, State, Turn, Usage, fields, members};
 
 /// Source: `StopReason` in botocore 1.45.
 pub(super) fn ending(reason: &[u8]) -> Ending {
@@ -74,5 +74,21 @@ fn tool_use(body: &mut dyn Body, at: At, turn: &mut Turn<Found>) -> Read<()> {
     if is_ours {
         turn.push(found, State::Last);
     }
+    Ok(())
+}
+
+/// Takes a `usage` object.
+pub(super) fn usage(body: &mut dyn Body, at: At, usage: &mut Option<Usage>) -> Read<()> {
+    fields!(body, at, {
+        uncached: "inputTokens",
+        cached: "cacheReadInputTokens",
+        written: "cacheWriteInputTokens",
+        output: "outputTokens",
+    });
+    let Some(uncached) = body.count(uncached)? else { return Ok(()) };
+    let cached = body.count_or_zero(cached)?;
+    let cache_written = body.count_or_zero(written)?;
+    let output = body.count_or_zero(output)?;
+    *usage = Some(Usage { input: uncached + cached + cache_written, output, cached, cache_written, reasoning: 0 });
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use crate::json::Kind;
 use crate::provider::reading::Fit;
-use crate::turn::{At, Body, Ending, Found, Read, State, Turn, fields, members};
+use crate::turn::{At, Body, Ending, Found, Read, State, Turn, Usage, fields, members};
 
 /// Source: `FinishReason` in google-genai 3.12.
 fn ending(reason: &[u8]) -> Ending {
@@ -32,6 +32,17 @@ fn ending(reason: &[u8]) -> Ending {
     }
 }
 
+/// Vertex sends enums as numbers to clients that ask for that. Above 5, it and the Gemini API number them differently.
+fn numbered_ending(reason: Option<u64>) -> Ending {
+    match reason {
+        Some(0) => Ending::UNFINISHED,
+        Some(1) => Ending::COMPLETE,
+        Some(2) => Ending::LENGTH,
+        Some(3..=10) => Ending::BLOCKED,
+        _ => Ending::UNKNOWN,
+    }
+}
+
 /// Source: `TurnCompleteReason` in google-genai 3.12. All the others are rejections.
 fn live_ending(reason: &[u8]) -> Ending {
     match reason {
@@ -49,6 +60,9 @@ pub(super) enum Piece {
     Ending(Ending),
     /// The ids of calls that Live has taken back.
     Cancelled(At),
+    /// The response's id.
+    Id(At),
+    Usage(At),
 }
 
 #[derive(Default)]
@@ -76,7 +90,12 @@ pub(super) fn walk(body: &mut dyn Body, at: At, is_chunk: bool, take: Take<'_>) 
             fields!(body, value, { reason: "blockReason" | "block_reason" });
             reason.is_set().then(|| take(body, Piece::Ending(Ending::BLOCKED))).transpose()?;
         },
-        "usageMetadata" | "usage_metadata" | "modelVersion" | "model_version" => is_from_server |= value.is_set(),
+        "usageMetadata" | "usage_metadata" => {
+            is_from_server |= value.is_set();
+            take(body, Piece::Usage(value))?;
+        },
+        "modelVersion" | "model_version" => is_from_server |= value.is_set(),
+        "responseId" | "response_id" => take(body, Piece::Id(value))?,
         // Live sends a call when it is whole, and then waits for its result.
         "toolCall" | "tool_call" => if value.is_set() {
             fit = Fit::Response;
@@ -128,7 +147,10 @@ fn candidate(body: &mut dyn Body, at: At, take: Take<'_>) -> Read<bool> {
         "finishReason" | "finish_reason" => reason = reason.or(value),
     });
     if reason.is_set() {
-        let ending = body.meaning(reason, ending)?;
+        let ending = match body.kind(reason) {
+            Kind::Number => numbered_ending(body.count(reason)?),
+            _ => body.meaning(reason, ending)?,
+        };
         take(body, Piece::Ending(ending))?;
         // A candidate that was stopped may have no content.
         has_content |= ending != Ending::UNKNOWN;
@@ -182,11 +204,12 @@ fn function_call(body: &mut dyn Body, at: At, take: Take<'_>) -> Read<()> {
     if at.is_set() { take(body, Piece::Call(call)) } else { Ok(()) }
 }
 
-/// Takes text or a thought.
+/// Takes text, a thought or the id.
 pub(super) fn write<P>(body: &mut dyn Body, piece: &Piece, turn: &mut Turn<P>) -> Read<()> {
     let has_grown = match *piece {
         Piece::Text(text) => body.append(text, &mut turn.text)?,
         Piece::Thought(text) => body.append(text, &mut turn.reasoning)?,
+        Piece::Id(id) if turn.id.is_empty() => return body.append(id, &mut turn.id).map(drop),
         _ => false,
     };
     if has_grown {
@@ -211,4 +234,26 @@ pub(super) fn read(body: &mut dyn Body, at: At, turn: &mut Turn<Found>) -> Read<
         turn.ending = Ending::UNFINISHED;
     }
     Ok(fit)
+}
+
+/// Takes a `usageMetadata` object. Vertex sends one without counts in each chunk before the last.
+pub(super) fn usage(body: &mut dyn Body, at: At, usage: &mut Option<Usage>) -> Read<()> {
+    fields!(body, at, {
+        prompt: "promptTokenCount" | "prompt_token_count",
+        from_tools: "toolUsePromptTokenCount" | "tool_use_prompt_token_count",
+        cached: "cachedContentTokenCount" | "cached_content_token_count",
+        visible: "candidatesTokenCount" | "candidates_token_count" | "responseTokenCount" | "response_token_count",
+        reasoning: "thoughtsTokenCount" | "thoughts_token_count",
+    });
+    if prompt.is_set() || visible.is_set() {
+        let reasoning = body.count_or_zero(reasoning)?;
+        *usage = Some(Usage {
+            input: body.count_or_zero(prompt)? + body.count_or_zero(from_tools)?,
+            output: body.count_or_zero(visible)? + reasoning,
+            cached: body.count_or_zero(cached)?,
+            cache_written: 0,
+            reasoning,
+        });
+    }
+    Ok(())
 }

@@ -4,7 +4,7 @@ use ahash::AHashMap;
 
 use crate::json::Kind;
 use crate::provider::reading::Fit;
-use crate::turn::{At, Body, Ending, Found, Read, State, Turn, fields, members};
+use crate::turn::{At, Body, Ending, Found, Read, State, Turn, Usage, fields, members};
 
 pub(super) fn ending(status: &[u8]) -> Ending {
     match status {
@@ -100,4 +100,26 @@ pub(super) fn step(body: &mut dyn Body, at: At, turn: &mut Turn<Found>) -> Read<
 pub(super) fn text(body: &mut dyn Body, part: At, text: &mut String) -> Read<()> {
     fields!(body, part, { own: "text" });
     body.append(own, text).map(drop)
+}
+
+/// Takes a `usage` object.
+pub(super) fn usage(body: &mut dyn Body, at: At, usage: &mut Option<Usage>) -> Read<()> {
+    fields!(body, at, {
+        prompt: "total_input_tokens",
+        from_tools: "total_tool_use_tokens",
+        cached: "total_cached_tokens",
+        visible: "total_output_tokens",
+        reasoning: "total_thought_tokens",
+    });
+    if prompt.is_set() || visible.is_set() {
+        let reasoning = body.count_or_zero(reasoning)?;
+        *usage = Some(Usage {
+            input: body.count_or_zero(prompt)? + body.count_or_zero(from_tools)?,
+            output: body.count_or_zero(visible)? + reasoning,
+            cached: body.count_or_zero(cached)?,
+            cache_written: 0,
+            reasoning,
+        });
+    }
+    Ok(())
 }

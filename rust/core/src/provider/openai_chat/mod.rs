@@ -4,6 +4,8 @@ mod reply;
 mod response;
 mod stream;
 
+pub(super) use response::usage;
+
 use super::listing::get;
 use super::{Conversation, Listing, Provider};
 use crate::dialect::{Dialect, JSON_SCHEMA, Limits, References, Root, STRICT, UNLIMITED, Unlisted, WORD_64};

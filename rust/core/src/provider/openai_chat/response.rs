@@ -2,7 +2,7 @@
 
 use crate::json::Kind;
 use crate::provider::reading::Fit;
-use crate::turn::{At, Body, Ending, Found, Read, State, Turn, fields, members};
+use crate::turn::{At, Body, Ending, Found, Read, State, Turn, Usage, fields, members};
 
 /// Source: `Choice.finish_reason` in openai 3.76. In each row, the reasons after OpenAI's are compatible servers'.
 pub(super) fn ending(reason: &[u8]) -> Ending {
@@ -29,6 +29,7 @@ struct Frame {
     /// A server wrote it, so a missing reason is not the caller's word that the message is whole.
     is_from_server: bool,
     is_refusal: bool,
+    id: At,
     reason: At,
     error: At,
 }
@@ -39,6 +40,9 @@ pub(super) fn read(body: &mut dyn Body, at: At, turn: &mut Turn<Found>) -> Read<
     if frame.error.is_set() && frame.has_message {
         return Err(body.reported(frame.error)?);
     }
+    if !turn.calls.is_empty() {
+        body.append(frame.id, &mut turn.id)?;
+    }
     turn.ending = match frame.reason {
         _ if frame.is_refusal => Ending::BLOCKED,
         At::ABSENT if !(frame.is_from_server && frame.has_choices) => Ending::BARE,
@@ -47,6 +51,8 @@ pub(super) fn read(body: &mut dyn Body, at: At, turn: &mut Turn<Found>) -> Read<
     Ok(match frame {
         Frame { is_chunk: true, .. } => Fit::Chunk,
         Frame { has_choices: true, has_message: true, .. } => Fit::Response,
+        // Azure sends a filtered choice without its message.
+        Frame { has_choices: true, .. } if turn.ending == Ending::BLOCKED => Fit::Response,
         Frame { has_message: true, .. } => Fit::Message,
         _ => Fit::None,
     })
@@ -69,10 +75,17 @@ fn level(body: &mut dyn Body, at: At, turn: &mut Turn<Found>, frame: &mut Frame,
             has_message = true;
             level(body, value, turn, frame, 2)?;
         },
+        "id" => if depth == 0 {
+            frame.id = value;
+        },
         "delta" => delta = value,
         "finish_reason" | "done_reason" => frame.reason = frame.reason.or(value),
         "role" => frame.has_message |= value.is_set(),
         "content" => content(body, value, &mut turn.text, &mut turn.reasoning)?,
+        "audio" => {
+            fields!(body, value, { transcript: "transcript" });
+            body.append(transcript, &mut turn.text)?;
+        },
         "refusal" => frame.is_refusal |= body.append(value, &mut turn.text)?,
         "reasoning_content" | "reasoning" => reasoning = reasoning.or(value),
         "tool_calls" => {
@@ -95,9 +108,14 @@ fn level(body: &mut dyn Body, at: At, turn: &mut Turn<Found>, frame: &mut Frame,
 
 /// A string, or the list of parts that some servers send.
 pub(super) fn content(body: &mut dyn Body, at: At, text: &mut String, reasoning: &mut String) -> Read<()> {
-    body.append(at, text)?;
+    match body.kind(at) {
+        Kind::String => return body.append(at, text).map(drop),
+        // Cloudflare parses a text that is JSON.
+        Kind::Object | Kind::Number | Kind::Boolean => text.extend(body.json(at)?),
+        _ => {}
+    }
     body.each(at, |body, part| {
-        fields!(body, part, { own: "text", thinking: "thinking" });
+        fields!(body, part, { own: "text", thinking: "thinking" | "summary" });
         body.append(own, text)?;
         body.append(thinking, reasoning)?;
         body.each(thinking, |body, thought| {
@@ -128,4 +146,34 @@ pub(super) fn call(body: &mut dyn Body, at: At) -> Read<(Found, At)> {
 pub(super) fn legacy_call(body: &mut dyn Body, at: At) -> Read<Found> {
     fields!(body, at, { name: "name", arguments: "arguments" });
     Ok(Found { name, arguments, echo: name, ..Found::default() })
+}
+
+/// Takes a `usage` object of Chat, Responses or Realtime, which differ in their keys alone.
+pub(in crate::provider) fn usage(body: &mut dyn Body, at: At, usage: &mut Option<Usage>) -> Read<()> {
+    fields!(body, at, {
+        input: "prompt_tokens" | "input_tokens",
+        output: "completion_tokens" | "output_tokens",
+        total: "total_tokens",
+        input_details: "prompt_tokens_details" | "input_tokens_details" | "input_token_details",
+        output_details: "completion_tokens_details" | "output_tokens_details" | "output_token_details",
+        // Compatible servers have these beside the details, or in their place.
+        flat_cached: "cached_tokens" | "prompt_cache_hit_tokens" | "num_cached_tokens",
+        flat_reasoning: "reasoning_tokens",
+    });
+    if !input.is_set() && !output.is_set() {
+        return Ok(());
+    }
+    fields!(body, input_details, { cached: "cached_tokens", written: "cache_write_tokens" });
+    fields!(body, output_details, { reasoning: "reasoning_tokens" });
+    let input = body.count_or_zero(input)?;
+    // xAI and Gemini count the reasoning in the total alone.
+    let rest_of_total = body.count_or_zero(total)?.saturating_sub(input);
+    *usage = Some(Usage {
+        input,
+        output: body.count_or_zero(output)?.max(rest_of_total),
+        cached: body.count_or_zero(cached.or(flat_cached))?,
+        cache_written: body.count_or_zero(written)?,
+        reasoning: body.count_or_zero(reasoning.or(flat_reasoning))?,
+    });
+    Ok(())
 }

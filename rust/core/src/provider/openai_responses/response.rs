@@ -1,6 +1,7 @@
 //! Reads a whole response of Responses.
 
 use crate::json::Kind;
+pub(super) use crate::provider::openai_chat::usage;
 use crate::provider::reading::Fit;
 use crate::turn::{At, Body, Ending, Found, Read, State, Turn, fields, members};
 
@@ -72,10 +73,13 @@ pub(super) fn response(body: &mut dyn Body, at: At, turn: &mut Turn<Found>) -> R
 pub(super) fn item(body: &mut dyn Body, at: At, turn: &mut Turn<Found>) -> Read<()> {
     let (mut found, mut kind) = (Found::default(), Default::default());
     let (mut status, mut content, mut summary) = (At::ABSENT, At::ABSENT, At::ABSENT);
+    let mut is_commentary = false;
     members!(body, at, |value| {
         "type" => kind = body.word(value)?,
         "call_id" => found.id = value,
         "name" => found.name = value,
+        "namespace" => found.namespace = value,
+        "phase" => is_commentary = body.meaning(value, |phase| phase == b"commentary")?,
         "caller" => found.echo = value,
         "arguments" | "input" => {
             found.arguments = value;
@@ -93,18 +97,19 @@ pub(super) fn item(body: &mut dyn Body, at: At, turn: &mut Turn<Found>) -> Read<
             let state = match &body.word(status)?[..] {
                 b"" => State::Last,
                 b"completed" => State::Complete,
+                // The call of a program stays in progress for as long as the program waits for its result.
+                b"in_progress" if is_from_program(body, found.echo)? => State::Last,
                 _ => State::Unfinished,
             };
             turn.push(found, state);
         }
-        b"message" => body.each(content, |body, part| {
-            fields!(body, part, { text: "text" | "transcript", refusal: "refusal" });
-            body.append(text, &mut turn.text)?;
-            if body.append(refusal, &mut turn.text)? {
-                turn.ending = Ending::BLOCKED;
+        b"message" => {
+            let start = turn.text.len();
+            body.each(content, |body, part| message_part(body, part, turn))?;
+            if is_commentary {
+                turn.commentary.push(start..turn.text.len());
             }
-            Ok(())
-        })?,
+        }
         b"reasoning" => {
             for parts in [summary, content] {
                 body.each(parts, |body, part| {
@@ -114,6 +119,20 @@ pub(super) fn item(body: &mut dyn Body, at: At, turn: &mut Turn<Found>) -> Read<
             }
         }
         _ => {}
+    }
+    Ok(())
+}
+
+fn is_from_program(body: &mut dyn Body, caller: At) -> Read<bool> {
+    fields!(body, caller, { kind: "type" });
+    body.meaning(kind, |kind| kind == b"program")
+}
+
+fn message_part(body: &mut dyn Body, at: At, turn: &mut Turn<Found>) -> Read<()> {
+    fields!(body, at, { text: "text" | "transcript", refusal: "refusal" });
+    body.append(text, &mut turn.text)?;
+    if body.append(refusal, &mut turn.text)? {
+        turn.ending = Ending::BLOCKED;
     }
     Ok(())
 }
