@@ -6,6 +6,7 @@ use pyo3::types::{PyList, PyString};
 use pyo3::{PyTraverseError, PyVisit};
 use toolwire_core::markup::{FORMATS, Format, Options, Reader};
 use toolwire_core::plan::Plan;
+use toolwire_core::provider::ending_of_finish_reason;
 
 use super::table::Table;
 use super::turn::Turn;
@@ -15,7 +16,7 @@ use crate::convert::growing_string::LiveText;
 use crate::convert::{errors, text};
 
 #[inline]
-fn format_named(name: &str) -> PyResult<&'static Format> {
+pub(super) fn format_named(name: &str) -> PyResult<&'static Format> {
     Format::named(name).ok_or_else(|| {
         let known: Vec<_> = FORMATS.iter().map(|format| format.name).collect();
         PyValueError::new_err(format!("unknown format '{name}'; choose from {}", known.join(", ")))
@@ -24,14 +25,23 @@ fn format_named(name: &str) -> PyResult<&'static Format> {
 
 /// A tool that cannot be compiled still has its name. The failure is raised when its call is validated.
 #[inline]
-fn plans<'t>(py: Python<'t>, table: &'t Table) -> impl Fn(&str) -> Option<&'t Plan> {
+pub(super) fn plans<'t>(py: Python<'t>, table: &'t Table) -> impl Fn(&str) -> Option<&'t Plan> {
     move |name| {
         Some(table.engine(py, table.find(name)?).map_or(&UNCONSTRAINED.plan, |engine| &engine.get().compiled.plan))
     }
 }
 
 #[inline]
-fn finish(py: Python<'_>, table: &Table, reader: &mut Reader, last: &str) -> PyResult<Turn> {
+pub(super) fn finish(
+    py: Python<'_>,
+    table: &Table,
+    reader: &mut Reader,
+    last: &str,
+    finish_reason: Option<&str>,
+) -> PyResult<Turn> {
+    if let Some(reason) = finish_reason {
+        reader.progress.turn.ending = ending_of_finish_reason(reason.as_bytes());
+    }
     reader.finish(last, &plans(py, table)).map_err(|error| errors::unreadable(py, error))?;
     let mut turn = finished(py, table, &reader.progress.turn, true)?;
     turn.repairs.extend(reader.repairs.iter().map(|&repair| repair.into()));
@@ -50,11 +60,11 @@ pub fn read_text(
     let (py, table) = (table.py(), table.get());
     let mut reader = Reader::new(format_named(format)?, Options { in_reasoning, repair });
     if let Ok(text) = text.cast::<PyString>() {
-        return finish(py, table, &mut reader, text.to_str()?);
+        return finish(py, table, &mut reader, text.to_str()?, None);
     }
     let fed = reader.feed_bytes(text::bytes(&text::required(text)?)?, &plans(py, table));
     fed.map_err(|error| errors::unreadable(py, error))?;
-    finish(py, table, &mut reader, "")
+    finish(py, table, &mut reader, "", None)
 }
 
 /// Reads one completion as it arrives. `tools.stream_text(format)` makes one.
@@ -106,7 +116,7 @@ impl TextStream {
     /// The turn that `tools.read_text` would give for all the pieces.
     fn finish(&mut self, py: Python<'_>) -> PyResult<Turn> {
         let table = self.table.get();
-        let turn = finish(py, table, &mut self.reader, "");
+        let turn = finish(py, table, &mut self.reader, "", None);
         self.view.update(py, table, &mut self.reader.progress, true).and(turn)
     }
 

@@ -23,6 +23,7 @@ mod streaming;
 pub(crate) use envelope::Envelope;
 pub use envelope::Purpose;
 pub use listing::{BuiltIn, Function, Listed, call_keys, is_definition, listed};
+pub use openai_chat::ending as ending_of_finish_reason;
 pub use reading::Conversation;
 pub use reply::{Answer, Media, Part, Sent};
 pub use streaming::Stream;

@@ -4,6 +4,8 @@ mod reply;
 mod response;
 mod stream;
 
+pub use response::ending;
+
 pub(super) use response::usage;
 
 use super::listing::get;

@@ -5,7 +5,7 @@ use crate::provider::reading::Fit;
 use crate::turn::{At, Body, Ending, Found, Read, State, Turn, Usage, fields, members};
 
 /// Source: `Choice.finish_reason` in openai 3.76. In each row, the reasons after OpenAI's are compatible servers'.
-pub(super) fn ending(reason: &[u8]) -> Ending {
+pub fn ending(reason: &[u8]) -> Ending {
     match reason {
         b"stop" | b"tool_calls" | b"function_call" | b"eos" | b"eos_token" | b"end_turn" | b"tool_use" => {
             Ending::COMPLETE
