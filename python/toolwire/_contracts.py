@@ -25,7 +25,7 @@ def _for_contract(declaration: Any) -> Validator[Any]:
             return Validator(declaration)
         size = len(content)
     else:
-        from toolwire._declarations.annotations import identity
+        from toolwire._records.annotations import identity
 
         is_hashed_by_identity = (
             isinstance(declaration, type) and type(declaration).__hash__ is type.__hash__

@@ -64,7 +64,7 @@ class Validator(Engine[T], Generic[T]):
         restore, declaration, options = self._recipe
         if declaration is None:
             return restore, (self._declared(), options)
-        from toolwire._declarations import picklable
+        from toolwire._records.sqlalchemy import picklable
 
         return restore, (picklable(declaration[0]), options)
 

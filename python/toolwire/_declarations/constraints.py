@@ -9,13 +9,14 @@ import operator
 import re
 import zoneinfo
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import annotated_types
 
 from toolwire._declarations.bindings import BINDING, Hooks, Schema
 from toolwire._errors import ValidationError
 from toolwire._native import Issue
+from toolwire._records.column_types import Format
 
 # annotated-types, msgspec and Pydantic all spell these attributes alike.
 _BOUNDS: dict[str, tuple[str, str, Callable[[Any, Any], Any]]] = {
@@ -31,12 +32,6 @@ _LENGTHS = {
 }
 _COUNTED = {"string": "Length", "array": "Items", "object": "Properties"}
 _ORDERED_CODECS = ("decimal", "date-time", "date", "time", "duration")
-
-
-class Format(NamedTuple):
-    """Metadata that sets `format`."""
-
-    name: str
 
 
 def description_in(metadata: list[Any]) -> str | None:

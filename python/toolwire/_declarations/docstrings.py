@@ -3,7 +3,7 @@
 import inspect
 from typing import Any, NamedTuple, get_origin
 
-from toolwire._declarations.functions import is_function, underlying
+from toolwire._records.functions import is_function, underlying
 
 
 class Docs(NamedTuple):

@@ -13,8 +13,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from toolwire._declarations.bindings import Hooks, Schema, bind
-from toolwire._declarations.field import UNSTATED
 from toolwire._native import DECIMAL_PATTERN
+from toolwire._records import UNSTATED
 
 # Each type's schema, the codec that checks it in the core, and the function that finishes it.
 _SCALARS: dict[Any, tuple[Schema, str | None, Any]] = {

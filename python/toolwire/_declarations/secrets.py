@@ -5,11 +5,9 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
-from toolwire._declarations.field import UNSTATED
-from toolwire._declarations.records import is_record
-from toolwire._declarations.visibility import hidden_within
 from toolwire._errors import ValidationError
 from toolwire._hook_errors import issues_from, without_secrets
+from toolwire._records import UNSTATED, hidden_within, is_record
 
 _MOST_VALUES = 100_000
 

@@ -8,8 +8,24 @@ from typing import Annotated, Any, ForwardRef, TypeVar, get_args, get_origin
 from typing_extensions import is_typeddict
 from typing_inspection import typing_objects
 
-from toolwire._declarations import tables
-from toolwire._declarations.annotations import (
+from toolwire._declarations.bindings import BINDING, Hooks, Schema, bind
+from toolwire._declarations.constraints import constrain, constraints_in, description_in
+from toolwire._declarations.definitions import Definitions
+from toolwire._declarations.docstrings import docs_of
+from toolwire._declarations.foreign.shared import Foreign
+from toolwire._declarations.scalars import as_json, choices_schema, is_scalar, scalar_schema
+from toolwire._declarations.secrets import Secrets
+from toolwire._declarations.unsupported import NoJsonForm
+from toolwire._declarations.visibility import (
+    check_buildable,
+    has_secret_default,
+    unbuildable_field,
+    visible_fields,
+)
+from toolwire._errors import SchemaError
+from toolwire._native import Engine
+from toolwire._records import UNSTATED, Field, Record, is_record, name_of, record_of
+from toolwire._records.annotations import (
     alias_value,
     identity,
     is_alias,
@@ -17,29 +33,13 @@ from toolwire._declarations.annotations import (
     is_union,
     module_names,
     options_of,
+    origin_of,
     peel,
     resolve,
 )
-from toolwire._declarations.bindings import BINDING, Hooks, Schema, bind
-from toolwire._declarations.constraints import constrain, constraints_in, description_in
-from toolwire._declarations.definitions import Definitions
-from toolwire._declarations.docstrings import docs_of
-from toolwire._declarations.field import UNSTATED, Field
-from toolwire._declarations.foreign.shared import Foreign
-from toolwire._declarations.functions import bound_names, is_function, underlying
-from toolwire._declarations.records import extra_items, fields_of, is_record
-from toolwire._declarations.scalars import as_json, choices_schema, is_scalar, scalar_schema
-from toolwire._declarations.secrets import Secrets
-from toolwire._declarations.unsupported import NoJsonForm
-from toolwire._declarations.visibility import (
-    check_buildable,
-    has_secret_default,
-    name_of,
-    unbuildable_field,
-    visible_fields,
-)
-from toolwire._errors import SchemaError
-from toolwire._native import Engine
+from toolwire._records.functions import bound_names, is_function, underlying
+from toolwire._records.pydantic import is_pydantic
+from toolwire._records.sqlalchemy import is_table
 from toolwire._tags import Create, Update
 
 # What a JSON array or object becomes, where that is not a list or a dict.
@@ -190,7 +190,7 @@ class _Translator:
             return self._map(origin, arguments or (str, Any), where)
         if isinstance(origin, type) and (origin in _SEQUENCES or origin in _SETS):
             return self._array(bare, where)
-        if tables.is_table(origin) or (is_root and is_function(bare)):
+        if is_table(origin) or (is_root and is_function(bare)):
             return self._dto(bare, Create, where)
         if isinstance(origin, type) and (
             _is_pydantic(origin) or is_subclass(origin, "msgspec", "Struct") or is_record(bare)
@@ -265,101 +265,100 @@ class _Translator:
         return self.hooks.call(schema, Engine(integers, self.hooks, True, None, None).validate)
 
     def _class(self, bare: Any, where: str) -> Schema:
-        cls = get_origin(bare) or bare
-        # Inside a `CreateDTO` or `UpdateDTO`, a nested class that cannot be built becomes a dict
-        # too.
-        if self._dtos and (fields := fields_of(bare)) and unbuildable_field(bare, fields):
+        cls = origin_of(bare)
+        record = record_of(bare)
+        # Inside a DTO, a nested class that cannot be built becomes a dict too.
+        if self._dtos and record and unbuildable_field(bare, record.fields):
             return self._dto(bare, Create, where)
-        if _is_pydantic(cls):
+        if record is None or _is_pydantic(cls):
             return self._pydantic(bare, where)
         if is_subclass(cls, "msgspec", "Struct"):
             from toolwire._declarations.foreign.msgspec import from_msgspec
 
             return self._foreign(from_msgspec(bare, where, self.hooks))
-
-        def define() -> Schema:
-            fields = fields_of(bare) or []
-            check_buildable(bare, fields)
-            schema = self._object(bare, visible_fields(bare, fields), with_defaults=True)
-            if is_typeddict(cls):
-                return schema
-            return bind(
-                schema, **{"class": self.hooks.add(Secrets(bare).around(_supplying(cls, fields)))}
-            )
-
-        return self.definitions.reference(identity(bare), name_of(bare), define)
-
-    def _dto(self, owner: Any, kind: Any, where: str) -> Schema:
-        def define() -> Schema:
-            fields = fields_of(owner)
-            if fields is None:
-                raise SchemaError(f"{where}: {owner!r} has no fields to make a DTO of")
-            visible = visible_fields(owner, fields)
-            if kind is Update:
-                visible = [field for field in visible if not field.primary_key]
-                if not visible:
-                    raise SchemaError(f"{name_of(owner)}: no field is left for a call to update")
-            is_row = not is_function(owner)
-            self._dtos += is_row
-            schema = self._object(owner, visible, with_defaults=kind is Create)
-            self._dtos -= is_row
-            if not is_row and kind is Create and (build := _supplying(dict, fields)) is not dict:
-                bind(schema, **{"class": self.hooks.add(build)})
-            if hasattr(get_origin(owner) or owner, "__pydantic_decorators__"):
-                from toolwire._declarations.foreign.pydantic_checks import check_of
-
-                if check := check_of(owner, visible):
-                    self.hooks.call(schema, check)
-            # Keyed by attribute, so that it can be passed on as keyword arguments.
-            names = {field.alias: field.name for field in [*fields, *visible]}
-            if any(alias != name for alias, name in names.items()) and not hasattr(
-                owner, "__attrs_attrs__"
-            ):
-                self.hooks.call(
-                    schema,
-                    lambda dto: {names.get(alias, alias): value for alias, value in dto.items()},
-                )
-            return schema
-
         return self.definitions.reference(
-            (kind, identity(owner)), kind.__name__ + name_of(owner), define
+            identity(bare), record.name, lambda: self._instance(record)
         )
 
-    def _object(self, owner: Any, fields: list[Field], *, with_defaults: bool) -> Schema:
+    def _instance(self, record: Record) -> Schema:
+        check_buildable(record)
+        schema = self._object(record, visible_fields(record), with_defaults=True)
+        if is_typeddict(record.cls):
+            return schema
+        build = Secrets(record.owner).around(_supplying(record.cls, record.fields))
+        return bind(schema, **{"class": self.hooks.add(build)})
+
+    def _dto(self, owner: Any, kind: type, where: str) -> Schema:
+        record = record_of(owner)
+        if record is None:
+            raise SchemaError(f"{where}: {owner!r} has no fields to make a DTO of")
+        define = self._parameters if is_function(owner) else self._row
+        return self.definitions.reference(
+            (kind, identity(owner)), kind.__name__ + record.name, lambda: define(record, kind)
+        )
+
+    def _parameters(self, record: Record, kind: type) -> Schema:
+        """The DTO of a function."""
+        schema = self._object(record, _dto_fields(record, kind), with_defaults=kind is Create)
+        build = _supplying(dict, record.fields)
+        if kind is Create and build is not dict:
+            bind(schema, **{"class": self.hooks.add(build)})
+        return self._keyed_by_name(schema, record)
+
+    def _row(self, record: Record, kind: type) -> Schema:
+        """The DTO of a class or a table."""
+        fields = _dto_fields(record, kind)
+        self._dtos += 1
+        schema = self._object(record, fields, with_defaults=kind is Create)
+        self._dtos -= 1
+        if is_pydantic(record.cls):
+            from toolwire._declarations.foreign.pydantic_checks import check_of
+
+            if check := check_of(record.owner, fields):
+                self.hooks.call(schema, check)
+        if hasattr(record.cls, "__attrs_attrs__"):
+            return schema  # Its constructor takes the aliases.
+        return self._keyed_by_name(schema, record)
+
+    def _keyed_by_name(self, schema: Schema, record: Record) -> Schema:
+        """Renames a DTO's keys, so that it can be passed on as keyword arguments."""
+        names = {
+            field.alias: field.name
+            for field in record.fields
+            if field.alias != field.name and not field.hidden
+        }
+        if not names:
+            return schema
+        return self.hooks.call(
+            schema, lambda dto: {names.get(alias, alias): value for alias, value in dto.items()}
+        )
+
+    def _object(self, record: Record, fields: list[Field], *, with_defaults: bool) -> Schema:
         """Without defaults, every field is optional."""
+        owner = record.owner
         description, described = docs_of(owner)
         properties = {}
         for field in fields:
-            schema = self._within(owner, field.annotation, f"{name_of(owner)}.{field.name}")
-            if description_in(peel(field.annotation)[1]) is None:
-                _describe(schema, field.description or described.get(field.name))
-            if (
-                with_defaults
-                and (default := as_json(field.default)) is not UNSTATED
-                and not has_secret_default(field)
-            ):
-                schema["default"] = default
-            properties[field.alias] = schema
-        required = [field.alias for field in fields if with_defaults and not field.optional]
-        schema = {
-            "type": "object",
-            "properties": properties,
-            "required": required,
-            "additionalProperties": False,
-        }
-        if not required:
-            del schema["required"]
-        if (extra := extra_items(owner)) is not UNSTATED and not Field(
-            name="", annotation=extra
-        ).hidden:
-            schema["additionalProperties"] = self._within(
-                owner, extra, f"{name_of(owner)}.extra_items"
-            )
-            declared = [
-                key for field in fields_of(owner) or () for key in (field.name, field.alias)
-            ]
-            declared += sorted(bound_names(owner)) if is_function(owner) else []
-            bind(schema, hidden=[key for key in dict.fromkeys(declared) if key not in properties])
+            member = self._within(owner, field.annotation, f"{record.name}.{field.name}")
+            if description_in(peel(field.annotation).metadata) is None:
+                _describe(member, field.description or described.get(field.name))
+            default = as_json(field.default)
+            if with_defaults and default is not UNSTATED and not has_secret_default(field):
+                member["default"] = default
+            properties[field.alias] = member
+        schema: Schema = {"type": "object", "properties": properties}
+        required = [field.alias for field in fields if not field.optional]
+        if required and with_defaults:
+            schema["required"] = required
+        schema["additionalProperties"] = False
+        is_open = record.extra is not UNSTATED and not is_pydantic(record.cls)
+        if is_open and not Field(name="", annotation=record.extra).hidden:
+            where = f"{record.name}.extra_items"
+            schema["additionalProperties"] = self._within(owner, record.extra, where)
+            declared = {key for field in record.fields for key in field.names}
+            if is_function(owner):
+                declared |= bound_names(owner)
+            bind(schema, hidden=sorted(declared - properties.keys()))
         return _describe(schema, description)
 
     def _pydantic(self, annotation: Any, where: str) -> Schema:
@@ -371,6 +370,15 @@ class _Translator:
         self._alive.append(source)
         hook = self.hooks.add((source.read, source.explain))
         return bind(source.adopt(self.definitions), foreign=hook, direct=source.is_direct)
+
+
+def _dto_fields(record: Record, kind: type) -> list[Field]:
+    fields = visible_fields(record)
+    if kind is Update:
+        fields = [field for field in fields if not field.primary_key]
+        if not fields:
+            raise SchemaError(f"{record.name}: no field is left for a call to update")
+    return fields
 
 
 def _supplying(build: Any, fields: list[Field]) -> Any:

@@ -8,7 +8,9 @@ from types import UnionType
 from typing import Any, NamedTuple, TypeVar, Union, get_args, get_origin
 
 from toolwire._cache import Cache
-from toolwire._declarations import is_subclass, is_table, options_of, unwrap
+from toolwire._records import attribute_of
+from toolwire._records.annotations import is_subclass, options_of, unwrap
+from toolwire._records.sqlalchemy import is_table
 from toolwire._results.records import record_fields
 from toolwire._tags import Create, Sensitive, Serial, Update, has_tag
 
@@ -228,6 +230,10 @@ class Marks:
 
     def _read_fields(self, owner: Any) -> None:
         fields = record_fields(owner) or ()
+        for name in getattr(getattr(owner, "__mapper__", None), "attrs", {}).keys():  # noqa: SIM118
+            if attribute_of(owner, name).sensitive:
+                self._fields.setdefault(name, [])
+                self._hidden_keys.add(name)
         is_tuple = isinstance(kind := get_origin(owner) or owner, type) and issubclass(kind, tuple)
         if is_tuple:
             self._add_positions([field.annotation for field in fields])

@@ -5,7 +5,7 @@ from base64 import b64decode
 from dataclasses import dataclass
 from typing import Any
 
-from toolwire._declarations import is_subclass
+from toolwire._records import is_subclass
 
 
 @dataclass(frozen=True, slots=True)

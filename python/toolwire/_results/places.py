@@ -9,7 +9,7 @@ from sys import modules
 from types import NoneType
 from typing import Any
 
-from toolwire._declarations import is_subclass
+from toolwire._records import is_subclass
 from toolwire._results import forms, media, rows, sources, values
 from toolwire._results.core_schemas import has_own_rules, is_pydantic
 from toolwire._results.forms import Form, Place, Placed

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from toolwire._declarations import is_subclass
+from toolwire._records import is_subclass
 from toolwire._results.records import record_fields
 
 

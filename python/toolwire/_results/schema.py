@@ -8,7 +8,8 @@ from enum import Enum
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin
 
-from toolwire._declarations import is_subclass, is_table, unwrap
+from toolwire._records import is_subclass, unwrap
+from toolwire._records.sqlalchemy import is_table
 from toolwire._results import values
 from toolwire._results.core_schemas import has_own_rules
 from toolwire._results.marks import marks_of

@@ -13,7 +13,7 @@ from pathlib import PurePath
 from typing import Any
 from uuid import UUID
 
-from toolwire._declarations import is_subclass
+from toolwire._records import is_subclass
 
 _TEXTUAL = (Decimal, UUID, PurePath, IPv4Address, IPv4Network, IPv6Address, IPv6Network, UserString)
 _TEXTUAL_ELSEWHERE = [

@@ -6,6 +6,7 @@ from typing import Any
 
 from toolwire._errors import ToolError, ValidationError
 from toolwire._native import Answer, write_result
+from toolwire._records.functions import is_function, return_hint
 from toolwire._results.marks import marks_of
 from toolwire._results.places import PLAIN, unless_hidden
 from toolwire._results.redact import redact
@@ -74,6 +75,13 @@ def _shortened(answer: Answer, most: int) -> Answer:
 
 
 _UNANNOTATED = Writer()
+
+
+def writer_for(declaration: object) -> Writer:
+    """The writer for a tool's results. Only a function has a return annotation."""
+    if is_function(declaration):
+        return Writer(return_hint(declaration))
+    return _UNANNOTATED
 
 
 def answer_for(result: object) -> Answer:

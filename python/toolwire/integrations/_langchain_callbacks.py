@@ -18,7 +18,7 @@ from langchain_core.callbacks import (
     RunManager,
 )
 
-from toolwire._declarations.functions import signature_of
+from toolwire._records.functions import signature_of
 
 _SYNC = {"callbacks": CallbackManager, "run_manager": CallbackManagerForToolRun}
 _ASYNC = {"callbacks": AsyncCallbackManager, "run_manager": AsyncCallbackManagerForToolRun}

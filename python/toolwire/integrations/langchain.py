@@ -8,9 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from typing import TYPE_CHECKING, Annotated, Any, get_args, get_origin, overload
 
-from toolwire._declarations import fields_of, unwrap
-from toolwire._declarations.injected import supplier_of
 from toolwire._extras import require
+from toolwire._records import fields_of, unwrap
+from toolwire._records.injected import supplier_of
 from toolwire.integrations._adapter import (
     Adapter,
     Execute,

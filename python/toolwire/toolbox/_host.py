@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, Union, get_args, get_origin
 
-from toolwire._declarations import unwrap
-from toolwire._declarations.annotations import is_union
+from toolwire._records import unwrap
+from toolwire._records.annotations import is_union
 
 
 class Injected(NamedTuple):

@@ -7,12 +7,11 @@ checked, or where an example spells out a value.
 
 from collections.abc import Iterator
 from itertools import permutations
-from typing import Any, get_origin
+from typing import Any
 
 from toolwire._declarations.bindings import BINDING, Schema
-from toolwire._declarations.field import Field
-from toolwire._declarations.visibility import hidden_within, name_of
 from toolwire._errors import SchemaError
+from toolwire._records import Record, hidden_within
 
 # Notes that one pass leaves in a schema for the next. `close_leaks` removes them.
 _GUARDS, _EXPECTS = "x-toolwire-guards", "x-toolwire-expects"
@@ -43,19 +42,15 @@ _NO_SAMPLES = {
 }
 
 
-def _label(owner: Any, field: Field) -> str:
-    return f"{name_of(get_origin(owner) or owner)}.{field.name}"
-
-
-def mark_guards(schema: Schema, owner: Any, fields: list[Field]) -> None:
-    """Notes that `schema` refuses the hidden ones among `fields`."""
-    if labels := [_label(owner, field) for field in fields if field.hidden]:
+def mark_guards(schema: Schema, record: Record) -> None:
+    """Notes that `schema` refuses the hidden fields of `record`."""
+    if labels := [f"{record.name}.{field.name}" for field in record.fields if field.hidden]:
         schema[_GUARDS] = labels
 
 
 def expect_guards(schema: Schema, annotation: Any, where: str) -> None:
     """Notes that `schema` must refuse each hidden field within `annotation`."""
-    if labels := [_label(owner, field) for owner, field in hidden_within(annotation)]:
+    if labels := [f"{record.name}.{field.name}" for record, field in hidden_within(annotation)]:
         schema[_EXPECTS] = [where, *labels]
 
 

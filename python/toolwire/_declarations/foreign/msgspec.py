@@ -14,12 +14,11 @@ from toolwire._declarations.foreign.direct import splits_a_tuple
 from toolwire._declarations.foreign.msgspec_direct import Binder, can_build
 from toolwire._declarations.foreign.records import restrict
 from toolwire._declarations.foreign.shared import Foreign, as_clause, checked
-from toolwire._declarations.records import fields_of
 from toolwire._declarations.secrets import Secrets
-from toolwire._declarations.visibility import name_of, records_within
 from toolwire._errors import SchemaError
 from toolwire._hook_errors import issues_from, without_values
 from toolwire._native import Issue
+from toolwire._records import Record, fields_of, name_of, records_within
 
 
 def from_msgspec(annotation: Any, where: str, hooks: Hooks, may_be_direct: bool = True) -> Foreign:
@@ -43,11 +42,11 @@ def from_msgspec(annotation: Any, where: str, hooks: Hooks, may_be_direct: bool 
     for record, reference in zip(records, references, strict=True):
         definition, fields = (
             definitions[reference["$ref"].removeprefix("#/$defs/")],
-            fields_of(record.cls) or [],
+            fields_of(record.cls),
         )
         if "properties" in definition:
             paths = {field.name: [(field.encode_name,)] for field in record.fields}
-            restrict(definition, record.cls, fields, paths, is_open=False)
+            restrict(definition, Record(record.cls, fields), paths, is_open=False)
         elif any(field.hidden for field in fields):
             name = name_of(record.cls)
             raise SchemaError(
@@ -86,7 +85,7 @@ def _records_in(info: Any, seen: set[Any]) -> Iterator[Any]:
     else:
         seen.add(info.cls)
         yield info
-        hidden = {field.name for field in fields_of(info.cls) or () if field.hidden}
+        hidden = {field.name for field in fields_of(info.cls) if field.hidden}
         parts = [field.type for field in info.fields if field.name not in hidden]
     for part in parts:
         if part is not None:
@@ -95,12 +94,12 @@ def _records_in(info: Any, seen: set[Any]) -> Iterator[Any]:
 
 def _culprit(annotation: Any) -> str | None:
     """The innermost field that msgspec has no schema for. Its own error does not say."""
-    for owner, fields in reversed(list(records_within(annotation))):
-        for field in fields:
+    for record in reversed(list(records_within(annotation))):
+        for field in record.fields:
             try:
                 msgspec.json.schema(field.annotation)
             except (TypeError, NameError):
-                return f"{name_of(owner)}.{field.name}"
+                return f"{record.name}.{field.name}"
     return None
 
 

@@ -4,7 +4,7 @@ import functools
 import json
 import re
 from collections import defaultdict
-from typing import Any, get_args, get_origin
+from typing import Any, get_args
 
 import pydantic
 from pydantic_core import core_schema
@@ -15,13 +15,13 @@ from toolwire._declarations.foreign.pydantic_allowed import can_build
 from toolwire._declarations.foreign.pydantic_direct import Binder
 from toolwire._declarations.foreign.pydantic_schema import json_schema
 from toolwire._declarations.foreign.shared import Foreign, as_clause, checked
-from toolwire._declarations.records import is_named_tuple
 from toolwire._declarations.secrets import Secrets
 from toolwire._declarations.unsupported import NoJsonForm
-from toolwire._declarations.visibility import hidden_within, name_of
 from toolwire._errors import SchemaError
 from toolwire._hook_errors import issues_from, without_values
 from toolwire._native import Issue
+from toolwire._records import hidden_within
+from toolwire._records.standard import is_named_tuple
 
 
 def from_pydantic(annotation: Any, where: str, hooks: Hooks) -> Foreign:
@@ -33,11 +33,10 @@ def from_pydantic(annotation: Any, where: str, hooks: Hooks) -> Foreign:
         raise NoJsonForm(where, f"Pydantic cannot read it: {error.message}") from error
     except (pydantic.PydanticUserError, pydantic.PydanticUndefinedAnnotation) as error:
         raise SchemaError(f"{where}: Pydantic cannot read it: {error.message}") from error
-    for owner, _ in hidden_within(annotation):
-        if is_named_tuple(get_origin(owner) or owner):
+    for record, _ in hidden_within(annotation):
+        if is_named_tuple(record.cls):
             raise SchemaError(
-                f"{name_of(owner)}: Pydantic reads it by position, "
-                "so none of its fields can be hidden"
+                f"{record.name}: Pydantic reads it by position, so none of its fields can be hidden"
             )
     is_direct = can_build(adapter)
     schema = json_schema(

@@ -16,12 +16,12 @@ import pydantic
 from typing_extensions import TypedDict
 from typing_inspection import typing_objects
 
-from toolwire._declarations.annotations import is_union, peel
-from toolwire._declarations.field import Field
 from toolwire._declarations.foreign.pydantic import issues_in
 from toolwire._declarations.secrets import Secrets
-from toolwire._declarations.visibility import name_of, records_within, unbuildable_field
+from toolwire._declarations.visibility import unbuildable_field
 from toolwire._errors import ValidationError
+from toolwire._records import Field, name_of, records_within
+from toolwire._records.annotations import is_union, peel
 
 _BY_MODE: dict[str, Any] = {
     "after": pydantic.AfterValidator,
@@ -129,7 +129,10 @@ def _can_follow(field: Field, validators: dict[str, Any], config: Any) -> bool:
         each.info.mode != "after" for each in validators.values()
     ):
         return False
-    return not any(unbuildable_field(*record) for record in records_within(field.annotation))
+    return not any(
+        unbuildable_field(record.owner, record.fields)
+        for record in records_within(field.annotation)
+    )
 
 
 @functools.lru_cache(maxsize=1024)

@@ -4,7 +4,7 @@ hidden field.
 
 import dataclasses
 import json
-from typing import Any, get_origin
+from typing import Any
 
 import pydantic
 from pydantic.json_schema import GenerateJsonSchema
@@ -12,7 +12,6 @@ from pydantic_core import PydanticSerializationError
 
 from toolwire._declarations.bindings import Schema, bind
 from toolwire._declarations.constraints import decimal_rules, flagged_pattern
-from toolwire._declarations.field import Field
 from toolwire._declarations.foreign.pydantic_direct import Binder
 from toolwire._declarations.foreign.pydantic_keys import (
     RECORDS,
@@ -22,11 +21,11 @@ from toolwire._declarations.foreign.pydantic_keys import (
     records_in,
 )
 from toolwire._declarations.foreign.records import restrict
-from toolwire._declarations.records import fields_of
 from toolwire._declarations.unsupported import NoJsonForm
-from toolwire._declarations.visibility import hidden_within, holds_record, name_of
+from toolwire._declarations.visibility import holds_record
 from toolwire._errors import SchemaError
 from toolwire._native import DECIMAL_PATTERN
+from toolwire._records import Field, Record, hidden_within, name_of, record_of
 
 
 def json_schema(core: Any, annotation: Any, where: str, binder: Binder | None) -> Schema:
@@ -56,9 +55,7 @@ class _Generator(GenerateJsonSchema):
         self._open_unions = 0
         # A core schema names a generic class without its arguments, and one of those may carry the
         # tag.
-        self._tagged = {
-            (get_origin(owner) or owner, field.name) for owner, field in hidden_within(annotation)
-        }
+        self._tagged = {(record.cls, field.name) for record, field in hidden_within(annotation)}
         self._first_paths: dict[str, Any] = {}
         # By the `id` of a field's core schema.
         self._labels: dict[int, str] = {}
@@ -87,8 +84,8 @@ class _Generator(GenerateJsonSchema):
 
     def _record(self, core: Any, generate: Any) -> Schema:
         cls = core.get("cls")
-        declared = None if core.get("root_model") else fields_of(cls)
-        fields = [self._with_tag(cls, field) for field in declared or ()]
+        declared = None if core.get("root_model") else record_of(cls)
+        fields = [self._with_tag(cls, field) for field in declared.fields] if declared else []
         hidden = {field.name for field in fields if field.hidden}
         for name, field in core_fields(core).items():
             self._labels[id(field)] = f"{name_of(cls)}.{name}"
@@ -105,7 +102,7 @@ class _Generator(GenerateJsonSchema):
                     for name, more in paths_of(other).items()
                     if name in hidden
                 }
-        restrict(generated, cls, fields, paths, is_open=is_open(core))
+        restrict(generated, Record(cls, fields), paths, is_open=is_open(core))
         return generated
 
     def _with_tag(self, cls: Any, field: Field) -> Field:

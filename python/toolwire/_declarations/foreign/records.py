@@ -7,16 +7,14 @@ from typing import Any
 
 from toolwire._declarations.bindings import Schema, bind
 from toolwire._declarations.docstrings import docs_of
-from toolwire._declarations.field import Field
 from toolwire._declarations.foreign.leaks import expect_guards, mark_guards
 from toolwire._declarations.visibility import (
     check_buildable,
     has_secret_default,
-    hidden_within,
-    name_of,
     visible_fields,
 )
 from toolwire._errors import SchemaError
+from toolwire._records import Record, hidden_within
 
 Path = tuple[Any, ...]
 """A key of an object, then the keys or positions that lead further in."""
@@ -24,21 +22,19 @@ Paths = Mapping[str, Sequence[Path]]
 """By field name, each place where the library looks for the field, in the order that it looks."""
 
 
-def restrict(
-    schema: Schema, owner: Any, fields: list[Field], paths: Paths, *, is_open: bool
-) -> None:
+def restrict(schema: Schema, record: Record, paths: Paths, *, is_open: bool) -> None:
     """Takes the hidden fields out of the schema of a class, and closes it unless it `is_open`."""
-    check_buildable(owner, fields)
-    visible = [field for field in visible_fields(owner, fields) if field.name in paths]
-    refused = _hidden_keys(owner, fields, paths)
-    description, described = docs_of(owner)
+    check_buildable(record)
+    visible = [field for field in visible_fields(record) if field.name in paths]
+    refused = _hidden_keys(record, paths)
+    description, described = docs_of(record.owner)
     schema.pop("description", None)
     if description:
         schema["description"] = description
     shown = _rekey(schema, {field.name: paths[field.name] for field in visible})
     aliases: dict[str, str | None] = {}
     for field in visible:
-        where, places = f"{name_of(owner)}.{field.name}", paths[field.name]
+        where, places = f"{record.name}.{field.name}", paths[field.name]
         holds_hidden = any(hidden_within(field.annotation))
         if holds_hidden and any(len(path) > 1 for path in places):
             raise SchemaError(
@@ -67,11 +63,12 @@ def restrict(
         schema["required"] = [key for key in schema["required"] if key not in refused]
     if not is_open:
         schema["additionalProperties"] = False
-    mark_guards(schema, owner, fields)
+    mark_guards(schema, record)
     bind(schema, hidden=refused, aliases=aliases)
 
 
-def _hidden_keys(owner: Any, fields: list[Field], paths: Paths) -> list[str]:
+def _hidden_keys(record: Record, paths: Paths) -> list[str]:
+    fields = record.fields
     readers = {
         path[0]: field.name
         for field in fields
@@ -83,7 +80,7 @@ def _hidden_keys(owner: Any, fields: list[Field], paths: Paths) -> list[str]:
         own = [path[0] for path in paths.get(field.name, ())]
         if shared := next((key for key in own if key in readers), None):
             raise SchemaError(
-                f"{name_of(owner)}.{field.name} is hidden, but is read from {shared!r}, "
+                f"{record.name}.{field.name} is hidden, but is read from {shared!r}, "
                 f"as {readers[shared]} is"
             )
         keys += [key for key in (field.name, *own) if key not in readers and key not in keys]

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 from toolwire._declarations.bindings import BINDING, Schema
 from toolwire._declarations.definitions import Definitions
-from toolwire._declarations.field import UNSTATED
 from toolwire._declarations.foreign.leaks import close_leaks, expect_guards
 from toolwire._declarations.scalars import as_json
 from toolwire._errors import SchemaError
 from toolwire._native import Issue
+from toolwire._records import UNSTATED
 
 
 class Foreign(NamedTuple):

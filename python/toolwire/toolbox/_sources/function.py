@@ -7,10 +7,11 @@ from functools import partial
 from typing import Any
 
 from toolwire import SchemaError, tool_for
-from toolwire._declarations import Field, fields_of, hints_of, unbuildable_field, why_unbuildable
-from toolwire._declarations.functions import underlying
-from toolwire._declarations.injected import supplier_of, takes_meta
+from toolwire._declarations import unbuildable_field, why_unbuildable
 from toolwire._declarations.visibility import check_suppliable
+from toolwire._records import Field, fields_of, hints_of
+from toolwire._records.functions import underlying
+from toolwire._records.injected import supplier_of, takes_meta
 from toolwire._source import is_json_schema
 from toolwire._tags import ToolMeta
 from toolwire.toolbox._generators import call_and_drain

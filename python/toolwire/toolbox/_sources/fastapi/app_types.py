@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import pydantic
 from pydantic_core import SchemaValidator, core_schema
 
-from toolwire._declarations import fields_of
+from toolwire._records import fields_of
 from toolwire._results.marks import Marks
 from toolwire._results.places import without_marked
 

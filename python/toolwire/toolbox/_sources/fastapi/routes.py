@@ -15,7 +15,7 @@ from fastapi import FastAPI
 from fastapi.dependencies.utils import get_flat_params, get_typed_return_annotation
 from fastapi.utils import generate_unique_id
 
-from toolwire._declarations.injected import supplier_of
+from toolwire._records.injected import supplier_of
 from toolwire._results.marks import AsWritten, Marks, marks_of
 from toolwire._results.places import without_marked
 from toolwire.toolbox._sources.fastapi.app_types import AppType, Path

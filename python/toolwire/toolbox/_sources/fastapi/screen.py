@@ -14,7 +14,7 @@ from fastapi import Response
 from fastapi.dependencies.utils import get_typed_return_annotation
 from pydantic import TypeAdapter
 
-from toolwire._declarations import is_subclass
+from toolwire._records import is_subclass
 from toolwire._results import Writer
 from toolwire._results.core_schemas import CoreSchema
 from toolwire._results.marks import AsWritten, marks_of

@@ -2,23 +2,26 @@
 
 import functools
 import inspect
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from typing import Any, get_args, get_origin
 
-from typing_extensions import Format
+from typing_extensions import Format, get_annotations
 from typing_inspection import typing_objects
 
-from toolwire._declarations.annotations import (
+from toolwire._errors import SchemaError
+from toolwire._records.annotations import (
     Variables,
+    class_hints,
     is_field_info,
     resolve,
     substitute,
+    type_parameters,
     unwrap,
     variables_by_class,
 )
-from toolwire._declarations.field import UNSTATED, Field
-from toolwire._errors import SchemaError
+from toolwire._records.model import UNSTATED, Field
 
 
 def is_function(owner: object) -> bool:
@@ -54,21 +57,42 @@ def _function_hint(function: Any, name: str, annotation: Any) -> Any:
     if annotation is inspect.Parameter.empty:
         return Any
     inner = underlying(function)
-    names = {variable.__name__: variable for variable in getattr(inner, "__type_params__", ())}
+    names = type_parameters(inner)
     variables: Variables = {}
     if (owner := getattr(function, "__self__", None)) is not None:
         cls = owner if isinstance(owner, type) else type(owner)
         declaring = next((base for base in cls.__mro__ if inner.__name__ in vars(base)), cls)
-        names = (
-            {cls.__name__: cls}
-            | {each.__name__: each for each in getattr(declaring, "__type_params__", ())}
-            | names
-        )
+        names = {cls.__name__: cls} | type_parameters(declaring) | names
         variables = variables_by_class(getattr(owner, "__orig_class__", cls)).get(declaring, {})
-    resolved = resolve(
-        annotation, f"{inner.__name__}.{name}", getattr(inner, "__globals__", {}), names
-    )
+    where = f"{inner.__name__}.{name}"
+    resolved = resolve(annotation, where, getattr(inner, "__globals__", {}), names)
     return substitute(resolved, variables)
+
+
+def return_hint(function: Any) -> Any:
+    """The resolved return annotation of a callable, or `Any`."""
+    return _function_hint(function, "return", signature_of(function).return_annotation)
+
+
+def attribute_hint(cls: type, name: str, descriptor: object) -> Any:
+    """The annotation of an attribute or, if `descriptor` is a property, of its getter.
+
+    A name that is imported for type checkers only is no error, unless a tag stands beside it.
+    """
+    getter = getattr(descriptor, "fget", None) or getattr(descriptor, "func", None)
+    try:
+        if inspect.isfunction(getter) and (hint := return_hint(getter)) is not Any:
+            return hint
+        return class_hints(cls)(name)
+    except SchemaError:
+        written = [
+            get_annotations(base, format=Format.FORWARDREF).get(name) for base in cls.__mro__
+        ]
+        if inspect.isfunction(getter):
+            written.append(signature_of(getter).return_annotation)
+        if re.search("Sensitive|Serial|Injected", str(written)):
+            raise
+        return Any
 
 
 def hints_of(function: Any) -> dict[str, Any]:

@@ -1,11 +1,9 @@
-"""Parameters and fields that the application or a framework supplies, and that a model must not see
-or set.
-"""
+"""Parameters and fields that the application or a framework supplies. A model never sees them."""
 
-from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple, get_args, get_origin
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
-from toolwire._declarations.annotations import is_union, metadata_within, unwrap
+from toolwire._records.annotations import members_of, metadata_within, origin_of
 from toolwire._tags import ToolMeta
 
 # Base classes are matched by package and name, so that no framework is imported to recognise them.
@@ -16,6 +14,7 @@ _MARKERS = {
 }
 _CONTEXTS = {
     ("langchain_core", "_DirectlyInjectedToolArg"): "LangChain",
+    ("langgraph", "ToolRuntime"): "LangChain",
     ("langchain_core", "RunnableConfig"): "LangChain",
     ("langchain_core", "BaseCallbackManager"): "LangChain",
     ("langchain_core", "BaseRunManager"): "LangChain",
@@ -34,7 +33,7 @@ class Supplier(NamedTuple):
 
 def is_injected(annotation: Any, marks: Iterable[Any]) -> bool:
     """`marks` are the metadata within `annotation`, and the default."""
-    classes = list(_classes(annotation))
+    classes = _classes(annotation)
     return ToolMeta in classes or _supplier(classes, marks) is not None
 
 
@@ -57,17 +56,10 @@ def _supplier(classes: Iterable[type], marks: Iterable[Any]) -> Supplier | None:
     return None
 
 
-def _classes(annotation: Any) -> Iterator[type]:
+def _classes(annotation: Any) -> list[type]:
     """The class of the annotation, or of each member of its union."""
-    pending, seen = [annotation], []
-    while pending:
-        bare = unwrap(pending.pop())[0]
-        if not is_union(bare):
-            if isinstance(cls := get_origin(bare) or bare, type):
-                yield cls
-        elif bare not in seen:  # A type alias can be a member of its own union.
-            seen.append(bare)
-            pending += get_args(bare)
+    origins = [origin_of(bare) for bare, _ in members_of(annotation)]
+    return [origin for origin in origins if isinstance(origin, type)]
 
 
 def _framework(cls: type, known: dict[tuple[str, str], str]) -> str | None:

@@ -1,6 +1,5 @@
 """The Python type that each of SQLAlchemy's column types takes."""
 
-import dataclasses
 import datetime
 import decimal
 import ipaddress
@@ -12,13 +11,16 @@ from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_ori
 
 from annotated_types import Interval, MaxLen, Predicate
 
-from toolwire._declarations.annotations import is_union, unwrap
-from toolwire._declarations.constraints import Format
-from toolwire._declarations.scalars import is_scalar
+from toolwire._records.annotations import annotated, is_union, unwrap
 
 
-@dataclasses.dataclass(frozen=True)
-class _Digits:
+class Format(NamedTuple):
+    """Metadata that sets a schema's `format`."""
+
+    name: str
+
+
+class _Digits(NamedTuple):
     max_digits: int
     decimal_places: int
 
@@ -32,7 +34,7 @@ def without_none(annotation: Any) -> Any:
     if not is_union(bare):
         return annotation
     members: Any = Union[tuple(member for member in get_args(bare) if member is not type(None))]  # noqa: UP007
-    return Annotated[(members, *metadata)] if metadata else members
+    return annotated(members, metadata)
 
 
 def annotation_of(column_type: Any, written: Any) -> Any:
@@ -127,9 +129,8 @@ def _reads(parse: Callable[[Any], object], name: str) -> Predicate:
             parse(text)
         except ValueError:
             return False
-        return "%" not in str(
-            text
-        )  # Python takes the scope of an IPv6 address, and PostgreSQL does not.
+        # Python takes the scope of an IPv6 address, and PostgreSQL does not.
+        return "%" not in str(text)
 
     passes.__name__ = name
     return Predicate(passes)
@@ -151,6 +152,7 @@ _POSTGRESQL: dict[str | None, Any] = {
     "HSTORE": dict[str, str | None],
     **dict.fromkeys(["TSVECTOR", "TSQUERY", "JSONPATH", "REGCLASS", "REGCONFIG"], str),
 }
+_NARROWER = (ipaddress.IPv4Address, ipaddress.IPv6Address, decimal.Decimal, float, int)
 _BOUNDS = {
     "INT4": _between(-(2**31), 2**31 - 1),
     "INT8": Annotated[int, Format("int64")],
@@ -175,6 +177,6 @@ def _postgresql(column_type: Any, written: Any) -> Any:
         return None
     # An attribute may ask for more than the column does, as `Mapped[IPv4Address]` on an INET.
     written = without_none(written)
-    is_narrower = get_origin(written) or (is_scalar(written) and written not in (Any, str))
+    is_narrower = get_origin(written) or written in _NARROWER
     is_text = written is str and unwrap(_POSTGRESQL[name])[0] is not str
     return written if is_narrower or is_text else _POSTGRESQL[name]

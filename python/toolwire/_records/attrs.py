@@ -1,0 +1,30 @@
+"""The records of attrs."""
+
+from typing import Any
+
+from toolwire._records.annotations import class_hints, origin_of
+from toolwire._records.model import UNSTATED, Field, Record
+
+
+def read(owner: Any) -> Record:
+    import attr
+
+    hint = class_hints(owner)
+    fields = []
+    for field in attr.fields(origin_of(owner)):
+        annotation = hint(field.name)
+        if annotation is Any and field.type:
+            annotation = field.type
+        has_default = field.default is not attr.NOTHING
+        fields.append(
+            Field(
+                name=field.name,
+                alias=field.alias,
+                annotation=annotation,
+                has_default=has_default,
+                default=field.default if has_default else UNSTATED,
+                description=field.metadata.get("description"),
+                settable=field.init,
+            )
+        )
+    return Record(owner, fields)

@@ -1,0 +1,102 @@
+"""The records of Pydantic: its models and its dataclasses. Pydantic is not imported."""
+
+import dataclasses
+import functools
+from collections.abc import Mapping
+from typing import Annotated, Any, Union
+
+from toolwire._records.annotations import (
+    annotated,
+    is_field_info,
+    is_subclass,
+    origin_of,
+    substitute,
+    variables_by_class,
+)
+from toolwire._records.functions import attribute_hint
+from toolwire._records.model import UNSTATED, Field, Path, Record
+
+
+def is_pydantic(cls: object) -> bool:
+    """True for a model and for a Pydantic dataclass."""
+    return hasattr(cls, "__pydantic_fields__")
+
+
+def is_secret(cls: type) -> bool:
+    """True for the types whose text is a mask."""
+    names = ("SecretStr", "SecretBytes", "Secret")
+    return any(is_subclass(cls, "pydantic.types", name) for name in names)
+
+
+def config_of(cls: type) -> Mapping[str, Any]:
+    return getattr(cls, "model_config", None) or getattr(cls, "__pydantic_config__", {})
+
+
+def read(owner: Any) -> Record:
+    cls = origin_of(owner)
+    if hasattr(cls, "model_rebuild"):
+        cls.model_rebuild(raise_errors=False)  # This does nothing to a model that is complete.
+    config = config_of(cls)
+    variables = variables_by_class(owner)[cls]
+    record = Record(owner, [])
+    for name, info in cls.__pydantic_fields__.items():
+        paths = [(name,)] if config.get("validate_by_alias") is False else _paths(name, info)
+        field = Field(
+            name=name,
+            alias=str(paths[0][0]),  # An AliasPath is reached through its first key.
+            key=info.serialization_alias or name,
+            annotation=annotated(substitute(info.annotation, variables), info.metadata),
+            has_default=not info.is_required(),
+            default=_stated_default(info),
+            description=info.description,
+            paths=paths,
+        )
+        record.fields.append(field)
+    record.computed = [
+        Field(name=name, key=each.info.alias, annotation=_computed_type(cls, name, each.info))
+        for name, each in cls.__pydantic_decorators__.computed_fields.items()
+    ]
+    if config.get("extra") == "allow":
+        # The annotation is `dict[str, T]`.
+        written = attribute_hint(cls, "__pydantic_extra__", None)
+        is_typed = getattr(written, "__origin__", None) is dict
+        record.extra = written.__args__[1] if is_typed else Any
+    return record
+
+
+def _paths(name: str, info: Any) -> list[Path]:
+    alias = info.validation_alias or info.alias or name
+    choices = getattr(alias, "choices", [alias])
+    return [tuple(getattr(choice, "path", [choice])) for choice in choices]
+
+
+def _computed_type(cls: type, name: str, info: Any) -> Any:
+    """The stated `return_type` and the getter's annotation may each carry a mark."""
+    hinted = attribute_hint(cls, name, info.wrapped_property)
+    if type(info.return_type).__name__ == "PydanticUndefinedType":
+        return hinted
+    if hinted is Any:
+        return info.return_type
+    return Union[hinted, info.return_type]  # noqa: UP007
+
+
+def _stated_default(info: Any) -> Any:
+    if info.is_required() or info.default_factory:
+        return UNSTATED
+    return info.default
+
+
+def with_field_info(field: Field) -> Field:
+    """Reads `x: int = pydantic.Field(...)` outside a model, where it passes for the default."""
+    info = field.default
+    if not is_field_info(info):
+        return field
+    field = dataclasses.replace(
+        field,
+        annotation=Annotated[field.annotation, info],
+        has_default=not info.is_required(),
+        default=_stated_default(info),
+    )
+    if field.has_default:
+        field.supply = functools.partial(info.get_default, call_default_factory=True)
+    return field
