@@ -100,7 +100,8 @@ def test_a_type_without_a_json_form_is_refused_by_its_field(declaration):
         (mysql.BIGINT(unsigned=True), 2**64 - 1, 2**64 - 1, -1),
         (mysql.TINYINT(), -128, -128, 128),
     ],
-    ids=repr,
+    # The order in a set's repr differs between processes.
+    ids=lambda value: repr(sorted(value) if isinstance(value, set) else value),
 )
 def test_a_dialects_column_types(column, given, expected, invalid):
     table = sa.Table("rows", sa.MetaData(), sa.Column("own", column, nullable=False))
@@ -136,10 +137,8 @@ def test_what_the_mapper_fills_is_not_required():
     engine.dispose()
 
 
-def test_a_pair_of_decimals_keeps_its_wire_form():
+def test_a_pair_of_decimals_is_an_array_in_a_strict_dialect():
     def move(to: tuple[Decimal, Decimal]): ...
 
-    call = {"to": {"item_0": "59.9", "item_1": "10.7"}}
-    assert assert_dto(tool_for(move, "openai-strict"), call) == {
-        "to": (Decimal("59.9"), Decimal("10.7"))
-    }
+    spec = tool_for(move, "openai-strict")
+    assert assert_dto(spec, {"to": ["59.9", "10.7"]}) == {"to": (Decimal("59.9"), Decimal("10.7"))}

@@ -55,14 +55,6 @@ def test_going_round_a_cycle_is_no_depth_where_references_are_allowed():
     assert tool_for(calculator(30), "openai-strict", "call").parameters["$defs"]
 
 
-def test_a_call_that_was_cut_elsewhere_still_decodes():
-    spec = spec_for(calculator(3), "gemini")
-    deeper = {"a": {"op": "Op0", "l": 1, "r": INNER | {"r": json.dumps(INNER["r"])}}}
-    assert (
-        assert_dto(spec, deeper) == spec.decode(deeper) == {"a": {"op": "Op0", "l": 1, "r": INNER}}
-    )
-
-
 @pytest.mark.parametrize(
     "provider", ["gemini", "anthropic-strict", "bedrock", "openai", "openai-strict"]
 )
@@ -113,51 +105,11 @@ def test_only_the_part_that_breaks_a_limit_is_a_string(provider, large):
     ]
 
 
-def test_a_sibling_that_was_once_a_string_is_read_in_either_form():
+def test_each_part_is_read_only_in_the_form_that_is_offered():
     spec = spec_for(record(small=optionals(2), large=optionals(45)), "anthropic-strict")
-    value = {"small": {"p0": "x"}, "large": {"p1": "y"}}
-    assert (
-        assert_dto(spec, {key: json.dumps(part) for key, part in value.items()})
-        == assert_dto(spec, value)
-        == value
-    )
-
-
-def test_a_member_that_is_cut_is_read_in_either_form_beside_others():
-    members = [
-        record(kind={"const": "small"}),
-        record(kind={"const": "large"}, **optionals(30)["properties"]),
-    ]
-    members[1]["required"] = ["kind"]
-    spec = spec_for(record(a={"anyOf": members}), "anthropic-strict")
-    assert [each["type"] for each in spec.parameters["properties"]["a"]["anyOf"]] == [
-        "object",
-        "string",
-    ]
-    for value in ({"kind": "small"}, {"kind": "large", "p0": "x"}):
-        assert (
-            assert_dto(spec, {"a": value})
-            == assert_dto(spec, {"a": json.dumps(value)})
-            == {"a": value}
-        )
-
-
-def test_a_part_that_is_cut_is_read_in_either_form_inside_nested_unions():
-    spec = spec_for(
-        record(a={"anyOf": [{"anyOf": [optionals(45), INTEGER]}, {"type": "boolean"}]}),
-        "anthropic-strict",
-    )
-    assert (
-        assert_dto(spec, {"a": {"p0": "x"}})
-        == assert_dto(spec, {"a": '{"p0": "x"}'})
-        == {"a": {"p0": "x"}}
-    )
-
-
-def test_a_form_that_is_not_offered_takes_no_value_from_one_that_is():
-    lists = {"anyOf": [{"type": "array", "items": each} for each in (optionals(1), STRING)]}
-    spec = spec_for(record(a=lists, large=optionals(45)), "anthropic-strict")
-    assert round_trip(spec, {"a": ["{}"], "large": {}})["a"] == ["{}"]
+    assert round_trip(spec, {"small": {}, "large": {}}) == {"small": {}, "large": "{}"}
+    assert not spec.validator.is_valid({"small": "{}", "large": "{}"})
+    assert not spec.validator.is_valid({"small": {}, "large": {}})
 
 
 def test_only_the_branch_that_is_too_deep_is_cut():

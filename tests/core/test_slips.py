@@ -81,11 +81,6 @@ def test_nullable_lets_null_in(provider, nullable):
     assert not Validator(schema).is_valid({"a": None})
 
 
-def test_a_call_from_before_nullable_was_read_still_decodes():
-    spec = tool_for(record(["a"], a=STRING | {"nullable": True}), "openai-strict", "call")
-    assert assert_dto(spec, {"a": "x"}) == assert_dto(spec, spec.encode({"a": "x"})) == {"a": "x"}
-
-
 def test_data_and_names_that_look_like_slips_are_left_alone():
     schema = record(
         required={"const": {"required": True}},
