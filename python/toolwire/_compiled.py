@@ -1,25 +1,114 @@
 """Compiles a Python declaration once, for as long as it stays as it is."""
 
-from collections.abc import Callable, Hashable, Iterable
-from typing import Any, TypeVar
+from collections.abc import Callable, Hashable
+from functools import partial
+from types import FunctionType, MethodType
+from typing import Any, TypeVar, get_args, get_origin
 
-from toolwire._validator import Validator
+from toolwire._cache import Cache, cache_of, is_standard
+from toolwire._native import Fingerprint, Snapshot
 
 T = TypeVar("T")
 
 _BYTES_PER_CONTENT_BYTE = 32
 """A definition is held as a key, as the core's trees, and as the dict that is sent."""
 
+_Entry = tuple[Snapshot, Any, object]
+"""The declaration's snapshot, what was compiled, and the declaration, whose ids are in the key.
 
-def size_of(validators: Iterable[Validator[Any] | None], content_bytes: int = 0) -> int:
-    """About how many bytes these keep alive."""
-    return _BYTES_PER_CONTENT_BYTE * content_bytes
+The extension reads the first two items.
+"""
+
+_without_owner: Cache[_Entry] = Cache(512)
+"""For annotations of built-in types alone, such as `list[int]`."""
+
+
+def size_of_content(content: Fingerprint) -> int:
+    """About how many bytes a compiled definition takes, apart from its plan."""
+    return _BYTES_PER_CONTENT_BYTE * len(content)
 
 
 def compiled_once(
     declaration: object,
-    purpose: Hashable,
     compile: Callable[[], T],
-    validator_of: Callable[[T], Validator[Any] | None],
+    size_of: Callable[[T], int],
+    purpose: Hashable = None,
 ) -> T:
-    return compile()
+    """The result of `compile`, which is called again only if the declaration may have changed.
+
+    `purpose` tells apart the things that are compiled from one declaration.
+    """
+    parts: list[object] = []
+    key = _identity(declaration, parts)
+    if purpose is not None:
+        key = (key, purpose)
+    cache = _cache_for(parts)
+    if cache is None:
+        return compile()
+    entry = cache.get(key)
+    if entry is not None and entry[0].is_current():
+        known: T = entry[1]
+        return known
+
+    # Imported on first use, as it brings in `inspect` and more.
+    from toolwire._declarations.snapshot import snapshot_of
+
+    # Taken first, so that a change during compilation is noticed at the next call.
+    snapshot = snapshot_of(declaration)
+    compiled = compile()
+    if snapshot is not None:
+        cache.keep(key, (snapshot, compiled, declaration), size_of(compiled))
+    return compiled
+
+
+def _identity(declaration: object, parts: list[object]) -> Hashable:
+    """A key for a declaration. The objects that it is made of are added to `parts`.
+
+    It is equal for `list[int]` written twice, but not for `int | str` and `str | int`, where the
+    first member wins.
+    """
+    origin = get_origin(declaration)
+    if origin is not None:
+        return tuple(_identity(part, parts) for part in (origin, *get_args(declaration)))
+    if isinstance(declaration, MethodType) and isinstance(declaration.__self__, type):
+        parts += [declaration.__self__, declaration.__func__]
+        return (id(declaration.__self__), id(declaration.__func__))
+    parts.append(declaration)
+    return id(declaration)
+
+
+def _cache_for(parts: list[object]) -> Cache[_Entry] | None:
+    """The cache of the part that is likeliest to be freed first; None if no cache may hold them."""
+    owners = []
+    for part in parts:
+        if _may_hold_a_request(part):
+            return None
+        if _can_own(part):
+            owners.append(part)
+    if not owners:
+        return _without_owner
+    return cache_of(max(owners, key=_is_local))
+
+
+def _may_hold_a_request(part: object) -> bool:
+    """True for a bound method, a partial, a closure and any other object that is called.
+
+    These are made for one request, around a user's data or connection, and are to be freed with it.
+    """
+    if isinstance(part, FunctionType):
+        return part.__closure__ is not None and _is_local(part)
+    if isinstance(part, MethodType | partial):
+        return True
+    is_annotation = isinstance(part, type) or type(part).__module__.startswith("typing")
+    return callable(part) and not is_annotation
+
+
+def _can_own(part: object) -> bool:
+    if isinstance(part, type | FunctionType):
+        return not is_standard(part) and not part.__module__.startswith("toolwire.")
+    is_table = type(part).__module__.startswith("sqlalchemy.")
+    return is_table
+
+
+def _is_local(part: object) -> bool:
+    return "<locals>" in getattr(part, "__qualname__", "")

@@ -1,37 +1,51 @@
-"""Declarations that are passed as contracts, compiled once. The two calls themselves are native."""
+"""Compiles the declarations that are passed to `assert_dto` and `lenient_parse`.
 
-from collections.abc import Hashable
+The two functions themselves are native.
+"""
+
+from functools import partial
+from types import MethodType
 from typing import Any
 
 from toolwire import _native
 from toolwire._cache import Cache
+from toolwire._compiled import compiled_once, size_of_content
 from toolwire._native import assert_dto as assert_dto
 from toolwire._native import lenient_parse as lenient_parse
 from toolwire._source import is_json_schema
 from toolwire._validator import Validator
 
-# A class is its own key, so that the native calls can look it up.
-_compiled: Cache[Validator[Any]] = Cache(512)
+_by_content: Cache[Validator[Any]] = Cache(512)
 
 
 def _for_contract(declaration: Any) -> Validator[Any]:
-    key: Hashable
-    size = 0
     if is_json_schema(declaration):
-        key = content = _native.fingerprint(
-            declaration if isinstance(declaration, dict | bool) else dict(declaration)
-        )
-        if content is None:
-            return Validator(declaration)
-        size = len(content)
-    else:
-        from toolwire._records.annotations import identity
+        return _for_schema(declaration)
+    if isinstance(declaration, MethodType):
+        declaration = _without_instance(declaration)
+    return compiled_once(declaration, partial(Validator, declaration), Validator._plan_bytes)
 
-        is_hashed_by_identity = (
-            isinstance(declaration, type) and type(declaration).__hash__ is type.__hash__
-        )
-        key = declaration if is_hashed_by_identity else identity(declaration)
-    return _compiled.get(key) or _compiled.keep(key, Validator(declaration), size)
+
+def _for_schema(schema: Any) -> Validator[Any]:
+    if not isinstance(schema, dict | bool):
+        schema = dict(schema)
+    content = _native.fingerprint(schema)
+    if content is None:
+        return Validator(schema)
+    validator = _by_content.get(content)
+    if validator is None:
+        validator = Validator(schema)
+        _by_content.keep(content, validator, size_of_content(content) + validator._plan_bytes())
+    return validator
+
+
+def _without_instance(method: MethodType) -> MethodType:
+    """A method with the same parameters, which a cache can hold without holding the instance."""
+    instance = method.__self__
+    has_own_type_arguments = hasattr(instance, "__orig_class__")
+    if isinstance(instance, type) or has_own_type_arguments:
+        return method
+    return MethodType(method.__func__, type(instance))
 
 
 def _for_coerce(coerce: Any) -> Validator[Any] | None:
@@ -44,4 +58,4 @@ def _for_coerce(coerce: Any) -> Validator[Any] | None:
     return _for_contract(coerce)
 
 
-_native.set_resolver(_compiled, _for_contract, _for_coerce)
+_native.set_resolver(_for_contract, _for_coerce)

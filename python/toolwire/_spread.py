@@ -45,8 +45,9 @@ def validator_behind(definition: dict[str, Any]) -> Validator[Any] | None:
     """The validator of the spec whose parameters `definition` has; None if there is none."""
     fields = _fields_of(definition)
     for value in fields.values():
-        if isinstance(value, _LinkedSchema):
-            return value.validator
+        if type(value) is _LinkedSchema:
+            schema: _LinkedSchema = value
+            return schema.validator
     name = fields.get("name")
     if isinstance(name, _LinkedName) and fields.keys().isdisjoint(_SCHEMA_KEYS):
         return name.validator

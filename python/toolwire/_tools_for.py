@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 from toolwire import _native
 from toolwire._cache import Cache
-from toolwire._compiled import compiled_once, size_of
+from toolwire._compiled import compiled_once, size_of_content
 from toolwire._errors import SchemaError
 from toolwire._source import Source, source_of
 from toolwire._spec import Fallback, Provider, ToolSpec, check_fallback, define
@@ -131,10 +132,8 @@ def _members_of(tool: Any, name: str | None, position: int, target: _Target) -> 
     is_sdk_object = hasattr(type(tool), "__pydantic_fields__")
     if is_sdk_object:
         return _from_definition(tool, name, path, target)
-    member = compiled_once(
-        tool, (name, target), lambda: _from_declaration(tool, name, path, target), _validator_of
-    )
-    return [member]
+    compile = partial(_from_declaration, tool, name, path, target)
+    return [compiled_once(tool, compile, _size_of, purpose=(name, target))]
 
 
 def _path(name: str | None, position: int) -> str:
@@ -142,8 +141,8 @@ def _path(name: str | None, position: int) -> str:
     return f"tools[{position if name is None else repr(name)}]"
 
 
-def _validator_of(member: Member) -> Validator[Any] | None:
-    return member.validator
+def _size_of(member: Member) -> int:
+    return 0 if member.validator is None else member.validator._plan_bytes()
 
 
 def _from_data(
@@ -161,7 +160,7 @@ def _from_data(
     else:
         members = [_from_declaration(tool, name, path, target)]
     if content is not None:
-        _by_content.keep(key, members, size_of(map(_validator_of, members), len(content)))
+        _by_content.keep(key, members, size_of_content(content) + sum(map(_size_of, members)))
     return members
 
 

@@ -3,17 +3,16 @@
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyDict, PyType};
+use pyo3::types::{PyDict, PyTuple, PyType};
 
 use super::engine::Engine;
+use super::snapshot::Snapshot;
 use super::spec::Spec;
 use crate::convert::compiled::Compiled;
 use crate::raw;
 
 /// The Python side of compiling a declaration.
 struct Resolver {
-    /// Its cache of classes, which is read from here so that a hit needs no Python frame.
-    by_class: Py<PyDict>,
     for_contract: Py<PyAny>,
     /// Gives `None` for a callable that is no contract.
     for_coerce: Py<PyAny>,
@@ -22,8 +21,8 @@ struct Resolver {
 static RESOLVER: PyOnceLock<Resolver> = PyOnceLock::new();
 
 #[pyfunction]
-pub fn set_resolver(py: Python<'_>, by_class: Py<PyDict>, for_contract: Py<PyAny>, for_coerce: Py<PyAny>) {
-    RESOLVER.get_or_init(py, || Resolver { by_class, for_contract, for_coerce });
+pub fn set_resolver(py: Python<'_>, for_contract: Py<PyAny>, for_coerce: Py<PyAny>) {
+    RESOLVER.get_or_init(py, || Resolver { for_contract, for_coerce });
 }
 
 /// The plan of a `ToolSpec` or a `Validator`.
@@ -45,11 +44,24 @@ pub fn resolve<'py>(contract: &Bound<'py, PyAny>, may_be_callable: bool) -> PyRe
     if contract.is_instance_of::<Spec>() {
         return contract.getattr(pyo3::intern!(py, "validator"));
     }
-    let resolver = RESOLVER.get(py).ok_or_else(|| PyRuntimeError::new_err("toolwire is not imported"))?;
     if contract.is_instance_of::<PyType>()
-        && let Ok(Some(known)) = resolver.by_class.bind(py).get_item(contract)
+        && let Some(validator) = cached_on(contract)
     {
-        return Ok(known);
+        return Ok(validator);
     }
+    let resolver = RESOLVER.get(py).ok_or_else(|| PyRuntimeError::new_err("toolwire is not imported"))?;
     if may_be_callable { &resolver.for_coerce } else { &resolver.for_contract }.bind(py).call1((contract,))
+}
+
+/// The validator that `_contracts.py` keeps on a class. It is read from here, so that a hit needs no Python frame.
+fn cached_on<'py>(class: &Bound<'py, PyAny>) -> Option<Bound<'py, PyAny>> {
+    let cache = class.getattr(pyo3::intern!(class.py(), "__toolwire__")).ok()?;
+    // The cache may be inherited, so the key is the class's own `id`.
+    let entry = cache.cast::<PyDict>().ok()?.get_item(class.as_ptr().addr()).ok()??;
+    let entry = entry.cast::<PyTuple>().ok()?;
+    let snapshot = entry.get_item(0).ok()?;
+    if !snapshot.cast::<Snapshot>().ok()?.get().is_current(class.py()) {
+        return None;
+    }
+    entry.get_item(1).ok()
 }

@@ -127,6 +127,11 @@ impl Engine {
         to_python(py, &self.definition()?.schema, Containers::Plain)
     }
 
+    /// About how many bytes the plan takes, with its patterns.
+    fn _plan_bytes(&self) -> usize {
+        self.compiled.plan.bytes
+    }
+
     fn _is_verbatim(&self) -> PyResult<bool> {
         Ok(self.definition()?.is_verbatim)
     }

@@ -9,6 +9,7 @@ mod lenient_parse;
 mod providers;
 mod read;
 mod reply;
+mod snapshot;
 mod spec;
 mod table;
 mod text_calls;
@@ -39,6 +40,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(whole::is_shown_whole, module)?)?;
     module.add_class::<answer::Answer>()?;
     module.add_class::<fingerprint::Fingerprint>()?;
+    module.add_class::<snapshot::Snapshot>()?;
     module.add_class::<table::Table>()?;
     module.add_class::<text_calls::TextStream>()?;
     module.add_class::<turn::Call>()?;

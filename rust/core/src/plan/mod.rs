@@ -61,6 +61,8 @@ pub struct Plan {
     pub always_builds: bool,
     /// Without a contract, the last of a repeated key wins.
     pub(crate) allows_repeats: bool,
+    /// What compiling it took from the budget: about the memory that it holds.
+    pub bytes: usize,
 }
 
 impl Plan {
@@ -74,6 +76,7 @@ impl Plan {
             calls_host: false,
             always_builds: false,
             allows_repeats: true,
+            bytes: 0,
         }
     }
 

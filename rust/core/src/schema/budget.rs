@@ -32,6 +32,10 @@ impl Budget {
         self.spent = self.spent.saturating_add(bytes);
     }
 
+    pub(crate) fn spent(self) -> usize {
+        self.spent
+    }
+
     pub(crate) fn is_spent(self) -> bool {
         self.spent > limits::COMPILE_BYTES
     }

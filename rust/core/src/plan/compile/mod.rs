@@ -43,6 +43,7 @@ fn compile_all(document: &Arc<Document>, shapes: &Shapes<'_>, root: ShapeId) -> 
         shape.binding.as_ref().is_some_and(|binding| binding.class.is_some() || binding.foreign.is_some())
     };
     compiler.plan.always_builds = builds(&shapes[root]) || builds(&shapes[shapes.resolve(root)]);
+    compiler.plan.bytes = compiler.budget.spent();
     Ok(compiler.plan)
 }
 
