@@ -4,17 +4,19 @@ python -m scripts.fetch_corpus FOLDER
 """
 
 import json
+import lzma
 import shutil
 import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from scripts import leaderboard
+from scripts import cassettes, leaderboard
 
 CREDITS = "CREDITS.md"
+RECORDINGS = "recordings.jsonl.xz"
 
 
 @dataclass(frozen=True)
@@ -23,10 +25,12 @@ class Source:
     commit: str
     licence: str
     credit: str
-    paths: dict[str, str]
+    paths: dict[str, str] = field(default_factory=dict)
     """Where each file, folder or glob of the repository goes. A glob goes into a folder."""
     convert: Callable[[Path], None] | None = None
     """Runs on the corpus folder once the files are there."""
+    cassettes: str | None = None
+    """A glob of recordings, whose exchanges are added to the corpus's one file of them."""
 
 
 def write_calls(corpus: Path) -> None:
@@ -94,6 +98,34 @@ SOURCES = [
         {"yaml/TransferService-v4.yaml": "openapi/adyen-transfers.yaml"},
     ),
     Source(
+        "https://github.com/pydantic/pydantic-ai",
+        "4fda38988f2939fa6ea9cdefcf120693e10ef491",
+        "MIT",
+        "Pydantic Services Inc.",
+        cassettes="tests/**/cassettes/**/*.yaml",
+    ),
+    Source(
+        "https://github.com/maruel/genai",
+        "66b63e62283f032dc40f348b3a9885221bad394e",
+        "Apache-2.0",
+        "The authors of genai",
+        cassettes="providers/*/testdata/**/*.yaml",
+    ),
+    Source(
+        "https://github.com/charmbracelet/fantasy",
+        "f6d4d1e3022229bd6e77717416336bf50e1693ad",
+        "Apache-2.0",
+        "Charmbracelet",
+        cassettes="providertests/testdata/**/*.yaml",
+    ),
+    Source(
+        "https://github.com/traceloop/openllmetry",
+        "93429cfb9767e6b51db6cb35f6b70f758117669a",
+        "Apache-2.0",
+        "Traceloop",
+        cassettes="packages/*/tests/**/cassettes/**/*.yaml",
+    ),
+    Source(
         "https://github.com/ShishirPatil/gorilla",
         "6ea57973c7a6097fd7c5915698c54c17c5b1b6c8",
         "Apache-2.0",
@@ -111,16 +143,11 @@ class FetchError(Exception):
 
 def check_out(source: Source, folder: Path) -> None:
     """Downloads one commit, and of its files only the wanted ones and the licence."""
+    wanted = [f"/{path}" for path in ("LICEN[CS]E*", source.cassettes, *source.paths) if path]
     commands = [
         ["init", "--quiet"],
         ["remote", "add", "origin", source.url],
-        [
-            "sparse-checkout",
-            "set",
-            "--no-cone",
-            "/LICEN[CS]E*",
-            *(f"/{path}" for path in source.paths),
-        ],
+        ["sparse-checkout", "set", "--no-cone", *wanted],
         ["fetch", "--quiet", "--depth=1", "--filter=blob:none", "origin", source.commit],
         ["-c", "core.autocrlf=false", "-c", "core.eol=lf", "checkout", "--quiet", source.commit],
     ]
@@ -137,18 +164,33 @@ def copy(path: Path, target: Path) -> None:
     (shutil.copytree if path.is_dir() else shutil.copyfile)(path, target)
 
 
+def matches(source: Source, checkout: Path, pattern: str) -> list[Path]:
+    found = sorted(checkout.glob(pattern))
+    if not found:
+        raise FetchError(f"{source.url} has no {pattern} at {source.commit}")
+    return found
+
+
+def add_recordings(paths: list[Path], checkout: Path, project: str, corpus: Path) -> None:
+    with lzma.open(corpus / RECORDINGS, "at", encoding="utf-8") as recordings:
+        for path in paths:
+            name = f"{project}:{path.relative_to(checkout).as_posix()}"
+            for exchange in cassettes.exchanges(path, name):
+                print(json.dumps(exchange), file=recordings)
+
+
 def add(source: Source, corpus: Path) -> None:
+    project = source.url.rpartition("/")[2]
     with tempfile.TemporaryDirectory() as name:
         checkout = Path(name)
         check_out(source, checkout)
         for pattern, target in source.paths.items():
-            found = sorted(checkout.glob(pattern))
-            if not found:
-                raise FetchError(f"{source.url} has no {pattern} at {source.commit}")
-            for path in found:
+            for path in matches(source, checkout, pattern):
                 copy(path, corpus / target / path.name if "*" in pattern else corpus / target)
+        if source.cassettes:
+            add_recordings(matches(source, checkout, source.cassettes), checkout, project, corpus)
         for path in checkout.glob("LICEN[CS]E*"):
-            copy(path, corpus / "licences" / source.url.rpartition("/")[2] / path.name)
+            copy(path, corpus / "licences" / project / path.name)
     if source.convert:
         source.convert(corpus)
 

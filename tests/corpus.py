@@ -3,6 +3,7 @@
 """
 
 import json
+import lzma
 import os
 from pathlib import Path
 
@@ -27,6 +28,12 @@ def corpus_path(name):
 
 def corpus_lines(name):
     return [json.loads(line) for line in corpus_path(name).read_bytes().splitlines()]
+
+
+def recordings():
+    """Exchanges with real providers, each with its `body`, Bedrock's `frames`, or its `events`."""
+    with lzma.open(corpus_path("recordings.jsonl.xz")) as lines:
+        return [json.loads(line) for line in lines]
 
 
 def real_tools():

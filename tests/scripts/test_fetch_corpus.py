@@ -1,10 +1,13 @@
 """`make corpus`, against git repositories on disk."""
 
+import base64
+import gzip
 import json
 import subprocess
 from dataclasses import replace
 
 import pytest
+import yaml
 
 from scripts import leaderboard
 from scripts.fetch_corpus import SOURCES, FetchError, Source, fetch
@@ -124,3 +127,53 @@ def test_the_leaderboards_answers_become_calls_that_the_tests_find(tmp_path, mon
     assert tool["valid"] == [{"areas": [{"size": 1.5, "type": "lawn"}]}, {"areas": [{"size": 1.5}]}]
     with pytest.raises(pytest.skip.Exception, match="has no openapi"):
         corpus.corpus_path("openapi")
+
+
+def test_the_cassettes_of_several_projects_become_one_file_of_exchanges(tmp_path, monkeypatch):
+    def cassette(*pairs):
+        interactions = [{"request": request, "response": response} for request, response in pairs]
+        return yaml.safe_dump({"interactions": interactions})
+
+    secret = {"headers": {"authorization": ["Bearer k3y"]}}
+    ok = {"status": {"code": 200}}
+    from_python = cassette(
+        ({"uri": "https://a.test/v1/embeddings", "body": "{}"}, {"body": {"string": "{}"}, **ok}),
+        (
+            {"uri": "https://a.test/v1/messages?key=k3y", "parsed_body": {"n": 1}, **secret},
+            {"body": {"string": gzip.compress(b'{"content": []}')}, **ok},
+        ),
+        (
+            {"uri": "https://a.test/model/m/converse-stream", "body": "{}"},
+            {"body": {"string": b"\0\xff"}, **ok},
+        ),
+    )
+    from_go = cassette(
+        (
+            {"url": "https://b.test/v1/chat/completions", "body": '{"stream": true}'},
+            {"body": '{"error": "Slow down"}', "status": "429 Too Many Requests", "code": 429},
+        )
+    )
+    published = [source for source in SOURCES if source.cassettes]
+    files = [
+        {"tests/cassettes/a.yaml": from_python, "tests/models/cassettes/b.yaml": "[]"},
+        {"providers/groq/testdata/Test/c.yaml": from_go},
+    ]
+    sources = []
+    for name, source, own in zip(["python", "go"], published, files, strict=False):
+        pinned = commit(tmp_path / name, own)
+        sources.append(replace(source, url=(tmp_path / name).as_uri(), commit=pinned))
+    fetch(sources, tmp_path / "corpus")
+
+    monkeypatch.setenv("TOOLWIRE_CORPUS", str(tmp_path / "corpus"))
+    whole, streamed, refused = corpus.recordings()
+    assert whole == {
+        "id": "python:tests/cassettes/a.yaml#1",
+        "provider": "anthropic",
+        "status": 200,
+        "request": {"n": 1},
+        "is_stream": False,
+        "body": '{"content": []}',
+    }
+    assert streamed["is_stream"]
+    assert base64.b64decode(streamed["frames"]) == b"\0\xff"
+    assert (refused["provider"], refused["status"], refused["is_stream"]) == ("openai", 429, False)
