@@ -270,6 +270,6 @@ async def test_an_unknown_object_is_never_shown_by_its_repr():
     errors = []
     assert (
         await read(Connection(), on_error=lambda tool, error: errors.append(error))
-        == "Error: The tool failed."
+        == "Error: The tool did run, but its result cannot be shown. Do not repeat the call."
     )
     assert "Connection cannot be written as JSON" in str(errors[0])

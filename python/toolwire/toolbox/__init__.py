@@ -4,7 +4,6 @@ interface.
 
 from toolwire._errors import ToolError
 from toolwire._results import Media
-from toolwire.toolbox._call import ToolCall
 from toolwire.toolbox._create import create_llm_tools
 from toolwire.toolbox._host import Host, Injected
 from toolwire.toolbox._modules import Module, omit, pick
@@ -13,7 +12,7 @@ from toolwire.toolbox._reply import Reply
 from toolwire.toolbox._router import Router
 from toolwire.toolbox._sources.fastapi.app import app_module
 from toolwire.toolbox._sources.openapi.rpc import rpc_module
-from toolwire.toolbox._tool import Tool
+from toolwire.toolbox._tool import Tool, ToolCall
 from toolwire.toolbox._toolbox import Toolbox
 
 __all__ = [

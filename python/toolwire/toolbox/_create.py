@@ -1,19 +1,20 @@
 """From modules to a toolbox."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, NamedTuple
 
 from toolwire import SchemaError
 from toolwire._tags import ToolMeta
-from toolwire.toolbox._call import Middleware
-from toolwire.toolbox._modules import members_of
-from toolwire.toolbox._names import portable_names
+from toolwire.toolbox._modules import Module, members_of
+from toolwire.toolbox._names import full_name, portable_names
+from toolwire.toolbox._pipeline import logger
 from toolwire.toolbox._router import Router
+from toolwire.toolbox._routes import Route
 from toolwire.toolbox._settings import Settings
 from toolwire.toolbox._sources.handler import Source
-from toolwire.toolbox._sources.members import source_of
-from toolwire.toolbox._tool import Tool, logger
+from toolwire.toolbox._sources.members import listed_source_of, source_of
+from toolwire.toolbox._tool import Middleware, Tool
 from toolwire.toolbox._toolbox import Toolbox
 
 
@@ -27,7 +28,7 @@ class _Offer(NamedTuple):
 
 
 def create_llm_tools(
-    modules: Mapping[str, Any],
+    modules: Mapping[str, Any] | Iterable[Any],
     *,
     meta: Mapping[str, Any] | None = None,
     caller: Callable[[Tool, dict[str, Any], ToolMeta], Any] | None = None,
@@ -45,7 +46,8 @@ def create_llm_tools(
     Args:
         modules: By name: an object, a class, a Python module, a mapping of callables, a toolbox or
             its tools, an `rpc_module`, `app_module` or `mcp_module`; or a module paired with
-            `{"init": ...}`, which is added to its HTTP requests.
+            `{"init": ...}`, which is added to its HTTP requests. Or a list of functions, tools and
+            modules, whose names get no prefix. A function in a list needs no `@operation`.
         meta: Context for handlers, under that of each call. The model never sees it.
         caller: Runs a validated call in place of its handler.
         on_execute: Told of each result.
@@ -59,6 +61,9 @@ def create_llm_tools(
             own to the caller.
         timeout: Seconds for one run of a handler, after which the call is a `ToolError`.
         max_result_chars: The model reads this much of a longer result, and how much was left out.
+
+    Raises:
+        SchemaError: One of your functions cannot be a tool, or two tools have one name.
     """
     settings = Settings(
         meta={} if meta is None else meta,
@@ -71,30 +76,57 @@ def create_llm_tools(
         timeout=timeout,
         max_result_chars=max_result_chars,
     )
-    offers: list[_Offer] = []
-    undescribed: list[_Offer] = []
-    skipped: dict[str, str] = {}
-    for module, entry in modules.items():
-        for offer in _offers(module, entry):
-            # A function's docstring is read later, with its handler.
-            is_described = offer.source._operation.text or not offer.source._is_foreign
-            (offers if is_described else undescribed).append(offer)
-        if isinstance(entry, Toolbox):
-            left_out = entry.skipped.keys() - {tool.name for tool in entry}
-            skipped |= {
-                f"{module}_{name}" if module else name: entry.skipped[name]
-                for name in sorted(left_out)
-            }
+    if isinstance(modules, Mapping):
+        entries = list(modules.items())
+        offers = [offer for module, entry in entries for offer in _offers(module, entry)]
+    else:
+        entries = [("", entry) for entry in _as_list(modules)]
+        offers = _listed_offers([entry for _, entry in entries])
+    skipped = _skipped_before(entries)
+    tools = _tools(offers, settings, skipped)
+    return Toolbox([Route(tool) for tool in tools], skipped, router, settings)
 
-    tools, without_tool = (
-        [],
-        {offer.module: "none of its handlers has a description" for offer in undescribed + offers},
-    )
+
+def _as_list(given: Iterable[Any]) -> list[Any]:
+    if isinstance(given, Toolbox | Module):
+        return [given]
+    if isinstance(given, str | bytes) or not isinstance(given, Iterable):
+        raise TypeError(
+            "expected a mapping of names to modules or a list of functions, "
+            f"not a {type(given).__name__}"
+        )
+    return list(given)
+
+
+def _skipped_before(entries: list[tuple[str, Any]]) -> dict[str, str]:
+    """What the toolboxes among the modules have left out."""
+    skipped = {}
+    for module, entry in entries:
+        if isinstance(entry, Toolbox):
+            for name, reason in sorted(entry.skipped.items()):
+                if name not in entry:
+                    skipped[full_name(module, name)] = reason
+    return skipped
+
+
+def _tools(offers: list[_Offer], settings: Settings, skipped: dict[str, str]) -> list[Tool]:
+    """The tool of each offer that can be one. A third party's faults are added to `skipped`."""
+    without_tool = {offer.module: "none of its handlers has a description" for offer in offers}
+    described = []
+    undescribed = []
+    for offer in offers:
+        # A function's docstring is read later, with its handler.
+        if offer.source._operation.text or not offer.source._is_foreign:
+            described.append(offer)
+        else:
+            undescribed.append(offer)
+
+    tools = []
     with_tool = set()
-    for name, offer in zip(_names(offers), offers, strict=True):
+    for name, offer in zip(_names(described), described, strict=True):
         try:
             handler = offer.source._handler(offer.options)
-            if not handler.operation.text:
+            if offer.source._needs_description and not handler.operation.text:
                 undescribed.append(offer)
                 continue
             tools.append(Tool(name, handler, offer.source._settings(settings)))
@@ -110,7 +142,22 @@ def create_llm_tools(
     for module, reason in without_tool.items():
         if module not in with_tool:
             logger.warning("the module %r gives no tool: %s", module, reason)
-    return Toolbox(tools, skipped, router, settings)
+    return tools
+
+
+def _listed_offers(entries: list[Any]) -> list[_Offer]:
+    offers = []
+    for entry in entries:
+        listed = listed_source_of(entry)
+        if listed is None:
+            offers += _offers("", entry)
+        elif not listed[1]._operation.tool_disable:
+            offers.append(_Offer("", *listed, {}))
+    names = Counter(offer.source._name("", offer.key) or offer.key for offer in offers)
+    for name, count in names.items():
+        if count > 1:
+            raise SchemaError(f"two tools are named {name!r}")
+    return offers
 
 
 def _offers(module: str, entry: Any) -> list[_Offer]:
@@ -127,18 +174,16 @@ def _offers(module: str, entry: Any) -> list[_Offer]:
         for key, each in sources.items()
         if not each._operation.tool_disable
     ]
-    if not offers:
-        unmarked = (
-            f"none of its callables has @operation: {_some(list(members))}"
-            if members
-            else "it is empty"
-        )
-        logger.warning(
-            "the module %r gives no tool: %s",
-            module,
-            "every handler is disabled" if sources else unmarked,
-        )
-    return offers
+    if offers:
+        return offers
+    if sources:
+        reason = "every handler is disabled"
+    elif members:
+        reason = f"none of its callables has @operation: {_some(list(members))}"
+    else:
+        reason = "it is empty"
+    logger.warning("the module %r gives no tool: %s", module, reason)
+    return []
 
 
 def _names(offers: list[_Offer]) -> list[str]:
@@ -161,12 +206,13 @@ def _names(offers: list[_Offer]) -> list[str]:
 def _warn_of_undescribed(offers: list[_Offer]) -> None:
     by_warning = defaultdict(list)
     for offer in offers:
-        by_warning[offer.source._undescribed].append(f"{offer.module}_{offer.key}")
+        by_warning[offer.source._undescribed].append(full_name(offer.module, offer.key))
     for warning, names in by_warning.items():
         logger.warning("%s", warning.format(count=len(names), names=_some(names)))
 
 
 def _some(names: list[str]) -> str:
-    return ", ".join(map(str, names[:10])) + (
-        f" and {len(names) - 10} more" if len(names) > 10 else ""
-    )
+    listed = ", ".join(map(str, names[:10]))
+    if len(names) > 10:
+        return f"{listed} and {len(names) - 10} more"
+    return listed

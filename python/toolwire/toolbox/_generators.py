@@ -1,34 +1,41 @@
-"""A handler's generator, read to its end."""
+"""Results that are not ready when a handler returns: generators and awaitables."""
 
 import inspect
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from collections.abc import AsyncIterator, Iterator
 from itertools import islice
 from typing import Any
 
 from toolwire._results import MOST_ITEMS
 
 
-def call_and_drain(
-    function: Callable[..., Any], positional: Any, keywords: Mapping[str, Any]
-) -> Any:
-    # A generator or a cursor does its work as it is read, which belongs on the handler's thread.
-    result = function(*positional, **keywords)
-    return (
-        _bounded(list(islice(result, MOST_ITEMS + 1))) if isinstance(result, Iterator) else result
-    )
+def is_pending(result: object) -> bool:
+    """Whether `result` still needs an event loop."""
+    return inspect.isawaitable(result) or isinstance(result, AsyncIterator)
 
 
-async def drain(items: AsyncIterator[Any]) -> list[Any]:
-    drained = []
+async def finished(result: Any) -> Any:
+    """A pending result, once it has been awaited or read to its end."""
+    if inspect.isawaitable(result):
+        result = await result
+    if not isinstance(result, AsyncIterator):
+        return result
+    items = []
     try:
-        async for item in items:
-            drained.append(item)
-            if len(drained) > MOST_ITEMS:
+        async for item in result:
+            items.append(item)
+            if len(items) > MOST_ITEMS:
                 break
     finally:
-        if inspect.isasyncgen(items):
-            await items.aclose()
-    return _bounded(drained)
+        if inspect.isasyncgen(result):
+            await result.aclose()
+    return _bounded(items)
+
+
+def drained(result: Any) -> Any:
+    """A generator or a cursor as a list; any other result as it is."""
+    if not isinstance(result, Iterator):
+        return result
+    return _bounded(list(islice(result, MOST_ITEMS + 1)))
 
 
 def _bounded(items: list[Any]) -> list[Any]:

@@ -5,7 +5,7 @@ attributes in OpenAPI.
 import functools
 import inspect
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self, TypeVar, overload
 
@@ -27,6 +27,8 @@ _ANNOTATIONS = {
 
 @dataclass(frozen=True, slots=True)
 class Operation:
+    """The arguments of `operation`."""
+
     summary: str | None = None
     description: str | None = None
     tool_description: str | None = None
@@ -43,11 +45,12 @@ class Operation:
     @classmethod
     def from_openapi(cls, node: Mapping[str, Any]) -> Self:
         def text(key: str) -> str | None:
+            if node.get(key) is None:
+                return None
             # JSON can hold a lone surrogate, which UTF-8 cannot encode.
-            return (
-                None if node.get(key) is None else str(node[key]).encode(errors="replace").decode()
-            )
+            return str(node[key]).encode(errors="replace").decode()
 
+        tags = node["tags"] if isinstance(node.get("tags"), list) else []
         return cls(
             text("summary"),
             text("description"),
@@ -56,20 +59,18 @@ class Operation:
             text("x-tool-successMessage"),
             text("x-tool-errorMessage"),
             bool(node.get("x-tool-includeResponse", True)),
+            tags=frozenset(tag for tag in tags if isinstance(tag, str)),
         )
 
     @property
     def text(self) -> str:
         """The description that the model reads; empty if there is none."""
-        parts = (
-            [self.tool_description] if self.tool_description else [self.summary, self.description]
-        )
-        if (
-            not self.tool_description
-            and self.summary
-            and _opens_with(self.description or "", self.summary)
-        ):
+        if self.tool_description:
+            parts: list[str | None] = [self.tool_description]
+        elif self.summary and _opens_with(self.description or "", self.summary):
             parts = [self.description]
+        else:
+            parts = [self.summary, self.description]
         return "\n".join(part for part in parts if part and not part.isspace())
 
 
@@ -89,6 +90,7 @@ def operation(
     timeout: float | None = None,
     annotations: Any = None,
     parameters: Any = None,
+    tags: Iterable[str] = (),
 ) -> Callable[[F], F]: ...
 def operation(
     summary: Any = None,
@@ -103,6 +105,7 @@ def operation(
     timeout: float | None = None,
     annotations: Any = None,
     parameters: Any = None,
+    tags: Iterable[str] = (),
 ) -> Any:
     """Offer a callable as a tool. It can still be called as before.
 
@@ -120,6 +123,11 @@ def operation(
             `ToolAnnotations`.
         parameters: Any declaration of the arguments. The handler then gets the DTO as its first
             argument.
+        tags: Your own labels, for `toolbox.filter` and middleware. The model never sees them.
+
+    Raises:
+        SchemaError: Some provider would reject `name`.
+        ValueError: The time-out is not positive, or an annotation is unknown.
     """
     if name is not None and not is_portable(name):
         raise SchemaError(
@@ -127,12 +135,26 @@ def operation(
             f"unlike {name!r}"
         )
     check_timeout(timeout)
-    function, summary = (None, summary) if isinstance(summary, str | None) else (summary, None)
-    texts = summary, description, tool_description, tool_disable, success_message, error_message
+    function = None
+    if not isinstance(summary, str | None):
+        function, summary = summary, None
     details = Operation(
-        *texts, include_response, name, timeout, _checked_annotations(annotations), parameters
+        summary=summary,
+        description=description,
+        tool_description=tool_description,
+        tool_disable=tool_disable,
+        success_message=success_message,
+        error_message=error_message,
+        include_response=include_response,
+        name=name,
+        timeout=timeout,
+        annotations=_checked_annotations(annotations),
+        parameters=parameters,
+        tags=_checked_tags(tags),
     )
-    return functools.partial(_mark, details) if function is None else _mark(details, function)
+    if function is None:
+        return functools.partial(_mark, details)
+    return _mark(details, function)
 
 
 def check_timeout(timeout: object) -> None:
@@ -162,6 +184,15 @@ def _checked_annotations(given: Any) -> dict[str, Any]:
     return annotations
 
 
+def _checked_tags(given: Iterable[str]) -> frozenset[str]:
+    """A lone string is one tag, and not its letters."""
+    tags = frozenset([given] if isinstance(given, str) else given)
+    for tag in tags:
+        if not isinstance(tag, str):
+            raise TypeError(f"a tag is a string, not {tag!r}")
+    return tags
+
+
 def _opens_with(description: str, summary: str) -> bool:
     """Whether the first sentence or line of `description` is `summary`."""
     said, text = summary.strip().rstrip(".").casefold(), description.strip().casefold()
@@ -178,8 +209,6 @@ def _mark(details: Operation, function: Any) -> Any:
 
 
 def _underlying(member: object) -> object:
-    return (
-        member.__func__
-        if isinstance(member, staticmethod | classmethod) or inspect.ismethod(member)
-        else member
-    )
+    if isinstance(member, staticmethod | classmethod) or inspect.ismethod(member):
+        return member.__func__
+    return member

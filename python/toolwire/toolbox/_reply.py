@@ -24,7 +24,7 @@ class Reply:
     ) -> None:
         self._answer = answer
         self._operation = operation
-        self._shown = _with_messages(answer, operation) if with_messages else answer
+        self._shown = with_operation_messages(answer, operation) if with_messages else answer
         self.error = error
         """The failure, as the model may see it; None after a success."""
         self.own = own
@@ -88,7 +88,8 @@ def _pieces(answer: Answer, operation: Operation) -> list[_Piece]:
     return [piece for piece in (message, *(answer.pieces or [answer.text])) if piece]
 
 
-def _with_messages(answer: Answer, operation: Operation) -> Answer:
+def with_operation_messages(answer: Answer, operation: Operation) -> Answer:
+    """`answer` as the text of an MCP result has it."""
     pieces = _pieces(answer, operation)
     text = "\n\n".join(piece if isinstance(piece, str) else piece[2] for piece in pieces)
     return Answer(

@@ -1,48 +1,53 @@
-"""Ways to run a user's callable, so that `execute` and `execute_sync` share one body."""
+"""Where a user's sync and async code runs, so that `dispatch` and `dispatch_sync` share one path.
+
+The path is a coroutine that awaits only through its runner. `ASYNC` is for a caller on an event
+loop. `BLOCKING` never suspends, so its coroutine needs no loop.
+"""
 
 import asyncio
-import contextvars
 import inspect
 import os
 import threading
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Hashable
 from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
-from toolwire.toolbox._workers import Workers, fulfil
+from toolwire._errors import ToolError
+from toolwire.toolbox._workers import Job, Workers
 
 T = TypeVar("T")
 
-Job = Callable[[], Any]
-
 
 class Runner:
-    """Runs callables for a coroutine on an event loop."""
+    """Runs async code where it is, and sync code on a worker thread."""
 
-    def run(self, job: Job) -> Awaitable[Any]:
-        """Call something that may block."""
-        workers = _BACKGROUND.workers
-        submitted = workers.submit(partial(contextvars.copy_context().run, job))
-        future = asyncio.wrap_future(submitted)
-        future.add_done_callback(
-            lambda _: workers.abandon(submitted) if future.cancelled() else None
-        )
-        return future
+    async def run(self, function: Callable[[], T], workers: Workers, tool: Hashable = None) -> T:
+        """Calls something that may block. `tool` is as for a `Job`."""
+        future: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+        job = Job(function, partial(_deliver, future), tool)
+        workers.submit(job)
+        try:
+            return await future
+        except asyncio.CancelledError:
+            workers.abandon(job)
+            raise
 
     def wait(self, awaitable: Awaitable[T]) -> Awaitable[T]:
-        """Await something that needs an event loop."""
+        """Awaits something that needs an event loop."""
         return awaitable
 
     def on_loop(self, start: "Callable[[Runner], Awaitable[T]]") -> Awaitable[T]:
-        """Await async code that calls back into a runner, as middleware does."""
+        """Awaits async code that calls back into a runner, as middleware does."""
         return start(self)
 
     async def settle(self, value: Any) -> Any:
-        """The result of a call that may have been async."""
-        return await self.wait(value) if inspect.isawaitable(value) else value
+        """The result of a callback that may be sync or async."""
+        if inspect.isawaitable(value):
+            return await self.wait(value)
+        return value
 
     def is_cancelled(self) -> bool:
         """Whether the caller's own task has been told to stop."""
@@ -51,13 +56,12 @@ class Runner:
 
 
 class BlockingRunner(Runner):
-    """Never suspends.
-
-    Sync code stays on the caller's thread, where its connections and thread-locals are.
+    """Runs sync code on the caller's thread, where its transaction is, and async code on a
+    background loop.
     """
 
     def finish(self, coroutine: Coroutine[Any, Any, T]) -> T:
-        """Run a coroutine that awaits nothing but this runner."""
+        """Runs a coroutine that awaits nothing but this runner."""
         try:
             coroutine.send(None)
         except StopIteration as stop:
@@ -65,11 +69,11 @@ class BlockingRunner(Runner):
             return result
         raise AssertionError("a blocking call was suspended")
 
-    async def run(self, job: Job) -> Any:
-        return job()
+    async def run(self, function: Callable[[], T], workers: Workers, tool: Hashable = None) -> T:
+        return function()
 
     async def wait(self, awaitable: Awaitable[T]) -> T:
-        future = _BACKGROUND.start(awaitable)
+        future = _background.start(awaitable)
         try:
             return future.result()
         finally:
@@ -77,7 +81,11 @@ class BlockingRunner(Runner):
 
     async def on_loop(self, start: Callable[[Runner], Awaitable[T]]) -> T:
         relay = _Relay()
-        future = _BACKGROUND.start(start(relay))
+
+        async def started() -> T:
+            return await start(relay)
+
+        future = _background.start(started())
         try:
             relay.serve_until(future)
             return future.result()
@@ -89,20 +97,22 @@ class BlockingRunner(Runner):
 
 
 class _Relay(Runner):
-    """Runs on the background loop, and hands sync code back to the thread that is
-    waiting for it.
-    """
+    """Runs on the background loop, and hands sync code back to the thread that waits for it."""
 
     def __init__(self) -> None:
-        self._jobs: SimpleQueue[tuple[Future[Any], Job] | None] = SimpleQueue()
+        self._jobs: SimpleQueue[Job | None] = SimpleQueue()
         self._is_served = True
 
-    def run(self, job: Job) -> Awaitable[Any]:
+    async def run(self, function: Callable[[], T], workers: Workers, tool: Hashable = None) -> T:
         if not self._is_served:
-            return super().run(job)
-        future: Future[Any] = Future()
-        self._jobs.put((future, partial(contextvars.copy_context().run, job)))
-        return asyncio.wrap_future(future)
+            return await super().run(function, workers, tool)
+        future: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+        job = Job(function, partial(_deliver, future))
+        self._jobs.put(job)
+        try:
+            return await future
+        finally:
+            job.is_abandoned = True
 
     def is_cancelled(self) -> bool:
         # The calling thread stops serving jobs before it cancels the task, so any other
@@ -110,29 +120,57 @@ class _Relay(Runner):
         return not self._is_served
 
     def serve_until(self, end: Future[Any]) -> None:
+        """Runs jobs on this thread until `end` is done."""
         end.add_done_callback(self._close)
-        for future, job in iter(self._jobs.get, None):
-            if future.set_running_or_notify_cancel():
-                fulfil(future, job)
-                if isinstance(interrupt := future.exception(), KeyboardInterrupt):
-                    raise interrupt
+        for job in iter(self._jobs.get, None):
+            if job.is_abandoned:
+                continue
+            result, error = job.run()
+            if isinstance(error, KeyboardInterrupt):
+                raise error
+            job.deliver(result, error)
 
-    def _close(self, _: object) -> None:
+    def _close(self, _end: object) -> None:
         self._is_served = False
         self._jobs.put(None)
 
 
-class _Background:
-    """Threads for sync handlers, and one loop that outlives blocking calls, so that connection
-    pools do too.
-    """
+def _deliver(future: asyncio.Future[T], result: T, error: BaseException | None) -> None:
+    """Resolves `future` from another thread. Nobody waits for it if its loop has closed."""
+    with suppress(RuntimeError):
+        future.get_loop().call_soon_threadsafe(_resolve, future, result, error)
+
+
+def _resolve(future: asyncio.Future[T], result: T, error: BaseException | None) -> None:
+    if future.cancelled():
+        return
+    if error is None:
+        future.set_result(result)
+    else:
+        future.set_exception(error)
+
+
+async def within(seconds: float, start: Callable[[], Awaitable[T]]) -> T:
+    """Awaits `start()` with a time-out, which is a `ToolError`."""
+    try:
+        async with asyncio.timeout(seconds) as deadline:
+            return await start()
+    except TimeoutError:
+        if not deadline.expired():
+            raise
+    raise ToolError(
+        f"The tool timed out after {seconds:g} seconds. It may still have had its effect."
+    )
+
+
+class _BackgroundLoop:
+    """One loop that outlives blocking calls, so that the connection pools on it do too."""
 
     def __init__(self) -> None:
-        self.reset()
+        self.forget_thread()
 
-    def reset(self) -> None:
-        # Not a loop's default executor: that has few threads, and name lookups wait for them too.
-        self.workers = Workers()
+    def forget_thread(self) -> None:
+        """A forked child has none of its parent's threads."""
         self._lock = threading.Lock()
         self._running: tuple[asyncio.AbstractEventLoop, threading.Thread] | None = None
 
@@ -142,7 +180,8 @@ class _Background:
             if inspect.iscoroutine(awaitable):
                 awaitable.close()
             raise RuntimeError(
-                "execute_sync() would deadlock inside an async handler; await execute() instead"
+                "a blocking call would deadlock inside async code; "
+                "await execute() or dispatch() instead"
             )
 
         async def result() -> T:
@@ -170,9 +209,9 @@ def _keep_running(loop: asyncio.AbstractEventLoop) -> None:
             loop.run_forever()
 
 
-_BACKGROUND = _Background()
+_background = _BackgroundLoop()
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_BACKGROUND.reset)
+    os.register_at_fork(after_in_child=_background.forget_thread)
 
 ASYNC = Runner()
 BLOCKING = BlockingRunner()

@@ -6,10 +6,11 @@ from dataclasses import replace
 from typing import Any
 
 from toolwire import tool_for
+from toolwire.toolbox._contract import NEUTRAL
 from toolwire.toolbox._operation import Operation, operation_of
 from toolwire.toolbox._settings import Settings
 from toolwire.toolbox._sources.function import FunctionHandler, FunctionSource
-from toolwire.toolbox._tool import NEUTRAL, Tool
+from toolwire.toolbox._tool import Tool
 
 
 def tool_of(

@@ -1,21 +1,21 @@
 """A set of tools, offered to a provider and called by it."""
 
-import asyncio
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from toolwire import Provider, SchemaError, ToolSpec, ValidationError, _native
-from toolwire._native import Answer, Call, Issue, Table, Turn
+from toolwire import Provider, SchemaError, ToolSpec, _native
+from toolwire._native import Table, Turn
 from toolwire._spec import PROVIDERS
 from toolwire._tools import Member, ToolSpecs, assemble
-from toolwire.toolbox._attempt import FAILURES, attempt, failure_of, finished
-from toolwire.toolbox._call import ToolCall
+from toolwire._tools_for import SpecSource
+from toolwire.toolbox._contract import NEUTRAL
+from toolwire.toolbox._pipeline import logger
 from toolwire.toolbox._router import Router
-from toolwire.toolbox._runners import ASYNC
+from toolwire.toolbox._routes import Route, UnknownRoute, answer_together
+from toolwire.toolbox._runners import ASYNC, BLOCKING
 from toolwire.toolbox._settings import Settings
-from toolwire.toolbox._tool import ANY_RESULT, NEUTRAL, Tool, failed, logger
+from toolwire.toolbox._tool import Tool
 
 if TYPE_CHECKING:
     from toolwire.toolbox._index import Index
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 _TRY_AGAIN = "Your last tool call was malformed, so nothing was run. Make the call again."
 
 
-class Toolbox:
+class Toolbox(SpecSource):
     """The tools of a back end, in order and by name. `create_llm_tools` makes one.
 
     Attributes:
@@ -33,25 +33,32 @@ class Toolbox:
     """
 
     def __init__(
-        self, tools: list[Tool], skipped: dict[str, str], router: Router | None, settings: Settings
+        self,
+        routes: list[Route],
+        skipped: dict[str, str],
+        router: Router | None,
+        settings: Settings,
+        unfiltered: "Toolbox | None" = None,
     ) -> None:
-        self.tools = tools
+        self.tools = [route.tool for route in routes]
         self.skipped = skipped
-        self._by_name = {tool.name: tool for tool in tools}
+        self._routes = {route.tool.name: route for route in routes}
+        self._unknown = UnknownRoute(settings, hides_tools=unfiltered is not None)
         self._router = router
         self._settings = settings
-        self._lax = all(tool._settings.lax for tool in tools)
-        self._unfiltered: Toolbox | None = None
+        self._lax = all(route.pipeline.settings.lax for route in routes)
+        self._unfiltered = self if unfiltered is None else unfiltered
         self._tables: dict[str, Table] = {}
+        self._index: Index | None = None
 
     def __repr__(self) -> str:
         return f"<Toolbox of {len(self)} tools, {len(self.skipped)} skipped>"
 
     def __getitem__(self, name: str) -> Tool:
-        return self._by_name[name]
+        return self._routes[name].tool
 
     def __contains__(self, name: object) -> bool:
-        return name in self._by_name
+        return name in self._routes
 
     def __iter__(self) -> Iterator[Tool]:
         return iter(self.tools)
@@ -60,31 +67,40 @@ class Toolbox:
         return len(self.tools)
 
     def filter(self, predicate: Callable[[Tool], object]) -> "Toolbox":
-        """A toolbox of the tools for which `predicate(tool)` is true. The others are unknown to it.
+        """A toolbox of some of these tools. The others are unknown to it.
 
         Nothing is compiled or indexed again, so one can be made for each request.
+
+        Args:
+            predicate: True for a tool to keep.
         """
-        passed = Toolbox(
-            [tool for tool in self.tools if predicate(tool)], {}, self._router, self._settings
-        )
-        passed.skipped = {
-            name: why for name, why in self.skipped.items() if name in passed or name not in self
-        }
-        passed._unfiltered = self if self._unfiltered is None else self._unfiltered
+        routes = [route for route in self._routes.values() if predicate(route.tool)]
+        passed = Toolbox(routes, {}, self._router, self._settings, self._unfiltered)
+        for name, reason in self.skipped.items():
+            if name in passed or name not in self:
+                passed.skipped[name] = reason
         return passed
 
     def search(self, query: str, k: int | None = None) -> list[Tool]:
-        """The `k` tools that fit `query` best, best first. `k` defaults to the router's."""
+        """The tools that fit a text best, best first.
+
+        Args:
+            query: What the user asked for.
+            k: How many tools to give. It defaults to the router's.
+        """
         router = self._router or Router()
         if k is not None:
             router = replace(router, k=k)
-        whole = self if self._unfiltered is None else self._unfiltered
-        return [] if whole._index is None else whole._index.best(query, router.k, self._by_name)
+        index = self._unfiltered._built_index()
+        return [] if index is None else index.best(query, router.k, self._routes)
 
     def offered(self, provider: Provider | str) -> list[Tool]:
-        """The tools that `provider` can be sent, whatever the limits of one request.
+        """The tools that a provider can be sent, whatever the limits of one request.
 
         The others go into `skipped`.
+
+        Args:
+            provider: The API and its dialect, such as "openai-strict".
         """
         return [tool for tool in self.tools if self._offer(tool, provider) is not None]
 
@@ -94,15 +110,19 @@ class Toolbox:
         Args:
             provider: The API and its dialect, such as "openai-strict".
             query: With a router, only the tools that fit this text best are offered.
+
+        Raises:
+            ToolSpecRefusalError: The provider cannot take one of your functions, or so many tools.
         """
-        if provider not in PROVIDERS:
-            raise ValueError(f"unknown provider {provider!r}; choose from {', '.join(PROVIDERS)}")
-        tools = self.tools if self._router is None or query is None else self.search(query)
-        members = [
-            Member.of(spec, tool.name)
-            for tool in tools
-            if (spec := self._offer(tool, provider)) is not None
-        ]
+        _check_provider(provider)
+        tools = self.tools
+        if self._router is not None and query is not None:
+            tools = self.search(query)
+        members = []
+        for tool in tools:
+            spec = self._offer(tool, provider)
+            if spec is not None:
+                members.append(Member.of(spec, tool.name))
         return assemble(members, provider, self._lax)
 
     async def dispatch(
@@ -115,116 +135,85 @@ class Toolbox:
     ) -> list[Any]:
         """Run every call of a response, and give the messages to append. No calls give no messages.
 
+        A sync handler runs on a worker thread.
+
         Args:
             provider: Whose definitions the model was given.
             response: The SDK's response, its dict, the raw body, or a `Turn`.
             meta: Context for middleware and handlers, over the toolbox's own.
             concurrent: Run the calls together, not in order.
+
+        Raises:
+            TypeError: `response` is not a whole response of this provider.
+            ValueError: It reports an error, or is no JSON.
         """
         table = self._tables.get(provider) or self._table(provider)
-        turn = response if type(response) is Turn else _native.read_turn(table, response, True)
-        if not (calls := turn.calls):
-            return [_native.user_message(table, _TRY_AGAIN)] if turn.stop == "malformed" else []
-        was_read = turn is response
+        is_turn = type(response) is Turn
+        turn = response if is_turn else _native.read_turn(table, response, True)
+        calls = turn.calls
+        if not calls:
+            return _without_calls(table, turn)
         if concurrent:
-            return _native.reply(
-                table, calls, await self._answer_together(calls, provider, meta, was_read)
-            )
+            routes = [self._routes.get(call.name, self._unknown) for call in calls]
+            running = [
+                route.start(call, provider, meta, is_turn, ASYNC)
+                for route, call in zip(routes, calls, strict=True)
+            ]
+            return _native.reply(table, calls, await answer_together(routes, running))
         answers = []
         for call in calls:
-            tool, arguments = self._by_name.get(call.name), call.arguments
-            if tool is None:
-                answer = await self._answer_unknown(call, meta, was_read)
-            elif (
-                not tool._is_plain
-                or arguments is None
-                or (was_read and not tool._has_read(call, provider))
-            ):
-                answer = await tool._answer(call, provider, meta)
-            else:
-                # `tool._answer` for a tool without options, inlined: each Python frame adds a tenth
-                # to a call.
-                try:
-                    function = tool._function
-                    result = await (
-                        tool._start_plain(call, meta) if function is None else function(**arguments)
-                    )
-                    if hasattr(result, "__await__") or hasattr(result, "__anext__"):
-                        result = await finished(result, ASYNC)
-                    answer = tool._write(result)
-                except FAILURES as error:
-                    answer = await tool._fail(failure_of(error, ASYNC))
-            answers.append(answer)
+            route = self._routes.get(call.name, self._unknown)
+            answers.append(await route.start(call, provider, meta, is_turn, ASYNC))
         return _native.reply(table, calls, answers)
 
-    async def _answer_together(
-        self, calls: list[Call], provider: str, meta: Mapping[str, Any] | None, was_read: bool
-    ) -> list[Answer]:
-        tools = [self._by_name.get(call.name) for call in calls]
-        running = [
-            self._answer_unknown(call, meta, was_read)
-            if tool is None
-            else tool._answer(call, provider, meta)
-            for tool, call in zip(tools, calls, strict=True)
-        ]
-        # Every call ends before an exception is raised, so that a pause leaves nothing running or
-        # half done.
-        answers = []
-        for tool, ended in zip(
-            tools, await asyncio.gather(*running, return_exceptions=True), strict=True
-        ):
-            if tool is not None and isinstance(ended, asyncio.CancelledError):
-                ended = await tool._fail(RuntimeError("the handler cancelled its own task"))
-            if isinstance(ended, BaseException):
-                raise ended
-            answers.append(ended)
-        return answers
+    def dispatch_sync(
+        self, provider: Provider | str, response: Any, *, meta: Mapping[str, Any] | None = None
+    ) -> list[Any]:
+        """`dispatch` for Django, Flask and workers. It blocks, and runs the calls in order.
 
-    async def _answer_unknown(
-        self, call: Call, meta: Mapping[str, Any] | None, was_read: bool
-    ) -> Answer:
-        """`was_read` says that the caller read the turn, perhaps with tools that this toolbox
-        hides.
+        A sync handler without a time-out runs on the calling thread, and so inside its
+        transaction. Async handlers and middleware run on one background event loop.
+
+        Args:
+            provider: Whose definitions the model was given.
+            response: The SDK's response, its dict, the raw body, or a `Turn`.
+            meta: Context for middleware and handlers, over the toolbox's own.
+
+        Raises:
+            TypeError: `response` is not a whole response of this provider.
+            ValueError: It reports an error, or is no JSON.
         """
-        error = call.error
-        if (
-            error is None
-            or call._validator is not None
-            or (was_read and self._unfiltered is not None)
-        ):
-            error = ValidationError(
-                [Issue((), "unknown_tool", f"Unknown tool {call.name[:128]!r}.")]
-            )
-        settings = self._settings
-        unknown = ToolCall(None, call.id, call.name, None, error, lambda: call.data)
-        outcome = await attempt(unknown, settings.meta_for(meta, call.id), settings, None, ASYNC)
-        if outcome.error is None:
-            return ANY_RESULT.write(outcome.value, settings.max_result_chars)
-        return failed(outcome.error, settings)
+        table = self._tables.get(provider) or self._table(provider)
+        is_turn = type(response) is Turn
+        turn = response if is_turn else _native.read_turn(table, response, True)
+        calls = turn.calls
+        if not calls:
+            return _without_calls(table, turn)
+        answers = []
+        for call in calls:
+            route = self._routes.get(call.name, self._unknown)
+            answers.append(BLOCKING.finish(route.start(call, provider, meta, is_turn, BLOCKING)))
+        return _native.reply(table, calls, answers)
+
+    def _specs_for(self, provider: str) -> list[ToolSpec[Any]]:
+        return [tool.spec(provider) for tool in self.offered(provider)]
 
     def _table(self, provider: str) -> Table:
-        """Every tool, whatever the limits of one request.
-
-        Each is compiled when it is first called.
-        """
-        if provider not in PROVIDERS:
-            raise ValueError(f"unknown provider {provider!r}; choose from {', '.join(PROVIDERS)}")
-        by_name = self._by_name
-        entries = [(name, name, None, False) for name in by_name]
+        """Every tool, whatever the limits of one request. Each is compiled at its first call."""
+        _check_provider(provider)
+        entries = [(name, name, None, False) for name in self._routes]
         table = Table(
-            provider,
-            entries,
-            self._lax,
-            lambda name: self._spec_of(by_name[name], provider).validator,
+            provider, entries, self._lax, lambda name: self._spec_of(self[name], provider).validator
         )
         return self._tables.setdefault(provider, table)
 
-    @cached_property
-    def _index(self) -> "Index | None":
-        from toolwire.toolbox._index import Index
+    def _built_index(self) -> "Index | None":
+        """None if there are no tools to search."""
+        if self._index is None and (tools := self.offered(NEUTRAL)):
+            from toolwire.toolbox._index import Index
 
-        tools = self.offered(NEUTRAL)
-        return Index(tools, self._router.embed if self._router else None) if tools else None
+            self._index = Index(tools, self._router.embed if self._router else None)
+        return self._index
 
     def _offer(self, tool: Tool, provider: str) -> ToolSpec[Any] | None:
         try:
@@ -232,20 +221,33 @@ class Toolbox:
         except SchemaError:
             # The caller can fix their own function. A third party's tool is skipped, so that the
             # others still work.
-            if not tool._handler.is_foreign:
+            if not self._is_foreign(tool):
                 raise
             return None
 
     def _spec_of(self, tool: Tool, provider: str) -> ToolSpec[Any]:
-        """If a third party's schema is refused, the reason is noted in `skipped`
-        and then raised.
-        """
+        """If a third party's schema is refused, the reason is noted in `skipped` first."""
         try:
             return tool.spec(provider)
         except SchemaError as refusal:
-            if tool._handler.is_foreign:
-                whole = self if self._unfiltered is None else self._unfiltered
-                if whole.skipped.get(tool.name) != str(refusal):
-                    logger.warning("%s is left out: %s", tool.name, refusal)
-                whole.skipped[tool.name] = self.skipped[tool.name] = str(refusal)
+            if self._is_foreign(tool):
+                reason = str(refusal)
+                if self._unfiltered.skipped.get(tool.name) != reason:
+                    logger.warning("%s is left out: %s", tool.name, reason)
+                self._unfiltered.skipped[tool.name] = self.skipped[tool.name] = reason
             raise
+
+    def _is_foreign(self, tool: Tool) -> bool:
+        return self._routes[tool.name].pipeline.handler.is_foreign
+
+
+def _check_provider(provider: str) -> None:
+    if provider not in PROVIDERS:
+        raise ValueError(f"unknown provider {provider!r}; choose from {', '.join(PROVIDERS)}")
+
+
+def _without_calls(table: Table, turn: Turn) -> list[Any]:
+    """The messages that answer a turn without calls."""
+    if turn.stop == "malformed":
+        return [_native.user_message(table, _TRY_AGAIN)]
+    return []

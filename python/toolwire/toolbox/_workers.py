@@ -1,81 +1,175 @@
-"""The threads that run sync handlers."""
+"""The threads that run a toolbox's sync handlers."""
 
+import contextvars
+import os
 import threading
-from collections import deque
-from collections.abc import Callable
-from concurrent.futures import Future
+import weakref
+from collections import Counter, deque
+from collections.abc import Callable, Hashable
+from queue import Empty, SimpleQueue
 from typing import Any
 
-_MOST_THREADS = 40
+from toolwire._errors import ToolError
+
+MOST_THREADS = 40
+"""For one toolbox, without those that were abandoned."""
+MOST_ABANDONED = 64
+"""With this many abandoned threads, a toolbox starts no tool that has one of them."""
+MOST_ABANDONED_IN_PROCESS = 1024
+"""With this many, no sync handler with a time-out is started."""
+
 _IDLE_SECONDS = 1.0
+_TOO_MANY_STUCK = (
+    "The tool was not run, because too many earlier calls timed out and are still running."
+)
+
+Deliver = Callable[[Any, BaseException | None], None]
+"""Takes the result of a job, or its exception."""
+
+
+class Job:
+    """One call of a function, in the context of the code that made the job.
+
+    `tool` stands for a tool that has a time-out, and is None for any other job.
+    """
+
+    __slots__ = ("_context", "_function", "deliver", "is_abandoned", "is_running", "tool")
+
+    def __init__(
+        self, function: Callable[[], Any], deliver: Deliver, tool: Hashable = None
+    ) -> None:
+        self._function = function
+        self._context = contextvars.copy_context()
+        self.deliver = deliver
+        self.tool = tool
+        self.is_running = False
+        self.is_abandoned = False
+
+    def run(self) -> tuple[Any, BaseException | None]:
+        """The result, or the exception."""
+        try:
+            return self._context.run(self._function), None
+        except StopIteration as stop:
+            # An asyncio future rejects `StopIteration`, and would then never finish.
+            error = RuntimeError("the handler raised StopIteration")
+            error.__cause__ = stop
+            return None, error
+        except BaseException as error:
+            return None, error
+
+
+class _Process:
+    """What all pools share."""
+
+    def __init__(self) -> None:
+        self.pools: weakref.WeakSet[Workers] = weakref.WeakSet()
+        self.forget_threads()
+
+    def forget_threads(self) -> None:
+        self.lock = threading.Lock()
+        self.abandoned = 0
+        for pool in self.pools:
+            pool.forget_threads()
+
+
+_process = _Process()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_process.forget_threads)
 
 
 class Workers:
-    """A thread pool that can give up on a job.
+    """A thread pool that can give up on a job. An idle thread ends after a second.
 
     In a `ThreadPoolExecutor`, a job that never ends keeps its place for good, and keeps the process
     from exiting.
     """
 
     def __init__(self) -> None:
-        self._changed = threading.Condition()
-        self._waiting: deque[tuple[Future[Any], Callable[[], Any]]] = deque()
-        self._running: set[Future[Any]] = set()
+        self.forget_threads()
+        _process.pools.add(self)
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return Workers, ()
+
+    def forget_threads(self) -> None:
+        """A forked child has none of its parent's threads."""
         self._threads = 0
-        """How many threads take jobs. The thread of an abandoned job does not count."""
+        self._idle: list[SimpleQueue[Job]] = []
+        self._waiting: deque[Job] = deque()
+        self._abandoned: Counter[Hashable] = Counter()
+        """How many threads each tool's abandoned jobs still hold."""
 
-    def submit(self, job: Callable[[], Any]) -> Future[Any]:
-        future: Future[Any] = Future()
-        with self._changed:
-            self._waiting.append((future, job))
-            self._find_thread()
-        return future
+    def submit(self, job: Job) -> None:
+        with _process.lock:
+            if self._idle:
+                # The thread that ran last is likeliest to have a connection open.
+                self._idle.pop().put(job)
+            elif self._threads < MOST_THREADS:
+                self._start_thread(job)
+            else:
+                self._waiting.append(job)
 
-    def abandon(self, future: Future[Any]) -> None:
-        """Cancels a job that has not started.
+    def abandon(self, job: Job) -> None:
+        """A job that has not started never will. A running one goes on, outside the pool."""
+        with _process.lock:
+            job.is_abandoned = True
+            if not job.is_running:
+                return
+            self._threads -= 1
+            self._abandoned[job.tool] += 1
+            _process.abandoned += 1
+            if self._waiting:
+                self._start_thread(self._waiting.popleft())
 
-        A running job goes on, and a new thread replaces its thread.
-        """
-        with self._changed:
-            if not future.cancel() and future in self._running:
-                self._running.remove(future)
-                self._threads -= 1
-                self._find_thread()
+    def _start_thread(self, job: Job) -> None:
+        inbox: SimpleQueue[Job] = SimpleQueue()
+        inbox.put(job)
+        thread = threading.Thread(
+            target=self._serve, args=[inbox], name="toolwire-worker", daemon=True
+        )
+        thread.start()
+        self._threads += 1
 
-    def _find_thread(self) -> None:
-        self._changed.notify()
-        if len(self._waiting) + len(self._running) > self._threads < _MOST_THREADS:
-            threading.Thread(target=self._serve, name="toolwire-worker", daemon=True).start()
-            self._threads += 1
-
-    def _serve(self) -> None:
-        while self._run_next():
+    def _serve(self, inbox: SimpleQueue[Job]) -> None:
+        while self._run_next(inbox):
             pass
 
-    def _run_next(self) -> bool:
+    def _run_next(self, inbox: SimpleQueue[Job]) -> bool:
         """False when this thread is to end."""
-        with self._changed:
-            if not self._changed.wait_for(lambda: self._waiting, _IDLE_SECONDS):
-                self._threads -= 1
+        try:
+            job = inbox.get(timeout=_IDLE_SECONDS)
+        except Empty:
+            return not self._retire(inbox)
+        with _process.lock:
+            may_start = not job.is_abandoned and self._has_room_for(job)
+            job.is_running = may_start
+        result, error = job.run() if may_start else (None, ToolError(_TOO_MANY_STUCK))
+        with _process.lock:
+            job.is_running = False
+            if may_start and job.is_abandoned:
+                self._abandoned -= Counter([job.tool])
+                _process.abandoned -= 1
                 return False
-            future, job = self._waiting.popleft()
-            if not future.set_running_or_notify_cancel():
-                return True
-            self._running.add(future)
-        fulfil(future, job)
-        with self._changed:
-            is_wanted = future in self._running
-            self._running.discard(future)
-            return is_wanted
+            if self._waiting:
+                inbox.put(self._waiting.popleft())
+            else:
+                self._idle.append(inbox)
+        if not job.is_abandoned:
+            job.deliver(result, error)
+        return True
 
+    def _retire(self, inbox: SimpleQueue[Job]) -> bool:
+        """False if a job came just now."""
+        with _process.lock:
+            if not inbox.empty():
+                return False
+            self._idle.remove(inbox)
+            self._threads -= 1
+            return True
 
-def fulfil(future: Future[Any], job: Callable[[], Any]) -> None:
-    try:
-        future.set_result(job())
-    except StopIteration as stop:
-        # An asyncio future rejects `StopIteration`, and would then never finish.
-        error = RuntimeError("the handler raised StopIteration")
-        error.__cause__ = stop
-        future.set_exception(error)
-    except BaseException as error:
-        future.set_exception(error)
+    def _has_room_for(self, job: Job) -> bool:
+        if job.tool is None:
+            return True
+        if _process.abandoned >= MOST_ABANDONED_IN_PROCESS:
+            return False
+        return job.tool not in self._abandoned or self._abandoned.total() < MOST_ABANDONED

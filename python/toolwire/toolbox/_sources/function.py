@@ -1,9 +1,8 @@
 """A Python callable as a handler."""
 
 import inspect
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from toolwire import SchemaError, tool_for
@@ -14,10 +13,8 @@ from toolwire._records.functions import underlying
 from toolwire._records.injected import supplier_of, takes_meta
 from toolwire._source import is_json_schema
 from toolwire._tags import ToolMeta
-from toolwire.toolbox._generators import call_and_drain
 from toolwire.toolbox._host import Injected
 from toolwire.toolbox._operation import Operation
-from toolwire.toolbox._runners import Runner
 from toolwire.toolbox._sources.handler import Handler, Source
 
 _WITHOUT_ADAPTER = {
@@ -27,14 +24,19 @@ _WITHOUT_ADAPTER = {
 
 
 class FunctionSource(Source):
+    """A function of a module or, with `is_listed`, of a list of tools."""
+
     _undescribed = (
         "handlers left out for lack of a description: {names}; give @operation a summary, "
         "or add a docstring"
     )
 
-    def __init__(self, function: Callable[..., Any], operation: Operation) -> None:
+    def __init__(
+        self, function: Callable[..., Any], operation: Operation, is_listed: bool = False
+    ) -> None:
         self._function = function
         self._operation = operation
+        self._needs_description = not is_listed
 
     def _handler(self, options: Mapping[str, Any]) -> Handler:
         operation = self._operation
@@ -64,7 +66,7 @@ class FunctionHandler(Handler):
         self.declaration = function if operation.parameters is None else operation.parameters
         self.returns = hints_of(function).get("return", Any)
         self._function = function
-        self._is_async = inspect.iscoroutinefunction(function)
+        self.blocks = not inspect.iscoroutinefunction(function)
 
         parameters = inspect.signature(function).parameters
         # The other keys of `**keywords: Unpack[...]` may be absent, so they need no default.
@@ -91,10 +93,9 @@ class FunctionHandler(Handler):
                 names = list(parameters)
                 positional = names[: max(names.index(self._dto_name) + 1, len(positional))]
         self._positional = {name: parameters[name].default for name in positional}
-        takes_arguments_alone = not (
+        self._takes_arguments_alone = not (
             self._dto_name or self._positional or self._meta_names or self.injected
         )
-        self.coroutine_function = function if self._is_async and takes_arguments_alone else None
 
     def check_runnable(self) -> None:
         if not is_json_schema(self.declaration):
@@ -117,9 +118,9 @@ class FunctionHandler(Handler):
                 f"the handler gets one DTO, so its parameter {field.name} needs a default"
             )
 
-    def run(
-        self, arguments: Any, meta: ToolMeta, supplied: Mapping[str, Any], runner: Runner
-    ) -> Awaitable[Any]:
+    def call(self, arguments: Any, meta: ToolMeta, supplied: Mapping[str, Any]) -> Any:
+        if self._takes_arguments_alone:
+            return self._function(**arguments)
         keywords = dict(arguments) if self._dto_name is None else {self._dto_name: arguments}
         for name in self._meta_names:
             keywords[name] = meta
@@ -131,9 +132,7 @@ class FunctionHandler(Handler):
                     f"the parameter {each.name} is for {each.framework} to supply, and it did not"
                 )
         positional = [keywords.pop(name, default) for name, default in self._positional.items()]
-        if self._is_async:
-            return runner.wait(self._function(*positional, **keywords))
-        return runner.run(partial(call_and_drain, self._function, positional, keywords))
+        return self._function(*positional, **keywords)
 
     def _first_free(self, parameters: Mapping[str, inspect.Parameter]) -> str:
         taken = {field.name for field in self._fields if field.injected}

@@ -8,13 +8,14 @@ from toolwire import ToolSpec, tool_for
 from toolwire._tags import ToolMeta
 from toolwire.toolbox._host import Injected
 from toolwire.toolbox._operation import Operation
-from toolwire.toolbox._runners import Runner
 from toolwire.toolbox._settings import Settings
 
 Report = Callable[[Exception], Awaitable[None]]
 
 
 class Handler(ABC):
+    """What one tool declares, and the code behind it."""
+
     operation: Operation
     declaration: Any
     """The arguments, as `tool_for` takes them."""
@@ -34,8 +35,13 @@ class Handler(ABC):
     """Gives the arguments as they are to be validated, where the handler forgives more than its
     declaration.
     """
-    coroutine_function: Callable[..., Awaitable[Any]] | None = None
-    """Set if `run` does no more than call this with the arguments as keywords."""
+    amend: Callable[[Any, Any], Any] | None = None
+    """Gives the arguments to run with, from the validated ones and what was sent (text or data).
+
+    Its exception is the error of the call.
+    """
+    blocks: bool = False
+    """True if `call` is sync code, which needs a thread. Else it returns an awaitable."""
     report: Report | None = None
     """Takes an exception that comes after the call has ended. The tool sets it."""
 
@@ -45,16 +51,14 @@ class Handler(ABC):
         )
 
     def check_runnable(self) -> None:  # noqa: B027
-        """Raises `SchemaError` if a valid call can lack something that `run` needs."""
+        """Raises `SchemaError` if a valid call can lack something that `call` needs."""
+
+    def check_may_block(self) -> None:  # noqa: B027
+        """Raises `RuntimeError` if waiting for a call on this thread would deadlock."""
 
     @abstractmethod
-    def run(
-        self, arguments: Any, meta: ToolMeta, supplied: Mapping[str, Any], runner: Runner
-    ) -> Awaitable[Any]:
-        """Start a validated call, through `runner`.
-
-        `supplied` has the values of `injected`, by name.
-        """
+    def call(self, arguments: Any, meta: ToolMeta, supplied: Mapping[str, Any]) -> Any:
+        """Runs a validated call. `supplied` has the values of `injected`, by name."""
 
 
 class Source(ABC):
@@ -66,6 +70,8 @@ class Source(ABC):
     _operation: Operation
     _is_foreign: bool = False
     """As `Handler.is_foreign`."""
+    _needs_description: bool = True
+    """False if it was asked for by name, and so is a tool even without a description."""
     _undescribed: str = "left out for lack of a description: {names}"
     """The warning for the `count` sources of this kind that have no description, and their `names`.
     """

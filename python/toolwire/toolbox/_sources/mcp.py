@@ -16,12 +16,11 @@ from mcp import Client, MCPError
 from toolwire import SchemaError, ToolError, Validator
 from toolwire._results import Media
 from toolwire._tags import ToolMeta
-from toolwire.toolbox._attempt import within
 from toolwire.toolbox._modules import Module
 from toolwire.toolbox._operation import Operation, check_timeout
-from toolwire.toolbox._runners import BLOCKING, Runner
+from toolwire.toolbox._pipeline import logger
+from toolwire.toolbox._runners import within
 from toolwire.toolbox._sources.handler import Handler, Source
-from toolwire.toolbox._tool import logger
 
 _MOST_PAGES = 10_000
 _LOST = "The connection to the tool's server was lost. The call may still have had its effect."
@@ -115,7 +114,7 @@ class McpMethod(Source):
         return _McpHandler(self)
 
     async def _request(self, arguments: dict[str, Any]) -> Any:
-        def start(_: object = None) -> Awaitable[Any]:
+        def start() -> Awaitable[Any]:
             if asyncio.get_running_loop() is self._loop:
                 return self._send(arguments)
             # The client works only on the loop that opened it.
@@ -160,14 +159,14 @@ class _McpHandler(Handler):
         self.declaration = method._tool.input_schema
         self._method = method
 
-    def run(
-        self, arguments: Any, meta: ToolMeta, supplied: Mapping[str, Any], runner: Runner
-    ) -> Awaitable[Any]:
-        if runner is BLOCKING and asyncio._get_running_loop() is self._method._loop:
+    def check_may_block(self) -> None:
+        if asyncio._get_running_loop() is self._method._loop:
             raise RuntimeError(
                 "execute_sync() would block the loop of the MCP client; await execute() instead"
             )
-        return runner.wait(self._method._request(arguments))
+
+    def call(self, arguments: Any, meta: ToolMeta, supplied: Mapping[str, Any]) -> Awaitable[Any]:
+        return self._method._request(arguments)
 
 
 def _value_of(result: types.CallToolResult) -> Any:

@@ -10,7 +10,7 @@ from typing import Any
 from toolwire import SchemaError, ToolSpec, Validator, assert_dto, tool_for
 from toolwire._tags import ToolMeta
 from toolwire.toolbox._operation import Operation
-from toolwire.toolbox._runners import ASYNC, Runner
+from toolwire.toolbox._runners import ASYNC
 from toolwire.toolbox._sources.handler import Handler, Report, Source
 from toolwire.toolbox._sources.openapi.document import Node
 from toolwire.toolbox._sources.openapi.endpoint import GROUPS, Endpoint, Outgoing
@@ -159,10 +159,8 @@ class _HttpHandler(Handler):
             if key not in self._unused or value not in ({}, None)
         }
 
-    def run(
-        self, arguments: Node, meta: ToolMeta, supplied: Mapping[str, Any], runner: Runner
-    ) -> Awaitable[Any]:
-        return runner.wait(self._method._request(arguments, self._init, meta, self.report))
+    def call(self, arguments: Node, meta: ToolMeta, supplied: Mapping[str, Any]) -> Awaitable[Any]:
+        return self._method._request(arguments, self._init, meta, self.report)
 
 
 def by_distinct_name(methods: list[tuple[str, RpcMethod]]) -> dict[str, RpcMethod]:
