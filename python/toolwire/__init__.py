@@ -23,6 +23,7 @@ from toolwire._native import (
     TurnStream,
 )
 from toolwire._native import __version__ as __version__
+from toolwire._request import Request
 from toolwire._spec import (
     Fallback,
     Note,
@@ -51,6 +52,7 @@ __all__ = [
     "PrimaryKey",
     "Provider",
     "ProviderError",
+    "Request",
     "Router",
     "SchemaError",
     "Sensitive",

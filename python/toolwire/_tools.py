@@ -1,12 +1,13 @@
 """`ToolSpecs`: the tools of one request, which also read the response and write the reply."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, SupportsIndex
 
 from toolwire import _native
 from toolwire._frozen import thaw
 from toolwire._native import Call, TextStream, Turn, TurnStream
-from toolwire._spec import ToolSpec
+from toolwire._request import Request, make_request
+from toolwire._spec import Provider, ToolSpec
 from toolwire._validator import Validator
 
 TextFormat = Literal[
@@ -36,10 +37,17 @@ class Member(NamedTuple):
     takes_free_text: bool
     sent: Any
     """A spec, or a built-in tool's entry. None for a name that a built-in tool is called by."""
+    namespace: str | None = None
+    is_custom: bool = False
+    """True if it was declared to take free text, whichever way this provider sends that."""
 
     @classmethod
     def of(cls, spec: ToolSpec[Any], name: str) -> "Member":
-        return cls(spec.name, name, None if spec._compiles_lazily else spec.validator, False, spec)
+        if spec._compiles_lazily:
+            return cls(spec.name, name, None, False, spec)
+        options = spec.validator._recipe[2].get("options", {})
+        namespace = options.get("namespace")
+        return cls(spec.name, name, spec.validator, False, spec, namespace, "custom" in options)
 
 
 class ToolSpecs(list[Any]):
@@ -63,6 +71,39 @@ class ToolSpecs(list[Any]):
     def spec(self, name: str) -> ToolSpec[Any]:
         """The spec of the tool that was declared as `name`. `KeyError` if there is none."""
         return _spec_named(self._members, name)
+
+    def request(
+        self,
+        conversation: Sequence[object] | Mapping[str, object],
+        source: "Provider | str | ToolSpecs | None" = None,
+        *,
+        choice: str | None = None,
+        parallel: bool | None = None,
+    ) -> Request:
+        """The keys of a request that hold the conversation, these tools and the tool choice.
+
+        A sound conversation in the provider's own form comes out unchanged. A broken one is mended,
+        and `notes` on the result lists what was mended or left out.
+
+        Args:
+            conversation: A list of messages, or a request's dict with its system prompt and its
+                tool choice. It is not changed.
+            source: Whose form it has, if not that of these tools: a provider's name, or the tools
+                that it was made with, whose rewrites are then undone.
+            choice: "auto", "required", "none", or the declared name of the tool that the model must
+                call. Defaults to what the request's dict says.
+            parallel: With False, the model makes one call at a time.
+
+        Raises:
+            TypeError: A part of the conversation is not in the source's form. The message has its
+                path.
+            ValueError: The conversation is past a limit, or the choice names no tool.
+        """
+        if not isinstance(source, str | ToolSpecs | None):
+            raise TypeError(f"source is a provider's name or its tools, not {type(source).__name__}")
+        origin = source._table if isinstance(source, ToolSpecs) else source
+        drafted = self._table.request(bool(self), conversation, origin, choice, parallel)
+        return make_request(self, self._provider, *drafted)
 
     def read(self, response: object) -> Turn:
         """The text and the validated calls of a response: the SDK's object, its dict, or the raw
@@ -163,9 +204,15 @@ def assemble(members: list[Member], provider: str, lax: bool) -> ToolSpecs:
     tools: ToolSpecs = list.__new__(ToolSpecs)
     tools += sent
     tools._members, tools._provider, tools._lax = members, provider, lax
-    entries = [member[:4] for member in members if member.name is not None]
+    named = [member for member in members if member.name is not None]
+    origins = [
+        (position, member.namespace, member.is_custom)
+        for position, member in enumerate(named)
+        if member.namespace is not None or member.is_custom
+    ]
+    entries = [member[:4] for member in named]
     tools._table = _native.Table(
-        provider, entries, lax, lambda name: _spec_named(members, name).validator
+        provider, entries, lax, lambda name: _spec_named(members, name).validator, origins
     )
     return tools
 

@@ -5,14 +5,15 @@ use std::sync::Arc;
 use ahash::AHashMap;
 use serde_json::{Map, Value};
 
-use crate::dialect::{self, Note, Refusal, Usage};
+use crate::conversation::Arguments;
+use crate::dialect::{self, Leeway, Note, Refusal, Usage};
 use crate::issue::Issue;
 use crate::json::Str;
 use crate::plan::{self, Plan};
 use crate::provider::{Envelope, Provider, Purpose, Sent};
 use crate::run::{self, Discard, run_text};
 use crate::schema::{Document, SchemaError};
-use crate::shape;
+use crate::shape::{self, ShapeId, Shapes};
 
 #[derive(Debug)]
 pub enum Error {
@@ -41,7 +42,8 @@ pub struct Audience<'a> {
     pub description: Option<&'a str>,
     /// What the dialect cannot express is sent as a string that holds JSON, and not refused.
     pub json_strings: bool,
-    /// Further keys of a client's definition. Those that the provider has are sent too.
+    /// Further keys of a client's definition. Those that the provider has are sent too. `custom` marks a tool that
+    /// takes free text.
     pub options: &'a Map<String, Value>,
 }
 
@@ -49,7 +51,7 @@ pub struct Audience<'a> {
 pub struct Definition {
     document: Arc<Document>,
     dialect: &'static dialect::Dialect,
-    json_strings: bool,
+    leeway: Leeway,
     envelope: Envelope,
     name: String,
     description: Option<String>,
@@ -59,6 +61,8 @@ pub struct Definition {
     pub usage: Usage,
     /// No part of the schema needed rewriting.
     pub is_verbatim: bool,
+    /// Some values may look different on the wire than they are declared.
+    pub(crate) has_own_wire_form: bool,
 }
 
 /// The plan for the declared form.
@@ -71,9 +75,11 @@ pub fn compile(document: &Arc<Document>) -> Result<Plan, Error> {
 pub fn define(document: &Arc<Document>, audience: &Audience<'_>) -> Result<(Plan, Definition), Error> {
     let &Audience { provider, purpose, name, description, json_strings, options } = audience;
     let (dialect, envelope) = provider.target(purpose, name)?;
+    let root_key = if options.contains_key("custom") { Arguments::FREE_TEXT_KEY } else { "value" };
+    let leeway = Leeway { json_strings, root_key };
     let (mut shapes, root) = shape::build(document)?;
     let dialect::Translation { root, schema, remarks, notes, usage, is_verbatim } =
-        dialect::translate(document, &mut shapes, root, dialect, json_strings)?;
+        dialect::translate(document, &mut shapes, root, dialect, leeway)?;
     let plan = plan::compile(document, &shapes, root)?;
     let extended = remarks.map(|remarks| match description {
         Some(own) if !own.is_empty() && !remarks.starts_with(own) => format!("{own}\n{remarks}"),
@@ -84,7 +90,7 @@ pub fn define(document: &Arc<Document>, audience: &Audience<'_>) -> Result<(Plan
     let mut definition = Definition {
         document: Arc::clone(document),
         dialect,
-        json_strings,
+        leeway,
         envelope,
         name: name.into(),
         description,
@@ -93,6 +99,7 @@ pub fn define(document: &Arc<Document>, audience: &Audience<'_>) -> Result<(Plan
         notes,
         usage,
         is_verbatim,
+        has_own_wire_form: !is_verbatim && shapes.decodes(root),
     };
     if let Some((key, Value::Array(examples))) = provider.listing.examples.and_then(|key| options.get_key_value(key)) {
         let encoded = examples.iter().map(|example| definition.encode(example, false)).collect::<Result<_, _>>()?;
@@ -118,21 +125,51 @@ impl Definition {
         crate::stack::with_room(|| self.encoded(value, validate))
     }
 
+    /// Encodes many values as `encode` does without `validate`, but builds the shapes only once.
+    ///
+    /// A value stays as it is if `is_encoded`, which may ask whether the value is valid as declared.
+    pub(crate) fn encode_each(
+        &self,
+        values: &mut [Value],
+        is_encoded: impl Fn(&Value, &mut dyn FnMut() -> bool) -> bool,
+    ) {
+        // `define` has taken the same steps, so none of them fails.
+        let Ok((mut shapes, declared)) = shape::build(&self.document) else { return };
+        let Ok(translation) = self.translate(&mut shapes, declared) else { return };
+        let mut distance = self.distances(&shapes);
+        for value in values {
+            if !is_encoded(value, &mut || distance(declared, value) == 0)
+                && let Ok(wire) = dialect::encode::encode(&shapes, translation.root, value, true, &mut distance)
+            {
+                *value = wire;
+            }
+        }
+    }
+
+    fn translate<'s>(&'s self, shapes: &mut Shapes<'s>, declared: ShapeId) -> Result<dialect::Translation, Refusal> {
+        dialect::translate(&self.document, shapes, declared, self.dialect, self.leeway)
+    }
+
+    /// A function that says how far a value is from satisfying a shape.
+    fn distances(&self, shapes: &Shapes<'_>) -> impl FnMut(ShapeId, &Value) -> usize {
+        let mut plans = AHashMap::new();
+        move |id, value| {
+            let plan = plans.entry(id).or_insert_with(|| plan::compile(&self.document, shapes, id));
+            plan.as_ref().map_or(usize::MAX, |plan| run::distance(plan, &plan.root, &value.to_string()))
+        }
+    }
+
     fn encoded(&self, value: &Value, validate: bool) -> Result<Value, Error> {
         let (mut shapes, declared) = shape::build(&self.document)?;
         if validate {
             let (plan, text) = (plan::compile(&self.document, &shapes, declared)?, value.to_string());
             run_text(&plan, Str::new(&text), 0..text.len(), false, &mut Discard).map_err(Error::Invalid)?;
         }
-        let root = dialect::translate(&self.document, &mut shapes, declared, self.dialect, self.json_strings)?.root;
+        let root = self.translate(&mut shapes, declared)?.root;
         if root == declared {
             return Ok(value.clone());
         }
-        let mut plans = AHashMap::new();
-        let mut distance = |id, value: &Value| {
-            let plan = plans.entry(id).or_insert_with(|| plan::compile(&self.document, &shapes, id));
-            plan.as_ref().map_or(usize::MAX, |plan| run::distance(plan, &plan.root, &value.to_string()))
-        };
+        let mut distance = self.distances(&shapes);
         match dialect::encode::encode(&shapes, root, value, !validate, &mut distance) {
             // A schema that names no type is offered as the one type that its keywords describe.
             Ok(wire) if validate && distance(root, &wire) > 0 => Err(dialect::encode::uncarried()),

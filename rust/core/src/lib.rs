@@ -4,9 +4,10 @@
 //!
 //! [`json`] reads text for a run, [`lenient`] finds JSON in what a model wrote, and [`stream`] follows it as it arrives.
 //! Each [`provider`] reads its responses into a [`turn`], and writes the messages that answer it. [`markup`] reads
-//! a turn from a model's own text.
+//! a turn from a model's own text. A [`conversation`] moves from one provider's requests to another's.
 
 mod contract;
+pub mod conversation;
 pub mod dialect;
 pub mod issue;
 pub mod json;

@@ -3,7 +3,7 @@
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList};
-use toolwire_core::provider;
+use toolwire_core::conversation;
 
 use super::table::Table;
 use super::turn::Call;
@@ -23,15 +23,16 @@ pub fn reply<'py>(
     for (call, answer) in calls.iter().zip(answers) {
         let (call, answer) = (call.cast::<Call>()?.get(), answer.cast::<Answer>()?.get());
         let parts = if answer.pieces.is_empty() { Vec::new() } else { answer.parts(py) };
-        let result = (conversation.result)(provider::Answer {
-            id: call.id.as_ref().map(|id| id.to_str(py)).transpose()?,
-            name: call.wire_name.to_str(py)?,
-            echo: call.echo.as_deref(),
+        let result = (conversation.result)(conversation::Answer {
+            id: call.id.as_ref().map(|id| id.to_str(py)).transpose()?.map(Into::into),
+            name: call.wire_name.to_str(py)?.into(),
+            echo: call.echo.as_deref().map(Into::into),
             is_for_free_text: call.takes_free_text,
-            text: &answer.text,
+            text: answer.text.as_str().into(),
             is_json: answer.is_json,
             failed: answer.failed,
-            parts: &parts,
+            parts,
+            given: None,
         });
         results.append(sent_to_python(py, &result, Containers::Plain)?)?;
     }

@@ -1,5 +1,7 @@
 //! The tools of one request, by the names that the model calls them.
 
+mod request;
+
 use std::sync::OnceLock;
 
 use ahash::AHashMap;
@@ -21,18 +23,26 @@ pub struct Tool {
     pub wire_name: Py<PyString>,
     key: Key,
     engine: OnceLock<Py<Engine>>,
-    /// Its input is text of any kind, and not JSON.
+    /// This provider sends its input as text of any kind, and not as JSON.
     pub takes_free_text: bool,
+    /// It was declared to take free text. A provider without such tools sends `{"input": text}`, which its plan unwraps.
+    pub is_custom: bool,
+    pub namespace: Option<Py<PyString>>,
 }
 
 /// The name on the wire, the declared name, the validator, and whether the input is free text.
 type Entry<'py> = (Bound<'py, PyString>, Py<PyString>, Option<Py<Engine>>, bool);
+/// For an entry that needs it: its position, its namespace, and whether it was declared to take free text.
+type Origin = (usize, Option<Py<PyString>>, bool);
+/// A namespace and a name in it.
+type FullName = (Option<String>, String);
 
 #[pyclass(frozen, module = "toolwire._native")]
 pub struct Table {
-    provider: &'static Provider,
+    pub provider: &'static Provider,
     tools: Vec<Tool>,
     positions: AHashMap<Box<str>, usize>,
+    by_declared_name: OnceLock<AHashMap<FullName, usize>>,
     pub lax: bool,
     /// Gives the validator for a declared name, where an entry has none.
     compile: Option<Py<PyAny>>,
@@ -41,13 +51,14 @@ pub struct Table {
 #[pymethods]
 impl Table {
     #[new]
-    #[pyo3(signature = (provider, entries, lax, compile=None))]
+    #[pyo3(signature = (provider, entries, lax, compile=None, origins=Vec::new()))]
     fn new(
         py: Python<'_>,
         provider: &str,
         entries: Vec<Entry<'_>>,
         lax: bool,
         compile: Option<Py<PyAny>>,
+        origins: Vec<Origin>,
     ) -> PyResult<Self> {
         let (mut tools, mut positions) = (Vec::with_capacity(entries.len()), AHashMap::with_capacity(entries.len()));
         for (wire_name, name, validator, takes_free_text) in entries {
@@ -59,15 +70,55 @@ impl Table {
                 wire_name: wire_name.unbind(),
                 engine,
                 takes_free_text,
+                is_custom: takes_free_text,
+                namespace: None,
             });
         }
-        Ok(Self { provider: providers::named(py, provider)?, tools, positions, lax, compile })
+        for (position, namespace, is_custom) in origins {
+            let tool = tools.get_mut(position).ok_or_else(|| PyValueError::new_err("no such entry"))?;
+            tool.namespace = namespace;
+            tool.is_custom = is_custom;
+        }
+        if positions.len() < tools.len() {
+            hide_shared_names(py, &mut tools, &mut positions)?;
+        }
+        let by_declared_name = OnceLock::new();
+        Ok(Self { provider: providers::named(py, provider)?, tools, positions, by_declared_name, lax, compile })
+    }
+
+    fn request<'py>(
+        table: &Bound<'py, Self>,
+        has_tools: bool,
+        conversation: &Bound<'py, PyAny>,
+        source: Option<request::Source<'py>>,
+        choice: Option<&str>,
+        parallel: Option<bool>,
+    ) -> PyResult<request::Drafted<'py>> {
+        request::request(table, has_tools, conversation, source, choice, parallel)
     }
 
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
         self.tools.iter().try_for_each(|tool| visit.call(tool.engine.get()))?;
         visit.call(&self.compile)
     }
+}
+
+/// Where tools in namespaces share a name, the name alone finds none of them, only a tool outside any namespace.
+fn hide_shared_names(py: Python<'_>, tools: &mut [Tool], positions: &mut AHashMap<Box<str>, usize>) -> PyResult<()> {
+    let mut counts = AHashMap::<Box<str>, usize>::new();
+    for tool in tools.iter() {
+        *counts.entry(tool.wire_name.to_str(py)?.into()).or_default() += 1;
+    }
+    positions.clear();
+    for (position, tool) in tools.iter_mut().enumerate() {
+        let mut name = tool.wire_name.to_str(py)?.to_owned();
+        if let Some(namespace) = tool.namespace.as_ref().filter(|_| counts[&*name] > 1) {
+            name = format!("{}.{name}", namespace.to_str(py)?);
+            tool.key = Key::new(&name);
+        }
+        positions.insert(name.into(), position);
+    }
+    Ok(())
 }
 
 impl Table {
@@ -91,6 +142,16 @@ impl Table {
             return self.tools.iter().find(|tool| tool.key.is(wire_name));
         }
         self.positions.get(wire_name).map(|&position| &self.tools[position])
+    }
+
+    /// The tool that was declared with this name in this namespace.
+    pub fn find_declared(&self, py: Python<'_>, namespace: Option<&str>, name: &str) -> Option<&Tool> {
+        let positions = self.by_declared_name.get_or_init(|| {
+            let text = |string: &Py<PyString>| string.bind(py).to_string_lossy().into_owned();
+            let names = self.tools.iter().map(|tool| (tool.namespace.as_ref().map(text), text(&tool.name)));
+            names.zip(0..).collect()
+        });
+        positions.get(&(namespace.map(str::to_owned), name.to_owned())).map(|&position| &self.tools[position])
     }
 
     #[inline]

@@ -6,6 +6,7 @@ use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBool, PyBytes, PyDict, PyList, PyString, PyType};
 use serde_json::Value;
 use smallvec::{SmallVec, smallvec};
+use toolwire_core::conversation::Node;
 use toolwire_core::json::Str;
 use toolwire_core::plan::Plan;
 use toolwire_core::provider::Sent;
@@ -51,7 +52,7 @@ fn string<'py>(py: Python<'py>, text: &str) -> Bound<'py, PyAny> {
     shared!(
         "type" "description" "properties" "required" "additionalProperties" "items" "enum" "default" "name"
         "parameters" "function" "strict" "object" "array" "string" "integer" "number" "boolean" "null"
-        "role" "user" "tool" "content" "tool_call_id" "tool_result" "tool_use_id"
+        "user" "assistant" "tool" "text" "tool_use" "tool_result"
     )
     .into_any()
 }
@@ -100,33 +101,88 @@ fn shell<'py>(py: Python<'py>, value: &Value, containers: Containers) -> PyResul
 }
 
 pub fn sent_to_python<'py>(py: Python<'py>, sent: &Sent<'_>, containers: Containers) -> PyResult<Bound<'py, PyAny>> {
-    Ok(match sent {
-        Sent::Json(value) => to_python(py, value, containers)?,
-        Sent::Text(text) => string(py, text),
-        // Data that nests too deeply to read back goes as its text.
-        Sent::Parsed(json) => match run_text(
-            &Plan::unconstrained(),
-            Str::new(json),
-            0..json.len(),
-            false,
-            &mut Builder { py, prebuilt: &Prebuilt::default() },
-        ) {
-            Ok(data) => data,
-            Err(_) => PyErr::take(py).map_or_else(|| Ok(string(py, json)), Err)?,
-        },
-        Sent::Bytes(bytes) => PyBytes::new(py, bytes).into_any(),
-        Sent::List(items) => {
-            let list = containers.list(py)?;
-            items.iter().try_for_each(|item| list.append(sent_to_python(py, item, containers)?))?;
-            list.into_any()
-        }
-        Sent::Object(members) => {
-            let dict = containers.dict(py)?;
-            for (key, member) in members.iter().filter(|(_, member)| !matches!(member, Sent::Omitted)) {
-                dict.set_item(string(py, key), sent_to_python(py, member, containers)?)?;
+    Maker { py, containers, binary_keys: &[] }.sent(sent)
+}
+
+/// Makes the objects of what goes to a provider.
+#[derive(Clone, Copy)]
+pub struct Maker<'py> {
+    pub py: Python<'py>,
+    pub containers: Containers,
+    /// The keys whose base64 the provider's SDK wants as bytes.
+    pub binary_keys: &'static [&'static str],
+}
+
+impl<'py> Maker<'py> {
+    pub fn sent(self, sent: &Sent<'_>) -> PyResult<Bound<'py, PyAny>> {
+        let py = self.py;
+        Ok(match sent {
+            Sent::Json(value) => to_python(py, value, self.containers)?,
+            Sent::Value(value) => to_python(py, value, self.containers)?,
+            Sent::Given(node) => self.node(node)?,
+            Sent::Text(text) => string(py, text),
+            Sent::Parsed(json) => self.parsed(json)?,
+            Sent::Bytes(bytes) => PyBytes::new(py, bytes).into_any(),
+            Sent::List(items) => self.list(items, Self::sent)?,
+            Sent::Object(members) => {
+                let present = members.iter().filter(|(_, member)| !matches!(member, Sent::Omitted));
+                self.dict(present, Self::sent)?
             }
-            dict.into_any()
+            Sent::Omitted => py.None().into_bound(py),
+        })
+    }
+
+    fn node(self, node: &Node<'_>) -> PyResult<Bound<'py, PyAny>> {
+        let py = self.py;
+        Ok(match node {
+            Node::Null => py.None().into_bound(py),
+            Node::Bool(flag) => PyBool::new(py, *flag).to_owned().into_any(),
+            Node::Integer(integer) => integer.into_pyobject(py)?.into_any(),
+            Node::Big(digits) => self.parsed(digits)?,
+            Node::Float(float) => float.into_pyobject(py)?.into_any(),
+            Node::Text(text) => string(py, text),
+            Node::Bytes(bytes) => PyBytes::new(py, bytes).into_any(),
+            Node::List(items) => self.list(items, Self::node)?,
+            Node::Object(members) => self.dict(members.iter(), Self::node)?,
+        })
+    }
+
+    /// Data that nests too deeply to read back goes as its text.
+    fn parsed(self, json: &str) -> PyResult<Bound<'py, PyAny>> {
+        let mut builder = Builder { py: self.py, prebuilt: &Prebuilt::default() };
+        let data = run_text(&Plan::unconstrained(), Str::new(json), 0..json.len(), false, &mut builder);
+        data.or_else(|_| PyErr::take(self.py).map_or_else(|| Ok(string(self.py, json)), Err))
+    }
+
+    fn list<T>(
+        self,
+        items: &[T],
+        make: impl Fn(Self, &T) -> PyResult<Bound<'py, PyAny>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let list = self.containers.list(self.py)?;
+        for item in items {
+            list.append(make(self, item)?)?;
         }
-        Sent::Omitted => py.None().into_bound(py),
-    })
+        Ok(list.into_any())
+    }
+
+    fn dict<'m, 'k: 'm, T: 'm>(
+        self,
+        members: impl Iterator<Item = &'m (&'k str, T)>,
+        make: impl Fn(Self, &T) -> PyResult<Bound<'py, PyAny>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        static BASE64: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+        let dict = self.containers.dict(self.py)?;
+        for (key, member) in members {
+            // Arguments and results may have any keys.
+            let is_data = !self.binary_keys.is_empty() && matches!(*key, "input" | "json");
+            let mut value = make(if is_data { Self { binary_keys: &[], ..self } } else { self }, member)?;
+            if self.binary_keys.contains(key) && value.is_instance_of::<PyString>() {
+                value = BASE64.import(self.py, "toolwire._request", "Base64")?.call1((value,))?;
+            }
+            let key = raw::new_key(self.py, Str::new(key)).map_err(|_| PyErr::fetch(self.py))?;
+            dict.set_item(key, value)?;
+        }
+        Ok(dict.into_any())
+    }
 }

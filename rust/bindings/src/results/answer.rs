@@ -2,7 +2,8 @@
 
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
-use toolwire_core::provider::{Media, Part, Sent};
+use toolwire_core::conversation::{Content, Media};
+use toolwire_core::provider::Sent;
 
 use crate::convert::documents::{Containers, sent_to_python};
 
@@ -45,12 +46,10 @@ impl Answer {
 }
 
 impl Answer {
-    pub fn parts<'a>(&'a self, py: Python<'_>) -> Vec<Part<'a>> {
+    pub fn parts<'a>(&'a self, py: Python<'_>) -> Vec<Content<'a>> {
         let part = |piece: &'a Piece| match piece {
-            Piece::Text(text) => Part::Text(text),
-            Piece::Media(media_type, data, description) => {
-                Part::Media(Media { media_type, data: data.as_bytes(py), description })
-            }
+            Piece::Text(text) => Content::Text(text.into()),
+            Piece::Media(media_type, data, _) => Content::Media(Media::checked(media_type, data.as_bytes(py))),
         };
         self.pieces.iter().map(part).collect()
     }

@@ -11,6 +11,11 @@ pub fn decode(plan: &Plan, wire: Value) -> Value {
     crate::stack::with_room(|| Decoder(plan).value(&plan.root, wire))
 }
 
+/// Whether `wire` is valid by the plan's own rules.
+pub(crate) fn fits(plan: &Plan, wire: &Value) -> bool {
+    run::distance(plan, &plan.root, &wire.to_string()) == 0
+}
+
 /// The tree of a JSON text that repeats no key.
 pub fn parse(text: &str) -> Option<Value> {
     let plan = Plan { allows_repeats: false, ..Plan::unconstrained() };

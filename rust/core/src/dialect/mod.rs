@@ -15,12 +15,13 @@ mod trim;
 
 use serde_json::Value;
 
+pub(crate) use decode::fits;
 pub use decode::{decode, parse};
 pub(crate) use features::*;
 pub use measure::Usage;
 pub(crate) use measure::check_request;
 
-pub(crate) use translate::translate;
+pub(crate) use translate::{Leeway, translate};
 
 pub use crate::schema::Note;
 use crate::schema::Trail;

@@ -15,9 +15,19 @@ use crate::shape::{ShapeId, Shapes};
 /// Rounds of cutting parts. The costs that choose them are estimates, so one may not be enough.
 const ROUNDS: usize = 8;
 
+/// What may be done with the parts that a dialect cannot say as they are.
+#[derive(Clone, Copy)]
+pub(crate) struct Leeway {
+    /// Whether they may become strings that hold JSON.
+    pub json_strings: bool,
+    /// The property that holds a root which is no object.
+    pub root_key: &'static str,
+}
+
 /// One way to translate. Each later attempt gives a smaller document, at some cost to the model.
 pub(super) struct Attempt {
     pub json_strings: bool,
+    pub root_key: &'static str,
     pub references: References,
     /// Whether closed objects get room for the keys that are declared beside their properties.
     pub allows_extras: bool,
@@ -36,7 +46,7 @@ pub(crate) fn translate<'s>(
     shapes: &mut Shapes<'s>,
     root: ShapeId,
     dialect: &'static Dialect,
-    json_strings: bool,
+    leeway: Leeway,
 ) -> Result<Translation, Refusal> {
     crate::stack::with_room(|| {
         let mut translation = match fit::unchanged(document, dialect)? {
@@ -44,7 +54,7 @@ pub(crate) fn translate<'s>(
                 let (notes, usage) = Default::default();
                 Translation { root, schema, remarks: None, notes, usage, is_verbatim: document.is_normal_as_given() }
             }
-            None => rewritten(document, shapes, root, dialect, json_strings)?,
+            None => rewritten(document, shapes, root, dialect, leeway)?,
         };
         if !dialect.boolean_properties {
             fit::spell_out_booleans(&mut translation.schema);
@@ -62,11 +72,12 @@ fn rewritten<'s>(
     shapes: &mut Shapes<'s>,
     declared: ShapeId,
     dialect: &'static Dialect,
-    json_strings: bool,
+    leeway: Leeway,
 ) -> Result<Translation, Refusal> {
     let (cycles, count, budget) = (Cycles::of(shapes), shapes.len(), shapes.budget);
     let mut attempt = Attempt {
-        json_strings,
+        json_strings: leeway.json_strings,
+        root_key: leeway.root_key,
         references: dialect.references,
         allows_extras: dialect.closes_objects,
         has_extras: false,

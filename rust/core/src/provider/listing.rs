@@ -85,8 +85,22 @@ pub(super) fn get<'f>(fields: &'f Fields, key: &str) -> Option<&'f Value> {
     fields.iter().find(|(own, value)| is_key(own, key) && !value.is_null()).map(|(_, value)| value)
 }
 
-fn is_key(own: &str, key: &str) -> bool {
-    own == key || (own.contains('_') && camel_case(own) == key)
+/// Whether `own` is `key`, or is that key of camel case in snake case.
+#[inline]
+pub(crate) fn is_key(own: &str, key: &str) -> bool {
+    if own.as_bytes().first() != key.as_bytes().first() {
+        return false;
+    }
+    let in_snake_case = key.bytes().flat_map(|byte| {
+        let gap = byte.is_ascii_uppercase().then_some(b'_');
+        gap.into_iter().chain([byte.to_ascii_lowercase()])
+    });
+    own == key || (own.len() > key.len() && in_snake_case.eq(own.bytes()))
+}
+
+/// The name of a namespace's function, for a provider without namespaces.
+pub fn qualified_name(namespace: &str, name: &str) -> String {
+    format!("{}__{name}", namespace.trim_end_matches('_'))
 }
 
 pub(super) fn camel_case(key: &str) -> String {

@@ -1,5 +1,5 @@
 //! The providers. One folder holds all that is known of each API: its dialects, its tool definitions, its responses and
-//! stream events, and the messages that carry results back.
+//! stream events, and the conversations in its requests.
 //!
 //! The dialects were last compared with their sources on 2026-12-25. Where sources disagree, a dialect holds what is
 //! safe under both readings.
@@ -17,15 +17,17 @@ mod openai_responses;
 mod envelope;
 mod listing;
 mod reading;
-mod reply;
+mod sent;
 mod streaming;
 
 pub(crate) use envelope::Envelope;
 pub use envelope::Purpose;
-pub use listing::{BuiltIn, Function, Listed, call_keys, is_definition, listed};
+pub(crate) use listing::is_key;
+pub use listing::{BuiltIn, Function, Listed, call_keys, is_definition, listed, qualified_name};
 pub use openai_chat::ending as ending_of_finish_reason;
 pub use reading::Conversation;
-pub use reply::{Answer, Media, Part, Sent};
+pub use sent::Sent;
+pub(crate) use sent::object;
 pub use streaming::Stream;
 
 use ahash::{AHashMap, AHashSet};

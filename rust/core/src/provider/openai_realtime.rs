@@ -4,8 +4,7 @@ use super::listing::type_of;
 use super::neutral::NEUTRAL;
 use super::openai_chat::OPENAI;
 use super::openai_responses::{CONVERSATION, output_item};
-use super::reply::object;
-use super::{Conversation, Listing, Provider, Sent};
+use super::{Conversation, Listing, Provider, Sent, object};
 use crate::dialect::WORD_64;
 
 pub(super) const PROVIDERS: &[Provider] = &[Provider {
@@ -21,7 +20,10 @@ pub(super) const PROVIDERS: &[Provider] = &[Provider {
     },
     conversation: Some(&Conversation {
         // A result is a string, so it holds no media.
-        result: |answer| create(output_item(answer, answer.flagged_text())),
+        result: |mut answer| {
+            let text = answer.take_flagged_text();
+            create(output_item(answer, text))
+        },
         say: |text| create((CONVERSATION.say)(text)),
         ..CONVERSATION
     }),

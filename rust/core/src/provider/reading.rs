@@ -1,6 +1,7 @@
 //! What reading a response or a stream has in common for every API.
 
-use super::{Answer, Sent, apis};
+use super::{Sent, apis};
+use crate::conversation::{Answer, Requests};
 use crate::json::Kind;
 use crate::turn::{At, Body, Ending, Found, Progress, Read, Turn, Unreadable, fields};
 
@@ -14,6 +15,7 @@ pub struct Conversation {
     pub(super) read: fn(&mut dyn Body, At, &mut Turn<Found>) -> Read<Fit>,
     /// Says whether the event is one of this API's. The function tells whether a name is that of a tool.
     pub(super) event: fn(&mut dyn Body, At, &mut Progress, IsTool<'_>) -> Read<bool>,
+    pub requests: &'static Requests,
     pub result: fn(Answer<'_>) -> Sent<'_>,
     /// The key under which one user message holds all results, where they are not a message each.
     pub results_key: Option<&'static str>,

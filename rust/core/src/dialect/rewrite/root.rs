@@ -7,10 +7,11 @@ use crate::shape::{ANY, Assembly, Form, Object, Shape, ShapeId, Union};
 
 impl<'s> Rewriter<'_, 's> {
     pub(super) fn root(&mut self, declared: ShapeId) -> Result<ShapeId, Refusal> {
+        let key = self.attempt.root_key;
         if self.attempt.cuts_root {
-            self.trail.note(r#"the root is sent as the property "value""#);
+            self.trail.note(format!("the root is sent as the property {key:?}"));
             let string = self.embed(declared, "it exceeds the provider's limits", "declare less")?;
-            return Ok(self.shapes.push(Shape::of(wrapper("value", string))));
+            return Ok(self.shapes.push(Shape::of(wrapper(key, string))));
         }
         let mut shape = self.shapes[declared].clone();
         (shape.origin, shape.name, shape.source) = (Some(declared), None, None);
@@ -27,10 +28,10 @@ impl<'s> Rewriter<'_, 's> {
                 Form::Object(self.at(declared, |rewriter| rewriter.object(id, object, &shape))?)
             }
             _ => {
-                self.trail.note(r#"the root is not a plain object, so it is sent as the property "value""#);
+                self.trail.note(format!("the root is not a plain object, so it is sent as the property {key:?}"));
                 self.depth += 1;
                 shape = Shape::default();
-                wrapper("value", self.shape(declared)?)
+                wrapper(key, self.shape(declared)?)
             }
         };
         if let Form::Object(object) = &shape.form

@@ -1,6 +1,7 @@
 //! Anthropic Messages.
 
-mod reply;
+mod history;
+mod request;
 mod response;
 mod stream;
 
@@ -48,9 +49,10 @@ const PLAIN: Provider = Provider {
         sends_text: false,
         read: response::read,
         event: stream::event,
-        result: reply::result,
+        requests: &request::REQUESTS,
+        result: request::result,
         results_key: Some("content"),
-        say: reply::say,
+        say: request::say,
     }),
     ..NEUTRAL
 };

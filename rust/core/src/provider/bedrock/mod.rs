@@ -1,6 +1,7 @@
 //! Amazon Bedrock's Converse and ConverseStream.
 
-mod reply;
+mod history;
+mod request;
 mod response;
 mod stream;
 
@@ -36,9 +37,10 @@ const PLAIN: Provider = Provider {
         sends_text: false,
         read: response::read,
         event: stream::event,
-        result: reply::result,
+        requests: &request::REQUESTS,
+        result: request::result,
         results_key: Some("content"),
-        say: reply::say,
+        say: request::say,
     }),
     ..NEUTRAL
 };

@@ -1,6 +1,7 @@
 //! Gemini's generateContent and Live APIs, also on Vertex. The wire has camel case, and the SDK snake case.
 
-mod reply;
+mod history;
+mod request;
 mod response;
 mod stream;
 
@@ -90,9 +91,10 @@ const PLAIN: Provider = Provider {
         sends_text: false,
         read: response::read,
         event: stream::event,
-        result: reply::result,
+        requests: &request::REQUESTS,
+        result: request::result,
         results_key: Some("parts"),
-        say: reply::say,
+        say: request::say,
     }),
 };
 

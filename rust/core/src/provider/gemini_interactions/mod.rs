@@ -1,6 +1,7 @@
 //! Gemini's Interactions API. Source: `_gaos.types.interactions` in google-genai 3.12.
 
-mod reply;
+mod history;
+mod request;
 mod response;
 mod stream;
 
@@ -28,8 +29,9 @@ pub(super) const PROVIDERS: &[Provider] = &[Provider {
         sends_text: false,
         read: response::read,
         event: stream::event,
-        result: reply::result,
+        requests: &request::REQUESTS,
+        result: request::result,
         results_key: None,
-        say: reply::say,
+        say: request::say,
     }),
 }];

@@ -1,6 +1,7 @@
 //! OpenAI Chat Completions, and the servers that are compatible with it.
 
-mod reply;
+mod history;
+mod request;
 mod response;
 mod stream;
 
@@ -77,9 +78,10 @@ const PLAIN: Provider = Provider {
         sends_text: true,
         read: response::read,
         event: stream::event,
-        result: reply::result,
+        requests: &request::REQUESTS,
+        result: request::result,
         results_key: None,
-        say: reply::say,
+        say: request::say,
     }),
 };
 

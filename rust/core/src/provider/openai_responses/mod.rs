@@ -1,10 +1,11 @@
 //! OpenAI Responses. Realtime has the same items and events.
 
-mod reply;
+mod history;
+mod request;
 mod response;
 mod stream;
 
-pub(super) use reply::output_item;
+pub(super) use request::output_item;
 
 use super::listing::{get, type_of};
 use super::neutral::NEUTRAL;
@@ -51,9 +52,10 @@ pub(super) const CONVERSATION: Conversation = Conversation {
     sends_text: true,
     read: response::read,
     event: stream::event,
-    result: reply::result,
+    requests: &request::REQUESTS,
+    result: request::result,
     results_key: None,
-    say: reply::say,
+    say: request::say,
 };
 
 /// Source: `responses.ToolParam` in openai 3.76.
