@@ -1,6 +1,4 @@
-"""What the adapters share: anything that they accept becomes a `Tool` that their framework can
-call.
-"""
+"""What the adapters share: whatever they accept becomes a `Tool` that a framework can call."""
 
 import inspect
 import json
@@ -20,9 +18,7 @@ MetaOf = Callable[[Any], Any]
 
 
 class Adapter:
-    """A tool in one dialect: by default the neutral one, which a framework then rewrites for its
-    model.
-    """
+    """A tool in one dialect. The default is the neutral one, which a framework then rewrites."""
 
     def __init__(
         self, tool: Tool, host: Host, meta: MetaOf | None, provider: str | None = None
@@ -32,11 +28,11 @@ class Adapter:
         self.host = host
         self.meta_of = meta
         self.injected = [each for each in tool.injected if each.framework == host.framework]
-        # Frameworks pass arguments as an object, and the plain OpenAI dialect wraps any other root
-        # in one.
-        self.provider = provider or (
-            "json-schema" if tool.parameters.get("type") == "object" else "openai"
-        )
+        if provider is None:
+            # Frameworks pass an object, and the plain OpenAI dialect wraps any other root in one.
+            is_object = tool.parameters.get("type") == "object"
+            provider = "json-schema" if is_object else "openai"
+        self.provider = provider
         self.parameters: dict[str, Any] = tool.spec(self.provider).parameters
 
     async def call(
@@ -45,14 +41,23 @@ class Adapter:
         call_id: str | None,
         context: Any,
         supplied: Mapping[str, Any] | None = None,
+        error: Exception | None = None,
     ) -> Reply:
-        """Without `supplied`, each injected parameter gets the context."""
+        """Runs a call, unless `error` forbids it. By default the context is what is supplied."""
         if supplied is None:
             supplied = {each.name: context for each in self.injected}
         meta = with_call_id(await call_meta(self.meta_of, context), call_id)
         return await self.tool.reply(
-            arguments, meta, provider=self.provider, host=self.host, supplied=supplied
+            arguments, meta, provider=self.provider, host=self.host, supplied=supplied, error=error
         )
+
+    def error_in(self, arguments: Any) -> Exception | None:
+        """Why a call with these arguments would not run; None if it would."""
+        try:
+            self.tool.validate(arguments, provider=self.provider)
+        except Exception as error:
+            return error
+        return None
 
 
 def adapt(
@@ -63,9 +68,7 @@ def adapt(
     make: Callable[[Tool], T],
     provider: str = "json-schema",
 ) -> T | list[T]:
-    """Calls `make` on the tool that `source` is or declares; for a toolbox, on each that `provider`
-    can take.
-    """
+    """Calls `make` on the tool that `source` is or declares, or on each tool of a toolbox."""
     if not isinstance(source, Tool | Toolbox):
         return make(tool_of(source, name, description, execute))
     if (name, description, execute) != (None, None, None):
@@ -76,6 +79,7 @@ def adapt(
 
 
 def check_supplied(tool: Tool, host: Host) -> None:
+    """Refuses a tool that needs a parameter from another framework."""
     for each in tool.injected:
         if each.required and each.framework != host.framework:
             raise SchemaError(
@@ -85,12 +89,19 @@ def check_supplied(tool: Tool, host: Host) -> None:
 
 
 async def call_meta(meta_of: MetaOf | None, context: Any) -> Mapping[str, Any] | None:
-    meta: Any = None if meta_of is None else meta_of(context)
-    return await meta if inspect.isawaitable(meta) else meta  # type: ignore[no-any-return]
+    """What the user's sync or async `meta` function gives for a framework's context."""
+    if meta_of is None:
+        return None
+    meta = meta_of(context)
+    if inspect.isawaitable(meta):
+        meta = await meta
+    return meta  # type: ignore[no-any-return]
 
 
 def with_call_id(meta: Mapping[str, Any] | None, call_id: str | None) -> Mapping[str, Any] | None:
-    return meta if call_id is None else {**(meta or {}), "tool_call_id": call_id}
+    if not call_id:
+        return meta
+    return {**(meta or {}), "tool_call_id": call_id}
 
 
 def base64_of(media: Media) -> str:

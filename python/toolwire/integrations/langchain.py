@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
-from typing import TYPE_CHECKING, Annotated, Any, get_args, get_origin, overload
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, get_args, get_origin, overload
 
 from toolwire._extras import require
 from toolwire._records import fields_of, unwrap
@@ -32,11 +32,13 @@ from langchain_core.tools import BaseTool, InjectedToolArg, InjectedToolCallId, 
 from pydantic import create_model
 
 from toolwire.integrations._langchain_callbacks import is_manager, manager_for, with_typed_callbacks
+from toolwire.integrations._langchain_stops import objection_in
 
 __all__ = ["langchain_tool"]
 
 _RUNTIME = "toolwire_runtime"
-"""The argument in which LangGraph hands over its runtime, where only `meta` asks for it."""
+"""The argument in which LangGraph hands over its runtime, unless the handler has its own."""
+_JSON_TYPES = (dict, list, str, int, float, type(None))
 _BLOCK_KEYS = {
     "type",
     "id",
@@ -74,10 +76,10 @@ def langchain_tool(
     meta: MetaOf | None = None,
     **options: Any,
 ) -> Any:
-    """Make a LangChain tool whose arguments are validated before its handler runs; of a toolbox, a
-    list of them.
+    """Make a LangChain tool that validates its calls; of a toolbox, a list of them.
 
-    Bad arguments go back to the model as a `ToolMessage` with the status "error".
+    Bad arguments go back to the model as a `ToolMessage` with the status "error". Under LangGraph,
+    so does a call of a response that was cut or stopped.
 
     Args:
         tool: A toolbox or one of its tools, a function, or any other declaration with `execute`.
@@ -87,14 +89,15 @@ def langchain_tool(
         meta: Gives a call's meta from its `RunnableConfig` or, if its parameter is annotated so,
             its `ToolRuntime`.
         options: Fields of `BaseTool`, such as `return_direct`.
+
+    Raises:
+        SchemaError: It cannot be a tool, or needs a parameter from another framework.
     """
     if unknown := options.keys() - BaseTool.model_fields.keys():
         raise TypeError(f"a LangChain tool has no option {min(unknown)!r}")
-    host = (
-        _WithArtifact()
-        if options.get("response_format") == "content_and_artifact"
-        else _LangChain()
-    )
+    host = _LangChain()
+    if options.get("response_format") == "content_and_artifact":
+        host = _WithArtifact()
     tool = with_typed_callbacks(tool)
     return adapt(
         tool,
@@ -116,11 +119,11 @@ class _LangChain(Host):
         return (ToolException,) if errors is None else (ToolException, errors.GraphBubbleUp)
 
     def adopt(self, result: Any, write: Callable[[Any], Reply]) -> Any:
-        if not isinstance(result, ToolOutputMixin) and not all(
-            isinstance(each, ToolOutputMixin) for each in result
-        ):
+        if isinstance(result, ToolOutputMixin):
+            return result
+        if not all(isinstance(each, ToolOutputMixin) for each in result):
             raise TypeError("a list of commands or messages can hold nothing else")
-        return result if isinstance(result, ToolOutputMixin) else list(result)
+        return list(result)
 
 
 class _WithArtifact(_LangChain):
@@ -141,49 +144,61 @@ class _WithArtifact(_LangChain):
         return get_args(bare)[0] if get_origin(bare) is tuple else super().data_within(annotation)
 
 
+class _Input(NamedTuple):
+    """What LangChain hands to a tool, taken apart."""
+
+    arguments: Any
+    """The model's."""
+    supplied: dict[str, Any]
+    context: Any
+    """For the user's `meta` function."""
+    objection: Exception | None
+
+
 class _ValidatedTool(BaseTool):
     _adapter: Adapter
     _from_input: dict[str, Any]
     """The injected parameters that LangGraph, or the application, puts among the arguments."""
-    _runtime_name: str | None
-    """Which of them `meta` takes."""
+    _runtime_name: str
+    """The argument in which LangGraph hands over its runtime, whose state has the finish reason."""
+    _meta_takes_runtime: bool
 
     def __init__(self, adapter: Adapter, options: dict[str, Any]) -> None:
+        # `BaseTool.args` insists on the key "properties".
+        schema: dict[str, Any] = {"properties": {}} | adapter.parameters
         super().__init__(
             name=adapter.tool.name,
             description=adapter.tool.description,
-            args_schema={"properties": {}}
-            | adapter.parameters,  # `BaseTool.args` insists on the key.
+            args_schema=schema,
             **{"handle_tool_error": True} | options,
         )
         self._adapter = adapter
-        self._from_input = {
-            each.name: (Annotated[Any, each.mark, InjectedToolArg], ... if each.required else None)
-            for each in adapter.injected
-            if each.mark is not RunnableConfig
-            and not _is_call_id(each.mark)
-            and not is_manager(each.mark)
-        }
-        self._runtime_name = None
-        if (runtime := _runtime_taken_by(adapter.meta_of)) is not None:
-            # LangGraph fills one such parameter only.
-            self._runtime_name = next(
-                (each.name for each in adapter.injected if each.mark is runtime), _RUNTIME
-            )
-            self._from_input[self._runtime_name] = (Annotated[Any, runtime, InjectedToolArg], ...)
+        self._meta_takes_runtime = _takes_runtime(adapter.meta_of)
+        self._runtime_name = _RUNTIME
+        self._from_input = {}
+        for each in adapter.injected:
+            if each.mark is RunnableConfig or _is_call_id(each.mark) or is_manager(each.mark):
+                continue
+            default = ... if each.required else None
+            self._from_input[each.name] = (Annotated[Any, each.mark, InjectedToolArg], default)
+            # LangGraph fills one such parameter only, which it knows by its type or its name.
+            if each.mark is _runtime_class() or each.name == "runtime":
+                self._runtime_name = each.name
 
     def get_input_schema(self, config: RunnableConfig | None = None) -> Any:
         # LangGraph learns here what to inject, and which arguments to take out of a model's call.
-        return (
-            create_model(self.name, **self._from_input)
-            if self._from_input
-            else super().get_input_schema(config)
-        )
+        fields = dict(self._from_input)
+        runtime = _runtime_class()
+        if runtime is not None:
+            fields.setdefault(self._runtime_name, (Annotated[Any, runtime, InjectedToolArg], None))
+        if not fields:
+            return super().get_input_schema(config)
+        return create_model(self.name, **fields)
 
     @property
     def _injected_args_keys(self) -> frozenset[str]:
         # LangChain keeps these out of traces.
-        return frozenset(self._from_input)
+        return frozenset([*self._from_input, self._runtime_name])
 
     def _to_args_and_kwargs(
         self, tool_input: Any, tool_call_id: str | None
@@ -196,29 +211,41 @@ class _ValidatedTool(BaseTool):
         self, given: Any, call_id: str | None, config: RunnableConfig, run_manager: Any
     ) -> Any:
         adapter = self._adapter
-        arguments, supplied, context = self._split(given, call_id, config, run_manager)
-        meta = with_call_id(
-            None if adapter.meta_of is None else _settled(adapter.meta_of(context)), call_id
-        )
+        arguments, supplied, context, objection = self._split(given, call_id, config, run_manager)
+        meta = None
+        if adapter.meta_of is not None:
+            meta = _settled(adapter.meta_of(context))
         reply = adapter.tool.reply_sync(
-            arguments, meta, provider=adapter.provider, host=adapter.host, supplied=supplied
+            arguments,
+            with_call_id(meta, call_id),
+            provider=adapter.provider,
+            host=adapter.host,
+            supplied=supplied,
+            error=objection,
         )
         return _output(reply, call_id)
 
     async def _arun(
         self, given: Any, call_id: str | None, config: RunnableConfig, run_manager: Any
     ) -> Any:
-        arguments, supplied, context = self._split(given, call_id, config, run_manager)
-        return _output(await self._adapter.call(arguments, call_id, context, supplied), call_id)
+        arguments, supplied, context, objection = self._split(given, call_id, config, run_manager)
+        reply = await self._adapter.call(arguments, call_id, context, supplied, objection)
+        return _output(reply, call_id)
 
     def _split(
         self, given: Any, call_id: str | None, config: RunnableConfig, run_manager: Any
-    ) -> tuple[Any, dict[str, Any], Any]:
-        """The model's arguments, the injected ones, and the context for `meta`."""
-        arguments, supplied = given, {}
-        if self._from_input and isinstance(given, dict):
-            arguments = {key: value for key, value in given.items() if key not in self._from_input}
-            supplied = {key: value for key, value in given.items() if key in self._from_input}
+    ) -> _Input:
+        arguments = given
+        supplied = {}
+        runtime = None
+        if isinstance(given, dict):
+            arguments = dict(given)
+            # A model can send JSON only, so a value of any other class is LangGraph's.
+            if not isinstance(given.get(self._runtime_name), _JSON_TYPES):
+                runtime = arguments.pop(self._runtime_name)
+            for name in self._from_input.keys() & given.keys():
+                supplied[name] = given[name]
+                arguments.pop(name, None)
         for each in self._adapter.injected:
             if each.mark is RunnableConfig:
                 supplied[each.name] = config
@@ -226,27 +253,30 @@ class _ValidatedTool(BaseTool):
                 supplied[each.name] = manager_for(each.mark, run_manager)
             elif _is_call_id(each.mark) and call_id is not None:
                 supplied[each.name] = call_id
-        if self._runtime_name is None:
-            return arguments, supplied, config
-        # A model can send JSON only, so a value of any other class is LangGraph's.
-        if isinstance(
-            runtime := supplied.get(self._runtime_name), dict | list | str | int | float | None
-        ):
+        if self._meta_takes_runtime and runtime is None:
             raise TypeError(
                 f"{self.name}: meta takes a ToolRuntime, which only LangGraph's ToolNode supplies"
             )
-        return arguments, supplied, runtime
+        context = runtime if self._meta_takes_runtime else config
+        objection = objection_in(getattr(runtime, "state", None), call_id)
+        return _Input(arguments, supplied, context, objection)
+
+
+def _runtime_class() -> type | None:
+    """LangGraph's `ToolRuntime`. If nobody has imported it, there is no `ToolNode` either."""
+    return getattr(sys.modules.get("langgraph.prebuilt"), "ToolRuntime", None)
 
 
 def _is_call_id(mark: Any) -> bool:
     return issubclass(mark if isinstance(mark, type) else type(mark), InjectedToolCallId)
 
 
-def _runtime_taken_by(meta: MetaOf | None) -> type | None:
-    for field in [] if meta is None or isinstance(meta, type) else (fields_of(meta) or [])[:1]:
-        if (supplier := supplier_of(field.annotation)) and supplier.mark is not RunnableConfig:
-            return supplier.mark  # type: ignore[no-any-return]
-    return None
+def _takes_runtime(meta: MetaOf | None) -> bool:
+    """Whether the first parameter of the user's `meta` function asks for LangGraph's runtime."""
+    if meta is None or isinstance(meta, type) or not (fields := fields_of(meta)):
+        return False
+    supplier = supplier_of(fields[0].annotation)
+    return supplier is not None and supplier.mark is not RunnableConfig
 
 
 def _settled(meta: Any) -> Any:
@@ -262,7 +292,9 @@ def _output(reply: Reply, call_id: str | None) -> Any:
         raise ToolException(reply.text)
     if reply.own is not None:
         return reply.own
-    return reply.data if call_id is None and not reply.parts else _content(reply)
+    if call_id is None and not reply.parts:
+        return reply.data
+    return _content(reply)
 
 
 def _content(reply: Reply) -> Any:
@@ -270,7 +302,9 @@ def _content(reply: Reply) -> Any:
         return [_block(part) for part in parts]
     # Any other list goes as text, because LangChain would take a list of strings for content
     # blocks.
-    return reply.data if reply.text.startswith("[") and _shows_media(reply.data) else reply.text
+    if reply.text.startswith("[") and _shows_media(reply.data):
+        return reply.data
+    return reply.text
 
 
 def _block(part: str | Media) -> dict[str, Any]:
@@ -283,10 +317,10 @@ def _block(part: str | Media) -> dict[str, Any]:
 
 
 def _shows_media(data: Any) -> bool:
-    """Whether a handler wrote LangChain's own content blocks, with an image or a
-    file among them.
-    """
-    blocks = [each for each in data if not isinstance(each, str)] if isinstance(data, list) else []
+    """Whether a handler wrote LangChain's own content blocks, with an image or a file in them."""
+    if not isinstance(data, list):
+        return False
+    blocks = [each for each in data if not isinstance(each, str)]
     if not all(
         isinstance(each, dict) and each.keys() <= _BLOCK_KEYS | _MEDIA_KEYS for each in blocks
     ):

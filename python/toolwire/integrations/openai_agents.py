@@ -1,8 +1,11 @@
 """Validated tools for the OpenAI Agents SDK."""
 
+import inspect
+import json
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, overload
 
+from toolwire._cache import Cache
 from toolwire._extras import require
 from toolwire.integrations._adapter import (
     Adapter,
@@ -13,6 +16,7 @@ from toolwire.integrations._adapter import (
     file_name,
     parts_of,
 )
+from toolwire.integrations._stops import cut_error
 from toolwire.toolbox import Host, Media, Reply, Toolbox
 
 if not TYPE_CHECKING:
@@ -26,6 +30,7 @@ __all__ = ["agents_tool"]
 # The SDK's own converter would make optional fields required, and refuse maps. It leaves this
 # dialect alone.
 _PROVIDER = "openai-responses-strict"
+_MOST_UNASKED = 4096
 _MEDIA_KEYS = {"image": {"image_url", "file_id"}, "file": {"file_data", "file_url", "file_id"}}
 
 
@@ -52,10 +57,10 @@ def agents_tool(
     meta: MetaOf | None = None,
     **options: Any,
 ) -> Any:
-    """Make an Agents SDK tool whose arguments are validated before its handler runs; of a toolbox,
-    a list of them.
+    """Make an Agents SDK tool that validates its calls; of a toolbox, a list of them.
 
-    Bad arguments go back to the model as the output of the call.
+    Bad arguments go back to the model as the output of the call, and nobody is asked to approve
+    them. A call that is marked incomplete does not run.
 
     Args:
         tool: A toolbox or one of its tools, a function, or any other declaration with `execute`.
@@ -64,6 +69,9 @@ def agents_tool(
         execute: The handler of a declaration. It takes the DTO.
         meta: Gives a call's meta from its `ToolContext`.
         options: For `FunctionTool`, such as `needs_approval`.
+
+    Raises:
+        SchemaError: It cannot be a tool, or needs a parameter from another framework.
     """
     return adapt(
         tool,
@@ -95,9 +103,61 @@ class _Agents(Host):
 _HOST = _Agents()
 
 
+class _Approval:
+    """A `needs_approval` that is false for a call that cannot run.
+
+    Such a call is then invoked without approval. So its error is kept for the invocation, where a
+    validator that reads a clock or a database might otherwise accept it.
+    """
+
+    def __init__(self, adapter: Adapter, needed: Callable[..., Any] | bool) -> None:
+        self._adapter = adapter
+        self._needed = needed
+        self._errors: Cache[Exception | None] = Cache(_MOST_UNASKED)
+
+    async def __call__(self, context: Any, arguments: dict[str, Any], call_id: str) -> bool:
+        error = _objection_in(context) or self._adapter.error_in(arguments)
+        if error is not None:
+            self._errors.keep((call_id, repr(arguments)), error)
+            return False
+        needed = self._needed
+        if callable(needed):
+            needed = needed(context, arguments, call_id)
+        if inspect.isawaitable(needed):
+            needed = await needed
+        return bool(needed)
+
+    def take_error(self, call_id: str, text: str) -> Exception | None:
+        """The error for which this call was not put to a person, if there was one."""
+        try:
+            key = (call_id, repr(json.loads(text)))
+        except (ValueError, RecursionError):
+            return None
+        error = self._errors.get(key)
+        if error is not None:
+            self._errors.keep(key, None)
+        return error
+
+
+def _objection_in(context: Any) -> Exception | None:
+    """The SDK keeps no finish reason, only the status of the call's own item."""
+    item = getattr(context, "tool_call", None)
+    if getattr(item, "status", None) == "incomplete":
+        return cut_error()
+    return None
+
+
 def _made(adapter: Adapter, options: dict[str, Any]) -> FunctionTool:
+    approval = None
+    if options.get("needs_approval"):
+        approval = _Approval(adapter, options["needs_approval"])
+        options = options | {"needs_approval": approval}
+
     async def call(context: ToolContext[Any], arguments: str) -> Any:
-        reply = await adapter.call(arguments, context.tool_call_id, context)
+        error = _objection_in(context)
+        if approval is not None:
+            error = approval.take_error(context.tool_call_id, arguments) or error
+        reply = await adapter.call(arguments, context.tool_call_id, context, error=error)
         if reply.error is not None:
             # The output has no flag for errors, and raising would end the run.
             return f"Error: {reply.text}"
@@ -105,7 +165,9 @@ def _made(adapter: Adapter, options: dict[str, Any]) -> FunctionTool:
             return reply.own
         if parts := parts_of(reply):
             return [_block(part) for part in parts]
-        return reply.data if '"type"' in reply.text and _shows_media(reply.data) else reply.text
+        if '"type"' in reply.text and _shows_media(reply.data):
+            return reply.data
+        return reply.text
 
     return FunctionTool(
         adapter.tool.name, adapter.tool.description, adapter.parameters, call, **options
@@ -122,15 +184,14 @@ def _block(part: str | Media) -> Any:
 
 
 def _shows_media(data: Any) -> bool:
-    """Whether a handler wrote the SDK's own outputs as dicts, with an image or a
-    file among them.
-    """
+    """Whether a handler wrote the SDK's own outputs as dicts, with an image or a file in them."""
     blocks = data if isinstance(data, list) else [data]
     if not all(isinstance(each, dict) and isinstance(each.get("type"), str) for each in blocks):
         return False
     media = [each for each in blocks if each["type"] != "text" or each.keys() != {"type", "text"}]
-    return bool(media) and all(
-        (sources := each.keys() - {"type", "detail", "filename"})
-        and sources <= _MEDIA_KEYS.get(each["type"], set())
-        for each in media
-    )
+    return bool(media) and all(map(_is_media, media))
+
+
+def _is_media(block: dict[str, Any]) -> bool:
+    sources = block.keys() - {"type", "detail", "filename"}
+    return bool(sources) and sources <= _MEDIA_KEYS.get(block["type"], set())

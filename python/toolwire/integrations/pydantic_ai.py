@@ -1,5 +1,6 @@
 """Validated tools for Pydantic AI."""
 
+import inspect
 from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, overload
@@ -7,6 +8,7 @@ from typing import TYPE_CHECKING, Any, overload
 from toolwire import ValidationError
 from toolwire._extras import require
 from toolwire.integrations._adapter import Adapter, Execute, MetaOf, adapt, parts_of
+from toolwire.integrations._stops import cut_error, objection_to
 from toolwire.toolbox import Host, Reply, Toolbox
 
 if not TYPE_CHECKING:
@@ -21,7 +23,7 @@ from pydantic_ai import (
     ToolReturn,
     exceptions,
 )
-from pydantic_ai.messages import MULTI_MODAL_CONTENT_TYPES
+from pydantic_ai.messages import MULTI_MODAL_CONTENT_TYPES, ModelResponse
 from pydantic_core import SchemaValidator, core_schema
 
 __all__ = ["pydantic_ai_tool"]
@@ -50,10 +52,10 @@ def pydantic_ai_tool(
     meta: MetaOf | None = None,
     **options: Any,
 ) -> Any:
-    """Make a Pydantic AI tool whose arguments are validated before its handler runs; of a toolbox,
-    a list of them.
+    """Make a Pydantic AI tool that validates its calls; of a toolbox, a list of them.
 
-    Bad arguments raise `ModelRetry`, and any other failure `ToolFailed`.
+    Bad arguments raise `ModelRetry`, before any approval is asked for. So does a call of a response
+    that was cut or stopped. Any other failure raises `ToolFailed`.
 
     Args:
         tool: A toolbox or one of its tools, a function, or any other declaration with `execute`.
@@ -62,6 +64,9 @@ def pydantic_ai_tool(
         execute: The handler of a declaration. It takes the DTO.
         meta: Gives a call's meta from its `RunContext`.
         options: For `pydantic_ai.Tool`, such as `requires_approval`.
+
+    Raises:
+        SchemaError: It cannot be a tool, or needs a parameter from another framework.
     """
     return adapt(
         tool, name, description, execute, lambda each: _made(Adapter(each, _HOST, meta), options)
@@ -85,11 +90,9 @@ class _PydanticAi(Host):
             return replace(result, return_value=self.adopt(result.return_value, write))
         if isinstance(result, self.results):
             return result
-        return (
-            [self.adopt(each, write) for each in result]
-            if self.owns(result)
-            else _output(write(result))
-        )
+        if self.owns(result):
+            return [self.adopt(each, write) for each in result]
+        return _output(write(result))
 
 
 _HOST = _PydanticAi()
@@ -97,23 +100,67 @@ _HOST = _PydanticAi()
 
 def _made(adapter: Adapter, options: dict[str, Any]) -> Tool[Any]:
     async def call(context: RunContext[Any], /, **arguments: Any) -> Any:
-        reply = await adapter.call(arguments, context.tool_call_id, context)
+        objection = _objection_in(context)
+        reply = await adapter.call(arguments, context.tool_call_id, context, error=objection)
         if reply.error is not None:
-            raise (ModelRetry if isinstance(reply.error, ValidationError) else ToolFailed)(
-                reply.text
-            )
-        return _output(reply) if reply.own is None else reply.own
+            raise _failure(reply)
+        if reply.own is not None:
+            return reply.own
+        return _output(reply)
 
-    name, description = adapter.tool.name, adapter.tool.description
-    schema = Tool.from_schema(
-        call, name, description, adapter.parameters, takes_ctx=True
-    ).function_schema
+    name = adapter.tool.name
+    description = adapter.tool.description
+    plain = Tool.from_schema(call, name, description, adapter.parameters, takes_ctx=True)
+    schema = plain.function_schema
     # Pydantic AI spreads any JSON value as keywords, so arguments like `[1]` would end the run with
     # a `TypeError`.
     schema.validator = SchemaValidator(core_schema.dict_schema())
+    # A validator of the user's can ask for approval too.
+    if options.get("requires_approval") or options.get("args_validator"):
+        options = options | {"args_validator": _validator(adapter, options.get("args_validator"))}
     return Tool(
         call, takes_ctx=True, name=name, description=description, function_schema=schema, **options
     )
+
+
+def _validator(adapter: Adapter, own: Callable[..., Any] | None) -> Callable[..., Any]:
+    """Sends a call that cannot run back to the model, and then calls the user's `own` validator."""
+
+    async def validate(context: RunContext[Any], /, **arguments: Any) -> None:
+        error = _objection_in(context) or adapter.error_in(arguments)
+        if error is not None:
+            # The handler does not run, but middleware and `on_error` are told.
+            reply = await adapter.call(arguments, context.tool_call_id, context, error=error)
+            raise _failure(reply)
+        if own is not None and inspect.isawaitable(checking := own(context, **arguments)):
+            await checking
+
+    return validate
+
+
+def _objection_in(context: RunContext[Any]) -> ValidationError | None:
+    """Why the way that its response ended forbids the call; None if it may run."""
+    for message in reversed(context.messages):
+        if not isinstance(message, ModelResponse):
+            continue
+        ids = [call.tool_call_id for call in message.tool_calls]
+        if context.tool_call_id not in ids:
+            continue
+        is_last = context.tool_call_id == ids[-1]
+        reason: object = message.finish_reason
+        if reason in (None, "stop"):
+            # Only the provider's own word tells a stop sequence from the end of a turn.
+            reason = (message.provider_details or {}).get("finish_reason", reason)
+        if reason is None and is_last and message.state != "complete":
+            return cut_error()
+        return objection_to(reason, is_last)
+    return None
+
+
+def _failure(reply: Reply) -> Exception:
+    if isinstance(reply.error, ValidationError):
+        return ModelRetry(reply.text)
+    return ToolFailed(reply.text)
 
 
 def _output(reply: Reply) -> Any:
@@ -121,4 +168,6 @@ def _output(reply: Reply) -> Any:
         part if isinstance(part, str) else BinaryContent(part.data, media_type=part.media_type)
         for part in parts_of(reply)
     ]
-    return parts[0] if len(parts) == 1 else parts or reply.data
+    if len(parts) == 1:
+        return parts[0]
+    return parts or reply.data
