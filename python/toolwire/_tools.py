@@ -100,7 +100,9 @@ class ToolSpecs(list[Any]):
             ValueError: The conversation is past a limit, or the choice names no tool.
         """
         if not isinstance(source, str | ToolSpecs | None):
-            raise TypeError(f"source is a provider's name or its tools, not {type(source).__name__}")
+            raise TypeError(
+                f"source is a provider's name or its tools, not {type(source).__name__}"
+            )
         origin = source._table if isinstance(source, ToolSpecs) else source
         drafted = self._table.request(bool(self), conversation, origin, choice, parallel)
         return make_request(self, self._provider, *drafted)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from mcp import Client, StdioServerParameters
+from mcp import Client, MCPError, StdioServerParameters
 
 from tests.cli.samples import SAVED_AS, assert_bad_input, resave, write_json
 from tests.loopback import serve
@@ -229,3 +229,17 @@ def test_a_lifespan_leaves_standard_output_to_the_protocol(statement, code, said
     result = subprocess.run(command, input="", capture_output=True, text=True, check=False)
     assert (result.returncode, result.stdout) == (code, "")
     assert said in result.stderr
+
+
+def test_another_host_than_loopback_needs_a_token(toolwire, api, monkeypatch):
+    monkeypatch.delenv("TOOLWIRE_TOKEN", raising=False)
+    result = toolwire("serve", "pets.yaml", "--base-url", api.url, "--http", "--host", "0.0.0.0")
+    assert_bad_input(result, "--token", "TOOLWIRE_TOKEN")
+
+
+async def test_a_client_without_the_token_is_refused(api):
+    arguments = ["pets.yaml", "--base-url", api.url, "--token", "s3cret"]
+    with pytest.raises(ExceptionGroup) as caught:
+        async with over_http(*arguments, stdin=subprocess.DEVNULL):
+            pass
+    assert caught.group_contains(MCPError)

@@ -16,6 +16,7 @@ from mcp.server.mcpserver import MCPServer
 from tests.corpus import corpus_lines
 from tests.examples.scripted_model import Call, Turn
 from tests.integrations.support import COMMAND, PNG, over_http
+from tests.loopback import Reply, serve
 from tests.toolbox.support import answers
 from tests.wire import WIRES
 from toolwire import Media, ToolError, ValidationError, create_llm_tools, pick
@@ -141,6 +142,61 @@ async def test_every_page_is_read_and_only_unusable_tools_are_skipped():
             await module["files.read/v2"](id="one")
         assert len(create_llm_tools({"S": pick(module, ["last"])})) == 1
     assert (good, "integer" in bad, calls) == ("null", True, [("files.read/v2", {"id": 1})])
+
+
+async def test_an_empty_cursor_is_a_cursor():
+    async def list_tools(context, params):
+        if params.cursor is None:
+            return types.ListToolsResult(tools=[listed("first")], next_cursor="")
+        return types.ListToolsResult(tools=[listed("second")])
+
+    async with Client(Server("paged", on_list_tools=list_tools)) as client:
+        assert list(await mcp_module(client)) == ["first", "second"]
+
+
+@pytest.mark.parametrize(
+    ("visibility", "is_offered"),
+    [(["app", "model"], True), (None, True), (["app"], False), ([], False), ("app", False)],
+)
+async def test_a_tool_for_the_servers_own_interface_is_not_offered(visibility, is_offered):
+    button = listed("buy").model_copy(update={"meta": {"ui": {"visibility": visibility}}})
+    async with Client(listing([button])) as client:
+        toolbox = create_llm_tools({"S": await mcp_module(client)})
+    assert ("S_buy" in toolbox) is is_offered
+    assert ("S_buy" in toolbox.skipped) is not is_offered
+
+
+async def test_a_forgotten_session_is_replaced_and_the_call_runs_once():
+    session = {"id": "first"}
+    calls = []
+
+    def respond(request):
+        if request.method != "POST":
+            return Reply(status=405)
+        message = request.json()
+        given = request.headers["Mcp-Session-Id"]
+        if message["method"] == "initialize":
+            info = {"name": "old", "version": "1"}
+            result = {"protocolVersion": "2025-11-25", "capabilities": {}, "serverInfo": info}
+        elif given != session["id"]:
+            return Reply(status=404)
+        elif "id" not in message:
+            return Reply(status=202)
+        elif message["method"] == "tools/list":
+            result = {"tools": [{"name": "pay", "inputSchema": {"type": "object"}}]}
+        else:
+            calls.append(given)
+            result = {"content": [{"type": "text", "text": "paid"}]}
+        body = json.dumps({"jsonrpc": "2.0", "id": message["id"], "result": result})
+        headers = {"Content-Type": "application/json", "Mcp-Session-Id": session["id"]}
+        return Reply(body.encode(), headers=headers)
+
+    with serve(respond) as server:
+        async with await mcp_module(server.url) as module:
+            await module.pay()
+            session["id"] = "second"
+            assert await asyncio.gather(module.pay(), module.pay()) == ["paid", "paid"]
+    assert calls == ["first", "second", "second"]
 
 
 async def test_a_list_without_end_is_refused():

@@ -1,5 +1,6 @@
 """Choosing tools for a query."""
 
+import pickle
 from typing import Literal
 
 import pytest
@@ -40,11 +41,29 @@ def test_search_reads_names_descriptions_and_parameters(query, name):
     assert names(create_llm_tools({"O": Office()}).search(query, 1)) == [name]
 
 
-@pytest.mark.parametrize("query", ["", "the", "zzz"])
-def test_a_query_without_known_words_keeps_the_declared_order(query):
+@pytest.mark.parametrize("query", ["", "the", "zzz", "thanks, bye"])
+def test_a_query_that_matches_nothing_finds_nothing(query):
     toolbox = create_llm_tools({"O": Office()}, router=Router(k=2))
-    assert toolbox.search(query) == toolbox.tools[:2]
+    assert toolbox.search(query) == []
+    assert toolbox.specs("openai", query) == []
     assert create_llm_tools({}, router=Router()).search(query) == []
+
+
+def test_some_tools_are_always_offered_unless_they_are_filtered_out():
+    router = pickle.loads(pickle.dumps(Router(k=1, always=["O_weather"])))
+    toolbox = create_llm_tools({"O": Office()}, router=router)
+    assert names(toolbox.specs("openai", "a table")) == ["O_weather", "O_book"]
+    assert names(toolbox.specs("openai", "zzz")) == ["O_weather"]
+    assert names(toolbox.specs("openai", "postal")) == ["O_weather"]
+    limited = toolbox.filter(lambda tool: tool.name != "O_weather")
+    assert names(limited.specs("openai", "postal")) == []
+
+
+def test_a_misspelt_name_in_always_is_refused():
+    with pytest.raises(ValueError, match="O_wether"):
+        create_llm_tools({"O": Office()}, router=Router(always=["O_wether"]))
+    with pytest.raises(TypeError, match="list of names"):
+        Router(always="O_weather")
 
 
 async def test_specs_offer_the_best_k_and_dispatch_runs_any_tool():

@@ -15,7 +15,7 @@ from pydantic import ValidationError
 
 from toolwire._cli.definitions import Definition, definitions_in
 from toolwire._cli.inputs import BadInput
-from toolwire.toolbox._sources.mcp import list_tools
+from toolwire.toolbox._sources.mcp.connection import first_cause, list_tools
 
 
 def tools_at(url: str, headers: dict[str, str], timeout: float) -> list[Definition]:
@@ -66,8 +66,7 @@ def _definitions(
 
 
 def _cause(error: BaseException) -> str:
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
+    error = first_cause(error)
     if isinstance(error, ValidationError):
         first = error.errors()[0]
         return (

@@ -34,7 +34,18 @@ from toolwire._cli.terminal import counted, show
     "--host",
     default="127.0.0.1",
     show_default=True,
-    help="With --http. Clients are not authenticated.",
+    help="With --http. Any address but loopback needs a token.",
+)
+@click.option(
+    "--token",
+    help="With --http, the bearer token that clients must send. Defaults to TOOLWIRE_TOKEN.",
+)
+@click.option(
+    "--allowed-host",
+    "allowed_hosts",
+    metavar="NAME",
+    multiple=True,
+    help="With --http, a DNS name that clients may reach the server by. May be repeated.",
 )
 @click.option(
     "--port",
@@ -51,6 +62,8 @@ def serve(
     include_undescribed: bool,
     http: bool,
     host: str,
+    token: str | None,
+    allowed_hosts: tuple[str, ...],
     port: int,
 ) -> None:
     """Serve a back end's tools over MCP.
@@ -69,33 +82,46 @@ def serve(
     try:
         toolbox, lifespan = load_backend(source, base_url, headers, root, include_undescribed)
         from toolwire.integrations.mcp import mcp_server, serve_http, serve_stdio
+        from toolwire.integrations.mcp._transports import checked_token
     except ModuleNotFoundError as error:
         raise BadInput(source, error) from None
 
     tools = counted(len(toolbox.specs("mcp")), "tool")
-    port = _free_port(host, port) if http else port
-    where = (
-        f"http://{f'[{host}]' if ':' in host else host}:{port}/mcp"
-        if http
-        else "standard input and output"
-    )
+    where = "standard input and output"
+    if http:
+        try:
+            token = checked_token(host, token)
+        except ValueError as error:
+            raise BadInput("--token", error) from None
+        port = _free_port(host, port)
+        where = _url_of(host, port)
 
     async def run() -> None:
         async with aside(source, lifespan):
             show([f"Serving {tools} on {where}"], err=True)
             server = mcp_server(toolbox)
-            await (serve_http(server, host=host, port=port) if http else serve_stdio(server))
+            if http:
+                await serve_http(
+                    server, host=host, port=port, token=token, allowed_hosts=allowed_hosts
+                )
+            else:
+                await serve_stdio(server)
 
     with suppress(KeyboardInterrupt):
         asyncio.run(run())
 
 
+def _url_of(host: str, port: int) -> str:
+    if ":" in host:
+        host = f"[{host}]"
+    return f"http://{host}:{port}/mcp"
+
+
 def _free_port(host: str, port: int) -> int:
     """Try the address first, so that one in use is bad input and not a crash of the server."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        with socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-        ) as probe:
+        with socket.create_server((host, port), family=family) as probe:
             return int(probe.getsockname()[1])
     except OSError as error:
         raise BadInput(f"{host}:{port}", error.strerror) from None

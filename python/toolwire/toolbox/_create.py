@@ -84,6 +84,10 @@ def create_llm_tools(
         offers = _listed_offers([entry for _, entry in entries])
     skipped = _skipped_before(entries)
     tools = _tools(offers, settings, skipped)
+    if router is not None:
+        known = skipped.keys() | {tool.name for tool in tools}
+        if unknown := [name for name in router.always if name not in known]:
+            raise ValueError(f"the router always offers {unknown[0]!r}, but no tool has that name")
     return Toolbox([Route(tool) for tool in tools], skipped, router, settings)
 
 

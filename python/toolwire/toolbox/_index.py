@@ -27,54 +27,79 @@ _STEMMER = SnowballStemmer("english")
 
 
 class Index:
+    """Ranks tools by the stems and the fragments of words, and with `embed` by meaning too."""
+
     def __init__(self, tools: list[Tool], embed: Embed | None) -> None:
         self._tools = list(tools)
         self._embed = embed
         headings = [f"{' '.join(_words(tool.name))}. {tool.description}" for tool in tools]
         details = [" ".join(_schema_texts(tool.parameters)) for tool in tools]
         texts = list(zip(headings, details, strict=True))
-        self._lexical = [_Bm25(texts, _stems), _Bm25(texts, _fragments)]
+        self._by_stem = _Bm25(texts, _stems)
+        self._by_fragment = _Bm25(texts, _fragments)
         if embed is not None:
             self._vectors = _unit_vectors(embed, [" ".join(pair) for pair in texts])
 
     def best(self, query: str, k: int, among: Container[str]) -> list[Tool]:
-        """The `k` best of the tools whose names are in `among`."""
-        by_stem, by_fragment = (_standardised(each.scores(query)) for each in self._lexical)
-        scores = by_stem + by_fragment
-        if self._embed is not None:
+        """The `k` best of the tools whose names are in `among`; none if none of them matches."""
+        words = _keywords(query)
+        by_stem = self._by_stem.scores(words)
+        scores = _standardised(by_stem) + _standardised(self._by_fragment.scores(words))
+        matches = by_stem > 0
+        if self._embed is not None and words:
             similarities = self._vectors @ _unit_vectors(self._embed, [query])[0]
             scores = _standardised(scores) + _VECTOR_WEIGHT * _standardised(similarities)
+            matches |= similarities > 0
+        if not (self._any_of(matches, among) or self._nearly_matches(words, among)):
+            return []
         # A stable sort keeps ties in declared order, so that a repeated request hits the provider's
         # prompt cache.
         ranked = (self._tools[position] for position in np.argsort(-scores, kind="stable"))
         return list(islice((tool for tool in ranked if tool.name in among), k))
 
+    def _nearly_matches(self, words: list[str], among: Container[str]) -> bool:
+        """Whether a tool has half of the fragments of one of the words, as after a typo."""
+        for word in set(words):
+            fragments = _fragments(word)
+            found = np.zeros(len(self._tools))
+            for fragment in fragments:
+                found += self._by_fragment.scores_of_terms([fragment]) > 0
+            if fragments and self._any_of(2 * found >= len(fragments), among):
+                return True
+        return False
+
+    def _any_of(self, matches: NDArray[np.bool_], among: Container[str]) -> bool:
+        return any(self._tools[position].name in among for position in np.flatnonzero(matches))
+
 
 class _Bm25:
+    """Scores each tool's text for a query. `terms_of` says what is looked up for one word."""
+
     def __init__(
         self, texts: list[tuple[str, str]], terms_of: Callable[[str], tuple[str, ...]]
     ) -> None:
         self._terms_of = terms_of
-        # A tool's name and description count twice as much as its parameters.
-        documents = [
-            self._terms(heading) * 2 + self._terms(detail) or [""] for heading, detail in texts
-        ]
+        documents = []
+        for heading, detail in texts:
+            # A tool's name and description count twice as much as its parameters.
+            terms = self._terms(_keywords(heading) * 2 + _keywords(detail))
+            documents.append(terms or [""])
         self._index = bm25s.BM25()
         self._index.index(documents, show_progress=False)
 
-    def scores(self, query: str) -> Scores:
-        scores: Scores = self._index.get_scores_from_ids(
-            self._index.get_tokens_ids(self._terms(query))
-        )
+    def scores(self, words: list[str]) -> Scores:
+        return self.scores_of_terms(self._terms(words))
+
+    def scores_of_terms(self, terms: list[str]) -> Scores:
+        scores: Scores = self._index.get_scores_from_ids(self._index.get_tokens_ids(terms))
         return scores
 
-    def _terms(self, text: str) -> list[str]:
-        return [
-            term
-            for word in _words(text)
-            if word not in _STOP_WORDS
-            for term in self._terms_of(word)
-        ]
+    def _terms(self, words: list[str]) -> list[str]:
+        return [term for word in words for term in self._terms_of(word)]
+
+
+def _keywords(text: str) -> list[str]:
+    return [word for word in _words(text) if word not in _STOP_WORDS]
 
 
 def _words(text: str) -> list[str]:
@@ -88,15 +113,12 @@ def _stems(word: str) -> tuple[str]:
 
 @lru_cache(maxsize=65_536)
 def _fragments(word: str) -> tuple[str, ...]:
-    """Runs of four letters, which match through typos, compounds and the endings of other
-    languages.
-    """
+    """Runs of four letters, which match through typos, compounds and foreign endings."""
+    if word.isdigit():
+        return ()
     padded = f" {word} "
-    return (
-        ()
-        if word.isdigit()
-        else tuple(padded[start : start + 4] for start in range(max(1, len(padded) - 3)))
-    )
+    starts = range(max(1, len(padded) - 3))
+    return tuple(padded[start : start + 4] for start in starts)
 
 
 def _schema_texts(schema: Any) -> Iterator[str]:
@@ -109,17 +131,11 @@ def _schema_texts(schema: Any) -> Iterator[str]:
     for name, member in schema.get("properties", {}).items():
         yield " ".join(_words(name))
         yield from _schema_texts(member)
-    members = [
-        schema.get("items"),
-        schema.get("additionalProperties"),
-        *schema.get("$defs", {}).values(),
-    ]
-    for member in (
-        *members,
-        *schema.get("anyOf", ()),
-        *schema.get("oneOf", ()),
-        *schema.get("allOf", ()),
-    ):
+    members = [schema.get("items"), schema.get("additionalProperties")]
+    members += schema.get("$defs", {}).values()
+    for combinator in ("anyOf", "oneOf", "allOf"):
+        members += schema.get(combinator, ())
+    for member in members:
         yield from _schema_texts(member)
 
 

@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any, Final
 
 from toolwire import Provider, ToolSpec
-from toolwire._results import Writer
 from toolwire._tags import ToolMeta
 from toolwire._tools_for import SpecSource
 from toolwire.toolbox._contract import NEUTRAL, Contract
@@ -32,6 +31,7 @@ class Tool(SpecSource):
         description: What the model reads of it.
         annotations: MCP's hints, such as `readOnlyHint`. One that is not known is absent.
         tags: Those of its `@operation`, or of its OpenAPI operation. The model never sees them.
+        origin: For a tool of an `mcp_module`, the server's own definition of it; else None.
         injected: The parameters that a framework must supply, each with `name`, `framework`, `mark`
             and `required`.
     """
@@ -43,6 +43,7 @@ class Tool(SpecSource):
         self.description = handler.operation.text
         self.annotations = dict(handler.operation.annotations)
         self.tags = handler.operation.tags
+        self.origin = handler.origin
         self.injected = handler.injected if settings.caller is None else ()
         self._handler = handler
         self._settings = settings
@@ -91,9 +92,7 @@ class Tool(SpecSource):
             return None
         if settings.max_result_chars or not self._handler.operation.include_response:
             return None
-        if host.may_own(self._handler.returns):
-            return None
-        return Writer(self._handler.returns).schema()
+        return self._handler.result_schema(host)
 
     def validate(self, arguments: Any = None, *, provider: Provider | str = NEUTRAL) -> Any:
         """The DTO that the handler would get. Nothing is run, and no middleware is told.

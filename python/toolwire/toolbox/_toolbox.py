@@ -82,7 +82,7 @@ class Toolbox(SpecSource):
         return passed
 
     def search(self, query: str, k: int | None = None) -> list[Tool]:
-        """The tools that fit a text best, best first.
+        """The tools that fit a text best, best first; none if no tool matches it.
 
         Args:
             query: What the user asked for.
@@ -109,7 +109,8 @@ class Toolbox(SpecSource):
 
         Args:
             provider: The API and its dialect, such as "openai-strict".
-            query: With a router, only the tools that fit this text best are offered.
+            query: With a router, only its `always` and the tools that fit this text best are
+                offered.
 
         Raises:
             ToolSpecRefusalError: The provider cannot take one of your functions, or so many tools.
@@ -117,7 +118,8 @@ class Toolbox(SpecSource):
         _check_provider(provider)
         tools = self.tools
         if self._router is not None and query is not None:
-            tools = self.search(query)
+            always = [self[name] for name in self._router.always if name in self]
+            tools = list(dict.fromkeys(always + self.search(query)))
         members = []
         for tool in tools:
             spec = self._offer(tool, provider)

@@ -5,8 +5,9 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
 from toolwire import ToolSpec, tool_for
+from toolwire._results import Writer
 from toolwire._tags import ToolMeta
-from toolwire.toolbox._host import Injected
+from toolwire.toolbox._host import Host, Injected
 from toolwire.toolbox._operation import Operation
 from toolwire.toolbox._settings import Settings
 
@@ -22,6 +23,8 @@ class Handler(ABC):
     returns: Any = Any
     """The annotation of a result, which marks its `Sensitive` fields."""
     injected: tuple[Injected, ...] = ()
+    origin: object = None
+    """The definition that another server listed, if the tool stands for one."""
     takes_meta: bool = True
     is_foreign: bool = False
     """True if somebody else wrote the declaration.
@@ -49,6 +52,12 @@ class Handler(ABC):
         return tool_for(
             self.declaration, provider, name, description=description, fallback="json-string"
         )
+
+    def result_schema(self, host: Host) -> dict[str, Any] | None:
+        """The JSON Schema of what `host` is given of a result; None if that is not known."""
+        if host.may_own(self.returns):
+            return None
+        return Writer(self.returns).schema()
 
     def check_runnable(self) -> None:  # noqa: B027
         """Raises `SchemaError` if a valid call can lack something that `call` needs."""
