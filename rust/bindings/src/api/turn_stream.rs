@@ -1,10 +1,10 @@
 //! A streamed response, and the live view of its calls.
 
 use pyo3::prelude::*;
-use pyo3::types::{PyList, PyString};
+use pyo3::types::{PyBytes, PyList, PyString};
 use pyo3::{PyTraverseError, PyVisit, intern};
 use toolwire_core::json::Str;
-use toolwire_core::provider;
+use toolwire_core::provider::{self, Watcher};
 use toolwire_core::turn::{self, Ending, Evidence, Growing, Progress, State};
 
 use super::argument_stream::Stream;
@@ -37,14 +37,9 @@ impl TurnStream {
     ///
     /// An event that reports an error, or is no JSON, is a `ValueError`. After that no call of the turn may run.
     fn feed(&mut self, event: &Bound<'_, PyAny>) -> PyResult<()> {
-        let (py, table) = (event.py(), self.table.get());
-        let is_tool = |name: &str| table.find(name).is_some();
-        let outcome = match text::immutable(event)? {
-            Some(piece) => self.stream.bytes(text::bytes(&piece)?, &is_tool),
-            None => self.stream.event(&mut ObjectBody::new(event), &is_tool),
-        };
-        let outcome = outcome.map_err(|error| errors::unreadable(py, error));
-        self.view.update(py, table, &mut self.stream.progress, self.stream.conversation.sends_text).and(outcome)
+        let table = self.table.get();
+        let outcome = feed(&mut self.stream, table, event, &mut |_| {});
+        self.view.update(event.py(), table, &mut self.stream.progress, self.stream.conversation.sends_text).and(outcome)
     }
 
     /// The text so far.
@@ -81,6 +76,25 @@ impl TurnStream {
         visit.call(&self.table)?;
         self.view.traverse(&visit)
     }
+}
+
+/// Gives `stream` an event or bytes. If that fails for any reason, no call of the turn may run.
+#[inline]
+pub fn feed(stream: &mut provider::Stream, table: &Table, piece: &Bound<'_, PyAny>, watcher: Watcher<'_>) -> PyResult<()> {
+    let is_tool = |name: &str| table.find(name).is_some();
+    let unreadable = |error| errors::unreadable(piece.py(), error);
+    if let Ok(bytes) = piece.cast_exact::<PyBytes>() {
+        return stream.bytes(bytes.as_bytes(), &is_tool, watcher).map_err(unreadable);
+    }
+    let mut take = || match text::immutable(piece)? {
+        Some(text) => stream.bytes(text::bytes(&text)?, &is_tool, watcher).map_err(unreadable),
+        None => {
+            stream.event(&mut ObjectBody::new(piece), &is_tool).map_err(unreadable)?;
+            watcher(&mut stream.progress);
+            Ok(())
+        }
+    };
+    take().inspect_err(|_| stream.progress.break_off())
 }
 
 /// Validates the calls of a turn whose arguments are all text. `sends_text` says whether that is the model's own.

@@ -28,7 +28,7 @@ pub use openai_chat::ending as ending_of_finish_reason;
 pub use reading::Conversation;
 pub use sent::Sent;
 pub(crate) use sent::object;
-pub use streaming::Stream;
+pub use streaming::{Stream, Watcher};
 
 use ahash::{AHashMap, AHashSet};
 

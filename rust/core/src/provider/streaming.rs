@@ -1,35 +1,157 @@
 //! What reading a stream has in common for every API.
 
 use super::reading::{Conversation, Fit, IsTool, check_for_error, conversations};
+use crate::json::string::Unescaped;
 use crate::json::{Kind, Str};
-use crate::turn::{Body, Ending, Events, Progress, Read, TextBody, Turn, Unreadable, fields};
+use crate::turn::{Body, Ending, Events, Prediction, Progress, Read, Tape, TextBody, Tokens, Turn, Unreadable, fields};
+
+/// What Chat servers send in place of a last event.
+const DONE: &str = "[DONE]";
+
+/// Is shown the turn after each event.
+pub type Watcher<'a> = &'a mut dyn FnMut(&mut Progress);
 
 /// The events of one response, put together.
-#[derive(Debug)]
 pub struct Stream {
     pub conversation: &'static Conversation,
     pub progress: Progress,
     events: Events,
+    reader: Reader,
+    prediction: Prediction,
+    unescaped: Unescaped,
+}
+
+/// Gives events to the reader of one API.
+struct Reader {
+    conversation: &'static Conversation,
+    has_known_event: bool,
+    has_unknown_event: bool,
 }
 
 impl Stream {
+    #[inline]
     pub fn new(conversation: &'static Conversation) -> Self {
-        Self { conversation, progress: Progress::default(), events: Events::default() }
+        Self {
+            conversation,
+            progress: Progress::default(),
+            events: Events::default(),
+            reader: Reader { conversation, has_known_event: false, has_unknown_event: false },
+            prediction: Prediction::default(),
+            unescaped: Unescaped::default(),
+        }
     }
 
     /// Takes one event. After a failure the stream can still be finished, and none of its calls may run.
     pub fn event(&mut self, body: &mut dyn Body, is_tool: IsTool<'_>) -> Read<()> {
-        self.take(body, is_tool).inspect_err(|_| self.progress.break_off())
+        self.prediction.forget();
+        let outcome = self.reader.take(body, &mut self.progress, is_tool);
+        outcome.inspect_err(|_| self.progress.break_off())
     }
 
-    fn take(&mut self, body: &mut dyn Body, is_tool: IsTool<'_>) -> Read<()> {
+    /// Takes the bytes of the response, cut anywhere. A failure is as for [`Self::event`].
+    pub fn bytes(&mut self, bytes: &[u8], is_tool: IsTool<'_>, watcher: Watcher<'_>) -> Read<()> {
+        let Self { progress, events, reader, prediction, unescaped, .. } = self;
+        let outcome = events.read(bytes, &mut |data| {
+            let text = utf8(data)?;
+            match prediction.piece(text, unescaped) {
+                Some((target, piece)) => progress.repeat(target, piece)?,
+                None => reader.take_text(text, progress, prediction, unescaped, is_tool)?,
+            }
+            watcher(progress);
+            Ok(())
+        });
+        outcome.inspect_err(|_| progress.break_off())
+    }
+
+    /// Takes what is left at the end of the stream.
+    pub fn finish(&mut self, is_tool: IsTool<'_>) -> Read<()> {
+        let outcome = self.take_rest(is_tool).inspect_err(|_| self.progress.break_off());
+        self.progress.end_commentary();
+        self.progress.conclude();
+        outcome
+    }
+
+    fn take_rest(&mut self, is_tool: IsTool<'_>) -> Read<()> {
+        let Self { progress, events, reader, prediction, unescaped, .. } = self;
+        // An event that is no JSON was cut, and is left out.
+        if let Some(data) = events.unterminated()?
+            && let Ok(text) = utf8(&data)
+            && (text.as_str() == DONE || checked(text).is_ok())
+        {
+            reader.take_text(text, progress, prediction, unescaped, is_tool)?;
+        }
+        // An empty turn would end an agent's loop without a word.
+        if reader.has_unknown_event && !reader.has_known_event {
+            let expected = reader.conversation.expected;
+            return Err(Unreadable::Form(format!("none of the events is known; expected the stream of {expected}")));
+        }
+        Ok(())
+    }
+}
+
+impl Reader {
+    /// Reads an event in full, and makes it the model of the next one if it can. It is checked whole before any of it
+    /// is used.
+    #[inline(never)]
+    fn take_text(
+        &mut self,
+        text: Str<'_>,
+        progress: &mut Progress,
+        prediction: &mut Prediction,
+        unescaped: &mut Unescaped,
+        is_tool: IsTool<'_>,
+    ) -> Read<()> {
+        prediction.forget();
+        if text.as_str() == DONE {
+            // A proxy says this whatever became of its server, but only a response that has ended has a usage.
+            if progress.turn.usage.is_some() {
+                progress.end_without_reason();
+            }
+            return Ok(());
+        }
+        let mut tokens = Tokens::new();
+        let Some(mut tape) = Tape::new(text, &mut tokens, unescaped) else {
+            return self.take(&mut checked(text)?, progress, is_tool);
+        };
+        self.take(&mut tape, progress, is_tool)?;
+        if let Some((piece, target)) = progress.lone_piece() {
+            prediction.learn(&tape, piece, target);
+        }
+        Ok(())
+    }
+
+    fn take(&mut self, body: &mut dyn Body, progress: &mut Progress, is_tool: IsTool<'_>) -> Read<()> {
+        progress.begin_event();
+        match self.interpret(body, progress, is_tool) {
+            Ok(true) => self.has_known_event = true,
+            Ok(false) => self.has_unknown_event = true,
+            Err(error) if error.is_broken_call() => {
+                self.has_known_event = true;
+                progress.end(Ending::MALFORMED);
+            }
+            Err(error) => return Err(error),
+        }
+        progress.spend(0)
+    }
+
+    /// Says whether the event is known.
+    fn interpret(&self, body: &mut dyn Body, progress: &mut Progress, is_tool: IsTool<'_>) -> Read<bool> {
         let root = body.root();
         if body.kind(root) != Kind::Object {
             return Err(Unreadable::Form("expected an event, or the bytes of a stream".into()));
         }
-        if (self.conversation.event)(body, root, &mut self.progress, is_tool)? {
-            return self.progress.spend(0);
+        let is_known = (self.conversation.event)(body, root, progress, is_tool)?;
+        if !is_known {
+            self.check_unknown(body, is_tool)?;
         }
+        Ok(is_known)
+    }
+
+    /// APIs add kinds of event, and SDKs' helpers have their own, so an unknown event is passed over. That does not
+    /// hold for an error, another API's event, or a whole response.
+    #[cold]
+    fn check_unknown(&self, body: &mut dyn Body, is_tool: IsTool<'_>) -> Read<()> {
+        let root = body.root();
         fields!(body, root, { kind: "type" | "event_type" });
         check_for_error(body, root, !kind.is_set())?;
         for (name, other) in conversations() {
@@ -37,40 +159,19 @@ impl Stream {
                 return Err(Unreadable::Form(format!("this is an event in the form of '{name}'")));
             }
         }
-        // APIs add kinds of event, and SDKs' helpers have their own. A whole response is neither.
         match (self.conversation.read)(body, root, &mut Turn::new(Ending::BARE))? {
             Fit::Response => Err(Unreadable::Form("this is a whole response; give it to tools.read()".into())),
             _ => Ok(()),
         }
     }
-
-    /// Takes the bytes of the response, cut anywhere.
-    pub fn bytes(&mut self, bytes: &[u8], is_tool: IsTool<'_>) -> Read<()> {
-        let mut take_all = || {
-            self.events.push(bytes)?;
-            while let Some(event) = self.events.next_event()? {
-                self.take(&mut checked(&event)?, is_tool)?;
-            }
-            Ok(())
-        };
-        take_all().inspect_err(|_| self.progress.break_off())
-    }
-
-    /// Takes what is left at the end of the stream.
-    pub fn finish(&mut self, is_tool: IsTool<'_>) -> Read<()> {
-        if self.events.lacks_line_ends() {
-            return Err(Unreadable::Content("the events have no line breaks; feed the bytes as they came".into()));
-        }
-        if self.events.unterminated().is_some_and(|event| checked(&event).is_ok()) {
-            self.bytes(b"\n\n", is_tool)?;
-        }
-        self.progress.conclude();
-        Ok(())
-    }
 }
 
-/// An event is checked whole before any of it is used.
-fn checked(event: &[u8]) -> Read<TextBody<'_>> {
-    let text = Str::from_utf8(event).map_err(|fault| Unreadable::not_json(fault.into()))?;
-    TextBody::new(text).finish().map(|()| TextBody::new(text))
+#[inline]
+fn utf8(data: &[u8]) -> Read<Str<'_>> {
+    Str::from_utf8(data).map_err(|fault| Unreadable::not_json(fault.into()))
+}
+
+fn checked(text: Str<'_>) -> Read<TextBody<'_>> {
+    TextBody::new(text).finish()?;
+    Ok(TextBody::new(text))
 }

@@ -58,6 +58,11 @@ pub trait Body {
     /// Any value as a tree, whatever it holds: a lone surrogate is U+FFFD, and what JSON cannot hold is null.
     fn tree(&mut self, at: At) -> Read<Value>;
 
+    /// Any value as JSON text without a copy, where the body has that at hand.
+    fn source(&mut self, _at: At) -> Option<&str> {
+        None
+    }
+
     /// Whether `json` or `tree` has written the host's bytes as base64, which the host then wants back as bytes.
     fn has_met_bytes(&self) -> bool {
         false
@@ -135,6 +140,11 @@ impl dyn Body + '_ {
     }
 
     pub(crate) fn index(&mut self, at: At) -> Read<Option<u64>> {
+        if self.kind(at) == Kind::Number
+            && let Some(digits) = self.source(at)
+        {
+            return Ok(digits.parse().ok());
+        }
         Ok(self.label(at)?.and_then(|digits| digits.parse().ok()))
     }
 

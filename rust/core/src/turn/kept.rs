@@ -1,11 +1,23 @@
 //! The parts of a stream that its model's own message needs, such as signatures, kept as the JSON that they came in.
 
 /// A log of fragments. Keeping one is a copy of its text: nothing is parsed until the message is asked for.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone)]
 pub struct Kept {
     /// The JSON of all fragments, one after another.
     json: String,
     entries: Vec<Entry>,
+    /// True if the host gave bytes, which the fragments hold as base64.
+    pub has_bytes: bool,
+    /// True for Gemini's Live API, whose server keeps the history itself.
+    pub is_live: bool,
+    /// The key under which a Chat server sends reasoning.
+    pub reasoning_key: &'static str,
+}
+
+impl Default for Kept {
+    fn default() -> Self {
+        Self { json: String::new(), entries: Vec::new(), has_bytes: false, is_live: false, reasoning_key: "reasoning_content" }
+    }
 }
 
 /// A piece of an event, and where in the turn it came.
@@ -32,6 +44,10 @@ impl Kept {
     /// Adds a fragment, and gives the memory that it takes.
     pub fn push(&mut self, fragment: Fragment<'_>) -> usize {
         let Fragment { json, index, text, reasoning, calls } = fragment;
+        if self.entries.is_empty() {
+            // Most streams need no more.
+            self.json.reserve(500);
+        }
         let start = self.json.len();
         self.json.push_str(json);
         let place = Fragment { json: "", index, text, reasoning, calls };

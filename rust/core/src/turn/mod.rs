@@ -2,11 +2,14 @@
 
 mod body;
 mod framing;
+mod growing;
 mod ids;
 mod kept;
 mod leaves;
+mod prediction;
 mod progress;
 mod reported;
+mod tape;
 mod text_body;
 mod unknown;
 mod usage;
@@ -18,11 +21,14 @@ use smallvec::SmallVec;
 
 pub use body::{At, Body, Cursor};
 pub(crate) use body::{fields, members};
-pub use framing::Events;
+pub(crate) use framing::Events;
+pub use growing::Growing;
 pub use ids::made_id;
 pub use kept::{Fragment, Kept};
 pub(crate) use progress::Slot;
-pub use progress::{Growing, Progress};
+pub use progress::Progress;
+pub(crate) use prediction::Prediction;
+pub(crate) use tape::{Tape, Tokens};
 pub use reported::Reported;
 pub use text_body::TextBody;
 pub use unknown::unknown_tool;

@@ -35,9 +35,11 @@ impl Usage {
 impl dyn Body + '_ {
     /// A number of tokens. Each fits in 48 bits, so that sums of a few cannot overflow.
     pub(crate) fn count(&mut self, at: At) -> Read<Option<u64>> {
-        let Some(digits) = self.label(at)? else { return Ok(None) };
-        let count = digits.strip_suffix(".0").unwrap_or(&digits).parse::<u64>();
-        Ok(count.ok().filter(|&count| count < 1 << 48))
+        let count = match self.index(at)? {
+            None if at.is_set() => self.label(at)?.and_then(|float| float.strip_suffix(".0")?.parse().ok()),
+            count => count,
+        };
+        Ok(count.filter(|&count| count < 1 << 48))
     }
 
     /// Like `count`, where a missing number means zero.

@@ -63,6 +63,8 @@ pub(super) enum Piece {
     /// The response's id.
     Id(At),
     Usage(At),
+    /// A part, before what it holds.
+    Part(At),
 }
 
 #[derive(Default)]
@@ -179,6 +181,7 @@ fn live_content(body: &mut dyn Body, at: At, take: Take<'_>) -> Read<()> {
 
 fn parts(body: &mut dyn Body, at: At, take: Take<'_>) -> Read<()> {
     body.each(at, |body, part| {
+        take(body, Piece::Part(part))?;
         let (mut text, mut is_thought) = (At::ABSENT, false);
         members!(body, part, |value| {
             "text" => text = value,
