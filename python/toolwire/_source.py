@@ -20,6 +20,11 @@ def is_json_schema(declaration: object) -> bool:
 
 
 def source_of(declaration: Any) -> Source:
+    # A route's declaration has its schema ready. In stored pickles it stands inside `Annotated`.
+    for own in (declaration, *getattr(declaration, "__metadata__", ())):
+        if hasattr(type(own), "__toolwire_source__"):
+            source: Source = own.__toolwire_source__()
+            return source
     if not is_json_schema(declaration):
         # Imported on first use, as it brings in `inspect` and more.
         from toolwire._declarations import translate

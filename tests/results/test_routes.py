@@ -116,4 +116,4 @@ def test_a_redirect_is_screened_by_the_route_that_answers(target):
 
     app.include_router(router)
     app.mount("/inner", inner)
-    assert create_llm_tools({"A": app_module(app)})["A_create"].execute_sync({}) == ADA
+    assert create_llm_tools({"A": app_module(app)})["A_create"].execute_sync({})["response"] == ADA

@@ -173,11 +173,6 @@ def test_forms_and_uploads(toolbox):
     ]
 
 
-async def test_the_lifespan_runs_inside_async_with():
-    async with app_module(app) as module:
-        assert await module.database() == "open"
-
-
 def test_a_default_body_shows_no_hidden_value():
     app, default = FastAPI(), User(name="Ada", passwordHash="hunter2")
 
@@ -185,7 +180,8 @@ def test_a_default_body_shows_no_hidden_value():
     def create(user: User = default): ...
 
     (tool,) = create_llm_tools({"App": app_module(app)})
-    assert tool.parameters["properties"]["body"]["default"] == {"name": "Ada"}
+    assert list(tool.parameters["properties"]["body"]["properties"]) == ["name"]
+    assert "hunter2" not in json.dumps(tool.parameters)
 
 
 def test_a_time_needs_no_offset():

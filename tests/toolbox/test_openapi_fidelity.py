@@ -1,6 +1,7 @@
 """Nothing in a document, a request or a response is lost or changed without a word."""
 
 import json
+from decimal import Decimal
 
 import httpx2
 import pytest
@@ -230,7 +231,7 @@ async def result_of(content, media_type, *, framed=True):
         (
             b"data: 3.1\n\ndata: 1e-7\n\ndata: 0.00001\n\ndata: [1e999]\n\n",
             EVENTS,
-            [3.1, 1e-7, 1e-5, ["1e999"]],
+            [3.1, 1e-7, 1e-5, [Decimal("1e999")]],
         ),
         (b"hi", "text/plain; charset=base64", "hi"),
         (b"\xef\xbb\xbfa,b", "text/csv", "a,b"),

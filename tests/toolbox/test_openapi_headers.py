@@ -54,17 +54,20 @@ async def test_an_echoed_credential_is_still_redacted():
         )
 
 
-async def test_another_server_gets_utf_8_and_json_in_ascii(server):
+async def test_another_server_gets_ascii_or_the_bytes_that_init_gives(server):
     as_json = {
         "name": "x-json",
         "in": "header",
         "content": {"application/json": {"schema": STRING}},
     }
-    tool = http_tool(document(parameters=[parameter("x-name", "header"), as_json]), server.url)
-    await tool.execute({"headers": {"x-name": "Łukasz", "x-json": "Łukasz"}})
+    source = document(parameters=[parameter("x-name", "header"), as_json])
+    with pytest.raises(ToolError, match=r"headers\.x-name: .* ascii"):
+        await http_tool(source, server.url).execute({"headers": {"x-name": "José"}})
+    with pytest.raises(ValueError, match="give the bytes"):
+        await http_tool(source, server.url, {"headers": {"x-name": "José"}}).execute({})
+
+    tool = http_tool(source, server.url, {"headers": {"x-name": "Łukasz".encode()}})
+    await tool.execute({"headers": {"x-json": "Łukasz"}})
     (request,) = server.requests
-    assert (
-        request.headers["x-name"].encode("latin-1").decode()
-        == json.loads(request.headers["x-json"])
-        == "Łukasz"
-    )
+    assert request.headers["x-name"].encode("latin-1").decode() == "Łukasz"
+    assert json.loads(request.headers["x-json"]) == "Łukasz"

@@ -111,7 +111,7 @@ async def test_query_styles(server, style, value, query):
 @pytest.mark.parametrize(
     ("style", "value", "segment"),
     [
-        ({}, "../a?b#c%2e\\", "..%2Fa%3Fb%23c%252e%5C"),
+        ({}, "..x/a?b#c%2e\\", "..x%2Fa%3Fb%23c%252e%5C"),
         ({}, "{v}", "%7Bv%7D"),
         ({}, LIST, "a%20b,c%2Cd"),
         ({"explode": True}, MAP, "x=1,y=true"),
@@ -132,7 +132,16 @@ async def test_path_styles(server, style, value, segment):
 
 @pytest.mark.parametrize(
     ("template", "value"),
-    [("{v}", ""), ("{v}", "."), ("{v}", ".."), (".{v}", "."), ("{v}{v}", ".")],
+    [
+        ("{v}", ""),
+        ("{v}", "."),
+        ("{v}", ".."),
+        (".{v}", "."),
+        ("{v}{v}", "."),
+        ("{v}", "x/../../y"),
+        ("{v}", "..\\y"),
+        ("{v}", "/"),
+    ],
 )
 async def test_a_path_value_cannot_leave_its_segment(server, template, value):
     with pytest.raises(ToolError, match=r"params\.v"):

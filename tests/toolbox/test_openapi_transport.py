@@ -11,7 +11,7 @@ import httpx2
 import pytest
 
 from tests.loopback import Reply, serve
-from tests.toolbox.support import chat_response, document, http_tool, http_toolbox, parameter
+from tests.toolbox.support import body, chat_response, document, http_tool, http_toolbox, parameter
 from toolwire import ToolError, create_llm_tools, rpc_module
 
 EVENTS = "text/event-stream"
@@ -323,13 +323,61 @@ def test_a_misspelt_init_option_is_refused():
         http_tool(document(), init={"header": {}})
 
 
-@pytest.mark.parametrize(
-    "redirect", [Reply(status=301, headers={"Location": "/things/"}), Reply(status=302)]
-)
-async def test_a_redirect_that_loses_the_call_is_no_success(redirect):
-    with (
-        serve(lambda request: redirect) as server,
-        pytest.raises(ToolError, match=f"HTTP {redirect.status}"),
-    ):
+def redirecting(status, location="/moved"):
+    def respond(request):
+        if request.target == "/things":
+            return Reply(status=status, headers={"Location": location} if location else {})
+        return {"id": 7}
+
+    return serve(respond)
+
+
+@pytest.mark.parametrize("method", ["post", "put", "patch", "delete"])
+@pytest.mark.parametrize("status", [301, 302, 307, 308])
+async def test_a_redirected_write_is_repeated_as_it_was_or_fails(method, status):
+    source = document(method=method, requestBody=body({"type": "object"}))
+    with redirecting(status) as server:
+        reply = await http_tool(source, server.url).reply({"body": {"a": 1}})
+    sent = [(request.method, request.json()) for request in server.requests]
+    if status == 302 or (status, method) == (301, "post"):
+        assert sent == [(method.upper(), {"a": 1})]
+        assert reply.error.status == status
+        assert "/moved" in reply.text
+    else:
+        assert sent == [(method.upper(), {"a": 1})] * 2
+        assert reply.data == {"id": 7}
+
+
+async def test_the_page_that_a_write_is_sent_on_to_is_shown_as_such():
+    with redirecting(303) as server:
+        result = await http_tool(document(method="post"), server.url).execute({})
+        assert await http_tool(document(), server.url).execute({}) == {"id": 7}
+        assert await rpc_module(document(method="post"), server.url).op() == {"id": 7}
+    assert result["response"] == {"id": 7}
+    assert f"POST to a GET of {server.url}/moved" in result["redirected"]
+
+
+async def test_a_failure_after_a_303_is_not_that_of_the_write():
+    def respond(request):
+        status = 303 if request.method == "POST" else 404
+        return Reply(status=status, headers={"Location": "/gone"})
+
+    with serve(respond) as server, pytest.raises(ToolError, match=r"HTTP 303.*GET failed.*404"):
         await http_tool(document(method="post"), server.url).execute({})
-    assert len(server.requests) == 1
+
+
+async def test_a_redirect_without_a_location_is_no_success():
+    with redirecting(302, None) as server, pytest.raises(ToolError, match="HTTP 302"):
+        await http_tool(document(method="post"), server.url).execute({})
+
+
+async def test_nor_does_another_origin_get_the_credentials_of_the_users_client(server):
+    source = document(
+        root={"servers": [{"url": "http://127.0.0.1:9"}]}, servers=[{"url": server.url}]
+    )
+    own = {"headers": {"X-Key": "secret"}, "params": {"key": "secret"}, "cookies": {"a": "secret"}}
+    async with httpx2.AsyncClient(auth=("a", "b"), **own) as client:
+        await http_tool(source, client=client).execute({})
+    (request,) = server.requests
+    assert "secret" not in request.target + str(request.headers)
+    assert "Authorization" not in request.headers

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from toolwire._extras import require
 from toolwire.toolbox._modules import Module
-from toolwire.toolbox._sources.openapi.limits import MAX_RESPONSE_BYTES, TIMEOUT
+from toolwire.toolbox._sources.openapi.limits import MAX_RESPONSE_BYTES, TIMEOUT, Limits
 
 if TYPE_CHECKING:
     from fastapi import FastAPI
@@ -18,30 +18,33 @@ def app_module(
     max_response_bytes: int = MAX_RESPONSE_BYTES,
     include_undescribed: bool = False,
 ) -> Module:
-    """One async callable for each route, run in this process through the app's middleware and
-    dependencies.
+    """One async callable for each route, run in this process through the app's middleware.
 
     A route is named by its `operation_id`, else by its function. A call's `meta` is the request's
     `state`. A call ends with its response, and background tasks go on.
 
     Args:
-        app: Its lifespan runs inside `async with` on the module, and not otherwise. Mounted apps
-            are included.
+        app: Mounted apps are included. Unless a server runs its lifespan, the first call starts it.
         base_url: The scheme, host and root path that the app sees. Nothing connects to it.
         timeout: Seconds for a whole call.
         max_response_bytes: The largest response body.
         include_undescribed: Also offer the routes whose summary and description were taken out of
             the app's document.
+
+    Returns:
+        A module for `create_llm_tools`. `async with` on it starts the app's lifespan, and ends it
+        after the background tasks.
+
+    Raises:
+        TypeError: `app` is no FastAPI app.
     """
     fastapi = require("fastapi", "fastapi")
     require("httpx2", "fastapi")
     from toolwire.toolbox._sources.fastapi.in_process import InProcess
     from toolwire.toolbox._sources.fastapi.routes import methods_of
-    from toolwire.toolbox._sources.openapi.exchange import Limits
 
     if not isinstance(app, fastapi.FastAPI):
         raise TypeError(f"expected a FastAPI app, not a {type(app).__name__}")
     in_process = InProcess(app, base_url, Limits(timeout, max_response_bytes))
-    return Module(
-        methods_of(app, in_process, include_undescribed=include_undescribed), in_process.lifespan
-    )
+    methods = methods_of(app, in_process, include_undescribed=include_undescribed)
+    return Module(methods, in_process.lifespan)

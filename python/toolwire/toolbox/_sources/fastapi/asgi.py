@@ -1,72 +1,80 @@
-"""Running an ASGI app for one request, as a server does. Imports the `fastapi` extra."""
+"""Running an ASGI app for one request, as a server does. Imports the `fastapi` extra.
+
+From outside, an error page looks like any response, and middleware ends a stream that broke off
+like a whole one. The exception comes only when the app returns, after its background tasks. So the
+response is also noted where it leaves its router: one that is the same there is the route's own.
+"""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Coroutine, Mapping, MutableMapping
-from contextlib import suppress
-from typing import Any
+from collections.abc import AsyncIterator, Callable
+from dataclasses import dataclass
 
 import httpx2
-from starlette.types import ASGIApp
+from starlette.routing import Router
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from toolwire.toolbox._sources.fastapi.progress import (
-    came_late,
-    has_only_late_work,
-    is_in_error_handler,
-)
 from toolwire.toolbox._sources.handler import Report
+from toolwire.toolbox._sources.openapi.media_types import EVENTS, essence
 
-Message = MutableMapping[str, Any]
-
-_UNWINDING_TURNS = 100
-"""Turns of the event loop in which an exception that was already raised gets out through the
-middleware.
-"""
-_POLL_SECONDS = 0.02
+_TALLY = "toolwire.tally"
+_ROUTER = "toolwire.router"
+_START = "http.response.start"
+_BODY = "http.response.body"
 
 
-class Tasks:
-    """The requests that an app is still working on.
+@dataclass(slots=True)
+class _Tally:
+    """How much of a response has passed one point."""
 
-    The event loop itself holds a task only weakly.
-    """
+    status: int = 0
+    size: int = 0
+    is_complete: bool = False
 
-    def __init__(self) -> None:
-        self._running: set[asyncio.Task[None]] = set()
+    def note(self, message: Message) -> None:
+        if message["type"] == _START:
+            self.status = message["status"]
+        elif message["type"] == _BODY:
+            self.size += len(message.get("body", b""))
+            self.is_complete = not message.get("more_body", False)
 
-    def start(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
-        task = asyncio.create_task(work)
-        self._running.add(task)
-        task.add_done_callback(self._running.discard)
-        return task
 
-    async def finish(self) -> None:
-        """Waits for all of them, also for those that a blocking call left on
-        another thread's loop.
-        """
-        while tasks := [
-            task
-            for task in self._running.copy()
-            if not task.done() and task.get_loop().is_running()
-        ]:
-            for task in tasks:
-                await asyncio.wrap_future(
-                    asyncio.run_coroutine_threadsafe(asyncio.wait([task]), task.get_loop())
-                )
+class _RouterWatch:
+    """The innermost middleware of a router. It does nothing in a request that is not a tool's."""
+
+    def __init__(self, router: Router) -> None:
+        self.app = router.middleware_stack
+        self._router = router
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def noting(message: Message) -> None:
+            scope[_TALLY].note(message)
+            await send(message)
+
+        is_watched = scope.get(_ROUTER) is self._router
+        await self.app(scope, receive, noting if is_watched else send)
+
+
+def watch_router(router: Router, scope: Scope) -> None:
+    """Tells the transport which router has the route for a request."""
+    scope[_ROUTER] = router
+    if not isinstance(router.middleware_stack, _RouterWatch):
+        router.middleware_stack = _RouterWatch(router)
 
 
 class Transport(httpx2.AsyncBaseTransport):
-    """Unlike the transport that httpx2 has, it streams the response, and lets the app go on after
-    it.
+    """Unlike httpx2's own, it streams the response, and lets the app go on after it.
 
-    An exception that spoils the response is raised. A later one goes to `report`.
+    Args:
+        app: Its exception is raised if it spoils the response.
+        on_start: Is given the task of each request, which it must hold.
+        report: Takes an exception that comes after a whole response.
     """
 
     def __init__(
-        self, app: ASGIApp, scope: Callable[[], Mapping[str, Any]], tasks: Tasks, report: Report
+        self, app: ASGIApp, on_start: Callable[[asyncio.Task[None]], None], report: Report
     ) -> None:
         self._app = app
-        self._scope = scope
-        self._tasks = tasks
+        self._on_start = on_start
         self._report = report
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
@@ -83,32 +91,30 @@ class Transport(httpx2.AsyncBaseTransport):
             "query_string": url.query,
             "server": (url.host, url.port or (443 if url.scheme == "https" else 80)),
             "client": ("127.0.0.1", 123),
-            **self._scope(),
         }
-        return await _Cycle(
-            self._app, scope, await request.aread(), self._tasks, self._report
-        ).response()
+        cycle = _Cycle(self._app, scope, await request.aread(), self._report)
+        self._on_start(cycle.task)
+        return await cycle.response()
 
 
 class _Cycle(httpx2.AsyncByteStream):
     """One request, and the body of its response."""
 
-    def __init__(
-        self, app: ASGIApp, scope: Message, body: bytes, tasks: Tasks, report: Report
-    ) -> None:
+    def __init__(self, app: ASGIApp, scope: Scope, body: bytes, report: Report) -> None:
         self._body: bytes | None = body
-        self._scope = scope
         self._is_head = scope["method"] == "HEAD"
+        self._headers = httpx2.Headers()
         self._messages: asyncio.Queue[Message | None] = asyncio.Queue()
-        self._status = 0
-        self._has_length = False
-        self._is_complete = False
+        self._received = _Tally()
+        self._routed = scope[_TALLY] = _Tally()
         self._failure: Exception | None = None
         self._ended = asyncio.Event()
         """Set when the app has returned or raised."""
+        self._disconnected = asyncio.Event()
+        """Set when the caller will read no more."""
         self._closed = asyncio.Event()
-        """Set when the caller has all that it will take."""
-        self._task = tasks.start(self._run(app, scope, report))
+        """Set when the caller will no longer take an exception either."""
+        self.task = asyncio.create_task(self._run(app, scope, report))
 
     async def response(self) -> httpx2.Response:
         try:
@@ -116,25 +122,23 @@ class _Cycle(httpx2.AsyncByteStream):
         except BaseException:
             await self.aclose()
             raise
-        response = httpx2.Response(start["status"], headers=start.get("headers", []), stream=self)
-        self._status = response.status_code
-        self._has_length = (
-            "content-length" in response.headers or self._status == httpx2.codes.NO_CONTENT
-        )
-        return response
+        self._headers = httpx2.Headers(list(start.get("headers", ())))
+        return httpx2.Response(start["status"], headers=self._headers, stream=self)
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
-        more = True
-        while more:
+        while not self._received.is_complete:
             message = await self._next()
-            more = message.get("more_body", False)
             if not self._is_head:
                 yield bytes(message.get("body", b""))
-        await self._raise_if_spoilt()
+        self._disconnected.set()
+        if not self._is_surely_whole():
+            await self._ended.wait()
+            self._raise_failure()
 
     async def aclose(self) -> None:
-        if not self._is_complete and not self._ended.is_set():
-            self._task.cancel()
+        if not self._received.is_complete and not self._ended.is_set():
+            self.task.cancel()
+        self._disconnected.set()
         self._closed.set()
         while not self._messages.empty():  # The app may be waiting for one of them to be read.
             self._messages.get_nowait()
@@ -144,28 +148,32 @@ class _Cycle(httpx2.AsyncByteStream):
         message = await self._messages.get()
         self._messages.task_done()
         if message is None:
-            failure, self._failure = self._failure, None
-            raise failure or RuntimeError("the app returned before it had completed its response")
+            self._raise_failure()
+            raise RuntimeError("the app returned before it had completed its response")
+        self._received.note(message)
         return message
 
-    async def _raise_if_spoilt(self) -> None:
-        """Starlette raises only after it has sent its error page, or has ended a stream that broke
-        off.
-        """
-        if self._status < httpx2.codes.BAD_REQUEST and self._has_length:
-            return
-        for _ in range(_UNWINDING_TURNS):
-            if not self._ended.is_set():
-                await asyncio.sleep(0)
-        if self._status == httpx2.codes.INTERNAL_SERVER_ERROR or is_in_error_handler(self._task):
-            while not self._ended.is_set() and not has_only_late_work(self._scope):
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(self._ended.wait(), _POLL_SECONDS)
-        if self._failure is not None and not came_late(self._failure):
-            failure, self._failure = self._failure, None
+    def _raise_failure(self) -> None:
+        failure = self._failure
+        self._failure = None
+        if failure is not None:
             raise failure
 
-    async def _run(self, app: ASGIApp, scope: Message, report: Report) -> None:
+    def _is_surely_whole(self) -> bool:
+        routed = self._routed
+        received = self._received
+        # FastAPI makes events in another task, and may end the stream before it sees that fail.
+        if essence(self._headers.get("content-type", "")) == EVENTS:
+            return False
+        if not routed.is_complete or routed.status != received.status:
+            return False
+        if routed.size == received.size:
+            return True
+        # Middleware has rewritten the body.
+        is_success = received.status < httpx2.codes.BAD_REQUEST
+        return is_success and self._headers.get("content-length") == str(received.size)
+
+    async def _run(self, app: ASGIApp, scope: Scope, report: Report) -> None:
         try:
             await app(scope, self._receive, self._send)
         except Exception as error:
@@ -173,6 +181,15 @@ class _Cycle(httpx2.AsyncByteStream):
         except SystemExit as error:  # In a task, it would stop the caller's event loop.
             self._failure = RuntimeError("the app raised SystemExit")
             self._failure.__cause__ = error
+        except asyncio.CancelledError:
+            if self._received.is_complete:
+                await report(
+                    RuntimeError(
+                        "a route's background task or clean-up was cancelled; "
+                        "`async with` on the module waits for them before the event loop closes"
+                    )
+                )
+            raise
         finally:
             self._messages.put_nowait(None)
             self._ended.set()
@@ -182,21 +199,18 @@ class _Cycle(httpx2.AsyncByteStream):
             await report(self._failure)
 
     async def _receive(self) -> Message:
-        if self._body is not None:
-            body, self._body = self._body, None
-            return {"type": "http.request", "body": body, "more_body": False}
-        await self._closed.wait()
-        return {"type": "http.disconnect"}
+        if self._body is None:
+            await self._disconnected.wait()
+            return {"type": "http.disconnect"}
+        message = {"type": "http.request", "body": self._body, "more_body": False}
+        self._body = None
+        return message
 
     async def _send(self, message: Message) -> None:
-        if self._closed.is_set() or message["type"] not in (
-            "http.response.start",
-            "http.response.body",
-        ):
-            return await asyncio.sleep(0)
+        if self._disconnected.is_set() or message["type"] not in (_START, _BODY):
+            await asyncio.sleep(0)
+            return
         self._messages.put_nowait(message)
-        if message["type"] == "http.response.body":
-            self._is_complete = not message.get("more_body", False)
-            # The app waits for its reader, so that the limits apply to each piece, and before any
-            # background task.
+        if message["type"] == _BODY:
+            # The app waits for its reader, so that the limits apply to each piece.
             await self._messages.join()

@@ -1,80 +1,115 @@
 """Requests to a FastAPI app in this process. Imports the `fastapi` extra."""
 
-from collections.abc import AsyncIterator, Mapping
+import asyncio
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import Any
+from dataclasses import replace
 from urllib.parse import quote, unquote
 
 import httpx2
 from fastapi import FastAPI
+from starlette.types import Receive, Scope, Send
 
-from toolwire._errors import ToolError
+from toolwire import ToolError
 from toolwire._tags import ToolMeta
-from toolwire.toolbox._sources.fastapi.asgi import Tasks, Transport
-from toolwire.toolbox._sources.fastapi.mounts import Site, sites_of
+from toolwire.toolbox._sources.fastapi.asgi import Transport, watch_router
+from toolwire.toolbox._sources.fastapi.lifespan import Lifespan, Requests
+from toolwire.toolbox._sources.fastapi.mounts import Route, Site, is_api_route, sites_of
 from toolwire.toolbox._sources.fastapi.screen import Screen, Watch
 from toolwire.toolbox._sources.handler import Report
-from toolwire.toolbox._sources.openapi.endpoint import Outgoing
-from toolwire.toolbox._sources.openapi.exchange import Exchange, Limits
+from toolwire.toolbox._sources.openapi.exchange import Exchange
 from toolwire.toolbox._sources.openapi.init import Init
+from toolwire.toolbox._sources.openapi.limits import Limits
+from toolwire.toolbox._sources.openapi.messages import Outgoing, Result
+from toolwire.toolbox._sources.openapi.paths import ANOTHER_OPERATION
+
+_CLEAN_UP_SECONDS = 0.1
+"""How long a call waits for the app to return, if its event loop may close right after it."""
 
 
 class InProcess:
+    """Stands in for the server of an app."""
+
     def __init__(self, app: FastAPI, base_url: str, limits: Limits) -> None:
-        # A server puts the root path before each path, and the router takes it off again. It cannot
-        # where that ends in a slash.
         base = httpx2.URL(base_url)
         self._root_path = app.root_path or base.path.rstrip("/")
-        self._prefix = (
-            ""
-            if self._root_path.endswith("/") or not self._root_path.startswith("/")
-            else self._root_path
-        )
+        # A server puts the root path before each path, and the router takes it off again. It cannot
+        # where that ends in a slash.
+        self._prefix = ""
+        if self._root_path.startswith("/") and not self._root_path.endswith("/"):
+            self._prefix = self._root_path
         self._base_url = str(base.copy_with(path=quote(self._prefix)))
         self._app = app
         self._limits = limits
-        self._tasks = Tasks()
+        self._lifespan = Lifespan.of(app)
+        self._requests = Requests()
         self._screens: dict[int, Screen] = {}
-        self._state: Mapping[str, Any] = {}
+
+    @asynccontextmanager
+    async def lifespan(self) -> AsyncIterator[None]:
+        async with self._lifespan.held():
+            yield
+            await self._requests.finish()
 
     async def send(
-        self, site: Site, route: Any, outgoing: Outgoing, init: Init, meta: ToolMeta, report: Report
-    ) -> Any:
+        self,
+        site: Site,
+        route: Route | None,
+        outgoing: Outgoing,
+        init: Init,
+        meta: ToolMeta,
+        report: Report,
+    ) -> Result:
+        """`route` is None for an operation that only the app's document has."""
         self._check_path(site, route, outgoing)
+        state = await self._lifespan.state()
+        tasks: list[asyncio.Task[None]] = []
+        watch = Watch()
 
-        def scope() -> dict[str, Any]:
-            return {"root_path": self._root_path, "state": {**self._state, "meta": meta, **meta}}
+        def on_start(task: asyncio.Task[None]) -> None:
+            tasks.append(task)
+            self._requests.add(task)
+            self._lifespan.requests.add(task)
 
-        watch, first = Watch(), [route]
-
-        async def follow(request: httpx2.Request) -> None:
-            watch.follow(self._screen(first.pop() if first else self._route_for(request)))
+        async def app(scope: Scope, receive: Receive, send: Send) -> None:
+            scope["root_path"] = self._root_path
+            scope["state"] = {**state, "meta": meta, **meta}
+            is_redirect = len(tasks) > 1
+            target_site, target = self._route_for(scope) if is_redirect else (site, route)
+            if target is not None:
+                watch_router(target_site.app.router, scope)
+            watch.follow(self._screen(target))
+            await self._app(scope, receive, send)
 
         # Without sockets a client is cheap, and one for each call shares no cookies.
-        transport = Transport(self._app, scope, self._tasks, report)
-        async with httpx2.AsyncClient(
-            transport=transport, trust_env=False, event_hooks={"request": [follow]}
-        ) as client:
-            with watch:
-                data = await Exchange(client, self._base_url, outgoing, init).result(self._limits)
-        return watch.screened(data)
+        client = httpx2.AsyncClient(
+            transport=Transport(app, on_start, report),
+            headers={"accept-encoding": "identity"},
+            trust_env=False,
+        )
+        async with client:
+            result = await Exchange(client, self._base_url, outgoing, init).result(self._limits)
+        if not self._lifespan.is_held:  # A dependency may commit after the response.
+            await asyncio.wait(tasks, timeout=_CLEAN_UP_SECONDS)
+        return replace(result, body=watch.screened(result.body))
 
-    def _screen(self, route: Any) -> Screen | None:
+    def _screen(self, route: Route | None) -> Screen | None:
         if route is None:
             return None
         if id(route.dependant) not in self._screens:
             self._screens[id(route.dependant)] = Screen(route)
         return self._screens[id(route.dependant)]
 
-    def _route_for(self, request: httpx2.Request) -> Any:
+    def _route_for(self, scope: Scope) -> tuple[Site, Route | None]:
         """The FastAPI route that a redirect leads to, whether or not it is a tool."""
-        reached = (
-            site.route_for(self._scope(request.method, request.url.path))
-            for site in sites_of(self._app)
-        )
-        return next((route for route in reached if hasattr(route, "response_model")), None)
+        for site in sites_of(self._app):
+            route = site.route_for(self._scope(scope["method"], scope["path"]))
+            if is_api_route(route):
+                return site, route
+        return Site(self._app, []), None
 
-    def _scope(self, method: str, path: str) -> dict[str, Any]:
+    def _scope(self, method: str, path: str) -> Scope:
+        """As much of a request as routing needs."""
         return {
             "type": "http",
             "method": method,
@@ -83,26 +118,12 @@ class InProcess:
             "headers": [],
         }
 
-    def _check_path(self, site: Site, route: Any, outgoing: Outgoing) -> None:
+    def _check_path(self, site: Site, route: Route | None, outgoing: Outgoing) -> None:
         path = unquote(outgoing.path)
-        reached = site.route_for(self._scope(outgoing.method, self._prefix + path))
-        # Starlette decodes `%2F` before it routes, so a slash stays in its value only in a
-        # `{name:path}`.
+        # Starlette decodes `%2F` before it routes, so only a `{name:path}` keeps a slash.
         if "%2F" in outgoing.path and not (route and site.fits(route, path)):
             raise ToolError('params: a path value cannot hold "/"')
-        # The first route that matches wins, so `/users/{name}` could reach a `/users/all` that is
-        # no tool.
+        # The first route that matches wins, so `/users/{name}` could reach a `/users/all`.
+        reached = site.route_for(self._scope(outgoing.method, self._prefix + path))
         if route and reached is not None and reached is not route:
-            raise ToolError("params: with these values the path belongs to another operation")
-        if {".", ".."} & {*path.split("/")}:
-            raise ToolError('params: a path value cannot hold the segment "." or ".."')
-
-    @asynccontextmanager
-    async def lifespan(self) -> AsyncIterator[None]:
-        async with self._app.router.lifespan_context(self._app) as state:
-            self._state = state or {}
-            try:
-                yield
-                await self._tasks.finish()  # Background tasks may need what the lifespan holds.
-            finally:
-                self._state = {}
+            raise ToolError(ANOTHER_OPERATION)

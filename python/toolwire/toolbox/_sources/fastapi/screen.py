@@ -8,7 +8,7 @@ import functools
 import inspect
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextvars import ContextVar
-from typing import Any, Self
+from typing import Any
 
 from fastapi import Response
 from fastapi.dependencies.utils import get_typed_return_annotation
@@ -38,13 +38,6 @@ class Watch:
     def __init__(self) -> None:
         self._screen: Screen | None = None
         self._sources: list[Any] = []
-
-    def __enter__(self) -> Self:
-        self._token = _watching.set(None)
-        return self
-
-    def __exit__(self, *_error: object) -> None:
-        _watching.reset(self._token)
 
     def follow(self, screen: "Screen | None") -> None:
         """Call before each request, with the screen of the route that will take it."""

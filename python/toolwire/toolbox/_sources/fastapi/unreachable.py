@@ -1,17 +1,14 @@
-"""The routes of a FastAPI app that no tool can reach, with the reason.
-
-Imports the `fastapi` extra.
-"""
+"""The routes of an app that no tool can reach, with the reason. Imports the `fastapi` extra."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
 
 from fastapi import FastAPI
 from fastapi.routing import APIRoute
-from starlette.routing import Host, Route
+from starlette import routing
 
-from toolwire.toolbox._sources.fastapi.mounts import Site, sites_within
+from toolwire.toolbox._sources.fastapi.mounts import Route, Site, original, sites_within
 
 _IN_ROUTER = "a mounted router is in no OpenAPI document; add it with include_router"
 _IN_HOST = (
@@ -22,40 +19,33 @@ _IN_HOST = (
 def shadowed(site: Site) -> dict[tuple[int, str], str]:
     """Why a route gets no request, by its `id` and method. The first route that matches wins."""
     reasons = {}
-    first_of: dict[tuple[str, str], Any] = {}
-    templates: dict[str, list[tuple[re.Pattern[str], Any]]] = {}
-    for route in site.routes:
-        # A route with its own `matches` may look at more than the path.
-        if type(getattr(route, "original_route", route)).matches not in (
-            Route.matches,
-            APIRoute.matches,
-        ):
-            continue
-        path, form = route.path, re.sub(r"\?P<\w+>", "", route.path_regex.pattern)
+    first_of_form: dict[tuple[str, str], Route] = {}
+    templates: dict[str, list[Route]] = defaultdict(list)
+    for route in filter(_matches_by_path, site.routes):
+        form = re.sub(r"\?P<\w+>", "", route.path_regex.pattern)
         for method in route.methods or ():
-            first = first_of.setdefault((form, method), route)
+            first: Route = first_of_form.setdefault((form, method), route)
             if route.param_convertors:
-                templates.setdefault(method, []).append((route.path_regex, route))
+                templates[method].append(route)
             else:
-                first = next(
-                    (each for regex, each in templates.get(method, ()) if regex.match(path)), first
-                )
+                earlier = [each for each in templates[method] if each.path_regex.match(route.path)]
+                first = [*earlier, first][0]
             if first is not route:
-                reasons[id(route), method] = (
-                    f"an earlier route, {first.name}, takes every {method} of {path}"
-                )
+                reason = f"an earlier route, {first.name}, takes every {method} of {route.path}"
+                reasons[id(route), method] = reason
     return reasons
 
 
-def undocumented(app: FastAPI) -> Iterator[tuple[Any, str]]:
+def undocumented(app: FastAPI) -> Iterator[tuple[Route, str]]:
     """The routes that no app's document lists, although they do not ask to be left out."""
-    for site in sites_within(app, through_hosts=True):
-        if (is_in_host := _is_in_host(site)) or not isinstance(site.app, FastAPI):
-            yield from (
-                (route, _IN_HOST if is_in_host else _IN_ROUTER) for route in site.documented
-            )
+    for site in sites_within(app):
+        if site.is_in_host:
+            yield from ((route, _IN_HOST) for route in site.documented)
+        elif not isinstance(site.app, FastAPI):
+            yield from ((route, _IN_ROUTER) for route in site.documented)
 
 
-def _is_in_host(site: Site) -> bool:
-    is_host = isinstance(getattr(site.mount, "original_route", site.mount), Host)
-    return is_host or (site.parent is not None and _is_in_host(site.parent))
+def _matches_by_path(route: Route) -> bool:
+    """A route with its own `matches` may look at more."""
+    matches = getattr(type(original(route)), "matches", None)
+    return matches in (routing.Route.matches, APIRoute.matches)

@@ -1,28 +1,28 @@
 """Request bodies: which media type to send, and how a value is written in it."""
 
-import json
 import re
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from typing import Any
 from urllib.parse import quote, unquote
 
-from toolwire import SchemaError
-from toolwire._errors import ToolError
+from toolwire import SchemaError, ToolError
 from toolwire.toolbox._sources.openapi import media_types as media
 from toolwire.toolbox._sources.openapi.document import Node, expect
 from toolwire.toolbox._sources.openapi.fields import Field, File, encoded, multipart_body
 from toolwire.toolbox._sources.openapi.keywords import types_of
-from toolwire.toolbox._sources.openapi.parameters import to_json, to_text
-from toolwire.toolbox._sources.openapi.schemas import Schemas, properties_of
+from toolwire.toolbox._sources.openapi.numbers import to_json
+from toolwire.toolbox._sources.openapi.parameters import to_text
+from toolwire.toolbox._sources.openapi.schemas import Schemas
 
-_FILE_HINT = "the content as text, or binary content as a base64 data: URL"
-_ENCODED_FILE_HINT = "the content already encoded, or as a base64 data: URL"
 _LINE_BREAK = re.compile(r"\r\n|\r|\n")
 _ESCAPED_NON_ASCII = re.compile(r"(?:%[89A-F][0-9A-F])+")
 _ORDINARY_FIELD = Field()
 
 
 class Body(ABC):
+    """One way to send the body of an operation."""
+
     hint: str | None = None
     """What the model must know beyond the schema."""
 
@@ -50,11 +50,13 @@ class FileBody(Body):
     def __init__(self, media_type: str, file: File) -> None:
         super().__init__(media_type, {"type": "string"})
         self._file = file
-        self.hint = f"Give {_ENCODED_FILE_HINT if file.encoding else _FILE_HINT}."
+        self.hint = f"Give {_hint_for(file)}."
 
     def encode(self, value: Any) -> tuple[str, bytes]:
         content, media_type = self._file.read(value, self.media_type)
-        return (media_type or media.OCTETS) if "*" in self.media_type else self.media_type, content
+        if "*" in self.media_type:
+            return media_type or media.OCTETS, content
+        return self.media_type, content
 
 
 class SequenceBody(Body):
@@ -69,55 +71,56 @@ class SequenceBody(Body):
         return self.media_type, _json_bytes(_expected(value, list), start + "{}\n", self.media_type)
 
 
-class _FieldsBody(Body):
+class FieldsBody(Body):
+    """An object as named fields."""
+
     def __init__(self, media_type: str, node: Node, schemas: Schemas, *, multipart: bool) -> None:
         super().__init__(media_type, node.get("schema") or {"type": "object"})
-        types = {str(each) for part in schemas.alternatives(self.schema) for each in types_of(part)}
+        types = _types_in(list(schemas.alternatives(self.schema)))
         if types and "object" not in types:
             raise SchemaError(
                 f"only an object can be written as {media_type}, and the schema is of another type"
             )
         encodings = expect(node.get("encoding"), dict, "encoding")
-        declared: dict[str, list[Any]] = {}
-        for part in schemas.alternatives(self.schema):
-            for name, member in properties_of(part).items():
-                declared.setdefault(name, []).append(member)
-        self._fields = {
-            name: Field.of(
-                declared.get(name, []), encodings.get(name), schemas, multipart=multipart
-            )
-            for name in {**declared, **encodings}
-        }
-        self.hint = _files_hint(self._fields)
-        required = [
-            part["required"]
-            for part in schemas.parts(self.schema)
-            if isinstance(part.get("required"), list)
-        ]
-        for name, field in self._fields.items():
-            needs_text = not media.can_hold_structure(field.media_type or "") and any(
-                name in each for each in required
-            )
-            if needs_text and schemas.is_structured({"anyOf": declared.get(name, [])}, ("object",)):
+        required = schemas.required(self.schema)
+        members = schemas.members(self.schema)
+        self._fields: dict[str, Field] = {}
+        self._defaults: dict[str, object] = {}
+        for name in {**members, **encodings}:
+            declared = members.get(name, [])
+            field = Field.of(declared, encodings.get(name), schemas, multipart=multipart)
+            needs_text = name in required and not media.can_hold_structure(field.media_type or "")
+            if needs_text and schemas.is_structured({"anyOf": declared}, ("object",)):
                 raise SchemaError(f"the object {name!r} cannot be written as {field.media_type}")
+            self._fields[name] = field
+            for part in schemas.parts({"allOf": declared}):
+                if "default" in part:
+                    self._defaults.setdefault(name, part["default"])
+        self.hint = _files_hint(self._fields)
 
-    def _given(self, value: Any) -> list[tuple[Field, str, Any]]:
-        return [
-            (self._fields.get(name, _ORDINARY_FIELD), name, item)
-            for name, item in _expected(value, dict).items()
-        ]
+    def left_out(self, value: Node) -> Iterator[tuple[str, object]]:
+        """The fields of `value` for which nothing is written, each with its default."""
+        for field, name, item in self._given(value):
+            if not field.is_written(item):
+                yield name, self._defaults.get(name)
+
+    def _given(self, value: Any) -> Iterator[tuple[Field, str, Any]]:
+        for name, item in _expected(value, dict).items():
+            yield self._fields.get(name, _ORDINARY_FIELD), name, item
 
 
-class FormBody(_FieldsBody):
+class FormBody(FieldsBody):
+    def encode(self, value: Any) -> tuple[str, bytes]:
+        text = "&".join(map("=".join, self.pairs(value)))
+        return self.media_type, text.replace("%20", "+").encode()
+
     def pairs(self, value: Any) -> list[tuple[str, str]]:
-        pairs = [
-            pair for field, name, item in self._given(value) for pair in field.pairs(name, item)
-        ]
-        return (
-            pairs
-            if self.media_type == media.FORM
-            else [(self._recoded(a), self._recoded(b)) for a, b in pairs]
-        )
+        pairs = []
+        for field, name, item in self._given(value):
+            pairs += field.pairs(name, item)
+        if self.media_type == media.FORM:
+            return pairs
+        return [(self._recoded(name), self._recoded(text)) for name, text in pairs]
 
     def _recoded(self, text: str) -> str:
         """Percent-encoded UTF-8 in the form's own character set."""
@@ -125,13 +128,8 @@ class FormBody(_FieldsBody):
             lambda match: quote(encoded(unquote(match[0]), self.media_type), safe=""), text
         )
 
-    def encode(self, value: Any) -> tuple[str, bytes]:
-        return self.media_type, "&".join(map("=".join, self.pairs(value))).replace(
-            "%20", "+"
-        ).encode()
 
-
-class MultipartBody(_FieldsBody):
+class MultipartBody(FieldsBody):
     def encode(self, value: Any) -> tuple[str, bytes]:
         parts = (
             part for field, name, item in self._given(value) for part in field.parts(name, item)
@@ -150,28 +148,15 @@ class PositionalBody(Body):
             )
         parts = list(schemas.parts(self.schema))
         rest = [part["items"] for part in parts if "items" in part]
-        first = next(
-            (
-                expect(part["prefixItems"], list, "prefixItems")
-                for part in parts
-                if "prefixItems" in part
-            ),
-            [],
-        )
-        encodings, otherwise = (
-            expect(node.get("prefixEncoding"), list, "prefixEncoding"),
-            node.get("itemEncoding"),
-        )
-        # The last field stands for every later item too.
-        self._fields = [
-            Field.of(
-                first[at : at + 1] or rest,
-                (encodings[at : at + 1] or [otherwise])[0],
-                schemas,
-                multipart=True,
-            )
-            for at in range(max(len(first), len(encodings)) + 1)
-        ]
+        prefixes = [part["prefixItems"] for part in parts if "prefixItems" in part]
+        first = expect(prefixes[0], list, "prefixItems") if prefixes else []
+        encodings = expect(node.get("prefixEncoding"), list, "prefixEncoding")
+        self._fields: list[Field] = []
+        """The last one stands for every later item too."""
+        for at in range(max(len(first), len(encodings)) + 1):
+            declared = [first[at]] if at < len(first) else rest
+            encoding = encodings[at] if at < len(encodings) else node.get("itemEncoding")
+            self._fields.append(Field.of(declared, encoding, schemas, multipart=True))
         names = [f"item {at}" for at in range(len(self._fields) - 1)] + ["each further item"]
         self.hint = _files_hint(dict(zip(names, self._fields, strict=True)))
 
@@ -188,7 +173,8 @@ _PREFERENCE = (JsonBody, FormBody, MultipartBody, SequenceBody, PositionalBody, 
 
 def choose_body(content: dict[str, Node], schemas: Schemas) -> Body:
     """The best way to send a body that the document offers in the media types of `content`."""
-    usable, faults = [], []
+    usable = []
+    faults = []
     for media_type, node in content.items():
         try:
             usable.append(_body(media_type, node, schemas))
@@ -202,74 +188,79 @@ def choose_body(content: dict[str, Node], schemas: Schemas) -> Body:
 
 
 def _body(media_type: str, node: Node, schemas: Schemas) -> Body:
-    schema, name = node.get("schema"), media.essence(media_type)
+    name = media.essence(media_type)
+    schema = node.get("schema")
     if media.is_json(name):
-        whole = _list_schema(node) if "itemSchema" in node else schema
-        return JsonBody(media.JSON if "*" in name else media_type, whole)
+        if "itemSchema" in node:
+            schema = _list_schema(node)
+        return JsonBody(media.JSON if "*" in name else media_type, schema)
+    if name == media.FORM:
+        label = name if media.is_utf8(media_type) else media_type
+        return FormBody(label, node, schemas, multipart=False)
+
     parts = list(schemas.alternatives(schema))
-    types = {str(each) for part in parts for each in types_of(part)}
+    types = _types_in(parts)
     has_properties = any("properties" in part for part in parts)
     is_list = "itemSchema" in node or types == {"array"}
-    if name == media.FORM:
-        return FormBody(
-            name if media.is_utf8(media_type) else media_type, node, schemas, multipart=False
-        )
     if name.startswith("multipart/") and "*" not in name:
         if is_list or node.keys() & {"prefixEncoding", "itemEncoding"}:
             return PositionalBody(media_type, node, schemas)
-        if name == media.MULTIPART or has_properties:
-            return MultipartBody(
-                name if name == media.MULTIPART else media_type, node, schemas, multipart=True
-            )
-    if is_list and (
-        name == media.EVENTS or media.is_json_lines(name) or media.is_json_sequence(name)
-    ):
+        if name == media.MULTIPART:
+            return MultipartBody(name, node, schemas, multipart=True)
+        if has_properties:
+            return MultipartBody(media_type, node, schemas, multipart=True)
+    is_sequence = name == media.EVENTS or media.is_json_lines(name) or media.is_json_sequence(name)
+    if is_list and is_sequence:
         return SequenceBody(media_type, _list_schema(node))
+
     file = File.of(parts)
     if name in ("*/*", "application/*") and file is None:
         return _body(media.JSON, node, schemas)
-    if "itemSchema" in node or (
-        name != media.OCTETS and (has_properties or types & {"object", "array"})
-    ):
+    is_structured = has_properties or types & {"object", "array"}
+    if "itemSchema" in node or (is_structured and name != media.OCTETS):
         raise SchemaError(f"a structured body cannot be written as {media_type}")
     if name.startswith("text/") or name.endswith(("/xml", "+xml")):
         return TextBody("text/plain" if "*" in name else media_type, schema or {"type": "string"})
-    return FileBody(
-        media_type, file or File.of([{"format": "binary"} | part for part in parts]) or File()
-    )
+    # The media type says that it is a file, so the schema need only give its encoding.
+    file = file or File.of({"format": "binary"} | part for part in parts)
+    return FileBody(media_type, file or File())
+
+
+def _types_in(parts: list[Node]) -> set[str]:
+    return {str(each) for part in parts for each in types_of(part)}
 
 
 def _json_bytes(values: list[Any], frame: str, media_type: str) -> bytes:
     if media.is_utf8(media_type):
         return "".join(frame.format(to_json(value)) for value in values).encode()
     # Escaped to ASCII, which every character set holds.
-    return encoded(
-        "".join(frame.format(json.dumps(value, separators=(",", ":"))) for value in values),
-        media_type,
-    )
+    text = "".join(frame.format(to_json(value, ensure_ascii=True)) for value in values)
+    return encoded(text, media_type)
 
 
 def _list_schema(node: Node) -> Any:
-    """OpenAPI 3.2 describes a sequence as a whole by `schema`, and each of its items by
-    `itemSchema`.
-    """
+    """OpenAPI 3.2 describes a whole sequence by `schema`, and each of its items by `itemSchema`."""
     by_item = {"type": "array", "items": node.get("itemSchema", True)}
     if node.get("schema") is None:
         return by_item
-    return {"allOf": [node["schema"], by_item]} if "itemSchema" in node else node["schema"]
+    if "itemSchema" in node:
+        return {"allOf": [node["schema"], by_item]}
+    return node["schema"]
 
 
 def _files_hint(fields: dict[str, Field]) -> str | None:
     by_hint: dict[str, list[str]] = {}
     for name, field in fields.items():
         if field.file is not None:
-            by_hint.setdefault(
-                _ENCODED_FILE_HINT if field.file.encoding else _FILE_HINT, []
-            ).append(str(name))
-    return (
-        "\n".join(f"For {', '.join(names)}, give {hint}." for hint, names in by_hint.items())
-        or None
-    )
+            by_hint.setdefault(_hint_for(field.file), []).append(str(name))
+    lines = [f"For {', '.join(names)}, give {hint}." for hint, names in by_hint.items()]
+    return "\n".join(lines) or None
+
+
+def _hint_for(file: File) -> str:
+    if file.encoding:
+        return "the content already encoded, or as a base64 data: URL"
+    return "the content as text, or binary content as a base64 data: URL"
 
 
 def _event(event: Any) -> str:

@@ -2,29 +2,41 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from contextlib import suppress
 from typing import Any, NamedTuple
-from urllib.parse import quote, unquote
+from urllib.parse import quote
 
-from toolwire import SchemaError
-from toolwire._errors import ToolError
+from toolwire import SchemaError, ToolError
 from toolwire.toolbox._sources.openapi import swagger
-from toolwire.toolbox._sources.openapi.bodies import Body, FormBody, JsonBody, choose_body
+from toolwire.toolbox._sources.openapi.bodies import (
+    Body,
+    FieldsBody,
+    FormBody,
+    JsonBody,
+    choose_body,
+)
 from toolwire.toolbox._sources.openapi.definitions import Part
-from toolwire.toolbox._sources.openapi.document import Node, expect
+from toolwire.toolbox._sources.openapi.document import Document, Node, expect
 from toolwire.toolbox._sources.openapi.entries import Entry
 from toolwire.toolbox._sources.openapi.init import Init, has_control_characters
 from toolwire.toolbox._sources.openapi.keywords import described, types_of
 from toolwire.toolbox._sources.openapi.media_types import accepted_by, content_of
+from toolwire.toolbox._sources.openapi.messages import Outgoing
 from toolwire.toolbox._sources.openapi.parameters import Style, fits
-from toolwire.toolbox._sources.openapi.schemas import Schemas, properties_of
+from toolwire.toolbox._sources.openapi.paths import PLACEHOLDER, fill
+from toolwire.toolbox._sources.openapi.schemas import Schemas
 
 GROUPS = {"path": "params", "query": "query", "header": "headers"}
 """The argument that holds the parameters of each location."""
 
+_Declared = dict[tuple[str, str], Node]
+"""Parameters by location and name. A header's name is in lower case."""
+
 _LOCATIONS = frozenset({*GROUPS, "cookie", "querystring"})
 _SWAGGER_LOCATIONS = _LOCATIONS | {"body", "formData"}
-_PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
+_UNDECLARED = {"schema": {"type": "string"}}
+_UNCHANGED = object()
+"""What an absent field of a PATCH stands for."""
 _TRANSPORT_HEADERS = frozenset(
     {
         "accept",
@@ -43,53 +55,32 @@ _CREDENTIAL_HEADER = re.compile(
 
 
 class _Parameter(NamedTuple):
-    schema: Any
+    schema: Node
     required: bool
     style: Style = Style()
 
 
-@dataclass(frozen=True, slots=True)
-class Outgoing:
-    """A request, but for its server and `init`. Everything in it is encoded."""
-
-    method: str
-    path: str
-    query: list[tuple[str, ...]]
-    """Names with their values, or one text that is the whole query."""
-    headers: list[tuple[str, str]]
-    """By lower-case name."""
-    content: bytes | None
-    accept: str | None
-    header_charset: str
-
-
 class Endpoint:
+    """An operation that has been read. Making one raises `SchemaError` if it cannot be a tool."""
+
     def __init__(self, schemas: Schemas, entry: Entry) -> None:
+        document = schemas.document
         self._schemas = schemas
-        self._document = document = schemas.document
+        self._document = document
         self._entry = entry
-        self._uses: dict[str, None] = {}
         self._accept = accepted_by(entry.node, document)
-        # A fragment only tells two operations on one path apart.
-        self._path, _, fixed_query = entry.path.partition("#")[0].partition("?")
-        self._fixed_query = [
-            pair.partition("=")[::2] for pair in fixed_query.split("&") if pair and "{" not in pair
-        ]
-        declared = self._declared(entry.path_item, entry.node)
+        self._uses: dict[str, None] = {}
+        """The definitions that the arguments refer to."""
         self._groups: dict[str, dict[str, _Parameter]] = {group: {} for group in GROUPS.values()}
-        for name in _PLACEHOLDER.findall(self._path):
-            found = declared.get(("path", name), {"schema": {"type": "string"}})
-            self._add_parameter(found | {"name": name, "required": True}, "path")
-        _check_placeholders(entry.path, declared)
-        for key, name in re.findall(r"([^&=]+)=\{([^{}]+)\}", fixed_query):
-            if ("query", key) not in declared:
-                found = declared.get(("path", name), {"schema": {"type": "string"}})
-                declared["query", key] = found | {"name": key, "required": True}
-        for (location, key), parameter in declared.items():
-            if self._is_offered(location, key):
-                self._add_parameter(parameter, location)
         self._wholes: dict[str, _Parameter] = {}
         """The arguments that are one value each, and no group of parameters."""
+        self._fixed_query: list[tuple[str, str]] = []
+
+        declared = _declared(entry, document)
+        self._read_path(declared)
+        for (location, name), parameter in declared.items():
+            if self._is_offered(location, name):
+                self._add_parameter(parameter, location)
         self._query_string = self._read_query_string(declared)
         body = entry.node.get("requestBody")
         if document.is_swagger:
@@ -104,11 +95,7 @@ class Endpoint:
             offered = {
                 name: parameter
                 for name, parameter in parameters.items()
-                if not (
-                    name.lower() in init.headers
-                    if group == "headers"
-                    else group == "query" and name in init.query
-                )
+                if not _is_set_by(init, group, name)
             }
             if offered:
                 schema = _closed_object(offered)
@@ -116,116 +103,126 @@ class Endpoint:
         return Part(_closed_object(arguments | self._wholes), tuple(self._uses))
 
     def request(self, arguments: Node) -> Outgoing:
-        """The request that validated arguments ask for."""
-        headers, content = [*self._headers(arguments)], None
-        # Only JSON can write a null.
-        if (
-            self._body
-            and "body" in arguments
-            and (arguments["body"] is not None or isinstance(self._body, JsonBody))
-        ):
+        """The request that validated arguments ask for; `ToolError` if it cannot say the same."""
+        texts = {
+            name: style.path_text(name, value)
+            for name, value, style in self._given(arguments, "params")
+        }
+        headers = list(self._headers(arguments))
+        content = None
+        if self._body is not None and self._has_body(arguments):
             media_type, content = self._body.encode(arguments["body"])
+            self._check_fields(self._body, "body", arguments["body"])
             headers.append(("content-type", media_type))
-        query = [*self._fixed_query, *self._query(arguments)]
-        path, charset = self._fill(arguments), self._entry.header_charset
-        return Outgoing(self._entry.method, path, query, headers, content, self._accept, charset)
+        return Outgoing(
+            method=self._entry.method,
+            path=fill(self._entry.template, texts),
+            query=[*self._fixed_query, *self._query(arguments)],
+            headers=headers,
+            content=content,
+            accept=self._accept,
+            header_charset=self._entry.header_charset,
+            key_names=self._key_names(),
+        )
+
+    # Writing a request
+
+    def _has_body(self, arguments: Node) -> bool:
+        if isinstance(self._body, JsonBody):  # Only JSON can write a null.
+            return "body" in arguments
+        return arguments.get("body") is not None
 
     def _query(self, arguments: Node) -> Iterator[tuple[str, ...]]:
         if self._query_string is None:
             for name, value, style in self._given(arguments, "query"):
                 yield from style.pairs(name, value)
-        elif (value := arguments.get("query")) is not None:
-            if isinstance(self._query_string, FormBody):
-                yield from self._query_string.pairs(value)
-            else:
-                yield (quote(self._query_string.encode(value)[1], safe=""),)
+            return
+        value = arguments.get("query")
+        if value is None:
+            return
+        if isinstance(self._query_string, FormBody):
+            yield from self._query_string.pairs(value)
+            self._check_fields(self._query_string, "query", value)
+        else:
+            _, content = self._query_string.encode(value)
+            yield (quote(content, safe=""),)
 
     def _headers(self, arguments: Node) -> Iterator[tuple[str, str]]:
+        charset = self._entry.header_charset
         for name, value, style in self._given(arguments, "headers"):
-            for line in (
-                value if self._entry.repeats_headers and isinstance(value, list) else [value]
-            ):
-                if has_control_characters(text := style.header_text(line).strip(" \t")):
+            is_repeated = self._entry.repeats_headers and isinstance(value, list)
+            for line in value if is_repeated else [value]:
+                text = style.header_text(line).strip(" \t")
+                if has_control_characters(text):
                     raise ToolError(
                         f"headers.{name}: a header cannot hold a line break or a control character"
                     )
-                if not fits(text, charset := self._entry.header_charset):
+                if not fits(text, charset):
                     raise ToolError(
                         f"headers.{name}: this header can hold {charset} characters only"
                     )
                 yield name.lower(), text
 
     def _given(self, arguments: Node, group: str) -> Iterator[tuple[str, Any, Style]]:
+        """The parameters of a group that there is something to write for."""
         for name, value in arguments.get(group, {}).items():
-            if value is not None:
-                if (style := self._groups[group][name].style).text_type and isinstance(
-                    value, dict | list
-                ):
-                    raise ToolError(
-                        f"{group}.{name}: "
-                        f"an object or a list cannot be written as {style.text_type}"
-                    )
+            schema, _, style = self._groups[group][name]
+            if style.text_type and isinstance(value, dict | list):
+                raise ToolError(
+                    f"{group}.{name}: an object or a list cannot be written as {style.text_type}"
+                )
+            if style.pairs(name, value):
                 yield name, value, style
+            else:
+                _check_left_out(f"{group}.{name}", value, schema.get("default"))
 
-    def _fill(self, arguments: Node) -> str:
-        texts = {
-            name: style.path_text(name, value)
-            for name, value, style in self._given(arguments, "params")
-        }
-        segments = []
-        for template in self._path.removeprefix("/").split("/"):
-            pieces = _PLACEHOLDER.split(template)
-            names = pieces[1::2]
-            pieces[::2] = [quote(piece, safe="%:@!$&'()*+,;=") for piece in pieces[::2]]
-            pieces[1::2] = [texts.get(name, "") for name in names]
-            segments.append(segment := "".join(pieces))
-            # Percent-encoding cannot keep these three in their place.
-            if names and unquote(segment) in ("", ".", ".."):
-                raise ToolError(f'params.{names[0]}: a path value cannot be empty, "." or ".."')
-        return "/" + "/".join(segments)
+    def _check_fields(self, body: Body, argument: str, fields: Node) -> None:
+        if not isinstance(body, FieldsBody):
+            return
+        for name, default in body.left_out(fields):
+            if argument == "body" and self._entry.method == "PATCH":
+                default = _UNCHANGED
+            _check_left_out(f"{argument}.{name}", fields[name], default)
 
-    def _declared(self, *owners: Node) -> dict[tuple[str, str], Node]:
-        """Parameters by location and name. An operation's override those of its path."""
-        declared = {}
-        for owner in owners:
-            for entry in expect(owner.get("parameters"), list, "parameters"):
-                parameter = self._document.resolve(entry, "a parameter")
-                if not parameter.keys() >= {"in", "name"}:
-                    raise SchemaError('a parameter must have "in" and "name"')
-                location, name = str(parameter["in"]), str(parameter["name"])
-                if location not in (
-                    _SWAGGER_LOCATIONS if self._document.is_swagger else _LOCATIONS
-                ):
-                    raise SchemaError(
-                        f"the parameter {name!r} is in {location!r}, "
-                        "which this OpenAPI version lacks"
-                    )
-                declared[location, name.lower() if location == "header" else name] = parameter
-        return declared
+    def _key_names(self) -> frozenset[str]:
+        with suppress(SchemaError):
+            return frozenset(name for _, name in self._document.api_keys)
+        return frozenset()
+
+    # Reading the document
+
+    def _read_path(self, declared: _Declared) -> None:
+        """Adds the path's parameters. Some documents also write a query into the path."""
+        for name in PLACEHOLDER.findall(self._entry.template):
+            node = declared.get(("path", name), _UNDECLARED)
+            self._add_parameter(node | {"name": name, "required": True}, "path")
+        _check_placeholders(self._entry.path, declared)
+        for pair in filter(None, self._entry.query.split("&")):
+            key, _, value = pair.partition("=")
+            if placeholder := PLACEHOLDER.match(value):
+                node = declared.get(("path", placeholder[1]), _UNDECLARED)
+                declared.setdefault(("query", key), node | {"name": key, "required": True})
+            elif "{" not in pair:
+                self._fixed_query.append((key, value))
 
     def _is_offered(self, location: str, name: str) -> bool:
         if location == "header":
-            is_argument = name not in _TRANSPORT_HEADERS and not _CREDENTIAL_HEADER.search(name)
-        else:
-            is_argument = location == "query" and all(
-                name != fixed for fixed, _ in self._fixed_query
-            )
-        # Asked last, so that a scheme that cannot be read costs only the operations that could
-        # offer its key.
-        return is_argument and (location, name.lower()) not in self._document.api_keys
+            if name in _TRANSPORT_HEADERS or _CREDENTIAL_HEADER.search(name):
+                return False
+        elif location != "query" or name in dict(self._fixed_query):
+            return False
+        # Asked last, so that an unreadable scheme costs only operations that could offer its key.
+        return (location, name.lower()) not in self._document.api_keys
 
     def _add_parameter(self, node: Node, location: str) -> None:
-        group, name = GROUPS[location], str(node["name"])
+        group = GROUPS[location]
+        name = str(node["name"])
+        required = node.get("required") is True
         media = next(iter(content_of(node, self._document).values()), {})
         # OpenAPI 2.0 writes the schema's keywords on the parameter itself.
         declared = media.get("schema", node.get("schema", node))
-        part = self._schemas.convert(declared)
-        schema = self._argument(part, node, group, name)
-        required = node.get("required") is True
-        options = (
-            option for option in (schema, *schema.get("anyOf", ())) if isinstance(option, dict)
-        )
-        if not required and any("null" in types_of(option) for option in options):
+        schema = self._argument(self._schemas.convert(declared), node, group, name)
+        if not required and _admits_null(schema):
             # Null is never sent, so a strict dialect need not tell it from absence.
             schema.setdefault("default", None)
         style = Style.of(node, location, self._document)
@@ -235,15 +232,10 @@ class Endpoint:
             )
         self._groups[group][name] = _Parameter(schema, required, style)
 
-    def _read_query_string(self, declared: dict[tuple[str, str], Node]) -> Body | None:
+    def _read_query_string(self, declared: _Declared) -> Body | None:
         """OpenAPI 3.2 can describe the whole query as one value, which is written as a body is."""
-        if not (
-            found := [
-                parameter
-                for (location, _), parameter in declared.items()
-                if location == "querystring"
-            ]
-        ):
+        found = [node for (location, _), node in declared.items() if location == "querystring"]
+        if not found:
             return None
         if len(found) > 1 or self._groups["query"] or not found[0].get("content"):
             raise SchemaError(
@@ -252,24 +244,26 @@ class Endpoint:
         return self._read_whole("query", found[0])
 
     def _read_whole(self, argument: str, node: Node) -> Body | None:
-        if not (content := content_of(node, self._document)):
-            if node.get("required") is True:
+        required = node.get("required") is True
+        content = content_of(node, self._document)
+        if not content:
+            if required:
                 raise SchemaError(
                     "the request body is required, but has no content to say what it holds"
                 )
             return None
         body = choose_body(content, self._schemas)
-        parts = self._schemas.alternatives(body.schema) if argument == "query" else ()
-        names = (name for part in parts for name in properties_of(part))
-        hidden = frozenset(name for name in names if not self._is_offered("query", str(name)))
-        # Without defaults a PATCH body follows `UpdateDTO`: absent keeps, and null clears.
-        is_patch = argument == "body" and self._entry.method == "PATCH"
-        schema = self._argument(
-            self._schemas.convert(body.schema, defaults=not is_patch, hidden=hidden), node, argument
-        )
+        if argument == "query":
+            names = self._schemas.members(body.schema)
+            hidden = frozenset(name for name in names if not self._is_offered("query", str(name)))
+            part = self._schemas.convert(body.schema, hidden=hidden)
+        else:
+            # Without defaults a PATCH body follows `UpdateDTO`: absent keeps, and null clears.
+            part = self._schemas.convert(body.schema, defaults=self._entry.method != "PATCH")
+        schema = self._argument(part, node, argument)
         if body.hint:
             schema["description"] = f"{schema.get('description', '')}\n{body.hint}".strip()
-        self._wholes[argument] = _Parameter(schema, node.get("required") is True)
+        self._wholes[argument] = _Parameter(schema, required)
         return body
 
     def _argument(self, part: Part, owner: Node, *path: str) -> Node:
@@ -278,12 +272,33 @@ class Endpoint:
         return described(part.schema, self._document.with_prose(owner).get("description"))
 
 
-def _check_placeholders(path: str, declared: dict[tuple[str, str], Node]) -> None:
+def _declared(entry: Entry, document: Document) -> _Declared:
+    """An operation's parameters override those of its path."""
+    locations = _SWAGGER_LOCATIONS if document.is_swagger else _LOCATIONS
+    declared = {}
+    for owner in (entry.path_item, entry.node):
+        for listed in expect(owner.get("parameters"), list, "parameters"):
+            parameter = document.resolve(listed, "a parameter")
+            if "in" not in parameter or "name" not in parameter:
+                raise SchemaError('a parameter must have "in" and "name"')
+            location = str(parameter["in"])
+            name = str(parameter["name"])
+            if location not in locations:
+                raise SchemaError(
+                    f"the parameter {name!r} is in {location!r}, which this OpenAPI version lacks"
+                )
+            if location == "header":
+                name = name.lower()
+            declared[location, name] = parameter
+    return declared
+
+
+def _check_placeholders(path: str, declared: _Declared) -> None:
     """Refuses a path such as `/users/:id`.
 
     A placeholder that is spelt otherwise than its parameter still works.
     """
-    placeholders = set(_PLACEHOLDER.findall(path))
+    placeholders = set(PLACEHOLDER.findall(path))
     parameters = {name: node for (location, name), node in declared.items() if location == "path"}
     lost = [
         name
@@ -294,12 +309,34 @@ def _check_placeholders(path: str, declared: dict[tuple[str, str], Node]) -> Non
         raise SchemaError(f"the path {path} has no {{{lost[0]}}} for its required parameter")
 
 
+def _check_left_out(place: str, value: object, default: object) -> None:
+    """Refuses a value that cannot be written, unless leaving it out says the same.
+
+    A request to delete the `ids` of an empty list would otherwise be one to delete everything.
+    """
+    if value == default or isinstance(value, dict):
+        return
+    kind = "null" if value is None else "an empty list"
+    raise ToolError(f"{place}: {kind} cannot be sent here; give a value, or leave it out")
+
+
+def _is_set_by(init: Init, group: str, name: str) -> bool:
+    if group == "headers":
+        return name.lower() in init.headers
+    return group == "query" and name in init.query
+
+
+def _admits_null(schema: Node) -> bool:
+    options = [schema, *schema.get("anyOf", ())]
+    return any("null" in types_of(option) for option in options if isinstance(option, dict))
+
+
 def _closed_object(members: dict[str, _Parameter]) -> Node:
-    properties = {name: member.schema for name, member in members.items()}
-    required = [name for name, member in members.items() if member.required]
-    return {
+    schema: Node = {
         "type": "object",
-        "properties": properties,
-        **({"required": required} if required else {}),
-        "additionalProperties": False,
+        "properties": {name: member.schema for name, member in members.items()},
     }
+    if required := [name for name, member in members.items() if member.required]:
+        schema["required"] = required
+    schema["additionalProperties"] = False
+    return schema

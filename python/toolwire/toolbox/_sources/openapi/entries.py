@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Self
 
 from toolwire import SchemaError
 from toolwire.toolbox._operation import Operation
@@ -27,16 +27,29 @@ class Entry:
     fault: str | None = None
     """Why it is already known to be unusable."""
     repeats_headers: bool = False
-    """Whether its server reads a list from one header line for each item, whatever the document
-    says.
-    """
-    header_charset: str = "utf-8"
-    """How its server reads a header. No document says, so only that of an app is known."""
+    """Whether its server reads a list from one header line for each item."""
+    header_charset: str = "ascii"
+    """How its server reads a header. Servers differ beyond ASCII, and no document says how."""
+
+    @classmethod
+    def broken(cls, path: str, method: str, fault: str) -> Self:
+        return cls(path, method, {}, {}, fault)
 
     @property
     def name(self) -> str:
-        made_up = "_".join(re.findall(r"\w+", f"{self.method.lower()} {self.path}"))
-        return str(self.node.get("operationId") or made_up)
+        if given := self.node.get("operationId"):
+            return str(given)
+        return "_".join(re.findall(r"\w+", f"{self.method.lower()} {self.path}"))
+
+    @property
+    def template(self) -> str:
+        """The path without a query, and without the fragment that tells two operations apart."""
+        return self.path.partition("#")[0].partition("?")[0]
+
+    @property
+    def query(self) -> str:
+        """The query that is written into the path."""
+        return self.path.partition("#")[0].partition("?")[2]
 
     def operation(self, *, include_undescribed: bool) -> Operation:
         # A fault is reported through `skipped`, which lists described operations only.
@@ -62,57 +75,51 @@ def _entries_in(section: str, document: Document) -> Iterator[Entry]:
     try:
         paths = document.resolve(paths, section)
     except SchemaError as error:
-        yield Entry(section, "", {}, {}, str(error))
+        yield Entry.broken(section, "", str(error))
         paths = {path: node for path, node in paths.items() if path != "$ref"}
-    for key in [*repeated_in(paths), *{section}.intersection(repeated_in(document.root))]:
-        yield Entry(key, "", {}, {}, _REPEATED.format(key))
+    for path in repeated_in(paths):
+        yield Entry.broken(path, "", _REPEATED.format(path))
+    if section in repeated_in(document.root):
+        yield Entry.broken(section, "", _REPEATED.format(section))
     for path, node in paths.items():
         if not str(path).startswith("x-"):
-            try:
-                entries = [*_entries_at(str(path), document.resolve(node, "a path item"), document)]
-            except SchemaError as error:
-                entries = [Entry(str(path), "", {}, {}, str(error))]
-            # A path item may be empty, but a `$ref` or an operation's field shows that an operation
-            # was meant.
-            if not entries and (node or {}).keys() & {"$ref", "operationId"}:
-                entries = [
-                    Entry(str(path), "", {}, {}, "the path item has no method, such as get or post")
-                ]
-            yield from entries
+            yield from _entries_at(str(path), node, document)
 
 
-def _entries_at(path: str, path_item: Node, document: Document) -> Iterator[Entry]:
-    yield from (
-        Entry(path, key, {}, {}, _REPEATED.format(key))
-        for key in repeated_in(path_item)
-        if key in _METHODS
-    )
+def _entries_at(path: str, node: Node | None, document: Document) -> list[Entry]:
+    try:
+        entries = list(_operations_of(path, document.resolve(node, "a path item"), document))
+    except SchemaError as error:
+        return [Entry.broken(path, "", str(error))]
+    # A path item may be empty, but these keys show that an operation was meant.
+    if not entries and node and node.keys() & {"$ref", "operationId"}:
+        return [Entry.broken(path, "", "the path item has no method, such as get or post")]
+    return entries
+
+
+def _operations_of(path: str, path_item: Node, document: Document) -> Iterator[Entry]:
+    for key in repeated_in(path_item):
+        if key in _METHODS:
+            yield Entry.broken(path, key, _REPEATED.format(key))
     path_item = document.with_prose(path_item)
     for key, node in path_item.items():
         if key in _METHODS:
             yield _entry(path, key.upper(), path_item, node, document)
-        elif key == "additionalOperations":
-            if not isinstance(node, dict | None):
-                yield Entry(path, "", {}, {}, f"{key} must be an object, not {type(node).__name__}")
-                continue
-            for method, each in (node or {}).items():
+        elif key == "additionalOperations" and isinstance(node, dict):
+            for method, each in node.items():
                 yield _entry(path, str(method), path_item, each, document)
+        elif key == "additionalOperations" and node is not None:
+            yield Entry.broken(path, "", f"{key} must be an object, not {type(node).__name__}")
         elif isinstance(node, dict) and key not in _SHARED_FIELDS and not str(key).startswith("x-"):
-            yield Entry(
-                path,
-                str(key),
-                {},
-                {},
-                f"{key!r} is not a method or a field that a path item can have",
-            )
+            fault = f"{key!r} is not a method or a field that a path item can have"
+            yield Entry.broken(path, str(key), fault)
 
 
-def _entry(path: str, method: str, path_item: Node, node: Any, document: Document) -> Entry:
+def _entry(path: str, method: str, path_item: Node, node: object, document: Document) -> Entry:
     if not _TOKEN.fullmatch(method) or method.upper() == "CONNECT":
-        return Entry(path, method, {}, {}, f"the method {method!r} cannot be sent")
+        return Entry.broken(path, method, f"the method {method!r} cannot be sent")
     try:
-        return Entry(
-            path, method, path_item, document.with_prose(document.resolve(node, "an operation"))
-        )
+        operation = document.with_prose(document.resolve(node, "an operation"))
     except SchemaError as error:
-        return Entry(path, method, {}, {}, str(error))
+        return Entry.broken(path, method, str(error))
+    return Entry(path, method, path_item, operation)

@@ -1,5 +1,6 @@
-"""How large and how deep a document may be, and the default limits of a call."""
+"""How large and how deep a document may be, and the limits of a call."""
 
+from dataclasses import dataclass
 from typing import Any
 
 from toolwire import SchemaError
@@ -11,6 +12,14 @@ MAX_DEPTH = 128
 MAX_BYTES = 64 * 1024 * 1024
 VALUE_BYTES = 16
 """What a value counts for, besides the text of a string."""
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    """The limits of one call."""
+
+    timeout: float | None
+    max_response_bytes: int
 
 
 def too_deep() -> SchemaError:
@@ -33,7 +42,8 @@ def check_limits(document: dict[str, Any] | list[Any]) -> int:
     def measure(node: Any, depth: int) -> tuple[int, int]:
         if depth > MAX_DEPTH:
             raise too_deep()
-        size, height = VALUE_BYTES * len(node), 0
+        size = VALUE_BYTES * len(node)
+        height = 0
         for child in node.values() if isinstance(node, dict) else node:
             if isinstance(child, str):
                 size += len(child)

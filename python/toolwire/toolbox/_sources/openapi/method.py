@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
@@ -10,22 +10,20 @@ from typing import Any
 from toolwire import SchemaError, ToolSpec, Validator, assert_dto, tool_for
 from toolwire._tags import ToolMeta
 from toolwire.toolbox._operation import Operation
-from toolwire.toolbox._runners import ASYNC
-from toolwire.toolbox._sources.handler import Handler, Report, Source
+from toolwire.toolbox._sources.handler import Handler, Source
 from toolwire.toolbox._sources.openapi.document import Node
-from toolwire.toolbox._sources.openapi.endpoint import GROUPS, Endpoint, Outgoing
+from toolwire.toolbox._sources.openapi.endpoint import GROUPS, Endpoint
 from toolwire.toolbox._sources.openapi.entries import Entry
-from toolwire.toolbox._sources.openapi.init import Init, InitSource
+from toolwire.toolbox._sources.openapi.init import Init, InitSource, init_for, init_source
 from toolwire.toolbox._sources.openapi.linked import linked
+from toolwire.toolbox._sources.openapi.messages import Send
+from toolwire.toolbox._sources.openapi.numbers import rounded, with_all_digits
 from toolwire.toolbox._sources.openapi.schemas import Schemas
 
-Send = Callable[[Outgoing, Init, ToolMeta, Report], Awaitable[Any]]
-
 logger = logging.getLogger("toolwire")
+
 _READING = threading.Lock()
-"""Operations share what has been read of their document, and a first direct call can come from any
-thread.
-"""
+"""Operations share what has been read of their document, and any thread may read it first."""
 _WORTH_SHARING = 16
 """A tool that reaches fewer definitions is quicker to compile whole."""
 
@@ -45,9 +43,14 @@ _ANNOTATIONS = {
 
 
 class RpcMethod(Source):
-    """One operation.
+    """One operation, as an async callable.
 
-    Awaiting a call validates its arguments, sends the request and gives the response's body.
+    Args:
+        schemas: Those of its document.
+        entry: The operation in that document.
+        operation: What its tool says about itself.
+        send: Takes a request to the server.
+        declare: Makes the declaration of the arguments from their JSON Schema.
     """
 
     _is_foreign = True
@@ -62,19 +65,15 @@ class RpcMethod(Source):
         entry: Entry,
         operation: Operation,
         send: Send,
-        returns: Any = Any,
-        declare: Callable[[Node], Any] = dict,
+        declare: Callable[[Node], object] = dict,
     ) -> None:
-        """`declare` makes the declaration of the arguments from their JSON Schema."""
         self._schemas = schemas
         self._entry = entry
         self._operation = operation
         self._send = send
-        self._returns = returns
         self._declare = declare
-        self._validators: dict[
-            tuple[frozenset[str], frozenset[str]], tuple[_HttpHandler, Validator[Any]]
-        ] = {}
+        self._direct_handlers: dict[tuple[frozenset[str], ...], _HttpHandler] = {}
+        """By the names of the headers and the query parameters that `init` sets."""
 
     def __repr__(self) -> str:
         return f"<RpcMethod {self._entry.method} {self._entry.path}>"
@@ -82,17 +81,27 @@ class RpcMethod(Source):
     async def __call__(
         self, *, init: Any = None, meta: Mapping[str, Any] | None = None, **arguments: Any
     ) -> Any:
-        """Takes `params`, `query`, `headers` and `body`, as its tool does."""
+        """Validates the arguments, sends the request and gives the response's body.
+
+        Args:
+            init: Headers, query, cookies and time-out to add, or a function from `meta` to them.
+            meta: The context of the call.
+            **arguments: `params`, `query`, `headers` and `body`, as its tool takes them.
+
+        Raises:
+            ValidationError: The arguments do not fit. Nothing was sent.
+            ToolError: The request could not be written, or it failed.
+        """
         call_meta = ToolMeta(meta or {})
-        options = await _resolved(Init.source(init), call_meta)
-        key = frozenset(options.headers), frozenset(options.query)
-        if key not in self._validators:
-            handler = _HttpHandler(self, options)
-            self._validators[key] = handler, Validator(handler.declaration)
-        handler, validator = self._validators[key]
-        return await self._request(
-            validator.validate(handler.without_empty_groups(arguments)), options, call_meta, None
-        )
+        options = await init_for(init_source(init), call_meta)
+        names = (frozenset(options.headers), frozenset(options.query))
+        if names not in self._direct_handlers:
+            self._direct_handlers[names] = _HttpHandler(self, options)
+        handler = self._direct_handlers[names]
+        valid = handler.validator.validate(handler.without_empty_groups(rounded(arguments)))
+        outgoing = self._endpoint.request(with_all_digits(valid, arguments))
+        result = await self._send(outgoing, options, call_meta, self._log)
+        return result.body
 
     @cached_property
     def _endpoint(self) -> Endpoint:
@@ -102,65 +111,74 @@ class RpcMethod(Source):
             return Endpoint(self._schemas, self._entry)
 
     def _handler(self, options: Mapping[str, Any]) -> Handler:
-        return _HttpHandler(self, Init.source(options.get("init")))
-
-    async def _request(
-        self, arguments: Node, init: InitSource, meta: ToolMeta, report: Report | None
-    ) -> Any:
-        outgoing = self._endpoint.request(arguments)
-        return await self._send(outgoing, await _resolved(init, meta), meta, report or self._log)
+        return _HttpHandler(self, init_source(options.get("init")))
 
     async def _log(self, error: Exception) -> None:
-        logger.error(
-            "%s %s failed after its response", self._entry.method, self._entry.path, exc_info=error
-        )
+        entry = self._entry
+        logger.error("%s %s failed after its response", entry.method, entry.path, exc_info=error)
 
 
 class _HttpHandler(Handler):
+    """An operation under one `init`, which takes the parameters that it sets from the model."""
+
     is_foreign = True
     compiles_lazily = True
 
     def __init__(self, method: RpcMethod, init: InitSource) -> None:
-        self._arguments = method._endpoint.arguments(init if isinstance(init, Init) else Init())
-        self._definitions = method._schemas.definitions
-        self.operation = replace(
-            method._operation, annotations=_ANNOTATIONS.get(method._entry.method, {})
-        )
-        self.returns = method._returns
-        self.prepare = self.without_empty_groups
         self._method = method
         self._init = init
+        self._arguments = method._endpoint.arguments(init if isinstance(init, Init) else Init())
+        self._definitions = method._schemas.definitions
         self._unused = {*GROUPS.values(), "body"} - self._arguments.schema["properties"].keys()
+        annotations = _ANNOTATIONS.get(method._entry.method, {})
+        self.operation = replace(method._operation, annotations=annotations)
+        self.prepare = self.without_empty_groups
+        self.amend = with_all_digits
 
     @cached_property
-    def declaration(self) -> Any:
-        definitions = self._definitions.reached(self._arguments.uses)
-        return self._method._declare(
-            self._arguments.schema | ({"$defs": definitions} if definitions else {})
-        )
+    def declaration(self) -> object:
+        schema = self._arguments.schema
+        if definitions := self._definitions.reached(self._arguments.uses):
+            schema = schema | {"$defs": definitions}
+        return self._method._declare(schema)
+
+    @cached_property
+    def validator(self) -> Validator[Node]:
+        return Validator(self.declaration)
 
     def spec(self, provider: str, name: str, description: str | None) -> ToolSpec[Any]:
         compile_whole = partial(super().spec, provider, name, description)
-        reached = self.declaration.get("$defs", ()) if isinstance(self.declaration, dict) else ()
-        if len(reached) < _WORTH_SHARING or (sent := self._definitions.as_sent(provider)) is None:
+        if not isinstance(self.declaration, dict):
+            return compile_whole()
+        reached = self.declaration.get("$defs", ())
+        if len(reached) < _WORTH_SHARING:
+            return compile_whole()
+        shared = self._definitions.as_sent(provider)
+        if shared is None:
             return compile_whole()
         own = self._arguments.schema | {"$defs": dict.fromkeys(self._arguments.uses, True)}
         outline = tool_for(own, provider, name, description=description, fallback="json-string")
-        return linked(outline, {each: sent[each] for each in reached}, compile_whole)
+        return linked(outline, {each: shared[each] for each in reached}, compile_whole)
 
-    def without_empty_groups(self, arguments: Any) -> Any:
+    def without_empty_groups(self, arguments: object) -> object:
         """An empty group that the operation does not have says nothing, so it is no unknown key."""
         data = assert_dto(True, arguments) if isinstance(arguments, str | bytes) else arguments
         if not isinstance(data, dict):
             return arguments
-        return {
-            key: value
-            for key, value in data.items()
-            if key not in self._unused or value not in ({}, None)
-        }
+        empty = [key for key in self._unused & data.keys() if data[key] in ({}, None)]
+        if not empty:
+            return arguments
+        return {key: value for key, value in data.items() if key not in empty}
 
-    def call(self, arguments: Node, meta: ToolMeta, supplied: Mapping[str, Any]) -> Awaitable[Any]:
-        return self._method._request(arguments, self._init, meta, self.report)
+    async def call(self, arguments: Node, meta: ToolMeta, supplied: Mapping[str, Any]) -> Any:
+        method = self._method
+        outgoing = method._endpoint.request(arguments)
+        init = await init_for(self._init, meta)
+        result = await method._send(outgoing, init, meta, self.report or method._log)
+        if result.redirect is None:
+            return result.body
+        # The page may as well ask for a login, so it must not pass for the write's own answer.
+        return {"redirected": result.redirect, "response": result.body}
 
 
 def by_distinct_name(methods: list[tuple[str, RpcMethod]]) -> dict[str, RpcMethod]:
@@ -175,7 +193,3 @@ def by_distinct_name(methods: list[tuple[str, RpcMethod]]) -> dict[str, RpcMetho
             name = f"{stem}_{numbers[stem]}"
         named[name] = method
     return named
-
-
-async def _resolved(init: InitSource, meta: ToolMeta) -> Init:
-    return init if isinstance(init, Init) else Init.of(await ASYNC.settle(init(meta)))

@@ -1,6 +1,5 @@
 """Path, query and header parameters, and the styles in which their values are written."""
 
-import json
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from urllib.parse import quote, unquote
 
 from toolwire import SchemaError
 from toolwire.toolbox._sources.openapi.document import Document, Node, expect
+from toolwire.toolbox._sources.openapi.numbers import to_json
 
 _DELIMITERS = {"spaceDelimited": "%20", "pipeDelimited": "%7C", "tabDelimited": "%09"}
 _STYLES = frozenset({"simple", "label", "matrix", "form", "deepObject", *_DELIMITERS})
@@ -21,6 +21,8 @@ _ESCAPED_TWICE = re.compile(r"%25(?=[0-9A-Fa-f]{2})")
 
 @dataclass(frozen=True, slots=True)
 class Style:
+    """How the value of a parameter is written as text."""
+
     name: str = "form"
     explode: bool = True
     unescaped: str = ""
@@ -35,50 +37,50 @@ class Style:
         """The style of a parameter, or of a form field's encoding."""
         default = "simple" if location in ("path", "header") else "form"
         if document.is_swagger:
-            collection = str(node.get("collectionFormat"))
-            items = node.get("items")
-            inner = (
-                cls.of(items, "header", document)
-                if isinstance(items, dict) and "items" in items
-                else None
-            )
-            return cls(
-                _COLLECTION_STYLES.get(collection, default), collection == "multi", inner=inner
-            )
-        if (name := str(node.get("style") or default)) not in _STYLES:
+            return cls._of_swagger(node, default)
+        name = str(node.get("style") or default)
+        if name not in _STYLES:
             raise SchemaError(f"the style {name!r} is not defined for the {location}")
-        reserved = _RESERVED if location != "path" else _RESERVED_IN_PATH if document.is_3_2 else ""
-        media_types = [*map(str, expect(node.get("content"), dict, "content"))]
-        as_json = any("json" in each.lower() for each in media_types)
-        text_type = (
-            None if as_json else next((each for each in media_types if "*" not in each), None)
-        )
         explode = bool(node.get("explode", name == "form"))
-        return cls(name, explode, reserved if node.get("allowReserved") else "", as_json, text_type)
+        unescaped = ""
+        if node.get("allowReserved") and location != "path":
+            unescaped = _RESERVED
+        elif node.get("allowReserved") and document.is_3_2:
+            unescaped = _RESERVED_IN_PATH
+        media_types = [str(each) for each in expect(node.get("content"), dict, "content")]
+        if any("json" in each.lower() for each in media_types):
+            return cls(name, explode, unescaped, as_json=True)
+        text_type = next((each for each in media_types if "*" not in each), None)
+        return cls(name, explode, unescaped, text_type=text_type)
+
+    @classmethod
+    def _of_swagger(cls, node: Node, default: str) -> Self:
+        inner = None
+        items = node.get("items")
+        if isinstance(items, dict) and "items" in items:
+            inner = cls._of_swagger(items, "simple")
+        collection = str(node.get("collectionFormat"))
+        return cls(_COLLECTION_STYLES.get(collection, default), collection == "multi", inner=inner)
 
     def pairs(self, name: str, value: Any) -> list[tuple[str, str]]:
-        """Percent-encoded pairs for a query or a form. Null gives none."""
+        """Percent-encoded pairs for a query or a form. Null and an empty list give none."""
         if value is None:
             return []
-        value = self._with_inner_lists_joined(value)
-        if self.as_json or not isinstance(value, dict | list):
-            return [(escape(name), self._escape(to_json(value) if self.as_json else value))]
+        value = self._prepared(value)
+        if not isinstance(value, dict | list):
+            return [(escape(name), self._escape(value))]
         if self.name == "deepObject":
             return [(escape(key), self._escape(item)) for key, item in _deep_pairs(name, value)]
-        if not self.explode:
-            joined = _DELIMITERS.get(self.name, ",").join(map(self._escape, _flattened(value)))
-            return [(escape(name), joined)] if value else []
-        items = value.items() if isinstance(value, dict) else [(name, item) for item in value]
-        return [
-            (escape(key), self._escape(each))
-            for key, item in items
-            for each in (item if isinstance(item, list) else [item])
-            if each is not None
-        ]
+        if self.explode:
+            return [(escape(key), self._escape(item)) for key, item in _exploded(name, value)]
+        if not value:
+            return []
+        delimiter = _DELIMITERS.get(self.name, ",")
+        return [(escape(name), delimiter.join(map(self._escape, _flattened(value))))]
 
     def path_text(self, name: str, value: Any) -> str:
         """Percent-encoded text for a placeholder of a path."""
-        value = to_json(value) if self.as_json else value
+        value = self._prepared(value)
         if self.name == "label":
             return "." + self._joined(value, "." if self.explode else ",", self._escape)
         if self.name == "matrix":
@@ -88,33 +90,30 @@ class Style:
 
     def header_text(self, value: Any) -> str:
         if self.as_json:
-            return json.dumps(
-                value, separators=(",", ":")
-            )  # Escaped to ASCII, which every server reads alike.
-        return self._joined(value, unquote(_DELIMITERS.get(self.name, ",")), to_text)
+            return to_json(value, ensure_ascii=True)  # Every server reads ASCII alike.
+        delimiter = unquote(_DELIMITERS.get(self.name, ","))
+        return self._joined(self._prepared(value), delimiter, to_text)
 
     def _joined(self, value: Any, delimiter: str, write: Callable[[Any], str]) -> str:
-        value = self._with_inner_lists_joined(value)
         if isinstance(value, dict) and self.explode:
             return delimiter.join(
                 f"{write(key)}={write(item)}" for key, item in value.items() if item is not None
             )
         return delimiter.join(map(write, _flattened(value)))
 
-    def _with_inner_lists_joined(self, value: Any) -> Any:
+    def _prepared(self, value: Any) -> Any:
+        """`value`, with those parts as text that are not written in this style."""
+        if self.as_json:
+            return to_json(value)
         if self.inner is None or not isinstance(value, list):
             return value
         return [self.inner.header_text(item) if isinstance(item, list) else item for item in value]
 
     def _escape(self, value: Any) -> str:
         text = quote(to_text(value), safe=self.unescaped)
-        return (
-            _ESCAPED_TWICE.sub("%", text) if self.unescaped else text
-        )  # `allowReserved` also keeps `%2F`.
-
-
-def to_json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+        if self.unescaped:  # `allowReserved` also keeps `%2F`.
+            return _ESCAPED_TWICE.sub("%", text)
+        return text
 
 
 def to_text(value: Any) -> str:
@@ -135,10 +134,22 @@ def escape(value: Any) -> str:
     return quote(to_text(value), safe="")
 
 
+def as_list(value: Any) -> list[Any]:
+    """The items of a list, or else the value alone. Nulls are left out."""
+    items = value if isinstance(value, list) else [value]
+    return [item for item in items if item is not None]
+
+
 def _flattened(value: Any) -> list[Any]:
     if isinstance(value, dict):
         return [each for pair in value.items() if pair[1] is not None for each in pair]
-    return [each for each in (value if isinstance(value, list) else [value]) if each is not None]
+    return as_list(value)
+
+
+def _exploded(name: str, value: dict[str, Any] | list[Any]) -> list[tuple[str, Any]]:
+    if isinstance(value, dict):
+        return [(key, each) for key, item in value.items() for each in as_list(item)]
+    return [(name, each) for item in value for each in as_list(item)]
 
 
 def _deep_pairs(prefix: str, value: Any) -> Iterator[tuple[str, Any]]:

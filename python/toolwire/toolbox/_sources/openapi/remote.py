@@ -5,38 +5,41 @@ import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from http.cookiejar import CookieJar, DefaultCookiePolicy
-from typing import Any
 
 import httpx2
 
 from toolwire._tags import ToolMeta
 from toolwire.toolbox._sources.handler import Report
 from toolwire.toolbox._sources.openapi.document import Document
-from toolwire.toolbox._sources.openapi.endpoint import Outgoing
 from toolwire.toolbox._sources.openapi.entries import Entry
-from toolwire.toolbox._sources.openapi.exchange import Exchange, Limits
+from toolwire.toolbox._sources.openapi.exchange import Exchange
 from toolwire.toolbox._sources.openapi.init import Init
+from toolwire.toolbox._sources.openapi.limits import Limits
+from toolwire.toolbox._sources.openapi.messages import Outgoing, Result
+from toolwire.toolbox._sources.openapi.paths import Paths
 
 
 class Remote:
+    """The servers of one document, and the connections to them."""
+
     def __init__(
         self,
         document: Document,
+        paths: Paths,
         base_url: str | None,
         client: httpx2.AsyncClient | None,
         limits: Limits,
     ) -> None:
         if not isinstance(client, httpx2.AsyncClient | None):
-            raise TypeError(
-                "client must be an httpx2.AsyncClient, "
-                f"not {type(client).__module__}.{type(client).__name__}"
-            )
+            kind = f"{type(client).__module__}.{type(client).__name__}"
+            raise TypeError(f"client must be an httpx2.AsyncClient, not {kind}")
         self._base_url = str(base_url or (client.base_url if client else ""))
         if self._base_url and not _is_http_url(self._base_url):
             raise ValueError(
                 "base_url must start with http:// or https://, and name a valid host and port"
             )
         self._document = document
+        self._paths = paths
         self._client = client
         self._limits = limits
         self._pools: dict[asyncio.AbstractEventLoop, httpx2.AsyncClient] = {}
@@ -44,32 +47,30 @@ class Remote:
 
     async def send(
         self, entry: Entry, outgoing: Outgoing, init: Init, meta: ToolMeta, report: Report
-    ) -> Any:
-        home = self._base_url or self._document.server_of()
+    ) -> Result:
+        self._paths.check(entry, outgoing.path)
         server = self._base_url or self._document.server_of(entry.node, entry.path_item)
         if server is None:
             raise ValueError(
                 "the document names no absolute server URL; pass base_url to rpc_module"
             )
-        if (
-            home is not None
-            and home != server
-            and httpx2.URL(home).origin != httpx2.URL(server).origin
-        ):
-            init = Init(
-                timeout=init.timeout
-            )  # The credentials were meant for the document's own server.
-        exchange = Exchange(self._client or self._pool(), server, outgoing, init)
+        # The credentials were meant for the document's own server.
+        home = self._base_url or self._document.server_of() or server
+        anonymous = httpx2.URL(home).origin != httpx2.URL(server).origin
+        if anonymous:
+            init = Init(timeout=init.timeout)
+        client = self._client or self._pool()
+        exchange = Exchange(client, server, outgoing, init, anonymous=anonymous)
         try:
             return await exchange.result(self._limits)
         except httpx2.RequestError as error:
-            # The original holds the request, credentials and all.
-            raise exchange.failure(
-                f"The request failed: {type(error).__name__}: {error}".strip(": ")
-            ) from None
+            cause = f"{type(error).__name__}: {error}".strip(": ")
+        # Raised outside the handler, because the original holds the request, credentials and all.
+        raise exchange.failure(f"The request failed: {cause}")
 
     @asynccontextmanager
     async def lifespan(self) -> AsyncIterator[None]:
+        """Closes this event loop's pool at its end."""
         try:
             yield
         finally:
@@ -79,15 +80,12 @@ class Remote:
                 await pool.aclose()
 
     def _pool(self) -> httpx2.AsyncClient:
-        """A connection belongs to the event loop that opened it, so each loop has a client of its
-        own.
-        """
+        """A connection belongs to the event loop that opened it, so each loop has a client."""
         loop = asyncio.get_running_loop()
         with self._lock:
             if loop not in self._pools:
-                self._pools = {
-                    other: pool for other, pool in self._pools.items() if not other.is_closed()
-                }
+                for closed in [other for other in self._pools if other.is_closed()]:
+                    del self._pools[closed]
                 # A cookie that one user's call was given must not go out with another's.
                 no_cookies = CookieJar(DefaultCookiePolicy(allowed_domains=[]))
                 self._pools[loop] = httpx2.AsyncClient(cookies=no_cookies, timeout=None)

@@ -8,8 +8,9 @@ from toolwire.toolbox._modules import Module
 from toolwire.toolbox._sources.openapi.document import Document, Source
 from toolwire.toolbox._sources.openapi.entries import entries_of
 from toolwire.toolbox._sources.openapi.files import FilePath
-from toolwire.toolbox._sources.openapi.limits import MAX_RESPONSE_BYTES, TIMEOUT
+from toolwire.toolbox._sources.openapi.limits import MAX_RESPONSE_BYTES, TIMEOUT, Limits
 from toolwire.toolbox._sources.openapi.method import RpcMethod, by_distinct_name
+from toolwire.toolbox._sources.openapi.paths import Paths
 from toolwire.toolbox._sources.openapi.schemas import Schemas
 
 if TYPE_CHECKING:
@@ -26,8 +27,9 @@ def rpc_module(
     root: FilePath | None = None,
     include_undescribed: bool = False,
 ) -> Module:
-    """One async callable for each operation of an OpenAPI 2.0 to 3.2 document, named by its
-    operationId.
+    """One async callable for each operation of an OpenAPI 2.0 to 3.2 document.
+
+    Each is named by its `operationId`, or else by its method and path.
 
     Args:
         source: The document's data, or its path: JSON if the name ends in `.json`, else JSON or
@@ -40,6 +42,15 @@ def rpc_module(
         root: The folder whose files a `$ref` may reach. Without it, no other file is read.
         include_undescribed: Also offer the operations that have no summary or description. Each is
             described by its path item, or else by its name, method and path.
+
+    Returns:
+        A module for `create_llm_tools`. `async with` on it closes its connections.
+
+    Raises:
+        SchemaError: The source is no OpenAPI document, or is too large. A fault in one operation
+            is not raised: it is in `toolbox.skipped`.
+        OSError: The file cannot be read.
+        ValueError: `base_url` is no HTTP URL, or `root` is no folder.
     """
     require("httpx2", "openapi")  # Before a large document is read for nothing.
     return module_of(
@@ -57,15 +68,15 @@ def module_of(
 ) -> Module:
     """`rpc_module` for a document that has been read."""
     require("httpx2", "openapi")
-    from toolwire.toolbox._sources.openapi.exchange import Limits
     from toolwire.toolbox._sources.openapi.remote import Remote
 
     schemas = Schemas(document)
-    remote = Remote(document, base_url, client, Limits(timeout, max_response_bytes))
+    entries = entries_of(document)
+    limits = Limits(timeout, max_response_bytes)
+    remote = Remote(document, Paths(entries), base_url, client, limits)
     methods = []
-    for entry in entries_of(document):
+    for entry in entries:
         operation = entry.operation(include_undescribed=include_undescribed)
-        methods.append(
-            (entry.name, RpcMethod(schemas, entry, operation, partial(remote.send, entry)))
-        )
+        method = RpcMethod(schemas, entry, operation, partial(remote.send, entry))
+        methods.append((entry.name, method))
     return Module(by_distinct_name(methods), remote.lifespan)

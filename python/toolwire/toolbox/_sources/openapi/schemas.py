@@ -140,6 +140,18 @@ class Schemas:
         """Every schema that may apply to a value of `schema`."""
         return self.parts(schema, COMBINATORS)
 
+    def members(self, schema: Any) -> dict[str, list[Any]]:
+        """The schemas that may apply to each property of an object."""
+        members: dict[str, list[Any]] = {}
+        for part in self.alternatives(schema):
+            for name, member in properties_of(part).items():
+                members.setdefault(name, []).append(member)
+        return members
+
+    def required(self, schema: Any) -> set[str]:
+        """The properties that every value of `schema` has."""
+        return {name for part in self.parts(schema) for name in _required_in(part)}
+
     def is_structured(self, schema: Any, kinds: tuple[str, ...] = ("object", "array")) -> bool:
         """Whether the only types that `schema` names are among `kinds`.
 
@@ -169,7 +181,8 @@ class Schemas:
     @_remembered
     def named(self, schema: Any) -> set[str]:
         """The properties that `schema` may declare or require."""
-        return {name for part in self.alternatives(schema) for name in _names_in(part)}
+        parts = self.alternatives(schema)
+        return {name for part in parts for name in [*properties_of(part), *_required_in(part)]}
 
     @_remembered
     def heirs(self, base: Node) -> set[int]:
@@ -367,6 +380,6 @@ def _is_closed(schema: Node) -> bool:
     return schema.get("additionalProperties") is False
 
 
-def _names_in(schema: Node) -> list[str]:
+def _required_in(schema: Node) -> list[str]:
     required = schema.get("required")
-    return [*properties_of(schema), *map(str, required if isinstance(required, list) else ())]
+    return [str(name) for name in required] if isinstance(required, list) else []
