@@ -16,9 +16,30 @@ from benches.workloads import SIZES, compact, msgspec_dict, msgspec_struct, pyda
 
 
 def with_validator(schema):
-    model = pydantic_model(schema)
     unchanged = pydantic.model_validator(mode="after")(lambda instance: instance)
-    return pydantic.create_model("Checked", __base__=model, __validators__={"check": unchanged})
+    validators = {"check": unchanged}
+    return pydantic.create_model("Call", __base__=pydantic_model(schema), __validators__=validators)
+
+
+def with_field_validator(schema):
+    model = pydantic_model(schema)
+    first = list(model.model_fields)[:1] or ["*"]
+    validators = {"check": pydantic.field_validator(*first)(lambda value: value)}
+    return pydantic.create_model("Call", __base__=model, __validators__=validators)
+
+
+def with_url(schema):
+    link = (pydantic.HttpUrl, pydantic.Field(alias="a_link"))
+    return pydantic.create_model("Call", __base__=pydantic_model(schema), link=link)
+
+
+def with_link(write):
+    return lambda value: write(value | {"a_link": "https://a.example/x"})
+
+
+def with_post_init(schema):
+    namespace = {"__post_init__": lambda self: None}
+    return msgspec.defstruct("Call", [], bases=(msgspec_struct(schema),), namespace=namespace)
 
 
 def as_data(value):
@@ -29,6 +50,10 @@ def from_text(model):
     return model.model_validate_json
 
 
+def from_data(model):
+    return model.model_validate
+
+
 def decoder(declaration):
     return msgspec.json.Decoder(declaration).decode
 
@@ -36,22 +61,19 @@ def decoder(declaration):
 # How to declare a schema, how to send a call, and the peer's name and reader.
 KINDS = {
     "Pydantic model": (pydantic_model, compact, "Pydantic", from_text),
-    "Pydantic model from parsed data": (
-        pydantic_model,
-        as_data,
-        "Pydantic",
-        lambda model: model.model_validate,
-    ),
-    "Pydantic model with a validator": (with_validator, compact, "Pydantic", from_text),
-    "Pydantic model with a validator, from parsed data": (
-        with_validator,
-        as_data,
-        "Pydantic",
-        lambda model: model.model_validate,
-    ),
+    "Pydantic model from parsed data": (pydantic_model, as_data, "Pydantic", from_data),
     "Struct": (msgspec_struct, compact, "msgspec", decoder),
+    "Struct with __post_init__": (with_post_init, compact, "msgspec", decoder),
     "TypedDict": (msgspec_dict, compact, "msgspec", decoder),
 }
+for part, declare, as_text, as_parsed in [
+    ("a validator", with_validator, compact, as_data),
+    ("a field validator", with_field_validator, compact, as_data),
+    ("a URL", with_url, with_link(compact), with_link(as_data)),
+]:
+    name = f"Pydantic model with {part}"
+    KINDS[name] = (declare, as_text, "Pydantic", from_text)
+    KINDS[f"{name}, from parsed data"] = (declare, as_parsed, "Pydantic", from_data)
 
 
 def is_closed(schema, value):

@@ -260,15 +260,51 @@ HAS_FAST_PATHS: bool
 DECIMAL_PATTERN: str
 
 class Layout:
+    @staticmethod
+    def of_model(
+        cls: type,
+        fields: Sequence[tuple[object, ...]],
+        post_init: Callable[[Any, None], object] | None,
+        /,
+        *,
+        allows_extra: bool,
+        shares_data: bool,
+    ) -> Layout: ...
+    @staticmethod
+    def of_struct(
+        cls: type,
+        fields: Sequence[tuple[object, ...]],
+        post_init: Callable[[Any], object] | None,
+        tag: str | None,
+        /,
+    ) -> Layout: ...
+    @property
+    def is_final(self) -> bool: ...
+
+class Step:
+    @staticmethod
+    def read(reader: Callable[[str], object]) -> Step: ...
+    @staticmethod
+    def after(
+        inner: Step | None, function: Callable[..., object], config: dict[str, Any] | None
+    ) -> Step: ...
+    @staticmethod
+    def each(inner: Step, check_length: Callable[[Any], object] | None) -> Step: ...
+    @staticmethod
+    def unless_none(inner: Step) -> Step: ...
+    @staticmethod
+    def by_class(steps: list[tuple[type, Step]]) -> Step: ...
+    @staticmethod
+    def instance(layout: Layout) -> Step: ...
+    @staticmethod
+    def at(position: int) -> Step: ...
+
+class Steps:
     def __new__(
         cls,
-        record: type,
-        fields: list[tuple[str, str]],
-        defaults: dict[str, Any],
-        factories: dict[str, Any],
-        *,
-        tag: str | None = None,
-        model: tuple[bool, Callable[[Any, None], None] | None] | None = None,
+        root: Step,
+        judge: Callable[[BaseException, bool], str],
+        combine: Callable[[list[Any], bytes], BaseException],
     ) -> Self: ...
 
 class Spec(dict[str, Any]):

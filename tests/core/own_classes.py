@@ -12,26 +12,64 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 PRELUDE = """
-import collections, enum
+import dataclasses, enum, itertools
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from ipaddress import IPv4Address
+from pathlib import Path
 from typing import Annotated, Any, Literal, Optional, Union
 from uuid import UUID
 from msgspec import UNSET, Meta, Struct, UnsetType, field
 from pydantic import *
 from pydantic.alias_generators import to_camel, to_pascal
+from pydantic_core import PydanticCustomError, PydanticKnownError, PydanticOmit, PydanticUseDefault
 
-RUNS = collections.Counter()
+# Each call of the user's code, with what it was given.
+LOG = []
 
-def counted(value):
-    RUNS["validator"] += 1
-    if value in (13, "thirteen"):
+def judged(name, value, info=None):
+    shown = info and (info.field_name, info.data, info.mode, info.context)
+    LOG.append((name, repr(value), repr(shown)))
+    if value == 13:
         raise ValueError("unlucky")
-    return value
+    if value == "thirteen":
+        raise PydanticCustomError("unlucky", "No {what}", {"what": "luck"})
+    if value == 300 and name.startswith("keeping"):
+        raise PydanticKnownError("less_than", {"lt": 300})
+    if not name.startswith("changing"):
+        return value
+    assert value != 0.1, "inexact"
+    return value + "!" if type(value) is str else value
 
-def made():
-    RUNS["factory"] += 1
+def validator(name, mode, takes_info):
+    if mode == "wrap" and takes_info:
+        return lambda value, handler, info: judged(name, handler(judged(name, value)), info)
+    if mode == "wrap":
+        return lambda value, handler: judged(name, handler(judged(name, value)))
+    if takes_info:
+        return lambda value, info: judged(name, value, info)
+    return lambda value: judged(name, value)
+
+def signalling(signal):
+    def validate(value):
+        if len(repr(judged("signalling", value))) % 2:
+            raise signal
+        return value
+    return validate
+
+def made(data=None):
+    LOG.append(("factory", repr(data)))
     return []
+
+class Numbers(RootModel[list[int]]):
+    pass
+
+@dataclasses.dataclass
+class Point:
+    x: int
+
+    def __post_init__(self):
+        judged("Point", self.x)
 
 class Colour(enum.Enum):
     RED = "red"
@@ -242,6 +280,21 @@ CONSTRAINED = [
     ("str", "pattern='^[a-z]+$'", ["abc"], ["abc\n", "ABC", "", " abc"]),
     ("str", r"pattern=r'\d\w'", ["a1b"], ["٣é", "1é", "ab"]),
 ]
+POINT = leaf("Point", [{"x": 1}, {"x": 13}, {"x": 2}], [{"x": "1"}, {}])
+LIBRARY_TYPES = [
+    leaf("HttpUrl", ["https://a.example/x", "http://A.example"], ["ftp://a.example", "é", 1]),
+    leaf("AnyUrl", ["a://b"], ["https://é.example/ü", ""]),
+    leaf("SecretStr", ["a", ""], [1]),
+    leaf("Path", ["a/b", "."], [1], "Path('c')"),
+    leaf("IPv4Address", ["192.0.2.1"], ["192.0.2", 1]),
+    leaf("ByteSize", ["1KB", 5], ["1 lot"]),
+    leaf("Json[list[int]]", ["[1]", "[]"], ["[", '["a"]']),
+    leaf("JsonValue", [None, [1, {"a": 2.5}]], []),
+    leaf("Numbers", [[1], []], [["1"]]),
+    leaf("Union[float, int]", [1, 2.5, Number("1.0")], ["1", True, 10**25], "0"),
+    leaf("list[OnErrorOmit[int]]", [[1], []], [[1, "a"]], "[]"),
+    POINT,
+]
 PYDANTIC_ONLY = [
     leaf("StrictInt", [1, 2], ["1", True, Number("1.0")], "1"),
     leaf("StrictFloat", [1.5, 2], ["1", True]),
@@ -262,6 +315,7 @@ PYDANTIC_ONLY = [
     ),
 ]
 MSGSPEC_ONLY = [
+    POINT,
     leaf("Annotated[datetime, Meta(tz=True)]", ["2030-01-31T09:30:00Z"], ["2030-01-31T09:30:00"]),
     leaf("Annotated[datetime, Meta(tz=False)]", ["2030-01-31T09:30:00"], ["2030-01-31T09:30:00Z"]),
 ]
@@ -272,6 +326,7 @@ UNUSUAL_CONFIG = [
     "frozen=True",
     "str_strip_whitespace=True",
     "str_to_lower=True",
+    "str_to_upper=True",
     "str_max_length=8",
     "str_min_length=1",
     "use_enum_values=True",
@@ -377,7 +432,7 @@ def camel(name):
 class Family:
     """A class and those that it holds.
 
-    Most families are plain: they have no code and no unusual setting.
+    Half of the families have code, and fewer have unusual settings.
     """
 
     seed: int
@@ -386,7 +441,7 @@ class Family:
 
     def __post_init__(self):
         self.rng = random.Random(self.seed)
-        self.has_code, self.is_unusual = self.chance(0.2), self.chance(0.3)
+        self.has_code, self.is_unusual = self.chance(0.5), self.chance(0.3)
         self.kind = self.define(0)
         self.module = ModuleType(f"generated_{type(self).__name__}_{self.seed}")
         # Pickle and forward references find a class through its module.
@@ -401,6 +456,8 @@ class Family:
         return self.is_unusual and self.chance(odds)
 
     def scalar(self):
+        if self.has_code and self.chance(0.15):
+            return self.rng.choice(self.library_types)
         if self.unusually(0.2):
             return self.rng.choice([*self.special, BYTES, ANY])
         if self.chance(0.2):
@@ -417,7 +474,13 @@ class Family:
         near = ["NaN", "Infinity", " 1 ", "1_0", "1,5", "٣", ".5", "+1.", *written]
         return leaf("Decimal", ["0.10", "-3", "1E+3", "-0", "9" * 40], near, "Decimal('1.0')")
 
+    def with_code(self, kind):
+        return kind
+
     def annotation(self, depth):
+        return self.with_code(self.bare_annotation(depth))
+
+    def bare_annotation(self, depth):
         shape = self.rng.choice(
             ["scalar"] * 8 + ["optional", "list", "class"] * 2 + ["map", "tuple", "set", "union"]
         )
@@ -494,8 +557,27 @@ class Family:
 
 
 class Models(Family):
-    constraints, special = "Field", PYDANTIC_ONLY
+    constraints, special, library_types = "Field", PYDANTIC_ONLY, LIBRARY_TYPES
     tagged_source = "Annotated[Union[{}], Field(discriminator='kind')]"
+
+    def validator(self, modes):
+        """The mode and the source of a function that logs its calls."""
+        mode = self.rng.choice(["after"] * 2 * len(modes) + modes)
+        name = self.rng.choice(["keeping", "changing"]) + str(self.rng.randrange(100))
+        return mode, f"validator({name!r}, {mode!r}, {self.chance(0.3)})"
+
+    def with_code(self, kind):
+        if not (self.has_code and self.chance(0.25)):
+            return kind
+        mode, function = self.validator(["before", "wrap", "plain"])
+        if mode == "plain" and kind not in (INT, STR, FLOAT, BOOL):
+            return kind  # It would take any keys, which the calls here do not expect.
+        if self.chance(0.1):
+            mode = self.rng.choice(["after", "before"])
+            function = f"signalling({self.rng.choice(['PydanticOmit', 'PydanticUseDefault'])})"
+        return kind._replace(
+            source=f"Annotated[{kind.source}, {mode.title()}Validator({function})]"
+        )
 
     def union_members(self, depth):
         if self.chance(0.3):
@@ -511,7 +593,10 @@ class Models(Family):
             WORDS,
             sequence("list[int]", INT, None),
         ]
-        return self.rng.sample(choices, self.rng.randint(2, 3))
+        members = self.rng.sample(choices, self.rng.randint(2, 3))
+        if self.chance(0.3):
+            members.append(self.define(depth, is_flat=True))
+        return [self.with_code(member) for member in members]
 
     def write(self, name, fields, tag, is_flat):
         config = [each for each in UNUSUAL_CONFIG if not is_flat and self.unusually(0.12)]
@@ -536,12 +621,11 @@ class Models(Family):
             paths = paths or [(camel(each) if generate else each,)]
             paths = list(dict.fromkeys(paths * by_alias + [(each,)] * by_name))
             options += [self.default(kind, default)] if default else []
-            source = kind.source
-            if self.has_code and self.chance(0.4):
-                source = (
-                    f"Annotated[{source}, {self.rng.choice(['After', 'Before'])}Validator(counted)]"
-                )
-            lines.append(f"{each}: {source}" + f" = Field({', '.join(options)})" * bool(options))
+            assigned = f" = Field({', '.join(options)})" * bool(options)
+            lines.append(f"{each}: {kind.source}{assigned}")
+            if self.has_code and self.chance(0.15):
+                mode, function = self.validator(["before", "wrap"])
+                lines.append(f"check_{each} = field_validator({each!r}, mode={mode!r})({function})")
             members.append(Member(paths, kind, not default, None if (each,) in paths else each))
         extras = ANY
         if extra == "allow" and self.unusually(0.5):
@@ -570,11 +654,11 @@ class Models(Family):
 
     def default(self, kind, source):
         if source == "[]" and self.unusually(0.3):
-            return "default_factory=lambda data: [len(data)][:0]"
+            return "default_factory=lambda data: made(data)"
         if source == "[]" and kind.source in ("list[int]", "list[float]"):
             return "default=[1]"
         if source in ("[]", "{}", "set()") and self.chance(0.6):
-            factories = {"[]": self.rng.choice(["list", "made"]), "{}": "dict"}
+            factories = {"[]": self.rng.choice(["list", "lambda: made()"]), "{}": "dict"}
             return f"default_factory={factories.get(source, 'set')}"
         return f"default={source}"
 
@@ -588,19 +672,16 @@ class Models(Family):
             ]
         if self.has_code and self.chance(0.3):
             lines += ["_ready: int = 0", "def model_post_init(self, context):"]
-            lines += ["    self._ready += counted(len(self.model_fields_set))"]
-        if self.has_code and self.chance(0.3):
-            mode = self.rng.choice(["after", "before"])
-            lines += [f"@model_validator(mode='{mode}')", *["@classmethod"] * (mode == "before")]
-            lines += [
-                f"def check({'cls, ' * (mode == 'before')}value):",
-                "    return counted(value)",
-            ]
+            lines += ["    self._ready += len(judged('post_init', vars(self)))"]
+        while self.has_code and self.chance(0.25):
+            mode, function = self.validator(["before", "wrap"])
+            lines += [f"check{len(lines)} = model_validator(mode={mode!r})({function})"]
         return lines
 
 
 class Structs(Family):
     constraints, special = "Meta", MSGSPEC_ONLY
+    library_types = (BYTES, POINT)
     tagged_source = "Union[{}]"
 
     def union_members(self, depth):
@@ -648,7 +729,7 @@ class Structs(Family):
             lines.append(f"{each}: {source}" + f" = field({', '.join(options)})" * bool(options))
             members.append(Member([(key,)], kind, not default, None if key == each else each))
         if self.has_code and self.chance(0.6):
-            lines += ["def __post_init__(self):", f"    counted(self.{fields[0][0]})"]
+            lines += ["def __post_init__(self):", f"    judged(repr(self), self.{fields[0][0]})"]
         self.source += f"\nclass {name}(Struct, {', '.join(config)}):\n" + "".join(
             f"    {line}\n" for line in lines
         )

@@ -21,37 +21,41 @@ from tests.core.own_classes import Models, Structs
 from tests.core.test_own_classes import portrait
 from toolwire import ValidationError, Validator, assert_dto, tool_for
 from toolwire._declarations import translate
-from toolwire._declarations.foreign.direct import is_known
-from toolwire._declarations.foreign.pydantic_allowed import KNOWN_VERSIONS
+from toolwire._declarations.foreign import msgspec_direct, pydantic_direct
 from toolwire._native import Engine
 
 ID = "3f2b8c1e-0000-4000-8000-00000000000a"
-BUILDS_MODELS = is_known(pydantic.VERSION, KNOWN_VERSIONS)
+# Under an older Pydantic there is no direct run. Under any other, these tests insist on it.
+IS_PYDANTIC_TOO_OLD = tuple(map(int, pydantic.VERSION.split(".")[:2])) < (2, 13)
 
 
 class Consulted(Exception):
     pass
 
 
-def skip_on_other_pydantic(declaration):
-    if not BUILDS_MODELS and not isinstance(declaration, type(msgspec.Struct)):
+def skip_on_older_pydantic(declaration):
+    if IS_PYDANTIC_TOO_OLD and not isinstance(declaration, type(msgspec.Struct)):
         pytest.skip("this version of Pydantic builds its own models")
 
 
 def without_library(declaration):
     """A reader that fails where the library would be asked."""
-    skip_on_other_pydantic(declaration)
+    skip_on_older_pydantic(declaration)
 
     def read(_text):
         raise Consulted
 
     schema, hooks, *_ = translate(declaration)
-    hooks = [(read, lambda *_: None) if type(hook) is tuple else hook for hook in hooks]
+    hooks = [(read, hook[1]) if type(hook) is tuple else hook for hook in hooks]
     return Engine(schema, hooks, True, None, None).validate_json
 
 
 class Unit(enum.Enum):
     KG = "kg"
+
+
+class Size(enum.StrEnum):
+    SMALL = "s"
 
 
 class Cat(BaseModel):
@@ -91,6 +95,15 @@ COMMON = [
     (Annotated[Cat | Dog, Field(discriminator="kind")], {"kind": "dog"}),
     (list[Cat | Dog], [{"kind": "dog"}, {"lives": 1, "kind": "cat"}]),
     (Node, {"children": [{}, {"children": []}]}),
+    (list[float | int], [1, 1.0, 2.5]),
+    (Literal["auto"] | int, "auto"),
+    (dt.date | str, "2030-01-31"),
+    (pydantic.HttpUrl | None, "https://a.example"),
+    (dict[int, bytes], {"1": "a"}),
+    (Annotated[int, pydantic.AfterValidator(abs)], -1),
+    (Annotated[int, pydantic.BeforeValidator(abs)], -1),
+    (Annotated[int, WithJsonSchema({"type": "number"})], 1),
+    (Literal[Size.SMALL, "s"], "s"),
 ]
 SETTINGS = [
     {},
@@ -140,14 +153,15 @@ class Put(msgspec.Struct, tag=True, rename="upper"):
 def test_common_structs_need_no_msgspec(annotation, value):
     struct, text = msgspec.defstruct("Call", [("own", annotation)]), json.dumps({"own": value})
     found, expected = without_library(struct)(text), msgspec.json.decode(text, type=struct)
-    assert (portrait(found), gc.is_tracked(found)) == (portrait(expected), gc.is_tracked(expected))
+    assert portrait(found) == portrait(expected)
+    assert gc.is_tracked(found) or not gc.is_tracked(expected)
 
 
 @pytest.mark.parametrize("library", [Models, Structs])
-def test_the_generated_classes_take_both_ways(library):
-    skip_on_other_pydantic(library(0).cls)
+def test_most_generated_classes_get_a_direct_run(library):
+    skip_on_older_pydantic(library(0).cls)
     direct = sum(translate(library(seed).cls)[0]["x-toolwire"]["direct"] for seed in range(60))
-    assert 15 <= direct <= 50
+    assert 30 <= direct <= 60
 
 
 @pytest.mark.parametrize(
@@ -157,10 +171,8 @@ def test_the_generated_classes_take_both_ways(library):
         (int, "1.0"),
         (dt.datetime, '"2030-01-31 09:30"'),
         (set[int], "[1, 1]"),
-        (float | int, "1"),
-        (Annotated[int, pydantic.AfterValidator(abs)], "-1"),
-        (Annotated[int, WithJsonSchema({"type": "string"})], '"1"'),
-        (dict[int, int], '{"1": 1}'),
+        (Annotated[int, pydantic.BeforeValidator(len)], '"abc"'),
+        (Annotated[int, pydantic.BeforeValidator(lambda value, info: len(info.data))], "1"),
     ],
     ids=str,
 )
@@ -171,14 +183,47 @@ def test_what_is_not_certain_is_left_to_pydantic(annotation, text):
     assert portrait(assert_dto(model, text)) == portrait(model.model_validate_json(text))
 
 
-@pytest.mark.parametrize("version", ["3.0.0", "0.99.0", "2.14.0b1"])
-def test_an_unknown_version_of_a_library_does_its_own_building(monkeypatch, version):
+def claim_version(monkeypatch, version):
     monkeypatch.setattr(pydantic, "VERSION", version)
     monkeypatch.setattr(msgspec, "__version__", version)
-    for cls, text in [(Cat, '{"kind": "cat"}'), (Get, '{"type": "Get", "key": "a"}')]:
-        with pytest.raises(Consulted):
-            without_library(cls)(text)
-        assert type(Validator(cls).validate_json(text)) is cls
+
+
+SAMPLES = [(Cat, '{"kind": "cat"}'), (Get, '{"type": "Get", "key": "a"}')]
+
+
+@pytest.mark.parametrize("version", ["2.15.0", "2.14.0b1", "3.0", "99.0.0.dev1+g1a2b"])
+@pytest.mark.parametrize(("cls", "text"), SAMPLES)
+def test_a_later_version_that_agrees_keeps_the_direct_run(monkeypatch, version, cls, text):
+    claim_version(monkeypatch, version)
+    assert without_library(cls)(text) == by_library(cls, text)
+
+
+@pytest.mark.parametrize(("cls", "text"), SAMPLES)
+def test_an_earlier_version_does_its_own_building(monkeypatch, cls, text):
+    claim_version(monkeypatch, "0.18.0")
+    with pytest.raises(Consulted):
+        without_library(cls)(text)
+
+
+@pytest.mark.parametrize("fails", [False, True])
+@pytest.mark.parametrize(("cls", "text"), SAMPLES)
+def test_a_later_version_that_differs_does_its_own_building(monkeypatch, caplog, fails, cls, text):
+    module = pydantic_direct if cls is Cat else msgspec_direct
+    read_directly = module.read_directly
+
+    def differently(*arguments):
+        sample = read_directly(*arguments)
+        if fails:
+            raise AttributeError("a slot is gone")
+        sample.tags.add("more")
+        return sample
+
+    monkeypatch.setattr(module, "read_directly", differently)
+    claim_version(monkeypatch, f"98.{int(fails)}.{len(text)}")
+    with pytest.raises(Consulted):
+        without_library(cls)(text)
+    assert Validator(cls).validate_json(text) == by_library(cls, text)
+    assert caplog.text.count("validation is left to it") == 1
 
 
 def test_a_factory_runs_once_for_each_instance_and_in_pydantics_order():
@@ -257,10 +302,6 @@ def test_a_set_refuses_items_that_are_equal_once_decoded():
     assert portrait(assert_dto(set[uuid.UUID], [ID])) == portrait({uuid.UUID(ID)})
 
 
-class Size(enum.StrEnum):
-    SMALL = "s"
-
-
 class Closing(BaseModel):
     def __del__(self):
         pass
@@ -298,20 +339,24 @@ def by_library(cls, text):
 @pytest.mark.parametrize(
     ("cls", "value"),
     [
-        (model_of(Literal[Size.SMALL, "s"]), "s"),
         (model_of(Closing), {}),
         (model_of(Written), {"count": "1"}),
+        (struct_of(bytes), "YQ=="),
         (struct_of(ClosingStruct), {}),
         (struct_of(described(Get | Put) | None), {"type": "Get", "key": "a"}),
         (struct_of(described(float | None) | str), 1),
         (struct_of(float | Any), 1),
     ],
 )
-def test_a_doubtful_class_is_left_to_its_library(cls, value):
+def test_only_the_doubtful_field_is_left_to_its_library(cls, value):
     text = json.dumps({"own": value})
+    assert portrait(without_library(cls)(text)) == portrait(by_library(cls, text))
+
+
+@pytest.mark.parametrize("cls", [Closing, ClosingStruct])
+def test_a_class_that_would_notice_a_dropped_instance_is_left_to_its_library(cls):
     with pytest.raises(Consulted):
-        without_library(cls)(text)
-    assert portrait(assert_dto(cls, text)) == portrait(by_library(cls, text))
+        without_library(cls)("{}")
 
 
 def test_a_bound_on_the_length_of_a_fixed_tuple_does_not_loosen_it():
@@ -362,6 +407,9 @@ def test_annotations_and_unusual_bounds_do_not_get_in_the_way(cls, data):
         model_of(tuple[pydantic.UUID4, pydantic.UUID4]),
         model_of(tuple[Size, Size], use_enum_values=True),
         model_of(dict[str, int], str_to_lower=True),
+        model_of(tuple[pydantic.HttpUrl, pydantic.HttpUrl]),
+        model_of(float | int | None),
+        model_of(list[Annotated[Cat | Dog, pydantic.AfterValidator(id)]]),
         struct_of(
             tuple[
                 Annotated[str, msgspec.Meta(pattern="a")], Annotated[str, msgspec.Meta(pattern="a")]
@@ -375,17 +423,20 @@ def test_annotations_and_unusual_bounds_do_not_get_in_the_way(cls, data):
     ],
 )
 def test_a_definition_is_the_same_whoever_builds(monkeypatch, cls):
-    skip_on_other_pydantic(cls)
+    skip_on_older_pydantic(cls)
 
     def definitions(is_direct):
         assert translate(cls)[0]["x-toolwire"]["direct"] is is_direct
+        schema, hooks, *_ = translate(cls)
         return [
-            dict(tool_for(cls, provider)) for provider in ("json-schema", "openai-strict", "gemini")
+            Engine(
+                schema, hooks, True, None, (provider, False, "f", None, False, None)
+            )._parameters()
+            for provider in ("json-schema", "openai-strict", "gemini")
         ]
 
     direct = definitions(True)
-    monkeypatch.setattr(pydantic, "VERSION", "99.0")
-    monkeypatch.setattr(msgspec, "__version__", "99.0")
+    claim_version(monkeypatch, "0.1.0")
     assert definitions(False) == direct
 
 

@@ -3,13 +3,16 @@ building.
 
 The documented differences:
 
-1. A class is closed unless it sets `extra`: an unknown key is an error, where the library would
-ignore it. 2. A number for a Pydantic `Decimal` is read exactly, as if it were a string. 3. A strict
-mode's rewrites are undone first. There, null for an optional field means that it is absent.
+1. A class is closed unless it sets `extra`: an unknown key is an error.
+2. A number for a Pydantic `Decimal` is read exactly, as if it were a string.
+3. A strict mode's rewrites are undone first. There, null for an optional field means absent.
+
+The user's code is called just as the library would call it, also when the call is refused.
 """
 
 import copy
 import datetime as dt
+import functools
 import json
 import pickle
 import random
@@ -19,14 +22,19 @@ from typing import Any, NamedTuple
 
 import msgspec
 import pydantic
+import pydantic_core
 import pytest
 
 from tests.core.own_classes import Models, Structs, text_of
 from toolwire import ValidationError, Validator, assert_dto, tool_for
+from toolwire._declarations import translate
+from toolwire._native import Engine
 
 FAMILIES = 120
 ODDNESS = [0, 0, 0, 0.03, 0.05, 0.08, 0.1, 0.15, 0.2, 0.3]
 REFUSED = object()
+# What is raised where nothing takes up a validator's signal.
+UNCAUGHT = (pydantic_core.SchemaError, pydantic_core.PydanticOmit, pydantic_core.PydanticUseDefault)
 
 # A default need not be of its field's type, and a dump warns of that.
 pytestmark = pytest.mark.filterwarnings("ignore:Pydantic serializer warnings")
@@ -34,16 +42,16 @@ pytestmark = pytest.mark.filterwarnings("ignore:Pydantic serializer warnings")
 
 class Outcome(NamedTuple):
     value: Any
-    runs: Counter
+    log: list
+    error: Exception | None
 
 
 def outcome(family, read, given, refusal):
-    family.module.RUNS.clear()
+    family.module.LOG.clear()
     try:
-        value = read(given)
-    except refusal:
-        value = REFUSED
-    return Outcome(value, family.module.RUNS.copy())
+        return Outcome(read(given), family.module.LOG.copy(), None)
+    except (refusal, *UNCAUGHT) as error:
+        return Outcome(REFUSED, family.module.LOG.copy(), error)
 
 
 def by_library(family, text):
@@ -106,25 +114,50 @@ def uses(value):
     return [*copies, value.model_copy(deep=True), *dumps]
 
 
+def story_of(family, given):
+    return f"{family.source}\ncall: {given!r}"
+
+
+def is_refused_early(error):
+    return any(issue.code == "unknown_key" for issue in getattr(error, "issues", ()))
+
+
 def check(family, read, given, expected, has_unknown_key, *, is_thorough=False):
     """Holds `read(given)` to the library's outcome, and says whether the call was accepted."""
-    story = f"{family.source}\ncall: {given!r}"
+    story = story_of(family, given)
     before = portrait(given)
     found = outcome(family, read, given, ValidationError)
     assert portrait(given) == before, story
-    assert found.runs["validator"] <= expected.runs["validator"], story
+    # An unknown key is refused before any code runs.
+    if found.log or found.value is not REFUSED or not is_refused_early(found.error):
+        assert found.log == expected.log, story
     if has_unknown_key or expected.value is REFUSED:
         assert found.value is REFUSED, story
         return False
     assert found.value is not REFUSED, story
     assert portrait(found.value) == portrait(expected.value), story
-    assert found.runs == expected.runs, story
     again = read(given)
     held = mutable_parts([found.value, again, expected.value, given])
     assert len(held) == len(set(held)), f"a mutable part is shared: {story}"
     if is_thorough:
         assert portrait(uses(found.value)) == portrait(uses(expected.value)), story
     return True
+
+
+def always_handing_over(cls):
+    """A reader of the same schema that makes no direct run."""
+    schema, hooks, *_ = translate(cls)
+    schema["x-toolwire"]["direct"] = False
+    return Engine(schema, hooks, True, None, None).validate_json
+
+
+def complaint(read, text):
+    try:
+        read(text)
+    except ValidationError as error:
+        return error.issues
+    except UNCAUGHT:
+        return UNCAUGHT
 
 
 def strict_takes(strict, data):
@@ -135,39 +168,49 @@ def strict_takes(strict, data):
     return True
 
 
+def check_family(family):
+    """Holds each way of reading to the library. Yields whether a call was accepted, and odd."""
+    rng = random.Random(family.seed)
+    validator = Validator(family.cls)
+    hand_over = always_handing_over(family.cls)
+    read_plain = functools.partial(assert_dto, tool_for(family.cls, "json-schema"))
+    strict = tool_for(family.cls, "openai-strict", fallback="json-string")
+    for oddness in ODDNESS * 2:
+        call, draw = family.call(rng, oddness)
+        text = text_of(call)
+        data = json.loads(text)
+        closed = draw.has_unknown_key
+
+        expected = by_library(family, text_of(call, quote_decimals=True))
+        accepted = check(family, validator.validate_json, text, expected, closed, is_thorough=True)
+        yield accepted, draw.is_odd
+        check(family, read_plain, text, expected, closed)
+        check(family, validator.validate_json, text.encode(), expected, closed)
+        if not isinstance(expected.error, UNCAUGHT):
+            assert validator.check_many([text]) == [accepted], story_of(family, text)
+        if not accepted and isinstance(family, Models):
+            said = complaint(validator.validate_json, text)
+            assert said == complaint(hand_over, text), story_of(family, text)
+
+        if text != text_of(call, quote_decimals=True):
+            continue  # Once parsed, such a number has lost its spelling.
+        expected = by_library(family, json.dumps(data))
+        check(family, validator.validate, data, expected, closed, is_thorough=True)
+        check(family, read_plain, data, expected, closed)
+
+        if "surplus" in text or (draw.is_odd and not strict_takes(strict, data)):
+            continue  # A strict mode offers the declared keys alone.
+        wire = strict.encode(data, validate=False)
+        expected = by_library(family, json.dumps(strict.decode(wire)))
+        for given in (wire, json.dumps(wire)):
+            check(family, functools.partial(assert_dto, strict), given, expected, closed)
+
+
 @pytest.mark.parametrize("first_seed", range(0, FAMILIES, 20))
 @pytest.mark.parametrize("library", [Models, Structs])
 def test_a_call_builds_what_the_library_builds(library, first_seed):
     verdicts = Counter()
     for seed in range(first_seed, first_seed + 20):
-        family, rng = library(seed), random.Random(seed)
-        validator, spec = Validator(family.cls), tool_for(family.cls, "json-schema")
-        strict = tool_for(family.cls, "openai-strict", fallback="json-string")
-        for oddness in ODDNESS * 2:
-            call, draw = family.call(rng, oddness)
-            text = text_of(call)
-            data = json.loads(text)
-            closed = draw.has_unknown_key
-
-            expected = by_library(family, text_of(call, quote_decimals=True))
-            accepted = check(
-                family, validator.validate_json, text, expected, closed, is_thorough=True
-            )
-            verdicts[accepted, draw.is_odd] += 1
-            check(family, lambda text: assert_dto(spec, text), text, expected, closed)  # noqa: B023
-            check(family, validator.validate_json, text.encode(), expected, closed)
-
-            if text != text_of(call, quote_decimals=True):
-                continue  # Once parsed, such a number has lost its spelling.
-            expected = by_library(family, json.dumps(data))
-            check(family, validator.validate, data, expected, closed, is_thorough=True)
-            check(family, lambda data: assert_dto(spec, data), data, expected, closed)  # noqa: B023
-
-            if "surplus" in text or (draw.is_odd and not strict_takes(strict, data)):
-                continue  # A strict mode offers the declared keys alone.
-            wire = strict.encode(data, validate=False)
-            expected = by_library(family, json.dumps(strict.decode(wire)))
-            for given in (wire, json.dumps(wire)):
-                check(family, lambda given: assert_dto(strict, given), given, expected, closed)  # noqa: B023
+        verdicts.update(check_family(library(seed)))
     # Valid calls, odd ones that are taken all the same, and refused ones were all met.
     assert min(verdicts[True, False], verdicts[True, True], verdicts[False, True]) >= 3, verdicts

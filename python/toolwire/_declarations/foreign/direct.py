@@ -1,98 +1,150 @@
-"""What building a library's classes in the core needs of either library.
+"""Plans a direct run, in which the core builds the classes of Pydantic or msgspec itself.
 
-The core builds a class itself only if all that a call can reach is on an allow-list. Whatever such
-a direct run does not take goes to the library, so the run must not have had any effect by then.
+The core first reads the whole call, with no effects, so that it can still leave it to the library.
+The user's code, and the fields that only the library can build, wait in *steps* until then. This
+file has what the planners of both libraries share.
 """
 
-import datetime
-import inspect
+import logging
 import re
-import time
-import uuid
-from collections.abc import Callable, Container, Iterable
-from typing import Any
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any, NamedTuple
 
-from toolwire._declarations.bindings import BINDING, Hooks, Schema, bind
+from toolwire._declarations.bindings import Hooks, Schema, bind
+from toolwire._native import Engine, Layout, Step
 
-_ANNOTATIONS = {
-    "title",
-    "description",
-    "examples",
-    "example",
-    "deprecated",
-    "readOnly",
-    "writeOnly",
-    "$comment",
-}
-# Calling one of these for nothing is never noticed.
-_HARMLESS: tuple[Any, ...] = (list, dict, set, frozenset, tuple, str, int, float, bool, bytes)
-_HARMLESS += (
-    uuid.uuid4,
-    time.time,
-    datetime.datetime.now,
-    datetime.datetime.utcnow,
-    datetime.date.today,
-)
+Visit = Callable[[], Step | None]
+"""Plans one type. It gives None if a value needs no step, and may raise `Unsupported`."""
+Failure = tuple[list[str | int], BaseException, bool]
+"""Where a step failed, its exception, and whether a validator raised that."""
+
+_ANNOTATIONS = {"title", "description", "examples", "example", "deprecated", "$comment"}
+_ANNOTATIONS |= {"readOnly", "writeOnly"}
+# Default factories without side effects.
+PURE_FACTORIES = (list, dict, set, frozenset, tuple, str, int, float, bool, bytes)
 
 
-class SharedHooks:
-    """Gives an object one position, so that equal types have equal schemas.
+class Unsupported(Exception):
+    """Only the library can build this type."""
 
-    A dialect compares schemas to tell whether a tuple can be sent as a plain array.
-    """
+
+class Field(NamedTuple):
+    """A field of a `Layout`."""
+
+    name: str
+    key: str
+    step: Step | None
+    default: object = ...
+    factory: Callable[[], object] | None = None
+    has_pure_factory: bool = False
+
+    @property
+    def waits(self) -> bool:
+        """True if the field is finished only once the call has been accepted."""
+        return self.step is not None or not (self.factory is None or self.has_pure_factory)
+
+
+# What a named type needs, from the least to the most.
+_NOTHING, _STEPS, _LIBRARY = range(3)
+
+
+class Planner:
+    """Collects the bindings and steps of one declaration."""
 
     def __init__(self, hooks: Hooks) -> None:
-        self._hooks = hooks
-        self._positions: dict[int, int] = {}
+        self.hooks = hooks
+        self._assumed: dict[Hashable, int] = {}
 
-    def add(self, hook: object) -> int:
-        if id(hook) not in self._positions:
-            self._positions[id(hook)] = self._hooks.add(hook)
-        return self._positions[id(hook)]
+    def plan(self, visit: Visit) -> Step | None:
+        """The step of the root. `bindings` then has each binding, with its target.
 
-    def call(self, schema: Schema, function: Callable[[Any], Any]) -> Schema:
-        return bind(schema, calls=[*schema.get(BINDING, {}).get("calls", ()), self.add(function)])
+        A type that refers to itself is first assumed to need nothing. If it does need something,
+        the walk is repeated.
+        """
+        first_hook = len(self.hooks)
+        while True:
+            del self.hooks[first_hook:]
+            self.bindings: list[tuple[Any, Schema]] = []
+            self._tentative: list[tuple[Any, Schema]] = []
+            self._shared: dict[int, int] = {}
+            self._positions: dict[Hashable, int] = {}
+            self._needs: dict[Hashable, int] = {}
+            self._recursive: set[Hashable] = set()
+            step = visit()
+            self.bindings += self._tentative
+            if all(self._needs[name] <= self._assumed[name] for name in self._recursive):
+                return step
+            for name in self._recursive:
+                self._assumed[name] = max(self._assumed[name], self._needs[name])
+
+    def named(self, name: Hashable, visit: Visit) -> Step | None:
+        """Plans a type that may be met again, also within itself."""
+        if name not in self._positions:
+            self._positions[name] = self.hooks.add(None)
+            self._needs[name] = self._define(self._positions[name], visit)
+        position = self._positions[name]
+        if name in self._needs:
+            need = self._needs[name]
+        else:
+            need = self._assumed.setdefault(name, _NOTHING)
+            self._recursive.add(name)
+        if need == _LIBRARY:
+            raise Unsupported
+        if need == _NOTHING:
+            return None
+        return self.hooks[position] or Step.at(position)
+
+    def _define(self, position: int, visit: Visit) -> int:
+        outer = self._tentative
+        self._tentative = []
+        try:
+            self.hooks[position] = visit()
+            self.bindings += self._tentative
+        except Unsupported:
+            return _LIBRARY
+        finally:
+            self._tentative = outer
+        return _NOTHING if self.hooks[position] is None else _STEPS
+
+    def attempt(self, visit: Visit) -> Step | None:
+        """Calls `visit`, and forgets its bindings if it raises `Unsupported`."""
+        count = len(self._tentative)
+        try:
+            return visit()
+        except Unsupported:
+            del self._tentative[count:]
+            raise
+
+    def bind(self, target: object, **binding: object) -> None:
+        self._tentative.append((target, binding))
+
+    def bind_call(self, target: object, function: Callable[[Any], object]) -> None:
+        """`function` has no effects. If it raises, the library gets the call."""
+        self.bind(target, calls=[self.hook(function)])
+
+    def bind_class(self, target: object, layout: Layout, parts: list[str]) -> Step | None:
+        """`parts` are the keys of the fields that the library builds."""
+        self.bind(target, parts=parts, **{"class": self.hook(layout)})
+        return None if layout.is_final else Step.instance(layout)
+
+    def hook(self, hook: object) -> int:
+        """Gives an object one position, so that equal types have equal schemas."""
+        if id(hook) not in self._shared:
+            self._shared[id(hook)] = self.hooks.add(hook)
+        return self._shared[id(hook)]
 
 
-def splits_a_tuple(node: Any) -> bool:
-    """Whether bindings alone tell the positions of a tuple apart.
-
-    A strict dialect would then send an object.
-    """
-    if not isinstance(node, dict):
-        return isinstance(node, list) and any(map(splits_a_tuple, node))
-    if isinstance(positions := node.get("prefixItems"), list):
-        unbound = _without_bindings(positions)
-        if positions[1:] != positions[:-1] and unbound[1:] == unbound[:-1]:
-            return True
-    return any(map(splits_a_tuple, node.values()))
-
-
-def _without_bindings(node: Any) -> Any:
-    if isinstance(node, dict):
-        return {key: _without_bindings(value) for key, value in node.items() if key != BINDING}
-    return [*map(_without_bindings, node)] if isinstance(node, list) else node
-
-
-def is_known(version: str, known: Container[tuple[int, int]]) -> bool:
-    """Whether the tests have compared our instances with those of this version of a library."""
-    found = re.fullmatch(r"(\d+)\.(\d+)(\.\d+)?", version)
-    return found is not None and (int(found[1]), int(found[2])) in known
-
-
-def is_harmless(factory: Any) -> bool:
-    """Any other factory may be on the outermost class alone, which is built last."""
-    return factory in _HARMLESS
+def require(condition: object) -> None:
+    if not condition:
+        raise Unsupported
 
 
 def is_plain_class(cls: type) -> bool:
-    """Whether an instance can be made without the class's consent, and dropped without being
-    noticed.
-    """
-    return not (inspect.isabstract(cls) or hasattr(cls, "__del__"))
+    """True if the class is not abstract and has no `__del__`."""
+    return not (getattr(cls, "__abstractmethods__", None) or hasattr(cls, "__del__"))
 
 
-def only_annotate(keywords: Any) -> bool:
+def only_annotate(keywords: object) -> bool:
     """Whether what a user adds to a JSON Schema leaves its meaning alone."""
     return isinstance(keywords, dict) and all(
         key in _ANNOTATIONS or str(key).startswith("x-") for key in keywords
@@ -103,3 +155,36 @@ def are_plain_choices(values: Iterable[object]) -> bool:
     """Libraries differ on whether `true` is `1`, and on floats."""
     kinds = {type(value) for value in values}
     return kinds <= {str, int, type(None)} or kinds <= {str, bool, type(None)}
+
+
+def is_trusted(library: str, version: str, tested: range, agrees: Callable[[], bool]) -> bool:
+    """Whether to build the classes of this version of a library.
+
+    `tested` counts versions as 100 times the major plus the minor. A later version, or a
+    pre-release, is trusted if it `agrees` with a direct run.
+    """
+    major, minor, rest = re.split(r"\D+", f"{version}..", maxsplit=2)
+    number = 100 * int(major) + int(minor)
+    if number < tested.start:
+        return False
+    if number in tested and rest.strip(".").isdigit():
+        return True
+    try:
+        if agrees():
+            return True
+    except Exception:
+        pass  # Anything may have changed, and the library still works by itself.
+    logging.getLogger("toolwire").warning(
+        "%s %s builds instances in a way that this toolwire does not know, "
+        "so validation is left to it, which is slower",
+        library,
+        version,
+    )
+    return False
+
+
+def read_directly(schema: Schema, hooks: Hooks, text: str) -> Any:
+    """What a direct run makes of `text`, where there is no library to fall back on."""
+    no_library = hooks.add((None, lambda *_: None))
+    schema = bind(schema, foreign=no_library, direct=True)
+    return Engine(schema, hooks, True, None, None).validate_json(text)

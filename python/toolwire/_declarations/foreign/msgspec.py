@@ -10,8 +10,7 @@ import msgspec
 import msgspec.inspect
 
 from toolwire._declarations.bindings import Hooks
-from toolwire._declarations.foreign.direct import splits_a_tuple
-from toolwire._declarations.foreign.msgspec_direct import Binder, can_build
+from toolwire._declarations.foreign.msgspec_direct import bind_direct
 from toolwire._declarations.foreign.records import restrict
 from toolwire._declarations.foreign.shared import Foreign, as_clause, checked
 from toolwire._declarations.secrets import Secrets
@@ -21,7 +20,7 @@ from toolwire._native import Issue
 from toolwire._records import Record, fields_of, name_of, records_within
 
 
-def from_msgspec(annotation: Any, where: str, hooks: Hooks, may_be_direct: bool = True) -> Foreign:
+def from_msgspec(annotation: Any, where: str, hooks: Hooks) -> Foreign:
     try:
         info = msgspec.inspect.type_info(annotation)
         records = list(_records_in(info, set()))
@@ -53,10 +52,7 @@ def from_msgspec(annotation: Any, where: str, hooks: Hooks, may_be_direct: bool 
                 f"{name}: msgspec reads it by position, so no field can be hidden; "
                 f"use CreateDTO[{name}]"
             )
-    if is_direct := may_be_direct and can_build(info):
-        Binder(definitions, hooks).bind(schema, info)
-        if splits_a_tuple([schema, definitions]):
-            return from_msgspec(annotation, where, hooks, may_be_direct=False)
+    is_direct = bind_direct(info, schema, definitions, hooks)
     explain = functools.partial(_explain, Secrets(annotation))
     return checked(
         Foreign(schema, definitions, decoder.decode, explain, is_direct), annotation, where

@@ -9,10 +9,8 @@ from typing import Any, get_args
 import pydantic
 from pydantic_core import core_schema
 
-from toolwire._declarations.bindings import Hooks
-from toolwire._declarations.foreign.direct import splits_a_tuple
-from toolwire._declarations.foreign.pydantic_allowed import can_build
-from toolwire._declarations.foreign.pydantic_direct import Binder
+from toolwire._declarations.bindings import Hooks, Schema
+from toolwire._declarations.foreign.pydantic_direct import Binder, direct_schema
 from toolwire._declarations.foreign.pydantic_schema import json_schema
 from toolwire._declarations.foreign.shared import Foreign, as_clause, checked
 from toolwire._declarations.secrets import Secrets
@@ -38,12 +36,13 @@ def from_pydantic(annotation: Any, where: str, hooks: Hooks) -> Foreign:
             raise SchemaError(
                 f"{record.name}: Pydantic reads it by position, so none of its fields can be hidden"
             )
-    is_direct = can_build(adapter)
-    schema = json_schema(
-        adapter.core_schema, annotation, where, Binder(hooks) if is_direct else None
-    )
-    if is_direct and splits_a_tuple(schema):
-        is_direct, schema = False, json_schema(adapter.core_schema, annotation, where, None)
+
+    def generate(core: Any, declared: Any, binder: Binder | None) -> Schema:
+        return json_schema(core, declared, where, binder)
+
+    direct = direct_schema(adapter, annotation, hooks, generate)
+    is_direct = direct is not None
+    schema = direct or generate(adapter.core_schema, annotation, None)
     definitions = schema.pop("$defs", {})
     explain = functools.partial(_explain, Secrets(annotation))
     return checked(

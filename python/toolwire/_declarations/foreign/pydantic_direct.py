@@ -1,142 +1,119 @@
-"""The bindings that make the core build what Pydantic would, for a core schema that is on the
-allow-list.
-"""
+"""The JSON Schema of a Pydantic type, with the bindings that make the core build it."""
 
+import collections
 import copy
 import datetime
-import enum
 import functools
+import uuid
 from collections.abc import Callable
-from typing import Any
+from typing import Annotated, Any
 
+import pydantic
 from pydantic_core import SchemaValidator
 
-from toolwire._declarations.bindings import BINDING, Hooks, Schema, bind
-from toolwire._declarations.foreign.direct import SharedHooks
-from toolwire._declarations.foreign.pydantic_allowed import COMMON_OPTIONS, SCALARS, STRING_SETTINGS
-from toolwire._declarations.foreign.pydantic_keys import paths_of
-from toolwire._native import Layout
+from toolwire._declarations.bindings import Hooks, Schema, bind
+from toolwire._declarations.foreign import pydantic_steps
+from toolwire._declarations.foreign.direct import Unsupported, is_trusted, read_directly
+from toolwire._declarations.foreign.pydantic_planner import PydanticPlanner
+from toolwire._native import Steps
 
-_COLLECTIONS: dict[str, Any] = {"set": set, "frozenset": frozenset, "tuple": tuple}
-_BOUNDS = ("ge", "gt", "le", "lt")
-# The options of a scalar that the core checks just as Pydantic does.
-_CHECKED = {
-    "int": _BOUNDS,
-    "float": (*_BOUNDS, "allow_inf_nan"),
-    "str": ("min_length", "max_length"),
-}
-_CHECKED |= dict.fromkeys(["datetime", "time"], ("microseconds_precision",))
+# 2.13 and 2.14. Earlier versions give a UUID another `is_safe` than the core does.
+TESTED_VERSIONS = range(213, 215)
+
+Generate = Callable[[Any, Any, "Binder"], Schema]
+"""Makes the JSON Schema of a core schema and its annotation, with a binder around each node."""
 
 
 class Binder:
-    """Wraps the methods of a JSON Schema generator."""
+    """Adds the planned bindings to what a JSON Schema generator makes."""
 
-    def __init__(self, hooks: Hooks) -> None:
-        self._hooks = SharedHooks(hooks)
-        self._config: Any = {}
-        self._getters: dict[str, Callable[[Any], Any]] = {}
-        self._validators: list[tuple[Any, Callable[[Any], Any]]] = []
+    def __init__(self, planner: PydanticPlanner) -> None:
+        self._by_ref = planner.by_ref
+        self.by_node: dict[int, Schema] = collections.defaultdict(dict)
+        for node, binding in planner.bindings:
+            self.by_node[id(node)] |= binding
 
     def around(self, generate: Callable[[Any], Schema]) -> Callable[[Any], Schema]:
+        """Wraps the generator's method for one type of node."""
+
         def generate_bound(node: Any) -> Schema:
-            outer = self._config
-            self._config = node.get("config", {}) if node["type"] == "model" else outer
-            generated = self._bound(generate(node), node)
-            self._config = outer
-            return generated
+            node = self._by_ref.get(node.get("ref"), node)
+            if id(node) not in self.by_node:
+                return generate(node)
+            return bind(generate(node), **self.by_node[id(node)])
 
         return generate_bound
 
-    def _bound(self, generated: Schema, node: Any) -> Schema:
-        kind, hooks = node["type"], self._hooks
-        if kind in SCALARS:
-            return self._scalar(generated, node)
-        if kind in _COLLECTIONS:
-            return hooks.call(generated, _COLLECTIONS[kind])
-        if kind == "function-after":
-            getter = node["function"]["function"]
-            return hooks.call(generated, self._getters.setdefault(repr(getter), getter))
-        if kind == "model":
-            return bind(generated, **{"class": hooks.add(_layout(node))})
-        if kind == "dict" and not STRING_SETTINGS.isdisjoint(self._config):
-            # One validator takes all the keys, because two of them may become equal.
-            if (
-                generated.get("propertyNames", {}).pop(BINDING, None)
-                and not generated["propertyNames"]
-            ):
-                del generated["propertyNames"]
-            keys = node | {"values_schema": {"type": "any"}}
-            return hooks.call(generated, self._validator(keys))
-        members = node["members"] if kind == "enum" else node.get("expected", ())
-        if any(isinstance(member, enum.Enum) for member in members):
-            return bind(generated, members=[hooks.add(member) for member in members])
-        return generated
 
-    def _scalar(self, generated: Schema, node: Any) -> Schema:
-        kind = node["type"]
-        options = node.keys() - COMMON_OPTIONS - set(_CHECKED.get(kind, ()))
-        if kind in ("float", "date") or (kind == "uuid" and not options):
-            bind(generated, codec=kind)
-        elif kind in ("datetime", "time") and BINDING in generated:
-            bind(generated, **{"class": self._hooks.add(_zone_class())})
-        is_exact = not options and kind != "timedelta"
-        if kind == "str":
-            is_exact = is_exact and STRING_SETTINGS.isdisjoint(self._config)
-        elif kind == "decimal":
-            is_exact = is_exact and BINDING in generated
-        elif kind in ("int", "float"):
-            is_exact = is_exact and all(
-                _is_ordinary(node[bound]) for bound in _BOUNDS if bound in node
-            )
-        return generated if is_exact else self._hooks.call(generated, self._validator(node))
-
-    def _validator(self, node: Any) -> Callable[[Any], Any]:
-        """Pydantic's own validator for one value. It runs none of the user's code."""
-        schema: Any = {
-            key: value
-            for key, value in node.items()
-            if key not in ("ref", "metadata", "serialization")
-        }
-        for source, validate in self._validators:
-            if source == (self._config, schema):
-                return validate
-        validate = SchemaValidator(schema, self._config).validate_python
-        self._validators.append(((self._config, schema), validate))
-        return validate
+def direct_schema(
+    adapter: pydantic.TypeAdapter[Any], annotation: Any, hooks: Hooks, generate: Generate
+) -> Schema | None:
+    """The schema of a direct run; None if Pydantic has to build the whole value."""
+    # A plugin wraps the validator, and expects to see every call.
+    if type(adapter.validator) is not SchemaValidator:
+        return None
+    if not _is_trusted(pydantic.VERSION, generate):
+        return None
+    return _bound_schema(adapter.core_schema, annotation, hooks, generate)
 
 
-def _is_ordinary(bound: object) -> bool:
-    """Whether a JSON Schema and Pydantic are certain to read a bound alike."""
-    return isinstance(bound, int | float) and -(2**53) < bound < 2**53
-
-
-@functools.cache
-def _zone_class() -> type:
-    aware: datetime.time = SchemaValidator({"type": "time"}).validate_python("00:00Z")
-    return type(aware.tzinfo)
-
-
-def _layout(model: Any) -> Layout:
-    cls, defaults, factories = model["cls"], {}, {}
-    for name, field in model["schema"]["fields"].items():
-        value = field["schema"]
-        if "default_factory" in value:
-            factories[name] = value["default_factory"]
-        elif "default" in value and (copier := _copier(value["default"])):
-            factories[name] = copier
-        elif "default" in value:
-            defaults[name] = value["default"]
-    fields = [(name, paths[0][0]) for name, paths in paths_of(model).items()]
-    allows_extra = model.get("config", {}).get("extra_fields_behavior") == "allow"
-    init_private = cls.model_post_init if "post_init" in model else None
-    return Layout(cls, fields, defaults, factories, model=(allows_extra, init_private))
-
-
-def _copier(default: Any) -> Callable[[], Any] | None:
-    """Pydantic copies a default that has no hash."""
+def _bound_schema(core: Any, annotation: Any, hooks: Hooks, generate: Generate) -> Schema | None:
+    planner = PydanticPlanner(core, hooks)
     try:
-        hash(default)
-    except TypeError:
-        is_empty = type(default) in (list, dict, set) and not default
-        return default.copy if is_empty else functools.partial(copy.deepcopy, default)
-    return None
+        step = planner.plan(planner.visit_root)
+    except Unsupported:
+        return None
+    binder = Binder(planner)
+    # The calls of the root would also be applied to what Pydantic builds.
+    if "calls" in binder.by_node.get(id(planner.bare(planner.root)), ()):
+        return None
+    schema = generate(core, annotation, binder)
+    if step is not None:
+        bind(schema, steps=hooks.add(Steps(step, pydantic_steps.judge, pydantic_steps.combine)))
+    return schema
+
+
+_trusted: dict[str, bool] = {}
+
+
+def _is_trusted(version: str, generate: Generate) -> bool:
+    if version not in _trusted:
+        agrees = functools.partial(_agrees, generate)
+        _trusted[version] = is_trusted("Pydantic", version, TESTED_VERSIONS, agrees)
+    return _trusted[version]
+
+
+def _agrees(generate: Generate) -> bool:
+    """Whether a direct run and Pydantic make the same of a sample, with the same calls."""
+    calls: list[str] = []
+
+    def log(value: object, info: pydantic.ValidationInfo) -> object:
+        calls.append(repr((value, info.data, info.field_name, info.mode, info.context)))
+        return value
+
+    class Item(pydantic.BaseModel, extra="allow"):
+        _own: list[int] = pydantic.PrivateAttr(default_factory=list)
+        size: Annotated[float, pydantic.AfterValidator(log)] = pydantic.Field(0, alias="Size")
+
+    class Sample(pydantic.BaseModel):
+        id: uuid.UUID
+        at: datetime.datetime
+        items: list[Annotated[Item, pydantic.AfterValidator(log)]]
+        data: Annotated[bytes, pydantic.AfterValidator(log)]
+        tags: set[str] = set()
+
+    def portrait(read: Callable[[str], Sample]) -> object:
+        calls.clear()
+        sample = read(
+            f'{{"data": "a", "id": "{uuid.NAMESPACE_DNS}", "at": "2030-01-31T09:30:00+01:00",'
+            ' "items": [{"Size": 1}, {}]}'
+        )
+        given = sample.model_dump(exclude_unset=True)
+        return copy.deepcopy(sample), repr(sample), given, sample.id.is_safe, calls.copy()
+
+    hooks = Hooks()
+    schema = _bound_schema(pydantic.TypeAdapter(Sample).core_schema, Sample, hooks, generate)
+    if schema is None:
+        return False
+    ours = portrait(functools.partial(read_directly, schema, hooks))
+    return ours == portrait(Sample.model_validate_json)

@@ -1,4 +1,4 @@
-//! Many texts at once, without the GIL.
+//! Many texts at once: on all cores and without the GIL, unless Python code has a say in the verdict.
 
 use std::num::NonZero;
 use std::panic::resume_unwind;
@@ -11,6 +11,7 @@ use toolwire_core::json::Str;
 use toolwire_core::plan::Plan;
 use toolwire_core::run::accepts_text;
 
+use crate::convert::compiled::Compiled;
 use crate::convert::text;
 
 #[derive(Clone, Copy)]
@@ -37,7 +38,8 @@ impl<'a> Text<'a> {
     }
 }
 
-pub fn check_many(plan: &Plan, texts: &Bound<'_, PyAny>, threads: Option<isize>) -> PyResult<Vec<bool>> {
+/// The verdict of `validate_json` on each text.
+pub fn check_many(compiled: &Compiled, texts: &Bound<'_, PyAny>, threads: Option<isize>) -> PyResult<Vec<bool>> {
     let threads = match threads {
         None => std::thread::available_parallelism().map_or(1, NonZero::get),
         Some(count @ 1..) => count.unsigned_abs(),
@@ -45,6 +47,10 @@ pub fn check_many(plan: &Plan, texts: &Bound<'_, PyAny>, threads: Option<isize>)
     };
     if text::immutable(texts)?.is_some() {
         return Err(PyTypeError::new_err("expected an iterable of texts, got one text"));
+    }
+    let plan = &compiled.plan;
+    if plan.calls_host {
+        return texts.try_iter()?.map(|text| builds(compiled, &text?)).collect();
     }
     let mut objects = texts.py().get_type::<PyTuple>().call1((texts,))?.cast_into::<PyTuple>()?;
     loop {
@@ -54,6 +60,15 @@ pub fn check_many(plan: &Plan, texts: &Bound<'_, PyAny>, threads: Option<isize>)
         let copies = objects.iter().map(|object| text::required(&object)).collect::<PyResult<Vec<_>>>()?;
         objects = PyTuple::new(texts.py(), copies)?;
     }
+}
+
+/// Whether a DTO comes of the text. An exception that is no complaint about it goes on to the caller.
+fn builds(compiled: &Compiled, object: &Bound<'_, PyAny>) -> PyResult<bool> {
+    let py = object.py();
+    py.check_signals()?;
+    let object = text::required(object)?;
+    let is_valid = text::read(&object).is_ok_and(|text| compiled.read_text(py, text, false).is_ok());
+    PyErr::take(py).map_or(Ok(is_valid), Err)
 }
 
 /// `None` unless every object is a `str` or `bytes`. Threads live for one call, so a forked process inherits no pool.

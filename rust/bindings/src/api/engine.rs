@@ -108,10 +108,21 @@ impl Engine {
         PyErr::take(data.py()).map_or(Ok(is_valid), Err)
     }
 
-    /// Whether each text is valid by the schema alone. Runs on `threads` threads, or all cores, without the GIL.
+    /// For each JSON text, whether `validate_json` would succeed.
+    ///
+    /// Where the schema alone decides, the texts are checked in parallel and without the GIL. A declaration with
+    /// classes or validators builds each DTO in turn, on the calling thread.
+    ///
+    /// Args:
+    ///     texts: Each a `str` or bytes-like.
+    ///     threads: The most threads to use. By default, one for each core.
+    ///
+    /// Raises:
+    ///     TypeError: `texts` is one text, or holds something that is no text.
+    ///     ValueError: `threads` is less than 1.
     #[pyo3(signature = (texts, *, threads=None))]
     fn check_many(&self, texts: &Bound<'_, PyAny>, threads: Option<isize>) -> PyResult<Vec<bool>> {
-        batch::check_many(&self.compiled.plan, texts, threads)
+        batch::check_many(&self.compiled, texts, threads)
     }
 
     /// The schema as it was when it was compiled.

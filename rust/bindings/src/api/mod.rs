@@ -18,7 +18,7 @@ mod turn_stream;
 
 use pyo3::prelude::*;
 
-use crate::convert::{errors, fingerprint, layout};
+use crate::convert::{errors, fingerprint, layout, steps};
 use crate::raw;
 use crate::results::{answer, whole, writer};
 
@@ -31,6 +31,8 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<engine::Engine>()?;
     module.add_class::<spec::Spec>()?;
     module.add_class::<layout::Layout>()?;
+    module.add_class::<steps::Step>()?;
+    module.add_class::<steps::Steps>()?;
     module.add_class::<errors::Issue>()?;
     module.add_class::<lenient_parse::ParseResult>()?;
     module.add_class::<argument_stream::Stream>()?;

@@ -16,6 +16,7 @@ use toolwire_core::run::{Aborted, Output, Rejection};
 use super::errors::{self, OrAbort};
 use super::layout::{Layout, Position};
 use super::parsed;
+use super::steps::Steps;
 use crate::raw;
 
 /// The Python objects that go with a plan.
@@ -228,6 +229,21 @@ impl<'py> Output for Builder<'_, 'py> {
         let (read, explain): (Bound<'_, PyAny>, Bound<'_, PyAny>) = self.hook(library).extract().or_abort(self.py)?;
         let text = PyBytes::new(self.py, text.as_bytes());
         read.call1((&text,)).map_err(|error| errors::explained(error, &explain, text.as_any()))
+    }
+
+    fn take_steps(
+        &mut self,
+        steps: Hook,
+        library: Hook,
+        value: Self::Value,
+        text: impl FnOnce() -> Option<String>,
+    ) -> Result<Self::Value, Rejection> {
+        let steps = self.hook(steps).cast_exact::<Steps>().map_err(PyErr::from).or_abort(self.py)?.get();
+        steps.take(&self.prebuilt.hooks, value).or_else(|failures| {
+            let explain = self.hook(library).get_item(1).or_abort(self.py)?;
+            let text = PyBytes::new(self.py, text().ok_or(Aborted)?.as_bytes());
+            Err(errors::explained(steps.error_of(failures, &text), &explain, &text))
+        })
     }
 }
 

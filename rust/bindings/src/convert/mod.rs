@@ -12,4 +12,5 @@ pub mod layout;
 pub mod lossy;
 mod parsed;
 pub mod schemas;
+pub mod steps;
 pub mod text;

@@ -22,7 +22,7 @@ pub use objects::{
     new_list, new_set, sequence_item,
 };
 pub use prefetch::Prefetch;
-pub use slots::{Slots, is_container, set_dict, untrack};
+pub use slots::{Slots, get_dict, is_container, set_dict, untrack};
 pub use strings::{append, is_shared, new_string, text_of};
 
 use pyo3::prelude::*;

@@ -3,7 +3,8 @@
 use pyo3::exceptions::PyTypeError;
 use pyo3::ffi;
 use pyo3::prelude::*;
-use pyo3::types::PyType;
+use pyo3::sync::critical_section::with_critical_section;
+use pyo3::types::{PyDict, PyType};
 use smallvec::SmallVec;
 use toolwire_core::run::Aborted;
 
@@ -53,6 +54,34 @@ impl Slots {
             Ok(instance)
         }
     }
+
+    /// What a slot holds, whatever the class overrides. `None` if it is empty, or `instance` is of another class.
+    #[inline]
+    pub fn get<'py>(&self, instance: &Bound<'py, PyAny>, slot: usize) -> Option<Bound<'py, PyAny>> {
+        let place = self.place(instance, slot)?;
+        // SAFETY: an object slot holds a reference or null, and the lock, or the GIL, keeps it there.
+        with_critical_section(instance, || unsafe { Bound::from_borrowed_ptr_or_opt(instance.py(), place.read()) })
+    }
+
+    /// Replaces what a slot holds, even in a frozen instance. `None` if `instance` is of another class.
+    #[inline]
+    pub fn set<'py>(&self, instance: &Bound<'py, PyAny>, slot: usize, value: Bound<'py, PyAny>) -> Option<()> {
+        let place = self.place(instance, slot)?;
+        // SAFETY: the slot takes over one reference, and gives up the one that it held, if any.
+        let old = with_critical_section(instance, || unsafe {
+            Bound::from_owned_ptr_or_opt(instance.py(), place.replace(value.into_ptr()))
+        });
+        drop(old);
+        Some(())
+    }
+
+    /// The address of a slot, which is valid for as long as `instance` lives.
+    #[inline]
+    fn place(&self, instance: &Bound<'_, PyAny>, slot: usize) -> Option<*mut *mut ffi::PyObject> {
+        let offset = *self.offsets.get(slot)? as usize;
+        let is_own = instance.get_type_ptr() == self.class.as_ptr().cast();
+        is_own.then(|| instance.as_ptr().wrapping_byte_add(offset).cast())
+    }
 }
 
 /// Where instances of `class` keep the object that `descriptor` reads, if it is a slot of theirs.
@@ -65,6 +94,19 @@ fn offset_of(class: &Bound<'_, PyType>, descriptor: &Bound<'_, PyAny>) -> Option
         let is_own = ffi::PyType_IsSubtype(class.as_type_ptr(), (*descriptor).d_common.d_type) != 0;
         (is_own && (*member).type_code == ffi::Py_T_OBJECT_EX).then(|| (*member).offset.try_into().ok())?
     }
+}
+
+/// `object.__getattribute__(instance, "__dict__")`.
+#[inline]
+pub fn get_dict<'py>(instance: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyDict>> {
+    // SAFETY: `instance` is live, and the result is a new reference or null.
+    let dict = unsafe {
+        Bound::from_owned_ptr_or_err(
+            instance.py(),
+            ffi::PyObject_GenericGetDict(instance.as_ptr(), std::ptr::null_mut()),
+        )
+    };
+    Ok(dict?.cast_into()?)
 }
 
 /// `object.__setattr__(instance, "__dict__", dict)`.

@@ -103,7 +103,7 @@ impl Plan {
             Node::Object(_) => Kinds::OBJECT,
             Node::Nullable(inner) => self.kinds(inner) | Kinds::NULL,
             Node::Union(union) => union.kinds,
-            Node::Ruled(_) | Node::Call(..) | Node::Foreign(..) | Node::Ref(_) => {
+            Node::Ruled(_) | Node::Call(..) | Node::Foreign(..) | Node::Part(_) | Node::Ref(_) => {
                 self.inner(node).map_or(Kinds::NONE, |inner| self.kinds(inner))
             }
         }
@@ -134,7 +134,7 @@ impl Plan {
         match node {
             Node::Ruled(ruled) => Some(&ruled.inner),
             Node::Foreign(foreign) => Some(&foreign.inner),
-            Node::Call(inner, _) | Node::Nullable(inner) => Some(inner),
+            Node::Call(inner, _) | Node::Part(inner) | Node::Nullable(inner) => Some(inner),
             Node::Ref(slot) => Some(&self.shared[*slot]),
             _ => None,
         }
@@ -176,6 +176,8 @@ pub(crate) enum Node {
     Embedded(Box<Node>),
     Call(Box<Node>, Hook),
     Foreign(Box<Foreign>),
+    /// A field that a direct run keeps as JSON text, for the library to build.
+    Part(Box<Node>),
     Ref(usize),
 }
 
@@ -186,6 +188,8 @@ pub(crate) struct Foreign {
     pub hook: Hook,
     /// True if `inner` builds exactly what the library would.
     pub is_direct: bool,
+    /// What the host has left to do after a direct run.
+    pub steps: Option<Hook>,
 }
 
 /// A string with more than a length to check.

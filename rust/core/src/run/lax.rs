@@ -142,16 +142,20 @@ impl<'p, I: Input> Run<'p, I> {
     /// Whether another library may see a value that `node` rejects. It may not where that would skip the decoding of
     /// a wire form, or the check for keys that a call must not have.
     fn may_pass(&self, mut node: &'p Node, kind: Kind) -> bool {
-        let has_containers = self.plan.kinds(node).meets(Kinds::ARRAY | Kinds::OBJECT);
+        let kinds = self.plan.kinds(node);
         while let Some(inner) = self.plan.inner(node) {
             node = inner;
         }
         match node {
             Node::Never | Node::Embedded(_) | Node::Pairs(_) => false,
             Node::Object(object) if object.assembly != Assembly::Object => false,
-            // One of its validators might read the string as JSON.
-            _ if kind == Kind::String => !(has_containers && self.plan.hides_keys(node)),
-            _ => !(has_containers && matches!(kind, Kind::Array | Kind::Object)),
+            // It is of the right kind, so something inside it was refused.
+            _ if matches!(kind, Kind::Array | Kind::Object) && kinds.meets(kind) => false,
+            // One of the library's validators might find the object in a string or in another container.
+            _ if matches!(kind, Kind::String | Kind::Array | Kind::Object) => {
+                !(kinds.meets(Kinds::ARRAY | Kinds::OBJECT) && self.plan.hides_keys(node))
+            }
+            _ => true,
         }
     }
 }

@@ -4,6 +4,7 @@
 //! and reads on, so an invalid value is always read to its end.
 
 mod array;
+mod closest;
 mod digest;
 mod foreign;
 mod hooks;
@@ -298,7 +299,7 @@ impl<'p, I: Input> Run<'p, I> {
             (Node::Any, Kind::Object) => self.object(&ANY_OBJECT, at, out),
             (Node::Pairs(entry), Kind::Array) => self.pairs(entry, at, out),
             (Node::Embedded(inner), Kind::String) => self.embedded(inner, at, out),
-            (Node::Ref(_) | Node::Union(_) | Node::Ruled(_) | Node::Call(..) | Node::Foreign(..), _) => {
+            (Node::Ref(_) | Node::Union(_) | Node::Ruled(_) | Node::Call(..) | Node::Foreign(_) | Node::Part(_), _) => {
                 if self.indirections >= SHALLOW {
                     self.check_limits(false)?;
                 }
@@ -342,6 +343,7 @@ impl<'p, I: Input> Run<'p, I> {
             Node::Ruled(ruled) => self.ruled(ruled, at, out),
             Node::Call(inner, hook) => self.call(inner, *hook, at, out),
             Node::Foreign(foreign) => self.foreign(foreign, at, out),
+            Node::Part(inner) => self.part(inner, at, out),
             _ => Err(self.mismatch(node, at)),
         }
     }

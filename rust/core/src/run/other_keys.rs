@@ -69,7 +69,7 @@ impl<'p, I: Input> Run<'p, I> {
         let is_unseen = O::KEEPS_KEYS || I::IS_PARSED || self.mode.allows_repeats || seen.other(name.as_str());
         let built_key = match &object.keys {
             None => Ok(out.other_key(name)?),
-            Some(keys) => self.outlined(keys, key, out),
+            Some(keys) => self.key(keys, key, out),
         };
         if matches!(built_key, Err(Stop::FATAL)) {
             return Err(Stop::FATAL);
@@ -94,6 +94,17 @@ impl<'p, I: Input> Run<'p, I> {
             return Ok(());
         }
         Err(self.invalid(1, issues::repeated_key))
+    }
+
+    /// The key of a map. Another library may take one that `node` refuses, such as a UUID without hyphens.
+    fn key<O: Output>(&mut self, node: &'p Node, key: &I::Value, out: &mut O) -> Step<O::Value> {
+        match self.outlined(node, key, out) {
+            Err(stop) if stop != Stop::FATAL && self.mode.trusting => {
+                self.issues.truncate(self.recent());
+                self.outlined(&Node::Any, key, out)
+            }
+            built => built,
+        }
     }
 
     /// Ends the run once too many keys of one map collide. A small map is not looked at.

@@ -99,6 +99,17 @@ pub trait Output {
     fn consult(&mut self, _library: Hook, _text: &str) -> Result<Self::Value, Rejection> {
         Ok(self.null())
     }
+
+    /// Finishes the value of a direct run. `text` gives its JSON, for `library` to explain a failure with.
+    fn take_steps(
+        &mut self,
+        _steps: Hook,
+        _library: Hook,
+        value: Self::Value,
+        _text: impl FnOnce() -> Option<String>,
+    ) -> Result<Self::Value, Rejection> {
+        Ok(value)
+    }
 }
 
 /// Builds nothing.

@@ -39,7 +39,11 @@ impl<'p, I: Input> Run<'p, I> {
         };
         let (is_decoded, end) = (self.decoded, self.input.position());
         let tested = built.and_then(|built| {
-            if is_decoded { self.test_decoded(ruled, at) } else { self.test_all(&ruled.rules, at) }.map(|()| built)
+            self.outside_direct_run(|run| match is_decoded {
+                true => run.test_decoded(ruled, at),
+                false => run.test_all(&ruled.rules, at),
+            })?;
+            Ok(built)
         });
         self.decoded = decoded_before || is_decoded;
         self.input.resume(end);

@@ -2,8 +2,8 @@
 
 use ahash::AHashMap;
 
+use super::closest::{Verdict, VerdictKey};
 use super::rare::Rare;
-use super::union::{Verdict, VerdictKey};
 use super::{Discard, Mode, Output, Run, Step, Stop};
 use crate::json::Input;
 use crate::plan::Node;

@@ -1,21 +1,9 @@
 //! Unions: by the kind of the value, else by its tag, else by trying each member.
 
-use super::{Discard, Mode, Output, Run, Step, Stop, issues};
+use super::closest::Verdict;
+use super::{Mode, Output, Run, Step, Stop, issues};
 use crate::json::{Input, Kind};
 use crate::plan::{Node, Tag, Union};
-
-/// What trying the members of a union found.
-#[derive(Clone, Copy)]
-pub(super) struct Verdict {
-    /// The first that fits, or else the closest.
-    member: usize,
-    distance: usize,
-    end: usize,
-    decoded: bool,
-}
-
-/// The union, the value, and whether it was read laxly.
-pub(super) type VerdictKey = (usize, usize, bool);
 
 enum Tried<'p, V> {
     /// With the members that were not tried.
@@ -118,12 +106,13 @@ impl<'p, I: Input> Run<'p, I> {
     fn best_fit<O: Output>(&mut self, union: &'p Union, at: &I::Value, out: &mut O) -> Step<O::Value> {
         let (verdict, lax) = self.best_verdict(union, at)?;
         let fits = verdict.distance == 0;
-        if fits && let Some(nothing) = O::NOTHING {
+        let passes = fits || verdict.passes_on_trust;
+        if passes && let Some(nothing) = O::NOTHING {
             self.input.resume(verdict.end);
             self.decoded |= verdict.decoded;
             return Ok(nothing);
         }
-        if !fits && self.mode.muted {
+        if !passes && self.mode.muted {
             self.input.resume(verdict.end);
             return Err(Stop(verdict.distance));
         }
@@ -164,60 +153,6 @@ impl<'p, I: Input> Run<'p, I> {
         self.remember(union, at, lax, Verdict { distance: 1, ..rejected });
         self.issues.extend(issues);
         Err(Stop(1))
-    }
-
-    fn verdict_key(&self, union: &Union, at: &I::Value, lax: bool) -> VerdictKey {
-        (std::ptr::from_ref(union).addr(), self.input.identity(at), lax)
-    }
-
-    fn remember(&mut self, union: &Union, at: &I::Value, lax: bool, verdict: Verdict) {
-        if self.trials.open > 1 {
-            let key = self.verdict_key(union, at, lax);
-            self.trials.memory.get_or_insert_default().verdicts.insert(key, verdict);
-        }
-    }
-
-    /// Laxness never touches a value that some member accepts as it is. The flag says whether it was needed.
-    fn best_verdict(&mut self, union: &'p Union, at: &I::Value) -> Step<(Verdict, bool)> {
-        let strict = self.verdict(union, at, false)?;
-        if strict.distance == 0 || !self.mode.lax {
-            Ok((strict, false))
-        } else {
-            Ok((self.verdict(union, at, true)?, true))
-        }
-    }
-
-    fn verdict(&mut self, union: &'p Union, at: &I::Value, lax: bool) -> Step<Verdict> {
-        let key = self.verdict_key(union, at, lax);
-        if let Some(&verdict) = self.trials.memory.as_ref().and_then(|memory| memory.verdicts.get(&key)) {
-            return Ok(verdict);
-        }
-        let decoded_before = std::mem::take(&mut self.decoded);
-        for &member in union.by_kind[self.input.kind(at) as usize].iter().filter(|_| !lax) {
-            if self.fits(&union.members[member], at)? {
-                let decoded = std::mem::replace(&mut self.decoded, decoded_before);
-                return Ok(Verdict { member, distance: 0, end: self.input.position(), decoded });
-            }
-        }
-        let mut best = Verdict { member: 0, distance: usize::MAX, end: 0, decoded: false };
-        for &member in &union.by_kind[self.input.kind(at) as usize] {
-            self.decoded = false;
-            let mode = Mode { muted: true, lax, ..Mode::default() };
-            let distance = match self.in_mode(mode, |run| run.outlined(&union.members[member], at, &mut Discard)) {
-                Ok(()) => 0,
-                Err(Stop::FATAL) => return Err(Stop::FATAL),
-                Err(Stop(distance)) => distance,
-            };
-            if distance < best.distance {
-                best = Verdict { member, distance, end: self.input.position(), decoded: self.decoded };
-            }
-            if distance == 0 {
-                break;
-            }
-        }
-        self.decoded = decoded_before;
-        self.remember(union, at, lax, best);
-        Ok(best)
     }
 
     /// The member that reads the value at `at`.

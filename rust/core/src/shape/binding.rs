@@ -1,3 +1,5 @@
+//! What a host's schema says about the objects to build.
+
 use serde_json::Value;
 
 use super::Codec;
@@ -19,6 +21,10 @@ pub(crate) struct Binding<'s> {
     pub foreign: Option<Hook>,
     /// True if the bindings within build exactly what `foreign` would.
     pub is_direct: bool,
+    /// What the host has left to do with the value that those bindings build.
+    pub steps: Option<Hook>,
+    /// The properties that `class` wants as JSON text.
+    pub parts: Vec<&'s str>,
     /// Keys to refuse even in an open object.
     pub hidden: Vec<&'s str>,
     /// Further names that a property is accepted under, each with the name in the document. One without
@@ -38,6 +44,8 @@ impl<'s> Binding<'s> {
         self.class = self.class.or(hook(&written["class"]));
         self.foreign = self.foreign.or(hook(&written["foreign"]));
         self.is_direct |= written["direct"] == true;
+        self.steps = self.steps.or(hook(&written["steps"]));
+        self.parts.extend(list("parts").filter_map(Value::as_str));
         self.calls.splice(..0, list("calls").filter_map(hook));
         self.hidden.extend(list("hidden").filter_map(Value::as_str));
         let aliases = written["aliases"].as_object().into_iter().flatten();

@@ -123,7 +123,7 @@ impl<'a, 's> Compiler<'a, 's> {
         if let Some(binding) = &shape.binding {
             self.plan.calls_host |= binding.class.is_some() || binding.foreign.is_some() || !binding.calls.is_empty();
             node = binding.foreign.into_iter().fold(node, |inner, hook| {
-                Node::Foreign(Box::new(Foreign { inner, hook, is_direct: binding.is_direct }))
+                Node::Foreign(Box::new(Foreign { inner, hook, is_direct: binding.is_direct, steps: binding.steps }))
             });
             node = binding.calls.iter().fold(node, |inner, &hook| Node::Call(Box::new(inner), hook));
         }
@@ -131,8 +131,13 @@ impl<'a, 's> Compiler<'a, 's> {
     }
 
     fn entry(&mut self, key: ShapeId, value: ShapeId) -> Result<Box<Object>, SchemaError> {
+        self.plan.calls_host |= self.has_binding(key);
         let entry = [("key", key), ("value", value)].map(|(name, id)| Property::new(name, id, Presence::Required));
         self.object(&shape::Object::closed(entry.into(), Assembly::Tuple), None)
+    }
+
+    fn has_binding(&self, id: ShapeId) -> bool {
+        self.shapes[self.shapes.resolve(id)].binding.is_some()
     }
 
     fn overflow(&mut self, object: &shape::Object<'s>) -> Result<Option<Box<KeyRules>>, SchemaError> {
@@ -188,11 +193,24 @@ impl<'a, 's> Compiler<'a, 's> {
             self.plan.classes.push(Class { hook, names: first..self.plan.constants.len() as u32 });
             ClassId(self.plan.classes.len() as u32 - 1)
         });
+        let parts: AHashSet<&str> = binding.iter().flat_map(|binding| &binding.parts).copied().collect();
         let mut fields = SmallVec::<[Field; _]>::with_capacity(object.properties.len() + aliases.len());
         for (name, property) in (first..).map(ConstantId).zip(properties) {
-            let (key, is_alias) = (Key::new(property.wire_name()), fields.len() >= object.properties.len());
-            fields.push(Field { key, node: self.node(property.shape)?, name, presence: property.presence, is_alias });
+            let mut node = self.node(property.shape)?;
+            if parts.contains(&*property.name) {
+                node = Node::Part(Box::new(node));
+            }
+            let is_alias = fields.len() >= object.properties.len();
+            fields.push(Field {
+                key: Key::new(property.wire_name()),
+                node,
+                name,
+                presence: property.presence,
+                is_alias,
+            });
         }
+        // Keys that differ as text may be equal once they are built, which only the host can tell.
+        self.plan.calls_host |= object.keys.is_some_and(|keys| self.has_binding(keys));
         let by_name = || fields.iter().enumerate().map(|(index, field)| (field.key.name().to_owned(), index)).collect();
         let mut forbidden: Vec<_> = object.forbidden.iter().map(|name| name.to_string()).collect();
         forbidden.sort_unstable();
