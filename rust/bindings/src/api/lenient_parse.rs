@@ -1,6 +1,7 @@
 //! `lenient_parse` and its result.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
 
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
@@ -9,11 +10,12 @@ use pyo3::types::{PyCFunction, PyString};
 use pyo3::{PyTraverseError, PyVisit};
 use toolwire_core::issue::Issue;
 use toolwire_core::json::Str;
-use toolwire_core::lenient::{Failure, Options, Reading, Target, second_chance, unfence};
+use toolwire_core::lenient::{Failure, Options, Reading, Target, plan_for_any_json, second_chance, unfence};
 use toolwire_core::run::Aborted;
 
 use super::contract;
-use crate::convert::compiled::{Compiled, Outcome, UNCONSTRAINED};
+use crate::convert::builder::Prebuilt;
+use crate::convert::compiled::{Compiled, Outcome};
 use crate::convert::errors::OrAbort;
 use crate::convert::text;
 use crate::raw;
@@ -71,10 +73,17 @@ impl ParseResult {
     }
 }
 
+static ANY_JSON: LazyLock<Compiled> =
+    LazyLock::new(|| Compiled { plan: plan_for_any_json(), prebuilt: Prebuilt::default() });
+
 struct Contract<'a, 'py>(&'a Compiled, Python<'py>);
 
 impl<'py> Target for Contract<'_, 'py> {
     type Value = Bound<'py, PyAny>;
+
+    fn takes_any_json(&self) -> bool {
+        std::ptr::eq(self.0, &*ANY_JSON)
+    }
 
     fn read(&mut self, json: Str<'_>, lax: bool) -> Result<Outcome<'py>, Aborted> {
         let outcome = self.0.read_text(self.1, json, lax);
@@ -120,7 +129,7 @@ pub fn lenient_parse(
     let contract = coerce.map(|coerce| contract::resolve(coerce, true)).transpose()?;
     let engine = contract.as_ref().and_then(contract::compiled);
     let callable = coerce.filter(|_| engine.is_none());
-    let (engine, text) = (engine.unwrap_or(&UNCONSTRAINED), text::required(text)?);
+    let (engine, text) = (engine.unwrap_or(&ANY_JSON), text::required(text)?);
     let result = match text::read(&text) {
         Ok(text) => match engine.read_span(py, text, unfence(text.as_str()), false) {
             Ok(data) => ParseResult::of(data, Vec::new()),

@@ -39,9 +39,7 @@ pub(super) fn finish(
     last: &str,
     finish_reason: Option<&str>,
 ) -> PyResult<Turn> {
-    if let Some(reason) = finish_reason {
-        reader.progress.turn.ending = ending_of_finish_reason(reason.as_bytes());
-    }
+    reader.finish_reason = finish_reason.map(|reason| ending_of_finish_reason(reason.as_bytes()));
     reader.finish(last, &plans(py, table)).map_err(|error| errors::unreadable(py, error))?;
     let mut turn = finished(py, table, &reader.progress.turn, true)?;
     turn.repairs.extend(reader.repairs.iter().map(|&repair| repair.into()));

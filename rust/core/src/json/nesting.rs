@@ -48,6 +48,10 @@ impl Nesting {
         pos.min(piece.len())
     }
 
+    pub(crate) fn is_in_string(&self) -> bool {
+        self.in_string
+    }
+
     pub(crate) fn is_closed(&self) -> bool {
         self.is_closed
     }

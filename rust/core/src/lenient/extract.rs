@@ -21,6 +21,8 @@ pub(super) struct Candidate<'t> {
     pub read: Result<(String, Vec<Repair>), Fault>,
     /// An object or a list of objects, unlike a citation such as `[3]`.
     pub is_structured: bool,
+    /// It is a rival to other values, but never the answer.
+    pub may_be_citation: bool,
     /// It may be code and no answer, so it is a rival only to a value that has this key too.
     pub doubtful_key: Option<&'t str>,
     rank: Rank,
@@ -29,11 +31,12 @@ pub(super) struct Candidate<'t> {
 impl Candidate<'_> {
     fn whole(start: usize, rank: Rank, read: Repairer<'_>) -> Self {
         let is_structured = is_structured(&read.json);
-        Self { start, is_structured, read: Ok((read.json, read.repairs)), doubtful_key: None, rank }
+        let read = Ok((read.json, read.repairs));
+        Self { start, is_structured, read, may_be_citation: false, doubtful_key: None, rank }
     }
 
     fn broken(start: usize, rank: Rank, fault: Fault) -> Self {
-        Self { start, read: Err(fault), is_structured: true, doubtful_key: None, rank }
+        Self { start, read: Err(fault), is_structured: true, may_be_citation: false, doubtful_key: None, rank }
     }
 }
 
@@ -165,12 +168,17 @@ impl Scanner<'_> {
     fn bare_value(&mut self, start: usize, rank: Rank) -> Result<usize, Fault> {
         let mut repairer = Repairer::new(self.text, start);
         if let Err(fault) = repairer.value(0) {
+            if self.answer.brackets.is_empty() && prose::ends_quotation(&self.text[..start], &self.text[start + 1..]) {
+                return Ok(start + 1);
+            }
             return if is_final(fault) { Err(fault) } else { Ok(self.no_value(start, rank, &repairer, fault)) };
         }
-        let (candidate, end) = match self.end_if_whole(start, &repairer) {
+        let (mut candidate, end) = match self.end_if_whole(start, &repairer) {
             Some(end) => (Candidate::whole(start, rank, repairer), end),
             None => (Candidate::broken(start, rank, Fault::new(FaultKind::TrailingText, repairer.pos)), repairer.pos),
         };
+        candidate.may_be_citation =
+            prose::may_be_citation(&self.text[..start], &self.text[start..end], &self.text[end..]);
         let is_notation = rank == Rank::Bare
             && !candidate.is_structured
             && self.answer.brackets.is_empty()

@@ -4,7 +4,8 @@ mod brackets;
 mod extract;
 mod fence;
 mod prose;
+mod repeats;
 mod retry;
 
 pub use fence::unfence;
-pub use retry::{Failure, Options, Reading, Target, second_chance};
+pub use retry::{Failure, Options, Reading, Target, plan_for_any_json, second_chance};

@@ -50,6 +50,53 @@ pub(super) fn is_notation(before: &str, rest: &str) -> bool {
     is_attached || (rest.starts_with("[ ] ") && before.strip_suffix(' ').is_some_and(|item| item.ends_with(['-', '*'])))
 }
 
+/// The end of the line that `before` ends in. Looking no further back keeps a pass over the text linear.
+fn line_so_far(before: &str) -> &str {
+    const FARTHEST: usize = 200;
+    let near = &before[before.ceil_char_boundary(before.len().saturating_sub(FARTHEST))..];
+    near.rsplit('\n').next().unwrap_or_default()
+}
+
+/// Whether the bracket between `before` and `after` is the last character of a quotation, as in `starts with "a["`.
+pub(super) fn ends_quotation(before: &str, after: &str) -> bool {
+    let line = line_so_far(before);
+    let Some(quote) = after.chars().next().filter(|quote| matches!(quote, '"' | '\'')) else { return false };
+    let Some((sentence, _)) = line.rsplit_once(quote) else { return false };
+    let is_opened = (sentence.is_empty() || sentence.ends_with([' ', '('])) && !sentence.contains(['{', '[']);
+    is_opened && (after.len() == 1 || after[1..].starts_with([' ', '\n', '\r', '.', ',', ';', ':', ')']))
+}
+
+/// Whether `value` may be a citation such as `[1]` or `[2, 5]`: rising numbers that a sentence does not present.
+pub(super) fn may_be_citation(before: &str, value: &str, after: &str) -> bool {
+    const PRESENTING: [&str; 14] = [
+        "is", "are", "was", "were", "be", "answer", "result", "output", "json", "array", "list", "return", "returns",
+        "gives",
+    ];
+    const CITING: [&str; 9] =
+        ["see", "source", "sources", "ref", "refs", "reference", "references", "citation", "citations"];
+    let Some(list) = value.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) else { return false };
+    let mut previous = 0;
+    let is_rising = list.split(',').all(|item| {
+        let number = item.trim().parse().unwrap_or(0);
+        std::mem::replace(&mut previous, number) < number && number < 1000
+    });
+    if !is_rising {
+        return false;
+    }
+    let line = line_so_far(before).trim_end_matches([' ', '*']);
+    let is_one_of = |words: &[&str], text: &str| {
+        let last_word = text.rsplit(|c: char| !c.is_alphabetic()).next().unwrap_or_default();
+        words.iter().any(|word| last_word.eq_ignore_ascii_case(word))
+    };
+    match line.chars().next_back() {
+        // An entry in a list of references.
+        None => after.trim_start_matches(' ').starts_with(|c: char| c.is_alphanumeric() || matches!(c, ':' | '(')),
+        Some(':' | '：') => is_one_of(&CITING, line.trim_end_matches([':', '：'])),
+        Some('=' | '`' | '>' | '{' | '"' | '\'') => false,
+        Some(_) => !is_one_of(&PRESENTING, line),
+    }
+}
+
 /// Whether `after`, the text after a value, goes on with a member of an object, as in `, "b": 2`.
 pub(super) fn has_more_members(after: &str) -> bool {
     after.trim_ascii_start().strip_prefix(',').and_then(first_key).is_some_and(|key| key.starts_with(QUOTES))

@@ -4,10 +4,11 @@ use ahash::AHashSet;
 use jsonschema::json::cmp::equal;
 
 use super::extract::{Candidate, Scan, scan};
+use super::repeats::without_repeats;
 use super::unfence;
 use crate::issue::{Issue, JSON_INVALID};
 use crate::json::{Fault, Repair, Repairer, Str};
-use crate::plan::Plan;
+use crate::plan::{Node, Plan};
 use crate::run::{Aborted, Discard, Json, run_text};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -16,15 +17,29 @@ pub struct Options {
     pub repair: bool,
 }
 
+/// The plan for a text without a contract. It refuses a repeated key, to which [`second_chance`] then sees.
+pub fn plan_for_any_json() -> Plan {
+    Plan { allows_repeats: false, ..Plan::unconstrained() }
+}
+
 /// The contract that strict JSON is read under.
 pub trait Target {
     type Value;
+    /// Whether any JSON will do, so that a key which is repeated with the same value is no error.
+    fn takes_any_json(&self) -> bool {
+        false
+    }
+
     fn read(&mut self, json: Str<'_>, lax: bool) -> Result<Result<Self::Value, Vec<Issue>>, Aborted>;
 }
 
 /// The schema alone.
 impl Target for &Plan {
     type Value = ();
+
+    fn takes_any_json(&self) -> bool {
+        matches!(self.root, Node::Any)
+    }
 
     fn read(&mut self, json: Str<'_>, lax: bool) -> Result<Result<(), Vec<Issue>>, Aborted> {
         Ok(run_text(self, json, 0..json.as_str().len(), lax, &mut Discard))
@@ -87,8 +102,8 @@ fn retry<T: Target>(
     let span = unfence(source);
     match issues.first() {
         Some(issue) if issue.code == JSON_INVALID => {}
-        Some(issue) if !issue.is_unreadable() && options.repair => {
-            return read(target, text.slice(span), Vec::new(), true);
+        Some(issue) if !issue.is_unreadable() && (options.repair || target.takes_any_json()) => {
+            return read(target, text.slice(span), Vec::new(), options.repair);
         }
         _ => return Err(Failure::Invalid(issues.to_vec())),
     }
@@ -110,11 +125,21 @@ fn read<T: Target>(
     lax: bool,
 ) -> Result<Reading<T::Value>, Failure> {
     let mut result = target.read(json, false)?;
+    if target.takes_any_json()
+        && result.as_ref().is_err_and(|issues| repeats_key(issues))
+        && let Some(tree) = without_repeats(json.as_str())
+    {
+        result = target.read(Str::new(&tree.to_string()), false)?;
+    }
     if lax && result.is_err() {
         repairs.push(Repair::Lax);
         result = target.read(json, true)?;
     }
     result.map(|value| Reading { value, repairs }).map_err(Failure::Invalid)
+}
+
+fn repeats_key(issues: &[Issue]) -> bool {
+    issues.iter().any(|issue| issue.code == "repeated_key")
 }
 
 fn extract<T: Target>(source: &str, repair: bool, target: &mut T) -> Result<Reading<T::Value>, Failure> {
@@ -148,20 +173,24 @@ fn choose<T: Target>(
                 continue;
             }
             match (read(target, Str::new(json), repairs.clone(), repair), &survivor) {
-                (Err(Failure::Invalid(issues)), _) => drop(rejection.get_or_insert(issues)),
-                (Err(aborted), _) => return Err(aborted),
+                // With a repeated key, it may still be the answer.
+                (Err(Failure::Invalid(issues)), _) if !repeats_key(&issues) => drop(rejection.get_or_insert(issues)),
+                (Err(failure), _) => return Err(failure),
                 (Ok(_), _) if !repair && !repairs.is_empty() => return Err(damaged(source, candidate)),
                 (Ok(reading), None) => survivor = Some((json, reading)),
                 (Ok(_), Some((first, _))) if same_value(first, json) => {}
                 (Ok(_), Some(_)) => {
-                    return Err(Failure::Invalid(vec![Issue::new(
-                        "ambiguous",
-                        "the text holds more than one JSON value; send exactly one",
-                    )]));
+                    return Err(invalid("ambiguous", "the text holds more than one JSON value; send exactly one"));
                 }
             }
         }
         if let Some((json, reading)) = survivor {
+            let is_answer = |candidate: &Candidate<'_>| {
+                !candidate.may_be_citation && candidate.read.as_ref().is_ok_and(|(own, _)| own == json)
+            };
+            if !all.iter().any(is_answer) {
+                return Err(invalid("ambiguous", "the only list in the text may be a citation; send the JSON alone"));
+            }
             return rival(&doubtful, structured.then_some(json)).map_or(Ok(reading), |fault| Err(unreadable(fault)));
         }
     }
@@ -171,6 +200,10 @@ fn choose<T: Target>(
     Err(Failure::Invalid(
         rejection.unwrap_or_else(|| vec![Issue::new(JSON_INVALID, "the text holds no JSON object or array")]),
     ))
+}
+
+fn invalid(code: &'static str, message: &str) -> Failure {
+    Failure::Invalid(vec![Issue::new(code, message)])
 }
 
 /// The fault of the first of `doubtful` that shares a key with `object`; without an object, of the first at all.

@@ -1,272 +1,605 @@
-//! The formats, as a table. Each string is a pattern that [`super::marker`] matches.
+//! The formats, as a table. [`super::syntax`] says what its fields mean.
 
-/// How one family of models writes a turn.
-#[derive(Debug)]
-pub struct Format {
-    pub name: &'static str,
-    /// In the order in which they are tried.
-    pub(super) versions: &'static [Syntax],
-    /// The family's own markers, beside [`REASONING_TAGS`].
-    pub(super) reasoning: Option<Reasoning>,
-    pub(super) stops: &'static [&'static str],
-    /// Markers that only frame the text.
-    pub(super) framing: &'static [&'static str],
-    /// True if the turn is a series of messages whose headers name a channel and a recipient.
-    pub(super) has_channels: bool,
-}
+use super::Slip;
+use super::syntax::{Body, Channels, Envelope, Family, Ids, Layout, Reasoning, Spelling, Syntax, Tags, Types, spelled};
 
-/// One way to write calls: `open`, then `head`, the body and `tail` for each call, then `close`.
-#[derive(Debug)]
-pub(super) struct Syntax {
-    pub open: &'static str,
-    pub head: &'static str,
-    pub body: Body,
-    pub tail: &'static str,
-    pub separator: &'static str,
-    /// Without one, `open` comes before each call.
-    pub close: &'static str,
-    /// False if nothing but its place at the start of the text, and its shape, tells a call from an answer.
-    pub is_marked: bool,
-}
-
-#[derive(Debug)]
-pub(super) enum Body {
-    /// The arguments as a JSON object.
-    Json,
-    /// A JSON object with the name and the arguments. The head has taken its opening brace.
-    Envelope,
-    Tags(Tags),
-    /// Keyword arguments. The head has taken the opening parenthesis.
-    Python,
-    /// Bare keys, and raw strings between two of this marker. The head has taken the opening brace.
-    Delimited(&'static str),
-}
-
-/// A pair of tags around each raw value. Without a `$type` in `open`, the schema gives the type.
-#[derive(Debug)]
-pub(super) struct Tags {
-    pub open: &'static str,
-    pub close: &'static str,
-    /// True if a line break on each side of a value is framing.
-    pub has_own_lines: bool,
-    /// True if names and keys have `&amp;` and `&quot;` for `&` and `"`.
-    pub has_entities: bool,
-}
-
-/// These hold no placeholder, so they can be searched for as plain text.
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Reasoning {
-    pub open: &'static str,
-    pub close: &'static str,
-    /// True for tags that are no special tokens, and that an answer may well speak of.
-    pub is_prompted: bool,
-}
+pub(super) static FAMILIES: [Family; 16] = [
+    HERMES, QWEN_XML, GLM, MINIMAX, DEEPSEEK, KIMI, HARMONY, GEMMA, MISTRAL, LLAMA_JSON, PYTHONIC, MIMO, HUNYUAN, MUSE,
+    INKLING, COHERE,
+];
 
 /// What models of any family are trained or prompted to reason in.
-pub(super) const REASONING_TAGS: [Reasoning; 4] = [
-    Reasoning { open: "<think>", close: "</think>", is_prompted: false },
-    Reasoning { open: "<thinking>", close: "</thinking>", is_prompted: true },
-    Reasoning { open: "<thought>", close: "</thought>", is_prompted: true },
-    Reasoning { open: "<reasoning>", close: "</reasoning>", is_prompted: true },
+pub(super) static REASONING_TAGS: [Reasoning; 4] = [
+    reasoning("<think>", "</think>"),
+    Reasoning { is_prompted: true, ..reasoning("<thinking>", "</thinking>") },
+    Reasoning { is_prompted: true, ..reasoning("<thought>", "</thought>") },
+    Reasoning { is_prompted: true, ..reasoning("<reasoning>", "</reasoning>") },
 ];
 
-const PLAIN: Format = Format {
+pub(super) const JSON_CONSTANTS: [&str; 3] = ["true", "false", "null"];
+const PYTHON_CONSTANTS: [&str; 3] = ["True", "False", "None"];
+
+const fn reasoning(open: &'static str, close: &'static str) -> Reasoning {
+    Reasoning { open, close, is_prompted: false, shares_close: false }
+}
+
+/// Reasoning that is a message like any other.
+const fn reasoning_message(open: &'static str, close: &'static str) -> Reasoning {
+    Reasoning { shares_close: true, ..reasoning(open, close) }
+}
+
+// What a row has unless it says otherwise.
+
+const FAMILY: Family = Family {
     name: "",
-    versions: &[],
-    reasoning: None,
+    syntaxes: &[],
+    writes_first: false,
+    reasoning: &[],
+    answer: "",
     stops: &["<|im_end|>", "<|endoftext|>"],
     framing: &[],
-    has_channels: false,
+    channels: None,
 };
-const JSON: Syntax =
-    Syntax { open: "", head: "", body: Body::Json, tail: "", separator: "", close: "", is_marked: true };
-const ENVELOPE: Syntax = Syntax { head: "{", body: Body::Envelope, ..JSON };
-const PYTHON: Syntax = Syntax { head: "$name(", body: Body::Python, separator: ",", close: "]", ..JSON };
-const TAGS: Tags = Tags { open: "", close: "", has_own_lines: false, has_entities: false };
-const DSML: Syntax = Syntax {
-    head: r#"<｜DSML｜ invoke name="$name" >"#,
+const NONE: Spelling = spelled("");
+const JSON: Syntax = Syntax {
+    version: "",
+    open: NONE,
+    head: NONE,
+    body: Body::Json,
+    tail: NONE,
+    close: NONE,
+    is_list: false,
+    is_marked: true,
+    slip: None,
+    ids: Ids::None,
+    suffix: "",
+    constants: JSON_CONSTANTS,
+    pads_exponents: true,
+    layout: LAYOUT,
+};
+const LAYOUT: Layout = Layout {
+    reasoning: "<think>$text</think>",
+    no_reasoning: "",
+    answer: "$text",
+    remark: Some("$text"),
+    no_remark: "",
+    puts_remark_last: false,
+    headers: &[],
+    shares_wrapper: false,
+    between_calls: "",
+    after_calls: "",
+};
+const SHARED: Layout = Layout { shares_wrapper: true, ..LAYOUT };
+const THINK_LINES: &str = "<think>\n$text\n</think>\n\n";
+const ENVELOPE: Envelope =
+    Envelope { before: r#""name": "$name", "arguments": "#, after: "}", keys: ["name", "arguments", "id"] };
+const ENVELOPED: Syntax = Syntax { head: spelled("{"), body: Body::Envelope(ENVELOPE), ..JSON };
+const TAGS: Tags = Tags {
+    open: NONE,
+    close: NONE,
+    types: Types::Unsaid,
+    item: "",
+    has_own_lines: false,
+    entities: &[],
+    no_values: "",
+};
+
+// The families.
+
+const HERMES: Family = Family {
+    name: "hermes",
+    syntaxes: &[Syntax {
+        open: spelled("<tool_call>\n"),
+        close: spelled("\n</tool_call>"),
+        layout: Layout { reasoning: THINK_LINES, remark: Some("$text\n"), between_calls: "\n", ..LAYOUT },
+        ..ENVELOPED
+    }],
+    ..FAMILY
+};
+
+const QWEN_3: Syntax = Syntax {
+    version: "qwen-xml:qwen3",
+    open: spelled("<tool_call>\n"),
+    head: spelled("<function=$name>\n"),
     body: Body::Tags(Tags {
-        open: r#"<｜DSML｜ parameter name="$key" string="$type" >"#,
-        close: "</｜DSML｜ parameter>",
+        open: spelled("<parameter=$key>\n"),
+        close: spelled("\n</parameter>\n"),
+        has_own_lines: true,
         ..TAGS
     }),
-    tail: "</｜DSML｜ invoke>",
+    tail: spelled("</function>\n"),
+    close: spelled("</tool_call>"),
+    constants: PYTHON_CONSTANTS,
+    layout: Layout { reasoning: THINK_LINES, remark: Some("$text\n\n"), between_calls: "\n", ..LAYOUT },
     ..JSON
 };
+const QWEN_XML: Family = Family {
+    name: "qwen-xml",
+    syntaxes: &[
+        QWEN_3,
+        Syntax {
+            version: "qwen-xml:seed-oss",
+            open: spelled("<seed:tool_call>\n"),
+            close: spelled("</seed:tool_call>"),
+            layout: Layout { reasoning: "<seed:think>$text</seed:think>", ..QWEN_3.layout },
+            ..QWEN_3
+        },
+    ],
+    writes_first: true,
+    reasoning: &[reasoning("<seed:think>", "</seed:think>")],
+    stops: &["<|im_end|>", "<|endoftext|>", "<seed:eos>"],
+    ..FAMILY
+};
+
+const MIMO: Family = Family {
+    name: "mimo",
+    syntaxes: &[Syntax {
+        open: spelled("<tool_call>"),
+        head: spelled("<function=$name>"),
+        body: Body::Tags(Tags { open: spelled("<parameter=$key>"), close: spelled("</parameter>"), ..TAGS }),
+        tail: spelled("</function>"),
+        close: spelled("</tool_call>"),
+        ..JSON
+    }],
+    ..FAMILY
+};
+
+const GLM_4_7: Syntax = Syntax {
+    version: "glm:4.7",
+    open: spelled("<tool_call>"),
+    head: spelled("$name"),
+    body: Body::Tags(Tags {
+        open: spelled("<arg_key>$key</arg_key>$_<arg_value>"),
+        close: spelled("</arg_value>"),
+        ..TAGS
+    }),
+    tail: spelled("</tool_call>"),
+    ..JSON
+};
+const GLM: Family = Family {
+    name: "glm",
+    syntaxes: &[
+        Syntax {
+            version: "glm:4.5",
+            head: spelled("$name\n"),
+            body: Body::Tags(Tags {
+                open: spelled("<arg_key>$key</arg_key>\n<arg_value>"),
+                close: spelled("</arg_value>\n"),
+                ..TAGS
+            }),
+            layout: Layout {
+                reasoning: "\n<think>$text</think>",
+                answer: "\n$text",
+                remark: Some("\n$text\n"),
+                no_remark: "\n",
+                between_calls: "\n",
+                ..LAYOUT
+            },
+            ..GLM_4_7
+        },
+        GLM_4_7,
+    ],
+    stops: &["<|observation|>", "<|user|>", "<|endoftext|>"],
+    ..FAMILY
+};
+
+const MINIMAX_LAYOUT: Layout = Layout { reasoning: THINK_LINES, remark: Some("$text\n"), no_remark: "\n", ..SHARED };
+const MINIMAX: Family = Family {
+    name: "minimax",
+    syntaxes: &[
+        Syntax {
+            version: "minimax:m2",
+            open: spelled("<minimax:tool_call>\n"),
+            head: spelled("<invoke name=\"$name\"$_>\n"),
+            body: Body::Tags(Tags {
+                open: spelled("<parameter name=\"$key\"$_>"),
+                close: spelled("</parameter>\n"),
+                ..TAGS
+            }),
+            tail: spelled("</invoke>\n"),
+            close: spelled("</minimax:tool_call>"),
+            layout: MINIMAX_LAYOUT,
+            ..JSON
+        },
+        Syntax {
+            version: "minimax:m3",
+            open: spelled("]<]minimax[>[<tool_call>\n"),
+            head: spelled("]<]minimax[>[<invoke name=\"$name\"$_>"),
+            body: Body::Tags(Tags {
+                open: spelled("]<]minimax[>[<$key>"),
+                close: spelled("]<]minimax[>[</$key>"),
+                item: "]<]minimax[>[<item>",
+                ..TAGS
+            }),
+            tail: spelled("]<]minimax[>[</invoke>\n"),
+            close: spelled("]<]minimax[>[</tool_call>"),
+            layout: Layout { reasoning: "<mm:think>$text</mm:think>", ..SHARED },
+            ..JSON
+        },
+    ],
+    reasoning: &[reasoning("<mm:think>", "</mm:think>")],
+    stops: &["[e~["],
+    ..FAMILY
+};
+
 const DEEPSEEK_V3: Syntax =
-    Syntax { open: "<｜tool▁calls▁begin｜>", close: "<｜tool▁calls▁end｜>", ..JSON };
+    Syntax {
+        open: spelled("<｜tool▁calls▁begin｜>"), close: spelled("<｜tool▁calls▁end｜>"), layout: SHARED, ..JSON
+    };
+const DSML: Syntax = Syntax {
+    head: spelled("<｜DSML｜$_invoke name=\"$name\"$_>\n"),
+    body: Body::Tags(Tags {
+        open: spelled("<｜DSML｜$_parameter name=\"$key\" string=\"$type\"$_>"),
+        close: spelled("</｜DSML｜$_parameter>\n"),
+        types: Types::IsString,
+        ..TAGS
+    }),
+    tail: spelled("</｜DSML｜$_invoke>\n"),
+    layout: Layout { remark: Some("$text\n\n"), no_remark: "\n\n", ..SHARED },
+    ..JSON
+};
+const DEEPSEEK: Family = Family {
+    name: "deepseek",
+    syntaxes: &[
+        Syntax {
+            version: "deepseek:v4",
+            open: spelled("<｜DSML｜tool_calls>\n"),
+            close: spelled("</｜DSML｜tool_calls>"),
+            pads_exponents: false,
+            ..DSML
+        },
+        Syntax {
+            version: "deepseek:v3.2",
+            open: spelled("<｜DSML｜function_calls>\n"),
+            close: spelled("</｜DSML｜function_calls>"),
+            ..DSML
+        },
+        Syntax {
+            version: "deepseek:v4.1",
+            open: spelled("<｜DSML｜ calls>\n"),
+            head: spelled("<｜DSML｜ invoke name=\"$name\"$_>\n"),
+            body: Body::Tags(Tags {
+                open: spelled("<｜DSML｜ parameter name=\"$key\" string=\"$type\"$_>"),
+                close: spelled("</｜DSML｜ parameter>\n"),
+                types: Types::IsString,
+                no_values: "\n",
+                ..TAGS
+            }),
+            tail: spelled("</｜DSML｜ invoke>\n"),
+            close: spelled("</｜DSML｜ calls>"),
+            ..DSML
+        },
+        Syntax {
+            version: "deepseek:v3",
+            head: spelled("<｜tool▁call▁begin｜>function<｜tool▁sep｜>$name\n```json\n"),
+            tail: spelled("\n```$_<｜tool▁call▁end｜>"),
+            layout: Layout { between_calls: "\n", ..SHARED },
+            ..DEEPSEEK_V3
+        },
+        Syntax {
+            version: "deepseek:v3.1",
+            head: spelled("<｜tool▁call▁begin｜>$name<｜tool▁sep｜>"),
+            tail: spelled("<｜tool▁call▁end｜>"),
+            ..DEEPSEEK_V3
+        },
+    ],
+    stops: &["<｜end▁of▁sentence｜>"],
+    ..FAMILY
+};
 
-/// The body of a message to a recipient. Its header is read by [`super::channels`].
-pub(super) static MESSAGE: Syntax = JSON;
-
-pub static FORMATS: [Format; 11] = [
-    Format { name: "hermes", versions: &[Syntax { open: "<tool_call>", close: "</tool_call>", ..ENVELOPE }], ..PLAIN },
-    Format {
-        name: "qwen-xml",
-        versions: &[Syntax {
-            open: "<tool_call>",
-            head: "<function=$name>",
-            body: Body::Tags(Tags { open: "<parameter=$key>", close: "</parameter>", has_own_lines: true, ..TAGS }),
-            tail: "</function>",
-            close: "</tool_call>",
+const KIMI: Family = Family {
+    name: "kimi",
+    syntaxes: &[
+        Syntax {
+            version: "kimi:k2",
+            open: spelled("<|tool_calls_section_begin|>"),
+            head: spelled("<|tool_call_begin|>$_$id<|tool_call_argument_begin|>"),
+            tail: spelled("<|tool_call_end|>"),
+            close: spelled("<|tool_calls_section_end|>"),
+            ids: Ids::Qualified,
+            layout: SHARED,
             ..JSON
-        }],
-        ..PLAIN
-    },
-    Format {
-        name: "glm",
-        versions: &[Syntax {
-            open: "<tool_call>",
-            head: "$name",
-            body: Body::Tags(Tags { open: "<arg_key>$key</arg_key> <arg_value>", close: "</arg_value>", ..TAGS }),
-            tail: "</tool_call>",
+        },
+        Syntax {
+            version: "kimi:k3",
+            open: spelled("<|open|>tools<|sep|>"),
+            head: spelled(r#"<|open|>call tool="$name" index="$index"<|sep|>"#),
+            body: Body::Tags(Tags {
+                open: spelled(r#"<|open|>argument key="$key" type="$type"<|sep|>"#),
+                close: spelled("<|close|>argument<|sep|>"),
+                types: Types::Named,
+                entities: &[("&", "&amp;"), ("\"", "&quot;")],
+                ..TAGS
+            }),
+            tail: spelled("<|close|>call<|sep|>"),
+            close: spelled("<|close|>tools<|sep|>"),
+            // Without reasoning, the prompt has opened the response.
+            layout: Layout {
+                reasoning: "<|open|>think<|sep|>$text<|close|>think<|sep|><|open|>response<|sep|>",
+                answer: "$text<|close|>response<|sep|><|close|>message<|sep|>",
+                remark: Some("$text<|close|>response<|sep|>"),
+                no_remark: "<|close|>response<|sep|>",
+                after_calls: "<|close|>message<|sep|>",
+                ..SHARED
+            },
             ..JSON
-        }],
-        stops: &["<|observation|>", "<|user|>", "<|endoftext|>"],
-        ..PLAIN
-    },
-    Format {
-        name: "minimax",
-        versions: &[Syntax {
-            open: "<minimax:tool_call>",
-            head: r#"<invoke name="$name" >"#,
-            body: Body::Tags(Tags { open: r#"<parameter name="$key" >"#, close: "</parameter>", ..TAGS }),
-            tail: "</invoke>",
-            close: "</minimax:tool_call>",
+        },
+    ],
+    reasoning: &[reasoning("<|open|>think<|sep|>", "<|close|>think<|sep|>")],
+    answer: "<|open|>response<|sep|>",
+    stops: &["<|im_end|>", "<|end_of_msg|>"],
+    framing: &["<|open|>response<|sep|>", "<|close|>response<|sep|>", "<|close|>message<|sep|>"],
+    ..FAMILY
+};
+
+const HARMONY: Family = Family {
+    name: "harmony",
+    syntaxes: &[Syntax {
+        is_marked: false,
+        layout: Layout {
+            reasoning: "<|channel|>analysis<|message|>$text<|end|><|start|>assistant",
+            answer: "<|channel|>final<|message|>$text",
+            remark: Some("<|channel|>commentary<|message|>$text<|end|><|start|>assistant"),
+            headers: &[
+                " to=functions.$name<|channel|>commentary json<|message|>",
+                "<|channel|>commentary to=functions.$name <|constrain|>json<|message|>",
+            ],
+            between_calls: "<|call|><|start|>assistant",
+            ..LAYOUT
+        },
+        ..JSON
+    }],
+    reasoning: &[reasoning_message("<|channel|>analysis<|message|>", "<|end|>")],
+    stops: &["<|call|>", "<|return|>"],
+    framing: &["<|end|>"],
+    channels: Some(Channels::Named),
+    ..FAMILY
+};
+
+const GEMMA_4: Syntax = Syntax {
+    version: "gemma:4",
+    open: spelled("<|tool_call>"),
+    head: spelled("call:$name{"),
+    body: Body::Delimited(r#"<|"|>"#),
+    tail: spelled("<tool_call|>"),
+    constants: ["true", "false", "None"],
+    layout: Layout { reasoning: "<|channel>thought\n$text\n<channel|>", puts_remark_last: true, ..LAYOUT },
+    ..JSON
+};
+const FUNCTION_GEMMA: Syntax = Syntax {
+    version: "gemma:function",
+    open: spelled("<start_function_call>"),
+    body: Body::Delimited("<escape>"),
+    tail: spelled("<end_function_call>"),
+    layout: LAYOUT,
+    ..GEMMA_4
+};
+const GEMMA: Family = Family {
+    name: "gemma",
+    syntaxes: &[
+        GEMMA_4,
+        Syntax { head: spelled("call:$name("), slip: Some(Slip::RoundBrackets), ..GEMMA_4 },
+        FUNCTION_GEMMA,
+        Syntax { head: spelled("call:$name("), slip: Some(Slip::RoundBrackets), ..FUNCTION_GEMMA },
+    ],
+    reasoning: &[reasoning("<|channel>thought", "<channel|>")],
+    stops: &["<|tool_response>", "<turn|>", "<start_function_response>", "<end_of_turn>", "<eos>"],
+    ..FAMILY
+};
+
+const MINISTRAL: Syntax = Syntax {
+    version: "mistral:ministral-3",
+    open: spelled("[TOOL_CALLS]"),
+    head: spelled("$name[ARGS]"),
+    layout: Layout { reasoning: "[THINK]$text[/THINK]", ..LAYOUT },
+    ..JSON
+};
+const MISTRAL: Family = Family {
+    name: "mistral",
+    syntaxes: &[
+        MINISTRAL,
+        Syntax { version: "mistral:small-3.2", head: spelled("$name[CALL_ID]$id[ARGS]"), ids: Ids::Short, ..MINISTRAL },
+        Syntax {
+            version: "mistral:nemo",
+            open: spelled("[TOOL_CALLS]$_["),
+            body: Body::Envelope(Envelope { after: r#", "id": "$id"}"#, ..ENVELOPE }),
+            close: spelled("]"),
+            is_list: true,
+            ids: Ids::Short,
+            layout: Layout { shares_wrapper: true, between_calls: ", ", ..MINISTRAL.layout },
+            ..ENVELOPED
+        },
+    ],
+    reasoning: &[reasoning("[THINK]", "[/THINK]")],
+    stops: &["</s>"],
+    ..FAMILY
+};
+
+const LLAMA_JSON: Family = Family {
+    name: "llama-json",
+    syntaxes: &[
+        Syntax {
+            body: Body::Envelope(Envelope { before: r#""name": "$name", "parameters": "#, ..ENVELOPE }),
+            is_marked: false,
+            layout: Layout { remark: None, between_calls: "; ", ..LAYOUT },
+            ..ENVELOPED
+        },
+        Syntax { open: spelled("<|python_tag|>"), ..ENVELOPED },
+    ],
+    stops: &["<|eot_id|>", "<|eom_id|>", "<|end_of_text|>", "<|eot|>", "<|eom|>"],
+    ..FAMILY
+};
+
+const PYTHON: Syntax = Syntax {
+    version: "pythonic:llama",
+    head: spelled("$name("),
+    body: Body::Python,
+    close: spelled("]"),
+    is_list: true,
+    constants: PYTHON_CONSTANTS,
+    layout: Layout { between_calls: ", ", ..SHARED },
+    ..JSON
+};
+const PYTHONIC: Family = Family {
+    name: "pythonic",
+    syntaxes: &[
+        Syntax { open: spelled("["), is_marked: false, layout: Layout { remark: None, ..PYTHON.layout }, ..PYTHON },
+        Syntax { open: spelled("<|python_start|>$_["), ..PYTHON },
+        Syntax { open: spelled("<|python_tag|>$_["), ..PYTHON },
+        Syntax {
+            version: "pythonic:lfm",
+            open: spelled("<|tool_call_start|>$_["),
+            layout: Layout { after_calls: "<|tool_call_end|>", ..PYTHON.layout },
+            ..PYTHON
+        },
+    ],
+    stops: &["<|eot|>", "<|eom|>", "<|eot_id|>", "<|eom_id|>", "<|im_end|>"],
+    framing: &["<|python_end|>", "<|tool_call_end|>"],
+    ..FAMILY
+};
+
+const HUNYUAN_LAYOUT: Layout = Layout { reasoning: "<think$suffix>$text</think$suffix>", ..SHARED };
+const HUNYUAN: Family = Family {
+    name: "hunyuan",
+    syntaxes: &[
+        Syntax {
+            version: "hunyuan:hy3",
+            open: spelled("<tool_calls$suffix>\n"),
+            head: spelled("<tool_call$suffix>$name<tool_sep$suffix>\n"),
+            body: Body::Tags(Tags {
+                open: spelled("<arg_key$suffix>$key</arg_key$suffix>\n<arg_value$suffix>"),
+                close: spelled("</arg_value$suffix>\n"),
+                ..TAGS
+            }),
+            tail: spelled("</tool_call$suffix>\n"),
+            close: spelled("</tool_calls$suffix>"),
+            suffix: ":opensource",
+            layout: HUNYUAN_LAYOUT,
             ..JSON
-        }],
-        stops: &["[e~["],
-        ..PLAIN
-    },
-    Format {
-        name: "deepseek",
-        versions: &[
-            Syntax { open: "<｜DSML｜tool_calls>", close: "</｜DSML｜tool_calls>", ..DSML },
-            Syntax { open: "<｜DSML｜function_calls>", close: "</｜DSML｜function_calls>", ..DSML },
-            Syntax { open: "<｜DSML｜ calls>", close: "</｜DSML｜ calls>", ..DSML },
-            Syntax {
-                head: "<｜tool▁call▁begin｜>function<｜tool▁sep｜>$name ```json",
-                tail: "``` <｜tool▁call▁end｜>",
-                ..DEEPSEEK_V3
-            },
-            Syntax {
-                head: "<｜tool▁call▁begin｜>$name<｜tool▁sep｜>", tail: "<｜tool▁call▁end｜>", ..DEEPSEEK_V3
-            },
-        ],
-        stops: &["<｜end▁of▁sentence｜>"],
-        ..PLAIN
-    },
-    Format {
-        name: "kimi",
-        versions: &[
-            Syntax {
-                open: "<|tool_calls_section_begin|>",
-                head: "<|tool_call_begin|> $id<|tool_call_argument_begin|>",
-                tail: "<|tool_call_end|>",
-                close: "<|tool_calls_section_end|>",
-                ..JSON
-            },
-            Syntax {
-                open: "<|open|>tools<|sep|>",
-                head: r#"<|open|>call tool="$name" index="$index"<|sep|>"#,
-                body: Body::Tags(Tags {
-                    open: r#"<|open|>argument key="$key" type="$type"<|sep|>"#,
-                    close: "<|close|>argument<|sep|>",
-                    has_entities: true,
-                    ..TAGS
-                }),
-                tail: "<|close|>call<|sep|>",
-                close: "<|close|>tools<|sep|>",
-                ..JSON
-            },
-        ],
-        reasoning: Some(Reasoning { open: "<|open|>think<|sep|>", close: "<|close|>think<|sep|>", is_prompted: false }),
-        stops: &["<|im_end|>", "<|end_of_msg|>"],
-        framing: &["<|open|>response<|sep|>", "<|close|>response<|sep|>", "<|close|>message<|sep|>"],
-        ..PLAIN
-    },
-    Format {
-        name: "harmony",
-        versions: &[],
-        reasoning: Some(Reasoning { open: "<|channel|>analysis<|message|>", close: "<|end|>", is_prompted: false }),
-        stops: &["<|call|>", "<|return|>"],
-        framing: &["<|end|>"],
-        has_channels: true,
-    },
-    Format {
-        name: "gemma",
-        versions: &[
-            Syntax {
-                open: "<|tool_call>",
-                head: "call:$name{",
-                body: Body::Delimited(r#"<|"|>"#),
-                tail: "<tool_call|>",
-                ..JSON
-            },
-            Syntax {
-                open: "<start_function_call>",
-                head: "call:$name{",
-                body: Body::Delimited("<escape>"),
-                tail: "<end_function_call>",
-                ..JSON
-            },
-        ],
-        reasoning: Some(Reasoning { open: "<|channel>thought", close: "<channel|>", is_prompted: false }),
-        stops: &["<|tool_response>", "<turn|>", "<start_function_response>", "<end_of_turn>", "<eos>"],
-        ..PLAIN
-    },
-    Format {
-        name: "mistral",
-        versions: &[
-            Syntax { open: "[TOOL_CALLS]", head: "$name[ARGS]", ..JSON },
-            Syntax { open: "[TOOL_CALLS]", head: "$name[CALL_ID]$id[ARGS]", ..JSON },
-            Syntax { open: "[TOOL_CALLS] [", separator: ",", close: "]", ..ENVELOPE },
-        ],
-        reasoning: Some(Reasoning { open: "[THINK]", close: "[/THINK]", is_prompted: false }),
-        stops: &["</s>"],
-        ..PLAIN
-    },
-    Format {
-        name: "llama-json",
-        versions: &[Syntax { open: "<|python_tag|>", ..ENVELOPE }, Syntax { is_marked: false, ..ENVELOPE }],
-        stops: &["<|eot_id|>", "<|eom_id|>", "<|end_of_text|>", "<|eot|>", "<|eom|>"],
-        ..PLAIN
-    },
-    Format {
-        name: "pythonic",
-        versions: &[
-            Syntax { open: "<|python_start|> [", ..PYTHON },
-            Syntax { open: "<|tool_call_start|> [", ..PYTHON },
-            Syntax { open: "<|python_tag|> [", ..PYTHON },
-            Syntax { open: "[", is_marked: false, ..PYTHON },
-        ],
-        stops: &["<|eot|>", "<|eom|>", "<|eot_id|>", "<|eom_id|>", "<|im_end|>"],
-        framing: &["<|python_end|>", "<|tool_call_end|>"],
-        ..PLAIN
-    },
-];
+        },
+        Syntax {
+            version: "hunyuan:hy4",
+            open: spelled("<tool_calls$suffix>"),
+            head: spelled("<tool_call$suffix>$name"),
+            body: Body::Tags(Tags {
+                open: spelled("<arg_key$suffix>$key</arg_key$suffix>$_<arg_value$suffix>"),
+                close: spelled("</arg_value$suffix>"),
+                ..TAGS
+            }),
+            tail: spelled("</tool_call$suffix>"),
+            close: spelled("</tool_calls$suffix>"),
+            layout: HUNYUAN_LAYOUT,
+            ..JSON
+        },
+    ],
+    reasoning: &[reasoning("<think$suffix>", "</think$suffix>")],
+    stops: &["<｜hy_eos$suffix｜>"],
+    ..FAMILY
+};
 
-impl Format {
-    pub fn named(name: &str) -> Option<&'static Self> {
-        FORMATS.iter().find(|format| format.name == name)
-    }
+const MUSE: Family = Family {
+    name: "muse",
+    syntaxes: &[Syntax {
+        open: spelled("<atem:function_calls>\n"),
+        head: spelled("<atem:invoke name=\"$name\"$_>\n"),
+        body: Body::Tags(Tags {
+            open: spelled("<atem:parameter name=\"$key\"$_>"),
+            close: spelled("</atem:parameter>\n"),
+            ..TAGS
+        }),
+        tail: spelled("</atem:invoke>\n"),
+        close: spelled("</atem:function_calls>"),
+        layout: Layout {
+            reasoning: " to=self<|message|>$text<|eom|><|start|>assistant",
+            answer: " to=user<|message|>$text",
+            remark: Some(" to=user<|message|>$text<|eom|><|start|>assistant"),
+            headers: &[" to=$name<|message|>"],
+            between_calls: "<|eom|><|start|>assistant",
+            ..LAYOUT
+        },
+        ..JSON
+    }],
+    reasoning: &[reasoning_message("<|start|>assistant to=self<|message|>", "<|eom|>")],
+    stops: &["<|eot|>"],
+    framing: &["<|eom|>"],
+    channels: Some(Channels::ByRecipient),
+    ..FAMILY
+};
 
-    pub(super) fn reasoning(&self) -> impl Iterator<Item = &Reasoning> {
-        self.reasoning.iter().chain(&REASONING_TAGS)
-    }
-}
+const INKLING_BLOCK: Syntax = Syntax {
+    open: spelled("<|message_model|>$word<|content_invoke_tool_json|>"),
+    body: Body::Envelope(Envelope { before: r#""name": "$name", "args": "#, keys: ["name", "args", "id"], ..ENVELOPE }),
+    tail: spelled("<|end_message|>"),
+    layout: Layout {
+        reasoning: "<|message_model|><|content_thinking|>$text<|end_message|>",
+        answer: "<|message_model|><|content_text|>$text<|end_message|>",
+        remark: Some("<|message_model|><|content_text|>$text<|end_message|>"),
+        ..LAYOUT
+    },
+    ..ENVELOPED
+};
+const INKLING: Family = Family {
+    name: "inkling",
+    // The prompt may have opened the first block.
+    syntaxes: &[INKLING_BLOCK, Syntax { open: spelled("$word<|content_invoke_tool_json|>"), ..INKLING_BLOCK }],
+    reasoning: &[
+        reasoning_message("<|message_model|><|content_thinking|>", "<|end_message|>"),
+        reasoning_message("<|content_thinking|>", "<|end_message|>"),
+    ],
+    answer: "<|content_text|>",
+    stops: &["<|content_model_end_sampling|>"],
+    framing: &["<|message_model|>", "<|content_text|>", "<|end_message|>"],
+    ..FAMILY
+};
 
-impl Syntax {
-    /// Whether the text after `open` may go on a sentence, though it matches a head that is any word.
-    pub fn may_be_mention(&self, after: &str) -> bool {
-        after.starts_with(' ') && self.head == "$name"
-    }
-
-    /// The marker that ends a raw string, if strings are raw.
-    pub fn string_end(&self) -> Option<&'static str> {
-        match self.body {
-            Body::Tags(Tags { close, .. }) | Body::Delimited(close) => Some(close),
-            Body::Json | Body::Envelope | Body::Python => None,
-        }
-    }
-}
+const COHERE_LAYOUT: Layout = Layout {
+    reasoning: "<|START_THINKING|>$text<|END_THINKING|>",
+    no_reasoning: "<|START_THINKING|><|END_THINKING|>",
+    answer: "<|START_TEXT|>$text<|END_TEXT|>",
+    remark: None,
+    ..SHARED
+};
+const COHERE: Family = Family {
+    name: "cohere",
+    syntaxes: &[
+        Syntax {
+            version: "cohere:cmd4",
+            open: spelled("<|START_ACTION|>$_[\n    "),
+            body: Body::Envelope(Envelope {
+                before: r#""tool_call_id": "$id", "tool_name": "$name", "parameters": "#,
+                keys: ["tool_name", "parameters", "tool_call_id"],
+                ..ENVELOPE
+            }),
+            close: spelled("\n]$_<|END_ACTION|>"),
+            is_list: true,
+            ids: Ids::Position,
+            pads_exponents: false,
+            layout: Layout { between_calls: ",\n    ", ..COHERE_LAYOUT },
+            ..ENVELOPED
+        },
+        Syntax {
+            version: "cohere:cmd5",
+            open: spelled("<cofl:tool_calls>"),
+            head: spelled(r#"<cofl:tool_call id="$id" name="$name"$_>"#),
+            body: Body::Tags(Tags {
+                open: spelled(r#"<cofl:value name="$key" type="$type"$_>"#),
+                close: spelled("</cofl:value>"),
+                types: Types::Encoding,
+                item: r#"<cofl:value type="$type"$_>"#,
+                entities: &[("&", "&amp;"), ("\"", "&quot;"), ("<", "&lt;"), (">", "&gt;")],
+                ..TAGS
+            }),
+            tail: spelled("</cofl:tool_call>"),
+            close: spelled("</cofl:tool_calls>"),
+            ids: Ids::Position,
+            pads_exponents: false,
+            layout: COHERE_LAYOUT,
+            ..JSON
+        },
+    ],
+    reasoning: &[reasoning("<|START_THINKING|>", "<|END_THINKING|>")],
+    answer: "<|START_TEXT|>",
+    stops: &["<|END_OF_TURN_TOKEN|>"],
+    framing: &["<|START_TEXT|>", "<|END_TEXT|>"],
+    ..FAMILY
+};

@@ -1,27 +1,37 @@
 //! Matching a marker at the start of text that may not have ended yet.
 //!
-//! In a pattern, a space stands for any white space or none, and `｜` also for one or two bars of either width. `$name`
-//! and `$key` capture a label, and any other `$word` a detail. A capture stays on one line and runs to the next
-//! character of the pattern. At the end of a pattern it is one word, which a `<` must follow.
+//! | In a pattern | Matches |
+//! |---|---|
+//! | A space, a line break or `$_` | Any white space, or none. `$_>` also matches `/>`. |
+//! | `｜` | One or two bars of either width |
+//! | `$name`, `$key` | A label: the text up to the pattern's next character, on one line |
+//! | `$id`, `$index`, `$type` | A detail, in the same way |
+//! | `$word` | A label made of the characters of a name. It may be empty. |
+//! | `$suffix` | A colon and a word, or nothing |
+//!
+//! At the end of a pattern, `$name` is one word, which a `<` must follow.
 
 use crate::json::skip_space;
 
 /// No marker is longer, which bounds what a stream holds back and reads again.
 pub(super) const LONGEST: usize = 512;
 const BAR: &[u8] = "｜".as_bytes();
+const BAR_START: u8 = BAR[0];
 
 /// The text ends before it shows what comes next.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) struct Wait;
 
 pub(super) type Look<T> = Result<Option<T>, Wait>;
 
-#[derive(Debug, Default, Clone, Copy)]
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
 pub(super) struct Marker<'t> {
     pub len: usize,
     pub label: &'t str,
     pub detail: &'t str,
     pub has_other_bars: bool,
+    /// True if it ends in `/>`.
+    pub closes_itself: bool,
 }
 
 /// The marker that `text` starts with. More text never changes an answer other than [`Wait`].
@@ -42,40 +52,38 @@ pub(super) fn at<'t>(pattern: &str, text: &'t str) -> Look<Marker<'t>> {
     }
 }
 
-/// Whether a byte of a pattern stands for itself.
+/// Whether `text` starts with the marker. An empty pattern stands for a marker that the format lacks.
 #[inline]
-fn is_plain(byte: u8) -> bool {
-    !matches!(byte, b' ' | b'$' | 0xEF)
-}
-
-/// How many plain bytes of `pattern` start `bytes`. It compares eight at a time.
-#[inline]
-fn same_start(pattern: &[u8], bytes: &[u8]) -> usize {
-    const ONES: u64 = u64::from_le_bytes([1; 8]);
-    let (end, mut len) = (pattern.len().min(bytes.len()), 0);
-    let Some(last) = end.checked_sub(8) else {
-        while len < end && pattern[len] == bytes[len] && is_plain(pattern[len]) {
-            len += 1;
-        }
-        return len;
-    };
-    loop {
-        let word = |bytes: &[u8]| bytes[len..].first_chunk().map_or(0, |&chunk| u64::from_le_bytes(chunk));
-        let (wanted, found) = (word(pattern), word(bytes));
-        // The lowest bit that this sets is in the first byte that equals `byte`.
-        let find = |byte: u64| (wanted ^ (ONES * byte)).wrapping_sub(ONES) & !(wanted ^ (ONES * byte)) & ONES << 7;
-        match (wanted ^ found) | find(b' '.into()) | find(b'$'.into()) | find(0xEF) {
-            0 if len == last => return end,
-            0 => len = last.min(len + 8),
-            stops => return len + stops.trailing_zeros() as usize / 8,
-        }
-    }
+pub(super) fn is_at(pattern: &str, text: &str) -> Result<bool, Wait> {
+    Ok(!pattern.is_empty() && at(pattern, text)?.is_some())
 }
 
 /// The first of `patterns` that `text` starts with.
 #[inline]
 pub(super) fn any<'t>(patterns: &[&str], text: &'t str) -> Look<Marker<'t>> {
-    patterns.iter().find_map(|pattern| at(pattern, text).transpose()).transpose()
+    for pattern in patterns.iter().filter(|pattern| !pattern.is_empty()) {
+        if let Some(marker) = at(pattern, text)? {
+            return Ok(Some(marker));
+        }
+    }
+    Ok(None)
+}
+
+/// Where the first whole marker in `text` starts and ends. The pattern must start with a plain ASCII character.
+pub(super) fn find(pattern: &str, text: &str) -> Option<std::ops::Range<usize>> {
+    memchr::memchr_iter(*pattern.as_bytes().first()?, text.as_bytes()).find_map(|start| {
+        let marker = at(pattern, &text[start..]).ok()??;
+        Some(start..start + marker.len)
+    })
+}
+
+/// Whether one of `patterns` is the last thing in `text`, apart from white space.
+pub(super) fn ends(patterns: &[&str], text: &str) -> bool {
+    const LONGEST_CLOSER: usize = 64;
+    let text = text.trim_end_matches(super::SPACE);
+    let starts = text.len().saturating_sub(LONGEST_CLOSER)..text.len();
+    let mut endings = starts.filter_map(|start| text.get(start..));
+    endings.any(|ending| matches!(any(patterns, ending), Ok(Some(marker)) if marker.len == ending.len()))
 }
 
 /// The text after white space, of which a marker's length may be passed.
@@ -88,63 +96,133 @@ pub(super) fn after_space(text: &str) -> Result<&str, Wait> {
     }
 }
 
+/// As much of the text as a marker can take.
 #[inline]
 pub(super) fn window(text: &str) -> &[u8] {
     &text.as_bytes()[..text.len().min(LONGEST)]
 }
 
+/// Stops waiting for a marker that would be too long.
 #[inline]
 pub(super) fn within_limit<T>(look: Look<T>, text: &str) -> Look<T> {
     if look.is_err() && text.len() >= LONGEST { Ok(None) } else { look }
 }
 
+/// Whether a byte can be part of a `$word`.
+#[inline]
+pub(super) fn is_in_word(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'-')
+}
+
+/// Whether a byte of a pattern stands for itself.
+#[inline]
+fn is_plain(byte: u8) -> bool {
+    byte > b' ' && byte != b'$' && byte != BAR_START
+}
+
+/// How many plain bytes of `pattern` start `bytes`. It compares eight at a time.
+#[inline]
+fn same_start(pattern: &[u8], bytes: &[u8]) -> usize {
+    const ONES: u64 = u64::from_le_bytes([1; 8]);
+    let end = pattern.len().min(bytes.len());
+    let mut len = 0;
+    let Some(last) = end.checked_sub(8) else {
+        while len < end && pattern[len] == bytes[len] && is_plain(pattern[len]) {
+            len += 1;
+        }
+        return len;
+    };
+    loop {
+        let word = |bytes: &[u8]| bytes[len..].first_chunk().map_or(0, |&chunk| u64::from_le_bytes(chunk));
+        let wanted = word(pattern);
+        // The lowest bit that this sets is in the first byte that is less than `limit`.
+        let below = |word: u64, limit: u8| word.wrapping_sub(ONES * u64::from(limit)) & !word & ONES << 7;
+        let equal = |byte: u8| below(wanted ^ (ONES * u64::from(byte)), 1);
+        match (wanted ^ word(bytes)) | below(wanted, b' ' + 1) | equal(b'$') | equal(BAR_START) {
+            0 if len == last => return end,
+            0 => len = last.min(len + 8),
+            stops => return len + stops.trailing_zeros() as usize / 8,
+        }
+    }
+}
+
 /// Goes on after `start` plain bytes that match.
 fn matched<'t>(pattern: &[u8], text: &'t str, start: usize) -> Look<Marker<'t>> {
-    let (bytes, mut marker) = (window(text), Marker::default());
-    let (mut next, mut pos) = (start, start);
-    while let Some(&wanted) = pattern.get(next) {
+    let bytes = window(text);
+    let mut marker = Marker::default();
+    let mut pattern = &pattern[start..];
+    let mut pos = start;
+    while !pattern.is_empty() {
         let found = *bytes.get(pos).ok_or(Wait)?;
-        match wanted {
-            b' ' => (next, pos) = (next + 1, skip_space(bytes, pos)),
-            b'$' => {
-                let word = &pattern[next + 1..];
-                let (word, after) = word.split_at(word.iter().take_while(|byte| byte.is_ascii_lowercase()).count());
-                let Some(end) = capture_end(bytes, pos, after)? else { return Ok(None) };
+        pattern = match pattern {
+            [b' ' | b'\n', after @ ..] => {
+                pos = skip_space(bytes, pos);
+                after
+            }
+            [b'$', b'_', after @ ..] => {
+                pos = skip_space(bytes, pos);
+                if after == b">" && bytes.get(pos) == Some(&b'/') {
+                    marker.closes_itself = true;
+                    pos += 1;
+                }
+                after
+            }
+            [b'$', rest @ ..] => {
+                let (slot, after) = rest.split_at(rest.iter().take_while(|byte| byte.is_ascii_lowercase()).count());
+                let Some(end) = capture_end(slot, bytes, pos, after)? else { return Ok(None) };
                 let captured = text[pos..end].trim_ascii_end();
-                match word {
+                match slot {
                     b"name" if !captured.starts_with(|c: char| c.is_alphanumeric() || c == '_') => return Ok(None),
-                    b"name" | b"key" => marker.label = captured,
+                    b"name" | b"key" | b"word" => marker.label = captured,
+                    b"suffix" => {}
                     _ => marker.detail = captured,
                 }
-                (next, pos) = (pattern.len() - after.len(), end);
+                pos = end;
+                after
             }
-            0xEF if pattern[next..].starts_with(BAR) => {
+            [BAR_START, 0xBD, 0x9C, after @ ..] => {
                 let first = bar(&bytes[pos..])?;
                 if first == 0 {
                     return Ok(None);
                 }
                 let second = bar(&bytes[pos + first..])?;
                 marker.has_other_bars |= (first, second) != (BAR.len(), 0);
-                (next, pos) = (next + BAR.len(), pos + first + second);
+                pos += first + second;
+                after
             }
-            _ if wanted == found => (next, pos) = (next + 1, pos + 1),
+            [wanted, after @ ..] if *wanted == found => {
+                pos += 1;
+                after
+            }
             _ => return Ok(None),
-        }
-        let same = same_start(&pattern[next..], &bytes[pos..]);
-        (next, pos) = (next + same, pos + same);
+        };
+        let same = same_start(pattern, &bytes[pos..]);
+        pattern = &pattern[same..];
+        pos += same;
     }
     Ok(Some(Marker { len: pos, ..marker }))
 }
 
-/// Where a capture from `start` ends, given the rest of the pattern.
+/// Where the capture of `slot` ends that begins at `start`. `after` is the rest of the pattern.
 #[inline]
-fn capture_end(bytes: &[u8], start: usize, after: &[u8]) -> Look<usize> {
-    let (stop, other_stop) = match after {
-        [] => (b'<', b' '),
-        [b' ', stop, ..] => (*stop, b'<'),
-        [stop, ..] => (*stop, *stop),
+fn capture_end(slot: &[u8], bytes: &[u8], start: usize, after: &[u8]) -> Look<usize> {
+    let word_end = |start: usize| match bytes[start..].iter().position(|&byte| !is_in_word(byte)) {
+        Some(len) => Ok(Some(start + len)),
+        None => Err(Wait),
     };
-    let ends = |&byte: &u8| byte == stop || byte == other_stop || byte == b'\n';
+    match slot {
+        b"word" => return word_end(start),
+        b"suffix" if bytes[start] == b':' => return word_end(start + 1),
+        b"suffix" => return Ok(Some(start)),
+        _ => {}
+    }
+    let stop = match after {
+        [] => b' ',
+        [b' ' | b'\n', stop, ..] | [stop, ..] => *stop,
+    };
+    // A name never runs on into arguments or into another marker.
+    let is_name = slot == b"name";
+    let ends = |&byte: &u8| byte == stop || byte == b'\n' || (is_name && matches!(byte, b'<' | b'{' | b'('));
     let end = start + bytes[start..].iter().position(ends).ok_or(Wait)?;
     let is_followed = !after.is_empty() || *bytes.get(skip_space(bytes, end)).ok_or(Wait)? == b'<';
     Ok(is_followed.then_some(end))
@@ -154,9 +232,42 @@ fn capture_end(bytes: &[u8], start: usize, after: &[u8]) -> Look<usize> {
 #[inline]
 fn bar(bytes: &[u8]) -> Result<usize, Wait> {
     match bytes {
-        [0xEF, 0xBD, 0x9C, ..] => Ok(BAR.len()),
+        [BAR_START, 0xBD, 0x9C, ..] => Ok(BAR.len()),
         [b'|', ..] => Ok(1),
-        [] | [0xEF] | [0xEF, 0xBD] => Err(Wait),
+        [] | [BAR_START] | [BAR_START, 0xBD] => Err(Wait),
         _ => Ok(0),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_start_of_a_marker_waits() {
+        let text = "<｜a:x1 name=\"f\" />";
+        let pattern = "<｜a$suffix name=\"$name\"$_>";
+        for (end, _) in text.char_indices() {
+            assert_eq!(at(pattern, &text[..end]), Err(Wait));
+        }
+        let marker = at(pattern, text).unwrap().unwrap();
+        assert_eq!((marker.len, marker.label, marker.closes_itself), (text.len(), "f", true));
+    }
+
+    #[test]
+    fn white_space_in_a_long_pattern_is_optional() {
+        assert!(is_at("</arg_key>\n<arg_value>", "</arg_key><arg_value>").unwrap());
+        assert!(is_at("</arg_key>$_<arg_value>", "</arg_key> \n<arg_value>").unwrap());
+    }
+
+    #[test]
+    fn a_name_ends_at_its_arguments() {
+        assert_eq!(at("$name[ARGS]", "f{\"a\": [ARGS]"), Ok(None));
+    }
+
+    #[test]
+    fn the_last_marker_may_have_white_space_after_it() {
+        assert!(ends(&["</s>"], "é</s>\n"));
+        assert!(!ends(&["</s>"], "</s>é"));
     }
 }

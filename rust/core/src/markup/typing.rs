@@ -5,33 +5,37 @@ use smallvec::SmallVec;
 use super::SPACE;
 use crate::json::escape::push_escaped;
 use crate::json::skip;
-use crate::plan::{Node, Plan};
+use crate::plan::{Node, Object, Plan};
 use crate::run::distance;
 use crate::shape::{Kinds, Presence};
 
-/// What the schema allows for one argument.
+/// What the schema allows for one value.
 pub(super) struct Declared<'p> {
     plan: &'p Plan,
-    /// More than one where the arguments are a union of objects.
+    /// More than one where the value is part of a union of containers.
     nodes: SmallVec<[&'p Node; 2]>,
+    /// The objects that it may be. They include the entries of a map that is sent as a list.
+    pub objects: SmallVec<[&'p Object; 2]>,
     pub kinds: Kinds,
+    /// True if an object names its key.
     pub is_field: bool,
 }
 
 impl<'p> Declared<'p> {
-    #[inline]
-    pub fn of(plan: &'p Plan, key: &str) -> Self {
-        let mut declared = Self { plan, nodes: SmallVec::new(), kinds: Kinds::NONE, is_field: false };
-        declared.gather(&plan.root, key);
-        if declared.kinds == Kinds::NONE {
-            declared.kinds = Kinds::ALL;
-        }
-        declared
+    /// The arguments as a whole.
+    pub fn root(plan: &'p Plan) -> Self {
+        let mut root = Self::nothing(plan);
+        root.add(&plan.root);
+        root
     }
 
-    /// The `kinds` alone, which is quick for a field of a plain object.
+    fn nothing(plan: &'p Plan) -> Self {
+        Self { plan, nodes: SmallVec::new(), objects: SmallVec::new(), kinds: Kinds::NONE, is_field: false }
+    }
+
+    /// The `kinds` of one argument, which is quick for a field of a plain object.
     #[inline]
-    pub fn kinds(plan: &'p Plan, key: &str) -> Kinds {
+    pub fn kinds_of_argument(plan: &'p Plan, key: &str) -> Kinds {
         if let Node::Object(object) = &plan.root
             && let Some(field) = object.find(key, 0).map(|position| &object.fields[position])
             && field.presence != Presence::NullIsAbsent
@@ -40,48 +44,117 @@ impl<'p> Declared<'p> {
         {
             return kinds;
         }
-        Self::of(plan, key).kinds
+        Self::root(plan).member(key).kinds
     }
 
-    fn gather(&mut self, node: &'p Node, key: &str) {
-        match node {
-            Node::Object(object) => {
-                let field = object.find(key, 0).map(|position| &object.fields[position]);
-                // Where one member of a union names the key, the others' silence on it says nothing.
-                if field.is_some() && !std::mem::replace(&mut self.is_field, true) {
-                    self.nodes.clear();
-                    self.kinds = Kinds::NONE;
-                }
-                if field.is_some() || !self.is_field {
-                    let node = field.map_or(&object.rest, |field| &field.node);
-                    let is_nullable = field.is_some_and(|field| field.presence == Presence::NullIsAbsent);
-                    self.kinds =
-                        self.kinds | self.plan.kinds(node) | if is_nullable { Kinds::NULL } else { Kinds::NONE };
-                    self.nodes.push(node);
-                }
+    /// The value under `key`.
+    pub fn member(&self, key: &str) -> Self {
+        let mut member = Self::nothing(self.plan);
+        let fields = self.objects.iter().filter_map(|object| Some(&object.fields[object.find(key, 0)?]));
+        for field in fields {
+            member.is_field = true;
+            member.add(&field.node);
+            if field.presence == Presence::NullIsAbsent {
+                member.kinds = member.kinds | Kinds::NULL;
             }
-            Node::Union(union) => union.members.iter().for_each(|member| self.gather(member, key)),
-            _ => self.plan.inner(node).into_iter().for_each(|inner| self.gather(inner, key)),
         }
+        // Where one member of a union names the key, the others' silence on it says nothing.
+        if !member.is_field {
+            self.objects.iter().for_each(|object| member.add_other_key(object, key));
+        }
+        member.or_anything()
+    }
+
+    /// The item at `index`.
+    pub fn item(&self, index: usize) -> Self {
+        let mut item = Self::nothing(self.plan);
+        self.for_each_form(|form| match form {
+            Node::Array(array) => item.add(array.item(index)),
+            Node::Pairs(entry) => {
+                item.objects.push(entry);
+                item.kinds = item.kinds | Kinds::OBJECT;
+            }
+            _ => {}
+        });
+        item.or_anything()
+    }
+
+    fn add_other_key(&mut self, object: &'p Object, key: &str) {
+        let Some(by_key) = object.key_rules.as_ref().and_then(|rules| rules.patterned.as_ref()) else {
+            return self.add(&object.rest);
+        };
+        let matching = by_key.patterns.iter().find(|(pattern, _)| pattern.is_match(key, &mut 0).unwrap_or(false));
+        self.add(matching.map_or(&by_key.rest, |(_, node)| node));
+    }
+
+    fn add(&mut self, node: &'p Node) {
+        if self.nodes.iter().any(|&known| std::ptr::eq(known, node)) {
+            return;
+        }
+        self.nodes.push(node);
+        self.kinds = self.kinds | self.plan.kinds(node);
+        for_each_form(self.plan, node, &mut |form| {
+            if let Node::Object(object) = form {
+                self.objects.push(object);
+            }
+        });
+    }
+
+    /// Where no value is allowed, the validator will say so, whatever its type.
+    fn or_anything(mut self) -> Self {
+        if self.kinds == Kinds::NONE {
+            self.kinds = Kinds::ALL;
+        }
+        self
+    }
+
+    fn for_each_form(&self, mut visit: impl FnMut(&'p Node)) {
+        self.nodes.iter().for_each(|node| for_each_form(self.plan, node, &mut visit));
+    }
+
+    /// Whether it may be a string from a list, or of a certain form.
+    pub fn constrains_strings(&self) -> bool {
+        let mut is_constrained = false;
+        self.for_each_form(|form| is_constrained |= matches!(form, Node::Choice(_) | Node::Text(_)));
+        is_constrained && self.kinds.meets(Kinds::STRING)
     }
 
     /// The JSON that `raw` stands for, or `None` if it stands for a string.
     pub fn json<'t>(&self, raw: &'t str) -> Option<&'t str> {
         let json = as_json(raw)?;
-        if self.kinds == Kinds::ALL || !self.kinds.meets(Kinds::STRING) {
-            return Some(json);
-        }
         if matches!(raw, "null" | "None") && self.kinds.meets(Kinds::NULL) {
             return Some(json);
         }
+        (!self.accepts_string(raw) && !json.starts_with('"') && self.accepts(json)).then_some(json)
+    }
+
+    /// The JSON that an element without content stands for, or `None` if that is a string or nothing.
+    pub fn blank(&self, raw: &str) -> Option<&'static str> {
+        if self.kinds == Kinds::ALL || self.accepts_string(raw) {
+            return None;
+        }
+        let empty = ["[]", "{}"].into_iter().find(|json| self.accepts(json));
+        empty.or(self.kinds.meets(Kinds::NULL).then_some("null"))
+    }
+
+    pub fn accepts_string(&self, raw: &str) -> bool {
         let mut string = String::from('"');
         push_escaped(&mut string, raw);
         string.push('"');
-        (!self.accepts(&string) && !json.starts_with('"') && self.accepts(json)).then_some(json)
+        self.accepts(&string)
     }
 
     fn accepts(&self, json: &str) -> bool {
         self.nodes.iter().any(|node| distance(self.plan, node, json) == 0)
+    }
+}
+
+/// Visits the nodes that give a value its form, behind unions, references and rules.
+fn for_each_form<'p>(plan: &'p Plan, node: &'p Node, visit: &mut dyn FnMut(&'p Node)) {
+    match (node, plan.inner(node)) {
+        (Node::Union(union), _) => union.members.iter().for_each(|member| for_each_form(plan, member, visit)),
+        (_, Some(inner)) => for_each_form(plan, inner, visit),
+        (_, None) => visit(node),
     }
 }
 

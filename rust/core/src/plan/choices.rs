@@ -1,5 +1,6 @@
 //! The values of an enum, each with a number that the caller gave it.
 
+use std::borrow::Cow;
 use std::sync::OnceLock;
 
 use ahash::{AHashMap, RandomState};
@@ -126,6 +127,12 @@ impl Choices {
                     let mut own = folded(key.name());
                     folded(prefix).all(|character| own.next() == Some(character))
                 })
+    }
+
+    /// Each choice as it stands on the wire.
+    pub(crate) fn values(&self) -> impl Iterator<Item = Cow<'_, Value>> {
+        let strings = self.strings.iter().map(|(key, _)| Cow::Owned(key.name().into()));
+        strings.chain(self.others.iter().map(|(value, ..)| Cow::Borrowed(value)))
     }
 
     pub(crate) fn len(&self) -> usize {

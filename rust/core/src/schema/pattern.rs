@@ -94,6 +94,12 @@ impl Pattern {
         Ok(pattern)
     }
 
+    /// The parts of the pattern; `None` if it needs backtracking.
+    pub(crate) fn syntax_tree(&self) -> Option<regex_syntax::hir::Hir> {
+        let source = web_syntax::strict(&self.source);
+        stack::with_room(|| regex_syntax::parse(&jsonschema_regex::to_rust_regex(&source).ok()?).ok())
+    }
+
     pub(crate) fn backtracks(&self) -> bool {
         matches!(self.engine, Engine::Backtracking { .. })
     }

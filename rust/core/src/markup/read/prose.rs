@@ -1,6 +1,6 @@
 //! Text or reasoning as it grows. White space between it and the markers at its ends is framing, and is left out.
 
-use super::SPACE;
+use crate::markup::SPACE;
 
 #[derive(Debug, Default)]
 pub(super) struct Prose {
@@ -16,25 +16,23 @@ impl Prose {
         self.is_at_marker = true;
     }
 
-    /// Whether `character` is the very last thing that came.
-    pub fn ends_with(&self, character: char, out: &str) -> bool {
-        self.gap.is_empty() && !self.is_at_marker && out.ends_with(character)
-    }
-
     /// Whether no text has come on this line, or since the last marker.
     pub fn starts_line(&self, out: &str) -> bool {
         out.is_empty() || self.is_at_marker || self.gap.contains('\n')
     }
 
+    /// Adds `piece` to `out`, but for the white space at its end.
     pub fn push(&mut self, piece: &str, out: &mut String) {
         let (solid, trailing) = piece.split_at(piece.trim_end_matches(SPACE).len());
         if !solid.is_empty() {
             let (leading, solid) = solid.split_at(solid.len() - solid.trim_start_matches(SPACE).len());
             self.gap.push_str(leading);
-            let is_framed = out.is_empty() && self.is_at_marker;
-            // The indentation of the first line is the text's own.
-            let kept = if is_framed { self.gap.rsplit_once('\n').map_or("", |(_, line)| line) } else { &self.gap };
-            out.extend([kept, solid]);
+            if !out.is_empty() || !self.is_at_marker {
+                out.push_str(&self.gap);
+            } else if let Some((_, indentation)) = self.gap.rsplit_once('\n') {
+                out.push_str(indentation);
+            }
+            out.push_str(solid);
             self.gap.clear();
             self.is_at_marker = false;
         }
