@@ -15,12 +15,11 @@ from toolwire.toolbox._sources.openapi.keywords import COMBINATORS
 from toolwire.toolbox._sources.openapi.linked import sent_verbatim
 
 _SURELY_COMPILES = 400_000
-"""The number of JSON values up to which sound definitions also stay within the compiler's limits
-together.
-"""
+"""Up to this many JSON values, sound definitions stay within the compiler's limits together."""
 _IN_PLACE = frozenset({"$ref", *COMBINATORS, "not", "if", "then", "else", "dependentSchemas"})
-_MAX_CHAIN, _MAX_FAN_OUT = 64, 100_000
-"""The compiler's limits on the references and combinators that apply to one value."""
+# The compiler's limits on the references and combinators that apply to one value.
+_MAX_CHAIN = 64
+_MAX_FAN_OUT = 100_000
 
 
 class Part(NamedTuple):
@@ -32,11 +31,10 @@ class Part(NamedTuple):
 
 
 class _Span(NamedTuple):
-    """What applies to one value: the longest chain of references and combinators, and the number of
-    subschemas.
-    """
+    """What applies to one value."""
 
     chain: float
+    """The longest row of references and combinators."""
     subschemas: float
 
 
@@ -44,6 +42,8 @@ _ENDLESS = _Span(inf, inf)
 
 
 class Definitions:
+    """A definition is declared when it is referred to, and converted when a tool reaches it."""
+
     def __init__(self) -> None:
         self._converters: dict[str, Callable[[], Part]] = {}
         self._parts: dict[str, Part] = {}
@@ -52,7 +52,9 @@ class Definitions:
         self._sizes: dict[str, int] = {}
         self._total_size = 0
         self._large: dict[frozenset[str], str | None] = {}
+        """The fault of each large set of definitions that has been tried."""
         self._sound: set[int] = set()
+        """The `id`s of the parts that have compiled as definitions."""
         self._checked: dict[tuple[int, tuple[str, ...]], Part] = {}
         self._sent: dict[tuple[str, int], Node | None] = {}
 
@@ -60,18 +62,14 @@ class Definitions:
         self._converters[name] = convert
 
     def check(self, part: Part, path: tuple[str, ...]) -> None:
-        """Raises the `SchemaError` of compiling the argument at `path`, unless that is only about
-        its total size.
-        """
+        """Raises the `SchemaError` of compiling the argument at `path`, but for its total size."""
         if self._checked.get((id(part), path)) is part:
             return
         self._admit(part.uses)
         for name in part.uses:
             if name in self._faults:
                 raise SchemaError(self._faults[name])
-        if (
-            len(path) == 1 and id(part) in self._sound
-        ):  # It has compiled as a definition, at the same depth.
+        if len(path) == 1 and id(part) in self._sound:  # It has compiled at the same depth.
             return
         schema = part.schema
         for name in reversed(path):
@@ -80,34 +78,26 @@ class Definitions:
         self._checked[id(part), path] = part
 
     def check_size(self, names: tuple[str, ...]) -> None:
-        """Raises `SchemaError` if these checked definitions, and all that they reach, are too large
-        together.
-        """
+        """Raises `SchemaError` if these checked definitions are too large with all they reach."""
         if self._total_size <= _SURELY_COMPILES:
             return
         reached = self.reached(names)
         if sum(map(self._sizes.__getitem__, reached)) <= _SURELY_COMPILES:
             return
-        if (key := frozenset(reached)) not in self._large:
-            try:
-                Validator(
-                    {
-                        "prefixItems": [{"$ref": f"#/$defs/{name}"} for name in names],
-                        "$defs": reached,
-                    }
-                )
-                self._large[key] = None
-            except SchemaError as error:
-                self._large[key] = str(error)
-        if (fault := self._large[key]) is not None:
+        key = frozenset(reached)
+        if key not in self._large:
+            references = [{"$ref": f"#/$defs/{name}"} for name in names]
+            self._large[key] = _fault_of({"prefixItems": references, "$defs": reached})
+        if fault := self._large[key]:
             raise SchemaError(fault)
 
     def reached(self, names: Iterable[str]) -> Node:
         """These checked definitions, and all that they reach."""
         found: Node = {}
-        pending = [*names][::-1]
+        pending = list(names)[::-1]
         while pending:
-            if (name := pending.pop()) not in found:
+            name = pending.pop()
+            if name not in found:
                 found[name], uses = self._parts[name]
                 pending += reversed(uses)
         return found
@@ -117,7 +107,8 @@ class Definitions:
 
         None if any has to be rewritten.
         """
-        if (key := (provider, len(self._parts))) not in self._sent:
+        key = (provider, len(self._parts))
+        if key not in self._sent:
             sound = {
                 name: part.schema
                 for name, part in self._parts.copy().items()
@@ -128,39 +119,41 @@ class Definitions:
 
     def _admit(self, names: Iterable[str]) -> None:
         """Converts and checks the definitions that are reached for the first time."""
-        new: dict[str, Part] = {}
-        pending = [*names][::-1]
-        while pending:
-            if (convert := self._converters.pop(name := pending.pop(), None)) is None:
-                continue
-            try:
-                part = convert()
-            except SchemaError as error:
-                self._faults[name], part = str(error), Part(True, ())
-            self._parts[name] = new[name] = part
-            self._sizes[name] = len(_values_in(part.schema))
-            self._total_size += self._sizes[name]
-            pending += reversed(part.uses)
+        new = self._convert(names)
         users = defaultdict(list)
         for name, part in new.items():
             for used in part.uses:
                 users[used].append(name)
         self._pass_on([name for name in users if name in self._faults], users)
         for name, part in new.items():
-            if name not in self._faults:
-                root = {"$ref": f"#/$defs/{name}"}
-                try:
-                    Validator(
-                        root
-                        | {
-                            "$defs": self._stand_ins([root, part.schema], part.uses)
-                            | {name: part.schema}
-                        }
-                    )
-                    self._sound.add(id(part))
-                except SchemaError as error:
-                    self._faults[name] = str(error)
-                    self._pass_on([name], users)
+            if name in self._faults:
+                continue
+            root = {"$ref": f"#/$defs/{name}"}
+            definitions = self._stand_ins([root, part.schema], part.uses) | {name: part.schema}
+            if fault := _fault_of(root | {"$defs": definitions}):
+                self._faults[name] = fault
+                self._pass_on([name], users)
+            else:
+                self._sound.add(id(part))
+
+    def _convert(self, names: Iterable[str]) -> dict[str, Part]:
+        """Those of these definitions, and of all that they reach, that are new."""
+        new: dict[str, Part] = {}
+        pending = list(names)[::-1]
+        while pending:
+            name = pending.pop()
+            if name not in self._converters:
+                continue
+            try:
+                part = self._converters.pop(name)()
+            except SchemaError as error:
+                self._faults[name] = str(error)
+                part = Part(True, ())
+            self._parts[name] = new[name] = part
+            self._sizes[name] = len(_values_in(part.schema))
+            self._total_size += self._sizes[name]
+            pending += reversed(part.uses)
+        return new
 
     def _pass_on(self, faulty: list[str], users: dict[str, list[str]]) -> None:
         for name in faulty:
@@ -174,16 +167,17 @@ class Definitions:
 
         They can be empty, unless it may pass a limit together with them.
         """
-        return self.reached(uses) if uses and self._spans_far(schema) else dict.fromkeys(uses, True)
+        if uses and self._spans_far(schema):
+            return self.reached(uses)
+        return dict.fromkeys(uses, True)
 
     def _spans_far(self, schema: Any) -> bool:
-        combining = (
-            node
-            for node in _values_in(schema)
-            if type(node) is dict and not _IN_PLACE.isdisjoint(node)
-        )
-        spans = (self._span(node, 0) for node in combining)
-        return any(span.chain > _MAX_CHAIN or span.subschemas > _MAX_FAN_OUT for span in spans)
+        for node in _values_in(schema):
+            if type(node) is dict and not _IN_PLACE.isdisjoint(node):
+                span = self._span(node, 0)
+                if span.chain > _MAX_CHAIN or span.subschemas > _MAX_FAN_OUT:
+                    return True
+        return False
 
     def _span(self, schema: Any, depth: int) -> _Span:
         if depth > _MAX_CHAIN:
@@ -191,18 +185,25 @@ class Definitions:
         if not isinstance(schema, dict):
             return _Span(0, 0)
         below = [self._span(child, depth + 1) for child in _applied_in_place(schema)]
-        if (
-            "$ref" in schema
-            and (name := str(schema["$ref"]).removeprefix("#/$defs/")) in self._parts
-        ):
+        name = str(schema.get("$ref", "")).removeprefix("#/$defs/")
+        if name in self._parts:
             if name not in self._spans:
                 self._spans[name] = _ENDLESS  # What a cycle finds.
                 self._spans[name] = self._span(self._parts[name].schema, depth + 1)
             below.append(self._spans[name])
         chain = subschemas = 0.0
         for each in below:
-            chain, subschemas = max(chain, 1 + each.chain), subschemas + 1 + each.subschemas
+            chain = max(chain, 1 + each.chain)
+            subschemas += 1 + each.subschemas
         return _Span(chain, subschemas)
+
+
+def _fault_of(schema: Node) -> str | None:
+    try:
+        Validator(schema)
+    except SchemaError as error:
+        return str(error)
+    return None
 
 
 def _values_in(schema: Any) -> list[Any]:
@@ -217,7 +218,8 @@ def _values_in(schema: Any) -> list[Any]:
 
 def _applied_in_place(schema: Node) -> Iterator[Any]:
     for keyword in schema.keys() & _IN_PLACE:
-        if isinstance(value := schema[keyword], list):
+        value = schema[keyword]
+        if isinstance(value, list):
             yield from value
         elif isinstance(value, dict) and keyword == "dependentSchemas":
             yield from value.values()

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Mapping
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -29,24 +28,28 @@ class Address(NamedTuple):
 
     @property
     def name(self) -> str:
-        return self.pointer.rpartition("/")[2] or (self.file.stem if self.file else "")
+        if last := self.pointer.rpartition("/")[2]:
+            return last
+        return self.file.stem if self.file else ""
 
 
 class Document:
-    def __init__(self, source: Source, root: FilePath | None = None) -> None:
-        """References may reach the files inside the folder `root`.
+    """A document, with the files inside the folder `root` that its references reach.
 
-        Without it, no other file is read.
-        """
+    Without `root`, no other file is read.
+    """
+
+    def __init__(self, source: Source, root: FilePath | None = None) -> None:
         if isinstance(source, str) and source.startswith(("http://", "https://")):
             raise SchemaError(
                 "a document is never fetched from a URL: download it, and pass its path or its data"
             )
-        path, data = (
-            (None, dict(source))
-            if isinstance(source, Mapping)
-            else (Path(source), read(Path(source)))
-        )
+        if isinstance(source, Mapping):
+            path = None
+            data = dict(source)
+        else:
+            path = Path(source)
+            data = read(path)
         if not isinstance(data, dict) or not data.keys() & {"openapi", "swagger"}:
             raise SchemaError('not an OpenAPI document: it has no "openapi" or "swagger" key')
         size = check_limits(data)
@@ -86,7 +89,8 @@ class Document:
     def resolve(self, node: Any, what: str) -> Node:
         """An object that may be a reference, with what stands beside the reference laid over it."""
         for _ in range(MAX_DEPTH):
-            if "$ref" not in (found := expect(node, dict, what)):
+            found = expect(node, dict, what)
+            if "$ref" not in found:
                 return found
             siblings = {key: value for key, value in found.items() if key != "$ref"}
             target = expect(self.target(found["$ref"]), dict, what)
@@ -94,47 +98,32 @@ class Document:
         raise SchemaError(f"the $ref of {what} is circular")
 
     def with_prose(self, node: Node) -> Node:
-        """`node` with the text of a description that is a `$ref`, which OpenAPI lacks but its
-        bundlers read.
-        """
+        """`node` with the text of each description that is a `$ref`, as bundlers read it."""
         for key in _PROSE:
-            if isinstance(link := node.get(key), dict) and "$ref" in link:
-                try:
-                    node = node | {key: self._prose(link["$ref"])}
-                except SchemaError as error:  # A call works without it.
-                    node = {name: value for name, value in node.items() if name != key}
-                    level = logging.DEBUG if self._has_warned else logging.WARNING
-                    logger.log(level, "a %s is left out: %s", key, error)
-                    self._has_warned = True
+            link = node.get(key)
+            if not isinstance(link, dict) or "$ref" not in link:
+                continue
+            try:
+                node = node | {key: self._prose(link["$ref"])}
+            except SchemaError as error:  # A call works without it.
+                node = {name: value for name, value in node.items() if name != key}
+                level = logging.DEBUG if self._has_warned else logging.WARNING
+                logger.log(level, "a %s is left out: %s", key, error)
+                self._has_warned = True
         return node
 
     def server_of(self, *owners: Node) -> str | None:
         """The absolute URL of the first of `owners` that names a server, else of the document's."""
         if self.is_swagger:
-            schemes = self.root.get("schemes") or ["https"]
-            scheme = "https" if "https" in schemes else "http"
-            return (
-                f"{scheme}://{host}{self.root.get('basePath') or ''}"
-                if (host := self.root.get("host"))
-                else None
-            )
+            return _swagger_url(self.root)
         for owner in (*owners, self.root):
-            for server in expect(owner.get("servers"), list, "servers")[:1]:
-                url = str(expect(server, dict, "a server").get("url"))
-                for name, variable in expect(
-                    server.get("variables"), dict, "server variables"
-                ).items():
-                    url = url.replace(
-                        f"{{{name}}}",
-                        str(expect(variable, dict, "a server variable").get("default")),
-                    )
-                return url if url.startswith(("http://", "https://")) else None
+            if servers := expect(owner.get("servers"), list, "servers"):
+                return _server_url(expect(servers[0], dict, "a server"))
         return None
 
     @cached_property
     def api_keys(self) -> frozenset[tuple[str, str]]:
-        """The location and lower-case name of each parameter that a security scheme takes its key
-        from.
+        """The location and the lower-case name of each key of a security scheme.
 
         Raises `SchemaError` if they are not all known.
         """
@@ -147,47 +136,45 @@ class Document:
         return frozenset((str(key.get("in")), str(key.get("name")).lower()) for key in keys)
 
     def _security_schemes(self) -> list[Node]:
-        def resolved(node: Any) -> Node:
-            return (
-                self.resolve(node, "a security scheme") if isinstance(node, dict) else {}
-            )  # It names no key.
+        def resolved(node: object) -> Node:
+            # What is no object names no key.
+            return self.resolve(node, "a security scheme") if isinstance(node, dict) else {}
 
-        schemes = self.root.get("securityDefinitions") or resolved(self.root.get("components")).get(
-            "securitySchemes"
-        )
-        return [*map(resolved, resolved(schemes).values())]
+        schemes = self.root.get("securityDefinitions")
+        if not schemes:
+            schemes = resolved(self.root.get("components")).get("securitySchemes")
+        return [resolved(scheme) for scheme in resolved(schemes).values()]
 
     def _prose(self, reference: Any) -> str:
         file, pointer = self.address(reference)
-        text = (
-            self._folder.text(file)
-            if self._folder and file and not pointer
-            else self.target(reference)
-        )
+        if self._folder and file and not pointer:
+            return self._folder.text(file)
+        text = self.target(reference)
         if not isinstance(text, str):
             raise SchemaError(f"the $ref {reference!r} points to no text")
         return text
 
     def _is_own_uri(self, name: str, reference: str) -> bool:
         """OpenAPI 3.2 lets a document give itself a URI, and refer to itself by it."""
-        if isinstance(own := self.root.get("$self"), str):
-            place = (
-                self._folder.url_of(reference.file)
-                if self._folder and isinstance(reference, Reference)
-                else ""
-            )
-            with suppress(ValueError):
-                return urljoin(urljoin(own, place), name) == own
-        return False
+        own = self.root.get("$self")
+        if not isinstance(own, str):
+            return False
+        place = ""
+        if self._folder and isinstance(reference, Reference):
+            place = self._folder.url_of(reference.file)
+        try:
+            return urljoin(urljoin(own, place), name) == own
+        except ValueError:
+            return False
 
     def _target(self, reference: Any, depth: int) -> Any:
-        spelling = getattr(reference, "file", None), reference
+        spelling = (getattr(reference, "file", None), reference)
         if isinstance(reference, str) and spelling in self._targets:
             return self._targets[spelling]
         address = self.address(reference)
-        node: Any = (
-            self._folder.content(address.file) if self._folder and address.file else self.root
-        )
+        node: Any = self.root
+        if self._folder and address.file:
+            node = self._folder.content(address.file)
         anchor, *tokens = address.pointer.split("/")
         try:
             if anchor:
@@ -195,12 +182,7 @@ class Document:
             for token in tokens:
                 key = token.replace("~1", "/").replace("~0", "~")
                 # A split document often has a whole section, such as `schemas`, in another file.
-                while (
-                    isinstance(node, dict)
-                    and key not in node
-                    and "$ref" in node
-                    and depth < MAX_DEPTH
-                ):
+                while _stands_for_another(node, key) and depth < MAX_DEPTH:
                     depth += 1
                     node = self._target(node["$ref"], depth)
                 node = node[int(key) if isinstance(node, list) else key]
@@ -222,16 +204,40 @@ class Document:
         return first
 
 
-def _anchors_in(content: Any) -> dict[str, list[Node]]:
+def _stands_for_another(node: object, key: str) -> bool:
+    return isinstance(node, dict) and key not in node and "$ref" in node
+
+
+def _swagger_url(root: Node) -> str | None:
+    if not root.get("host"):
+        return None
+    scheme = "https" if "https" in (root.get("schemes") or ["https"]) else "http"
+    return f"{scheme}://{root['host']}{root.get('basePath') or ''}"
+
+
+def _server_url(server: Node) -> str | None:
+    url = str(server.get("url"))
+    for name, variable in expect(server.get("variables"), dict, "server variables").items():
+        default = expect(variable, dict, "a server variable").get("default")
+        url = url.replace(f"{{{name}}}", str(default))
+    return url if url.startswith(("http://", "https://")) else None
+
+
+def _anchors_in(content: object) -> dict[str, list[Node]]:
     anchors: dict[str, list[Node]] = {}
-    pending, seen = [content], set()
+    pending = [content]
+    seen = set()
     while pending:
-        if isinstance(node := pending.pop(), dict | list) and id(node) not in seen:
-            seen.add(id(node))
-            pending += node.values() if isinstance(node, dict) else node
-            if isinstance(node, dict) and isinstance(
-                name := node.get("$anchor", node.get("$dynamicAnchor")), str
-            ):
+        node = pending.pop()
+        if id(node) in seen:
+            continue
+        seen.add(id(node))
+        if isinstance(node, list):
+            pending += node
+        elif isinstance(node, dict):
+            pending += node.values()
+            name = node.get("$anchor", node.get("$dynamicAnchor"))
+            if isinstance(name, str):
                 anchors.setdefault(name, []).append(node)
     return anchors
 
@@ -241,8 +247,6 @@ def expect(value: Any, kind: type[T], what: str) -> T:
     if value is None:
         return kind()
     if not isinstance(value, kind):
-        raise SchemaError(
-            f"{what} must be {'an object' if kind is dict else 'a list'}, "
-            f"not {type(value).__name__}"
-        )
+        wanted = "an object" if kind is dict else "a list"
+        raise SchemaError(f"{what} must be {wanted}, not {type(value).__name__}")
     return value

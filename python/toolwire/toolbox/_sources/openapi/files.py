@@ -53,23 +53,12 @@ class Folder:
     def locate(self, reference: str) -> Path:
         """The real path of the file that `reference` points into."""
         origin = reference.file if isinstance(reference, Reference) else None
-        if not (name := reference.partition("#")[0]):
+        name = reference.partition("#")[0]
+        if not name:
             return origin or self.main
         start = origin.parent if origin else self._start
         if (start, name) not in self._paths:
-            try:
-                url = urlsplit(name)
-                if url.scheme or url.netloc:
-                    raise ValueError("a URL is never fetched")
-                # Links and `..` are resolved first, so neither leads out of the root.
-                path = Path(os.path.realpath(start / unquote(name)))
-            except ValueError as error:
-                raise SchemaError(
-                    f"the $ref {reference!r} points outside the document: {error}"
-                ) from None
-            if path != self.main and not path.is_relative_to(self._root):
-                raise SchemaError(f"the $ref {reference!r} points outside the folder given as root")
-            self._paths[start, name] = path
+            self._paths[start, name] = self._real_path(start, name, reference)
         return self._paths[start, name]
 
     def content(self, path: Path) -> Any:
@@ -79,21 +68,34 @@ class Folder:
                 self._contents[path] = self._load(path, read)
             except SchemaError as error:
                 self._contents[path] = error
-        if isinstance(content := self._contents[path], SchemaError):
+        content = self._contents[path]
+        if isinstance(content, SchemaError):
             raise SchemaError(*content.args)
         return content
 
     def text(self, path: Path) -> str:
         """The text of a file that `locate` gave."""
         if path not in self._texts:
-            self._texts[path] = self._load(
-                path, lambda path: _bytes_of(path).decode("utf-8-sig", "replace").strip()
-            )
+            self._texts[path] = self._load(path, _read_text)
         return self._texts[path]
 
     def url_of(self, path: Path) -> str:
         """The relative URL of a file, from the main one."""
         return quote(Path(os.path.relpath(path, self._start)).as_posix())
+
+    def _real_path(self, start: Path, name: str, reference: str) -> Path:
+        try:
+            url = urlsplit(name)
+            if url.scheme or url.netloc:
+                raise ValueError("a URL is never fetched")
+            # Links and `..` are resolved first, so neither leads out of the root.
+            path = Path(os.path.realpath(start / unquote(name)))
+        except ValueError as error:
+            message = f"the $ref {reference!r} points outside the document: {error}"
+            raise SchemaError(message) from None
+        if path != self.main and not path.is_relative_to(self._root):
+            raise SchemaError(f"the $ref {reference!r} points outside the folder given as root")
+        return path
 
     def _load(self, path: Path, reader: Callable[[Path], Any]) -> Any:
         try:
@@ -124,6 +126,10 @@ def read(path: Path) -> Any:
         raise SchemaError(f"{path} is not valid {'JSON' if is_json else 'YAML'}: {error}") from None
 
 
+def _read_text(path: Path) -> str:
+    return _bytes_of(path).decode("utf-8-sig", "replace").strip()
+
+
 def _bytes_of(path: Path) -> bytes:
     with path.open("rb") as file:
         content = file.read(MAX_BYTES + 1)
@@ -143,11 +149,12 @@ def _read_yaml(content: bytes) -> Any:
     return yaml12.load(content)
 
 
-def _mark_references(node: Any, file: Path) -> None:
-    if isinstance(node, dict) and isinstance(node.get("$ref"), str):
-        node["$ref"] = reference = Reference(node["$ref"])
-        reference.file = file
-    for child in (
-        node.values() if isinstance(node, dict) else node if isinstance(node, list) else ()
-    ):
-        _mark_references(child, file)
+def _mark_references(node: object, file: Path) -> None:
+    if isinstance(node, list):
+        for item in node:
+            _mark_references(item, file)
+    elif isinstance(node, dict):
+        if isinstance(node.get("$ref"), str):
+            node["$ref"] = Reference(node["$ref"])
+            node["$ref"].file = file
+        _mark_references(list(node.values()), file)

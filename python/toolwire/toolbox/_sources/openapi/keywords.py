@@ -93,12 +93,10 @@ def types_of(schema: Node) -> list[Any]:
 def modernise(schema: Node) -> None:
     """Rewrite in place what OpenAPI 2.0 and 3.0 spell differently."""
     for exclusive, inclusive in _EXCLUSIVE_BOUNDS.items():
-        if (
-            isinstance(schema.get(exclusive), bool)
-            and schema.pop(exclusive)
-            and inclusive in schema
-        ):
-            schema[exclusive] = schema.pop(inclusive)
+        if isinstance(schema.get(exclusive), bool):
+            is_exclusive = schema.pop(exclusive)
+            if is_exclusive and inclusive in schema:
+                schema[exclusive] = schema.pop(inclusive)
     if schema.get("type") == "file":
         schema.update(type="string", format="binary")
     for key in ("title", "description"):
@@ -130,12 +128,15 @@ def described(schema: Any, description: Any) -> Node:
 
     The keywords that its own description states stay.
     """
-    node: Node = dict(schema) if isinstance(schema, dict) else {} if schema else {"not": {}}
+    if isinstance(schema, bool):
+        schema = {} if schema else {"not": {}}
+    node: Node = dict(schema)
     if description:
+        text = str(description)
         _, marker, stated = node.get("description", "").rpartition(_ALSO_STATED)
-        node["description"] = plain_data(
-            f"{description}\n{marker}{stated}" if marker else str(description)
-        )
+        if marker:
+            text += f"\n{marker}{stated}"
+        node["description"] = plain_data(text)
     return node
 
 
@@ -144,10 +145,8 @@ def with_null(schema: Node) -> Node:
     if schema.keys() & {"$ref", "const", "not", *COMBINATORS}:
         rules = {key: value for key, value in schema.items() if key not in ANNOTATIONS}
         members = rules["anyOf"] if rules.keys() == {"anyOf"} else [rules]
-        return {
-            "anyOf": [*members, {"type": "null"}],
-            **{key: schema[key] for key in schema if key in ANNOTATIONS},
-        }
+        annotations = {key: value for key, value in schema.items() if key in ANNOTATIONS}
+        return {"anyOf": [*members, {"type": "null"}], **annotations}
     if "type" in schema and "null" not in types_of(schema):
         schema["type"] = [*types_of(schema), "null"]
     # A literal reading of 3.0.3 wants null listed, but authors who write `nullable` mean it.

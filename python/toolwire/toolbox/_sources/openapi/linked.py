@@ -43,16 +43,11 @@ class _LinkedSpec(ToolSpec[Any]):
 
 
 def sent_verbatim(definitions: Node, provider: str) -> Node | None:
-    """`definitions` as `provider` is sent them; None unless they compile together and need no
-    rewriting.
-    """
+    """`definitions` as `provider` is sent them; None if they are rewritten, or do not compile."""
     every = {"prefixItems": [{"$ref": f"#/$defs/{name}"} for name in definitions]}
+    schema = {"type": "object", "properties": {"every": every}, "$defs": definitions}
     try:
-        spec = tool_for(
-            {"type": "object", "properties": {"every": every}, "$defs": definitions},
-            provider,
-            "every",
-        )
+        spec = tool_for(schema, provider, "every")
     except SchemaError:
         return None
     return _schema_in(spec)["$defs"] if spec.validator._is_verbatim() else None
@@ -61,13 +56,12 @@ def sent_verbatim(definitions: Node, provider: str) -> Node | None:
 def linked(
     outline: ToolSpec[Any], definitions: Node, compile_whole: Callable[[], ToolSpec[Any]]
 ) -> ToolSpec[Any]:
-    """`outline` has stand-ins in its `$defs`, and the result has `definitions` from `sent_verbatim`
-    in their place.
-    """
+    """`outline`, with `definitions` from `sent_verbatim` for the stand-ins in its `$defs`."""
     if not outline.validator._is_verbatim():
         return compile_whole()
     spec: _LinkedSpec = _native.Spec.__new__(_LinkedSpec, None)
-    spec._outline, spec._compile_whole = outline, compile_whole
+    spec._outline = outline
+    spec._compile_whole = compile_whole
     dict.update(spec, outline)
     shared = _schema_in(spec)["$defs"]
     dict.clear(shared)

@@ -47,27 +47,22 @@ def charset_of(media_type: str) -> str:
 
 def is_utf8(media_type: str) -> bool:
     """Whether it names no other character set that exists."""
-    with suppress(LookupError, ValueError):
-        return (
-            "charset" not in media_type.lower()
-            or codecs.lookup(charset_of(media_type)).name == "utf-8"
-        )
-    return True
+    if "charset" not in media_type.lower():
+        return True
+    try:
+        return codecs.lookup(charset_of(media_type)).name == "utf-8"
+    except (LookupError, ValueError):
+        return True
 
 
 def can_hold_structure(media_type: str) -> bool:
     """Whether an object may be written as JSON under this label."""
-    return (
-        "json" in essence(media_type)
-        or "*" in media_type
-        or essence(media_type) in ("", "text/plain", OCTETS)
-    )
+    name = essence(media_type)
+    return "json" in name or "*" in media_type or name in ("", "text/plain", OCTETS)
 
 
 def content_of(owner: Node, document: Document) -> dict[str, Node]:
-    """The media types that a parameter or a request body lists, each with its
-    schema and encoding.
-    """
+    """The media types of a parameter or a request body, each with its schema and encoding."""
     content = expect(owner.get("content"), dict, "content")
     return {str(name): document.resolve(media, "a media type") for name, media in content.items()}
 
@@ -77,32 +72,24 @@ def accepted_by(operation: Node, document: Document) -> str | None:
 
     JSON is preferred, as a model reads it best.
     """
-    offered = [
-        name
-        for name in dict.fromkeys(map(str, _success_types(operation, document)))
-        if is_well_formed(name)
-    ]
+    listed = dict.fromkeys(map(str, _success_types(operation, document)))
+    offered = [name for name in listed if is_well_formed(name)]
     preferred = [name for name in offered if is_json(name)] or offered
-    return (
-        ", ".join([*preferred, *(f"{name};q=0.9" for name in offered if name not in preferred)])
-        or None
-    )
+    others = [f"{name};q=0.9" for name in offered if name not in preferred]
+    return ", ".join(preferred + others) or None
 
 
 def _success_types(operation: Node, document: Document) -> list[object]:
-    # An operation can be called without knowing its responses, so a fault in one costs only its
-    # media types.
+    """An operation works without its responses, so a fault in one costs only its media types."""
     found: list[object] = []
     with suppress(SchemaError):
         if document.is_swagger:
-            return expect(
-                operation.get("produces", document.root.get("produces")), list, "produces"
-            )
+            produces = operation.get("produces", document.root.get("produces"))
+            return expect(produces, list, "produces")
         responses = document.resolve(operation.get("responses"), "responses")
         successes = [each for status, each in responses.items() if str(status).startswith("2")]
         for response in successes or [responses.get("default")]:
             with suppress(SchemaError):
-                found += expect(
-                    document.resolve(response, "a response").get("content"), dict, "content"
-                )
+                content = document.resolve(response, "a response").get("content")
+                found += expect(content, dict, "content")
     return found

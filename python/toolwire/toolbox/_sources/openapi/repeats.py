@@ -10,9 +10,9 @@ class _Repeating(dict[str, Any]):
 
 def mapping_of(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     mapping = dict(pairs)
-    return (
-        mapping if len(mapping) == len(pairs) else with_repeats(mapping, [key for key, _ in pairs])
-    )
+    if len(mapping) == len(pairs):
+        return mapping
+    return with_repeats(mapping, [key for key, _ in pairs])
 
 
 def with_repeats(mapping: dict[str, Any], keys: list[str]) -> dict[str, Any]:

@@ -31,6 +31,9 @@ _MAX_READINGS = 64
 """Of one definition. Their number can double with each level of a document."""
 _NOTHING: frozenset[str] = frozenset()
 
+_TagValues = dict[str | Address, list[str | None]]
+"""By a schema's name or address. None stands for every value that is not listed."""
+
 
 class _Definition(NamedTuple):
     """One reading of a referenced schema."""
@@ -39,9 +42,9 @@ class _Definition(NamedTuple):
     hidden: frozenset[str]
     """Its properties that the schemas it is combined with mark `readOnly`."""
     extended: bool
-    """Whether it is read as the base of another schema: open, and without the union of its heirs.
-    """
+    """Whether it is read as the base of another schema: open, and without its heirs' union."""
     defaults: bool
+    """Whether its defaults are kept."""
 
 
 def _remembered(method: Callable[["Schemas", Any], T]) -> Callable[["Schemas", Any], T]:
@@ -49,7 +52,8 @@ def _remembered(method: Callable[["Schemas", Any], T]) -> Callable[["Schemas", A
 
     @wraps(method)
     def remembering(self: "Schemas", schema: Any) -> T:
-        if (key := (method.__name__, id(schema))) not in self._facts:
+        key = (method.__name__, id(schema))
+        if key not in self._facts:
             self._facts[key] = schema, method(self, schema)  # Held, so that its `id` stays its own.
         fact: T = self._facts[key][1]
         return fact
@@ -81,47 +85,46 @@ class Schemas:
         """
         if not _is_bare_reference(schema):
             return self._part(schema, hidden, False, defaults)
-        said: Node = {}
+        said: Node = {}  # The annotations beside the references. The outermost win.
         for _ in range(MAX_DEPTH):
-            said = {
-                key: value
-                for key, value in self.document.with_prose(schema).items()
-                if key != "$ref"
-            } | said
-            if not _is_bare_reference(target := self.document.target(schema["$ref"])):
+            said = self.document.with_prose(schema) | said
+            del said["$ref"]
+            target = self.document.target(schema["$ref"])
+            if not _is_bare_reference(target):
                 break
             schema = target
         else:
             raise SchemaError("a schema's $ref is circular, with nothing in between")
         if said.keys() - {"description"} and isinstance(target, dict):
             return self._part(target | said, hidden, False, defaults)
-        part = self._read(
-            _Definition(self.document.address(schema["$ref"]), hidden, False, defaults), target
-        )
-        return Part(described(part.schema, said.get("description")), part.uses) if said else part
+        address = self.document.address(schema["$ref"])
+        part = self._read(_Definition(address, hidden, False, defaults), target)
+        if not said:
+            return part
+        return Part(described(part.schema, said.get("description")), part.uses)
 
     def name(self, definition: _Definition, target: Any) -> str:
         """The name in `$defs` of one reading of `target`."""
-        if definition not in self._names:
-            address = definition.address
-            self._readings[address] += 1
-            if definition.hidden and self._readings[address] > _MAX_READINGS:
-                raise SchemaError(
-                    f"#{address.pointer} is combined with too many sets of readOnly properties"
-                )
-            stem = re.sub(r"[^A-Za-z0-9_]+", "_", address.name) or "_"
-            self._stems[stem] += 1
-            self._names[definition] = name = (
-                stem if self._stems[stem] == 1 else f"{stem}-{self._stems[stem]}"
+        if definition in self._names:
+            return self._names[definition]
+        address = definition.address
+        self._readings[address] += 1
+        if definition.hidden and self._readings[address] > _MAX_READINGS:
+            raise SchemaError(
+                f"#{address.pointer} is combined with too many sets of readOnly properties"
             )
-            self.definitions.declare(name, partial(self._read, definition, target))
-        return self._names[definition]
+        name = re.sub(r"[^A-Za-z0-9_]+", "_", address.name) or "_"
+        self._stems[name] += 1
+        if self._stems[name] > 1:
+            name = f"{name}-{self._stems[name]}"
+        self._names[definition] = name
+        self.definitions.declare(name, partial(self._read, definition, target))
+        return name
 
     def parts(self, schema: Any, through: tuple[str, ...] = ("allOf",)) -> Iterator[Node]:
-        """`schema`, and the schemas that its references and the given combinators apply to the same
-        value.
-        """
-        level, seen = [schema], set()
+        """`schema`, and what its references and the combinators `through` apply to its value."""
+        level = [schema]
+        seen = set()
         for _ in range(MAX_DEPTH):
             below = []
             for part in level:
@@ -132,8 +135,9 @@ class Schemas:
                         below.append(self.document.target(part["$ref"]))
                     for keyword in through:
                         below += expect(part.get(keyword), list, keyword)
-            if not (level := below):
+            if not below:
                 return
+            level = below
         raise SchemaError(f"a chain of references and combinators is more than {MAX_DEPTH} long")
 
     def alternatives(self, schema: Any) -> Iterator[Node]:
@@ -157,13 +161,14 @@ class Schemas:
 
         Properties imply an object.
         """
-        parts = list(self.alternatives(schema))
-        types = {
-            str(each)
-            for part in parts
-            for each in types_of(part) or ["object"] * ("properties" in part)
-        }
-        return bool(types := types - {"null"}) and types.issubset(kinds)
+        types = set()
+        for part in self.alternatives(schema):
+            if named := types_of(part):
+                types.update(map(str, named))
+            elif "properties" in part:
+                types.add("object")
+        types.discard("null")
+        return bool(types) and types.issubset(kinds)
 
     def read_only(self, schema: Any) -> frozenset[str]:
         """The properties of `schema` that only the server sets."""
@@ -186,21 +191,20 @@ class Schemas:
 
     @_remembered
     def heirs(self, base: Node) -> set[int]:
-        """The `id`s of the parts of those members of a union that extend it, which is how OpenAPI
-        inherits.
-        """
-        members = expect(base.get("oneOf") or base.get("anyOf"), list, "a union")
-        lineages = ({*map(id, self.parts(member))} for member in members)
-        return {
-            part for lineage in lineages if id(base) in lineage for part in lineage - {id(base)}
-        }
+        """The `id`s of the parts of a union's members that extend it, as OpenAPI inherits."""
+        heirs = set()
+        for member in expect(base.get("oneOf") or base.get("anyOf"), list, "a union"):
+            lineage = {id(part) for part in self.parts(member)}
+            if id(base) in lineage:
+                heirs |= lineage - {id(base)}
+        return heirs
 
     def extends(self, schema: Node) -> bool:
         """Whether the `allOf` of `schema` adds to a base, and does not merely wrap one."""
         parts = list(self.parts(schema))
-        return sum("properties" in part for part in parts) > 1 or any(
-            id(schema) in self.heirs(part) for part in parts
-        )
+        if sum("properties" in part for part in parts) > 1:
+            return True
+        return any(id(schema) in self.heirs(part) for part in parts)
 
     def _read(self, definition: _Definition, target: Any) -> Part:
         if definition not in self._converted:
@@ -213,6 +217,8 @@ class Schemas:
 
 
 class _Converter:
+    """Converts one schema, and notes the definitions that it refers to."""
+
     def __init__(self, schemas: Schemas, defaults: bool) -> None:
         self.used: dict[str, None] = {}
         self._schemas = schemas
@@ -221,9 +227,7 @@ class _Converter:
     def convert(
         self, schema: Any, hidden: frozenset[str] = _NOTHING, extended: bool = False
     ) -> Any:
-        """Keywords that say nothing about a request (`xml`, `x-*`, `$id` and so on) are left
-        behind.
-        """
+        """Keywords that say nothing about a request, such as `xml` and `x-*`, are left behind."""
         if isinstance(schema, bool):
             return schema
         schema = self._schemas.document.with_prose(expect(schema, dict, "a schema"))
@@ -232,15 +236,12 @@ class _Converter:
             schema = {
                 key: value for key, value in schema.items() if key == "$ref" or key in ANNOTATIONS
             }
-        if schema.keys() & {"properties", "allOf", "$ref"} and schema.keys() - ANNOTATIONS != {
-            "$ref"
-        }:
+        if schema.keys() & {"properties", "allOf", "$ref"} and not _is_bare_reference(schema):
             hidden |= self._schemas.read_only(schema)
         result: Node = {}
         if not extended and "allOf" in schema and self._schemas.extends(schema):
             extended = True
-            # Generators close each class of a hierarchy, which as written forbids the properties of
-            # the others.
+            # Generators close each class of a hierarchy, which forbids the others' properties.
             if any(map(_is_closed, self._schemas.parts(schema))):
                 result["unevaluatedProperties"] = False
         if extended:
@@ -270,89 +271,69 @@ class _Converter:
         return {key: value for key, value in schema.items() if key not in dropped}
 
     def _tagged(self, members: list[Any], converted: list[Any], discriminator: Any) -> list[Any]:
-        """A union's members with their values of the discriminator, where only the `mapping` lists
-        them.
-        """
-        references = [
-            member.get("$ref") if isinstance(member, dict) else None for member in members
-        ]
-        if not (
-            isinstance(discriminator, dict) and (sibling := next(filter(None, references), None))
-        ):
+        """A union's members with their tags, where only the discriminator's `mapping` has them."""
+        references = [each.get("$ref") if isinstance(each, dict) else None for each in members]
+        sibling = next(filter(None, references), None)
+        if sibling is None or not isinstance(discriminator, dict):
             return converted
-        address, parts = self._schemas.document.address, self._schemas.parts
-        name, mapping = (
-            str(discriminator.get("propertyName")),
-            expect(discriminator.get("mapping"), dict, "a mapping"),
-        )
-        # A target is a schema's name or a reference. None stands for every value that is not
-        # listed.
-        values_of: dict[str | Address, list[str | None]] = defaultdict(list)
+        name = str(discriminator.get("propertyName"))
+        values_of = self._tag_values(discriminator, sibling)
+        tagged = []
+        for reference, member, schema in zip(references, members, converted, strict=True):
+            if reference is not None:
+                values = values_of[self._schemas.document.address(reference)]
+                values = list(dict.fromkeys(values + values_of[reference.rpartition("/")[2]]))
+                if self._is_free_text(member, name) and values and None not in values:
+                    schema = schema | {"properties": {name: {"enum": values}}}
+            tagged.append(schema)
+        return tagged
+
+    def _tag_values(self, discriminator: Node, sibling: str) -> _TagValues:
+        """`sibling` is a reference in the same file as the discriminator."""
+        mapping = expect(discriminator.get("mapping"), dict, "a mapping")
+        values_of: _TagValues = defaultdict(list)
         for value, target in [*mapping.items(), (None, discriminator.get("defaultMapping"))]:
-            if isinstance(target, str):
-                values_of[target].append(listed := None if value is None else str(value))
-                with suppress(SchemaError):
-                    values_of[address(beside(target, sibling))].append(listed)
+            if not isinstance(target, str):
+                continue
+            tag = None if value is None else str(value)
+            values_of[target].append(tag)
+            with suppress(SchemaError):
+                values_of[self._schemas.document.address(beside(target, sibling))].append(tag)
+        return values_of
 
-        def tagged(reference: str | None, member: Any, schema: Any) -> Any:
-            if reference is None:
-                return schema
-            values = [
-                *dict.fromkeys(
-                    values_of[address(reference)] + values_of[reference.rpartition("/")[2]]
-                )
-            ]
-            tag = ChainMap(
-                *(each for part in parts(member) for each in parts(properties_of(part).get(name)))
-            )
-            is_free_text = tag.get("type") == "string" and tag.keys().isdisjoint(
-                {"enum", "const", "readOnly"}
-            )
-            is_listed = values and None not in values
-            return (
-                schema | {"properties": {name: {"enum": values}}}
-                if is_listed and is_free_text
-                else schema
-            )
-
-        return [*map(tagged, references, members, converted)]
+    def _is_free_text(self, schema: Node, name: str) -> bool:
+        """Whether the property `name` is any string."""
+        parts = self._schemas.parts
+        declared = (properties_of(part).get(name) for part in parts(schema))
+        rules = ChainMap(*(part for each in declared for part in parts(each)))
+        return rules.get("type") == "string" and not rules.keys() & {"enum", "const", "readOnly"}
 
     def _applicator(self, key: str, value: Any, hidden: frozenset[str], extended: bool) -> Node:
+        """What a keyword that holds schemas or names becomes."""
         match key:
             case "$ref":
                 return {key: self._reference(value, hidden, extended)}
             case "properties":
                 members = expect(value, dict, key).items()
-                return {
-                    key: {
-                        str(name): self.convert(member)
-                        for name, member in members
-                        if name not in hidden
-                    }
-                }
+                shown = {str(name): member for name, member in members if name not in hidden}
+                return {key: self._by_name(shown)}
             case "required" if isinstance(value, list):
-                return {
-                    key: list(dict.fromkeys(name for name in map(str, value) if name not in hidden))
-                }
+                names = dict.fromkeys(map(str, value))
+                return {key: [name for name in names if name not in hidden]}
             case "allOf" | "anyOf" | "oneOf" if value != []:
                 is_base = extended and key == "allOf"
-                return {
-                    key: [
-                        self.convert(member, hidden, is_base) for member in expect(value, list, key)
-                    ]
-                }
+                listed = expect(value, list, key)
+                return {key: [self.convert(member, hidden, is_base) for member in listed]}
             case "prefixItems" | "items" if isinstance(value, list):
                 return {"prefixItems": [self.convert(member) for member in value]} if value else {}
             case "patternProperties" | "dependentSchemas":
-                return {
-                    key: {
-                        name: self.convert(member)
-                        for name, member in expect(value, dict, key).items()
-                    }
-                }
+                return {key: self._by_name(expect(value, dict, key))}
             case _ if key in ONE_SCHEMA:
                 return {key: self.convert(value)}
         return {}
+
+    def _by_name(self, members: Node) -> Node:
+        return {name: self.convert(member) for name, member in members.items()}
 
     def _reference(self, reference: Any, hidden: frozenset[str], extended: bool) -> str:
         target = self._schemas.document.target(reference)
@@ -360,7 +341,9 @@ class _Converter:
         extended = extended and any(
             _is_closed(part) or self._schemas.heirs(part) for part in self._schemas.parts(target)
         )
-        if hidden and (hidden := hidden - self._schemas.read_only(target)):
+        if hidden:
+            hidden -= self._schemas.read_only(target)
+        if hidden:
             hidden &= self._schemas.named(target)
         address = self._schemas.document.address(reference)
         name = self._schemas.name(_Definition(address, hidden, extended, self._defaults), target)

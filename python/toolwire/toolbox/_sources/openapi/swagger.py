@@ -8,36 +8,29 @@ def request_body(
     operation: Node, declared: dict[tuple[str, str], Node], document: Document
 ) -> Node | None:
     """`declared` holds the operation's parameters by location and name."""
-    consumes = [
-        *map(
-            str, expect(operation.get("consumes", document.root.get("consumes")), list, "consumes")
-        )
-    ]
-    for (location, _), parameter in declared.items():
+    listed = operation.get("consumes", document.root.get("consumes"))
+    consumes = [str(each) for each in expect(listed, list, "consumes")]
+    form = {}
+    for (location, name), parameter in declared.items():
         if location == "body":
-            return parameter | {
-                "content": {
-                    name: {"schema": parameter.get("schema")} for name in consumes or [JSON]
-                }
-            }
-    form = {
-        name: parameter
-        for (location, name), parameter in declared.items()
-        if location == "formData"
-    }
-    if not form:
-        return None
-    required = [name for name, parameter in form.items() if parameter.get("required") is True]
-    offered = {*map(essence, consumes)}
+            media = {"schema": parameter.get("schema")}
+            return parameter | {"content": dict.fromkeys(consumes or [JSON], media)}
+        if location == "formData":
+            form[name] = parameter
+    return _form_body(form, consumes) if form else None
+
+
+def _form_body(form: dict[str, Node], consumes: list[str]) -> Node:
+    offered = {essence(each) for each in consumes}
     has_file = any(parameter.get("type") == "file" for parameter in form.values())
-    media_type = MULTIPART if has_file or (MULTIPART in offered and FORM not in offered) else FORM
+    is_multipart = has_file or (MULTIPART in offered and FORM not in offered)
+    required = [name for name, parameter in form.items() if parameter.get("required") is True]
     schema = {
         "type": "object",
         "properties": form,
         "required": required,
         "additionalProperties": False,
     }
-    return {
-        "required": bool(required),
-        "content": {media_type: {"schema": schema, "encoding": form}},
-    }
+    media_type = MULTIPART if is_multipart else FORM
+    content = {media_type: {"schema": schema, "encoding": form}}
+    return {"required": bool(required), "content": content}

@@ -44,15 +44,14 @@ def load(content: bytes) -> Any:
     An alias shares its value; `check_limits` bounds what that expands to.
     """
     try:
-        events = yaml.parse(
-            content, Loader=yaml.SafeLoader if _TAB_FIRST.search(content) else yaml.CSafeLoader
-        )
-        started = any(isinstance(event, yaml.DocumentStartEvent) for event in events)
-        return _Builder(events).value(next(events), 1) if started else None
+        loader = yaml.SafeLoader if _TAB_FIRST.search(content) else yaml.CSafeLoader
+        events = yaml.parse(content, Loader=loader)
+        if not any(isinstance(event, yaml.DocumentStartEvent) for event in events):
+            return None
+        return _Builder(events).value(next(events), 1)
     except yaml.YAMLError as error:
-        raise ValueError(
-            " ".join(str(error).replace(' in "<byte string>",', " at").split())
-        ) from None
+        problem = str(error).replace(' in "<byte string>",', " at")
+        raise ValueError(" ".join(problem.split())) from None
 
 
 class _Builder:
@@ -69,9 +68,7 @@ class _Builder:
                 )
             return self._anchors[event.anchor]
         if isinstance(event, yaml.ScalarEvent):
-            typed = event.tag in _TYPED_TAGS if event.tag else event.implicit[0]
-            match = _PLAIN.fullmatch(event.value) if typed else None
-            value = _READERS[match.lastgroup](event.value) if match else event.value
+            value: Any = _scalar(event)
         elif depth > MAX_DEPTH:
             raise too_deep()
         elif isinstance(event, yaml.SequenceStartEvent):
@@ -112,6 +109,13 @@ class _Builder:
     def _until(self, end: type) -> Iterator[Any]:
         while not isinstance(event := next(self._events), end):
             yield event
+
+
+def _scalar(event: Any) -> object:
+    is_typed = event.tag in _TYPED_TAGS if event.tag else event.implicit[0]
+    if is_typed and (match := _PLAIN.fullmatch(event.value)):
+        return _READERS[match.lastgroup](event.value)
+    return event.value
 
 
 def _invalid(problem: str, event: Any) -> ValueError:
