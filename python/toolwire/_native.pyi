@@ -12,6 +12,7 @@ _Text: TypeAlias = str | bytes | bytearray | memoryview
 __version__: str
 PROVIDERS: tuple[str, ...]
 MOST_ITEMS: int
+MOST_VALUES: int
 
 @final
 class Issue:
@@ -209,12 +210,62 @@ class Answer:
     @property
     def data(self) -> Any: ...
 
-class Place(dict[type, Any]):
-    def __new__(cls, passes_scalars: bool) -> Self: ...
+@final
+class Place:
+    def __new__(
+        cls,
+        compile: Callable[[type], Form],
+        *,
+        passes_scalars: bool = True,
+        has_own_rules: bool = False,
+    ) -> Self: ...
 
-def is_shown_whole(value: object, place: Place, /) -> bool: ...
+@final
+class Placed:
+    def __new__(cls, value: object, place: Place | None) -> Self: ...
+    @property
+    def value(self) -> Any: ...
+
+@final
+class Attribute:
+    def __new__(cls, key: str, name: str, place: Place, is_required: bool) -> Self: ...
+
+@final
+class Form:
+    SCALAR: Final[Form]
+    DATE: Final[Form]
+    ABSENT: Final[Form]
+    PLACED: Final[Form]
+    @staticmethod
+    def refused(error: type[Exception], reason: str) -> Form: ...
+    @staticmethod
+    def items(positions: list[Place | None], rest: Place | None) -> Form: ...
+    @staticmethod
+    def entries(
+        keys: Place,
+        named: dict[Any, Place | None],
+        rest: Place | None,
+        required: list[tuple[str, ...]] = ...,
+    ) -> Form: ...
+    @staticmethod
+    def fields(shown: list[Attribute], *, withholds: bool) -> Form: ...
+    @staticmethod
+    def spelled(convert: Callable[[Any], object], place: Place) -> Form: ...
+    @staticmethod
+    def converted(
+        convert: Callable[[Any], object],
+        place: Place,
+        *,
+        withholds: Callable[[Any], bool] | None = None,
+        keeps: Callable[[Any, Any], bool] | None = None,
+    ) -> Form: ...
+    @staticmethod
+    def attached(describe: Callable[[Any], tuple[str, bytes, str]]) -> Form: ...
+
+def withholds(place: Place, value: object, /) -> bool: ...
+def redact_result(place: Place, value: object, /) -> Any: ...
 def write_result(
-    place: Place, arrange: Callable[[Any, Answer], Answer], value: object, /
+    place: Place, arrange: Callable[[Any, Answer], Answer] | None, value: object, /
 ) -> Answer: ...
 
 @final

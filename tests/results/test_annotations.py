@@ -88,7 +88,7 @@ def test_an_alias_path_reads_only_its_part():
 def test_each_choice_of_an_alias_is_read_and_hidden():
     choices = Field(None, validation_alias=AliasChoices("nickname", "name"))
     assert seen(Author("ada"), model(nick=(str | None, choices))) == {"nick": "ada"}
-    assert seen({"id": 1, "name": "hunter2"}, model(key=(Secret, choices))) == {"id": 1}
+    assert seen({"id": 1, "name": "hunter2"}, model(id=int, key=(Secret, choices))) == {"id": 1}
 
 
 def test_what_the_source_hides_is_hidden_under_an_alias():
@@ -204,8 +204,9 @@ def test_pydantics_exclusions_and_serializers_hold_for_any_source(shape):
             "cards": [shown]
         }
         assert seen({"cards": [source]}, model(cards=(list[shape], ...))) == {"cards": [shown]}
-    assert seen({**fields, "more": 1}, shape) == {**shown, "more": 1}
-    assert Writer(shape).redact(other := {"error": "none"}) is other
+    assert seen({**fields, "more": 1}, shape) == shown
+    with pytest.raises(TypeError, match="does not fit its annotation: Card.*number: missing"):
+        seen({"error": "none"}, shape)
 
 
 def test_a_dict_goes_through_a_model_serializer_and_may_be_a_dump():
@@ -239,9 +240,9 @@ def test_a_serializer_is_not_given_the_hidden_parts_of_a_dict():
         def flat(self, value):
             return f"{value}{vars(self)}"
 
-    with pytest.raises(TypeError, match="Sensitive"):
-        seen({"login": {"name": "ada", "pw": "hunter2"}}, Flat)
-    assert "hunter2" not in json.dumps(seen({"name": "ada", "pw": "hunter2"}, Flat))
+    data = seen({"login": {"name": "ada", "pw": "hunter2"}, "pw": "hunter2"}, Flat)
+    assert "ada" in data["login"]
+    assert "hunter2" not in json.dumps(data)
 
 
 def test_a_plain_value_is_masked_where_a_secret_type_is_annotated():
@@ -316,7 +317,7 @@ Total = model(total=(float, ...), count=(int, 0))
         ),
         ({"total": Decimal("1.5"), "count": Decimal(2)}, Total, {"total": 1.5, "count": 2}),
         ([Decimal("1.50")], list[float | Decimal], ["1.50"]),
-        ({"user_name": "ada"}, Camel, {"user_name": "ada"}),
+        ({"user_name": "ada"}, Camel, {"userName": "ada"}),
         (Account(), model(name=(str, ...), pw=(str, ...)), {"name": "ada"}),
         (Hero(), Hero, {"id": None}),
         (([1],), TuplePage[int], [[1]]),

@@ -147,9 +147,10 @@ def test_a_serializer_that_reaches_for_something_hidden_fails_closed():
         def flat(self, account):
             return list(account.model_dump().values())
 
-    for value in (Moved(), Swapped(), Flattened()):
+    for value in (Moved(), Swapped()):
         with pytest.raises(TypeError, match="Sensitive"):
             seen(value)
+    assert seen(Flattened()) == {"account": ["ada"]}
 
 
 def test_a_serializer_of_another_field_and_a_computed_field_still_work():

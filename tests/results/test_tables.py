@@ -3,6 +3,7 @@
 import sqlite3
 from contextlib import closing
 from types import SimpleNamespace
+from typing import Annotated
 
 import pandas as pd
 import pydantic
@@ -11,6 +12,7 @@ import sqlalchemy as sa
 from sqlalchemy import orm
 
 from tests.results.test_annotations import Card, Login, Out, Secret, model, seen
+from toolwire import Sensitive
 from toolwire._results import Writer
 
 
@@ -67,9 +69,10 @@ def test_a_repeated_column_name_is_an_error_where_it_would_be_shown(select):
     row = select("1 id, 2 id, 'ada' name")
     assert seen(row, Out) == {"name": "ada"}
     assert seen(row, tuple[int, int, str]) == [1, 2, "ada"]
-    for annotation in (object, model(id=(int, ...))):
-        with pytest.raises(ValueError, match="two columns named 'id'"):
-            seen(row, annotation)
+    with pytest.raises(ValueError, match="two columns named 'id'"):
+        seen(row)
+    with pytest.raises(TypeError, match=r"does not fit its annotation: Made\.id"):
+        seen(row, model(id=(int, ...)))
 
 
 @pytest.mark.filterwarnings("ignore:SELECT statement has a cartesian")
@@ -111,11 +114,12 @@ SALES = pd.DataFrame({"city": ["Oslo", "Oslo", "Rome"], "n": [1, 2, 4]})
     ("frame", "first"),
     [
         (SALES.iloc[[0, 1]], {"city": "Oslo", "n": 1}),
-        (SALES[SALES.n > 1], {"city": "Oslo", "n": 2}),
+        (SALES[SALES.n > 1], {"index": 1, "city": "Oslo", "n": 2}),
         (SALES.set_index("city", drop=False), {"city": "Oslo", "n": 1}),
         (SALES.set_index(["city", "n"], drop=False)[["city"]], {"n": 1, "city": "Oslo"}),
         (SALES.groupby("city").agg({"city": "count"}), {"city_index": "Oslo", "city": 2}),
         (pd.DataFrame({"n": {2020: 10, 2021: 12}}).rename_axis("year"), {"year": 2020, "n": 10}),
+        (pd.DataFrame({"n": {2020: 10, 2021: 12}}), {"index": 2020, "n": 10}),
         (pd.DataFrame({"n": {"Oslo": 10}}), {"index": "Oslo", "n": 10}),
         (
             pd.DataFrame({"n": [1]}, index=pd.MultiIndex.from_tuples([("a", 2)])),
@@ -129,4 +133,6 @@ def test_a_table_keeps_its_labels(frame, first):
 
 def test_an_index_is_hidden_with_the_column_of_its_name():
     counted = SALES.groupby("city").agg({"city": "count", "n": "sum"})
-    assert seen(counted, list[model(city=(Secret, ...))]) == [{"n": 3}, {"n": 4}]
+    assert seen(
+        counted, list[model(city=(Annotated[int, Sensitive], ...), __config__={"extra": "allow"})]
+    ) == [{"n": 3}, {"n": 4}]

@@ -182,7 +182,7 @@ async def test_redaction_shows_nothing_that_pydantic_would_withhold():
         pair: AsTuple
 
     reply = Reply(one=Stored(**ROW), many={1: [Stored(**ROW)]}, pair=AsTuple(**ROW))
-    assert json.loads(await read(reply)) == {"one": SHOWN, "many": {"1": [SHOWN]}, "pair": SHOWN}
+    assert json.loads(await read(reply)) == {"one": SHOWN, "many": {"1": [SHOWN]}, "pair": [1]}
     assert json.loads(await read(pydantic.RootModel[list[Public]]([Stored(**ROW)]))) == [SHOWN]
 
 

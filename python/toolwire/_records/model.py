@@ -75,13 +75,18 @@ class Record:
     fields: list[Field]
     """All of them, the hidden ones too."""
     computed: Sequence[Field] = ()
-    """Pydantic's computed fields, which only a result has."""
+    """What only a result has: Pydantic's computed fields, and the tag of a Struct."""
     extra: Any = UNSTATED
     """The annotation of any further keys, if it takes them."""
 
     @property
     def cls(self) -> Any:
         return origin_of(self.owner)
+
+    @property
+    def members(self) -> list[Field]:
+        """The fields that a result has."""
+        return [*self.fields, *self.computed]
 
     @property
     def name(self) -> str:

@@ -1,6 +1,6 @@
 """The records of msgspec."""
 
-from typing import Any
+from typing import Any, Literal
 
 from toolwire._errors import SchemaError
 from toolwire._records.annotations import class_hints, origin_of
@@ -27,4 +27,9 @@ def read(owner: Any) -> Record:
         )
         for field in declared
     ]
-    return Record(owner, fields)
+    config = origin_of(owner).__struct_config__
+    if config.tag is None:
+        return Record(owner, fields)
+    choice = Literal[config.tag]  # type: ignore[name-defined]
+    tag = Field(name=config.tag_field, annotation=choice, has_default=True, default=config.tag)
+    return Record(owner, fields, [tag])

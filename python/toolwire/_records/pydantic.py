@@ -52,10 +52,8 @@ def read(owner: Any) -> Record:
             paths=paths,
         )
         record.fields.append(field)
-    record.computed = [
-        Field(name=name, key=each.info.alias, annotation=_computed_type(cls, name, each.info))
-        for name, each in cls.__pydantic_decorators__.computed_fields.items()
-    ]
+    computed = cls.__pydantic_decorators__.computed_fields
+    record.computed = [_computed_field(cls, name, each.info) for name, each in computed.items()]
     if config.get("extra") == "allow":
         # The annotation is `dict[str, T]`.
         written = attribute_hint(cls, "__pydantic_extra__", None)
@@ -70,14 +68,12 @@ def _paths(name: str, info: Any) -> list[Path]:
     return [tuple(getattr(choice, "path", [choice])) for choice in choices]
 
 
-def _computed_type(cls: type, name: str, info: Any) -> Any:
-    """The stated `return_type` and the getter's annotation may each carry a mark."""
-    hinted = attribute_hint(cls, name, info.wrapped_property)
-    if type(info.return_type).__name__ == "PydanticUndefinedType":
-        return hinted
-    if hinted is Any:
-        return info.return_type
-    return Union[hinted, info.return_type]  # noqa: UP007
+def _computed_field(cls: type, name: str, info: Any) -> Field:
+    # The getter's annotation and the stated `return_type` may each carry a mark.
+    hints = [attribute_hint(cls, name, info.wrapped_property), info.return_type]
+    stated = [hint for hint in hints if hint is not Any and repr(hint) != "PydanticUndefined"]
+    annotation: Any = Union[tuple(stated or [Any])]  # noqa: UP007
+    return Field(name=name, key=info.alias, annotation=annotation, has_default=True)
 
 
 def _stated_default(info: Any) -> Any:
@@ -100,3 +96,18 @@ def with_field_info(field: Field) -> Field:
     if field.has_default:
         field.supply = functools.partial(info.get_default, call_default_factory=True)
     return field
+
+
+def fields_schema(record: Mapping[str, Any]) -> Mapping[str, Any]:
+    """The part of a class's core schema that lists its fields. Validators may stand in between."""
+    while "schema" in record and ("fields" not in record or record["type"] == "dataclass"):
+        record = record["schema"]
+    return record
+
+
+def core_fields(record: Mapping[str, Any]) -> dict[str, Any]:
+    """By name, the fields of a class's core schema."""
+    fields = fields_schema(record).get("fields", {})
+    if isinstance(fields, dict):
+        return dict(fields)
+    return {field["name"]: field for field in fields}

@@ -199,13 +199,16 @@ def hides_attribute(cls: Any, name: str) -> bool:
 def _mappers_of(owner: Any) -> Iterable[Any]:
     if isinstance(owner, type):
         return owner.__mapper__.iterate_to_root()  # type: ignore[attr-defined,no-any-return]
+    return [mapper for mapper in all_mappers() if owner in set(mapper.tables)]
+
+
+def all_mappers() -> list[Any]:
     if "sqlalchemy.orm" not in sys.modules:
         return []
     # No public name lists the registries. Without this one, the import fails and nothing is shown.
     from sqlalchemy.orm.mapper import _all_registries
 
-    mappers = [mapper for registry in _all_registries() for mapper in registry.mappers]
-    return [mapper for mapper in mappers if owner in set(mapper.tables)]
+    return [mapper for registry in _all_registries() for mapper in registry.mappers]
 
 
 def _columns_behind(attribute: Any, seen: tuple[Any, ...] = ()) -> list[Any]:

@@ -1,7 +1,8 @@
 """What the model sees of a result.
 
-`marks` reads annotations, `places` and `models` compile a form for each class, and one native pass
-writes by those.
+The annotation decides what is shown, and `Sensitive` subtracts from that. `marks` and `positions`
+read the annotations. `forms` and, for Pydantic, `responses` and `models` say how each class is
+written at each position. A native pass then writes the result, or copies it without hidden parts.
 """
 
 from toolwire._native import MOST_ITEMS

@@ -1,11 +1,17 @@
-"""Reading the core schema that Pydantic serializes with."""
+"""Reading the core schema that Pydantic serializes with. Its form is `pydantic_core`'s own API."""
 
-from collections.abc import Iterator, Mapping
-from functools import lru_cache
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
-Node = Mapping[str, Any]
+from pydantic_core import SchemaSerializer
 
+from toolwire._records.pydantic import core_fields, fields_schema
+
+Schema = Mapping[str, Any]
+
+ANY: Schema = {"type": "any"}
 _WRAPPERS = (
     "nullable",
     "default",
@@ -13,8 +19,8 @@ _WRAPPERS = (
     "function-after",
     "function-wrap",
     "custom-error",
+    "json",
 )
-_RECORDS = ("model", "dataclass", "typed-dict")
 
 
 class Member(NamedTuple):
@@ -22,189 +28,151 @@ class Member(NamedTuple):
 
     name: str
     key: str
-    node: Node
-    is_computed: bool
-    is_excluded: bool
-    is_conditional: bool
+    node: "Node"
+    needs_record: bool
+    """True if only the record's serializer can write it, as when a method does."""
 
 
-class CoreSchema:
-    def __init__(self, schema: Node) -> None:
-        self.definitions: list[Node] = (
-            schema["definitions"] if schema["type"] == "definitions" else []
-        )
-        self.root: Node = schema["schema"] if schema["type"] == "definitions" else schema
-        self._by_reference = {each["ref"]: each for each in self.definitions}
+@dataclass(frozen=True, eq=False)
+class Node:
+    """One part of a core schema, with what it inherits from the whole."""
 
-    def alternatives(self, node: Node) -> Iterator[Node]:
-        """The nodes that may serialize a value of `node`.
+    schema: Schema
+    config: Any
+    definitions: dict[str, Schema]
+    by_alias: bool
 
-        One with a serializer of its own is not looked into.
-        """
-        pending, seen = [node], set()
-        while pending:
-            node = pending.pop()
-            if id(node) in seen:
-                continue
-            seen.add(id(node))
-            if "serialization" in node or not (inner := self.inner(node)):
-                yield node
-            else:
-                pending += reversed(inner)
+    @classmethod
+    def root(cls, schema: Schema, by_alias: bool) -> "Node":
+        if schema["type"] != "definitions":
+            return cls(schema, None, {}, by_alias)
+        definitions = {each["ref"]: each for each in schema["definitions"]}
+        return cls(schema["schema"], None, definitions, by_alias)
 
-    def inner(self, node: Node) -> list[Node]:
-        """The nodes that `node` only wraps, points to, or chooses among."""
-        match node["type"]:
+    def below(self, *schemas: Schema) -> "Node":
+        """The node for a part of this one. Several parts make a union."""
+        schema = schemas[0] if len(schemas) == 1 else {"type": "union", "choices": list(schemas)}
+        return replace(self, schema=schema, config=self.schema.get("config", self.config))
+
+    @property
+    def type(self) -> str:
+        kind: str = self.schema["type"]
+        return kind
+
+    @property
+    def cls(self) -> Any:
+        """The class of a model or a dataclass, or None."""
+        return self.schema["cls"] if self.type in ("model", "dataclass") else None
+
+    @property
+    def validates_instances(self) -> bool:
+        """False if Pydantic takes an instance of the node's class as it is."""
+        schema = self.definitions.get(self.schema.get("schema_ref", ""), self.schema)
+        setting = schema.get("config", {}).get("revalidate_instances", "never")
+        return "cls" not in schema or setting != "never"
+
+    @property
+    def has_user_serializer(self) -> bool:
+        """Pydantic's own serializers do not count: they move no value to another key."""
+        serialization = self.schema.get("serialization", {})
+        function = serialization.get("function")
+        if function is None:
+            return serialization.get("type") in ("format", "to-string")
+        module = getattr(getattr(function, "func", function), "__module__", None) or ""
+        return module.partition(".")[0] != "pydantic"
+
+    @cached_property
+    def reached(self) -> "list[Node]":
+        """This node, and each one that it wraps, points to or chooses among."""
+        nodes = [self]
+        seen = {id(self.schema)}
+        for node in nodes:
+            inner = {id(each): each for each in node._inner() if id(each) not in seen}
+            seen.update(inner)
+            nodes += map(node.below, inner.values())
+        return nodes
+
+    @cached_property
+    def options(self) -> "list[Node]":
+        """The nodes that may serialize a value here."""
+        return [node for node in self.reached if not node._inner()]
+
+    def _inner(self) -> list[Schema]:
+        schema = self.schema
+        serialization = schema.get("serialization", {})
+        if self.has_user_serializer:
+            return []
+        if serialization.get("type") == "any":
+            return [ANY]
+        match self.type:
             case "definition-ref":
-                return [self._by_reference[node["schema_ref"]]]
+                return [self.definitions[schema["schema_ref"]]]
             case "union":
-                return [
-                    choice[0] if isinstance(choice, tuple) else choice for choice in node["choices"]
-                ]
+                return [each[0] if isinstance(each, tuple) else each for each in schema["choices"]]
             case "tagged-union":
-                return list(node["choices"].values())
+                return list(schema["choices"].values())
             case "json-or-python":
-                return [node["json_schema"]]
+                return [schema["json_schema"]]
             case "lax-or-strict":
-                return [node["strict_schema"]]
+                return [schema["lax_schema"]]
             case "chain":
-                return [node["steps"][-1]]
-        return [node["schema"]] if node["type"] in _WRAPPERS else []
+                return schema["steps"][-1:]  # type: ignore[no-any-return]
+            case "any" | "function-plain" if "schema" in serialization:
+                return [serialization["schema"]]
+        return [schema["schema"]] if self.type in _WRAPPERS else []
 
-    def members(self, node: Node) -> list[Member] | None:
-        """The fields of a record, then its computed fields. None for any other node."""
-        if node["type"] not in _RECORDS or node.get("root_model"):
+    def item(self, index: int | None) -> Schema | None:
+        """The schema of an item. None if this is no sequence that is known."""
+        schema = self.schema
+        if self.type in ("any", "list", "set", "frozenset", "deque", "generator"):
+            return schema.get("items_schema", ANY)  # type: ignore[no-any-return]
+        if self.type == "tuple":
+            items = schema["items_schema"]
+        elif self.type == "named-tuple":
+            items = [field["schema"] for field in schema["fields"]]
+        elif self.type == "call":  # A named tuple, before Pydantic 2.14.
+            items = [field["schema"] for field in schema["arguments_schema"]["arguments_schema"]]
+        else:
             return None
-        while node["type"] not in ("model-fields", "dataclass-args", "typed-dict"):
-            node = node["schema"]
-        fields = node["fields"]
-        named = (
-            fields.items()
-            if isinstance(fields, Mapping)
-            else [(each["name"], each) for each in fields]
-        )
-        members = [
-            Member(
-                name,
-                field.get("serialization_alias") or name,
-                field["schema"],
-                False,
-                bool(field.get("serialization_exclude") or field.get("init_only")),
-                bool(field.get("serialization_exclude_if")),
-            )
-            for name, field in named
-        ]
-        for field in node.get("computed_fields") or ():
-            name, is_conditional = (
-                field["property_name"],
-                bool(field.get("serialization_exclude_if")),
-            )
-            members.append(
-                Member(
-                    name,
-                    field.get("alias") or name,
-                    field["return_schema"],
-                    True,
-                    False,
-                    is_conditional,
-                )
-            )
+        if index is None or index >= len(items):
+            return items[-1] if items else ANY  # type: ignore[no-any-return]
+        return items[index]  # type: ignore[no-any-return]
+
+    def members(self) -> list[Member]:
+        """The fields of a record that are not excluded, then its computed fields."""
+        fields = core_fields(self.schema)
+        for field in fields_schema(self.schema).get("computed_fields", ()):
+            own = {"schema": field["return_schema"], "serialization_alias": field.get("alias")}
+            fields[field["property_name"]] = field | own
+        members = []
+        for name, field in fields.items():
+            if field.get("serialization_exclude") or field.get("init_only"):
+                continue
+            node = self.below(field["schema"])
+            serializers = [each.schema.get("serialization", {}) for each in node.options]
+            is_method = any(each.get("is_field_serializer") for each in serializers)
+            alias = self.by_alias and field.get("serialization_alias")
+            needs_record = is_method or bool(field.get("serialization_exclude_if"))
+            members.append(Member(name, alias or name, node, needs_record))
         return members
 
-    def is_given_the_record(self, member: Member) -> bool:
-        """Whether the field's serializer is a method, which Pydantic calls with the record that
-        holds the field.
-        """
-        options = self.alternatives(member.node)
-        return any(option.get("serialization", {}).get("is_field_serializer") for option in options)
+    @property
+    def extras(self) -> "Node | None":
+        """The node of a record's further keys, if it takes them."""
+        fields = fields_schema(self.schema)
+        setting = self.schema.get("config", {}).get("extra_fields_behavior")
+        if self.type == "dataclass" or (fields.get("extra_behavior") or setting) != "allow":
+            return None
+        return self.below(fields.get("extras_schema", ANY))
 
-    def is_customised(self, node: Node) -> bool:
-        """Whether user code affects how a value is written.
-
-        A nested class with its own schema is skipped.
-        """
-        pending: list[Any] = [node]
-        seen = set()
-        while pending:
-            each = pending.pop()
-            if isinstance(each, list | tuple):
-                pending += each
-            elif isinstance(each, dict) and id(each) not in seen:
-                seen.add(id(each))
-                if not isinstance(each.get("type"), str):
-                    pending += each.values()
-                elif is_pydantic(each.get("cls")):
-                    continue
-                elif (
-                    has_user_serializer(each)
-                    or each.get("serialization_exclude")
-                    or each.get("serialization_exclude_if")
-                ):
-                    return True
-                elif each["type"] == "definition-ref":
-                    pending += self.inner(each)
-                else:
-                    pending += (
-                        part for key, part in each.items() if key not in ("default", "metadata")
-                    )
-        return False
-
-    def record(self, owner: type) -> Node | None:
-        """The node of the model or dataclass that this is the schema of."""
-        return next(
-            (each for each in self.alternatives(self.root) if each.get("cls") is owner), None
-        )
-
-
-def is_pydantic(owner: object) -> bool:
-    """A model or a Pydantic dataclass, which has a schema of its own."""
-    return hasattr(owner, "__pydantic_fields__")
-
-
-def core_schema_of(annotation: Any) -> CoreSchema:
-    """Of a model or a Pydantic dataclass, which may have type arguments."""
-    from pydantic import TypeAdapter
-
-    if not hasattr(annotation, "model_rebuild"):
-        return CoreSchema(TypeAdapter(annotation).core_schema)
-    if not annotation.__pydantic_complete__:
-        annotation.model_rebuild()
-    return CoreSchema(annotation.__pydantic_core_schema__)
-
-
-@lru_cache(maxsize=1024)
-def has_own_rules(owner: Any) -> bool:
-    """Whether a class is Pydantic's, and excludes a field or has a serializer that may mask one."""
-    if not is_pydantic(owner):
-        return False
-    decorators = owner.__pydantic_decorators__
-    if decorators.field_serializers or decorators.model_serializers:
-        return True
-    if any(info.exclude for info in owner.__pydantic_fields__.values()):
-        return True
-    from pydantic import PydanticUndefinedAnnotation, PydanticUserError
-
-    try:
-        schema = core_schema_of(owner)
-    except (PydanticUndefinedAnnotation, PydanticUserError):
-        return False  # A class that cannot be completed still serves to annotate a dict.
-    return (node := schema.record(owner)) is not None and schema.is_customised(node["schema"])
-
-
-def has_user_serializer(node: Node) -> bool:
-    """Pydantic's built-in serializers, such as a deque's, do not count: they move no value to
-    another key.
-    """
-    serialization = node.get("serialization") or {}
-    function = serialization.get("function")
-    if function is None:
-        return serialization.get("type") in ("format", "to-string")
-    module = getattr(getattr(function, "func", function), "__module__", None) or ""
-    return module.partition(".")[0] != "pydantic"
-
-
-def refusal(owner: str) -> TypeError:
-    return TypeError(
-        f"a serializer of {owner} is given media or something Sensitive, "
-        "so what it writes cannot be shown"
-    )
+    @cached_property
+    def serializer(self) -> SchemaSerializer:
+        schema = self.schema
+        if schema.get("ref") in self.definitions:
+            schema = {"type": "definition-ref", "schema_ref": schema["ref"]}
+        whole = {
+            "type": "definitions",
+            "schema": schema,
+            "definitions": [*self.definitions.values()],
+        }
+        return SchemaSerializer(whole, self.config)

@@ -1,158 +1,186 @@
-"""How the instances of one class are written at one place of a result.
+"""The result rule: how an instance of each class is written at a position."""
 
-The native writer reads these by position.
-"""
+from collections.abc import Callable, Mapping
+from datetime import date
+from enum import Enum
+from functools import partial
+from operator import attrgetter
+from types import NoneType
+from typing import Any
 
-import json
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
-
-from toolwire import _native
-
-_MOST_CLASSES = 256
-
-Form = tuple[Any, ...]
-SCALAR: Form = (0,)
-"""A `str`, `int`, `float`, `bool` or `None`, or an instance of a subclass."""
-DATE: Form = (1,)
-PLACED: Form = (6,)
+from toolwire._native import Attribute, Form, Place, Placed
+from toolwire._records import UNSTATED, Record, is_record, is_subclass, record_of, rows
+from toolwire._records.pydantic import is_pydantic, is_secret
+from toolwire._results import media, sources, values
+from toolwire._results.positions import Position
 
 
-class Place(_native.Place):
-    """One position in a result. It compiles a form for each class that turns up there, once."""
-
-    __slots__ = ("_compile", "is_in_model", "masks")
-    is_in_model: bool
-    """True if a Pydantic model's schema says how a value is written here."""
-    masks: bool
-    """True if a secret type is declared here, so that a plain value is written as the mask."""
-    _compile: Callable[[type], Form]
-
-    def __new__(
-        cls,
-        compile: Callable[[type], Form],
-        passes_scalars: bool = True,
-        is_in_model: bool = False,
-        masks: bool = False,
-    ) -> Self:
-        self = super().__new__(cls, passes_scalars and not masks)
-        self._compile = compile
-        self.is_in_model = is_in_model
-        self.masks = masks
-        return self
-
-    def __init__(self, *_arguments: object, **_options: object) -> None: ...
-
-    def __missing__(self, kind: type) -> Form:
-        if len(self) >= _MOST_CLASSES:
-            self.clear()
-        return self.setdefault(kind, self._compile(kind))  # type: ignore[no-any-return]
+def form_of(position: Position, kind: type) -> Form:
+    if kind is Placed:
+        return Form.PLACED
+    if issubclass(kind, media.Media | media.Binary):
+        return Form.attached(media.description)
+    if media.is_mcp_block(kind):
+        return Form.spelled(media.from_mcp, position.plain.place)
+    if rows.is_scalar_result(kind):
+        return Form.converted(sources.listed, position.place, withholds=lambda _value: True)
+    if convert := values.table_conversion(kind, lambda name: position.item().entry(name).hidden):
+        return Form.converted(convert, position.place)
+    if position.has_rules:
+        return _pydantic_form(position, kind)
+    if form := _leaf_form(position, kind):
+        return form
+    if rows.is_row(kind):
+        return Form.converted(partial(_row, position), position.place)
+    if values.is_sequence(kind) and not is_record(kind):
+        position = position.adding(kind)
+        first = [each.unless_hidden for each in position.first_items]
+        # A named tuple shows its fields and no others.
+        is_full = position.declared.tuples and not position.declared.classes
+        return Form.items(first, None if is_full else position.item().unless_hidden)
+    return _object_form(position, kind)
 
 
-def place_with(form: Form) -> Place:
-    """A place for values whose form is settled."""
-    return Place(lambda _kind: form)
+def _leaf_form(position: Position, kind: type) -> Form | None:
+    """The form of a value without parts. None for any other."""
+    plain = position.plain.place
+    classes = position.declared.classes
+    is_declared = kind is NoneType or not set(classes).isdisjoint(kind.__mro__[:-1])
+    if position.masks and not (is_declared or is_secret(kind)):
+        return Form.converted(values.mask, plain, withholds=lambda _value: True)
+    if is_subclass(kind, "msgspec", "UnsetType"):
+        return Form.ABSENT
+    if issubclass(kind, Enum):
+        return Form.converted(attrgetter("value"), position.place)
+    if issubclass(kind, str | int | float | NoneType):
+        return Form.SCALAR
+    if kind is date:
+        return Form.DATE
+    convert = values.number_conversion(kind, classes) or values.scalar_conversion(kind)
+    return convert and Form.spelled(convert, plain)
 
 
-class Placed(NamedTuple):
-    """What a conversion gives for a value that belongs to another place than its own."""
+def _row(position: Position, row: Any) -> Any:
+    """A row of a query, with its columns by name.
 
-    value: Any
-    place: Place
-
-
-class Items(NamedTuple):
-    """An array. Here and in `Entries`, a place that is None is hidden."""
-
-    tag: int
-    positions: tuple[Place | None, ...]
-    rest: Place | None
-
-
-class Entries(NamedTuple):
-    """An object, from a mapping."""
-
-    tag: int
-    named: dict[Any, Place | None]
-    rest: Place | None
-    keys: Place
-
-
-class Shown(NamedTuple):
-    """One attribute of a record."""
-
-    spelling: str
-    """The key and its colon, as JSON text."""
-    name: str
-    place: Place
-    is_needed: bool
-    """True if an object without this attribute is an error."""
-    key: str
-
-
-class Fields(NamedTuple):
-    """An object, from attributes. A hidden field is not listed, so it is never read."""
-
-    tag: int
-    shown: tuple[Shown, ...]
-    absent: object
-    """A sentinel, such as msgspec's `UNSET`. A field that holds it is left out."""
-    withholds: bool
-    """True if the object has fields that are not shown."""
-
-
-class Converted(NamedTuple):
-    """Whatever `convert` makes of the value, written at `place`."""
-
-    tag: int
-    convert: Callable[[Any], Any]
-    place: Place
-    withholds: Callable[[Any], bool] | None
-    """Says whether the conversion leaves out something hidden. None if it never does."""
-
-
-class Attached(NamedTuple):
-    """Media. `describe` gives its type, its data, and the JSON text that stands in its place."""
-
-    tag: int
-    describe: Callable[[Any], tuple[str, bytes, str]]
-
-
-def items(rest: Place | None, positions: Iterable[Place | None] = ()) -> Items:
-    return Items(2, tuple(positions), rest)
-
-
-def entries(named: Mapping[Any, Place | None], rest: Place | None, keys: Place) -> Entries:
-    return Entries(3, dict(named), rest, keys)
-
-
-def shown(key: str, name: str, place: Place, *, is_needed: bool = False) -> Shown:
-    return Shown(f"{json.dumps(key, ensure_ascii=False)}: ", name, place, is_needed, key)
-
-
-def fields(listed: Iterable[Shown], *, withholds: bool, absent: object = NotImplemented) -> Fields:
-    return Fields(4, tuple(listed), absent, withholds)
-
-
-def converted(
-    convert: Callable[[Any], Any], place: Place, withholds: Callable[[Any], bool] | None = None
-) -> Converted:
-    return Converted(5, convert, place, withholds)
-
-
-def attached(describe: Callable[[Any], tuple[str, bytes, str]]) -> Attached:
-    return Attached(7, describe)
-
-
-@dataclass(frozen=True)
-class Refusal:
-    """A conversion that fails.
-
-    An unknown object is never shown by its `repr`, which could hold anything.
+    Where it is annotated as a tuple, its columns follow the annotation by position.
     """
+    if isinstance(row, Mapping) or not position.declared.has_sequence:
+        cells, hidden = sources.named_cells(row)
+        return Placed(cells, position.adding(*hidden).place if hidden else position.place)
+    names, cells, hidden = rows.columns_of(row)
+    placed = [
+        Placed(cell, position.remembered(Position.item, index).unless_hidden)
+        for index, cell in enumerate(cells)
+    ]
+    for index in hidden:
+        placed[index] = Placed(None, None)
+    is_named = None not in names and len(set(names)) == len(names)
+    if is_named and not is_subclass(type(row), "sqlite3", "Row"):
+        return Placed(dict(zip(names, placed, strict=True)), position.plain.place)
+    return Placed(placed, position.plain.place)
 
-    reason: str
 
-    def __call__(self, _value: object) -> Any:
-        raise TypeError(self.reason)
+def _object_form(position: Position, kind: type) -> Form:
+    """The form of a record, a mapping or an object of an unknown class."""
+    declared = position.declared
+    by_class = {record.cls: record for record in declared.records}
+    base = next((cls for cls in kind.__mro__[:-1] if cls in (*by_class, *declared.classes)), None)
+    if base in by_class:
+        return _record_form(position, by_class[base], kind)
+    is_mapping = issubclass(kind, Mapping) and not is_record(kind)
+    is_allowed = base is not None or object in declared.classes
+    is_allowed |= is_mapping and declared.has_mapping
+    if not declared.records:
+        if declared.has_sequence and not is_allowed:
+            # One record in place of a list must not show more than an item would.
+            return Form.converted(lambda value: value, position.item().place)
+        return _own_form(position, kind)
+    if base is not None and not is_mapping:
+        return _own_form(position, kind)
+    if len(declared.records) == 1 and not is_allowed:
+        return _record_form(position, declared.records[0], kind)
+    return Form.converted(_chooser(position, is_allowed), position.place)
+
+
+def _chooser(position: Position, is_allowed: bool) -> Callable[[Any], Placed]:
+    """A function that gives a value to the member of a union that it fits.
+
+    `is_allowed` says that the union also takes the value as it is.
+    """
+    records = position.declared.records
+    own = Place(partial(_own_form, position))
+    by_pydantic = None
+    if all(is_pydantic(record.cls) for record in records) and not position.declared.is_dto:
+        owners = [record.owner for record in records]
+        by_pydantic = Place(
+            partial(_pydantic_form, position.at(owners, position.found.annotations))
+        )
+
+    def choose(value: Any) -> Placed:
+        fitting = sources.fitting(value, records)
+        if not fitting and is_allowed:
+            return Placed(value, own)
+        if by_pydantic:
+            return Placed(value, by_pydantic)
+        best, *others = fitting or records
+        # The value may as well be meant as one of the others, so what they hide is hidden.
+        chosen = position.at([best.owner], position.found.annotations)
+        return Placed(value, chosen.adding(*(other.owner for other in others)).place)
+
+    return choose
+
+
+def _own_form(position: Position, kind: type) -> Form:
+    """The form of a value that no declared record shapes."""
+    if record := record_of(kind):
+        return _record_form(position.undeclared, record, kind)
+    if not issubclass(kind, Mapping):
+        # Its `repr` could hold anything.
+        reason = f"a result of type {kind.__qualname__} cannot be written as JSON"
+        return Form.refused(TypeError, reason)
+    named = {key: each.unless_hidden for key, each in position.adding(kind).entries.items()}
+    return Form.entries(position.plain.place, named, named.pop(None))
+
+
+def _record_form(position: Position, record: Record, kind: type) -> Form:
+    """The fields of `record` and no others, read from an instance of `kind`."""
+    is_dto = position.declared.is_dto
+    position = position.as_record(record.cls, kind)
+    if is_pydantic(record.cls) and not is_dto:
+        return _pydantic_form(position, kind)
+    places = {field.name: position.attribute(field.name).unless_hidden for field in record.members}
+    is_instance = record.cls in kind.__mro__
+    needed = [f for f in record.fields if places[f.name] and not (f.optional or is_dto)]
+    if issubclass(kind, Mapping) and not is_instance:
+        named = {key: places[field.name] for field in record.members for key in field.names}
+        rest = None
+        if record.extra is not UNSTATED:
+            rest = position.at([record.extra], position.found.field(None)).unless_hidden
+            named = {key: None for key, each in position.entries.items() if each.hidden} | named
+        required = [(field.name, *field.names) for field in needed]
+        return Form.entries(position.plain.place, named, rest, required)
+    actual = record_of(kind) if is_instance else None
+    # The only computed field here is a Struct's tag. No instance holds it, so any attribute is read.
+    shown = [
+        Attribute(tag.key, "__class__", _constant(tag.default, position), False)
+        for tag in (actual or record).computed
+    ]
+    shown += [
+        Attribute(field.key, field.name, place, field in needed and not is_instance)
+        for field in record.fields
+        if (place := places[field.name])
+    ]
+    return Form.fields(shown, withholds=actual is None or len(shown) < len(actual.members))
+
+
+def _constant(value: object, position: Position) -> Place:
+    form = Form.spelled(lambda _value: value, position.plain.place)
+    return Place(lambda _kind: form, has_own_rules=True)
+
+
+def _pydantic_form(position: Position, kind: type) -> Form:
+    # Imported here, as it imports Pydantic.
+    from toolwire._results.responses import Validation
+
+    return Validation(position).form(kind)

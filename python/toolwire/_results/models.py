@@ -1,357 +1,268 @@
-"""The forms of Pydantic models and of what they hold.
+"""The forms of what Pydantic has validated. The text is that of its JSON dump.
 
-The text is that of `model_dump(mode="json", by_alias=True)`.
-
-Plain parts are written natively. Pydantic writes any other part, once it is known to hold nothing
-hidden.
+Records and containers are written natively, so that hidden parts are never read and the limits
+hold. Pydantic writes the other values, and runs the user's serializers on copies without those parts.
 """
 
-import copy
+import dataclasses
 from collections.abc import Callable, Mapping
 from datetime import date
-from functools import cached_property, partial
+from enum import Enum
+from functools import partial
 from operator import attrgetter
 from types import NoneType
 from typing import Any
 
-from pydantic import BaseModel
-from pydantic_core import SchemaSerializer
+from toolwire._native import Attribute, Form, Place, Placed, write_result
+from toolwire._records import fields_of, is_record, rows
+from toolwire._records.pydantic import config_of, is_pydantic
+from toolwire._results import sources, values
+from toolwire._results.copies import holds_hidden, refusal, without_hidden
+from toolwire._results.core_schemas import ANY, Node
+from toolwire._results.media import Binary, Media
+from toolwire._results.positions import Position, fixed_place
 
-from toolwire._results import forms, media, sources
-from toolwire._results.core_schemas import (
-    CoreSchema,
-    Member,
-    Node,
-    core_schema_of,
-    has_user_serializer,
-    is_pydantic,
-    refusal,
-)
-from toolwire._results.forms import Form, Place, Placed
-from toolwire._results.instances import as_instance, stored_fields
-from toolwire._results.marks import Marks, marks_of
-from toolwire._results.records import record_fields
-from toolwire._results.redact import always, as_data, holds_hidden, never
-from toolwire._results.values import number_conversion
-
-_SCALARS: dict[str, type] = {"str": str, "int": int, "float": float, "bool": bool, "none": NoneType}
-_SEQUENCES: dict[str, type] = {"list": list, "set": set, "frozenset": frozenset}
+_SCALARS: dict[str, type] = {"str": str, "int": int, "float": float, "bool": bool}
+_MAPPINGS = ("any", "dict", "ordered-dict", "counter")
 
 
-def model_form(marks: Marks, kind: type, model: Any, annotated: Callable[[Marks], Place]) -> Form:
-    """An instance of `kind`, written as `model`.
+def place_of(node: Node, position: Position) -> Place:
+    key = (id(node.schema), id(node.config), node.by_alias)
+    if key not in position.places:
+        # Pydantic writes an int as a float where a float is declared.
+        passes = not any("serialization" in n.schema or n.type == "float" for n in node.reached)
+        compile = partial(form_of, node, position)
+        position.places[key] = Place(compile, passes_scalars=passes, has_own_rules=True)
+    return position.places[key]
 
-    `annotated` gives the place that annotations alone describe.
-    """
-    compiler = Compiler(core_schema_of(marks.spellings_of(model)[0]), annotated)
-    return compiler.form(compiler.schema.root, {}, marks, kind)
+
+def _unless_hidden(node: Node, position: Position) -> Place | None:
+    return None if position.hidden else place_of(node, position)
 
 
-class Compiler:
-    def __init__(self, schema: CoreSchema, annotated: Callable[[Marks], Place]) -> None:
-        self.schema = schema
-        self.annotated = annotated
-        self.plain = annotated(marks_of([]))
-        self.options: dict[str, Any] = {
-            "mode": "json",
-            "warnings": False,
-            "fallback": partial(as_data, place=self.plain),
+def form_of(node: Node, position: Position, kind: type) -> Form:
+    has_serializer = any(option.has_user_serializer for option in node.options)
+    if kind is Placed or (issubclass(kind, Media | Binary) and not has_serializer):
+        return position.plain.form(kind)
+    by_class = {option.cls: option for option in node.options}
+    for base in kind.__mro__:
+        if base in by_class:
+            return _instance_form(by_class[base], position, kind)
+    if has_serializer:
+        return _dumped_form(node, position)
+    if issubclass(kind, Enum) and not all(values.is_leaf(type(each.value)) for each in kind):
+        return Form.converted(attrgetter("value"), place_of(node.below(ANY), position))
+    if values.is_leaf(kind):
+        return _leaf_form(node, position, kind)
+    if not (rows.is_row(kind) or rows.is_scalar_result(kind)):
+        if issubclass(kind, Mapping) and (form := _mapping_form(node, position.adding(kind))):
+            return form
+        if values.is_sequence(kind) and (form := _sequence_form(node, position.adding(kind))):
+            return form
+    if any(option.cls or option.type == "typed-dict" for option in node.options):
+        # It was not validated, as after `model_construct`.
+        return position.validated(False).form(kind)
+    return _untyped_form(node, position.undeclared, kind)
+
+
+def _untyped_form(node: Node, position: Position, kind: type) -> Form:
+    """The form of a value that the schema says nothing about."""
+    if dataclasses.is_dataclass(kind) and not (is_pydantic(kind) or hasattr(kind, "__mapper__")):
+        position = position.as_record(kind, kind)
+        places = {
+            field.name: _unless_hidden(node.below(ANY), position.attribute(field.name))
+            for field in dataclasses.fields(kind)
         }
-        """For Pydantic's serializers.
+        shown = [Attribute(name, name, place, False) for name, place in places.items() if place]
+        return Form.fields(shown, withholds=len(shown) < len(places))
+    is_known = is_record(kind) or issubclass(kind, Mapping) or values.is_sequence(kind)
+    if is_known or rows.is_row(kind) or values.table_conversion(kind, bool):
+        return position.form(kind)
+    return _dumped_form(node, position)
 
-        The fallback writes the classes that they do not know, such as numpy's.
-        """
-        self._places: dict[tuple[int, Marks], Place] = {}
 
-    def place(self, node: Node, config: Any, marks: Marks) -> Place:
-        if (id(node), marks) not in self._places:
-            # Pydantic writes an int as a float where a float is declared.
-            options = list(self.schema.alternatives(node))
-            passes = all(
-                "serialization" not in each and each["type"] != "float" for each in options
-            )
-            compile, masks = partial(self.form, node, config, marks), self.annotated(marks).masks
-            self._places[id(node), marks] = Place(compile, passes, is_in_model=True, masks=masks)
-        return self._places[id(node), marks]
+def _leaf_form(node: Node, position: Position, kind: type) -> Form:
+    if position.masks or values.number_conversion(kind, position.declared.classes):
+        return position.form(kind)
+    if not any("serialization" in each.schema for each in node.reached):
+        types = {option.type for option in node.options}
+        if kind is NoneType or kind in map(_SCALARS.get, types):
+            return Form.SCALAR
+        if kind is date and (node.config or {}).get("ser_json_temporal", "iso8601") == "iso8601":
+            return Form.DATE
+    return Form.spelled(_dumper(node, position), position.plain.place)
 
-    def form(self, node: Node, config: Any, marks: Marks, kind: type) -> Form:
-        options = list(self.schema.alternatives(node))
-        if issubclass(kind, media.Media) and not any(map(has_user_serializer, options)):
-            return self.plain[kind]  # type: ignore[no-any-return]
-        if record := self._record_for(options, kind):
-            return self._record(record, marks, kind)
-        if not any("serialization" in each for each in options):
-            if kind is NoneType or any(_SCALARS.get(each["type"]) is kind for each in options):
-                return forms.SCALAR
-            if convert := number_conversion(
-                kind, [_SCALARS.get(each["type"], object) for each in options]
-            ):
-                return forms.converted(convert, self.plain, never)
-            if len(options) == 1 and (form := self._plain(options[0], config, marks, kind)):
-                return form
-        return _Part(self, node, options, config, marks).form()
 
-    def _record_for(self, options: list[Node], kind: type) -> Node | None:
-        """The model or dataclass that an instance of `kind` is written as: its nearest base, or the
-        only one.
-        """
-        records = {each["cls"]: each for each in options if each["type"] in ("model", "dataclass")}
-        if base := next((base for base in kind.__mro__ if base in records), None):
-            return records[base]
-        is_object = kind.__module__ != "builtins" and not issubclass(kind, Mapping | Placed)
-        return options[0] if records and len(options) == 1 and is_object else None
+def _dumper(node: Node, position: Position) -> Callable[..., Any]:
+    """Pydantic's serializer. It hands back the classes that it does not know, such as numpy's."""
+    plain = position.plain.place
+    return partial(
+        node.serializer.to_python,
+        mode="json",
+        by_alias=node.by_alias,
+        warnings=False,
+        fallback=lambda value: write_result(plain, None, value).data,
+    )
 
-    def _plain(self, node: Node, config: Any, marks: Marks, kind: type) -> Form | None:
-        name = node["type"]
-        if (
-            name == "date"
-            and kind is date
-            and config.get("ser_json_temporal", "iso8601") == "iso8601"
-        ):
-            return forms.DATE
-        if _SEQUENCES.get(name) is kind and "items_schema" in node and not marks.element.hidden:
-            return forms.items(self.place(node["items_schema"], config, marks.element))
-        if (
-            name == "dict"
-            and kind is dict
-            and "values_schema" in node
-            and not (marks.keys or marks.element.hidden)
-        ):
-            keys = self.place(node.get("keys_schema", {"type": "any"}), config, marks_of([]))
-            if node.get("keys_schema", {}).get("type") in ("str", "int"):
-                return forms.entries(
-                    {}, self.place(node["values_schema"], config, marks.element), keys
-                )
+
+def _dump_safely(
+    dump: Callable[..., Any], position: Position, value: Any, names: set[str] | None = None
+) -> Any:
+    """Dumps a copy of `value` without its hidden parts: all of it, or the fields in `names`."""
+    copy = without_hidden(value, position.undeclared, names)
+    try:
+        return dump(copy, include=names)
+    except Exception as error:
+        if copy is value:
+            raise
+        raise refusal(value) from error
+
+
+def _dumped_form(node: Node, position: Position) -> Form:
+    """The form of a value that only Pydantic can write."""
+    convert = partial(_dump_safely, _dumper(node, position), position)
+    withholds = partial(holds_hidden, position=position.undeclared)
+    return Form.converted(convert, position.plain.place, withholds=withholds)
+
+
+def _sequence_form(node: Node, position: Position) -> Form | None:
+    options = [option for option in node.options if option.item(None) is not None]
+    if not options:
         return None
 
-    def _record(self, node: Node, marks: Marks, kind: type) -> Form:
-        owner, config = node["cls"], node.get("config", {})
-        if not issubclass(kind, owner):
-            if not is_pydantic(owner):
-                return self.annotated(marks.as_record(owner, kind))[kind]  # type: ignore[no-any-return]
-            marks = sources.with_aliases(marks.as_record(owner, kind), owner, kind)
-            fields = [field for field in stored_fields(owner) if not marks.field(field.name).hidden]
-            return forms.converted(
-                partial(as_instance, owner, fields), self.place(node, config, marks), always
-            )
-        marks = marks.as_record(owner, kind)
-        members = self.schema.members(node)
-        if members is None:
-            if has_user_serializer(node):
-                return _Part(self, node, [node], config, marks).form()
-            return forms.converted(attrgetter("root"), self.place(node["schema"], config, marks))
-        record = _Record(
-            self,
-            node,
-            members,
-            marks,
-            has_more=len(record_fields(kind) or ()) > len(record_fields(owner) or ()),
-        )
-        return (
-            forms.converted(record.dump, self.plain, record.withholds)
-            if record.needs_pydantic
-            else record.native()
-        )
+    def place(index: int | None) -> Place | None:
+        schemas = [option.item(index) or ANY for option in options]
+        return _unless_hidden(options[0].below(*schemas), position.item(index))
 
-    def serializer(self, node: Node, config: Any) -> SchemaSerializer:
-        if self.schema.definitions:
-            is_defined = any(each is node for each in self.schema.definitions)
-            root = {"type": "definition-ref", "schema_ref": node["ref"]} if is_defined else node
-            node = {"type": "definitions", "schema": root, "definitions": self.schema.definitions}
-        return SchemaSerializer(node, config or None)
+    # A tuple that a custom schema describes may have more positions than its annotation.
+    lengths = [len(each.schema["items_schema"]) for each in options if each.type == "tuple"]
+    count = max([len(position.first_items), *lengths])
+    return Form.items(list(map(place, range(count))), place(None))
 
 
-class _Part:
-    """A value that only Pydantic knows how to write."""
+def _mapping_form(node: Node, position: Position) -> Form | None:
+    typed = {each.schema.get("cls"): each for each in node.options if each.type == "typed-dict"}
+    places = {
+        cls: fixed_place(_Record(option, position.as_record(cls or dict, dict)).form())
+        for cls, option in typed.items()
+    }
+    options = [option for option in node.options if option.type in _MAPPINGS]
+    form = None
+    if options:
+        items = node.below(*(option.schema.get("values_schema", ANY) for option in options))
+        keys = node.below(*(option.schema.get("keys_schema", ANY) for option in options))
+        named = {key: _unless_hidden(items, each) for key, each in position.entries.items()}
+        form = Form.entries(_key_place(keys, position.plain), named, named.pop(None))
+    if not typed:
+        return form
+    otherwise = fixed_place(form) if form else next(iter(places.values()))
+    records = [record for record in position.declared.records if record.cls in typed]
 
-    def __init__(
-        self, compiler: Compiler, node: Node, options: list[Node], config: Any, marks: Marks
-    ) -> None:
-        self._compiler, self._node, self._options, self._config, self._marks = (
-            compiler,
-            node,
-            options,
-            config,
-            marks,
-        )
-        self._by_annotation = compiler.annotated(marks)
+    def choose(value: Mapping[Any, Any]) -> Placed:
+        fitting = sources.fitting(value, records) if form or len(typed) > 1 else []
+        return Placed(value, places[fitting[0].cls] if fitting else otherwise)
 
-    def form(self) -> Form:
-        return forms.converted(self.dump, self._compiler.plain, self.withholds)
+    return Form.converted(choose, position.plain.place)
 
-    def withholds(self, value: Any) -> bool:
-        return holds_hidden(value, self._by_annotation)
 
-    @cached_property
-    def _serializer(self) -> SchemaSerializer:
-        return self._compiler.serializer(self._node, self._config)
+def _key_place(node: Node, plain: Position) -> Place:
+    """Pydantic has its own way of spelling a key, which would show all fields of a record."""
+    dump = _dumper(node.below({"type": "dict", "keys_schema": node.schema}), plain)
 
-    def dump(self, value: Any) -> Any:
-        if not self.withholds(value):
-            return self._serializer.to_python(value, by_alias=True, **self._compiler.options)
-        node, *others = self._options
-        members = (
-            None if others or has_user_serializer(node) else self._compiler.schema.members(node)
-        )
-        if members and type(value) is dict and not is_pydantic(node.get("cls")):
-            return self._typed_dict(value, members)
-        if self._is_customised:
-            raise refusal(type(value).__qualname__)
-        return Placed(value, self._by_annotation)
+    def spell(key: Any) -> Any:
+        return key if plain.withholds(key) else next(iter(dump({key: None})))
 
-    def _typed_dict(self, value: dict[Any, Any], members: list[Member]) -> dict[str, Placed]:
-        shown = {
-            m.name: m
-            for m in members
-            if not (m.is_excluded or m.is_conditional or self._marks.field(m.name).hidden)
-        }
-        return {
-            member.key: Placed(
-                item, self._compiler.place(member.node, self._config, self._marks.field(name))
-            )
-            for name, item in value.items()
-            if (member := shown.get(name))
-        }
+    form = Form.converted(spell, plain.place, withholds=plain.withholds)
+    is_text = all(
+        each.type == "str" and "serialization" not in each.schema for each in node.reached
+    )
+    return Place(lambda _kind: form, passes_scalars=is_text, has_own_rules=True)
 
-    @cached_property
-    def _is_customised(self) -> bool:
-        return self._compiler.schema.is_customised(self._node)
+
+def _instance_form(node: Node, position: Position, kind: type) -> Form:
+    """The form of an instance of a model or a dataclass, or of a subclass."""
+    if kind is not node.cls and config_of(node.cls).get("polymorphic_serialization"):
+        return position.undeclared.form(kind)
+    position = position.as_record(node.cls, kind)
+    if node.has_user_serializer:
+        return _dumped_form(node, position)
+    if node.schema.get("root_model"):
+        root = node.below(node.schema["schema"])
+        if position.hidden or any(each.has_user_serializer for each in root.options):
+            return _dumped_form(node, position)
+        return Form.converted(attrgetter("root"), place_of(root, position))
+    has_more = len(fields_of(kind)) > len(fields_of(node.cls))
+    return _Record(node, position, has_more).form()
+
+
+class _Pairs(list[tuple[str, Placed]]):
+    """A mapping that may repeat a key, so that the writer can refuse it."""
+
+    def items(self) -> "_Pairs":
+        return self
 
 
 class _Record:
-    """A model, or a dataclass inside one."""
+    """A model, a dataclass or a TypedDict, as its core schema describes it."""
 
-    def __init__(
-        self, compiler: Compiler, node: Node, members: list[Member], marks: Marks, *, has_more: bool
-    ) -> None:
-        self._compiler, self._node, self._marks, self._has_more = compiler, node, marks, has_more
-        self._config = node.get("config", {})
-        self._hidden = {member.name for member in members if marks.field(member.name).hidden}
-        self._shown = [
-            member
-            for member in members
-            if not member.is_excluded and member.name not in self._hidden
-        ]
-        self._excluded = [
-            member for member in members if member.is_excluded and member.name not in self._hidden
-        ]
-        self._has_serializer = has_user_serializer(node)
-        self._hides_computed = any(
-            member.is_computed and member.name in self._hidden for member in members
-        )
-        fields = getattr(node["cls"], "__pydantic_fields__", {}).values()
-        self.needs_pydantic = (
-            self._has_serializer
-            or (self._config.get("extra_fields_behavior") == "allow" and node["type"] == "model")
-            or any(field.deprecated for field in fields)
-            or any(
-                member.is_conditional or self._is_given_the_record(member) for member in self._shown
-            )
-        )
+    def __init__(self, node: Node, position: Position, has_more: bool = False) -> None:
+        self._node = node
+        self._position = position
+        members = [(member, position.attribute(member.name)) for member in node.members()]
+        self._shown = [(member, below) for member, below in members if not below.hidden]
+        self._withholds = has_more or len(self._shown) < len(members)
+        self._by_methods = {member.name for member, _ in self._shown if member.needs_record}
+        self._extras = node.extras
 
-    def _is_given_the_record(self, member: Member) -> bool:
-        return self._compiler.schema.is_given_the_record(member)
+    def form(self) -> Form:
+        node = self._node
+        # Reading a deprecated field as an attribute would warn.
+        infos = getattr(node.cls, "__pydantic_fields__", {}).values()
+        if node.cls and not (self._by_methods or self._extras or any(i.deprecated for i in infos)):
+            stored = {field.name for field in fields_of(node.cls)}
+            shown = [
+                Attribute(m.key, m.name, place_of(m.node, below), m.name not in stored)
+                for m, below in self._shown
+            ]
+            return Form.fields(shown, withholds=self._withholds)
+        plain = self._position.plain.place
+        pairs = fixed_place(Form.entries(plain, {}, plain))
+        return Form.converted(self._pairs, pairs, withholds=self._holds_hidden)
 
-    def _place(self, member: Member) -> Place:
-        return self._compiler.place(member.node, self._config, self._marks.field(member.name))
+    def _members(self, record: Any) -> list[tuple[str, str, Any, Node, Position]]:
+        """The name, key, value, node and position of each field and extra key that is there."""
+        stored = record if isinstance(record, Mapping) else getattr(record, "__dict__", {})
+        members = []
+        for (name, key, node, _), below in self._shown:
+            if name in stored:
+                members.append((name, key, stored[name], node, below))
+            elif stored is not record:
+                members.append((name, key, getattr(record, name), node, below))
+        if self._extras:
+            names = {field.name for field in fields_of(self._node.schema.get("cls"))}
+            extra = record if stored is record else record.model_extra or {}
+            members += [
+                (key, key, value, self._extras, self._position.entry(key))
+                for key, value in extra.items()
+                if key not in names
+            ]
+        return members
 
-    def native(self) -> Form:
-        listed = [
-            forms.shown(m.key, m.name, self._place(m), is_needed=m.is_computed) for m in self._shown
-        ]
-        return forms.fields(listed, withholds=bool(self._hidden) or self._has_more)
+    def _holds_hidden(self, record: Any) -> bool:
+        members = self._members(record)
+        if self._withholds or (isinstance(record, Mapping) and len(members) < len(record)):
+            return True
+        return any(below.withholds(value) for _, _, value, _, below in members)
 
-    def _values(self, record: Any, members: list[Member]) -> dict[str, Any]:
-        stored = vars(record) if isinstance(record, BaseModel) else {}
-        return {
-            m.name: stored[m.name] if m.name in stored else getattr(record, m.name, None)
-            for m in members
-        }
-
-    def _holding(self, values: dict[str, Any]) -> set[str]:
-        """The names whose values hold something hidden."""
-        place = self._compiler.annotated
-        return {
-            name
-            for name, value in values.items()
-            if holds_hidden(value, place(self._marks.field(name)))
-        }
-
-    def withholds(self, record: Any) -> bool:
-        extra = getattr(record, "__pydantic_extra__", None) or {}
-        values = self._values(
-            record, self._shown + self._excluded if self._has_serializer else self._shown
-        )
-        return bool(
-            self._hidden
-            or self._has_more
-            or self._hidden_extra(extra)
-            or self._holding(values | extra)
-        )
-
-    def _hidden_extra(self, extra: dict[str, Any]) -> set[str]:
-        return {name for name in extra if self._marks.field(name).hidden}
-
-    @cached_property
-    def _serializer(self) -> SchemaSerializer:
-        return self._compiler.serializer(self._node, self._config)
-
-    def dump(self, record: Any) -> Any:
-        extra = getattr(record, "__pydantic_extra__", None) or {}
-        hidden = self._hidden | self._hidden_extra(extra)
-        values = self._values(record, self._shown + self._excluded) | extra
-        holding = self._holding(values) - hidden
-        options: dict[str, Any] = {"by_alias": True, **self._compiler.options}
-        if not (hidden or holding):
-            return self._serializer.to_python(record, **options)
-        if self._has_serializer and (holding or self._hides_computed):
-            raise refusal(type(record).__qualname__)
-        # A computed field may read what is hidden, so it is read from the record itself.
-        computed = {
-            m.name
-            for m in self._shown
-            if m.is_computed and not (m.is_conditional or self._is_given_the_record(m))
-        }
-        ours = set() if self._has_serializer else holding | computed
-        try:
-            dumped = self._serializer.to_python(
-                _without(record, hidden | holding), exclude=hidden | ours, **options
-            )
-        except Exception as error:
-            raise refusal(type(record).__qualname__) from error
-        if not ours:
-            return dumped
-        if any(
-            m.name in holding and (m.is_conditional or self._is_given_the_record(m))
-            for m in self._shown
-        ):
-            raise refusal(type(record).__qualname__)
-        placed = {
-            m.key: Placed(values[m.name], self._place(m)) for m in self._shown if m.name in ours
-        }
-        for name in holding & extra.keys():
-            placed[name] = Placed(extra[name], self._compiler.annotated(self._marks.field(name)))
-        order = [
-            *(m.key for m in self._shown if not m.is_computed),
-            *extra,
-            *(m.key for m in self._shown if m.is_computed),
-        ]
-        return {
-            key: placed[key] if key in placed else dumped[key]
-            for key in order
-            if key in placed or key in dumped
-        }
-
-
-def _without(record: Any, names: set[str]) -> Any:
-    """A copy for the user's serializers to see. One that reaches for something hidden fails."""
-    if not isinstance(record, BaseModel):
-        copied = copy.copy(record)
-        for name in names & record.__dataclass_fields__.keys():
-            object.__setattr__(copied, name, None)
-        return copied
-    copied = BaseModel.__copy__(record)
-    for stored in (vars(copied), copied.__pydantic_extra__ or {}):
-        for name in names:
-            stored.pop(name, None)
-    return copied
+    def _pairs(self, record: Any) -> _Pairs:
+        dumped = {}
+        if self._by_methods:
+            dump = _dumper(self._node, self._position)
+            dumped = _dump_safely(dump, self._position, record, self._by_methods)
+        pairs = _Pairs()
+        for name, key, value, node, below in self._members(record):
+            if name not in self._by_methods:
+                pairs.append((key, Placed(value, _unless_hidden(node, below))))
+            elif key in dumped:
+                pairs.append((key, dumped[key]))
+        return pairs

@@ -6,23 +6,21 @@ from collections import UserString
 from collections.abc import Callable, Collection, Iterator, MappingView, Sequence, Set
 from datetime import date, time, timedelta
 from decimal import Decimal
+from enum import Enum
 from functools import partial
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network
 from operator import methodcaller
 from pathlib import PurePath
+from types import NoneType
 from typing import Any
 from uuid import UUID
 
+from toolwire._native import MOST_VALUES
 from toolwire._records import is_subclass
+from toolwire._records.pydantic import is_secret
 
 _TEXTUAL = (Decimal, UUID, PurePath, IPv4Address, IPv4Network, IPv6Address, IPv6Network, UserString)
-_TEXTUAL_ELSEWHERE = [
-    ("pydantic.networks", "AnyUrl"),
-    # A secret's text is its mask.
-    ("pydantic.types", "_SecretBase"),
-    ("pandas", "Period"),
-    ("pandas", "Interval"),
-]
+_TEXTUAL_ELSEWHERE = [("pydantic.networks", "AnyUrl"), ("pandas", "Period"), ("pandas", "Interval")]
 _ROWS_ELSEWHERE = [
     ("sqlalchemy.engine", "Result"),
     ("sqlalchemy.orm", "Query"),
@@ -38,19 +36,19 @@ def _is_any_of(kind: type, classes: list[tuple[str, str]]) -> bool:
 
 
 def is_sequence(kind: type) -> bool:
-    """Whether iterating gives all that an instance holds.
+    """Whether iterating gives all that an instance holds, as it does not for a table."""
+    is_standard = issubclass(kind, Sequence | Set | Iterator | MappingView)
+    return is_standard or _is_any_of(kind, _ROWS_ELSEWHERE)
 
-    A table, for one, gives only the names of its columns.
-    """
-    return issubclass(kind, Sequence | Set | Iterator | MappingView) or _is_any_of(
-        kind, _ROWS_ELSEWHERE
-    )
+
+def is_leaf(kind: type) -> bool:
+    """Whether an instance is written as a scalar."""
+    return issubclass(kind, (str, int, float, NoneType, Enum)) or bool(scalar_conversion(kind))
 
 
 def scalar_conversion(kind: type) -> Callable[[Any], Any] | None:
-    if "pandas" in sys.modules and kind in map(
-        type, (sys.modules["pandas"].NA, sys.modules["pandas"].NaT)
-    ):
+    pandas = sys.modules.get("pandas")
+    if pandas and kind in (type(pandas.NA), type(pandas.NaT)):
         return lambda _missing: None
     if issubclass(kind, date | time):
         return methodcaller("isoformat")
@@ -58,11 +56,10 @@ def scalar_conversion(kind: type) -> Callable[[Any], Any] | None:
         return _duration
     if issubclass(kind, bytes | bytearray | memoryview):
         return lambda data: b64encode(data).decode()
-    return str if issubclass(kind, _TEXTUAL) or _is_any_of(kind, _TEXTUAL_ELSEWHERE) else None
-
-
-def is_secret(kind: type) -> bool:
-    return is_subclass(kind, "pydantic.types", "_SecretBase")
+    # A secret's text is its mask.
+    if issubclass(kind, _TEXTUAL) or _is_any_of(kind, _TEXTUAL_ELSEWHERE) or is_secret(kind):
+        return str
+    return None
 
 
 def mask(value: object) -> str:
@@ -75,11 +72,11 @@ def number_conversion(kind: type, declared: Collection[type]) -> Callable[[Any],
 
     It is text, unless only numbers are declared.
     """
-    if not issubclass(kind, Decimal) or any(
-        each is str or issubclass(kind, each) for each in declared
-    ):
+    if not issubclass(kind, Decimal) or str in declared or Decimal in declared:
         return None
-    return float if float in declared else _whole if int in declared else None
+    if float in declared:
+        return float
+    return _whole if int in declared else None
 
 
 def _whole(number: Decimal) -> int | str:
@@ -90,12 +87,12 @@ def _whole(number: Decimal) -> int | str:
     return int(number) if is_whole else str(number)
 
 
-def table_conversion(kind: type, hidden: Collection[str]) -> Callable[[Any], Any] | None:
-    """`hidden` has the names of the columns that the annotation hides."""
+def table_conversion(kind: type, is_hidden: Callable[[Any], bool]) -> Callable[[Any], Any] | None:
+    """`is_hidden` says whether the annotation hides the column of some name."""
     if is_subclass(kind, "numpy", "ndarray") or is_subclass(kind, "numpy", "generic"):
         return _array
     if is_subclass(kind, "pandas", "DataFrame"):
-        return partial(_rows, hidden)
+        return partial(_rows, is_hidden)
     if is_subclass(kind, "pandas", "Series"):
         return _labelled
     return methodcaller("to_dicts") if is_subclass(kind, "polars", "DataFrame") else None
@@ -109,6 +106,10 @@ def _duration(value: timedelta) -> str:
 
 
 def _array(array: Any) -> Any:
+    if array.size > MOST_VALUES:  # A broadcast array takes no memory of its own.
+        raise ValueError("the result has more than 16 million values")
+    if names := array.dtype.names:
+        return list(array) if array.ndim else {name: array[name] for name in names}
     kind = array.dtype.kind
     # `tolist` gives a bare count for a unit finer than Python's, and keeps a long double as it is.
     if kind in "mM" and array.dtype.str.endswith(("[ns]", "[ps]", "[fs]", "[as]")):
@@ -118,27 +119,28 @@ def _array(array: Any) -> Any:
     return array.tolist()
 
 
-def _rows(hidden: Collection[str], frame: Any) -> list[dict[Any, Any]]:
+def _rows(is_hidden: Callable[[Any], bool], frame: Any) -> list[dict[Any, Any]]:
     if not frame.columns.is_unique:
         raise ValueError("a table in the result has two columns of the same name")
-    labels = _labels(frame, hidden)
+    labels = _labels(frame, is_hidden)
     names = [*labels, *frame.columns]
     columns = [*labels.values(), *(column for _, column in frame.items())]
     return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
-def _labels(frame: Any, hidden: Collection[str]) -> dict[Any, Any]:
+def _labels(frame: Any, is_hidden: Callable[[Any], bool]) -> dict[Any, Any]:
     """The levels of the index as columns, but for row numbers and a level that repeats a column."""
-    index, labels = frame.index, dict[Any, Any]()
     pandas = sys.modules["pandas"]
-    if index.names == [None] and index.dtype.kind in "iu":
+    index = frame.index
+    labels: dict[Any, Any] = {}
+    if index.names == [None] and index.equals(pandas.RangeIndex(len(index))):
         return labels
     names = set(frame.columns)
     for number, name in enumerate(index.names):
         level = index.get_level_values(number)
         if name is None:
             name = "index" if index.nlevels == 1 else f"level_{number}"
-        elif name in hidden or (name in names and level.equals(pandas.Index(frame[name]))):
+        elif is_hidden(name) or (name in names and level.equals(pandas.Index(frame[name]))):
             continue
         while name in names or name in labels:
             name = f"{name}_index"

@@ -5,44 +5,45 @@ from functools import partial
 from typing import Any
 
 from toolwire._errors import ToolError, ValidationError
-from toolwire._native import Answer, write_result
+from toolwire._native import Answer, Form, Placed, redact_result, write_result
 from toolwire._records.functions import is_function, return_hint
-from toolwire._results.marks import marks_of
-from toolwire._results.places import PLAIN, unless_hidden
-from toolwire._results.redact import redact
+from toolwire._results.forms import form_of
+from toolwire._results.positions import Positions, fixed_place
 from toolwire._results.schema import schema_for
+
+_NOTHING = fixed_place(Form.converted(lambda _value: Placed(None, None), fixed_place(Form.PLACED)))
 
 
 class Writer:
-    """Writes the results of one return annotation.
+    """Writes the results of one return annotation. Each class is compiled when it is first seen.
 
-    Each class is compiled once, when it is first seen.
+    With `only_hides`, the annotation takes out what it marks `Sensitive`, and changes nothing else.
     """
 
-    def __init__(self, annotation: Any = Any) -> None:
+    def __init__(self, annotation: Any = Any, *, only_hides: bool = False) -> None:
         self._annotation = annotation
-        self._place = unless_hidden(marks_of([annotation]))
+        position = Positions(form_of).get([annotation], (), False)
+        if only_hides:
+            position = position.undeclared
+        self._place = position.unless_hidden or _NOTHING
 
     def write(self, value: object, max_chars: int | None = None, /) -> Answer:
         """Raises `TypeError` or `ValueError` for a result that cannot be shown."""
-        place, shown = (PLAIN, None) if self._place is None else (self._place, value)
-        answer = write_result(place, _with_media, shown)
+        answer = write_result(self._place, _with_media, value)
         return answer if max_chars is None else _shortened(answer, max_chars)
 
     def bound(self, max_chars: int | None) -> Callable[[object], Answer]:
         """`write` with this limit. The usual case has no Python frame."""
-        if max_chars is None and self._place is not None:
+        if max_chars is None:
             return partial(write_result, self._place, _with_media)
         return lambda value: self.write(value, max_chars)
 
     def redact(self, value: object) -> Any:
-        """`value` itself if the model may see all of it; else a copy, with dicts where fields were
-        dropped.
-        """
-        return None if self._place is None else redact(value, self._place)
+        """`value` itself if the model may see all of it, or else a copy made of dicts and lists."""
+        return redact_result(self._place, value)
 
     def schema(self) -> dict[str, Any] | None:
-        """The JSON Schema of what `write` gives; None where that is not known."""
+        """The JSON Schema of what `write` gives. None where that is not known."""
         return schema_for(self._annotation)
 
 
@@ -58,12 +59,8 @@ def _with_media(value: object, answer: Answer) -> Answer:
         return Answer(answer.text, True, False, [answer.text, *media])
     remaining = iter(media)
     pieces = [item if isinstance(item, str) else next(remaining) for item in listed]
-    return Answer(
-        answer.text,
-        True,
-        False,
-        [piece for piece in pieces if not isinstance(piece, str) or piece.strip()],
-    )
+    kept = [piece for piece in pieces if not isinstance(piece, str) or piece.strip()]
+    return Answer(answer.text, True, False, kept)
 
 
 def _shortened(answer: Answer, most: int) -> Answer:
@@ -85,9 +82,7 @@ def writer_for(declaration: object) -> Writer:
 
 
 def answer_for(result: object) -> Answer:
-    """The answer for a result that has no annotation, or for an error that was written for the
-    model.
-    """
+    """The answer for a result without an annotation, or for an error that is meant for the model."""
     if not isinstance(result, ToolError | ValidationError):
         return _UNANNOTATED.write(result)
     written = _UNANNOTATED.write(str(result))

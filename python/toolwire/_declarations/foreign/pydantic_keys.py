@@ -8,17 +8,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from toolwire._declarations.foreign.records import Path
+from toolwire._records.pydantic import core_fields as core_fields
 
 RECORDS = ("model", "dataclass", "typed-dict")
-
-
-def core_fields(record: Any) -> dict[str, Any]:
-    """By name, the fields of the core schema of a class. Its validators may stand in between."""
-    while "fields" not in record or record["type"] == "dataclass":
-        if (record := record.get("schema")) is None:
-            return {}
-    fields = record["fields"]
-    return fields if isinstance(fields, dict) else {field["name"]: field for field in fields}
 
 
 def paths_of(record: Any) -> dict[str, list[Path]]:

@@ -19,8 +19,7 @@ mod turn_stream;
 use pyo3::prelude::*;
 
 use crate::convert::{errors, fingerprint, layout, steps};
-use crate::raw;
-use crate::results::{answer, whole, writer};
+use crate::{raw, results};
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
@@ -36,11 +35,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<errors::Issue>()?;
     module.add_class::<lenient_parse::ParseResult>()?;
     module.add_class::<argument_stream::Stream>()?;
-    module.add("MOST_ITEMS", writer::MOST_ITEMS)?;
-    module.add_class::<writer::Place>()?;
-    module.add_function(wrap_pyfunction!(writer::write_result, module)?)?;
-    module.add_function(wrap_pyfunction!(whole::is_shown_whole, module)?)?;
-    module.add_class::<answer::Answer>()?;
+    results::register(module)?;
     module.add_class::<fingerprint::Fingerprint>()?;
     module.add_class::<snapshot::Snapshot>()?;
     module.add_class::<table::Table>()?;

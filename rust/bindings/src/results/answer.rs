@@ -38,7 +38,7 @@ impl Answer {
 
     /// The result as plain JSON data.
     #[getter]
-    fn data<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+    pub fn data<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         let text = self.text.as_str();
         let sent = if self.is_json { Sent::Parsed(text) } else { text.into() };
         sent_to_python(py, &sent, Containers::Plain)

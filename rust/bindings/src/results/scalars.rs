@@ -6,20 +6,17 @@ use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyDate, PyDateAccess, PyInt, PyString};
 
+use super::limits::LONGEST;
 use crate::raw;
 
-pub fn string(object: &Bound<'_, PyAny>, out: &mut String) -> PyResult<()> {
-    match raw::text_of(object) {
-        Some(text) => quoted(text.as_str(), out),
-        // No SDK can send a lone surrogate.
-        None => {
-            let bytes = object.py().get_type::<PyString>().call_method1("encode", (object, "utf-8", "replace"))?;
-            quoted(&String::from_utf8_lossy(bytes.extract()?), out);
-        }
-    }
-    Ok(())
+/// The text of a string with `?` for each lone surrogate, which no SDK can send.
+#[cold]
+pub fn without_surrogates(string: &Bound<'_, PyAny>) -> PyResult<String> {
+    let bytes = string.py().get_type::<PyString>().call_method1("encode", (string, "utf-8", "replace"))?;
+    Ok(String::from_utf8_lossy(bytes.extract()?).into_owned())
 }
 
+/// Stops early once `out` is longer than a result may be, as escapes can make a text six times as long.
 #[inline]
 pub fn quoted(text: &str, out: &mut String) {
     let is_special = |byte: u8| byte < b' ' || byte == b'"' || byte == b'\\';
@@ -32,6 +29,9 @@ pub fn quoted(text: &str, out: &mut String) {
     }
     let mut start = 0;
     for (position, byte) in text.bytes().enumerate().filter(|&(_, byte)| is_special(byte)) {
+        if out.len() > LONGEST {
+            return;
+        }
         out.push_str(&text[start..position]);
         start = position + 1;
         match b"\"\\\n\r\t\x08\x0c".iter().position(|&short| short == byte) {

@@ -1,112 +1,111 @@
-//! The one pass over a result. It decides nothing: `toolwire._results` compiles a form for each class at each place.
+//! The pass that writes a result as JSON text.
 
-use pyo3::exceptions::{PyAttributeError, PyTypeError, PyValueError};
+use std::collections::HashSet;
+use std::ops::Range;
+
+use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
-use pyo3::{IntoPyObjectExt, intern};
-use toolwire_core::json::Kind;
+use pyo3::types::{PyDict, PyFloat, PyInt, PyString};
+use toolwire_core::json;
 
 use super::answer::{Answer, Piece};
-use super::scalars;
+use super::forms::{Entries, Fields, Items, Kind, Place, Placed};
+use super::limits::{Budget, check_length, refusal};
+use super::members::{self, Members};
+use super::{Object, scalars};
 use crate::raw;
-
-/// Containers and conversions inside each other.
-const DEEPEST: usize = 400;
-/// From one iterator, which may have no end.
-pub const MOST_ITEMS: usize = 1_000_000;
-/// Shared references can stand for far more text than fits in memory.
-const LONGEST: usize = 256 << 20;
-
-/// One position in a result: a dict from each class that was found there to its form. `__missing__` compiles one.
-#[pyclass(frozen, subclass, extends = PyDict, module = "toolwire._native")]
-pub struct Place {
-    /// True if a `str`, `int`, `float`, `bool` or `None` is written as it is, without a look-up.
-    passes_scalars: bool,
-}
-
-#[pymethods]
-impl Place {
-    #[new]
-    fn new(passes_scalars: bool) -> Self {
-        Self { passes_scalars }
-    }
-}
-
-/// A form is a tuple that starts with one of these. `toolwire._results.forms` says what follows.
-pub(super) mod tag {
-    pub const SCALAR: u8 = 0;
-    pub const DATE: u8 = 1;
-    pub const ITEMS: u8 = 2;
-    pub const ENTRIES: u8 = 3;
-    pub const FIELDS: u8 = 4;
-    pub const CONVERTED: u8 = 5;
-    pub const PLACED: u8 = 6;
-    pub const ATTACHED: u8 = 7;
-}
 
 /// What the model reads for `value`. An answer that has media goes through `arrange(value, answer)`.
 #[pyfunction]
 #[pyo3(signature = (place, arrange, value, /))]
-pub fn write_result<'py>(place: &Object<'py>, arrange: &Object<'py>, value: &Object<'py>) -> PyResult<Object<'py>> {
-    let answer = answer_for(value, place)?;
-    if answer.pieces.is_empty() { answer.into_bound_py_any(value.py()) } else { arrange.call1((value, answer)) }
+pub fn write_result<'py>(place: &Bound<'py, Place>, arrange: &Object<'py>, value: &Object<'py>) -> PyResult<Object<'py>> {
+    let answer = answer_for(value, place.get())?;
+    if answer.pieces.is_empty() || arrange.is_none() {
+        return answer.into_bound_py_any(value.py());
+    }
+    arrange.call1((value, answer))
 }
 
 /// The answer's pieces are the media in `value`, in order.
 #[inline]
-fn answer_for<'py>(value: &Object<'py>, place: &Object<'py>) -> PyResult<Answer> {
-    let mut writer = Writer { out: String::with_capacity(120), depth: 0, media: Vec::new() };
-    writer.value(value, place)?;
+pub fn answer_for(value: &Object<'_>, place: &Place) -> PyResult<Answer> {
+    let mut writer =
+        Writer { out: String::with_capacity(120), budget: Budget::default(), media: Vec::new(), media_bytes: 0 };
+    if writer.value(value, place)? == Outcome::LeftOut {
+        writer.out.push_str("null");
+    }
+    writer.check_length(0)?;
     let Writer { out, media, .. } = writer;
     // A string goes without its quotes, unless it is blank: providers refuse a blank text block.
-    let is_blank =
-        |text: &str| text.chars().all(|character| character.is_whitespace() || ('\x1c'..' ').contains(&character));
-    let bare = out.starts_with('"').then(|| serde_json::from_str::<String>(&out).ok()).flatten();
-    Ok(match bare.filter(|text| !is_blank(text)) {
-        Some(text) => Answer::new(text, false, false, media),
-        None => Answer::new(out, true, false, media),
-    })
+    if out.starts_with('"')
+        && let Ok(text) = serde_json::from_str::<String>(&out)
+        && !is_blank(&text)
+    {
+        return Ok(Answer::new(text, false, false, media));
+    }
+    Ok(Answer::new(out, true, false, media))
+}
+
+/// As Python's `str.isspace`, which also counts four separators.
+fn is_blank(text: &str) -> bool {
+    text.chars().all(|character| character.is_whitespace() || ('\x1c'..' ').contains(&character))
+}
+
+#[derive(PartialEq, Clone, Copy)]
+enum Outcome {
+    Written,
+    /// Nothing was written, so the container takes back the key and the comma.
+    LeftOut,
 }
 
 struct Writer {
     out: String,
-    depth: usize,
+    budget: Budget,
     media: Vec<Piece>,
-}
-
-pub(super) type Object<'py> = Bound<'py, PyAny>;
-
-/// The form for the class of `value`.
-#[inline]
-pub(super) fn form_at<'py>(place: &Bound<'py, Place>, value: &Object<'py>) -> PyResult<Object<'py>> {
-    let class = value.get_type();
-    place.as_super().get_item(&class)?.map_or_else(|| place.as_any().get_item(&class), Ok)
+    media_bytes: usize,
 }
 
 impl Writer {
     #[inline]
-    fn value<'py>(&mut self, value: &Object<'py>, place: &Object<'py>) -> PyResult<()> {
-        let place = place.cast::<Place>()?;
-        if place.get().passes_scalars {
-            if value.is_exact_instance_of::<PyString>() {
-                return scalars::string(value, &mut self.out);
-            } else if let Ok(integer) = value.cast_exact::<PyInt>() {
-                return scalars::integer(integer, &mut self.out);
-            } else if value.is_exact_instance_of::<PyFloat>()
-                || value.is_none()
-                || value.is_exact_instance_of::<PyBool>()
-            {
-                return self.scalar(value);
-            }
+    fn check_length(&self, coming: usize) -> PyResult<()> {
+        check_length(self.out.len() + self.media_bytes + coming)
+    }
+
+    #[inline]
+    fn value(&mut self, value: &Object<'_>, place: &Place) -> PyResult<Outcome> {
+        if !place.passes(value) {
+            return self.by_form(value, place);
         }
-        self.by_form(value, place)
+        if value.is_exact_instance_of::<PyString>() {
+            self.string(value)?;
+        } else if let Ok(integer) = value.cast_exact::<PyInt>() {
+            scalars::integer(integer, &mut self.out)?;
+        } else {
+            self.scalar(value)?;
+        }
+        Ok(Outcome::Written)
+    }
+
+    #[inline]
+    fn string(&mut self, value: &Object<'_>) -> PyResult<()> {
+        match raw::text_of(value) {
+            Some(text) => self.text(text.as_str()),
+            None => self.text(&scalars::without_surrogates(value)?),
+        }
+    }
+
+    #[inline]
+    fn text(&mut self, text: &str) -> PyResult<()> {
+        self.check_length(text.len())?;
+        scalars::quoted(text, &mut self.out);
+        Ok(())
     }
 
     fn scalar(&mut self, value: &Object<'_>) -> PyResult<()> {
         match raw::kind(value) {
-            Kind::String => scalars::string(value, &mut self.out)?,
-            Kind::Null => self.out.push_str("null"),
-            Kind::Boolean => self.out.push_str(if value.is_truthy()? { "true" } else { "false" }),
+            json::Kind::String => self.string(value)?,
+            json::Kind::Null => self.out.push_str("null"),
+            json::Kind::Boolean => self.out.push_str(if value.is_truthy()? { "true" } else { "false" }),
             _ => match value.cast::<PyInt>() {
                 Ok(integer) => scalars::integer(integer, &mut self.out)?,
                 Err(_) => scalars::float(value.cast::<PyFloat>()?.value(), &mut self.out),
@@ -115,142 +114,151 @@ impl Writer {
         Ok(())
     }
 
-    fn by_form<'py>(&mut self, value: &Object<'py>, place: &Bound<'py, Place>) -> PyResult<()> {
-        if self.depth == DEEPEST || toolwire_core::stack::is_low() {
-            return Err(PyValueError::new_err("the result contains itself, or is nested too deeply"));
-        }
-        if self.out.len() > LONGEST {
-            return Err(PyValueError::new_err("the result is longer than 256 MiB"));
-        }
-        let form = form_at(place, value)?;
-        self.depth += 1;
-        let [tag, parts @ ..] = form.cast::<PyTuple>()?.as_slice() else { return Err(bad_form()) };
-        match (raw::integer_value(tag.cast()?).unwrap_or(-1) as u8, parts) {
-            (tag::SCALAR, []) => self.scalar(value)?,
-            (tag::DATE, []) => scalars::date(value.cast()?, &mut self.out),
-            (tag::ITEMS, [positions, rest]) => self.items(value, positions.cast::<PyTuple>()?.as_slice(), rest)?,
-            (tag::ENTRIES, [named, rest, keys]) => self.entries(value, named.cast()?, rest, keys)?,
-            (tag::FIELDS, [fields, absent, _]) => self.fields(value, fields.cast::<PyTuple>()?.as_slice(), absent)?,
-            (tag::CONVERTED, [convert, place, _]) => self.value(&convert.call1((value,))?, place)?,
-            (tag::PLACED, []) => self.value(&value.get_item(0)?, &value.get_item(1)?)?,
-            (tag::ATTACHED, [media_of]) => {
-                let piece: Piece = media_of.call1((value,))?.extract()?;
-                let (Piece::Media(_, _, description) | Piece::Text(description)) = &piece;
-                self.out.push_str(description);
-                self.media.push(piece);
+    fn by_form(&mut self, value: &Object<'_>, place: &Place) -> PyResult<Outcome> {
+        let py = value.py();
+        self.budget.enter()?;
+        let form = place.form_of(value)?;
+        let mut outcome = Outcome::Written;
+        match &form.get().0 {
+            Kind::Scalar => self.scalar(value)?,
+            Kind::Date => scalars::date(value.cast()?, &mut self.out),
+            Kind::Absent => outcome = Outcome::LeftOut,
+            Kind::Refused(error, reason) => return Err(PyErr::from_type(error.bind(py).clone(), reason.clone())),
+            Kind::Items(items) => self.items(value, items)?,
+            Kind::Entries(entries) => self.entries(value, entries)?,
+            Kind::Fields(fields) => self.fields(value, fields)?,
+            Kind::Converted(converted) => {
+                outcome = self.value(&converted.convert.bind(py).call1((value,))?, converted.place.get())?;
             }
-            _ => return Err(bad_form()),
+            Kind::Placed => {
+                let placed = value.cast::<Placed>()?.get();
+                outcome = match &placed.place {
+                    Some(place) => self.value(placed.value.bind(py), place.get())?,
+                    None => Outcome::LeftOut,
+                };
+            }
+            Kind::Attached(describe) => self.attach(describe.bind(py).call1((value,))?.extract()?, py),
         }
-        self.depth -= 1;
-        Ok(())
+        self.budget.leave();
+        Ok(outcome)
     }
 
-    /// Writes what comes before a member of the container whose first member would be at `start`.
+    fn attach(&mut self, piece: Piece, py: Python<'_>) {
+        if let Piece::Media(_, data, description) = &piece {
+            self.media_bytes += data.as_bytes(py).len();
+            self.out.push_str(description);
+        }
+        self.media.push(piece);
+    }
+
+    /// Starts a member of the container whose first member would be at `start`. Returns where it starts.
     #[inline]
-    fn separate(&mut self, start: usize) {
-        if self.out.len() > start {
+    fn open_member(&mut self, start: usize) -> PyResult<usize> {
+        self.check_length(0)?;
+        let member_start = self.out.len();
+        if member_start > start {
             self.out.push_str(", ");
         }
+        Ok(member_start)
     }
 
-    /// A place that is `None` is hidden, here and below.
-    fn items<'py>(&mut self, value: &Object<'py>, positions: &[Object<'py>], rest: &Object<'py>) -> PyResult<()> {
+    /// Writes the value of the member that starts at `member_start`.
+    #[inline]
+    fn close_member(&mut self, member_start: usize, value: &Object<'_>, place: &Place) -> PyResult<Outcome> {
+        let outcome = self.value(value, place)?;
+        if outcome == Outcome::LeftOut {
+            self.out.truncate(member_start);
+        }
+        Ok(outcome)
+    }
+
+    fn items(&mut self, value: &Object<'_>, form: &Items) -> PyResult<()> {
         self.out.push('[');
         let start = self.out.len();
-        let mut write = |index: usize, item: &Object<'py>| {
-            let place = positions.get(index).unwrap_or(rest);
-            if place.is_none() {
-                return Ok(());
+        if let Some(items) = &members::listed(value, &mut self.budget)? {
+            for (index, item) in items.iter().enumerate() {
+                self.item(start, item, form.place(index))?;
             }
-            self.separate(start);
-            self.value(item, place)
-        };
-        if value.is_exact_instance_of::<PyList>() || value.is_exact_instance_of::<PyTuple>() {
-            let mut items = (0..).map_while(|index| Some((index, raw::sequence_item(value, index)?)));
-            items.try_for_each(|(index, item)| write(index, &item))?;
         } else {
-            for (index, item) in value.try_iter()?.enumerate() {
-                if index == MOST_ITEMS {
-                    return Err(PyValueError::new_err("an iterable in the result has more than a million items"));
-                }
-                write(index, &item?)?;
+            for (index, item) in members::bounded(value)?.enumerate() {
+                self.budget.count(1)?;
+                self.item(start, &item?, form.place(index))?;
             }
         }
         self.out.push(']');
         Ok(())
     }
 
-    fn entries<'py>(
-        &mut self,
-        value: &Object<'py>,
-        named: &Bound<'py, PyDict>,
-        rest: &Object<'py>,
-        keys: &Object<'py>,
-    ) -> PyResult<()> {
+    #[inline]
+    fn item(&mut self, start: usize, item: &Object<'_>, place: Option<&Place>) -> PyResult<()> {
+        if let Some(place) = place {
+            let member_start = self.open_member(start)?;
+            self.close_member(member_start, item, place)?;
+        }
+        Ok(())
+    }
+
+    fn entries(&mut self, value: &Object<'_>, form: &Entries) -> PyResult<()> {
         self.out.push('{');
         let start = self.out.len();
-        let mut write = |key: &Object<'py>, member: &Object<'py>| {
-            let own = if named.is_empty() { None } else { named.get_item(key)? };
-            let place = own.as_ref().unwrap_or(rest);
-            if place.is_none() {
-                return Ok(());
-            }
-            self.separate(start);
-            self.key(key, keys)?;
+        let mut written_keys: Members<Range<usize>> = Members::new();
+        // The strings that are the keys of a dict differ from each other.
+        let mut are_distinct = value.is_exact_instance_of::<PyDict>();
+        for (key, member) in &members::pairs(value, &mut self.budget)? {
+            let Some(place) = form.place(value, key)? else { continue };
+            let member_start = self.open_member(start)?;
+            let key_start = self.out.len();
+            are_distinct &= self.key(key, form.keys.get())?;
+            let key_end = self.out.len();
             self.out.push_str(": ");
-            self.value(member, place)
-        };
-        if let Ok(dict) = value.cast_exact::<PyDict>() {
-            let mut position = 0;
-            while let Some((key, member)) = raw::next_member(dict, &mut position) {
-                write(&key, &member)?;
+            if self.close_member(member_start, member, place.get())? == Outcome::Written {
+                written_keys.push(key_start..key_end);
             }
-        } else {
-            for pair in value.call_method0(intern!(value.py(), "items"))?.try_iter()? {
-                let (key, member): (Object<'py>, Object<'py>) = pair?.extract()?;
-                write(&key, &member)?;
-            }
+        }
+        if !are_distinct && has_repeat(&self.out, &written_keys) {
+            return Err(refusal("two keys in the result are written alike, so one of their values would be lost"));
         }
         self.out.push('}');
         Ok(())
     }
 
-    /// A key that is no string is its JSON text, in quotes.
+    /// True if the key is a string that is written as it is. A key that is no string is its JSON text, in quotes.
     #[inline]
-    fn key<'py>(&mut self, key: &Object<'py>, place: &Object<'py>) -> PyResult<()> {
+    fn key(&mut self, key: &Object<'_>, place: &Place) -> PyResult<bool> {
+        if place.passes_scalars
+            && key.is_exact_instance_of::<PyString>()
+            && let Some(text) = raw::text_of(key)
+        {
+            self.text(text.as_str())?;
+            return Ok(true);
+        }
         let start = self.out.len();
         self.value(key, place)?;
         if self.out.as_bytes().get(start) != Some(&b'"') {
             let json = self.out.split_off(start);
-            scalars::quoted(&json, &mut self.out);
+            self.text(&json)?;
         }
-        Ok(())
+        Ok(false)
     }
 
-    fn fields<'py>(&mut self, value: &Object<'py>, fields: &[Object<'py>], absent: &Object<'py>) -> PyResult<()> {
+    fn fields(&mut self, value: &Object<'_>, form: &Fields) -> PyResult<()> {
+        self.budget.count(form.shown.len())?;
         self.out.push('{');
         let start = self.out.len();
-        for field in fields {
-            let [spelling, name, place, is_needed, _] = field.cast::<PyTuple>()?.as_slice() else {
-                return Err(bad_form());
-            };
-            let member = match value.getattr(name.cast::<PyString>()?) {
-                Ok(member) if member.is(absent) => continue,
-                Err(error) if error.is_instance_of::<PyAttributeError>(value.py()) && !is_needed.is_truthy()? => {
-                    continue;
-                }
-                member => member?,
-            };
-            self.separate(start);
-            self.out.push_str(raw::text_of(spelling).ok_or_else(bad_form)?.as_str());
-            self.value(&member, place)?;
+        for field in &form.shown {
+            let field = field.get();
+            let Some(member) = field.read(value)? else { continue };
+            let member_start = self.open_member(start)?;
+            self.out.push_str(&field.spelling);
+            self.close_member(member_start, &member, field.place.get())?;
         }
         self.out.push('}');
         Ok(())
     }
 }
 
-#[cold]
-fn bad_form() -> PyErr {
-    PyTypeError::new_err("this is no form of a result")
+/// Whether two of the `spans` of `text` are equal.
+fn has_repeat(text: &str, spans: &[Range<usize>]) -> bool {
+    let mut seen = HashSet::with_capacity(spans.len());
+    spans.iter().any(|span| !seen.insert(&text[span.clone()]))
 }
