@@ -1,5 +1,5 @@
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Generic, Literal, Self, TypeAlias, TypeVar, final, overload
+from typing import Any, ClassVar, Generic, Literal, Self, TypeAlias, TypeVar, final, overload
 
 from toolwire._errors import ValidationError
 from toolwire._spec import ToolSpec
@@ -232,10 +232,10 @@ class Attribute:
 
 @final
 class Form:
-    SCALAR: Final[Form]
-    DATE: Final[Form]
-    ABSENT: Final[Form]
-    PLACED: Final[Form]
+    SCALAR: ClassVar[Form]
+    DATE: ClassVar[Form]
+    ABSENT: ClassVar[Form]
+    PLACED: ClassVar[Form]
     @staticmethod
     def refused(error: type[Exception], reason: str) -> Form: ...
     @staticmethod

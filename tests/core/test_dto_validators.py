@@ -1,13 +1,17 @@
-"""A DTO refuses what its model's field validators refuse, or a warning says that it does not."""
+"""A DTO refuses what its class's own checks refuse, as far as the call holds what they read."""
 
+import dataclasses
 import pickle
 from datetime import date
 from typing import Annotated
 
+import attrs
+import msgspec
 import pydantic
 import pytest
 import sqlmodel
 from pydantic import AfterValidator, BaseModel, Field, field_validator, model_validator
+from sqlalchemy import orm
 
 from tests.core.helpers import error_of, issues_of
 from toolwire import CreateDTO, Sensitive, Serial, UpdateDTO, assert_dto, tool_for
@@ -49,7 +53,7 @@ class User(Named):
 
 
 @pytest.mark.parametrize("kind", [CreateDTO, UpdateDTO])
-def test_field_validators_check_a_dto_and_leave_its_values(kind, caplog):
+def test_field_validators_check_a_dto_and_leave_its_values(kind):
     spec = pickle.loads(pickle.dumps(tool_for(kind[User], "anthropic", "save")))
     dto = assert_dto(spec, {"userName": "Ada", "born": "1815-12-10", "tags": ["a"]})
     assert dto == {"name": "Ada", "born": date(1815, 12, 10), "tags": ["a"]}
@@ -59,7 +63,6 @@ def test_field_validators_check_a_dto_and_leave_its_values(kind, caplog):
         (("tags",), "assertion_error"),
     ]
     assert "<value> is reserved" in str(error_of(spec, {"userName": "root"}))
-    assert not caplog.records
 
 
 def test_an_absent_field_is_not_checked_and_a_nested_dto_is():
@@ -109,29 +112,149 @@ def test_a_table_model_is_checked_too():
     assert issues_of(Checked, {"name": "a"}) == [(("name",), "value_error")]
 
 
-def test_validators_that_need_the_model_are_named_once(caplog):
+def in_order(self, *_info):
+    if self.first > self.last:
+        raise ValueError("must not end before it starts")
+    return self
+
+
+class Span(BaseModel):
+    id: Annotated[int, Serial]
+    first: int
+    last: int = 10
+
+
+class After(Span):
+    check = model_validator(mode="after")(in_order)
+
+
+class PostInit(Span):
+    def model_post_init(self, context):
+        in_order(self)
+
+
+class Before(Span):
+    @model_validator(mode="before")
+    @classmethod
+    def check(cls, data):
+        assert data["first"] <= data.get("last", 10), "must not end before it starts"
+        return data
+
+
+class Wrap(Span):
+    @model_validator(mode="wrap")
+    @classmethod
+    def check(cls, data, handler, info):
+        return in_order(handler(data))
+
+
+class WithInfo(Span):
+    @field_validator("first")
+    @classmethod
+    def check(cls, value, info):
+        assert value <= info.data["last"], "must not end before it starts"
+        return value
+
+
+@dataclasses.dataclass(frozen=True)
+class Base:
+    id: Annotated[int, Serial]
+    first: int
+    last: int = 10
+    __post_init__ = in_order
+
+
+@dataclasses.dataclass(frozen=True)
+class Data(Base):
+    def __post_init__(self):
+        object.__setattr__(self, "first", self.first + 0)
+        super().__post_init__()
+
+
+@attrs.define
+class Attrs:
+    id: Annotated[int, Serial]
+    first: int = attrs.field(converter=int, validator=lambda self, *_: in_order(self))
+    last: int = 10
+
+
+class Struct(msgspec.Struct):
+    id: Annotated[int, Serial]
+    first: int
+    last: int = 10
+    __post_init__ = in_order
+
+
+class Mapped(orm.DeclarativeBase): ...
+
+
+class Row(Mapped):
+    __tablename__ = "spans"
+    id: orm.Mapped[int] = orm.mapped_column(primary_key=True)
+    first: orm.Mapped[int]
+    last: orm.Mapped[int] = orm.mapped_column(default=10)
+
+    @orm.validates("first")
+    def check(self, key, value):
+        return in_order(self)
+
+
+@pytest.mark.parametrize("cls", [After, PostInit, Before, Wrap, WithInfo, Data, Attrs, Struct, Row])
+def test_a_check_of_the_whole_class_judges_what_the_call_holds(cls):
+    for kind in (CreateDTO, UpdateDTO):
+        assert assert_dto(kind[cls], {"first": 1, "last": 2}) == {"first": 1, "last": 2}
+        assert "must not end before" in str(error_of(kind[cls], {"first": 3, "last": 2}))
+    # A new row has the default. What a stored row has is not known.
+    assert "must not end before" in str(error_of(CreateDTO[cls], {"first": 11}))
+    assert assert_dto(UpdateDTO[cls], {"first": 11}) == {"first": 11}
+
+
+def test_a_check_that_reads_a_hidden_field_is_given_up_and_the_others_still_run():
+    class Order(BaseModel):
+        id: Annotated[int, Serial]
+        lines: list[int]
+
+        @model_validator(mode="after")
+        def by_id(self):
+            self.lines.clear()
+            assert getattr(self, "id", None)
+
+        @model_validator(mode="after")
+        def by_dump(self):
+            assert self.model_fields_set == self.model_dump().keys() == {"lines"}
+            assert self.is_open, "is closed"
+
+        @property
+        def is_open(self):
+            return self.lines is not None
+
+    assert assert_dto(CreateDTO[Order], {"lines": [1]}) == {"lines": [1]}
+
+
+def test_a_validator_in_before_mode_gets_a_date_as_it_was_written():
     class Stay(BaseModel):
+        id: Annotated[int, Serial]
         start: date
-        nights: int
-        guest: Named
 
         @field_validator("start", mode="before")
         @classmethod
-        def from_text(cls, value): ...
+        def this_century(cls, text):
+            assert text.startswith("20")
+            return text
 
-        @field_validator("nights")
-        @classmethod
-        def with_info(cls, value, info): ...
+    assert assert_dto(CreateDTO[Stay], {"start": "2030-01-02"}) == {"start": date(2030, 1, 2)}
+    assert issues_of(CreateDTO[Stay], {"start": "1930-01-02"}) == [(("start",), "assertion_error")]
 
-        @field_validator("guest")
-        @classmethod
-        def of_an_instance(cls, value): ...
 
-        @model_validator(mode="after")
-        def whole(self): ...
+def test_post_init_gets_its_init_vars():
+    @dataclasses.dataclass
+    class Signup:
+        id: Annotated[int, Serial]
+        password: str
+        again: dataclasses.InitVar[str]
 
-    for provider in "openai", "anthropic":
-        assert assert_dto(tool_for(UpdateDTO[Stay], provider), {"nights": 1}) == {"nights": 1}
-    (message,) = caplog.messages
-    assert "Stay" in message
-    assert "whole, from_text, with_info, of_an_instance;" in message
+        def __post_init__(self, again):
+            assert dataclasses.is_dataclass(self)
+            assert again == self.password, "must be repeated"
+
+    assert "must be repeated" in str(error_of(CreateDTO[Signup], {"password": "a", "again": "b"}))

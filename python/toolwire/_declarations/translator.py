@@ -9,6 +9,7 @@ from typing_extensions import is_typeddict
 from typing_inspection import typing_objects
 
 from toolwire._declarations.bindings import BINDING, Hooks, Schema, bind
+from toolwire._declarations.checks import check_of
 from toolwire._declarations.constraints import constrain, constraints_in, description_in
 from toolwire._declarations.definitions import Definitions
 from toolwire._declarations.docstrings import docs_of
@@ -311,11 +312,8 @@ class _Translator:
         self._dtos += 1
         schema = self._object(record, fields, with_defaults=kind is Create)
         self._dtos -= 1
-        if is_pydantic(record.cls):
-            from toolwire._declarations.foreign.pydantic_checks import check_of
-
-            if check := check_of(record.owner, fields):
-                self.hooks.call(schema, check)
+        if check := check_of(record, fields, kind is Create):
+            self.hooks.call(schema, check)
         if hasattr(record.cls, "__attrs_attrs__"):
             return schema  # Its constructor takes the aliases.
         return self._keyed_by_name(schema, record)

@@ -1,27 +1,22 @@
-"""A model's field validators as a check on its `CreateDTO` or `UpdateDTO`.
+"""The validators of a Pydantic class, as checks on the stand-in for one of its DTOs."""
 
-What they return is dropped. A DTO often goes on to `Model(**dto)`, which would otherwise hash a
-password twice.
-"""
-
-import copy
-import functools
 import inspect
-import logging
-from collections.abc import Callable
-from types import NoneType
-from typing import Annotated, Any, get_args, get_origin
+from collections.abc import Callable, Iterator
+from functools import partial
+from types import SimpleNamespace
+from typing import Annotated, Any
 
 import pydantic
 from typing_extensions import TypedDict
-from typing_inspection import typing_objects
 
 from toolwire._declarations.foreign.pydantic import issues_in
+from toolwire._declarations.scalars import as_json
 from toolwire._declarations.secrets import Secrets
-from toolwire._declarations.visibility import unbuildable_field
+from toolwire._declarations.stand_in import Data, NotHeld
 from toolwire._errors import ValidationError
-from toolwire._records import Field, name_of, records_within
-from toolwire._records.annotations import is_union, peel
+from toolwire._records import UNSTATED, Field, Record, records_within, unwrap
+from toolwire._records.annotations import metadata_within
+from toolwire._records.pydantic import config_of
 
 _BY_MODE: dict[str, Any] = {
     "after": pydantic.AfterValidator,
@@ -31,116 +26,120 @@ _BY_MODE: dict[str, Any] = {
 }
 
 
-def check_of(owner: Any, fields: list[Field]) -> Callable[[dict[str, Any]], dict[str, Any]] | None:
-    """Runs the validators of `fields` on a DTO, keyed by alias.
+def checks_of(record: Record, fields: list[Field]) -> Iterator[Callable[[Any], object]]:
+    """The checks, in the order in which Pydantic runs them."""
+    decorators = record.cls.__pydantic_decorators__
+    whole = [*decorators.root_validators.values(), *decorators.model_validators.values()]
+    for each in whole:
+        if each.info.mode != "after":
+            yield partial(_check_input, each, fields)
+    if check := _field_check(record, fields):
+        yield check
+    if getattr(record.cls, "__pydantic_post_init__", None):
+        yield lambda instance: instance.model_post_init(None)
+    for each in decorators.root_validators.values():
+        if each.info.mode == "after":
+            yield partial(_check_values, each.func)
+    for each in decorators.model_validators.values():
+        if each.info.mode == "after":
+            yield partial(_check_instance, each.func)
 
-    Warns of those that cannot run without the model.
-    """
-    cls = get_origin(owner) or owner
-    decorators = cls.__pydantic_decorators__
-    config = getattr(cls, "model_config", None) or getattr(cls, "__pydantic_config__", {})
-    left_out = [*decorators.model_validators, *decorators.root_validators]
-    checked = {}
-    for field in fields:
-        left_out += _naming(field, decorators.validators)
-        if not (validators := _naming(field, decorators.field_validators)):
-            continue
-        is_plain = _is_plain(field.annotation)
-        # Each gets what the one before it returned, so it is all of them or none.
-        if any(map(_takes_info, validators.values())) or not (
-            is_plain or _can_follow(field, validators, config)
-        ):
-            left_out += validators
-            continue
-        steps = [_BY_MODE[each.info.mode](each.func) for each in validators.values()]
-        checked[field.alias] = Annotated[(field.annotation if is_plain else Any, *steps)]
-    if left_out:
-        _warn(name_of(owner), ", ".join(dict.fromkeys(left_out)))
-    if not checked:
-        return None
-    shape = TypedDict("Checked", checked, total=False)  # type: ignore[misc]
-    settings: Any = {
-        key: value for key, value in config.items() if key.startswith(("str_", "regex_"))
-    }
-    adapter, secrets = pydantic.TypeAdapter(pydantic.with_config(settings)(shape)), Secrets(owner)
 
-    def check(dto: dict[str, Any]) -> dict[str, Any]:
+def _check_input(validator: Any, fields: list[Field], instance: Any) -> None:
+    """A model validator in `before` or `wrap` mode, which expects the call as it was written."""
+    given = [field for field in fields if field.name in instance.__pydantic_fields_set__]
+    data = Data(instance, {each.alias: _as_written(vars(instance)[each.name]) for each in given})
+    handler = [lambda _data: instance] if validator.info.mode == "wrap" else []
+    _call(validator.func, instance, None, data, *handler)
+
+
+def _check_values(function: Callable[..., Any], instance: Any) -> None:
+    function(Data(instance, vars(instance)))
+
+
+def _check_instance(function: Callable[..., Any], instance: Any) -> None:
+    _call(function, instance, None, instance)
+
+
+def _as_written(value: Any) -> Any:
+    written = as_json(value)
+    return value if written is UNSTATED else written
+
+
+def _call(function: Callable[..., Any], instance: Any, name: str | None, *arguments: Any) -> Any:
+    """Calls a validator, with an `info` if it takes one. Pydantic 1's take `values` instead."""
+    try:
+        parameters = inspect.signature(function).parameters
+    except ValueError:  # A built-in function.
+        return function(*arguments)
+    data = Data(instance, vars(instance))
+    others = list(parameters.values())[len(arguments) :]
+    if others and others[0].name == "values":
+        return function(*arguments, values=data)
+    if others and others[0].default is inspect.Parameter.empty:
+        config = config_of(instance.__class__)
+        info = SimpleNamespace(data=data, field_name=name, config=config, context=None, mode="json")
+        return function(*arguments, info)
+    return function(*arguments)
+
+
+def _step(validator: Any, name: str) -> Any:
+    """A field's validator as metadata. One that reads what the call does not hold lets it pass."""
+
+    def run(value: Any, *rest: Any) -> Any:
+        *handler, info = rest
         try:
-            # A copy, as a validator may change its value in place.
-            adapter.validate_python(copy.deepcopy({key: dto[key] for key in checked if key in dto}))
-        except (ValueError, TypeError) as error:
-            issues = issues_in(secrets, error, dto)
+            if getattr(validator.info, "each_item", False) and isinstance(value, list):
+                return [_call(validator.func, info.context, name, item) for item in value]
+            return _call(validator.func, info.context, name, value, *handler)
+        except NotHeld:
+            return handler[0](value) if handler else value
+
+    if validator.info.mode == "wrap":
+        return pydantic.WrapValidator(lambda value, handler, info: run(value, handler, info))
+    return _BY_MODE[validator.info.mode](lambda value, info: run(value, info))
+
+
+def _field_check(record: Record, fields: list[Field]) -> Callable[[Any], None] | None:
+    decorators = record.cls.__pydantic_decorators__
+    validators = [*decorators.validators.values(), *decorators.field_validators.values()]
+    annotations = {}
+    reread = set()
+    for field in fields:
+        own = [each for each in validators if {field.name, "*"} & set(each.info.fields)]
+        if not own:
+            continue
+        # The value is read again as the call wrote it, unless that would run the user's code twice.
+        metadata = metadata_within(field.annotation)
+        has_code = any(hasattr(item, "__get_pydantic_core_schema__") for item in metadata)
+        annotation: Any = Any
+        if not (has_code or any(records_within(field.annotation))):
+            annotation, _ = unwrap(field.annotation)
+            reread.add(field.name)
         else:
-            return dto
+            own = [each for each in own if each.info.mode == "after" or has_code]
+        if own:
+            annotations[field.name] = Annotated[(annotation, *(_step(v, field.name) for v in own))]
+    if not annotations:
+        return None
+    aliases = {field.name: field.alias for field in fields}
+    config = config_of(record.cls)
+    settings: Any = {key: config[key] for key in config if key.startswith(("str_", "use_enum"))}
+    shape = TypedDict("Checked", {aliases[name]: each for name, each in annotations.items()}, total=False)  # type: ignore[misc]
+    adapter = pydantic.TypeAdapter(pydantic.with_config(settings)(shape))
+    secrets = Secrets(record.owner)
+
+    def check(instance: Any) -> None:
+        held = vars(instance)
+        names = [name for name in annotations if name in instance.__pydantic_fields_set__]
+        data = {aliases[n]: _as_written(held[n]) if n in reread else held[n] for n in names}
+        try:
+            validated = adapter.validate_python(data, context=instance)
+        except pydantic.ValidationError as error:
+            issues = issues_in(secrets, error, data)
+        else:
+            held.update((name, validated[aliases[name]]) for name in names)
+            return
         raise ValidationError(issues or [])
 
     return check
-
-
-def _naming(field: Field, validators: dict[str, Any]) -> dict[str, Any]:
-    return {
-        name: each for name, each in validators.items() if {field.name, "*"} & {*each.info.fields}
-    }
-
-
-def _takes_info(validator: Any) -> bool:
-    """Whether it asks for `ValidationInfo`, and so may read fields that a DTO lacks."""
-    try:
-        _, *others = inspect.signature(validator.func).parameters.values()
-    except ValueError:  # A built-in function.
-        return False
-    required = [
-        each
-        for each in others
-        if each.default is each.empty and each.kind <= each.POSITIONAL_OR_KEYWORD
-    ]
-    return len(required) > (1 if validator.info.mode == "wrap" else 0)
-
-
-def _is_plain(annotation: Any) -> bool:
-    """Whether a DTO holds the value as the call wrote it, and reading it again runs none of the
-    user's code.
-    """
-    bare, metadata, _ = peel(annotation)
-    if any(
-        hasattr(each, "__get_pydantic_core_schema__") or hasattr(each, "func") for each in metadata
-    ):
-        return False
-    if typing_objects.is_literal(get_origin(bare)):
-        return all(_is_plain(type(each)) for each in get_args(bare))
-    is_json = is_union(bare) or (get_origin(bare) or bare) in (
-        str,
-        int,
-        float,
-        bool,
-        NoneType,
-        Any,
-        list,
-        dict,
-    )
-    return is_json and all(map(_is_plain, get_args(bare)))
-
-
-def _can_follow(field: Field, validators: dict[str, Any], config: Any) -> bool:
-    """Whether the validators expect the value as a DTO holds it: already read, and with no dict for
-    an instance.
-    """
-    if config.get("use_enum_values") or any(
-        each.info.mode != "after" for each in validators.values()
-    ):
-        return False
-    return not any(
-        unbuildable_field(record.owner, record.fields)
-        for record in records_within(field.annotation)
-    )
-
-
-@functools.lru_cache(maxsize=1024)
-def _warn(model: str, validators: str) -> None:
-    """Cached to warn once, as a declaration is read again for each provider."""
-    logging.getLogger("toolwire").warning(
-        "a DTO of %s is not checked by these validators, which need the model itself: %s; "
-        "build the model in the handler, or declare a model of the fields that a call sets",
-        model,
-        validators,
-    )
