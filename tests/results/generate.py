@@ -8,6 +8,7 @@ import uuid
 from collections import deque
 from collections.abc import Sequence
 from itertools import count
+from types import SimpleNamespace
 from typing import Annotated, Any, Generic, NamedTuple, TypeVar
 
 import attrs
@@ -17,6 +18,7 @@ from pydantic.alias_generators import to_camel
 from typing_extensions import TypedDict
 
 from toolwire import Sensitive
+from toolwire._records import fields_of
 
 # Before 2.14, Pydantic cannot dump a deque in a field without a type.
 Queue = deque if tuple(map(int, pydantic.VERSION.split(".")[:2])) >= (2, 14) else list
@@ -73,6 +75,14 @@ def typed_dict(rng, types, values):
     return TypedDict(name(), types), values
 
 
+def with_unnamed_key(rng, annotation, value):
+    """The record's data in a dict or an object, beside a secret that no field names."""
+    if isinstance(value, dict):
+        return value | {"unnamed": SECRET}
+    data = {field.name: getattr(value, field.name) for field in fields_of(annotation)}
+    return rng.choice([dict, SimpleNamespace])(**data, unnamed=SECRET)
+
+
 def attrs_class(rng, types, values):
     made = attrs.make_class(name(), {key: attrs.field(type=each) for key, each in types.items()})
     return made, made(**values)
@@ -83,8 +93,12 @@ def struct(rng, types, values):
     return made, made(**values)
 
 
-def model(rng, types, values):
-    config = rng.choice([{}, {"alias_generator": to_camel}, {"extra": "allow"}])
+def open_model(rng, types, values):
+    return model(rng, types, values, {"extra": "allow"})
+
+
+def model(rng, types, values, config=None):
+    config = config or rng.choice([{}, {"alias_generator": to_camel}])
     first, namespace = next(iter(types)), {}
     match rng.randrange(9):
         case 0:
@@ -120,19 +134,19 @@ def model(rng, types, values):
     return made, made.model_construct(**values)
 
 
-IN_PYDANTIC = [model, model, model, dataclass, named_tuple, typed_dict]
+IN_PYDANTIC = [model, model, open_model, dataclass, named_tuple, typed_dict]
 ANYWHERE = [*IN_PYDANTIC, generic_child, attrs_class, struct]
 
 
-def result(rng, *, plants, depth=3, kinds=ANYWHERE):
+def result(rng, *, plants, depth=3, kinds=ANYWHERE, unnamed=True):
     """An annotation and a value.
 
-    With `plants`, records have fields that hold `SECRET` and are marked.
+    With `plants`, `SECRET` is in marked fields, and in keys that the annotation does not name.
     """
     if depth == 0 or rng.random() < 0.15:
         return rng.choice(LEAVES)
     if rng.random() < 0.45:
-        inner, value = result(rng, plants=plants, depth=depth - 1, kinds=kinds)
+        inner, value = result(rng, plants=plants, depth=depth - 1, kinds=kinds, unnamed=unnamed)
         options = [
             (list[inner], [value, value]),
             (tuple[int, inner], (1, value)),
@@ -148,9 +162,11 @@ def result(rng, *, plants, depth=3, kinds=ANYWHERE):
             options + ([(Any, value)] if isinstance(value, pydantic.BaseModel) else [])
         )
     record = rng.choice(kinds)
-    below = IN_PYDANTIC if record is model else kinds
+    below = IN_PYDANTIC if record in (model, open_model) else kinds
+    # A TypedDict takes further keys inside a model that does.
+    unnamed &= record is not open_model
     fields = {
-        f"field_{n}": result(rng, plants=plants, depth=depth - 1, kinds=below)
+        f"field_{n}": result(rng, plants=plants, depth=depth - 1, kinds=below, unnamed=unnamed)
         for n in range(rng.randint(1, 3))
     }
     if plants and rng.random() < 0.6:
@@ -161,8 +177,11 @@ def result(rng, *, plants, depth=3, kinds=ANYWHERE):
             ]
         )
         fields = dict(rng.sample([*fields.items(), ("pass_word", secret)], len(fields) + 1))
-    return record(
+    annotation, value = record(
         rng,
         {key: each[0] for key, each in fields.items()},
         {key: each[1] for key, each in fields.items()},
     )
+    if plants and unnamed and rng.random() < 0.3:
+        value = with_unnamed_key(rng, annotation, value)
+    return annotation, value

@@ -205,7 +205,7 @@ def test_pydantics_exclusions_and_serializers_hold_for_any_source(shape):
         }
         assert seen({"cards": [source]}, model(cards=(list[shape], ...))) == {"cards": [shown]}
     assert seen({**fields, "more": 1}, shape) == shown
-    with pytest.raises(TypeError, match="does not fit its annotation: Card.*number: missing"):
+    with pytest.raises(TypeError, match=r"does not fit its annotation: Card.*number: missing"):
         seen({"error": "none"}, shape)
 
 

@@ -10,6 +10,7 @@ import os
 import random
 import struct
 from collections import deque
+from contextlib import suppress
 
 import attrs
 import msgspec
@@ -24,7 +25,7 @@ from pydantic_ai import Agent, ToolReturn
 
 from tests.results import generate
 from tests.results.generate import SECRET
-from toolwire import app_module, create_llm_tools, operation
+from toolwire import app_module, create_llm_tools, operation, tools_for
 from toolwire._results import Writer
 from toolwire._spec import PROVIDERS
 from toolwire.integrations.langchain import langchain_tool
@@ -59,6 +60,11 @@ def returning(annotation, value):
     return f
 
 
+def is_refusal(error):
+    """Pydantic builds no named tuple from an object, so that result does not fit."""
+    return "Sensitive" in str(error) or "named_tuple" in str(error)
+
+
 def test_a_marked_secret_is_never_written():
     rng, shown = random.Random(1), 0
     for case in range(600 * SCALE):
@@ -67,7 +73,7 @@ def test_a_marked_secret_is_never_written():
         try:
             text, redacted = writer.write(value).text, writer.redact(value)
         except TypeError as error:
-            assert "Sensitive" in str(error), case
+            assert is_refusal(error), case
             continue
         assert SECRET not in text + repr(redacted), case
         shown += 1
@@ -87,7 +93,7 @@ OPTIONS = [
 ]
 
 
-async def everything_sent(toolbox):
+async def everything_sent(toolbox, function):
     """What each provider, the MCP client and each framework gets for a call to the toolbox's one
     tool.
     """
@@ -99,6 +105,10 @@ async def everything_sent(toolbox):
     # The client checks each structured result against the listed schema.
     async with Client(mcp_server(toolbox)) as client:
         sent["mcp list"], sent["mcp"] = await client.list_tools(), await client.call_tool("M_f", {})
+    tools = tools_for({"M_f": function}, "anthropic")
+    (call,) = tools.read(CALLS["anthropic"]).calls
+    with suppress(TypeError):
+        sent["reply"] = tools.reply([(call, await function())])
     (tool,) = toolbox
     call = {"type": "tool_call", "id": "1", "name": "M_f", "args": {}}
     sent["langchain"] = await langchain_tool(tool).ainvoke(call)
@@ -120,13 +130,14 @@ async def test_no_provider_client_or_framework_is_sent_a_marked_secret(options):
             [(tuple[str, annotation], ("canary", value)), (annotation, value)][case % 2],
             [],
         )
-        handlers = {"f": operation("Test")(returning(*result))}
+        function = returning(*result)
+        handlers = {"f": operation("Test")(function)}
         toolbox = create_llm_tools(
             {"M": handlers}, on_error=lambda _, error, to=failures: to.append(error), **options
         )
-        sent = await everything_sent(toolbox)
+        sent = await everything_sent(toolbox, function)
         assert SECRET not in repr(sent), case
-        assert all("Sensitive" in str(error) for error in failures), case
+        assert all(map(is_refusal, failures)), case
         if case % 2 == 0 and not failures:
             assert [name for name, each in sent.items() if "canary" not in repr(each)] == [
                 "mcp list"
@@ -187,7 +198,7 @@ async def test_no_route_gives_out_a_marked_secret(is_annotated):
     rng, app = random.Random(3), FastAPI()
     kinds = generate.IN_PYDANTIC if is_annotated else [generate.model, generate.dataclass]
     for case in range(120 * SCALE):
-        annotation, value = generate.result(rng, plants=True, kinds=kinds)
+        annotation, value = generate.result(rng, plants=True, kinds=kinds, unnamed=is_annotated)
         route = returning(annotation, value)
         options = {} if is_annotated else {"response_model": None}
         app.get(f"/{case}", name=f"route{case}", **options)(route)

@@ -72,26 +72,15 @@ def answer(annotation, make):
         (set, lambda: [User()], [ADA]),
         (set[User], lambda: [User()], [ADA]),
         (Envelope, lambda: Envelope(payload=[iter([1]), User()]), {"payload": [[1], ADA]}),
+        (Envelope, lambda: Envelope(payload=iter([User()])), {"payload": [ADA]}),
+        (Envelope, lambda: Envelope(payload={1: iter([User()])}), {"payload": {"1": [ADA]}}),
+        (dict, lambda: {User(): 1}, {'{"name": "ada"}': 1}),
         (Aliased, lambda: Owned(User()), ADA),
         (Priced, lambda: {"price": 8, "key": "hunter2"}, {"price": 4, "key": "hu"}),
     ],
 )
 def test_objects_are_screened_in_any_container(annotation, make, shown):
     assert answer(annotation, make) == shown
-
-
-@pytest.mark.parametrize(
-    ("annotation", "make"),
-    [
-        (Envelope, lambda: Envelope(payload=iter([User()]))),
-        (Envelope, lambda: Envelope(payload={1: iter([User()])})),
-        (Envelope, lambda: Envelope(payload=Envelope(payload=iter([User()])))),
-        (dict, lambda: {User(): 1}),
-    ],
-)
-def test_what_cannot_be_screened_fails(annotation, make):
-    with pytest.raises(TypeError, match="Sensitive"):
-        answer(annotation, make)
 
 
 @pytest.mark.parametrize("target", ["/typed", "/router/bare", "/inner/dict", "/typed/"])

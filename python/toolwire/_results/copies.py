@@ -5,15 +5,16 @@ that reaches for something hidden fails.
 """
 
 import copy
-import dataclasses
 from collections import deque
 from collections.abc import Iterator
+from dataclasses import fields, is_dataclass
 from typing import Any
 
 import pydantic_core
 from pydantic import BaseModel
+from typing_extensions import is_typeddict
 
-from toolwire._records import fields_of, record_of
+from toolwire._records import UNSTATED, fields_of, record_of
 from toolwire._records.sqlalchemy import is_table
 from toolwire._results import sources
 from toolwire._results.media import Media
@@ -32,11 +33,11 @@ def refusal(value: object) -> TypeError:
 
 def holds_hidden(value: Any, position: Position) -> bool:
     """Whether a serializer that is given `value` could show something hidden, or media."""
-    if not _is_copied_by_fields(value):
+    own = _as_instance(value, position)
+    if own is None:
         return position.withholds(value)
-    position = position.remembered(Position.adding, type(value))
-    parts = _stored(value) | _computed(value, position)
-    return any(position.entry(name).withholds(part) for name, part in parts.items())
+    parts = _stored(value) | _computed(value, own)
+    return any(_part(own, name).withholds(part) for name, part in parts.items())
 
 
 def without_hidden(value: Any, position: Position, needed: set[str] | None = None) -> Any:
@@ -46,21 +47,45 @@ def without_hidden(value: Any, position: Position, needed: set[str] | None = Non
     """
     if not holds_hidden(value, position):
         return value
+    if own := _as_instance(value, position):
+        return _record_without_hidden(value, own, needed)
     kind = type(value)
-    position = position.remembered(Position.adding, kind)
-    if _is_copied_by_fields(value):
-        return _record_without_hidden(value, position, needed)
+    declared = position.declared
     if isinstance(value, dict) and not position.plain.withholds(list(value)):
-        return _parts_without_hidden(value, position, needed)
+        if declared.has_mapping or not declared.records:
+            return _parts_without_hidden(value, position.adding(kind), needed)
+        if all(is_typeddict(record.cls) for record in declared.records):
+            is_open = any(record.extra is not UNSTATED for record in declared.records)
+            named = {key: part for key, part in value.items() if is_open or key in position.entries}
+            return _parts_without_hidden(named, position, needed)
     if kind not in (list, tuple, set, frozenset, deque) and not isinstance(value, Iterator):
         raise refusal(value)
-    first = position.first_items
-    items = []
-    for index, item in enumerate(sources.listed(value)):
-        below = first[index] if index < len(first) else position.remembered(Position.item, None)
-        if not below.hidden:
-            items.append(without_hidden(item, below))
+    items = [
+        without_hidden(item, below)
+        for index, item in enumerate(sources.listed(value))
+        if not (below := position.at_index(index)).hidden
+    ]
     return iter(items) if isinstance(value, Iterator) else kind(items)
+
+
+def _as_instance(value: object, position: Position) -> Position | None:
+    """The position of a model or a dataclass. None for any other value, or an undeclared class."""
+    kind = type(value)
+    if isinstance(value, Media) or not (isinstance(value, BaseModel) or is_dataclass(kind)):
+        return None
+    declared = [record.cls for record in position.declared.records]
+    base = next((cls for cls in kind.__mro__ if cls in declared), None)
+    if base:
+        return position.as_record(base, kind)
+    if declared and object not in position.declared.classes:
+        return None
+    return position.undeclared.as_record(kind, kind)
+
+
+def _part(position: Position, key: Any) -> Position:
+    if key in position.entries and position.declared.records:
+        return position.remembered(Position.attribute, key)
+    return position.entry(key)
 
 
 def _parts_without_hidden(
@@ -68,7 +93,7 @@ def _parts_without_hidden(
 ) -> dict[Any, Any]:
     kept = {}
     for key, part in parts.items():
-        below = position.entry(key)
+        below = _part(position, key)
         if not below.withholds(part):
             kept[key] = part
         elif not below.hidden and (needed is None or key in needed):
@@ -76,32 +101,26 @@ def _parts_without_hidden(
     return kept
 
 
-def _is_copied_by_fields(value: object) -> bool:
-    is_dataclass = dataclasses.is_dataclass(type(value)) and not isinstance(value, Media)
-    return is_dataclass or isinstance(value, BaseModel)
-
-
 def _stored(record: Any) -> dict[str, Any]:
     if isinstance(record, BaseModel):
         return vars(record) | (record.model_extra or {})
-    return {field.name: getattr(record, field.name) for field in dataclasses.fields(record)}
+    return {field.name: getattr(record, field.name) for field in fields(record)}
 
 
 def _computed(record: Any, position: Position) -> dict[str, Any]:
     """The computed fields that may be hidden, or hold something that is."""
     parts = {}
     for field in record_of(type(record)).computed:  # type: ignore[union-attr]
-        name = field.name
-        below = position.entry(name)
-        if below.hidden or below.found.has_parts:
-            parts[name] = None if below.hidden else getattr(record, name)
+        below = _part(position, field.name)
+        if below.hidden or below.declared.has_parts:
+            parts[field.name] = None if below.hidden else getattr(record, field.name)
     return parts
 
 
 def _record_without_hidden(record: Any, position: Position, needed: set[str] | None) -> Any:
     # A computed field cannot be taken out of a copy.
     for name, part in _computed(record, position).items():
-        if (needed is None or name in needed) and position.entry(name).withholds(part):
+        if (needed is None or name in needed) and _part(position, name).withholds(part):
             raise refusal(record)
     stored = _stored(record)
     if needed is None and is_table(type(record)):

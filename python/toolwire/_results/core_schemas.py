@@ -135,7 +135,7 @@ class Node:
         else:
             return None
         if index is None or index >= len(items):
-            return items[-1] if items else ANY  # type: ignore[no-any-return]
+            return items[-1] if items else ANY
         return items[index]  # type: ignore[no-any-return]
 
     def members(self) -> list[Member]:

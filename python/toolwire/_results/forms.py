@@ -66,12 +66,11 @@ def _row(position: Position, row: Any) -> Any:
     Where it is annotated as a tuple, its columns follow the annotation by position.
     """
     if isinstance(row, Mapping) or not position.declared.has_sequence:
-        cells, hidden = sources.named_cells(row)
-        return Placed(cells, position.adding(*hidden).place if hidden else position.place)
+        named, marks = sources.named_cells(row)
+        return Placed(named, position.adding(*marks).place if marks else position.place)
     names, cells, hidden = rows.columns_of(row)
     placed = [
-        Placed(cell, position.remembered(Position.item, index).unless_hidden)
-        for index, cell in enumerate(cells)
+        Placed(cell, position.at_index(index).unless_hidden) for index, cell in enumerate(cells)
     ]
     for index in hidden:
         placed[index] = Placed(None, None)
@@ -134,7 +133,9 @@ def _chooser(position: Position, is_allowed: bool) -> Callable[[Any], Placed]:
 def _own_form(position: Position, kind: type) -> Form:
     """The form of a value that no declared record shapes."""
     if record := record_of(kind):
-        return _record_form(position.undeclared, record, kind)
+        # An instance of a Pydantic class was validated when it was made.
+        own = position.validated() if is_pydantic(kind) else position
+        return _record_form(own.undeclared, record, kind)
     if not issubclass(kind, Mapping):
         # Its `repr` could hold anything.
         reason = f"a result of type {kind.__qualname__} cannot be written as JSON"
@@ -153,7 +154,9 @@ def _record_form(position: Position, record: Record, kind: type) -> Form:
     is_instance = record.cls in kind.__mro__
     needed = [f for f in record.fields if places[f.name] and not (f.optional or is_dto)]
     if issubclass(kind, Mapping) and not is_instance:
-        named = {key: places[field.name] for field in record.members for key in field.names}
+        named: dict[Any, Place | None] = {
+            key: places[field.name] for field in record.members for key in field.names
+        }
         rest = None
         if record.extra is not UNSTATED:
             rest = position.at([record.extra], position.found.field(None)).unless_hidden
@@ -161,7 +164,7 @@ def _record_form(position: Position, record: Record, kind: type) -> Form:
         required = [(field.name, *field.names) for field in needed]
         return Form.entries(position.plain.place, named, rest, required)
     actual = record_of(kind) if is_instance else None
-    # The only computed field here is a Struct's tag. No instance holds it, so any attribute is read.
+    # The only computed field here is a Struct's tag. No instance holds it, so the class is read.
     shown = [
         Attribute(tag.key, "__class__", _constant(tag.default, position), False)
         for tag in (actual or record).computed

@@ -44,7 +44,11 @@ class Marks:
 
     def _read(self, annotation: Any) -> None:
         if type(annotation) is Below:
-            self._below.append(annotation)
+            if annotation.path:
+                self._below.append(annotation)
+            else:
+                for each in annotation.marks.annotations:
+                    self._read(each)
             return
         bare, metadata = unwrap(annotation)
         self.hidden |= has_tag(metadata, Sensitive)
@@ -145,11 +149,7 @@ class Marks:
         return annotations
 
     def _at(self, step: Step) -> list[Any]:
-        annotations: list[Any] = []
-        for (first, *rest), marks in self._below:
-            if first in (step, None):
-                annotations += [Below(tuple(rest), marks)] if rest else marks.annotations
-        return annotations
+        return [Below(path[1:], marks) for path, marks in self._below if path[0] in (step, None)]
 
 
 def _marked(field: Field) -> Any:

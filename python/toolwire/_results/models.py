@@ -1,7 +1,7 @@
 """The forms of what Pydantic has validated. The text is that of its JSON dump.
 
 Records and containers are written natively, so that hidden parts are never read and the limits
-hold. Pydantic writes the other values, and runs the user's serializers on copies without those parts.
+hold. Pydantic writes the other values. The user's serializers get copies without hidden parts.
 """
 
 import dataclasses
@@ -59,9 +59,9 @@ def form_of(node: Node, position: Position, kind: type) -> Form:
             return form
         if values.is_sequence(kind) and (form := _sequence_form(node, position.adding(kind))):
             return form
-    if any(option.cls or option.type == "typed-dict" for option in node.options):
+    if position.declared.records and all(option.type != "any" for option in node.options):
         # It was not validated, as after `model_construct`.
-        return position.validated(False).form(kind)
+        return position.validated(None).form(kind)
     return _untyped_form(node, position.undeclared, kind)
 
 
@@ -109,7 +109,7 @@ def _dump_safely(
     dump: Callable[..., Any], position: Position, value: Any, names: set[str] | None = None
 ) -> Any:
     """Dumps a copy of `value` without its hidden parts: all of it, or the fields in `names`."""
-    copy = without_hidden(value, position.undeclared, names)
+    copy = without_hidden(value, position, names)
     try:
         return dump(copy, include=names)
     except Exception as error:
@@ -121,7 +121,7 @@ def _dump_safely(
 def _dumped_form(node: Node, position: Position) -> Form:
     """The form of a value that only Pydantic can write."""
     convert = partial(_dump_safely, _dumper(node, position), position)
-    withholds = partial(holds_hidden, position=position.undeclared)
+    withholds = partial(holds_hidden, position=position)
     return Form.converted(convert, position.plain.place, withholds=withholds)
 
 

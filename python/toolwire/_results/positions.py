@@ -13,6 +13,14 @@ from toolwire._results.marks import HIDDEN, Below, Marks
 _MOST_POSITIONS = 4096
 
 
+Origins = frozenset[tuple[Any, Below]]
+"""What the sources of validated instances hide, by the class that Pydantic made of them.
+
+The class is None for the value as a whole. Any other counts wherever its instances turn up, as a
+validator or a computed field may move them.
+"""
+
+
 class Positions:
     """The positions of one writer. Equal ones are shared, so a recursive type has finitely many."""
 
@@ -20,16 +28,18 @@ class Positions:
         self.form_of = form_of
         self._known: dict[Hashable, Position] = {}
 
-    def get(self, declared: Iterable[Any], found: Iterable[Any], is_validated: bool) -> "Position":
+    def get(
+        self, declared: Iterable[Any], found: Iterable[Any] = (), origins: Origins | None = None
+    ) -> "Position":
         shaping = {identity(each): each for each in declared}
         hiding = {each if type(each) is Below else identity(each): each for each in found}
-        key = (tuple(shaping), frozenset(hiding), is_validated)
+        key = (tuple(shaping), frozenset(hiding), origins)
         position = self._known.get(key)
         if position is None:
             if len(self._known) >= _MOST_POSITIONS:
                 self._known.clear()
-            marks = Marks([*shaping.values()]), Marks([*hiding.values()])
-            position = self._known[key] = Position(self, *marks, is_validated)
+            position = Position(self, [*shaping.values()], [*hiding.values()], origins)
+            self._known[key] = position
         return position
 
 
@@ -39,20 +49,21 @@ class Position:
     Attributes:
         declared: What the handler's annotation says here. It decides what is shown.
         found: What the classes of the values on the way here say. It only hides.
-        is_validated: True inside something that Pydantic has validated already.
+        origins: None unless this is inside something that Pydantic has validated.
         places: The native places that write values here by one of Pydantic's core schemas.
     """
 
     def __init__(
-        self, shared: Positions, declared: Marks, found: Marks, is_validated: bool
+        self, shared: Positions, declared: list[Any], found: list[Any], origins: Origins | None
     ) -> None:
         self._shared = shared
-        self.declared = declared
-        self.found = found
-        self.is_validated = is_validated
-        self.hidden = declared.hidden or found.hidden
-        self.has_rules = declared.has_rules and not is_validated
-        self.masks = any(map(is_secret, declared.classes))
+        self.declared = Marks(declared)
+        classes = [record.cls for record in Marks(declared + found).records] if origins else []
+        self.found = Marks(found + [below for cls, below in origins or () if cls in classes])
+        self.origins = origins
+        self.hidden = self.declared.hidden or self.found.hidden
+        self.has_rules = self.declared.has_rules and origins is None
+        self.masks = any(map(is_secret, self.declared.classes))
         self.places: dict[Hashable, Place] = {}
         self._below: dict[tuple[object, object], Position] = {}
 
@@ -79,25 +90,28 @@ class Position:
         return self.hidden or withholds(self.place, value)
 
     def at(self, declared: Iterable[Any], found: Iterable[Any] = ()) -> "Position":
-        return self._shared.get(declared, found, self.is_validated)
+        return self._shared.get(declared, found, self.origins)
 
     @cached_property
     def plain(self) -> "Position":
         """Where no annotation says anything."""
-        return self._shared.get((), (), True)
+        return self._shared.get((), (), frozenset())
 
     @cached_property
     def undeclared(self) -> "Position":
         """This position, with an annotation that only hides."""
         return self.at((), [*self.declared.annotations, *self.found.annotations])
 
-    def validated(self, is_validated: bool, found: Iterable[Any] = ()) -> "Position":
-        found = [*self.found.annotations, *found]
-        return self._shared.get(self.declared.annotations, found, is_validated)
+    def validated(self, origins: Origins | None = frozenset()) -> "Position":
+        """This position inside what Pydantic has validated or, with None, outside it."""
+        found = [*self.found.annotations, *(below for cls, below in origins or () if cls is None)]
+        if origins is not None:
+            origins = frozenset(each for each in (*origins, *(self.origins or ())) if each[0])
+        return self._shared.get(self.declared.annotations, found, origins)
 
     def adding(self, *found: Any) -> "Position":
         """This position, where more annotations hide."""
-        return self.validated(self.is_validated, found)
+        return self.at(self.declared.annotations, [*self.found.annotations, *found])
 
     def as_record(self, cls: Any, kind: type) -> "Position":
         """For an instance of `kind` that is written with the fields of `cls`."""
@@ -115,6 +129,10 @@ class Position:
         """The items that a tuple says something about."""
         count = max(map(len, self.declared.tuples + self.found.tuples), default=0)
         return list(map(self.item, range(count)))
+
+    def at_index(self, index: int) -> "Position":
+        first = self.first_items
+        return first[index] if index < len(first) else self.remembered(Position.item, None)
 
     def field(self, key: str | None) -> "Position":
         """A value of a mapping that keeps its keys."""

@@ -19,7 +19,7 @@ class Validation:
 
     def __init__(self, position: Position, *, by_alias: bool = True) -> None:
         members = [annotated(*unwrap(each)) for each in position.declared.annotations]
-        annotation = Union[tuple(members)]  # type: ignore[valid-type]  # noqa: UP007
+        annotation: Any = Union[tuple(members)]  # noqa: UP007
         try:
             self.adapter = pydantic.TypeAdapter[Any](annotation)
         except pydantic.PydanticSchemaGenerationError:
@@ -32,13 +32,13 @@ class Validation:
     def form(self, kind: type) -> Form:
         position = self._position
         is_instance = any(node.cls in kind.__mro__ for node in self._root.options)
-        if is_instance and (position.is_validated or not self._root.validates_instances):
-            return models.form_of(self._root, position.validated(True), kind)
+        if is_instance and (position.origins is not None or not self._root.validates_instances):
+            return models.form_of(self._root, position.validated(), kind)
         return Form.converted(self.validate, position.plain.place, keeps=self._keeps)
 
     def validate(self, value: object) -> Placed:
         source = Source(value, self._position)
-        position = self._position.validated(True, source.marks)
+        position = self._position.validated(frozenset(source.origins))
         return Placed(self._instance(source.value), models.place_of(self._root, position))
 
     def _instance(self, value: object, by_name: bool | None = None) -> Any:

@@ -21,7 +21,6 @@ _TYPES: dict[Any, str | list[str]] = {
     int: "integer",
     float: ["number", "null"],  # NaN is written as null.
     str: "string",
-    None: "null",
     NoneType: "null",
 }
 _ITERABLES = (
@@ -31,7 +30,7 @@ _ITERABLES = (
     abc.AsyncIterator,
     abc.AsyncGenerator,
 )
-# A row and a named tuple are written as objects and a plain tuple as an array, whichever is declared.
+# Whichever is declared, a row and a named tuple are written as objects, and a tuple as an array.
 _TUPLE = ["array", "object"]
 
 
@@ -70,14 +69,14 @@ class _Builder:
         return f"Result{self._recursive.index(bare) + 1}"
 
     def _bare(self, bare: Any) -> Schema:
-        origin = origin_of(bare)
+        origin = NoneType if bare is None else origin_of(bare)
         arguments = get_args(bare)
         if is_union(bare):
             members = list(map(self.schema, arguments))
             return {"anyOf": members} if all(members) else {}
         if origin is Literal:
             return _choices(arguments)
-        if not isinstance(origin, type | NoneType):
+        if not isinstance(origin, type):
             return {}
         if origin in _TYPES:
             return {"type": _TYPES[origin]}

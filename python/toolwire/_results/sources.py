@@ -2,29 +2,33 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import islice
+from operator import is_
 from typing import Any, Literal, get_args, get_origin
 
 from toolwire._native import MOST_ITEMS, MOST_VALUES, Form, Placed
 from toolwire._records import UNSTATED, Field, Record, is_record, is_subclass, rows, unwrap
 from toolwire._records.model import Path
 from toolwire._results import values
-from toolwire._results.marks import HIDES, Below, Step
+from toolwire._results.marks import HIDES, Below, Marks
 from toolwire._results.positions import Position, fixed_place
 
-_DEEPEST = 200
 
+class _Proxy:
+    """Has the attributes of another object, so that a validator which expects that one works."""
 
-class View(dict[Any, Any]):
-    """An object's values by name. A validator that expects the object can still read attributes."""
-
-    __slots__ = ("_source",)
-
-    def __init__(self, source: object, named: Iterable[tuple[Any, Any]]) -> None:
-        super().__init__(named)
+    def __init__(self, source: object) -> None:
         self._source = source
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._source, name)
+
+
+class View(_Proxy, dict[Any, Any]):
+    """An object's values as a dict."""
+
+    def __init__(self, source: object, named: Iterable[tuple[Any, Any]]) -> None:
+        super().__init__(source)
+        self.update(named)
 
 
 def named_cells(row: Any) -> tuple[View, list[Below]]:
@@ -65,6 +69,31 @@ def _part(holder: Any, step: str | int) -> Any:
     return UNSTATED
 
 
+def _replacing(holder: Any, step: str | int, part: Any) -> Any:
+    """Something like `holder`, with another part."""
+    if isinstance(holder, Mapping):
+        return View(holder, [*holder.items(), (step, part)])
+    if isinstance(step, int):
+        items = list(holder)
+        items[step] = part
+        return items
+    proxy = _Proxy(holder)
+    setattr(proxy, step, part)
+    return proxy
+
+
+def _with_marks(value: Any, position: Position) -> tuple[Any, Position]:
+    """Adds what the value's class or its query hides. A row becomes a dict."""
+    source = value
+    while isinstance(source, _Proxy):
+        source = source._source
+    position = position.remembered(Position.adding, type(source))
+    if not rows.is_row(type(source)):
+        return value, position
+    named, hidden = named_cells(source)
+    return named if value is source else value, position.adding(*hidden)
+
+
 def fitting(value: Any, records: list[Record]) -> list[Record]:
     """The records whose required fields and tags `value` has.
 
@@ -88,6 +117,10 @@ def _holds(value: Any, field: Field) -> bool:
     return field.optional
 
 
+Spot = tuple[Any, ...]
+"""A declared class, or None for the value as a whole, and then the path below it."""
+
+
 class Source:
     """A value, made ready for Pydantic to validate.
 
@@ -95,36 +128,41 @@ class Source:
 
     Attributes:
         value: The value, with lists for its iterators, and dicts where Pydantic takes no object.
-        marks: What its classes say, by position in the validated value.
+        origins: What its classes say.
     """
 
     def __init__(self, value: Any, position: Position) -> None:
-        self.marks: set[Any] = set()
+        self.origins: set[tuple[Any, Below]] = set()
         self._values_left = MOST_VALUES
-        self.value = self._visit(value, position, ())
+        try:
+            self.value = self._visit(value, position, (None,))
+        except RecursionError:
+            raise ValueError("the result contains itself, or is nested too deeply") from None
 
-    def _visit(self, value: Any, position: Position, path: tuple[Step, ...]) -> Any:
+    def _note(self, spot: Spot, marks: Marks) -> None:
+        self.origins.add((spot[0], Below(spot[1:], marks)))
+
+    def _visit(self, value: Any, position: Position, spot: Spot) -> Any:
         """Returns `value` itself, or what Pydantic is to read in its place."""
         kind = type(value)
         declared = position.declared
-        if len(path) > _DEEPEST:
-            raise ValueError("the result contains itself, or is nested too deeply")
-        position = position.remembered(Position.adding, kind)
-        if rows.is_row(kind) and (declared.records or declared.has_mapping):
-            value, hidden = named_cells(value)
-            position = position.adding(*hidden)
-        elif rows.is_row(kind) and rows.columns_of(value).hidden:
+        self._note(spot, position.found)
+        if values.is_leaf(kind) or (declared.classes in ([], [object]) and not declared.records):
+            return value  # Pydantic passes it on, so its class will speak for itself.
+        if declared.records or declared.has_mapping or not rows.is_row(kind):
+            value, position = _with_marks(value, position)
+        elif rows.columns_of(value).hidden:
             raise TypeError("a row with a Sensitive column is annotated as a sequence in a model")
-        self.marks.update([Below(path, position.found)] if path else position.found.annotations)
-        if values.is_leaf(kind) or any(record.cls in kind.__mro__ for record in declared.records):
+        self._note(spot, position.found)
+        if any(record.cls in kind.__mro__ for record in declared.records):
             return value
         is_sequence = values.is_sequence(kind) and not isinstance(value, Mapping)
         if is_sequence and (declared.has_sequence or (declared.tuples and not is_record(kind))):
-            return self._items(value, position, (*path, None))
-        if declared.records and (records := fitting(value, declared.records) or declared.records):
-            value = self._fields(value, records, position, path)
+            return self._items(value, position, (*spot, None))
+        if declared.records:
+            value = self._fields(value, position)
         if isinstance(value, Mapping) and declared.value():
-            return self._entries(value, position, (*path, None))
+            return self._entries(value, position, (*spot, None))
         return value
 
     def _count(self, members: Collection[Any]) -> bool:
@@ -134,65 +172,62 @@ class Source:
             raise ValueError("the result has more than 16 million values")
         return not all(map(values.is_leaf, set(map(type, members))))
 
-    def _items(self, value: Any, position: Position, path: tuple[Step, ...]) -> Any:
+    def _items(self, value: Any, position: Position, spot: Spot) -> Any:
         old = listed(value)
         new = list(old)
-        first = position.first_items
-        for index, item in enumerate(old if self._count(old) else ()):
-            below = first[index] if index < len(first) else position.remembered(Position.item, None)
-            if not below.hidden:
-                new[index] = self._visit(item, below, path)
-        is_same = all(after is before for after, before in zip(new, old, strict=True))
-        return value if is_same and isinstance(value, Collection) else new
+        if self._count(old):
+            for index, item in enumerate(old):
+                if not (below := position.at_index(index)).hidden:
+                    new[index] = self._visit(item, below, spot)
+        return value if all(map(is_, new, old)) and isinstance(value, Collection) else new
 
-    def _entries(self, value: Mapping[Any, Any], position: Position, path: tuple[Step, ...]) -> Any:
+    def _entries(self, value: Mapping[Any, Any], position: Position, spot: Spot) -> Any:
         changed = {}
-        for key, item in list(value.items()) if self._count(value.values()) else ():
-            below = position.entry(key)
-            if not below.hidden and (new := self._visit(item, below, path)) is not item:
-                changed[key] = new
-        return {**value, **changed} if changed else value
+        if self._count(value.values()):
+            for key, item in list(value.items()):
+                below = position.entry(key)
+                if not below.hidden and (new := self._visit(item, below, spot)) is not item:
+                    changed[key] = new
+        return View(value, [*value.items(), *changed.items()]) if changed else value
 
-    def _fields(
-        self, value: Any, records: list[Record], position: Position, path: tuple[Step, ...]
-    ) -> Any:
-        fields = [field for record in records for field in record.fields]
-        self._count(fields)
-        changed: dict[str | int, Any] = {}
-        for field in fields:
-            below = position.remembered(Position.attribute, field.name)
-            if field.sensitive and len(records) > 1:
-                # Pydantic may choose another member of the union, which does not hide it.
-                self.marks.add(Below((*path, field.name), HIDES))
-            for steps in field.paths:
-                if len(steps) > 1:
-                    self._follow(value, steps, position, below, (*path, field.name))
-                elif below.declared.has_parts and steps[0] not in changed:
-                    part = _part(value, steps[0])
-                    if (new := self._visit(part, below, (*path, field.name))) is not part:
-                        changed[steps[0]] = new
-        if isinstance(value, Mapping):
-            return {**value, **changed} if changed else value
+    def _fields(self, value: Any, position: Position) -> Any:
+        records = position.declared.records
+        if len(records) > 1:
+            records = fitting(value, records) or records
+        holder = position.at((), position.found.annotations)
+        for record in records:
+            self._count(record.fields)
+            self._note((record.cls,), position.found)
+            if len(records) > 1:
+                # Pydantic may choose another member of the union than the one that was meant.
+                self._note((record.cls,), position.at([each.owner for each in records]).declared)
+            for field in record.fields:
+                below = position.remembered(Position.attribute, field.name)
+                spot = (record.cls, field.name)
+                if below.hidden:
+                    self._note(spot, HIDES)
+                for steps in field.paths:
+                    if len(steps) > 1 or below.declared.has_parts:
+                        value = self._follow(value, steps, holder, below, spot)
         # Pydantic reads attributes for a model, but not for a dataclass or a TypedDict.
-        if changed or not all(is_subclass(each.cls, "pydantic", "BaseModel") for each in records):
-            parts = {name: _part(value, name) for field in fields for name in field.names} | changed
-            return View(value, (pair for pair in parts.items() if pair[1] is not UNSTATED))
-        return value
+        are_models = all(is_subclass(each.cls, "pydantic", "BaseModel") for each in records)
+        if are_models or isinstance(value, Mapping):
+            return value
+        names = {name for record in records for field in record.fields for name in field.names}
+        parts = [(name, _part(value, name)) for name in names]
+        return View(value, [pair for pair in parts if pair[1] is not UNSTATED])
 
-    def _follow(
-        self, value: Any, steps: Path, holder: Position, field: Position, path: tuple[Step, ...]
-    ) -> None:
-        """Notes what the objects along an `AliasPath` hide."""
-        holder = holder.undeclared
-        for step in steps:
-            if rows.is_row(type(value)):
-                value, hidden = named_cells(value)
-                holder = holder.adding(*hidden)
-            holder = holder.remembered(Position.adding, type(value))
-            way = Position.field if isinstance(step, str) else Position.item
-            holder = holder.remembered(way, step)
-            value = _part(value, step)
-            if holder.hidden:
-                break
-        if self._visit(value, field.adding(*holder.found.annotations), path) is not value:
-            raise TypeError("an AliasPath leads to an iterator, or to an object for a dataclass")
+    def _follow(self, value: Any, steps: Path, at: Position, field: Position, spot: Spot) -> Any:
+        """Visits the part of `value` that `steps` lead to. The objects on the way may hide it."""
+        if not steps:
+            return self._visit(value, field.adding(*at.found.annotations), spot)
+        holder, at = _with_marks(value, at)
+        step = steps[0]
+        at = at.remembered(Position.field if isinstance(step, str) else Position.item, step)
+        part = _part(holder, step)
+        if part is UNSTATED:
+            return value
+        if at.hidden:
+            self._note(spot, HIDES)
+        new = self._follow(part, steps[1:], at, field, spot)
+        return holder if new is part else _replacing(holder, step, new)

@@ -22,7 +22,7 @@ class Writer:
 
     def __init__(self, annotation: Any = Any, *, only_hides: bool = False) -> None:
         self._annotation = annotation
-        position = Positions(form_of).get([annotation], (), False)
+        position = Positions(form_of).get([annotation])
         if only_hides:
             position = position.undeclared
         self._place = position.unless_hidden or _NOTHING
@@ -82,7 +82,7 @@ def writer_for(declaration: object) -> Writer:
 
 
 def answer_for(result: object) -> Answer:
-    """The answer for a result without an annotation, or for an error that is meant for the model."""
+    """The answer for a result without an annotation, or for an error meant for the model."""
     if not isinstance(result, ToolError | ValidationError):
         return _UNANNOTATED.write(result)
     written = _UNANNOTATED.write(str(result))

@@ -125,8 +125,9 @@ def _field_check(record: Record, fields: list[Field]) -> Callable[[Any], None] |
     aliases = {field.name: field.alias for field in fields}
     config = config_of(record.cls)
     settings: Any = {key: config[key] for key in config if key.startswith(("str_", "use_enum"))}
-    shape = TypedDict("Checked", {aliases[name]: each for name, each in annotations.items()}, total=False)  # type: ignore[misc]
-    adapter = pydantic.TypeAdapter(pydantic.with_config(settings)(shape))
+    by_alias = {aliases[name]: annotation for name, annotation in annotations.items()}
+    shape = TypedDict("Checked", by_alias, total=False)  # type: ignore[misc]
+    adapter: Any = pydantic.TypeAdapter(pydantic.with_config(settings)(shape))
     secrets = Secrets(record.owner)
 
     def check(instance: Any) -> None:

@@ -12,13 +12,11 @@ from typing import Any
 
 from fastapi import Response
 from fastapi.dependencies.utils import get_typed_return_annotation
-from pydantic import TypeAdapter
+from fastapi.responses import JSONResponse
 
 from toolwire._records import is_subclass
 from toolwire._results import Writer
-from toolwire._results.core_schemas import CoreSchema
-from toolwire._results.marks import AsWritten, marks_of
-from toolwire._results.serialized import rereadable, without_hidden
+from toolwire._results.routes import ResponseModel
 
 _WRAPPED = "__toolwire_screened__"
 _UNANNOTATED = Writer()
@@ -60,52 +58,38 @@ class Screen:
         self.dependant = route.dependant
         self._item_type = getattr(route, "stream_item_type", None)
         self._model: Any = route.response_model or self._item_type
-        self._marks = marks_of(
-            [self._model, get_typed_return_annotation(route.endpoint), AsWritten]
-        )
+        self._status = route.status_code or 200
+        annotation = self._model or get_typed_return_annotation(route.endpoint)
+        self._hider = Writer(annotation, only_hides=True)
+        names = ("include", "exclude", "by_alias", "exclude_unset", "exclude_defaults")
+        self._options = {
+            name: getattr(route, f"response_model_{name}") for name in (*names, "exclude_none")
+        }
 
     @functools.cached_property
-    def _schema(self) -> CoreSchema:
-        return CoreSchema(TypeAdapter(self._model or Any).core_schema)
+    def _response_model(self) -> ResponseModel:
+        return ResponseModel(self._model, **self._options)
 
     def without_hidden(self, data: Any, sources: list[Any]) -> Any:
         """`sources` has what the endpoint returned or yielded."""
         if self._item_type is None or not isinstance(data, list):
-            has_source = (
-                sources and self._model is not None and not isinstance(sources[0], Response)
-            )
-            return without_hidden(
-                data, self._schema, self._marks, sources[0] if has_source else None
-            )
-        marks = marks_of([self._item_type, AsWritten])
-        # An event with only a comment or an id gives no item.
-        sources = sources if len(sources) == len(data) else [None] * len(data)
+            return self._hider.redact(data)
         items = []
-        for item, source in zip(data, sources, strict=True):
-            if (
-                isinstance(item, dict)
-                and item.keys() == {"event", "data"}
-                and (source is None or _is_event(source))
-            ):
-                item = {**item, "data": without_hidden(item["data"], self._schema, marks)}
-            items.append(
-                without_hidden(item, self._schema, marks, None if _is_event(source) else source)
-            )
+        for item in data:
+            if isinstance(item, dict) and item.keys() == {"event", "data"}:
+                item = {**item, "data": self._hider.redact(item["data"])}
+            items.append(self._hider.redact(item))
         return items
 
     def take(self, sources: list[Any], value: Any) -> Any:
-        """Where FastAPI has no schema for a value, it is given the value without
-        its hidden parts.
-        """
-        value = value if self._model is None else rereadable(value)
-        sources.append(value)
+        """What FastAPI is given in place of the endpoint's value."""
         if _is_event(value):
             return value.model_copy(update={"data": _UNANNOTATED.redact(value.data)})
-        return (
-            value
-            if self._model is not None or isinstance(value, Response)
-            else _UNANNOTATED.redact(value)
-        )
+        if isinstance(value, Response) or self._item_type is not None:
+            return value
+        if self._model is None:
+            return _UNANNOTATED.redact(value)
+        return JSONResponse(self._response_model.dump(value), self._status)
 
 
 def _is_event(value: object) -> bool:
