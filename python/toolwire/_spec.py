@@ -23,6 +23,7 @@ T = TypeVar("T", covariant=True)
 Provider = Literal[
     "openai",
     "openai-strict",
+    "openai-compatible",
     "openai-responses",
     "openai-responses-strict",
     "openai-realtime",

@@ -40,14 +40,24 @@ class Member(NamedTuple):
     namespace: str | None = None
     is_custom: bool = False
     """True if it was declared to take free text, whichever way this provider sends that."""
+    is_strict: bool = False
 
     @classmethod
     def of(cls, spec: ToolSpec[Any], name: str) -> "Member":
         if spec._compiles_lazily:
             return cls(spec.name, name, None, False, spec)
-        options = spec.validator._recipe[2].get("options", {})
-        namespace = options.get("namespace")
-        return cls(spec.name, name, spec.validator, False, spec, namespace, "custom" in options)
+        recipe = spec.validator._recipe[2]
+        options = recipe.get("options", {})
+        return cls(
+            recipe["name"],
+            name,
+            spec.validator,
+            False,
+            spec,
+            namespace=options.get("namespace"),
+            is_custom="custom" in options,
+            is_strict=recipe["provider"].endswith("-strict"),
+        )
 
 
 class ToolSpecs(list[Any]):
@@ -201,6 +211,9 @@ def assemble(members: list[Member], provider: str, lax: bool) -> ToolSpecs:
     sent = [member.sent for member in members if member.sent is not None]
     specs = [each for each in sent if isinstance(each, ToolSpec)]
     _native.check_request(provider, specs)
+    strict = [member.sent for member in members if member.is_strict]
+    if strict and strict[0].provider != provider:
+        _native.check_request(strict[0].provider, strict)
     if specs and (group := _native.group_key(provider)):
         sent = [{group: specs}, *(each for each in sent if not isinstance(each, ToolSpec))]
     tools: ToolSpecs = list.__new__(ToolSpecs)

@@ -36,6 +36,11 @@ class _Target(NamedTuple):
     provider: str
     fallback: str
 
+    def strict(self) -> "_Target":
+        """The strict dialect of the same API. One that has no flag for a tool stays as it is."""
+        name = self.provider.removesuffix("-compatible") + "-strict"
+        return self._replace(provider=name) if name in _native.PROVIDERS else self
+
 
 def tools_for(
     tools: Iterable[object] | Mapping[str, object],
@@ -51,7 +56,8 @@ def tools_for(
     Args:
         tools: Declarations, specs, definitions in any provider's envelope, or a toolbox and its
             tools; or a mapping of names to declarations. A name that the provider rejects is
-            renamed, and read back. Its own built-in tools pass through.
+            renamed, and read back. Its own built-in tools pass through. A strict spec or definition
+            stays strict. A custom tool or a namespace becomes functions where the provider has none.
         provider: The API and its dialect, such as "openai-strict".
         fallback: With "json-string", a part that the dialect cannot express is sent as a string
             that holds JSON.
@@ -190,11 +196,19 @@ def _from_definition(tool: object, name: str | None, path: str, target: _Target)
     ]
     for entry, called, held in built_ins:
         members.append(Member(None, None, None, False, entry))
+        namespace = entry.get("name") if entry.get("type") == "namespace" else None
         for own_name, is_text in called:
-            members.append(Member(own_name, own_name, Validator(True), is_text, None))
+            validator = _free_text_validator(target) if is_text else Validator(True)
+            members.append(Member(own_name, own_name, validator, is_text, None, namespace, is_text))
         for own_name, _, schema, _ in held:
-            members.append(Member(own_name, own_name, Validator(schema), False, None))
+            members.append(Member(own_name, own_name, Validator(schema), False, None, namespace))
     return members
+
+
+def _free_text_validator(target: _Target) -> Validator[Any]:
+    """Reads `{"input": text}`, which is how a model's own text calls a custom tool."""
+    options = {"custom": True}
+    return define({"type": "string"}, target.provider, "custom", None, "refuse", False, options).validator
 
 
 def _from_spread(
@@ -205,6 +219,8 @@ def _from_spread(
     if len(functions) != 1:
         raise SchemaError(f"{path} has the parameters of a spec, but is no function")
     own_name, description, _, options = functions[0]
+    if "custom" in validator._recipe[2].get("options", ()):
+        options["custom"] = True
     return _recompile(validator, name or own_name, target, description=description, options=options)
 
 
@@ -212,8 +228,10 @@ def _from_spec(
     spec: ToolSpec[Any], name: str, target: _Target, wire_name: str | None = None
 ) -> Member:
     """The spec itself serves if it is a tool of this name for this provider."""
-    wire_name = wire_name or _wire_name(name, target)
     recipe = spec.validator._recipe[2]
+    wire_name = wire_name or _wire_name(name, recipe.get("options"), target)
+    if spec.provider.endswith("-strict"):
+        target = target.strict()
     if spec.provider == target.provider and spec.name == wire_name and not recipe["output"]:
         return Member.of(spec, name)
     return _recompile(
@@ -247,8 +265,10 @@ def _compile(
     options: dict[str, Any] | None = None,
     source: Source | None = None,
 ) -> Member:
+    if options and "strict" in options:
+        target = target.strict()
     provider, fallback = target
-    wire_name = wire_name or _wire_name(name, target)
+    wire_name = wire_name or _wire_name(name, options, target)
     try:
         spec = define(
             declaration, provider, wire_name, description, fallback, False, options, source
@@ -259,20 +279,29 @@ def _compile(
     return Member.of(spec, name)
 
 
-def _wire_name(name: str, target: _Target) -> str:
+def _wire_name(name: str, options: dict[str, Any] | None, target: _Target) -> str:
+    if options and "namespace" in options:
+        name = _qualified(options["namespace"], name)
     return _native.tool_names(target.provider, [name])[0]
+
+
+def _qualified(namespace: str | None, name: str) -> str:
+    """The name of a tool in a namespace, for a provider without namespaces."""
+    return name if namespace is None else f"{namespace.rstrip('_')}__{name}"
 
 
 def _with_distinct_names(members: list[Member], target: _Target) -> list[Member]:
     """Where renaming made two names equal, the tool that was declared with that name keeps it."""
-    names = Counter(member.name for member in members if member.name is not None)
+    names = Counter(_qualified(m.namespace, m.name) for m in members if m.name is not None)
     for name, count in names.items():
         if count > 1:
             raise SchemaError(f"two tools are named {name!r}")
     wire_names = dict(zip(names, _native.tool_names(target.provider, [*names]), strict=True))
     distinct = []
     for member in members:
-        if member.name is not None and member.name != member.wire_name:
-            member = _from_spec(member.sent, member.name, target, wire_names[member.name])
+        if member.name is not None and member.sent is not None:
+            wire_name = wire_names[_qualified(member.namespace, member.name)]
+            if wire_name != member.wire_name:
+                member = _from_spec(member.sent, member.name, target, wire_name)
         distinct.append(member)
     return distinct

@@ -49,7 +49,8 @@ type BuiltInFields<'py> = (Bound<'py, PyAny>, Vec<(String, bool)>, Vec<FunctionF
 
 /// The functions and the built-in tools in a definition, a list of them, or a request.
 ///
-/// With a `provider`, another's built-in tools are refused. An error names its place, starting from `path`.
+/// With a `provider`, another's custom tools and namespaces become functions, and its other built-in tools are refused.
+/// An error names its place, starting from `path`.
 #[pyfunction]
 pub fn read_tools<'py>(
     tools: &Bound<'py, PyAny>,
@@ -66,6 +67,10 @@ pub fn read_tools<'py>(
         match tool {
             Listed::Function(function) => functions.push(fields(function)?),
             Listed::BuiltIn(built_in) => {
+                if let Some(standing_in) = provider.and_then(|provider| built_in.as_functions(provider)) {
+                    functions.extend(standing_in.into_iter().map(fields).collect::<PyResult<Vec<_>>>()?);
+                    continue;
+                }
                 if let Some(provider) = provider {
                     built_in
                         .check(provider, path)

@@ -47,6 +47,7 @@ pub(crate) enum Unlisted {
     Nothing,
     Empty,
     QuotesAndLineBreaks,
+    Slashes,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -66,6 +67,8 @@ pub(crate) struct Limits {
     pub max_items: usize,
     /// The `m` of a pattern's `{n,m}`.
     pub repetition: usize,
+    /// A string's `minLength` or `maxLength`.
+    pub length: usize,
 }
 
 pub(crate) const UNLIMITED: Limits = Limits {
@@ -79,6 +82,7 @@ pub(crate) const UNLIMITED: Limits = Limits {
     min_items: usize::MAX,
     max_items: usize::MAX,
     repetition: usize::MAX,
+    length: usize::MAX,
 };
 
 #[derive(Debug)]
@@ -92,6 +96,9 @@ pub(crate) struct Dialect {
     pub word_boundaries: bool,
     /// A pattern must compile in Python's `re`.
     pub python_patterns: bool,
+    /// The server may compile the schema to a grammar, as llama.cpp does. That takes only the plainest patterns, and
+    /// closes an object unless it is said to be open.
+    pub becomes_grammar: bool,
     pub property_names: Option<NameRule>,
     pub references: References,
     /// Recursion must pass through something that may be left out.
@@ -133,6 +140,7 @@ pub(crate) const JSON_SCHEMA: Dialect = Dialect {
     backtracking: true,
     word_boundaries: true,
     python_patterns: false,
+    becomes_grammar: false,
     property_names: None,
     references: References::Shared,
     recursion_needs_exit: false,

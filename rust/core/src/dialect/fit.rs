@@ -1,5 +1,6 @@
 //! Schemas that need no rewriting, and are sent as they were written.
 
+use jsonschema::Draft;
 use serde_json::{Value, json};
 
 use super::Refusal;
@@ -35,6 +36,9 @@ pub(super) fn is_fit(schema: &Keywords, dialect: &Dialect, with_references: bool
 pub(super) fn unchanged(document: &Document, dialect: &Dialect) -> Result<Option<Value>, Refusal> {
     match document.normal() {
         _ if dialect.root == Root::Anything => Ok(Some(document.publish(document.as_written()))),
+        Some(_) if dialect.root == Root::Object && names_its_parts(document.declared()) => {
+            Ok(Some(document.publish(document.declared())))
+        }
         Some(normal) => Ok(is_fit_root(normal, dialect).then(|| document.publish(normal))),
         None if dialect.root == Root::Object && document.declared()["type"] == "object" => {
             Ok(Some(document.declared().clone()))
@@ -45,6 +49,15 @@ pub(super) fn unchanged(document: &Document, dialect: &Dialect) -> Result<Option
             suggestion: "use plain $ref in draft 2020-12".into(),
         }),
     }
+}
+
+/// Whether this is an object's schema in draft 2020-12 that says so or has anchors, which the normal form would drop.
+fn names_its_parts(schema: &Value) -> bool {
+    let has = |names: &[&str]| keywords::any_within(schema, &|own| names.iter().any(|name| own.contains_key(*name)));
+    schema["type"] == "object"
+        && Draft::default().detect(schema) == Draft::Draft202012
+        && has(&["$schema", "$anchor"])
+        && !has(&["dependencies", "additionalItems"])
 }
 
 /// Writes the properties that are `true` or `false` as the objects that mean the same.
@@ -66,10 +79,6 @@ pub(super) fn add_properties(root: &mut Value) {
         return;
     }
     root["properties"] = json!({});
-    // With `true` beside no properties, an envelope would take the tool for one without arguments.
-    if let Some(rest @ Value::Bool(true)) = root.get_mut("additionalProperties") {
-        *rest = json!({});
-    }
 }
 
 fn is_fit_root(schema: &Value, dialect: &Dialect) -> bool {

@@ -75,6 +75,30 @@ fn compiles_in_python(pattern: &str) -> bool {
     })
 }
 
+/// Whether llama.cpp can turn this pattern into rules: anchored as a whole, with no shorthand class and no lazy repeat.
+fn compiles_to_grammar(pattern: &str) -> bool {
+    let all: Vec<_> = tokens(pattern).collect();
+    let ["^", inner @ .., "$"] = &all[..] else { return false };
+    let mut depth = 0usize;
+    let is_plain = |(index, &token): (usize, &&str)| match token {
+        "(" => {
+            depth += 1;
+            true
+        }
+        ")" => {
+            depth = depth.saturating_sub(1);
+            true
+        }
+        "|" => depth > 0,
+        "^" | "$" => false,
+        "?" => !is_quantifier(all[index]),
+        _ => !token.starts_with("(?"),
+    };
+    let is_shorthand =
+        |(token, _): (&str, bool)| matches!(token.as_bytes(), [b'\\', letter] if letter.is_ascii_alphanumeric());
+    inner.iter().enumerate().all(is_plain) && !with_class_members(pattern).any(is_shorthand)
+}
+
 impl Dialect {
     pub(super) fn takes_pattern(&self, pattern: &str) -> bool {
         let is_taken = |(token, in_class): (&str, bool)| match token.as_bytes() {
@@ -88,5 +112,21 @@ impl Dialect {
         let takes_all = self.backtracking && self.word_boundaries && self.limits.repetition == usize::MAX;
         (takes_all || with_class_members(pattern).all(is_taken))
             && (!self.python_patterns || compiles_in_python(pattern))
+            && (!self.becomes_grammar || compiles_to_grammar(pattern))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_grammar_takes_plain_anchored_patterns() {
+        for pattern in ["^[a-z]+$", "^(a|b)?c{1,3}$", r"^a\.b$"] {
+            assert!(compiles_to_grammar(pattern), "{pattern}");
+        }
+        for pattern in ["a", "^a", r"^a\$", "^a|b$", "^a$|^b$", r"^\d+$", r"^[\w]$", "^a+?$", "^(?:a)$"] {
+            assert!(!compiles_to_grammar(pattern), "{pattern}");
+        }
     }
 }

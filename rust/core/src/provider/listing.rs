@@ -24,6 +24,8 @@ pub struct Listing {
     /// The option that holds example arguments.
     pub(crate) examples: Option<&'static str>,
     pub(super) is_built_in: fn(&Fields) -> bool,
+    /// The types of another API's built-in tools that pass through, since some of this API's servers have them too.
+    pub(super) borrowed_types: &'static [&'static str],
     /// In a log: the keys around one call, and the keys of its arguments.
     pub(super) call: (&'static [&'static str], &'static [&'static str]),
 }
@@ -37,6 +39,7 @@ impl Listing {
         options: &[],
         examples: None,
         is_built_in: |_| false,
+        borrowed_types: &[],
         call: (&[], &[]),
     };
 }
@@ -52,7 +55,7 @@ pub struct Function {
     pub name: String,
     pub description: Option<String>,
     pub schema: Value,
-    /// The keys of its entry that some API has as an option.
+    /// The keys of its entry that some API has as an option, and ours: `strict`, `custom` and `namespace`.
     pub options: Fields,
 }
 
@@ -67,8 +70,23 @@ pub struct BuiltIn {
 }
 
 impl BuiltIn {
+    /// The functions that stand for it, if it is a custom tool or a namespace and `provider` has no such thing.
+    pub fn as_functions(&self, provider: &Provider) -> Option<Vec<Function>> {
+        if (provider.listing.is_built_in)(&self.entry) {
+            return None;
+        }
+        match type_of(&self.entry) {
+            "custom" => Some(vec![free_text_function(&self.entry)?]),
+            "namespace" => namespace_functions(&self.entry),
+            _ => None,
+        }
+    }
+
     /// Refuses another provider's tool. A kind that nobody knows is let through, as a server may have its own.
     pub fn check(&self, provider: &Provider, path: &str) -> Result<(), Refusal> {
+        if provider.listing.borrowed_types.contains(&type_of(&self.entry)) {
+            return Ok(());
+        }
         let owns = |provider: &Provider| (provider.listing.is_built_in)(&self.entry);
         let Some(owner) = apis().find(|api| owns(api) && !owns(provider)) else { return Ok(()) };
         let kind = self.entry.get("type").and_then(Value::as_str).or(self.entry.keys().next().map(String::as_str));
@@ -179,8 +197,48 @@ fn function(entry: &Fields, fields: &Fields, schema: Option<Value>, path: &str) 
     if !schema.is_object() {
         return Err(format!("{path}: the schema of {name} is not an object"));
     }
-    let options = options().filter_map(|&key| Some((key.to_owned(), get(entry, key)?.clone()))).collect();
+    let mut options: Fields = options().filter_map(|&key| Some((key.to_owned(), get(entry, key)?.clone()))).collect();
+    if get(fields, "strict") == Some(&Value::Bool(true)) {
+        options.insert("strict".into(), true.into());
+    }
     Ok(Function { name: name.clone(), description, schema, options })
+}
+
+/// A custom tool as a function of one string, whose description has the grammar if there is one.
+fn free_text_function(entry: &Fields) -> Option<Function> {
+    let fields = get(entry, "custom").and_then(Value::as_object).unwrap_or(entry);
+    let format = get(fields, "format").map(|format| format.get("grammar").unwrap_or(format)).unwrap_or_default();
+    let mut schema = json!({"type": "string"});
+    if let (Some(syntax), Some(grammar)) = (format["syntax"].as_str(), format["definition"].as_str()) {
+        schema["description"] = format!("Text that follows this {syntax} grammar:\n{grammar}").into();
+    }
+    Some(Function {
+        name: get(fields, "name")?.as_str()?.into(),
+        description: get(fields, "description").and_then(Value::as_str).map(str::to_owned),
+        schema,
+        options: Fields::from_iter([("custom".into(), true.into())]),
+    })
+}
+
+/// The tools of a namespace, each with the namespace's description before its own.
+fn namespace_functions(entry: &Fields) -> Option<Vec<Function>> {
+    let namespace = get(entry, "name")?.as_str()?;
+    let about = get(entry, "description").and_then(Value::as_str).filter(|about| !about.is_empty());
+    let mut functions = Vec::new();
+    for tool in listed(get(entry, "tools")?, "").ok()? {
+        let mut function = match tool {
+            Listed::Function(function) => function,
+            Listed::BuiltIn(inner) if type_of(&inner.entry) == "custom" => free_text_function(&inner.entry)?,
+            Listed::BuiltIn(_) => return None,
+        };
+        let lines: Vec<_> = about.into_iter().chain(function.description.as_deref()).collect();
+        function.description = Some(lines.join("\n")).filter(|text| !text.is_empty());
+        function.options.insert("namespace".into(), namespace.into());
+        // Only Responses can load a namespace's tools later, and the others would never offer them.
+        function.options.shift_remove("defer_loading");
+        functions.push(function);
+    }
+    Some(functions)
 }
 
 fn built_in<'f>(entry: impl IntoIterator<Item = (&'f String, &'f Value)>, held: Vec<Listed>) -> Listed {

@@ -189,13 +189,18 @@ impl<'s> Builder<'s> {
     /// A union whose members each take in what stands beside it.
     fn distribute(&mut self, members: &'s Value, beside: &Conjunction<'s>) -> Form<'s> {
         let shapes_members = |part: &&Part<'s>| {
-            part.keywords.keys().any(|keyword| match keywords::role(keyword) {
-                Role::Structure => !matches!(keyword.as_str(), "anyOf" | "oneOf" | "allOf" | "$ref"),
+            part.keywords.iter().any(|(keyword, value)| match keywords::role(keyword) {
+                // Another union or a condition may bring in keys, which a closed member must list.
+                _ if matches!(keyword.as_str(), "anyOf" | "oneOf" | "then" | "else" | "dependentSchemas") => {
+                    !std::ptr::eq(value, members) && !beside.is_member_of(value)
+                }
+                Role::Structure => !matches!(keyword.as_str(), "allOf" | "$ref"),
                 role => matches!(role, Role::Constraint(_)),
             })
         };
         let parts = beside.parts.iter().filter(shapes_members).map(|&part| Part { inherited: true, ..part });
-        let inherited = Conjunction { parts: parts.collect(), ..Conjunction::default() };
+        let unions = beside.unions.iter().copied().chain([members]).collect();
+        let inherited = Conjunction { parts: parts.collect(), unions, ..Conjunction::default() };
         let patterns = inherited.values("pattern").filter_map(|source| self.document.pattern(source.as_str()?).ok());
         let patterns: Vec<_> = patterns.collect();
         let members = members.as_array().map_or(&[][..], Vec::as_slice);

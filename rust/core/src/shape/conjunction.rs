@@ -19,6 +19,8 @@ pub(super) struct Conjunction<'s> {
     pub parts: SmallVec<[Part<'s>; 2]>,
     /// One of the subschemas is `false`.
     pub is_empty_set: bool,
+    /// The unions that this is a member of.
+    pub unions: SmallVec<[&'s Value; 1]>,
     /// The first definition that was opened.
     pub definition: Option<&'s str>,
 }
@@ -52,6 +54,10 @@ impl<'s> Conjunction<'s> {
                 _ => {}
             }
         }
+    }
+
+    pub(super) fn is_member_of(&self, union: &Value) -> bool {
+        self.unions.iter().any(|own| std::ptr::eq(*own, union))
     }
 
     /// Equal for conjunctions of the same subschemas. There are finitely many, so recursion ends.

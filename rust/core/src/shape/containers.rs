@@ -80,16 +80,15 @@ impl<'s> Builder<'s> {
 
     /// The properties, other than `declared`, that a condition or a second union brings in.
     fn conditional(&mut self, conjunction: &Conjunction<'s>, declared: &AHashSet<&str>) -> Vec<Property<'s>> {
-        // The union that this object is a member of has no say: its other members are other objects.
-        let is_member = conjunction.parts.iter().any(|part| part.inherited);
         let mut opened = Conjunction::default();
         let mut parts = conjunction.parts.clone();
         let mut visited = 0;
         while !parts.is_empty() && opened.parts.len() < 64 {
-            for (keyword, branch) in parts.iter().flat_map(|part| keywords::children(part.keywords)) {
-                let is_union = matches!(keyword, "anyOf" | "oneOf") && !(is_member && visited == 0);
-                if is_union || matches!(keyword, "if" | "then" | "else" | "dependentSchemas") {
-                    opened.add(self.root, branch);
+            for (keyword, value) in parts.iter().flat_map(|part| part.keywords) {
+                // A union that this object is a member of has no say: its other members are other objects.
+                let is_union = matches!(keyword.as_str(), "anyOf" | "oneOf") && !conjunction.is_member_of(value);
+                if is_union || matches!(keyword.as_str(), "if" | "then" | "else" | "dependentSchemas") {
+                    keywords::children_of(keyword, value).for_each(|branch| opened.add(self.root, branch));
                 }
             }
             parts = opened.parts[visited..].into();

@@ -39,11 +39,13 @@ impl<'s> Writer<'_, 's> {
         let values = || choices.iter().map(Choice::wire);
         let limits = &self.dialect.limits;
         let characters = || values().filter_map(Value::as_str).map(str::len).sum::<usize>();
+        let has_slash = || values().filter_map(Value::as_str).any(|text| text.contains('/'));
         if self.enum_values + choices.len() > limits.enum_values
+            || (self.dialect.unlisted == Unlisted::Slashes && has_slash())
             || (choices.len() > 250 && characters() > limits.large_enum_characters)
         {
             self.trail
-                .note("the choices exceed the provider's limit, so they are said in the description and enforced here");
+                .note("the provider cannot list the choices, so they are said in the description and enforced here");
             draft.set("type", type_of(kinds(values())));
             draft.expected.push(prose::one_of(values()));
             return;

@@ -86,6 +86,9 @@ impl<'s> Writer<'_, 's> {
                 self.trail.note("the document cannot forbid other keys; they are rejected here");
             }
             Form::Never => {}
+            Form::Any if self.dialect.becomes_grammar && object.properties.is_empty() => {
+                draft.set("additionalProperties", true);
+            }
             Form::Any if self.shapes[object.rest].rules.is_empty() => {}
             _ if has_keyword => draft.set("additionalProperties", self.within(EACH, object.rest)?),
             _ => unsaid.extend(source(object.rest).map(|schema| ("additionalProperties".into(), schema))),

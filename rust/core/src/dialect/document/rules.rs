@@ -124,6 +124,7 @@ impl<'s> Writer<'_, 's> {
             && match keyword {
                 "format" => dialect.keywords.is_none() || dialect.formats.contains(&text),
                 "pattern" => dialect.takes_pattern(text),
+                "minLength" | "maxLength" => keywords::count(value) <= dialect.limits.length,
                 "minItems" => keywords::count(value) <= dialect.limits.min_items,
                 "maxItems" => self.max_items.saturating_add(keywords::count(value)) <= dialect.limits.max_items,
                 _ => !dialect.float_bounds || value.as_f64().is_none_or(|bound| bound.abs() < EXACT_IN_A_FLOAT),

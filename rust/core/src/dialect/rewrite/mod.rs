@@ -18,8 +18,8 @@ use recursion::Recursion;
 use super::features::{Dialect, References};
 use super::fit::is_fit;
 use super::{Attempt, Note, Refusal, Trail};
-use crate::schema::Document;
-use crate::shape::{Assembly, Form, Object, Presence, Property, Shape, ShapeId, Shapes, Union};
+use crate::schema::{Document, keywords};
+use crate::shape::{Assembly, Form, Logic, Object, Presence, Property, Rule, Shape, ShapeId, Shapes, Test, Union};
 
 /// The wire shape of `root`. `attempt.has_extras` tells afterwards whether any were offered, also after a refusal.
 pub(super) fn rewrite<'s>(
@@ -198,6 +198,9 @@ impl<'s> Rewriter<'_, 's> {
             {
                 return self.map(object);
             }
+            Form::Object(object) if self.needs_unlisted_keys(shape, &object) => {
+                return Ok(Err(("its values need keys that are no properties", "declare those properties")));
+            }
             Form::Object(object) => {
                 let object = self.object(id, object, shape)?;
                 if self.impossible_key(&object).is_some() {
@@ -216,6 +219,23 @@ impl<'s> Rewriter<'_, 's> {
             Form::Union(union) => self.union(id, &union.members, shape)?,
             form => form,
         }))
+    }
+
+    /// Whether the dialect offers an object's properties alone, and those cannot make the values that it asks for.
+    fn needs_unlisted_keys(&self, shape: &Shape<'s>, object: &Object<'s>) -> bool {
+        if self.dialect.maps || !self.shapes.is_any(object.rest) || object.implied_rest.is_some() {
+            return false;
+        }
+        let listed = || object.properties.iter().chain(&object.conditional);
+        let has_unlisted = |choice: &Value| {
+            choice.as_object().is_some_and(|own| own.keys().any(|key| listed().all(|property| property.name != *key)))
+        };
+        let lists_others = |rule: &Rule| match &rule.logic {
+            Logic::Test(Test::Listed(choices)) => choices.iter().any(has_unlisted),
+            _ => false,
+        };
+        let fewest = shape.keyword("minProperties").map_or(0, keywords::count);
+        fewest > listed().count() || shape.rules.iter().any(lists_others)
     }
 
     /// A required property that no value can satisfy.

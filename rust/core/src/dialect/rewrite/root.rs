@@ -52,6 +52,9 @@ impl<'s> Rewriter<'_, 's> {
             source.get("properties").is_none() && source.get("additionalProperties").is_some_and(|rest| *rest != false)
         });
         let holds_maps = self.dialect.maps && self.dialect.root != Root::Bare;
+        if self.needs_unlisted_keys(&self.shapes[declared], object) {
+            return false;
+        }
         holds_maps || !object.properties.is_empty() || !(is_map || says_open)
     }
 }

@@ -55,34 +55,67 @@ pub(super) const OPENAI_STRICT: Dialect = Dialect {
     ..STRICT
 };
 
+/// Source: the 400s that are reported of other servers. Moonshot refuses `type` beside `anyOf` and tuples, llama.cpp
+/// most patterns and repeats of 2,000 or more, and xAI a slash in an enum.
+const COMPATIBLE: Dialect = Dialect {
+    keywords: Some(&[
+        "title",
+        "description",
+        "default",
+        "pattern",
+        "format",
+        "minLength",
+        "maxLength",
+        "minimum",
+        "maximum",
+        "exclusiveMinimum",
+        "exclusiveMaximum",
+        "minItems",
+        "maxItems",
+    ]),
+    formats: &["date-time", "time", "date", "uuid"],
+    backtracking: false,
+    word_boundaries: false,
+    becomes_grammar: true,
+    tuples: false,
+    unlisted: Unlisted::Slashes,
+    limits: Limits { length: 1000, min_items: 1000, max_items: 1000, repetition: 1000, ..UNLIMITED },
+    ..OPENAI
+};
+
 const PLAIN: Provider = Provider {
     name: "openai",
     dialect: &OPENAI,
     tool_names: Some(WORD_64),
     tools_per_request: 128,
-    tool: r#"{"type":"function","function":{"name":"$name","description":"$description","parameters":"$schema?"}}"#,
-    output: Some((
-        &OPENAI,
-        r#"{"type":"json_schema","json_schema":{"name":"$name","description":"$description","schema":"$schema","strict":false}}"#,
-    )),
-    listing: &Listing {
-        holders: &["tools", "functions"],
-        wrapper: Some("function"),
-        schema: |fields| get(fields, "parameters").cloned(),
-        is_built_in: |entry| get(entry, "custom").is_some(),
-        call: (&["function"], &["arguments"]),
-        ..Listing::PLAIN
-    },
-    conversation: Some(&Conversation {
-        expected: "a chat completion or its message",
-        sends_text: true,
-        read: response::read,
-        event: stream::event,
-        requests: &request::REQUESTS,
-        result: request::result,
-        results_key: None,
-        say: request::say,
-    }),
+    tool: r#"{"type":"function","function":{"name":"$name","description":"$description","parameters":"$schema"}}"#,
+    output: Some((&OPENAI, PLAIN_OUTPUT)),
+    listing: &LISTING,
+    conversation: Some(&CONVERSATION),
+};
+
+const PLAIN_OUTPUT: &str = r#"{"type":"json_schema","json_schema":{"name":"$name","description":"$description","schema":"$schema","strict":false}}"#;
+
+const LISTING: Listing = Listing {
+    holders: &["tools", "functions"],
+    wrapper: Some("function"),
+    schema: |fields| get(fields, "parameters").cloned(),
+    is_built_in: |entry| get(entry, "custom").is_some(),
+    // Servers such as Groq and Xiaomi's have tools of their own under these names of Responses.
+    borrowed_types: &["web_search", "code_interpreter", "mcp"],
+    call: (&["function"], &["arguments"]),
+    ..Listing::PLAIN
+};
+
+const CONVERSATION: Conversation = Conversation {
+    expected: "a chat completion or its message",
+    sends_text: true,
+    read: response::read,
+    event: stream::event,
+    requests: &request::REQUESTS,
+    result: request::result,
+    results_key: None,
+    say: request::say,
 };
 
 pub(super) const PROVIDERS: &[Provider] = &[
@@ -95,6 +128,14 @@ pub(super) const PROVIDERS: &[Provider] = &[
             &OPENAI_STRICT,
             r#"{"type":"json_schema","json_schema":{"name":"$name","description":"$description","schema":"$schema","strict":true}}"#,
         )),
+        ..PLAIN
+    },
+    Provider {
+        name: "openai-compatible",
+        dialect: &COMPATIBLE,
+        output: Some((&COMPATIBLE, PLAIN_OUTPUT)),
+        listing: &Listing { is_built_in: |_| false, ..LISTING },
+        conversation: Some(&Conversation { requests: &request::COMPATIBLE_REQUESTS, ..CONVERSATION }),
         ..PLAIN
     },
 ];
