@@ -29,10 +29,11 @@ class Base64(str):
 
     def encode(self, encoding: str = "utf-8", errors: str = "strict") -> bytes:
         """The content that the text stands for."""
+        text = super().encode(encoding, errors)
         try:
-            return base64.b64decode(self, validate=True)
+            return base64.b64decode(text, validate=True)
         except ValueError:
-            return super().encode(encoding, errors)
+            return text
 
 
 def make_request(

@@ -208,7 +208,9 @@ def _from_definition(tool: object, name: str | None, path: str, target: _Target)
 def _free_text_validator(target: _Target) -> Validator[Any]:
     """Reads `{"input": text}`, which is how a model's own text calls a custom tool."""
     options = {"custom": True}
-    return define({"type": "string"}, target.provider, "custom", None, "refuse", False, options).validator
+    return define(
+        {"type": "string"}, target.provider, "custom", None, "refuse", False, options
+    ).validator
 
 
 def _from_spread(

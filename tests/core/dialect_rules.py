@@ -22,6 +22,10 @@ KEYWORDS = {
     | LENGTHS
     | REFERENCES
     | {"exclusiveMinimum", "exclusiveMaximum", "multipleOf"},
+    "openai-compatible": STRUCTURE
+    | LENGTHS
+    | REFERENCES
+    | {"default", "exclusiveMinimum", "exclusiveMaximum"},
     "anthropic-strict": STRUCTURE
     | {"additionalProperties", "default", "pattern", "format", "minItems"},
     "gemini": STRUCTURE
@@ -101,6 +105,11 @@ def broken_rules(provider, root):
             r"\(\?<?[=!]", schema.get("pattern", "")
         ):
             yield "lookaround"
+        if provider == "openai-compatible":
+            if {"type", "anyOf"} <= set(schema) or "/" in "".join(strings):
+                yield "type beside anyOf, or a slash in an enum"
+            if not re.fullmatch(r"(?s)\^.*\$", schema.get("pattern", "^$")):
+                yield "unanchored pattern"
         if provider == "mcp" and any(
             isinstance(each, bool) for each in schema.get("properties", {}).values()
         ):

@@ -17,7 +17,13 @@ from tests.wire import openai_output
 
 EXAMPLES = ROOT / "examples"
 DATES = {"start": "2027-03-01", "end": "2027-07-04"}
-TESTED_APART = {"demo.py", "local_model.py", "mcp_server.py", "openai_realtime.py"}
+TESTED_APART = {
+    "demo.py",
+    "four_providers.py",
+    "local_model.py",
+    "mcp_server.py",
+    "openai_realtime.py",
+}
 
 
 def mistake_then_correction(prompt):

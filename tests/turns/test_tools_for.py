@@ -105,7 +105,7 @@ def test_declarations_specs_and_other_lists(provider):
     assert isinstance(expected.spec("Book"), ToolSpec)
     for given in (
         [Book, wipe],
-        iter([tool_for(Book, "openai-strict"), wipe]),
+        iter([tool_for(Book, "bedrock"), wipe]),
         tools_for([Book, wipe], "gemini"),
     ):
         tools = tools_for(given, provider)
@@ -155,7 +155,7 @@ def test_built_in_tools_pass_through_to_their_own_provider_only(provider):
     tools = tools_for([FUNCTION, BUILT_INS[provider]], provider)
     assert tools == [*tools_for([FUNCTION], provider), BUILT_INS[provider]]
     with pytest.raises(ToolSpecRefusalError, match="built-in tool of"):
-        tools_for([FUNCTION, BUILT_INS[provider]], "openai")
+        tools_for([FUNCTION, BUILT_INS[provider]], "mcp")
 
 
 def test_a_built_in_tool_that_the_client_runs_is_read():

@@ -104,12 +104,12 @@ pub(crate) enum Layout {
 pub(crate) struct Ids {
     pub is_required: bool,
     pub is_valid: fn(&str) -> bool,
-    /// Whether an id that another API has made may stay, if it is valid.
-    pub keeps_foreign: bool,
+    /// Whether all its models take an id that another API has made. Some models want their own ids back.
+    pub is_portable: fn(&str) -> bool,
 }
 
 impl Ids {
-    pub(crate) const ANY: Self = Self { is_required: true, is_valid: |_| true, keeps_foreign: true };
+    pub(crate) const ANY: Self = Self { is_required: true, is_valid: |_| true, is_portable: |_| true };
 }
 
 /// Where media stands.

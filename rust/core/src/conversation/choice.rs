@@ -109,7 +109,8 @@ impl<'a> Draft<'a> {
                 offered = Offered::Only(allowed.into_iter().map(|(_, name)| name).collect());
             }
         }
-        let mut keys = (self.target.write_choice)(&choice);
+        let is_as_given = stays && order.parallel.is_none();
+        let mut keys = if is_as_given { nothing } else { (self.target.write_choice)(&choice) };
         if !self.is_foreign {
             keys = keys.over_keys(given, self.target.choice_keys);
         }

@@ -165,7 +165,7 @@ impl<'a> Arguments<'a> {
     /// A string is JSON text. Anything else is data.
     pub(crate) fn read(given: &'a Node<'a>) -> Self {
         match given {
-            Node::Null => Self::default(),
+            Node::Null => Self::Text("".into()),
             Node::Text(text) => Self::Text(Cow::Borrowed(text)),
             data => Self::Given(data),
         }

@@ -7,6 +7,11 @@ use ahash::AHashSet;
 use super::{Call, Ids};
 use crate::turn::made_id;
 
+/// Whether `id` has nothing but ASCII letters, digits and `others`.
+pub(crate) fn is_spelled_with(id: &str, others: &[u8]) -> bool {
+    id.bytes().all(|byte| byte.is_ascii_alphanumeric() || others.contains(&byte))
+}
+
 /// Hands out ids in the order of the calls. An id depends only on the calls up to its own, so a conversation that
 /// grows keeps the ids that it had, and with them its prompt cache.
 pub(super) struct Registry<'a> {
@@ -36,7 +41,6 @@ impl<'a> Registry<'a> {
     }
 
     fn accepts(&self, id: &str) -> bool {
-        let is_safest = id.len() == 9 && id.bytes().all(|byte| byte.is_ascii_alphanumeric());
-        is_safest || ((self.rule.is_valid)(id) && (self.rule.keeps_foreign || !self.is_foreign))
+        (self.rule.is_valid)(id) && (!self.is_foreign || (self.rule.is_portable)(id))
     }
 }

@@ -173,8 +173,12 @@ impl<'a> Media<'a> {
         (is_contradicted && !head.is_empty() && found != self.media_type).then_some(found)
     }
 
-    /// Writes base64 the standard way, since Google's SDKs use the URL-safe one. False if it is no base64 at all.
+    /// Makes its content standard base64, where Google's SDKs use the URL-safe kind. False if it is no base64 at all.
     pub(crate) fn standardize(&mut self) -> bool {
+        if let Source::Bytes(bytes) = self.source {
+            self.source = Source::Base64(BASE64.encode(bytes).into());
+            return true;
+        }
         let Source::Base64(text) = &mut self.source else { return true };
         let digits = text.trim_end_matches('=').as_bytes();
         let is_standard_digit = |byte: &u8| byte.is_ascii_alphanumeric() | (*byte == b'+') | (*byte == b'/');

@@ -23,6 +23,7 @@ pub use api::Requests;
 pub(crate) use api::{Ids, Layout, Place};
 pub use choice::{Choice, Mode, Offered};
 pub use form::{Answer, Arguments, Block, Call, Content, Message, Role};
+pub(crate) use ids::is_spelled_with;
 pub(crate) use media::MEGABYTE;
 pub use media::{Media, Source};
 pub(crate) use misfit::{Fitting, read_content};

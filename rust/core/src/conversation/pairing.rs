@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use ahash::AHashMap;
+use ahash::{AHashMap, AHashSet};
 
 use super::ids::Registry;
 use super::notes::quoted;
@@ -127,10 +127,17 @@ impl<'a> Draft<'a> {
 
     /// A result without a call becomes text, unless the server has the call.
     fn settle_orphans(&mut self, orphans: &[Spot]) {
-        if self.continues_stored {
+        if self.continues_stored || orphans.is_empty() {
             return;
         }
+        // Responses lets a function's output answer the call of a built-in tool.
+        let blocks = self.messages.iter().flat_map(|message| &message.blocks);
+        let unknown = blocks.filter(|block| matches!(block.content, Content::Other(_))).filter_map(|block| block.given);
+        let built_in: AHashSet<_> = unknown.filter_map(|given| given["call_id"].text()).collect();
         for &spot in orphans {
+            if self.block(spot).given.is_some_and(|given| built_in.contains(given["call_id"].word())) {
+                continue;
+            }
             let Content::Answer(answer) = take(self.block(spot)) else { continue };
             let tool = if answer.name.is_empty() { "a tool" } else { &answer.name };
             let outcome = if answer.failed { "failed" } else { "returned" };
@@ -169,11 +176,16 @@ impl<'a> Draft<'a> {
                 block.given = None;
                 block.is_changed = true;
             }
-            block.is_changed |= is_call_changed || (needs_ids && answer.id != heading.id);
+            // An API that needs no ids matches results by their names.
+            let differs = if needs_ids { answer.id != heading.id } else { answer.name != heading.name };
+            block.is_changed |= is_call_changed || differs;
             answer.id = heading.id;
             answer.name = heading.name;
             answer.echo = heading.echo;
             answer.is_for_free_text = heading.is_for_free_text;
+            if differs && !is_call_changed && !self.is_foreign {
+                self.notes.add(self.messages[result.0].position, "a result is given the id or the name of its call");
+            }
         }
     }
 

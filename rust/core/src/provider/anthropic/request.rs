@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::history;
 use crate::conversation::{
-    Answer, Choice, Content, Ids, Layout, MEGABYTE, Media, Message, Mode, Place, Requests, Role,
+    Answer, Choice, Content, Ids, Layout, MEGABYTE, Media, Message, Mode, Place, Requests, Role, is_spelled_with,
 };
 use crate::provider::{Sent, object};
 
@@ -19,10 +19,7 @@ pub(super) const REQUESTS: Requests = Requests {
     write,
     write_choice,
     layout: Layout::Blocks { opens_with_user: false, alternates: false },
-    ids: Ids {
-        is_valid: |id| id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte)),
-        ..Ids::ANY
-    },
+    ids: Ids { is_valid: |id| is_spelled_with(id, b"_-"), ..Ids::ANY },
     takes,
     checks_content: true,
     limits_parallel: true,

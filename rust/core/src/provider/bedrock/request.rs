@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::history;
 use crate::conversation::{
-    Answer, Choice, Content, Ids, Layout, MEGABYTE, Media, Message, Place, Requests, Role, Source,
+    Answer, Choice, Content, Ids, Layout, MEGABYTE, Media, Message, Place, Requests, Role, Source, is_spelled_with,
 };
 use crate::provider::{Sent, object};
 
@@ -23,17 +23,17 @@ pub(super) const REQUESTS: Requests = Requests {
     write_system,
     write_choice,
     layout: Layout::Blocks { opens_with_user: true, alternates: true },
-    ids: Ids { is_valid: is_valid_id, ..Ids::ANY },
+    ids: Ids {
+        is_valid: |id| id.len() <= 64 && is_spelled_with(id, b"_-.:"),
+        // Claude brings Anthropic's rule with it.
+        is_portable: |id| is_spelled_with(id, b"_-"),
+        ..Ids::ANY
+    },
     takes,
     checks_content: true,
     needs_tools: true,
     ..Requests::USUAL
 };
-
-/// Claude's rule, which is stricter than the API's own.
-fn is_valid_id(id: &str) -> bool {
-    id.len() <= 64 && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
-}
 
 /// Source: `Message` and `DocumentFormat` in botocore 1.45.
 fn takes(media: &Media<'_>, _: Place) -> bool {

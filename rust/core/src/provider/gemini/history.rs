@@ -2,6 +2,8 @@
 
 use crate::conversation::{Answer, Arguments, Block, Call, Choice, Content, Fitting, Media, Message, Node, Role};
 
+static NO_ARGUMENTS: Node<'static> = Node::Object(Vec::new());
+
 pub(super) fn content<'a>(given: &'a Node<'a>) -> Fitting<'a, Message<'a>> {
     // The SDK takes the user's text for a content.
     if let Some(text) = given.text() {
@@ -33,7 +35,10 @@ fn part<'a>(given: &'a Node<'a>) -> Fitting<'a, Content<'a>> {
     let (inline, file) = (&given["inlineData"], &given["fileData"]);
     Ok(if call.is_set() {
         let name = call.string_at("name")?.into();
-        Content::Call(Call { id: call["id"].id(), name, arguments: Arguments::read(&call["args"]), ..Call::default() })
+        // A call without arguments has no `args`.
+        let arguments =
+            if call["args"].is_set() { Arguments::read(&call["args"]) } else { Arguments::Given(&NO_ARGUMENTS) };
+        Content::Call(Call { id: call["id"].id(), name, arguments, ..Call::default() })
     } else if response.is_set() {
         Content::Answer(result(response)?)
     } else if given["thought"].flag() == Some(true) {

@@ -101,8 +101,8 @@ const LISTING: Listing = Listing {
     wrapper: Some("function"),
     schema: |fields| get(fields, "parameters").cloned(),
     is_built_in: |entry| get(entry, "custom").is_some(),
-    // Servers such as Groq and Xiaomi's have tools of their own under these names of Responses.
-    borrowed_types: &["web_search", "code_interpreter", "mcp"],
+    // Several servers have a search of their own under the name that Responses has for its.
+    borrowed_types: &["web_search"],
     call: (&["function"], &["arguments"]),
     ..Listing::PLAIN
 };
@@ -134,7 +134,11 @@ pub(super) const PROVIDERS: &[Provider] = &[
         name: "openai-compatible",
         dialect: &COMPATIBLE,
         output: Some((&COMPATIBLE, PLAIN_OUTPUT)),
-        listing: &Listing { is_built_in: |_| false, ..LISTING },
+        listing: &Listing {
+            is_built_in: |_| false,
+            borrowed_types: &["web_search", "code_interpreter", "mcp"],
+            ..LISTING
+        },
         conversation: Some(&Conversation { requests: &request::COMPATIBLE_REQUESTS, ..CONVERSATION }),
         ..PLAIN
     },

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::history;
 use crate::conversation::{
-    Answer, Block, Call, Choice, Content, Ids, Layout, MEGABYTE, Media, Message, Place, Requests, Role,
+    Answer, Block, Call, Choice, Content, Ids, Layout, MEGABYTE, Media, Message, Place, Requests, Role, is_spelled_with,
 };
 use crate::provider::{Sent, object};
 
@@ -28,7 +28,8 @@ pub(super) const REQUESTS: Requests = Requests {
 };
 
 /// Servers have ids of their own that they want back, and Mistral takes no others but nine letters and digits.
-pub(super) const COMPATIBLE_REQUESTS: Requests = Requests { ids: Ids { keeps_foreign: false, ..Ids::ANY }, ..REQUESTS };
+pub(super) const COMPATIBLE_REQUESTS: Requests =
+    Requests { ids: Ids { is_portable: |id| id.len() == 9 && is_spelled_with(id, b""), ..Ids::ANY }, ..REQUESTS };
 
 /// Source: `ChatCompletionContentPartParam` in openai 3.76. A result holds text alone.
 fn takes(media: &Media<'_>, place: Place) -> bool {

@@ -61,7 +61,7 @@ fn close_message<'a>(role: Role, said: &mut Vec<Block<'a>>, items: &mut Vec<Sent
         }
         return;
     }
-    let parts = said.drain(..).filter_map(|block| block.written(part));
+    let parts = said.drain(..).filter_map(|block| block.written(part_of_message));
     items.push(message(if role == Role::System { "system" } else { "user" }, Sent::List(parts.collect())));
 }
 
@@ -84,6 +84,15 @@ fn call(call: Call<'_>) -> Sent<'_> {
     object! {"type": kind, "call_id": call.id, "name": call.name, "namespace": call.namespace, key: call.arguments.into_text()}
 }
 
+/// An image needs its `detail` in a message, though not in a result.
+fn part_of_message(content: Content<'_>) -> Option<Sent<'_>> {
+    let mut written = part(content)?;
+    if written.get_mut("image_url").is_some() {
+        written.set("detail", "auto");
+    }
+    Some(written)
+}
+
 fn part(content: Content<'_>) -> Option<Sent<'_>> {
     let mut media = match content {
         Content::Text(text) => return Some(object! {"type": "input_text", "text": text}),
@@ -91,7 +100,7 @@ fn part(content: Content<'_>) -> Option<Sent<'_>> {
         _ => return None,
     };
     Some(if media.is_web_image() {
-        object! {"type": "input_image", "image_url": media.into_url(), "detail": "auto"}
+        object! {"type": "input_image", "image_url": media.into_url()}
     } else if let Some(url) = media.url() {
         object! {"type": "input_file", "file_url": url}
     } else {
