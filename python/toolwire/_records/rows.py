@@ -73,24 +73,27 @@ def _is_hidden_anywhere(name: str) -> bool:
 
 def _is_sensitive(selected: Any) -> bool:
     """Whether a selected column is sensitive, or is made from one that is."""
-    from sqlalchemy import Boolean, ColumnClause, ColumnElement, ScalarSelect, func
+    import sqlalchemy as sa
 
-    if not isinstance(selected, ColumnElement):
+    # The keys of a row include the tables and subqueries that its columns come from.
+    if not isinstance(selected, sa.ClauseElement) or isinstance(selected, sa.TableClause | sa.AliasedReturnsRows):
         return False
-    # A label and a column of an alias or a subquery stand for other columns.
-    for column in selected.proxy_set:
-        origin = column._annotations
-        if "proxy_owner" in origin and hides_attribute(
-            origin["proxy_owner"].class_, origin["proxy_key"]
-        ):
+    # A hybrid property is an expression that knows its attribute.
+    owner = selected._annotations.get("proxy_owner")
+    is_attribute = owner is not None and not isinstance(selected, sa.Column)
+    if is_attribute and hides_attribute(owner.class_, selected._annotations["proxy_key"]):
+        return True
+    parts: Any = selected.get_children()
+    if isinstance(selected, sa.ColumnClause):
+        if is_marked(selected) or selected in hidden_columns(selected.table).sensitive:
             return True
-        if isinstance(column, ColumnClause):
-            if is_marked(column) or column in hidden_columns(column.table).sensitive:
-                return True
-        # A test and a count do not show the value.
-        elif not isinstance(column.type, Boolean) and not isinstance(column, type(func.count())):
-            is_subquery = isinstance(column, ScalarSelect)
-            parts = column.element.selected_columns if is_subquery else column.get_children()
-            if any(map(_is_sensitive, parts)):
-                return True
-    return False
+        # A column of an alias or a subquery stands for others. Only the inner query knows a hybrid.
+        inner = getattr(getattr(selected.table, "element", None), "selected_columns", {})
+        parts = [inner.get(selected.key), *(selected.proxy_set - {selected})]
+    elif isinstance(selected, sa.Select):
+        parts = selected.selected_columns
+    elif isinstance(selected, type(sa.func.count())):
+        return False
+    elif isinstance(selected, sa.BinaryExpression) and isinstance(selected.type, sa.Boolean):
+        return False  # A test, like a count, does not show the value.
+    return any(map(_is_sensitive, parts))

@@ -10,6 +10,7 @@ import sys
 from collections.abc import Iterable
 from typing import Any, NamedTuple, Union, get_args, get_origin
 
+from toolwire._cache import cache_of
 from toolwire._records import pydantic
 from toolwire._records.annotations import (
     annotated,
@@ -158,22 +159,30 @@ def hidden_columns(owner: Any) -> Hidden:
     """What a mapped class and its bases hide, or all the classes that map a `Table`."""
     hidden = Hidden(set(), set())
     for mapper in _mappers_of(owner):
-        # SQLModel has resolved its own annotations, also those with local names.
-        resolved = getattr(mapper.class_, "__pydantic_fields__", {})
-        for attribute in mapper.iterate_properties:
-            name = attribute.key
-            columns = _columns_behind(attribute)
-            if not columns:
-                continue
-            if name in resolved:
-                annotation = resolved[name].rebuild_annotation()
-            else:
-                annotation = attribute_hint(mapper.class_, name, None)
-            field = Field(name=name, annotation=annotation)
-            if field.sensitive or is_marked(attribute):
-                hidden.sensitive.update(columns)
-            elif field.hidden:
-                hidden.serial.update(columns)
+        # This is asked for each column of each query. A class can gain attributes at any time.
+        attributes = tuple(mapper.iterate_properties)
+        cache = cache_of(mapper.class_)
+        own = cache.get(attributes) or cache.keep(attributes, _hidden_by(mapper.class_, attributes))
+        hidden.sensitive.update(own.sensitive)
+        hidden.serial.update(own.serial)
+    return hidden
+
+
+def _hidden_by(cls: type, attributes: Iterable[Any]) -> Hidden:
+    hidden = Hidden(set(), set())
+    # SQLModel has resolved its own annotations, also those with local names.
+    resolved = getattr(cls, "__pydantic_fields__", {})
+    for attribute in filter(_columns_behind, attributes):
+        name = attribute.key
+        if name in resolved:
+            annotation = resolved[name].rebuild_annotation()
+        else:
+            annotation = attribute_hint(cls, name, None)
+        field = Field(name=name, annotation=annotation)
+        if field.sensitive or is_marked(attribute):
+            hidden.sensitive.update(_columns_behind(attribute))
+        elif field.hidden:
+            hidden.serial.update(_columns_behind(attribute))
     return hidden
 
 

@@ -8,6 +8,7 @@ from typing import Any, Literal, get_args, get_origin
 from toolwire._native import MOST_ITEMS, MOST_VALUES, Form, Placed
 from toolwire._records import UNSTATED, Field, Record, is_record, is_subclass, rows, unwrap
 from toolwire._records.model import Path
+from toolwire._records.sqlalchemy import is_table
 from toolwire._results import values
 from toolwire._results.marks import HIDES, Below, Marks
 from toolwire._results.positions import Position, fixed_place
@@ -194,6 +195,9 @@ class Source:
         records = position.declared.records
         if len(records) > 1:
             records = fitting(value, records) or records
+        elif is_table(records[0].cls) and not fitting(value, records):
+            # SQLModel does not validate a table's rows.
+            raise TypeError(f"the result lacks a field of {records[0].name}")
         holder = position.at((), position.found.annotations)
         for record in records:
             self._count(record.fields)
@@ -211,7 +215,7 @@ class Source:
                         value = self._follow(value, steps, holder, below, spot)
         # Pydantic reads attributes for a model, but not for a dataclass or a TypedDict.
         are_models = all(is_subclass(each.cls, "pydantic", "BaseModel") for each in records)
-        if are_models or isinstance(value, Mapping):
+        if are_models or isinstance(value, dict):
             return value
         names = {name for record in records for field in record.fields for name in field.names}
         parts = [(name, _part(value, name)) for name in names]

@@ -1,0 +1,286 @@
+"""The annotation decides what is shown, and `Sensitive` subtracts from that."""
+
+import functools
+import gc
+import pickle
+import sys
+import weakref
+from collections.abc import Generator, ItemsView, ValuesView
+from dataclasses import dataclass
+from types import MappingProxyType, SimpleNamespace
+from typing import Annotated, Any, Generic, Literal, NamedTuple, Protocol, TypeVar
+
+import attrs
+import msgspec
+import pydantic
+import pytest
+import sqlalchemy as sa
+import sqlmodel
+from pydantic import AfterValidator, BaseModel, Field, SerializeAsAny
+from sqlalchemy import orm
+from sqlalchemy.ext.associationproxy import association_proxy
+from sqlalchemy.ext.hybrid import hybrid_property
+from typing_extensions import TypedDict
+
+from tests.results.test_annotations import Account, Login, Out, OutRecord, Secret, model, seen
+from toolwire import CreateDTO, Sensitive, tools_for
+from toolwire._results import Writer
+
+T = TypeVar("T")
+ADA, STORED = {"name": "ada"}, {"name": "ada", "password_hash": "hunter2"}
+LOGIN = {"name": "ada", "pw": "hunter2"}
+
+
+class Base(orm.DeclarativeBase): ...
+
+
+class Named(Base):
+    __tablename__ = "named"
+    name: orm.Mapped[str] = orm.mapped_column(primary_key=True)
+
+
+class NamedRow(sqlmodel.SQLModel, table=True):
+    name: str = sqlmodel.Field(primary_key=True)
+
+
+SHAPES = [
+    Out,
+    OutRecord,
+    Named,
+    NamedRow,
+    TypedDict("OutDict", {"name": str}),
+    NamedTuple("OutTuple", [("name", str)]),
+    attrs.make_class("OutAttrs", {"name": attrs.field(type=str)}),
+    msgspec.defstruct("OutStruct", [("name", str)]),
+    pydantic.dataclasses.dataclass(type("OutData", (), {"__annotations__": {"name": str}})),
+]
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("hold", [dict, MappingProxyType, lambda data: SimpleNamespace(**data)])
+def test_a_record_class_shows_its_fields_and_no_others(shape, hold):
+    value = hold(STORED)
+    assert seen(value, shape) == seen(value, shape | None) == seen(value, shape | dict) == ADA
+    assert seen({"a": [value]}, dict[str, list[shape]]) == {"a": [ADA]}
+    # Neither does a list in place of one record show more, nor one record in place of a list.
+    assert Writer(list[shape]).write(value).data == ADA
+    assert issubclass(shape, tuple) or Writer(shape).write([value]).data == [ADA]
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_data_that_is_some_other_thing_is_an_error_and_not_an_empty_record(shape):
+    error = {"error": "hunter2"}
+    with pytest.raises(TypeError, match=r"lacks|missing") as raised:
+        seen(error, shape)
+    assert "hunter2" not in str(raised.value)
+    assert raised.value.__context__ is None
+    assert seen(error, shape | dict[str, str]) == error
+    assert Writer(shape).write("Not found.").text == "Not found."
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_python_code_gets_its_own_dict_where_nothing_is_left_out(shape):
+    assert Writer(shape).redact(ADA) is ADA
+    assert Writer(shape).redact(STORED) == ADA
+
+
+def test_further_keys_are_shown_where_the_class_declares_them():
+    class Open(TypedDict, extra_items=OutRecord):
+        pw: Secret
+
+    class OpenModel(BaseModel, extra="allow"):
+        __pydantic_extra__: dict[str, Out]
+        pw: Secret
+
+    for shape in (Open, OpenModel):
+        assert seen({"pw": "hunter2", "more": STORED}, shape) == {"more": ADA}
+
+
+def test_a_dto_may_lack_fields_but_shows_no_others():
+    assert seen(STORED, CreateDTO[model(id=int, name=str)]) == ADA
+
+
+def test_a_union_goes_by_its_tags():
+    class Cat(msgspec.Struct, tag=True):
+        code: Secret
+
+    class Dog(msgspec.Struct, tag=True):
+        code: str
+
+    class Fish(TypedDict):
+        type: Literal["Fish"]
+        depth: int
+
+    pets = [{"type": each, "code": "c", "depth": 1} for each in ("Cat", "Dog", "Fish")]
+    assert seen(pets, list[Cat | Dog | Fish]) == [
+        {"type": "Cat"},
+        {"type": "Dog", "code": "c"},
+        {"type": "Fish", "depth": 1},
+    ]
+
+
+def test_what_one_member_of_a_union_hides_is_hidden_if_the_data_fits_both():
+    public, private = model(name=str, pw=str), model(name=str, pw=Secret)
+    assert seen(LOGIN, public | private) == seen(LOGIN, public | Login) == ADA
+    assert seen(public(**LOGIN), public | private) == LOGIN
+
+
+def test_a_validator_masks_wherever_it_is_written():
+    masked = Annotated[str, AfterValidator(lambda text: text[-1])]
+
+    @dataclass
+    class Card:
+        number: masked
+        pin: Annotated[str, Field(exclude=True)] = "hunter2"
+
+    for shape in (Card, model(number=masked), TypedDict("CardDict", {"number": masked})):
+        for value in ({"number": "hunter2"}, Card("hunter2")):
+            assert seen(value, shape) == {"number": "2"}
+    assert seen("hunter2", masked) == Writer(masked).redact("hunter2") == "2"
+
+
+def test_a_part_that_was_assigned_without_validation_follows_its_field():
+    holder = model(user=Out, users=list[Out], anything=SerializeAsAny[Out])
+    wider = pydantic.create_model("Wider", __base__=Out, age=(int, 3), pw=(Secret, "hunter2"))
+    value = holder.model_construct(user=STORED, users=[Account()], anything=wider(name="ada"))
+    assert seen(value) == {"user": ADA, "users": [ADA], "anything": {"name": "ada", "age": 3}}
+
+
+class Logins(list[Login]): ...
+
+
+class ByName(dict[str, T], Generic[T]): ...
+
+
+@pytest.mark.parametrize(
+    ("value", "annotation", "shown"),
+    [
+        (Logins([LOGIN]), Any, [ADA]),
+        ([LOGIN], type("Inherited", (Logins,), {}), [ADA]),
+        ({"a": LOGIN}, ByName[Login], {"a": ADA}),
+        ({"a": LOGIN}.items(), ItemsView[str, Login], [["a", ADA]]),
+        ({"a": LOGIN}.values(), ValuesView[Login], [ADA]),
+        ([LOGIN], Generator[Login, None, dict], [ADA]),
+        ({"hunter2": 1}, dict[Secret, int], {}),
+    ],
+)
+def test_a_mark_is_found_in_any_container(value, annotation, shown):
+    assert seen(value, annotation) == shown
+
+
+def test_a_mark_on_an_attribute_of_any_class_is_honoured():
+    class Plain:
+        name = "ada"
+        written: Secret = "hunter2"
+
+        @property
+        def read(self) -> Secret:
+            return "hunter2"
+
+        @functools.cached_property
+        def cached(self) -> Secret:
+            return "hunter2"
+
+    class Shaped(Protocol):
+        pw: Secret
+
+    fields = dict.fromkeys(["name", "written", "read", "cached"], str)
+    assert seen(Plain(), model(**fields)) == seen(Plain(), TypedDict("Fields", fields)) == ADA
+    assert seen(LOGIN, Shaped) == ADA
+
+
+class Key(Base):
+    __tablename__ = "keys"
+    name: orm.Mapped[str] = orm.mapped_column(primary_key=True)
+    owner: orm.Mapped[str] = orm.mapped_column(sa.ForeignKey("people.name"))
+
+
+class Person(Base):
+    __tablename__ = "people"
+    name: orm.Mapped[str] = orm.mapped_column(primary_key=True)
+    password: orm.Mapped[str] = orm.mapped_column(info={"sensitive": True})
+    keys: orm.Mapped[list[Key]] = orm.relationship(info={"sensitive": True})
+    tagged: orm.Mapped[Annotated[Key, Sensitive]] = orm.relationship(Key, viewonly=True)
+    key_names = association_proxy("keys", "name")
+
+    @hybrid_property
+    def pin(self) -> Secret:
+        return self.name + "hunter2"
+
+
+@pytest.fixture
+def session():
+    engine = sa.create_engine("sqlite://")
+    Base.metadata.create_all(engine)
+    with orm.Session(engine) as session:
+        session.add(Person(name="ada", password="hunter2", keys=[Key(name="hunter2")]))
+        session.commit()
+        yield session
+    engine.dispose()
+
+
+def test_a_relationship_a_proxy_and_a_hybrid_property_can_be_sensitive(session):
+    person = session.get(Person, "ada")
+    fields = {"name": str, "keys": list[Out], "tagged": Out, "key_names": list[str], "pin": str}
+    assert seen(person, model(**fields)) == seen(person, TypedDict("Fields", fields)) == ADA
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        Person.pin,
+        Person.pin.label("other"),
+        sa.func.lower(Person.password),
+        sa.cast(Person.password, sa.Text).label("other"),
+        sa.select(Person.password).scalar_subquery().label("other"),
+        sa.case((Person.name == "ada", Person.password)).label("other"),
+    ],
+)
+def test_a_column_that_is_made_from_a_sensitive_one_is_hidden(session, column):
+    query = sa.select(Person.name, column)
+    assert seen(session.execute(query).one()) == ADA
+    assert seen(session.execute(sa.select(query.subquery())).one()) == ADA
+
+
+def test_a_test_or_a_count_of_a_sensitive_column_is_shown(session):
+    query = sa.select(Person.password.is_not(None).label("is_set"), sa.func.count(Person.password))
+    assert seen(session.execute(query).one()) == {"is_set": True, "count": 1}
+
+
+def test_a_row_that_knows_only_its_names_hides_by_name(session):
+    bundled = sa.select(orm.Bundle("person", Person.name, Person.password))
+    assert seen(session.execute(bundled).one()) == {"person": ADA}
+    assert seen(session.scalars(bundled).all()) == [ADA]
+    row = session.execute(sa.select(Person.name, Person.password)).one()
+    assert seen(pickle.loads(pickle.dumps(row))) == ADA
+
+
+def test_nothing_is_shown_once_a_private_name_of_a_library_is_gone(session, monkeypatch):
+    monkeypatch.delattr(pydantic.types, "_SecretBase")
+    assert seen("hunter2", pydantic.SecretStr) == "*" * 10
+    row = session.execute(sa.select(Person.__table__)).one()
+    monkeypatch.delattr(sys.modules["sqlalchemy.orm.mapper"], "_all_registries")
+    with pytest.raises(ImportError):
+        seen(row)
+
+
+def test_a_reply_follows_the_return_annotation_of_its_function():
+    def me() -> Out:
+        """Get the current user."""
+
+    tools = tools_for([me], "anthropic")
+    (call,) = tools.read({"content": [{"type": "tool_use", "id": "1", "name": "me", "input": {}}]}).calls
+    (message,) = tools.reply([(call, STORED)])
+    assert message["content"][0]["content"] == '{"name": "ada"}'
+
+
+def test_a_writer_is_freed_with_the_classes_that_it_has_compiled():
+    shape = model(name=str, inner=list[OutRecord])
+    writer = Writer(list[shape])
+    writer.write([{"name": "ada", "inner": [STORED]}])
+    alive = weakref.ref(shape)
+    del shape, writer
+    for clear in sys.modules["typing"]._cleanups:
+        clear()
+    gc.collect()
+    assert alive() is None
