@@ -8,7 +8,7 @@ import weakref
 from collections.abc import Generator, ItemsView, ValuesView
 from dataclasses import dataclass
 from types import MappingProxyType, SimpleNamespace
-from typing import Annotated, Any, Generic, Literal, NamedTuple, Protocol, TypeVar
+from typing import Annotated, Any, Generic, Literal, NamedTuple, Protocol, Self, TypeVar
 
 import attrs
 import msgspec
@@ -94,6 +94,15 @@ def test_further_keys_are_shown_where_the_class_declares_them():
 
     for shape in (Open, OpenModel):
         assert seen({"pw": "hunter2", "more": STORED}, shape) == {"more": ADA}
+
+
+def test_a_class_that_holds_itself_shows_its_fields_at_each_level():
+    @dataclass
+    class Node:
+        name: str
+        parent: Self | None = None
+
+    assert seen(STORED | {"parent": STORED}, Node) == ADA | {"parent": ADA}
 
 
 def test_a_dto_may_lack_fields_but_shows_no_others():
@@ -219,6 +228,21 @@ def session():
     engine.dispose()
 
 
+class Shouted(sqlmodel.SQLModel, table=True):
+    name: str = sqlmodel.Field(primary_key=True)
+
+    @pydantic.field_serializer("name")
+    def shout(self, name):
+        return name.upper()
+
+
+def test_an_expired_row_is_loaded_for_its_serializer(session):
+    Shouted.__table__.create(session.connection())
+    session.add(row := Shouted(name="ada"))
+    session.commit()
+    assert seen(row) == {"name": "ADA"}
+
+
 def test_a_relationship_a_proxy_and_a_hybrid_property_can_be_sensitive(session):
     person = session.get(Person, "ada")
     fields = {"name": str, "keys": list[Out], "tagged": Out, "key_names": list[str], "pin": str}
@@ -269,7 +293,9 @@ def test_a_reply_follows_the_return_annotation_of_its_function():
         """Get the current user."""
 
     tools = tools_for([me], "anthropic")
-    (call,) = tools.read({"content": [{"type": "tool_use", "id": "1", "name": "me", "input": {}}]}).calls
+    (call,) = tools.read(
+        {"content": [{"type": "tool_use", "id": "1", "name": "me", "input": {}}]}
+    ).calls
     (message,) = tools.reply([(call, STORED)])
     assert message["content"][0]["content"] == '{"name": "ada"}'
 

@@ -16,8 +16,7 @@ class Definitions:
         self._schemas: dict[str, Schema] = {}
         self._references: dict[str, list[Schema]] = {}
         self._depth = 0
-        # Each key that was asked for, and whether that began its definition or added a reference to
-        # it.
+        # Each key that was asked for, and whether that defined it or only referred to it.
         self._history: list[tuple[Hashable, bool]] = []
 
     def reference(self, key: Hashable, name: str, define: Callable[[], Schema]) -> Schema:
@@ -31,7 +30,8 @@ class Definitions:
             name = re.sub(r"[^A-Za-z0-9_.-]", "_", name)
             while name in self._references:
                 name = f"{name}_{len(self._references)}"
-            self._names[key], self._references[name] = name, []
+            self._names[key] = name
+            self._references[name] = []
             self._depth += 1
             self._history.append((key, True))
             self._schemas[name] = define()
@@ -44,7 +44,8 @@ class Definitions:
     @contextmanager
     def undone_on_error(self) -> Iterator[None]:
         """Forgets the definitions and references of a part that turns out to have no schema."""
-        start, depth = len(self._history), self._depth
+        start = len(self._history)
+        depth = self._depth
         try:
             yield
         except SchemaError:
@@ -65,11 +66,7 @@ class Definitions:
         # Inner definitions were finished first, so each is final before it is copied into another.
         for name, schema in self._schemas.items():
             references = self._references[name]
-            inlined = (
-                references
-                if len(references) == 1
-                else [each for each in references if each is root]
-            )
+            inlined = [each for each in references if each is root or len(references) == 1]
             for reference in inlined:
                 del reference["$ref"]
                 reference.update(merge(schema, reference))

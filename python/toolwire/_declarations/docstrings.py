@@ -1,8 +1,9 @@
 """Descriptions from docstrings."""
 
 import inspect
-from typing import Any, NamedTuple, get_origin
+from typing import Any, NamedTuple
 
+from toolwire._records.annotations import origin_of
 from toolwire._records.functions import is_function, underlying
 
 
@@ -12,34 +13,30 @@ class Docs(NamedTuple):
 
 
 def docs_of(owner: Any) -> Docs:
-    """The sections about fields are taken out of the description, so a hidden field's entry is
-    never sent.
-    """
-    cls = get_origin(owner) or owner
-    if is_function(owner):
-        text = inspect.getdoc(underlying(owner)) or (
-            None if inspect.isroutine(owner) else vars(type(owner)).get("__doc__")
-        )
-    elif isinstance(cls, type):
-        text = vars(cls).get("__doc__")
-        # Dataclasses and named tuples generate a docstring from their signature, which names hidden
-        # fields too.
-        if (
-            not isinstance(text, str)
-            or text.startswith(f"{cls.__name__}(")
-            or cls.__module__ in ("builtins", "enum")
-        ):
-            text = None
-    else:
-        text = getattr(owner, "comment", None)
-    if not text or "\n" not in text.strip():
-        return Docs(text.strip() if text else None, {})
+    """The description lacks the sections about fields, so a hidden field's entry is never sent."""
+    text = _docstring(owner) or ""
+    if "\n" not in text.strip():
+        return Docs(text.strip() or None, {})
     import docstring_parser
 
     parsed = docstring_parser.parse(text)
     separator = "\n\n" if parsed.blank_after_short_description else "\n"
     description = separator.join(filter(None, [parsed.short_description, parsed.long_description]))
-    return Docs(
-        description or None,
-        {each.arg_name: each.description for each in parsed.params if each.description},
-    )
+    fields = {each.arg_name: each.description for each in parsed.params if each.description}
+    return Docs(description or None, fields)
+
+
+def _docstring(owner: Any) -> str | None:
+    if is_function(owner):
+        text = inspect.getdoc(underlying(owner))
+        if text or inspect.isroutine(owner):
+            return text
+        return type(owner).__doc__
+    cls = origin_of(owner)
+    if not isinstance(cls, type):
+        return getattr(owner, "comment", None)  # A table.
+    text = vars(cls).get("__doc__")
+    # A dataclass or a named tuple makes one from its signature, which names hidden fields too.
+    if not isinstance(text, str) or text.startswith(f"{cls.__name__}("):
+        return None
+    return None if cls.__module__ in ("builtins", "enum") else text

@@ -61,9 +61,7 @@ def scalar_schema(annotation: Any, hooks: Hooks) -> Schema:
 
 
 def choices_schema(choices: Sequence[Any], hooks: Hooks) -> Schema | None:
-    """For the values of a `Literal` or the members of an `Enum`; None if one of them has no JSON
-    form.
-    """
+    """For the values of a `Literal` or an `Enum`. None if one of them has no JSON form."""
     values = [as_json(choice) for choice in choices]
     if not values or any(value is UNSTATED for value in values):
         return None

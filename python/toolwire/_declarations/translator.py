@@ -43,15 +43,21 @@ from toolwire._records.pydantic import is_pydantic
 from toolwire._records.sqlalchemy import is_table
 from toolwire._tags import Create, Update
 
-# What a JSON array or object becomes, where that is not a list or a dict.
-_SEQUENCES: dict[Any, Any] = dict.fromkeys(
-    [list, abc.Sequence, abc.MutableSequence, abc.Collection, abc.Iterable]
-)
-_SEQUENCES |= {tuple: tuple, collections.deque: collections.deque}
-_SETS: dict[Any, Any] = {set: set, abc.MutableSet: set, abc.Set: frozenset, frozenset: frozenset}
-_MAPS: dict[Any, Any] = dict.fromkeys([dict, abc.Mapping, abc.MutableMapping]) | {
-    collections.OrderedDict: collections.OrderedDict
+# What a JSON array or object becomes. The core builds a list and a dict itself.
+_ARRAYS: dict[Any, type] = {
+    list: list,
+    abc.Sequence: list,
+    abc.MutableSequence: list,
+    abc.Collection: list,
+    abc.Iterable: list,
+    tuple: tuple,
+    collections.deque: collections.deque,
+    set: set,
+    abc.MutableSet: set,
+    frozenset: frozenset,
+    abc.Set: frozenset,
 }
+_MAPS = (dict, abc.Mapping, abc.MutableMapping, collections.OrderedDict)
 _INTEGER_KEY = "^(0|-?[1-9][0-9]*)$"
 # Options of `Field` and `StringConstraints` that JSON Schema cannot express.
 _PYDANTIC_OPTIONS = (
@@ -65,46 +71,49 @@ _PYDANTIC_OPTIONS = (
 
 def translate(declaration: Any) -> tuple[Schema, Hooks, str | None, str | None]:
     """The schema, its hooks, and the declaration's own name and description."""
-    bare = peel(declaration)[0]
-    owner = peel(get_args(bare)[0])[0] if get_origin(bare) in (Create, Update) else bare
+    owner = peel(declaration).bare
+    if get_origin(owner) in (Create, Update):
+        owner = peel(get_args(owner)[0]).bare
     name = description = None
     if is_record(owner):
-        name, description = (
-            name_of(underlying(owner) if is_function(owner) else owner),
-            docs_of(owner).description,
-        )
-        name = name_of(owner) if name == "__call__" else name.partition("[")[0]
+        name = _tool_name(owner)
+        description = docs_of(owner).description
+    where = name or "the declaration"
     translator = _Translator()
     try:
-        root = translator.schema(declaration, name or "the declaration", is_root=True)
+        root = translator.schema(declaration, where, is_root=True)
     except RecursionError:
-        raise SchemaError(f"{name or 'the declaration'}: the types are nested too deeply") from None
+        raise SchemaError(f"{where}: the types are nested too deeply") from None
     schema = translator.definitions.around(root)
     if description and schema.get("description") == description:
         del schema["description"]
     return schema, translator.hooks, name, description
 
 
+def _tool_name(owner: Any) -> str:
+    name = name_of(owner)
+    if is_function(owner) and underlying(owner).__name__ != "__call__":
+        name = underlying(owner).__name__
+    # A generic Pydantic model has its type arguments in its name.
+    return name.partition("[")[0]
+
+
 def is_type_declaration(candidate: Any) -> bool:
-    """Whether something callable is a type that can be read, rather than a function or some other
-    class.
-    """
+    """Whether something callable is a type that can be read, and no function or other class."""
     if not isinstance(candidate, type):
         return not is_function(candidate)
-    is_known = (
-        is_scalar(candidate) or candidate in _SEQUENCES or candidate in _SETS or candidate in _MAPS
-    )
+    is_known = is_scalar(candidate) or candidate in _ARRAYS or candidate in _MAPS
     return is_known or is_record(candidate) or issubclass(candidate, enum.Enum)
 
 
 def _is_pydantic(item: object) -> bool:
-    return hasattr(item, "__get_pydantic_core_schema__") or hasattr(item, "__pydantic_validator__")
+    return hasattr(item, "__get_pydantic_core_schema__") or is_pydantic(item)
 
 
-def _needs_pydantic(metadata: object) -> bool:
-    return _is_pydantic(metadata) or any(
-        getattr(metadata, option, None) is True for option in _PYDANTIC_OPTIONS
-    )
+def _needs_pydantic(item: object) -> bool:
+    """Whether only Pydantic can apply this metadata."""
+    has_option = any(getattr(item, option, None) is True for option in _PYDANTIC_OPTIONS)
+    return has_option or _is_pydantic(item)
 
 
 class _Translator:
@@ -112,7 +121,8 @@ class _Translator:
         self.hooks = Hooks()
         self.definitions = Definitions()
         self._owners: list[Any] = []
-        self._dtos = 0
+        """The records and aliases that the walk is in, the innermost last."""
+        self._open_dtos = 0
         # Definitions are found by `id`, so whatever one was made from must stay alive.
         self._alive: list[Any] = []
 
@@ -142,15 +152,15 @@ class _Translator:
 
         A member that JSON cannot hold is not offered.
         """
-        schemas, refusals = [], []
+        schemas = []
+        refusals = []
         for member in members:
             if is_subclass(member, "msgspec", "UnsetType"):
                 continue
+            outer = () if member is type(None) else metadata
             try:
                 with self.definitions.undone_on_error():
-                    schemas.append(
-                        self.schema(member, where, () if member is type(None) else metadata)
-                    )
+                    schemas.append(self.schema(member, where, outer))
             except NoJsonForm as refusal:
                 # Only the member's own type may be dropped. A bad field inside it is an error for
                 # the user to fix.
@@ -162,15 +172,15 @@ class _Translator:
         return schemas[0] if len(schemas) == 1 else {"anyOf": schemas}
 
     def _bare(self, bare: Any, where: str, is_root: bool) -> Schema:
-        origin, arguments = get_origin(bare) or bare, get_args(bare)
+        origin = origin_of(bare)
         if is_scalar(bare):
             return scalar_schema(bare, self.hooks)
         if typing_objects.is_literalstring(bare):
             return scalar_schema(str, self.hooks)
-        if typing_objects.is_literal(origin) or (
-            isinstance(bare, type) and issubclass(bare, enum.Enum)
-        ):
-            return self._choices(bare, where)
+        if typing_objects.is_literal(origin):
+            return self._choices(bare, _literal_values(bare), where)
+        if isinstance(bare, enum.EnumType):
+            return _describe(self._choices(bare, list(bare), where), docs_of(bare).description)
         if isinstance(bare, TypeVar):
             return self._union(options_of(bare), where, [])
         if is_alias(bare):
@@ -179,33 +189,28 @@ class _Translator:
             )
         if isinstance(bare, ForwardRef) and self._owners:
             # A recursive alias still holds a forward reference to itself once it is resolved.
-            name, names = bare.__forward_arg__, module_names(self._owners[-1])
+            name = bare.__forward_arg__
+            names = module_names(self._owners[-1])
             return self.definitions.reference(
                 (id(names), name), name, lambda: self.schema(resolve(name, where, names, {}), where)
             )
-        if typing_objects.is_self(bare) and self._owners:
-            return self._bare(self._owners[-1], where, False)
         if origin in (Create, Update):
-            return self._dto(peel(arguments[0])[0], origin, where)
-        if isinstance(origin, type) and origin in _MAPS:
-            return self._map(origin, arguments or (str, Any), where)
-        if isinstance(origin, type) and (origin in _SEQUENCES or origin in _SETS):
-            return self._array(bare, where)
+            return self._dto(peel(get_args(bare)[0]).bare, origin, where)
         if is_table(origin) or (is_root and is_function(bare)):
             return self._dto(bare, Create, where)
-        if isinstance(origin, type) and (
-            _is_pydantic(origin) or is_subclass(origin, "msgspec", "Struct") or is_record(bare)
-        ):
-            return self._class(bare, where)
-        hint = "; a JSON Schema is a dict" if is_root and isinstance(bare, str | ForwardRef) else ""
+        if isinstance(origin, type):
+            if origin in _MAPS:
+                return self._map(bare, where)
+            if origin in _ARRAYS:
+                return self._array(bare, where)
+            if _is_pydantic(origin) or is_record(bare):
+                return self._class(bare, where)
+        if isinstance(bare, str | ForwardRef):
+            hint = "; a JSON Schema is a dict" if is_root else ""
+            raise SchemaError(f"{where}: {bare!r} is not a supported type{hint}")
         # The `repr` of a partial shows its bound values, which may be secret.
         shown = f"the function {name_of(underlying(bare))}" if is_function(bare) else repr(bare)
-        refusal = f"{shown} is not a supported type{hint}"
-        raise (
-            SchemaError(f"{where}: {refusal}")
-            if isinstance(bare, str | ForwardRef)
-            else NoJsonForm(where, refusal)
-        )
+        raise NoJsonForm(where, f"{shown} is not a supported type")
 
     def _within(self, owner: Any, annotation: Any, where: str) -> Schema:
         self._owners.append(owner)
@@ -214,31 +219,33 @@ class _Translator:
         finally:
             self._owners.pop()
 
-    def _choices(self, bare: Any, where: str) -> Schema:
-        is_enum = isinstance(bare, type)
-        schema = choices_schema(list(bare) if is_enum else _literal_values(bare), self.hooks)
+    def _choices(self, bare: Any, choices: list[Any], where: str) -> Schema:
+        schema = choices_schema(choices, self.hooks)
         if schema is None:
             raise NoJsonForm(where, f"{bare!r} has no values, or one that JSON cannot hold")
-        return _describe(schema, docs_of(bare).description if is_enum else None)
+        return schema
 
     def _array(self, bare: Any, where: str) -> Schema:
-        origin, arguments = get_origin(bare) or bare, get_args(bare)
+        built = _ARRAYS[origin_of(bare)]
+        arguments = get_args(bare)
         if any(getattr(argument, "__unpacked__", False) for argument in arguments):
             raise SchemaError(f"{where}: {bare!r} is not a supported type")
         schema: Schema = {"type": "array"}
-        if origin is tuple and hasattr(bare, "__args__") and arguments[-1:] != (...,):
+        if built is tuple and hasattr(bare, "__args__") and ... not in arguments:
             if arguments:
                 schema["prefixItems"] = [self.schema(argument, where) for argument in arguments]
             schema |= {"minItems": len(arguments), "maxItems": len(arguments)}
         else:
             schema["items"] = self.schema(arguments[0] if arguments else Any, where)
-        if origin in _SETS:
-            return self.hooks.call(schema | {"uniqueItems": True}, _SETS[origin])
-        return self.hooks.call(schema, _SEQUENCES[origin]) if _SEQUENCES[origin] else schema
+        if built in (set, frozenset):
+            schema["uniqueItems"] = True
+        if built is not list:
+            self.hooks.call(schema, built)
+        return schema
 
-    def _map(self, origin: Any, arguments: tuple[Any, ...], where: str) -> Schema:
-        schema = {"type": "object", "additionalProperties": self.schema(arguments[1], where)}
-        key = arguments[0]
+    def _map(self, bare: Any, where: str) -> Schema:
+        key, value = get_args(bare) or (str, Any)
+        schema = {"type": "object", "additionalProperties": self.schema(value, where)}
         while is_alias(key):
             key = alias_value(key)
         keys = self.schema(key, where)
@@ -248,18 +255,16 @@ class _Translator:
             raise NoJsonForm(where, f"{key!r} cannot be the key of a JSON object")
         if keys not in ({}, {"type": "string"}):
             schema["propertyNames"] = keys
-        return self.hooks.call(schema, _MAPS[origin]) if _MAPS[origin] else schema
+        if origin_of(bare) is collections.OrderedDict:
+            self.hooks.call(schema, collections.OrderedDict)
+        return schema
 
     def _integer_keys(self, integers: Schema) -> Schema:
         """The schema of a map's integer keys, which JSON writes as strings."""
         if "enum" in integers:
-            members = integers.get(BINDING, {}).get("members") or [
-                self.hooks.add(each) for each in integers["enum"]
-            ]
-            return bind(
-                {"type": "string", "enum": [str(each) for each in integers["enum"]]},
-                members=members,
-            )
+            choices = integers["enum"]
+            members = integers.get(BINDING, {}).get("members") or list(map(self.hooks.add, choices))
+            return bind({"type": "string", "enum": list(map(str, choices))}, members=members)
         schema = self.hooks.call({"type": "string", "pattern": _INTEGER_KEY}, int)
         if integers == {"type": "integer"}:
             return schema
@@ -269,7 +274,7 @@ class _Translator:
         cls = origin_of(bare)
         record = record_of(bare)
         # Inside a DTO, a nested class that cannot be built becomes a dict too.
-        if self._dtos and record and unbuildable_field(bare, record.fields):
+        if self._open_dtos and record and unbuildable_field(bare, record.fields):
             return self._dto(bare, Create, where)
         if record is None or _is_pydantic(cls):
             return self._pydantic(bare, where)
@@ -309,9 +314,9 @@ class _Translator:
     def _row(self, record: Record, kind: type) -> Schema:
         """The DTO of a class or a table."""
         fields = _dto_fields(record, kind)
-        self._dtos += 1
+        self._open_dtos += 1
         schema = self._object(record, fields, with_defaults=kind is Create)
-        self._dtos -= 1
+        self._open_dtos -= 1
         if check := check_of(record, fields, kind is Create):
             self.hooks.call(schema, check)
         if hasattr(record.cls, "__attrs_attrs__"):
@@ -381,19 +386,24 @@ def _dto_fields(record: Record, kind: type) -> list[Field]:
 
 def _supplying(build: Any, fields: list[Field]) -> Any:
     """Wraps `build` to pass the defaults that come from `Field.supply`."""
-    supplied = [(field.alias, field.supply) for field in fields if field.supply]
-    if not supplied:
+    supplies = {field.alias: field.supply for field in fields if field.supply}
+    if not supplies:
         return build
-    return lambda **given: build(
-        **given, **{name: supply() for name, supply in supplied if name not in given}
-    )
+
+    def build_with_defaults(**given: Any) -> Any:
+        defaults = {name: supply() for name, supply in supplies.items() if name not in given}
+        return build(**given, **defaults)
+
+    return build_with_defaults
 
 
 def _literal_values(literal: Any) -> list[Any]:
-    parts = [alias_value(each) if is_alias(each) else each for each in get_args(literal)]
-    return [
-        value for part in parts for value in (_literal_values(part) if get_origin(part) else [part])
-    ]
+    values = []
+    for part in get_args(literal):
+        if is_alias(part):
+            part = alias_value(part)
+        values += _literal_values(part) if get_origin(part) else [part]
+    return values
 
 
 def _describe(schema: Schema, description: str | None) -> Schema:

@@ -5,7 +5,7 @@ is read by the module of its name, and no other module touches that library's pr
 """
 
 from toolwire._records.annotations import is_subclass, is_union, unwrap
-from toolwire._records.functions import hints_of, return_hint, signature_of, underlying
+from toolwire._records.functions import return_hint, signature_of, underlying
 from toolwire._records.injected import supplier_of, takes_meta
 from toolwire._records.model import UNSTATED, Field, Record, name_of
 from toolwire._records.reading import (
@@ -24,7 +24,6 @@ __all__ = [
     "attribute_of",
     "fields_of",
     "hidden_within",
-    "hints_of",
     "is_record",
     "is_subclass",
     "is_union",

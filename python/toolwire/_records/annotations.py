@@ -1,6 +1,7 @@
 """Seeing through annotations: wrappers, aliases, type variables and postponed names."""
 
 import inspect
+import operator
 import sys
 import typing
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
@@ -162,6 +163,19 @@ def substitute(annotation: Any, variables: Variables) -> Any:
     if variables and parameters and get_origin(annotation):
         return annotation[tuple(variables.get(variable, variable) for variable in parameters)]
     return annotation
+
+
+def replacing(annotation: Any, replace: Callable[[Any], Any]) -> Any:
+    """The annotation with `replace` applied to each of its innermost parts."""
+    arguments = get_args(annotation)
+    if not arguments:
+        return replace(annotation)
+    replaced = tuple(replacing(argument, replace) for argument in arguments)
+    if all(map(operator.is_, replaced, arguments)):
+        return annotation
+    origin = typing.Union if is_union(annotation) else get_origin(annotation)
+    # A qualifier such as `NotRequired` takes no tuple.
+    return origin[replaced if len(replaced) > 1 else replaced[0]]
 
 
 def variables_by_class(annotation: Any) -> dict[type, Variables]:

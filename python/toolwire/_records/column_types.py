@@ -50,11 +50,9 @@ def annotation_of(column_type: Any, written: Any) -> Any:
         case types.Interval():
             return datetime.timedelta
         case types.TypeDecorator():
-            return (
-                annotation_of(column_type.impl_instance, Any)
-                if written is Any
-                else without_none(written)
-            )
+            if written is not Any:
+                return without_none(written)
+            return annotation_of(column_type.impl_instance, Any)
         case types.Enum():
             return column_type.enum_class or Literal[tuple(column_type.enums)]
         case types.String():
@@ -168,8 +166,8 @@ def _postgresql(column_type: Any, written: Any) -> Any:
     if name == "DOMAIN":
         return annotation_of(column_type.data_type, written)
     if name == "BIT":
-        length = column_type.length or ("" if column_type.varying else 1)
-        return Annotated[str, _Pattern(f"^[01]{{{'0,' if column_type.varying else ''}{length}}}$")]
+        count = f"0,{column_type.length or ''}" if column_type.varying else column_type.length or 1
+        return Annotated[str, _Pattern(f"^[01]{{{count}}}$")]
     if ranged := re.fullmatch(rf"({'|'.join(_BOUNDS)})(MULTI)?RANGE", name or ""):
         one = sys.modules["sqlalchemy.dialects.postgresql"].Range[_BOUNDS[ranged[1]]]
         return list[one] if ranged[2] else one  # type: ignore[valid-type]

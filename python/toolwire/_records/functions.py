@@ -25,12 +25,10 @@ from toolwire._records.model import UNSTATED, Field
 
 
 def is_function(owner: object) -> bool:
-    is_annotation = (
-        isinstance(owner, type)
-        or get_origin(owner) is not None
-        or type(owner).__module__.startswith("typing")
-    )
-    return callable(owner) and not is_annotation
+    """True for a callable that is no annotation."""
+    if isinstance(owner, type) or get_origin(owner) is not None:
+        return False
+    return callable(owner) and not type(owner).__module__.startswith("typing")
 
 
 def underlying(function: Any) -> Any:
@@ -95,18 +93,6 @@ def attribute_hint(cls: type, name: str, descriptor: object) -> Any:
         return Any
 
 
-def hints_of(function: Any) -> dict[str, Any]:
-    """The resolved annotations of a callable, "return" included."""
-    signature = signature_of(function)
-    written = {name: parameter.annotation for name, parameter in signature.parameters.items()}
-    written["return"] = signature.return_annotation
-    return {
-        name: _function_hint(function, name, hint)
-        for name, hint in written.items()
-        if hint is not signature.empty
-    }
-
-
 def unpacked_keywords(function: Any) -> Any:
     """The `X` of `**keywords: Unpack[X]`, or None.
 
@@ -152,14 +138,13 @@ def _layers(function: Any) -> Iterable[Any]:
             pending.append(layer.func)
         elif not inspect.isroutine(layer):
             pending.append(inspect.getattr_static(type(layer), "__call__", None))
-        attributes = getattr(layer, "__dict__", {})
+        attributes: Any = getattr(layer, "__dict__", {})
         if "__signature__" in attributes and "__wrapped__" not in attributes:
             # A copied signature does not name its source, so everything that the wrapper holds is
             # searched.
-            held = (
-                inspect.getclosurevars(layer).nonlocals if inspect.isfunction(layer) else attributes
-            )
-            pending += filter(is_function, held.values())
+            if inspect.isfunction(layer):
+                attributes = inspect.getclosurevars(layer).nonlocals
+            pending += filter(is_function, attributes.values())
     return found.values()
 
 

@@ -3,9 +3,11 @@
 import dataclasses
 import inspect
 from collections.abc import Callable, Hashable, Iterator
+from functools import partial
 from typing import Any, TypeVar, get_args, get_origin
 
 from typing_extensions import is_typeddict
+from typing_inspection import typing_objects
 
 from toolwire._cache import per_class
 from toolwire._records import attrs, functions, msgspec, pydantic, sqlalchemy, standard
@@ -17,6 +19,7 @@ from toolwire._records.annotations import (
     options_of,
     origin_of,
     peel,
+    replacing,
 )
 from toolwire._records.model import UNSTATED, Field, Record
 
@@ -65,7 +68,13 @@ def record_of(owner: Any) -> Record | None:
 def _read(owner: Any) -> Record:
     record: Record = _reader_for(owner)(owner)  # type: ignore[misc]
     record.fields = list(map(pydantic.with_field_info, record.fields))
+    for field in record.fields:
+        field.annotation = replacing(field.annotation, partial(_self_as, owner))
     return record
+
+
+def _self_as(owner: Any, annotation: Any) -> Any:
+    return owner if typing_objects.is_self(annotation) else annotation
 
 
 _read_once = per_class(_read)

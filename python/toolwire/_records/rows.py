@@ -76,10 +76,12 @@ def _is_sensitive(selected: Any) -> bool:
     import sqlalchemy as sa
 
     # The keys of a row include the tables and subqueries that its columns come from.
-    if not isinstance(selected, sa.ClauseElement) or isinstance(selected, sa.TableClause | sa.AliasedReturnsRows):
+    if not isinstance(selected, sa.ClauseElement) or isinstance(
+        selected, sa.TableClause | sa.AliasedReturnsRows
+    ):
         return False
     # A hybrid property is an expression that knows its attribute.
-    owner = selected._annotations.get("proxy_owner")
+    owner: Any = selected._annotations.get("proxy_owner")
     is_attribute = owner is not None and not isinstance(selected, sa.Column)
     if is_attribute and hides_attribute(owner.class_, selected._annotations["proxy_key"]):
         return True

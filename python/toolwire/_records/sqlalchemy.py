@@ -5,10 +5,9 @@ Reading one configures no mapper, which would fail while a related class is stil
 
 import dataclasses
 import inspect
-import operator
 import sys
 from collections.abc import Iterable
-from typing import Any, NamedTuple, Union, get_args, get_origin
+from typing import Any, NamedTuple, Union
 
 from toolwire._cache import cache_of
 from toolwire._records import pydantic
@@ -18,6 +17,7 @@ from toolwire._records.annotations import (
     is_subclass,
     is_union,
     metadata_within,
+    replacing,
     unwrap,
 )
 from toolwire._records.column_types import annotation_of, without_none
@@ -236,12 +236,10 @@ def _columns_behind(attribute: Any, seen: tuple[Any, ...] = ()) -> list[Any]:
 
 def picklable(declaration: Any) -> Any:
     """Replaces each `Table` with a copy that has no sibling tables and no Python callables."""
-    if arguments := get_args(declaration):
-        copies = tuple(map(picklable, arguments))
-        if all(map(operator.is_, copies, arguments)):
-            return declaration
-        origin = Union if is_union(declaration) else get_origin(declaration)
-        return origin[copies]
+    return replacing(declaration, _picklable_table)
+
+
+def _picklable_table(declaration: Any) -> Any:
     if isinstance(declaration, type) or not is_table(declaration):
         return declaration
     import sqlalchemy

@@ -102,6 +102,10 @@ def _parts_without_hidden(
 
 
 def _stored(record: Any) -> dict[str, Any]:
+    if is_table(type(record)):
+        # Reading a column loads it if it has expired. Pydantic would leave it out.
+        for field in fields_of(type(record)):
+            getattr(record, field.name)
     if isinstance(record, BaseModel):
         return vars(record) | (record.model_extra or {})
     return {field.name: getattr(record, field.name) for field in fields(record)}

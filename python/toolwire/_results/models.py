@@ -188,9 +188,10 @@ def _instance_form(node: Node, position: Position, kind: type) -> Form:
         return _dumped_form(node, position)
     if node.schema.get("root_model"):
         root = node.below(node.schema["schema"])
-        if position.hidden or any(each.has_user_serializer for each in root.options):
+        if any(each.has_user_serializer for each in root.options):
             return _dumped_form(node, position)
-        return Form.converted(attrgetter("root"), place_of(root, position))
+        place = _unless_hidden(root, position)
+        return Form.converted(lambda model: Placed(model.root, place), position.plain.place)
     has_more = len(fields_of(kind)) > len(fields_of(node.cls))
     return _Record(node, position, has_more).form()
 

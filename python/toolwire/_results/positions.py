@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Hashable, Iterable
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 from toolwire._native import Form, Place, withholds
 from toolwire._records.annotations import identity
 from toolwire._records.pydantic import is_secret
 from toolwire._results.marks import HIDDEN, Below, Marks
+
+T = TypeVar("T")
 
 # Results may hold new classes without end.
 _MOST_POSITIONS = 4096
@@ -65,7 +67,7 @@ class Position:
         self.has_rules = self.declared.has_rules and origins is None
         self.masks = any(map(is_secret, self.declared.classes))
         self.places: dict[Hashable, Place] = {}
-        self._below: dict[tuple[object, object], Position] = {}
+        self._remembered: dict[Hashable, Any] = {}
 
     def form(self, kind: type) -> Form:
         """How an instance of `kind` is written here."""
@@ -101,6 +103,10 @@ class Position:
     def undeclared(self) -> "Position":
         """This position, with an annotation that only hides."""
         return self.at((), [*self.declared.annotations, *self.found.annotations])
+
+    @cached_property
+    def only_found(self) -> "Position":
+        return self.at((), self.found.annotations)
 
     def validated(self, origins: Origins | None = frozenset()) -> "Position":
         """This position inside what Pydantic has validated or, with None, outside it."""
@@ -156,11 +162,14 @@ class Position:
             found += self.found.field(key)
         return self.at([field.annotation for field in fields], found)
 
-    def remembered(self, way: Callable[["Position", Any], "Position"], step: Any) -> "Position":
-        """`way(self, step)`, for code that runs for each value."""
-        if (way, step) not in self._below:
-            self._below[way, step] = way(self, step)
-        return self._below[way, step]
+    def remembered(self, compute: Callable[["Position", Any], T], argument: object) -> T:
+        """`compute(self, argument)`, for code that runs for each value."""
+        key = (compute, argument)
+        if key not in self._remembered:
+            if len(self._remembered) >= _MOST_POSITIONS:
+                self._remembered.clear()
+            self._remembered[key] = compute(self, argument)
+        return self._remembered[key]  # type: ignore[no-any-return]
 
 
 def fixed_place(form: Form) -> Place:

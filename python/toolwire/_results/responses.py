@@ -1,17 +1,17 @@
 """Pydantic's part of the result rule: a value is validated as FastAPI validates a response."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, Union
 
 import pydantic
 
-from toolwire._native import Form, Placed, write_result
+from toolwire._native import Form, Place, Placed, write_result
 from toolwire._records import is_record, unwrap
 from toolwire._records.annotations import annotated
-from toolwire._results import models
+from toolwire._results import models, sources
 from toolwire._results.core_schemas import Node
 from toolwire._results.positions import Position
-from toolwire._results.sources import Source
 
 
 class Validation:
@@ -34,16 +34,27 @@ class Validation:
         is_instance = any(node.cls in kind.__mro__ for node in self._root.options)
         if is_instance and (position.origins is not None or not self._root.validates_instances):
             return models.form_of(self._root, position.validated(), kind)
-        return Form.converted(self.validate, position.plain.place, keeps=self._keeps)
+        validate = self.validate
+        if read_parts := sources.flat_reader(position, kind):
+            place = models.place_of(self._root, position.adding(kind).validated())
+            validate = partial(self._validate_flat, read_parts, place)
+        return Form.converted(validate, position.plain.place, keeps=self._keeps)
 
     def validate(self, value: object) -> Placed:
-        source = Source(value, self._position)
-        position = self._position.validated(frozenset(source.origins))
+        source = sources.Source(value, self._position)
+        position = self._position.remembered(Position.validated, frozenset(source.origins))
         return Placed(self._instance(source.value), models.place_of(self._root, position))
+
+    def _validate_flat(self, read_parts: Callable[[Any], Any], place: Place, value: Any) -> Placed:
+        if sources.is_more_than_plain_data(read_parts(value)):
+            return self.validate(value)
+        return Placed(self._instance(value), place)
 
     def _instance(self, value: object, by_name: bool | None = None) -> Any:
         try:
-            return self.adapter.validate_python(value, from_attributes=True, by_name=by_name)
+            return self.adapter.validator.validate_python(
+                value, from_attributes=True, by_name=by_name
+            )
         except pydantic.ValidationError as error:
             # Pydantic's own message quotes the data, hidden fields and all.
             first = error.errors()[0]

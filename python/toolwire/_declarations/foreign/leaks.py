@@ -6,7 +6,7 @@ checked, or where an example spells out a value.
 """
 
 from collections.abc import Iterator
-from itertools import permutations
+from itertools import permutations, product
 from typing import Any
 
 from toolwire._declarations.bindings import BINDING, Schema
@@ -14,7 +14,9 @@ from toolwire._errors import SchemaError
 from toolwire._records import Record, hidden_within
 
 # Notes that one pass leaves in a schema for the next. `close_leaks` removes them.
-_GUARDS, _EXPECTS = "x-toolwire-guards", "x-toolwire-expects"
+_GUARDS = "x-toolwire-guards"
+_EXPECTS = "x-toolwire-expects"
+_OTHER_KEY = "\0any other key"
 _NAMED = ("properties", "patternProperties")
 _LISTED = ("anyOf", "oneOf", "allOf", "prefixItems")
 _SINGLE = (
@@ -55,9 +57,7 @@ def expect_guards(schema: Schema, annotation: Any, where: str) -> None:
 
 
 def close_leaks(root: Schema, definitions: dict[str, Schema]) -> None:
-    """Drops the defaults and examples that may show a hidden value, and refuses what would let a
-    call set one.
-    """
+    """Drops the samples that may show a hidden value, and refuses what lets a call set one."""
     document = _Document(definitions)
     schemas = list(document.below(root))
     if not any(_GUARDS in schema or _EXPECTS in schema for schema in schemas):
@@ -72,21 +72,32 @@ def close_leaks(root: Schema, definitions: dict[str, Schema]) -> None:
                 "but this schema cannot keep a call from setting it"
             )
         for keyword in schema.keys() - _NO_SAMPLES:
-            if _keys_in(schema[keyword]) if guarded else _keys_in(schema[keyword]) & keys:
+            sampled = _keys_in(schema[keyword])
+            if sampled and (guarded or sampled & keys):
                 del schema[keyword]
         if guarded and "discriminator" not in schema:
-            for built, checked in permutations(
-                [*schema.get("anyOf", ()), *schema.get("oneOf", ())], 2
-            ):
-                if label := document.slips(built, checked, set()):
-                    raise SchemaError(
-                        f"{label} is hidden, "
-                        "but a call could set it through another member of its union; "
-                        "give the members a tag"
-                    )
+            _check_union(document, schema)
     for schema in schemas:
         schema.pop(_GUARDS, None)
         schema.pop(_EXPECTS, None)
+
+
+def _check_union(document: "_Document", schema: Schema) -> None:
+    for built, checked in permutations(_choices(schema), 2):
+        if label := document.settable_field(built, checked, set()):
+            raise SchemaError(
+                f"{label} is hidden, but a call could set it through another member of its union; "
+                "give the members a tag"
+            )
+
+
+def _choices(schema: Schema) -> list[Any]:
+    return [*schema.get("anyOf", ()), *schema.get("oneOf", ())]
+
+
+def _aliases(schema: Schema) -> dict[str, str]:
+    aliases: dict[str, str] = schema.get(BINDING, {}).get("aliases", {})
+    return aliases
 
 
 def _refused(schema: Schema) -> list[str]:
@@ -97,14 +108,16 @@ def _refused(schema: Schema) -> list[str]:
 def _keys_in(value: Any) -> set[str]:
     if isinstance(value, dict):
         return set(value).union(*map(_keys_in, value.values()))
-    return set().union(*map(_keys_in, value)) if isinstance(value, list | tuple) else set()
+    if isinstance(value, list | tuple):
+        return set().union(*map(_keys_in, value))
+    return set()
 
 
 def _under(schema: Schema, key: str) -> Any:
     """The schema of what an object holds under `key`; False if it holds nothing there."""
     if key in _refused(schema):
         return False
-    key = schema.get(BINDING, {}).get("aliases", {}).get(key, key)
+    key = _aliases(schema).get(key, key)
     return schema.get("properties", {}).get(key, schema.get("additionalProperties", True))
 
 
@@ -113,14 +126,9 @@ def _items(schema: Schema) -> list[Any]:
     return [*schema.get("prefixItems", ()), False if is_full else schema.get("items", True)]
 
 
-def _values(schema: Any) -> list[Any] | None:
-    return (
-        None
-        if not isinstance(schema, dict)
-        else [schema["const"]]
-        if "const" in schema
-        else schema.get("enum")
-    )
+def _values(schema: Schema) -> list[Any]:
+    """The only values that a schema takes. Empty if it does not list them."""
+    return [schema["const"]] if "const" in schema else schema.get("enum", [])
 
 
 class _Document:
@@ -132,7 +140,8 @@ class _Document:
 
     def below(self, root: Schema) -> Iterator[Schema]:
         """`root` and each schema that it reaches, once."""
-        seen, pending = set(), list[Any]([root])
+        seen = set()
+        pending: list[Any] = [root]
         while pending:
             schema = pending.pop()
             if isinstance(schema, dict) and id(schema) not in seen:
@@ -149,58 +158,52 @@ class _Document:
         if not isinstance(schema, dict):
             return [{}] if schema else []
         target = self._target(schema)
-        inner = [*schema.get("anyOf", ()), *schema.get("oneOf", ())] if target is None else [target]
-        return [each for member in inner for each in self._members(member)] if inner else [schema]
+        inner = _choices(schema) if target is None else [target]
+        if not inner:
+            return [schema]
+        return [each for member in inner for each in self._members(member)]
 
-    def slips(self, built: Any, checked: Any, seen: set[tuple[int, int]]) -> str | None:
-        """A hidden field of `built` that the library could set from a value that
-        passes `checked`.
-        """
+    def settable_field(self, built: Any, checked: Any, seen: set[tuple[int, int]]) -> str | None:
+        """A hidden field of `built` that the library could set from a value that fits `checked`."""
         if (id(built), id(checked)) in seen:
             return None
         seen.add((id(built), id(checked)))
-        for ours in self._members(built):
-            for theirs in self._members(checked) if self.guarded(ours) else ():
-                if (
-                    ours is theirs
-                    or theirs.get("type") not in (None, ours.get("type"))
-                    or _values(theirs)
-                ):
-                    continue
-                if ours.get("type") == "array":
-                    pairs = [(one, other) for one in _items(ours) for other in _items(theirs)]
-                elif self._are_apart(ours, theirs):
-                    continue
-                elif _GUARDS in ours and any(
-                    _under(theirs, key) is not False for key in _refused(ours)
-                ):
-                    return str(ours[_GUARDS][0])
-                else:
-                    keys = [*ours.get("properties", ()), *ours.get(BINDING, {}).get("aliases", ())]
-                    keys += [*theirs.get("properties", ()), "\0any other key"]
-                    pairs = [(_under(ours, key), _under(theirs, key)) for key in keys]
-                if label := next(filter(None, (self.slips(*pair, seen) for pair in pairs)), None):
+        guarded = filter(self.guarded, self._members(built))
+        for ours, theirs in product(guarded, self._members(checked)):
+            is_same_type = theirs.get("type") in (None, ours.get("type"))
+            if ours is theirs or not is_same_type or _values(theirs):
+                continue
+            if ours.get("type") == "array":
+                pairs = list(product(_items(ours), _items(theirs)))
+            elif self._are_apart(ours, theirs):
+                continue
+            elif _GUARDS in ours and any(
+                _under(theirs, key) is not False for key in _refused(ours)
+            ):
+                return str(ours[_GUARDS][0])
+            else:
+                keys = [*ours.get("properties", ()), *_aliases(ours), *theirs.get("properties", ())]
+                pairs = [(_under(ours, key), _under(theirs, key)) for key in (*keys, _OTHER_KEY)]
+            for pair in pairs:
+                if label := self.settable_field(*pair, seen):
                     return label
         return None
 
     def _are_apart(self, built: Schema, checked: Schema) -> bool:
-        """Whether the library is sure to refuse, as `built`, each object that passes `checked`."""
-        aliases = built.get(BINDING, {}).get("aliases", {})
+        """Whether the library is sure to refuse, as `built`, each object that fits `checked`."""
         for key in built.get("properties", ()):
-            names = [key, *(alias for alias, name in aliases.items() if name == key)]
-            if key in built.get("required", ()) and all(
-                _under(checked, name) is False for name in names
-            ):
+            names = [key, *(alias for alias, name in _aliases(built).items() if name == key)]
+            is_required = key in built.get("required", ())
+            if is_required and all(_under(checked, name) is False for name in names):
                 return True
-            if key in built.get("required", ()) or key in checked.get("required", ()):
-                ours, theirs = (
-                    list(map(_values, self._members(_under(each, key))))
-                    for each in (built, checked)
-                )
-                if (
-                    ours
-                    and theirs
-                    and all(a and b and not any(v in b for v in a) for a in ours for b in theirs)
-                ):
+            if is_required or key in checked.get("required", ()):
+                ours = self._tags(_under(built, key))
+                theirs = self._tags(_under(checked, key))
+                if ours and theirs and not any(tag in theirs for tag in ours):
                     return True
         return False
+
+    def _tags(self, schema: Any) -> list[Any]:
+        """The only values that a schema takes, through references and unions."""
+        listed = list(map(_values, self._members(schema)))
+        return [value for values in listed for value in values] if all(listed) else []

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from toolwire._declarations.foreign.records import Path
-from toolwire._records.pydantic import core_fields as core_fields
+from toolwire._records.pydantic import core_fields
 
 RECORDS = ("model", "dataclass", "typed-dict")
 
@@ -35,19 +35,21 @@ def is_open(record: Any) -> bool:
 
 
 def records_in(core: Any) -> Iterator[Any]:
-    """Each class's core schema within `core`, also as each model holds it: Pydantic reuses a
-    model's own validator.
+    """Each class's core schema within `core`, and within the own schema of each model there.
+
+    Pydantic validates a nested model by the model's own schema.
     """
-    seen, pending = set(), [core]
+    seen = set()
+    pending = [core]
     while pending:
         node = pending.pop()
-        if isinstance(node, dict | list | tuple) and id(node) not in seen:
-            seen.add(id(node))
-            pending += node.values() if isinstance(node, dict) else node
-            if (
-                isinstance(node, dict)
-                and node.get("type") in RECORDS
-                and isinstance(node.get("cls"), type)
-            ):
+        if id(node) in seen:
+            continue
+        seen.add(id(node))
+        if isinstance(node, list | tuple):
+            pending += node
+        elif isinstance(node, dict):
+            pending += node.values()
+            if node.get("type") in RECORDS and isinstance(node.get("cls"), type):
                 yield node
                 pending.append(vars(node["cls"]).get("__pydantic_core_schema__"))

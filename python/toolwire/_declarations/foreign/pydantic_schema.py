@@ -1,6 +1,4 @@
-"""Pydantic's JSON Schema, corrected where it differs from what Pydantic takes or would show a
-hidden field.
-"""
+"""Pydantic's JSON Schema, corrected where it is not what Pydantic takes, or shows too much."""
 
 import dataclasses
 import json
@@ -15,7 +13,6 @@ from toolwire._declarations.constraints import decimal_rules, flagged_pattern
 from toolwire._declarations.foreign.pydantic_direct import Binder
 from toolwire._declarations.foreign.pydantic_keys import (
     RECORDS,
-    core_fields,
     is_open,
     paths_of,
     records_in,
@@ -26,6 +23,7 @@ from toolwire._declarations.visibility import holds_record
 from toolwire._errors import SchemaError
 from toolwire._native import DECIMAL_PATTERN
 from toolwire._records import Field, Record, hidden_within, name_of, record_of
+from toolwire._records.pydantic import core_fields
 
 
 def json_schema(core: Any, annotation: Any, where: str, binder: Binder | None) -> Schema:
@@ -62,12 +60,10 @@ class _Generator(GenerateJsonSchema):
         self._hidden: set[int] = set()
 
     def build_schema_type_to_method(self) -> Any:
-        methods, binder = super().build_schema_type_to_method(), self._binder
-        return (
-            methods
-            if binder is None
-            else {kind: binder.around(method) for kind, method in methods.items()}
-        )
+        methods = super().build_schema_type_to_method()
+        if self._binder is None:
+            return methods
+        return {kind: self._binder.around(method) for kind, method in methods.items()}
 
     def generate_inner(self, schema: Any) -> Schema:
         if schema["type"] in RECORDS and "ref" in schema:
@@ -95,30 +91,26 @@ class _Generator(GenerateJsonSchema):
         if declared is None or "properties" not in generated:
             return generated
         paths = paths_of(core)
-        for other in records_in(self._core) if hidden and core["type"] != "model" else ():
-            if other["cls"] is cls:
-                paths |= {
-                    name: [*paths.get(name, ()), *more]
-                    for name, more in paths_of(other).items()
-                    if name in hidden
-                }
+        if hidden and core["type"] != "model":
+            # Each model that holds the class may give a hidden field another alias.
+            for other in records_in(self._core):
+                if other["cls"] is cls:
+                    for name in hidden:
+                        paths[name] = paths.get(name, []) + paths_of(other).get(name, [])
         restrict(generated, Record(cls, fields), paths, is_open=is_open(core))
         return generated
 
     def _with_tag(self, cls: Any, field: Field) -> Field:
-        return (
-            dataclasses.replace(field, sensitive=True)
-            if (cls, field.name) in self._tagged
-            else field
-        )
+        if (cls, field.name) in self._tagged:
+            return dataclasses.replace(field, sensitive=True)
+        return field
 
     def _get_alias_name(self, field: Any, name: str) -> str:
-        # Before 2.14, Pydantic shows an alias even where it does not read one.
-        return (
-            name
-            if self._config.validate_by_alias is False
-            else super()._get_alias_name(field, name)
-        )
+        # Before 2.14, Pydantic shows an alias even where it does not read one. Later versions need
+        # no override, so nothing depends on this private method staying.
+        if self._config.validate_by_alias is False:
+            return name
+        return super()._get_alias_name(field, name)
 
     def field_is_present(self, field: Any) -> bool:
         return id(field) not in self._hidden and super().field_is_present(field)

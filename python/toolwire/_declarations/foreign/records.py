@@ -1,6 +1,4 @@
-"""The schema of one class that a library reads: under the keys that the library takes, without
-hidden fields.
-"""
+"""The schema of a class that a library reads: under its keys, and without hidden fields."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -34,7 +32,8 @@ def restrict(schema: Schema, record: Record, paths: Paths, *, is_open: bool) -> 
     shown = _rekey(schema, {field.name: paths[field.name] for field in visible})
     aliases: dict[str, str | None] = {}
     for field in visible:
-        where, places = f"{record.name}.{field.name}", paths[field.name]
+        where = f"{record.name}.{field.name}"
+        places = paths[field.name]
         holds_hidden = any(hidden_within(field.annotation))
         if holds_hidden and any(len(path) > 1 for path in places):
             raise SchemaError(
@@ -88,12 +87,14 @@ def _hidden_keys(record: Record, paths: Paths) -> list[str]:
 
 
 def _rekey(schema: Schema, paths: Paths) -> dict[str, str]:
-    """Gives each property the first plain key of its field, where Pydantic shows one that it does
-    not read.
+    """Renames each property that Pydantic shows under a key which it does not read.
+
+    Returns the key of each field that has a property.
     """
     plain = {name: [path[0] for path in places if len(path) == 1] for name, places in paths.items()}
     taken = {key for keys in plain.values() for key in keys}
-    shown, renamed = {}, {}
+    shown = {}
+    renamed = {}
     for name, keys in plain.items():
         if found := [key for key in keys if key in schema["properties"]]:
             shown[name] = found[0]

@@ -12,15 +12,18 @@ from toolwire._errors import SchemaError
 from toolwire._native import Issue
 from toolwire._records import UNSTATED
 
+_DATA_KEYWORDS = ("examples", "example", "enum", "const")
+
 
 class Foreign(NamedTuple):
+    """The schema of a type as its library gives it, and the library's way to read a call."""
+
     schema: Schema
     definitions: dict[str, Schema]
     read: Callable[[bytes], Any]
     """The library's own reader of JSON."""
     explain: Callable[[BaseException, bytes], list[Issue] | None]
-    """What an exception of `read` finds wrong with the text; None if it is no complaint about it.
-    """
+    """What an exception of `read` finds wrong with the text. None if it is no complaint."""
     is_direct: bool
     """True if the bindings in the schema build exactly what `read` would."""
 
@@ -77,9 +80,7 @@ class Foreign(NamedTuple):
                     result[keyword] = shown
             elif keyword == "examples" and isinstance(value, list):
                 result[keyword] = [shown for shown in map(as_json, value) if shown is not UNSTATED]
-            elif keyword in ("examples", "example", "enum", "const", BINDING) or str(
-                keyword
-            ).startswith("x-"):
+            elif keyword in _DATA_KEYWORDS or str(keyword).startswith("x-"):
                 result[keyword] = value
             elif isinstance(value, decimal.Decimal):
                 result[keyword] = int(value) if value == value.to_integral_value() else float(value)

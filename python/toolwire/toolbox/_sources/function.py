@@ -8,7 +8,7 @@ from typing import Any
 from toolwire import SchemaError, tool_for
 from toolwire._declarations import unbuildable_field, why_unbuildable
 from toolwire._declarations.visibility import check_suppliable
-from toolwire._records import Field, fields_of, hints_of
+from toolwire._records import Field, fields_of, return_hint
 from toolwire._records.functions import underlying
 from toolwire._records.injected import supplier_of, takes_meta
 from toolwire._source import is_json_schema
@@ -64,7 +64,7 @@ class FunctionHandler(Handler):
     def __init__(self, function: Callable[..., Any], operation: Operation) -> None:
         self.operation = operation
         self.declaration = function if operation.parameters is None else operation.parameters
-        self.returns = hints_of(function).get("return", Any)
+        self.returns = return_hint(function)
         self._function = function
         self.blocks = not inspect.iscoroutinefunction(function)
 
