@@ -24,5 +24,5 @@ for _ in range(5):
     results = tools.reply(
         (call, call.error or days_between(**call.arguments)) for call in turn.calls
     )
-    messages += [{"role": "assistant", "content": response.content}, *results]
+    messages += turn.messages + results
 print(turn.text)

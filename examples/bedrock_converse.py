@@ -26,5 +26,5 @@ for _ in range(5):
     results = tools.reply(
         (call, call.error or days_between(**call.arguments)) for call in turn.calls
     )
-    messages += [response["output"]["message"], *results]
+    messages += turn.messages + results
 print(turn.text)

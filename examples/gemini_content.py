@@ -26,6 +26,5 @@ for _ in range(5):
     results = tools.reply(
         (call, call.error or days_between(**call.arguments)) for call in turn.calls
     )
-    # The model's own parts go back untouched: they carry its thought signatures.
-    contents += [response.candidates[0].content, *results]
+    contents += turn.messages + results
 print(turn.text)

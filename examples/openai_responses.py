@@ -22,5 +22,5 @@ for _ in range(5):
     results = tools.reply(
         (call, call.error or days_between(**call.arguments)) for call in turn.calls
     )
-    items += [*response.output, *results]
+    items += turn.messages + results
 print(turn.text)

@@ -7,7 +7,7 @@ from typing import Any
 
 from openai import APIError, AsyncOpenAI
 
-from toolwire import Call, ToolError, ToolMeta, Turn
+from toolwire import Call, ToolError, ToolMeta
 from toolwire.toolbox import Toolbox, ToolCall
 
 PROVIDER = "openai-strict"
@@ -76,13 +76,12 @@ async def take_turns(
                     yield {"type": "text", "text": text}
 
         turn = stream.finish()
-        message = message_of(turn, toolbox)
         for call in turn.calls:
             yield {
                 "type": "call",
                 "text": f"{call.name} {json.dumps(call.data, ensure_ascii=False)}",
             }
-        yield {"type": "history", "messages": [message]}
+        yield {"type": "history", "messages": turn.messages}
         if not turn.calls:
             return
         if needs_approval(turn.calls, toolbox):
@@ -91,7 +90,7 @@ async def take_turns(
         results = await toolbox.dispatch(PROVIDER, turn)
         for event in result_events(results):
             yield event
-        messages = [*messages, message, *results]
+        messages = messages + turn.messages + results
     yield {
         "type": "error",
         "text": f"Stopped: the model was still calling tools after {MAX_TURNS} turns.",
@@ -99,27 +98,9 @@ async def take_turns(
 
 
 def needs_approval(calls: list[Call], toolbox: Toolbox) -> bool:
-    """A turn with a faulty call does not wait, because the history does not say that a call was cut
-    off.
-    """
+    """A turn with a faulty call does not wait: the history does not say that a call was cut."""
     is_sound = all(call.error is None for call in calls)
     return is_sound and any(toolbox[call.name].annotations.get("destructiveHint") for call in calls)
-
-
-def message_of(turn: Turn, toolbox: Toolbox) -> Json:
-    calls = []
-    for call in turn.calls:
-        sent = call.data or {}
-        if call.name in toolbox:
-            sent = toolbox[call.name].spec(PROVIDER).encode(sent, validate=False)
-        calls.append(
-            {
-                "id": call.id,
-                "type": "function",
-                "function": {"name": call.name, "arguments": json.dumps(sent)},
-            }
-        )
-    return {"role": "assistant", "content": turn.text} | ({"tool_calls": calls} if calls else {})
 
 
 def result_events(results: list[Json]) -> list[Json]:

@@ -36,6 +36,7 @@ from toolwire._spec import (
 from toolwire._tags import CreateDTO, HasDefault, PrimaryKey, Sensitive, Serial, ToolMeta, UpdateDTO
 from toolwire._tools import TextFormat, ToolSpecs
 from toolwire._tools_for import tools_for
+from toolwire._turns import Usage
 from toolwire._validator import Validator, schema_of
 
 __all__ = [
@@ -71,6 +72,7 @@ __all__ = [
     "Turn",
     "TurnStream",
     "UpdateDTO",
+    "Usage",
     "ValidationError",
     "Validator",
     "app_module",

@@ -3,6 +3,7 @@ from typing import Any, ClassVar, Generic, Literal, Self, TypeAlias, TypeVar, fi
 
 from toolwire._errors import ValidationError
 from toolwire._spec import ToolSpec
+from toolwire._turns import Usage
 from toolwire._validator import Validator
 
 _T = TypeVar("_T")
@@ -65,14 +66,35 @@ class Stream(Generic[_T_co]):
 
 @final
 class Call:
-    """One tool call. It has `arguments` if it may run, and else `error`."""
+    """One tool call. It has `arguments` if it may run, and else `error`.
 
+    A call that is made by hand is not validated, and its `arguments` are a copy of `data`.
+
+    Args:
+        name: The tool's name, as it was declared.
+        data: The arguments as plain JSON, in the declared form.
+        id: Its id. By default, one is made.
+
+    Raises:
+        TypeError: `data` is not JSON data.
+    """
+
+    def __new__(cls, name: str, data: Any, id: str | None = None) -> Self: ...
     @property
-    def id(self) -> str | None:
-        """The provider's id, which the result must carry; None where it gives none."""
+    def id(self) -> str:
+        """Distinct within its turn, and the same at each reading.
+
+        It is the provider's own id where that is usable, and else nine letters and digits.
+        """
     @property
     def name(self) -> str:
         """The tool's name, as it was declared."""
+    @property
+    def namespace(self) -> str | None:
+        """The namespace or toolset that the name belongs to; mostly None."""
+    @property
+    def span(self) -> tuple[int, int] | None:
+        """Where it starts and ends in a model's own text; None for any other call."""
     @property
     def arguments(self) -> Any:
         """The DTO; None if there is an `error`."""
@@ -90,11 +112,43 @@ class Call:
     def _has_failed(self) -> bool: ...
     @property
     def _sent(self) -> Any: ...
+    @staticmethod
+    def _restore(state: dict[str, Any]) -> Call: ...
 
 @final
 class Turn:
-    """One answer of a model."""
+    """One answer of a model. `tools.read` gives one; make one by hand for a test or training data.
 
+    Args:
+        text: What the model wrote for the user.
+        calls: Its tool calls, in order.
+        reasoning: Its reasoning.
+        stop: Why it ended. Calls that would be held back under this reason get their `error`.
+
+    Raises:
+        ValueError: `stop` is none of "end", "length", "blocked", "malformed" and None.
+    """
+
+    def __new__(
+        cls,
+        text: str = "",
+        calls: Iterable[Call] = (),
+        *,
+        reasoning: str = "",
+        stop: Literal["end", "length", "blocked", "malformed"] | None = "end",
+    ) -> Self: ...
+    @property
+    def answer(self) -> str:
+        """`text` without what the provider marks as commentary."""
+    @property
+    def messages(self) -> list[Any]:
+        """The model's own turn as plain data, to append to the conversation before the replies."""
+    @property
+    def usage(self) -> Usage | None:
+        """The tokens that it took; None if the response does not say."""
+    def _write(self, table: Table, model: str) -> dict[str, Any]: ...
+    @staticmethod
+    def _restore(state: dict[str, Any]) -> Turn: ...
     @property
     def text(self) -> str:
         """What it wrote for the user; "" if nothing."""
@@ -191,6 +245,7 @@ class Table:
         lax: bool,
         compile: Callable[[str], Engine[Any]] | None = None,
     ) -> Self: ...
+    def reply(self, pairs: Iterable[tuple[Call, object]], /) -> list[Any]: ...
 
 _Piece: TypeAlias = str | tuple[str, bytes, str]
 

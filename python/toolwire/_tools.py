@@ -118,11 +118,15 @@ class ToolSpecs(list[Any]):
         return make_request(self, self._provider, *drafted)
 
     def read(self, response: object) -> Turn:
-        """The text and the validated calls of a response: the SDK's object, its dict, or the raw
-        body.
+        """The text and the validated calls of a response.
 
-        A piece of a stream, or another provider's response, is a `TypeError`. An error body, or one
-        that is no JSON, is a `ValueError`.
+        Args:
+            response: The SDK's object, its dict, or the raw body.
+
+        Raises:
+            ProviderError: It is an error body.
+            TypeError: It is a piece of a stream, or another provider's response.
+            ValueError: It is no JSON.
         """
         return _native.read_turn(self._table, response)
 
@@ -166,16 +170,30 @@ class ToolSpecs(list[Any]):
     def reply(self, pairs: Iterable[tuple[Call, object]]) -> list[Any]:
         """The messages that answer `(call, result)` pairs.
 
-        A `ToolError` or a `ValidationError` is a failure.
-        """
-        # Imported on first use, as it brings in `inspect` and more.
-        from toolwire._results import answer_for
+        Args:
+            pairs: Each call of a turn with its result, which is written by the return annotation of
+                the tool's function. A `ToolError` or a `ValidationError` is a failure.
 
-        calls, answers = [], []
-        for call, result in pairs:
-            calls.append(call)
-            answers.append(answer_for(result))
-        return _native.reply(self._table, calls, answers)
+        Raises:
+            TypeError: A result cannot be shown.
+        """
+        return self._table.reply(pairs)
+
+    def write(self, turn: Turn, *, model: str = "") -> dict[str, Any]:
+        """The provider's whole response for a turn: the inverse of `read`.
+
+        A call that was cut or stopped never becomes one that may run.
+
+        Args:
+            turn: A turn from any provider, from a model's own text, or made by hand.
+            model: The name that the response gives for its model.
+
+        Raises:
+            ValueError: The provider of these tools has no responses.
+        """
+        if not isinstance(turn, Turn):
+            raise TypeError(f"expected a Turn, got {type(turn).__name__}")
+        return turn._write(self._table, model)
 
     def __deepcopy__(self, _memo: object) -> list[Any]:
         copied: list[Any] = thaw(self)

@@ -107,7 +107,7 @@ def test_a_call_without_a_call_id_is_not_dropped():
     (own,) = RESPONSES.read(
         response({"type": "function_call", "name": "wipe", "arguments": TEXT_A})
     ).calls
-    assert (own.id, own.arguments) == (None, A)
+    assert (len(own.id), own.arguments) == (9, A)
 
 
 def test_a_namespace_may_hold_a_custom_tool():

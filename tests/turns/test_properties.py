@@ -1,6 +1,5 @@
 """Seeded properties: a stream may be cut anywhere, and no prefix gives a call that was not made."""
 
-import contextlib
 import json
 import random
 from itertools import pairwise
@@ -98,16 +97,30 @@ def damaged(rng, value):
 def test_a_damaged_response_reads_the_same_as_data_and_as_text(provider):
     rng, tools = random.Random(4), any_tools(provider)
 
-    def attempt(read, given):
-        with contextlib.suppress(TypeError, ValueError):
-            turn = read(given)
-            return (
-                turn.text,
-                turn.stop,
-                [(call.id, call.name, call.arguments) for call in turn.calls],
-            )
+    def attempt(given):
+        """What is read, or the kind of the refusal."""
+        try:
+            turn = tools.read(given)
+        except (TypeError, ValueError) as error:
+            return type(error)
+        calls = [(call.id, call.name, call.arguments) for call in turn.calls]
+        held_back = [call.error is not None for call in turn.calls]
+        again = tools.read(tools.write(turn))
+        for is_held_back, call in zip(held_back, again.calls, strict=True):
+            assert call.error or not is_held_back, given
+        return {"text": turn.text, "stop": turn.stop, "calls": calls, "messages": turn.messages}
 
+    read_with_calls = refused = 0
     for _ in range(1000):
-        said = some_turn(rng)
-        if isinstance(body := damaged(rng, WIRES[provider].body(said)), dict):
-            assert attempt(tools.read, body) == attempt(tools.read, json.dumps(body)), body
+        body = damaged(rng, WIRES[provider].body(some_turn(rng)))
+        if not isinstance(body, dict):
+            continue
+        as_data, as_text = attempt(body), attempt(json.dumps(body))
+        assert as_data == as_text, body
+        if isinstance(as_data, type):
+            refused += 1
+        elif as_data["calls"]:
+            read_with_calls += 1
+    # Agreement would mean little if all were refused, or none.
+    assert read_with_calls > 200
+    assert refused > 5

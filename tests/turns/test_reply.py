@@ -100,7 +100,7 @@ def test_the_text_of_another_exception_does_not_reach_the_model():
 def test_a_gemini_call_without_an_id_is_answered_without_one():
     tools = tools_of("gemini")
     (call,) = tools.read({"parts": [{"functionCall": {"name": "wipe"}}]}).calls
-    assert (call.id, call.arguments) == (None, {})
+    assert call.arguments == {}
     assert tools.reply([(call, 1)])[0]["parts"] == [
         {"functionResponse": {"name": "wipe", "response": {"output": 1}}}
     ]

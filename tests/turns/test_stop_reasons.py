@@ -139,12 +139,12 @@ def test_a_call_without_text_runs_only_in_a_complete_turn():
 
 
 def test_a_bare_message_is_the_callers_word_but_a_null_reason_is_not():
-    tools, message = tools_of("openai"), chat_body(Said(Call("wipe", "")))["choices"][0]["message"]
+    tools, said = tools_of("openai"), Said(Call("wipe", ""), Call("wipe", "{}"))
+    message = chat_body(said)["choices"][0]["message"]
     for bare in (message, {"message": message}, {"choices": [{"message": message}]}):
-        assert (tools.read(bare).stop, outcomes(tools.read(bare))) == (None, [{}])
-    assert outcomes(tools.read(completion("chat.completion", "c", message=message))) == [
-        "truncated"
-    ]
+        assert (tools.read(bare).stop, outcomes(tools.read(bare))) == (None, [{}, {}])
+    without_reason = completion("chat.completion", "c", message=message)
+    assert outcomes(tools.read(without_reason)) == ["truncated", {}]
 
 
 @pytest.mark.parametrize("reason", gemini.BlockedReason)

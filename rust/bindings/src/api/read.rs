@@ -1,17 +1,19 @@
 //! A whole response as a `Turn`.
 
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyList, PyString};
+use pyo3::types::{PyBytes, PyDict, PyList, PyString};
 use smallvec::SmallVec;
 use toolwire_core::json::{FaultKind, Kind, Str};
+use toolwire_core::provider::Conversation;
 use toolwire_core::run::run_part;
-use toolwire_core::turn::{self, At, Body, Cursor, Ending, Evidence, Found, Read, TextBody, Unreadable};
+use toolwire_core::turn::{self, At, Body, Cursor, Ending, Evidence, Found, Read, State, TextBody, Unreadable};
 
 use super::table::{Table, Tool};
-use super::turn::{Call, Candidate, Turn, Verdict, Wire, new_string};
+use super::turn::{Call, Candidate, Id, Ids, Origin, Turn, Verdict, Wire, new_string, validate_text};
 use crate::convert::body::ObjectBody;
 use crate::convert::compiled::Compiled;
 use crate::convert::{errors, text};
+use crate::raw;
 
 /// The turn in a response: an SDK's object, its dict, or the raw body.
 ///
@@ -21,19 +23,19 @@ use crate::convert::{errors, text};
 pub fn read_turn(table: &Table, response: &Bound<'_, PyAny>, keeps_failures: bool) -> PyResult<Turn> {
     let py = response.py();
     let raw = if response.is_instance_of::<PyDict>() { None } else { text::immutable(response)? };
-    match &raw {
-        Some(raw) => {
-            let text = text::read(raw).map_err(|fault| errors::unreadable(py, Unreadable::not_json(fault.into())))?;
-            let (text, verdicts) = (TextBody::new(text), SmallVec::new());
-            read(
-                py,
-                table,
-                &mut RawBody { text, object: raw, table, verdicts, used: 0, latest_tool: None },
-                keeps_failures,
-            )
-        }
-        None => read(py, table, &mut ObjectBody::new(response), keeps_failures),
-    }
+    let Some(raw) = raw else {
+        return read(response, table, &mut ObjectBody::new(response), keeps_failures);
+    };
+    let text = text::read(&raw).map_err(|fault| errors::unreadable(py, Unreadable::not_json(fault.into())))?;
+    let mut body = RawBody {
+        text: TextBody::new(text),
+        object: &raw,
+        table,
+        verdicts: SmallVec::new(),
+        used: 0,
+        latest_tool: None,
+    };
+    read(&raw, table, &mut body, keeps_failures)
 }
 
 /// A body whose arguments can be validated.
@@ -42,53 +44,118 @@ trait Arguments<'t>: Body + Sized {
         tool_at(self, table, name)
     }
 
+    /// The string at `at`, where the body holds it as a `str` that can be shared.
+    fn own_string(&self, _at: At) -> Option<Py<PyString>> {
+        None
+    }
+
     /// Checks what the provider's reader has not seen.
     fn finish(&mut self) -> Read<()>;
     fn wire(&mut self, at: At) -> Read<Wire>;
     fn validate(&mut self, contract: &Compiled, at: At, lax: bool) -> Read<Verdict>;
 }
 
-fn read<'t>(py: Python<'_>, table: &'t Table, body: &mut impl Arguments<'t>, keeps_failures: bool) -> PyResult<Turn> {
-    let (conversation, unreadable) = (table.conversation()?, |error| errors::unreadable(py, error));
+fn read<'t>(
+    response: &Bound<'_, PyAny>,
+    table: &'t Table,
+    body: &mut impl Arguments<'t>,
+    keeps_failures: bool,
+) -> PyResult<Turn> {
+    let py = response.py();
+    let unreadable = |error| errors::unreadable(py, error);
+    let conversation = table.conversation()?;
     let mut turn = turn::Turn::new(Ending::BARE);
     let outcome = conversation.read(body, &mut turn);
     // What is no JSON is not a response of another form either.
-    if outcome != Err(Unreadable::Aborted) {
+    if !matches!(outcome, Err(Unreadable::Aborted)) {
         body.finish().map_err(unreadable)?;
     }
-    outcome.map_err(unreadable)?;
+    if let Err(error) = outcome {
+        if !error.is_broken_call() {
+            return Err(unreadable(error));
+        }
+        let malformed = turn::Turn::<()>::new(Ending::MALFORMED);
+        return Turn::new(&malformed, PyList::empty(py), conversation, Origin::Elsewhere);
+    }
+
+    let mut ids = Ids::new(&turn.id, turn.calls.len());
     let mut calls = SmallVec::<[_; 4]>::new();
-    for call in &turn.calls {
-        let Found { id, name, arguments, echo, .. } = call.parts;
-        let id = match string_at(body, id).map_err(unreadable)? {
-            Some(id) => Some(new_string(py, id)?),
-            None => <dyn Body>::label(body, id).map_err(unreadable)?.map(|id| PyString::new(py, &id).unbind()),
-        };
-        let mut candidate = |id| {
-            let tool = body.tool(table, name)?;
-            Ok(Candidate {
-                id,
-                tool: match tool {
-                    Some(tool) => Ok(tool),
-                    None => Err(<dyn Body>::label(body, name)?.unwrap_or_default()),
-                },
-                echo: if echo.is_set() { body.json(echo)? } else { None },
-                objection: turn
-                    .ending
-                    .objection(call.state, || evidence(body, arguments, tool, conversation.sends_text)),
-                wire: if arguments.is_set() { body.wire(arguments)? } else { Wire::Absent },
-            })
-        };
-        let call = Call::new(py, table, candidate(id).map_err(unreadable)?, |contract| match arguments.is_set() {
-            true => body.validate(contract, arguments, table.lax).map_err(unreadable),
-            false => Ok(Verdict::of(py, contract.read_text(py, Str::new("{}"), table.lax))),
+    for found in &turn.calls {
+        let id = ids.next(py, given_id(py, body, found.parts.id)?)?;
+        let candidate = candidate(py, table, conversation, body, id, found, turn.ending).map_err(unreadable)?;
+        let call = Call::new(py, table, candidate, |contract| {
+            if !found.parts.arguments.is_set() {
+                return Ok(validate_text(py, contract, Str::new(""), table.lax));
+            }
+            body.validate(contract, found.parts.arguments, table.lax).map_err(unreadable)
         })?;
         if !keeps_failures {
             call.raise_failure(py)?;
         }
         calls.push(Bound::new(py, call)?);
     }
-    Turn::new(&turn, PyList::new(py, calls)?)
+    Turn::new(&turn, PyList::new(py, calls)?, conversation, Origin::Response(response.clone().unbind()))
+}
+
+#[inline]
+fn given_id<'t>(py: Python<'_>, body: &mut impl Arguments<'t>, at: At) -> PyResult<Option<Py<PyString>>> {
+    if let Some(id) = body.own_string(at) {
+        return Ok(Some(id));
+    }
+    let unreadable = |error| errors::unreadable(py, error);
+    if let Some(id) = string_at(body, at).map_err(unreadable)? {
+        return new_string(py, id).map(Some);
+    }
+    let id = <dyn Body>::label(body, at).map_err(unreadable)?;
+    Ok(id.map(|id| PyString::new(py, &id).unbind()))
+}
+
+#[inline]
+fn candidate<'t>(
+    py: Python<'_>,
+    table: &'t Table,
+    conversation: &'static Conversation,
+    body: &mut impl Arguments<'t>,
+    id: Id,
+    call: &turn::Call<Found>,
+    mut ending: Ending,
+) -> Read<Candidate<'t>> {
+    let Found { name, namespace, arguments, echo, .. } = call.parts;
+    let namespace = if namespace.is_set() { <dyn Body>::label(body, namespace)? } else { None };
+    let tool = match &namespace {
+        None => body.tool(table, name)?,
+        Some(namespace) => {
+            string_at(body, name)?.and_then(|name| table.find_called(py, Some(namespace), name.as_str()))
+        }
+    };
+    let sends_text = conversation.sends_text;
+    // A bare message has lost its stop reason, so its last call may have been cut off before its arguments.
+    if ending == Ending::BARE
+        && call.state == State::Last
+        && evidence(body, arguments, tool, sends_text) == Evidence::Blank
+        && tool.is_some_and(|tool| takes_arguments(py, table, tool))
+    {
+        ending = Ending::UNKNOWN;
+    }
+    Ok(Candidate {
+        id,
+        tool: match tool {
+            Some(tool) => Ok(tool),
+            None => Err(<dyn Body>::label(body, name)?.unwrap_or_default()),
+        },
+        namespace,
+        echo: if echo.is_set() { body.json(echo)? } else { None },
+        api: Some(conversation),
+        span: None,
+        objection: ending.objection(call.state, || evidence(body, arguments, tool, sends_text)),
+        wire: if arguments.is_set() { body.wire(arguments)? } else { Wire::Absent },
+    })
+}
+
+fn takes_arguments(py: Python<'_>, table: &Table, tool: &Tool) -> bool {
+    let definition = table.engine(py, tool).and_then(|engine| engine.get().definition());
+    let properties = definition.ok().and_then(|definition| definition.schema["properties"].as_object());
+    properties.is_none_or(|properties| !properties.is_empty())
 }
 
 #[inline]
@@ -105,13 +172,22 @@ fn string_at(body: &mut impl Body, at: At) -> Read<Option<Str<'_>>> {
 fn evidence(body: &mut dyn Body, arguments: At, tool: Option<&Tool>, sends_text: bool) -> Evidence {
     match body.kind(arguments) {
         _ if tool.is_some_and(|tool| tool.takes_free_text) => Evidence::Data,
-        Kind::String => body.label(arguments).ok().flatten().map_or(Evidence::Blank, |text| Evidence::of_text(&text)),
+        Kind::String => match body.exact_string(arguments) {
+            Ok(Some(text)) => Evidence::of_text(text.as_str()),
+            _ => Evidence::Text,
+        },
         Kind::Null if sends_text => Evidence::Blank,
         _ => Evidence::Data,
     }
 }
 
 impl Arguments<'_> for ObjectBody<'_> {
+    #[inline]
+    fn own_string(&self, at: At) -> Option<Py<PyString>> {
+        let string = at.is_set().then(|| self.object(at))?.cast_exact::<PyString>().ok()?;
+        raw::text_of(string).map(|_| string.clone().unbind())
+    }
+
     fn finish(&mut self) -> Read<()> {
         Ok(())
     }
@@ -122,7 +198,15 @@ impl Arguments<'_> for ObjectBody<'_> {
 
     fn validate(&mut self, contract: &Compiled, at: At, lax: bool) -> Read<Verdict> {
         let arguments = self.object(at);
-        Ok(Verdict::of(arguments.py(), contract.read_any(arguments, lax)))
+        let py = arguments.py();
+        if !arguments.is_instance_of::<PyString>() && !arguments.is_instance_of::<PyBytes>() {
+            // Built anew, so that a handler cannot change the response by changing its arguments.
+            return Ok(Verdict::of(py, contract.rebuild(arguments, lax)));
+        }
+        Ok(match text::read(arguments) {
+            Ok(text) => validate_text(py, contract, text, lax),
+            Err(fault) => Verdict::invalid(py, vec![fault.into()]),
+        })
     }
 }
 
@@ -131,30 +215,42 @@ struct RawBody<'a, 'py> {
     text: TextBody<'a>,
     object: &'a Bound<'py, PyAny>,
     table: &'a Table,
-    /// In the order of the text, each with the end of its arguments.
-    verdicts: SmallVec<[(At, usize, Option<Verdict>); 2]>,
+    /// In the order of the text.
+    verdicts: SmallVec<[Offered; 2]>,
     /// How many of those belong to calls that are done with.
     used: usize,
     /// The name that was looked up last, and its tool.
     latest_tool: Option<(At, &'a Tool)>,
 }
 
+/// Arguments that were validated in passing.
+struct Offered {
+    at: At,
+    end: usize,
+    /// The contract that judged them. A namespace that comes later in the text can make the call another tool's.
+    contract: *const Compiled,
+    verdict: Option<Verdict>,
+}
+
 impl RawBody<'_, '_> {
     fn run(&mut self, contract: &Compiled, at: At) -> Read<Verdict> {
         let (py, lax) = (self.object.py(), self.table.lax);
         if self.text.kind_of(at) == Kind::String {
-            let text = self.text.exact_string(at)?.ok_or_else(|| vec![FaultKind::LoneSurrogate.into()]);
-            return Ok(Verdict::of(py, text.and_then(|text| contract.read_arguments(py, text, lax))));
+            return Ok(match self.text.exact_string(at)? {
+                Some(text) => validate_text(py, contract, text, lax),
+                None => Verdict::invalid(py, vec![FaultKind::LoneSurrogate.into()]),
+            });
         }
         let (outcome, end) = run_part(&contract.plan, self.text.text(), at.0, lax, &mut contract.builder(py));
-        end.into_iter().for_each(|end| self.text.passed(at, end));
+        if let Some(end) = end {
+            self.text.passed(at, end);
+        }
         Ok(Verdict::of(py, outcome))
     }
 
-    /// The end and the verdict of arguments that were validated in passing.
-    fn offered(&mut self, at: At) -> Option<(usize, &mut Option<Verdict>)> {
-        self.used += self.verdicts[self.used..].iter().take_while(|(own, ..)| *own < at).count();
-        self.verdicts.get_mut(self.used).filter(|(own, ..)| *own == at).map(|(_, end, verdict)| (*end, verdict))
+    fn offered(&mut self, at: At) -> Option<&mut Offered> {
+        self.used += self.verdicts[self.used..].iter().take_while(|offered| offered.at < at).count();
+        self.verdicts.get_mut(self.used).filter(|offered| offered.at == at)
     }
 }
 
@@ -172,14 +268,15 @@ impl<'a> Arguments<'a> for RawBody<'a, '_> {
 
     fn wire(&mut self, at: At) -> Read<Wire> {
         let end = match self.offered(at) {
-            Some((end, _)) => end,
+            Some(offered) => offered.end,
             None => self.text.end_of(at)?,
         };
         Ok(Wire::Span(self.object.clone().unbind(), at.0..end))
     }
 
     fn validate(&mut self, contract: &Compiled, at: At, _: bool) -> Read<Verdict> {
-        match self.offered(at).and_then(|(_, verdict)| verdict.take()) {
+        let offered = self.offered(at).filter(|offered| std::ptr::eq(offered.contract, contract));
+        match offered.and_then(|offered| offered.verdict.take()) {
             Some(verdict) => Ok(verdict),
             None => self.run(contract, at),
         }
@@ -224,8 +321,9 @@ impl Body for RawBody<'_, '_> {
             tool_at(&mut self.text, self.table, name)?.filter(|tool| arguments.is_set() && !tool.takes_free_text);
         self.latest_tool = tool.map(|tool| (name, tool));
         if let Some(Ok(engine)) = tool.map(|tool| self.table.engine(self.object.py(), tool)) {
-            let verdict = self.run(&engine.get().compiled, arguments)?;
-            self.verdicts.push((arguments, self.text.end_of(arguments)?, Some(verdict)));
+            let contract = &engine.get().compiled;
+            let verdict = Some(self.run(contract, arguments)?);
+            self.verdicts.push(Offered { at: arguments, end: self.text.end_of(arguments)?, contract, verdict });
         }
         Ok(())
     }

@@ -1,11 +1,14 @@
 //! The messages that answer calls.
 
+use pyo3::exceptions::{PyBaseException, PyTypeError};
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyList};
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyDict, PyList, PyTuple};
 use toolwire_core::conversation;
+use toolwire_core::provider::Conversation;
 
-use super::table::Table;
+use super::table::{Table, Tool};
 use super::turn::Call;
 use crate::convert::documents::{Containers, sent_to_python};
 use crate::results::answer::Answer;
@@ -18,33 +21,119 @@ pub fn reply<'py>(
     calls: &Bound<'py, PyList>,
     answers: &Bound<'py, PyList>,
 ) -> PyResult<Bound<'py, PyList>> {
-    let (py, conversation) = (calls.py(), table.conversation()?);
-    let results = PyList::empty(py);
+    let conversation = table.conversation()?;
+    let results = PyList::empty(calls.py());
     for (call, answer) in calls.iter().zip(answers) {
-        let (call, answer) = (call.cast::<Call>()?.get(), answer.cast::<Answer>()?.get());
-        let parts = if answer.pieces.is_empty() { Vec::new() } else { answer.parts(py) };
-        let result = (conversation.result)(conversation::Answer {
-            id: call.id.as_ref().map(|id| id.to_str(py)).transpose()?.map(Into::into),
-            name: call.wire_name.to_str(py)?.into(),
-            echo: call.echo.as_deref().map(Into::into),
-            is_for_free_text: call.takes_free_text,
-            text: answer.text.as_str().into(),
-            is_json: answer.is_json,
-            failed: answer.failed,
-            parts,
-            given: None,
-        });
-        results.append(sent_to_python(py, &result, Containers::Plain)?)?;
+        results.append(result(table, conversation, call.cast::<Call>()?.get(), answer.cast()?)?)?;
     }
-    let Some(key) = conversation.results_key.filter(|_| !results.is_empty()) else { return Ok(results) };
-    let message = PyDict::new(py);
-    message.set_item(intern!(py, "role"), intern!(py, "user"))?;
-    message.set_item(key, results)?;
-    PyList::new(py, [message])
+    messages(conversation, results)
+}
+
+/// The provider's messages for `(call, result)` pairs.
+pub fn reply_to_pairs<'py>(table: &Table, pairs: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyList>> {
+    let conversation = table.conversation()?;
+    let results = PyList::empty(pairs.py());
+    for pair in pairs.try_iter()? {
+        let (call, value) = unpack(pair?)?;
+        let answer = answer_for(table, call.get(), &value)?;
+        results.append(result(table, conversation, call.get(), answer.cast()?)?)?;
+    }
+    messages(conversation, results)
 }
 
 /// A message of the user's with this text.
 #[pyfunction]
 pub fn user_message<'py>(py: Python<'py>, table: &Table, text: &str) -> PyResult<Bound<'py, PyAny>> {
     sent_to_python(py, &(table.conversation()?.say)(text), Containers::Plain)
+}
+
+#[inline]
+fn unpack(pair: Bound<'_, PyAny>) -> PyResult<(Bound<'_, Call>, Bound<'_, PyAny>)> {
+    let pair = match pair.cast::<PyList>() {
+        Ok(list) => list.to_tuple().into_any(),
+        Err(_) => pair,
+    };
+    if let Ok(tuple) = pair.cast::<PyTuple>()
+        && let [call, value] = tuple.as_slice()
+        && let Ok(call) = call.cast::<Call>()
+    {
+        return Ok((call.clone(), value.clone()));
+    }
+    Err(PyTypeError::new_err("expected pairs of a Call and its result"))
+}
+
+/// Writes a result by its tool's return annotation, and an error as a failure.
+#[inline]
+fn answer_for<'py>(table: &Table, call: &Call, value: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+    static ANSWER_FOR: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    static WRITER_OF: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    let py = value.py();
+    if value.is_instance_of::<PyBaseException>() {
+        return ANSWER_FOR.import(py, "toolwire._results", "answer_for")?.call1((value,));
+    }
+    let tool = tool_of(py, table, call)?;
+    if let Some(writer) = tool.and_then(|tool| tool.writer.get()) {
+        return writer.bind(py).call1((value,));
+    }
+    let engine = match tool {
+        Some(tool) => Some(table.engine(py, tool)?),
+        None => call.engine.as_ref(),
+    };
+    let writer = WRITER_OF.import(py, "toolwire._replies", "writer_of")?.call1((engine,))?;
+    if let Some(tool) = tool {
+        tool.writer.get_or_init(|| writer.clone().unbind());
+    }
+    writer.call1((value,))
+}
+
+/// Mostly the call was read by this table, and then its wire name finds its tool at once.
+#[inline]
+fn tool_of<'t>(py: Python<'_>, table: &'t Table, call: &Call) -> PyResult<Option<&'t Tool>> {
+    match table.find(call.wire_name.to_str(py)?) {
+        Some(tool) if tool.name.is(&call.name) && call.namespace.is_none() => Ok(Some(tool)),
+        _ => call.tool_in(py, table),
+    }
+}
+
+/// The API's message or block for one result.
+#[inline]
+fn result<'py>(
+    table: &Table,
+    conversation: &Conversation,
+    call: &Call,
+    answer: &Bound<'py, Answer>,
+) -> PyResult<Bound<'py, PyAny>> {
+    let py = answer.py();
+    let answer = answer.get();
+    let mut written = conversation::Answer {
+        id: call.wire_id(py, conversation)?.map(|id| id.to_str(py)).transpose()?.map(Into::into),
+        name: call.wire_name.to_str(py)?.into(),
+        echo: call.echo.as_deref().map(Into::into),
+        is_for_free_text: call.takes_free_text,
+        text: answer.text.as_str().into(),
+        is_json: answer.is_json,
+        failed: answer.failed,
+        parts: if answer.pieces.is_empty() { Vec::new() } else { answer.parts(py) },
+        given: None,
+    };
+    // A call from elsewhere is answered as if these tools had been called.
+    if !call.is_from(conversation) {
+        written.echo = None;
+        if let Some(tool) = tool_of(py, table, call)? {
+            written.name = tool.wire_name.to_str(py)?.into();
+            written.is_for_free_text = tool.takes_free_text;
+        }
+    }
+    sent_to_python(py, &(conversation.result)(written), Containers::Plain)
+}
+
+/// Puts the results into one user message, where the API wants that.
+#[inline]
+fn messages<'py>(conversation: &Conversation, results: Bound<'py, PyList>) -> PyResult<Bound<'py, PyList>> {
+    let Some(key) = conversation.results_key.filter(|_| !results.is_empty()) else { return Ok(results) };
+    let py = results.py();
+    let message = PyDict::new(py);
+    message.set_item(intern!(py, "role"), intern!(py, "user"))?;
+    message.set_item(key, results)?;
+    PyList::new(py, [message])
 }

@@ -8,7 +8,7 @@ use ahash::AHashMap;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use pyo3::types::PyString;
+use pyo3::types::{PyList, PyString};
 use pyo3::{PyTraverseError, PyVisit};
 use toolwire_core::issue::Issue;
 use toolwire_core::json::Key;
@@ -16,7 +16,7 @@ use toolwire_core::provider::{self, Conversation, Provider};
 use toolwire_core::turn;
 
 use super::engine::Engine;
-use super::providers;
+use super::{providers, reply};
 
 pub struct Tool {
     pub name: Py<PyString>,
@@ -28,6 +28,8 @@ pub struct Tool {
     /// It was declared to take free text. A provider without such tools sends `{"input": text}`, which its plan unwraps.
     pub is_custom: bool,
     pub namespace: Option<Py<PyString>>,
+    /// Writes its results, from the first reply on.
+    pub writer: OnceLock<Py<PyAny>>,
 }
 
 /// The name on the wire, the declared name, the validator, and whether the input is free text.
@@ -72,6 +74,7 @@ impl Table {
                 takes_free_text,
                 is_custom: takes_free_text,
                 namespace: None,
+                writer: OnceLock::new(),
             });
         }
         for (position, namespace, is_custom) in origins {
@@ -97,8 +100,17 @@ impl Table {
         request::request(table, has_tools, conversation, source, choice, parallel)
     }
 
+    /// The provider's messages for `(call, result)` pairs.
+    #[pyo3(signature = (pairs, /))]
+    fn reply<'py>(&self, pairs: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyList>> {
+        reply::reply_to_pairs(self, pairs)
+    }
+
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
-        self.tools.iter().try_for_each(|tool| visit.call(tool.engine.get()))?;
+        for tool in &self.tools {
+            visit.call(tool.engine.get())?;
+            visit.call(tool.writer.get())?;
+        }
         visit.call(&self.compile)
     }
 }
@@ -142,6 +154,15 @@ impl Table {
             return self.tools.iter().find(|tool| tool.key.is(wire_name));
         }
         self.positions.get(wire_name).map(|&position| &self.tools[position])
+    }
+
+    /// The tool that a call names, with the namespace or toolset that it came with.
+    #[inline]
+    pub fn find_called(&self, py: Python<'_>, namespace: Option<&str>, wire_name: &str) -> Option<&Tool> {
+        let Some(namespace) = namespace else { return self.find(wire_name) };
+        // Responses gives a function that a tool search has loaded a namespace of its own name.
+        let is_loaded = namespace == wire_name && self.provider.conversation?.sends_text;
+        self.find_declared(py, Some(namespace), wire_name).or_else(|| self.find(wire_name).filter(|_| is_loaded))
     }
 
     /// The tool that was declared with this name in this namespace.

@@ -9,8 +9,8 @@ use toolwire_core::plan::Plan;
 use toolwire_core::provider::ending_of_finish_reason;
 
 use super::table::Table;
-use super::turn::Turn;
-use super::turn_stream::{LiveCalls, finished};
+use super::turn::{Turn, finished};
+use super::turn_stream::LiveCalls;
 use crate::convert::compiled::UNCONSTRAINED;
 use crate::convert::growing_string::LiveText;
 use crate::convert::{errors, text};
@@ -41,7 +41,7 @@ pub(super) fn finish(
 ) -> PyResult<Turn> {
     reader.finish_reason = finish_reason.map(|reason| ending_of_finish_reason(reason.as_bytes()));
     reader.finish(last, &plans(py, table)).map_err(|error| errors::unreadable(py, error))?;
-    let mut turn = finished(py, table, &reader.progress.turn, true)?;
+    let mut turn = finished(py, table, &reader.progress, None)?;
     turn.repairs.extend(reader.repairs.iter().map(|&repair| repair.into()));
     Ok(turn)
 }

@@ -1,17 +1,15 @@
 //! A streamed response, and the live view of its calls.
 
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyList, PyString};
+use pyo3::types::{PyBytes, PyList};
 use pyo3::{PyTraverseError, PyVisit, intern};
-use toolwire_core::json::Str;
 use toolwire_core::provider::{self, Watcher};
-use toolwire_core::turn::{self, Ending, Evidence, Growing, Progress, State};
+use toolwire_core::turn::{Ending, Growing, Progress, State};
 
 use super::argument_stream::Stream;
 use super::table::Table;
-use super::turn::{Call, Candidate, Turn, Verdict, Wire};
+use super::turn::{Turn, evidence, finished};
 use crate::convert::body::ObjectBody;
-use crate::convert::compiled::Compiled;
 use crate::convert::growing_string::LiveText;
 use crate::convert::{errors, text};
 
@@ -64,7 +62,7 @@ impl TurnStream {
     fn finish(&mut self, py: Python<'_>) -> PyResult<Turn> {
         let table = self.table.get();
         self.stream.finish(&|name| table.find(name).is_some()).map_err(|error| errors::unreadable(py, error))?;
-        finished(py, table, &self.stream.progress.turn, self.stream.conversation.sends_text)
+        finished(py, table, &self.stream.progress, Some(self.stream.conversation))
     }
 
     fn __repr__(&self) -> String {
@@ -80,7 +78,12 @@ impl TurnStream {
 
 /// Gives `stream` an event or bytes. If that fails for any reason, no call of the turn may run.
 #[inline]
-pub fn feed(stream: &mut provider::Stream, table: &Table, piece: &Bound<'_, PyAny>, watcher: Watcher<'_>) -> PyResult<()> {
+pub fn feed(
+    stream: &mut provider::Stream,
+    table: &Table,
+    piece: &Bound<'_, PyAny>,
+    watcher: Watcher<'_>,
+) -> PyResult<()> {
     let is_tool = |name: &str| table.find(name).is_some();
     let unreadable = |error| errors::unreadable(piece.py(), error);
     if let Ok(bytes) = piece.cast_exact::<PyBytes>() {
@@ -95,33 +98,6 @@ pub fn feed(stream: &mut provider::Stream, table: &Table, piece: &Bound<'_, PyAn
         }
     };
     take().inspect_err(|_| stream.progress.break_off())
-}
-
-/// Validates the calls of a turn whose arguments are all text. `sends_text` says whether that is the model's own.
-pub fn finished(py: Python<'_>, table: &Table, turn: &turn::Turn<Growing>, sends_text: bool) -> PyResult<Turn> {
-    let calls = PyList::empty(py);
-    for call in turn.calls.iter().filter(|call| !call.parts.is_left_out()) {
-        let Growing { id, name, arguments, echo, flaw, .. } = &call.parts;
-        let evidence = || evidence(table, &call.parts, sends_text);
-        let candidate = Candidate {
-            id: id.as_ref().map(|id| PyString::new(py, id).unbind()),
-            tool: table.find(name).ok_or_else(|| name.clone()),
-            echo: echo.clone(),
-            objection: flaw.as_deref().cloned().or_else(|| turn.ending.objection(call.state, evidence)),
-            wire: Wire::Text(arguments.as_str().into()),
-        };
-        let validate =
-            |contract: &Compiled| Ok(Verdict::of(py, contract.read_arguments(py, Str::new(arguments), table.lax)));
-        let call = Call::new(py, table, candidate, validate)?;
-        call.raise_failure(py)?;
-        calls.append(call)?;
-    }
-    Turn::new(turn, calls)
-}
-
-fn evidence(table: &Table, call: &Growing, sends_text: bool) -> Evidence {
-    let is_json_text = sends_text && !table.find(&call.name).is_some_and(|tool| tool.takes_free_text);
-    if is_json_text { Evidence::of_text(&call.arguments) } else { Evidence::Data }
 }
 
 /// The `calls` of a stream. Nothing is spent on them until they are asked for.

@@ -19,13 +19,12 @@ use crate::raw;
 /// the position of the model's extra fields, which the set of the fields that were sent follows.
 pub struct ObjectBody<'py> {
     objects: SmallVec<[Bound<'py, PyAny>; 48]>,
-    has_met_bytes: bool,
 }
 
 impl<'py> ObjectBody<'py> {
     #[inline]
     pub fn new(root: &Bound<'py, PyAny>) -> Self {
-        let mut body = Self { objects: SmallVec::new(), has_met_bytes: false };
+        let mut body = Self { objects: SmallVec::new() };
         body.objects.push(root.clone());
         body
     }
@@ -105,11 +104,10 @@ impl<'py> ObjectBody<'py> {
     }
 
     /// The tree of a value, and whether that is exact.
-    fn lossy_tree(&mut self, at: At) -> Read<(Value, bool)> {
+    fn lossy_tree(&self, at: At) -> Read<(Value, bool)> {
         let object = self.object(at);
         let mut lossy = Lossy::new();
         let tree = lossy.tree(object).or_abort(object.py()).map_err(|_| Unreadable::Aborted)?;
-        self.has_met_bytes |= lossy.has_met_bytes;
         Ok((tree, lossy.is_exact))
     }
 }
@@ -162,10 +160,6 @@ impl Body for ObjectBody<'_> {
 
     fn tree(&mut self, at: At) -> Read<Value> {
         Ok(self.lossy_tree(at)?.0)
-    }
-
-    fn has_met_bytes(&self) -> bool {
-        self.has_met_bytes
     }
 }
 

@@ -11,18 +11,16 @@ use toolwire_core::{limits, stack};
 use super::data::to_tree;
 use crate::raw;
 
-/// Makes trees, and notes what it had to change.
+/// Makes trees, with bytes as base64, and notes whether it had to change anything.
 pub struct Lossy {
     /// False once a value was replaced because JSON cannot hold it.
     pub is_exact: bool,
-    /// True once bytes were written as base64.
-    pub has_met_bytes: bool,
     budget: usize,
 }
 
 impl Lossy {
     pub fn new() -> Self {
-        Self { is_exact: true, has_met_bytes: false, budget: limits::DATA_VALUES }
+        Self { is_exact: true, budget: limits::DATA_VALUES }
     }
 
     pub fn tree(&mut self, object: &Bound<'_, PyAny>) -> PyResult<Value> {
@@ -56,7 +54,6 @@ impl Lossy {
     fn other(&mut self, object: &Bound<'_, PyAny>, depth: usize) -> PyResult<Value> {
         let py = object.py();
         if let Ok(bytes) = object.cast::<PyBytes>() {
-            self.has_met_bytes = true;
             return Ok(data_encoding::BASE64.encode(bytes.as_bytes()).into());
         }
         if is_model(object) {

@@ -19,6 +19,8 @@ mod listing;
 mod reading;
 mod sent;
 mod streaming;
+mod trees;
+mod turns;
 
 pub(crate) use envelope::Envelope;
 pub use envelope::Purpose;
@@ -29,6 +31,7 @@ pub use reading::Conversation;
 pub use sent::Sent;
 pub(crate) use sent::object;
 pub use streaming::{Stream, Watcher};
+pub use turns::{Outline, Turns};
 
 use ahash::{AHashMap, AHashSet};
 
@@ -49,6 +52,11 @@ const APIS: [&[Provider]; 9] = [
 
 pub fn providers() -> impl Iterator<Item = &'static Provider> {
     APIS.into_iter().flatten()
+}
+
+/// Chat Completions, whose form the messages of a turn have where no API is known.
+pub fn chat() -> &'static Conversation {
+    openai_chat::PROVIDERS[0].conversation.expect("Chat has responses")
 }
 
 /// The first provider of each API. The others differ from it in their dialect alone.

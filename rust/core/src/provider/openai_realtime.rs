@@ -3,7 +3,7 @@
 use super::listing::type_of;
 use super::neutral::NEUTRAL;
 use super::openai_chat::OPENAI;
-use super::openai_responses::{CONVERSATION, output_item};
+use super::openai_responses::{CONVERSATION, REALTIME_TURNS, output_item};
 use super::{Conversation, Listing, Provider, Sent, object};
 use crate::dialect::WORD_64;
 
@@ -25,6 +25,7 @@ pub(super) const PROVIDERS: &[Provider] = &[Provider {
             create(output_item(answer, text))
         },
         say: |text| create((CONVERSATION.say)(text)),
+        turns: &REALTIME_TURNS,
         ..CONVERSATION
     }),
     ..NEUTRAL

@@ -1,6 +1,6 @@
 //! What reading a response or a stream has in common for every API.
 
-use super::{Sent, apis};
+use super::{Sent, Turns, apis};
 use crate::conversation::{Answer, Requests};
 use crate::json::Kind;
 use crate::turn::{At, Body, Ending, Found, Progress, Read, Turn, Unreadable, fields};
@@ -15,6 +15,7 @@ pub struct Conversation {
     pub(super) read: fn(&mut dyn Body, At, &mut Turn<Found>) -> Read<Fit>,
     /// Says whether the event is one of this API's. The function tells whether a name is that of a tool.
     pub(super) event: fn(&mut dyn Body, At, &mut Progress, IsTool<'_>) -> Read<bool>,
+    pub turns: &'static Turns,
     pub requests: &'static Requests,
     pub result: fn(Answer<'_>) -> Sent<'_>,
     /// The key under which one user message holds all results, where they are not a message each.
@@ -72,16 +73,16 @@ pub(super) fn conversations() -> impl Iterator<Item = (&'static str, &'static Co
 }
 
 /// Fails if `at` reports an error. `is_nothing_else` also takes a message alone for one, as AWS and proxies send it.
-pub(super) fn check_for_error(body: &mut dyn Body, mut at: At, is_nothing_else: bool) -> Read<()> {
-    body.first(at, |_, first| {
-        at = first;
-        Ok(())
-    })?;
-    fields!(body, at, { kind: "type" | "object", error: "error", message: "message" | "Message" | "detail" });
-    let is_said = (is_nothing_else && body.kind(message) == Kind::String) || body.word(kind)?[..] == *b"error";
-    if error.is_set() || is_said {
-        Err(body.reported(if error.is_set() { error } else { at.or(message) })?)
-    } else {
-        Ok(())
+pub(super) fn check_for_error(body: &mut dyn Body, at: At, is_nothing_else: bool) -> Read<()> {
+    // Gemini puts the error of a stream in a list.
+    let at = body.first_item(at)?.or(at);
+    fields!(body, at, { kind: "type" | "object", error: "error" | "Error", message: "message" | "Message" | "detail" });
+    if error.is_set() {
+        return Err(body.reported(error)?);
     }
+    let has_message = matches!(body.kind(message), Kind::String | Kind::Array);
+    if (is_nothing_else && has_message) || body.word(kind)?[..] == *b"error" {
+        return Err(body.reported(at)?);
+    }
+    Ok(())
 }

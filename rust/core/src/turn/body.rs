@@ -63,11 +63,6 @@ pub trait Body {
         None
     }
 
-    /// Whether `json` or `tree` has written the host's bytes as base64, which the host then wants back as bytes.
-    fn has_met_bytes(&self) -> bool {
-        false
-    }
-
     /// Says that `arguments` belong to a call to `name`, so that text can be validated now and need not be read twice.
     fn offer(&mut self, _name: At, _arguments: At) -> Read<()> {
         Ok(())
@@ -100,6 +95,17 @@ impl dyn Body + '_ {
     pub(crate) fn first(&mut self, array: At, visit: impl FnOnce(&mut Self, At) -> Read<()>) -> Read<()> {
         let mut visit = Some(visit);
         self.each(array, |body, item| visit.take().map_or(Ok(()), |visit| visit(body, item)))
+    }
+
+    /// Absent if there is none.
+    pub(crate) fn first_item(&mut self, array: At) -> Read<At> {
+        let Some(mut cursor) = self.cursor(array, Kind::Array) else { return Ok(At::ABSENT) };
+        Ok(self.item(&mut cursor)?.unwrap_or_default())
+    }
+
+    /// Like `tree`, with null for a value that is not set.
+    pub(crate) fn tree_at(&mut self, at: At) -> Read<Value> {
+        if at.is_set() { self.tree(at) } else { Ok(Value::Null) }
     }
 
     /// Adds a string to `text`, and says whether that grew.

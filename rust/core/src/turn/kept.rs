@@ -6,8 +6,6 @@ pub struct Kept {
     /// The JSON of all fragments, one after another.
     json: String,
     entries: Vec<Entry>,
-    /// True if the host gave bytes, which the fragments hold as base64.
-    pub has_bytes: bool,
     /// True for Gemini's Live API, whose server keeps the history itself.
     pub is_live: bool,
     /// The key under which a Chat server sends reasoning.
@@ -16,7 +14,7 @@ pub struct Kept {
 
 impl Default for Kept {
     fn default() -> Self {
-        Self { json: String::new(), entries: Vec::new(), has_bytes: false, is_live: false, reasoning_key: "reasoning_content" }
+        Self { json: String::new(), entries: Vec::new(), is_live: false, reasoning_key: "reasoning_content" }
     }
 }
 

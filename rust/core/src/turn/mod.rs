@@ -9,10 +9,12 @@ mod leaves;
 mod prediction;
 mod progress;
 mod reported;
+mod stretches;
 mod tape;
 mod text_body;
 mod unknown;
 mod usage;
+mod wire_call;
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -25,14 +27,17 @@ pub(crate) use framing::Events;
 pub use growing::Growing;
 pub use ids::made_id;
 pub use kept::{Fragment, Kept};
-pub(crate) use progress::Slot;
-pub use progress::Progress;
 pub(crate) use prediction::Prediction;
-pub(crate) use tape::{Tape, Tokens};
+pub use progress::Progress;
+pub(crate) use progress::Slot;
+pub(crate) use reported::MALFORMED_CODE;
 pub use reported::Reported;
+pub use stretches::{Streamed, lossy_tree};
+pub(crate) use tape::{Tape, Tokens};
 pub use text_body::TextBody;
-pub use unknown::unknown_tool;
+pub use unknown::{sendable_name, unknown_tool};
 pub use usage::Usage;
+pub use wire_call::{WireArguments, WireCall, is_no_arguments};
 
 use crate::issue::{Issue, TRUNCATED};
 

@@ -2,12 +2,14 @@
 
 use serde_json::Value;
 
-use super::{At, Body, Read, Unreadable};
+use super::{At, Body, Read, Unreadable, fields};
 
 const LONGEST_MESSAGE: usize = 1000;
 
+/// How a response that we write says that the model wrote a broken call, where its API has no stop reason for that.
+pub(crate) const MALFORMED_CODE: &str = "tool_use_failed";
 /// Groq's codes for output that its parser could not read.
-const BROKEN_CALL_CODES: [&str; 2] = ["tool_use_failed", "output_parse_failed"];
+const BROKEN_CALL_CODES: [&str; 2] = [MALFORMED_CODE, "output_parse_failed"];
 /// Bedrock, llama.cpp and Ollama say it in words alone.
 const BROKEN_CALL_WORDS: [&str; 3] =
     ["invalid sequence as part of ToolUse", "Failed to parse tool call arguments", "error parsing tool call"];
@@ -54,6 +56,12 @@ fn kind_of(error: &Value, body: &Value) -> Option<String> {
 }
 
 impl dyn Body + '_ {
+    /// Whether the error of a failed response says that the model wrote a broken call.
+    pub(crate) fn says_malformed(&mut self, error: At) -> Read<bool> {
+        fields!(self, error, { code: "code" });
+        self.meaning(code, |code| BROKEN_CALL_CODES.iter().any(|known| known.as_bytes() == code))
+    }
+
     /// The failure for the error at `error`.
     #[cold]
     pub(crate) fn reported(&mut self, error: At) -> Read<Unreadable> {

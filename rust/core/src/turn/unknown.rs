@@ -16,6 +16,18 @@ pub fn unknown_tool<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Iss
     Issue::new("unknown_tool", message)
 }
 
+/// The name of an unknown tool as every API takes it in a history.
+pub fn sendable_name(name: &str) -> String {
+    const LONGEST: usize = 64;
+    let is_allowed = |character: char| character.is_ascii_alphanumeric() || "_-".contains(character);
+    let mut sendable: String = name.replace(|character| !is_allowed(character), "_");
+    sendable.truncate(LONGEST);
+    if sendable.is_empty() {
+        sendable.push_str("unknown");
+    }
+    sendable
+}
+
 fn nearest<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
     let name = name.to_lowercase();
     let stem = before_markup(&name);

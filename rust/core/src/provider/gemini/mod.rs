@@ -4,6 +4,7 @@ mod history;
 mod request;
 mod response;
 mod stream;
+mod turn;
 
 use serde_json::{Value, json};
 
@@ -91,6 +92,7 @@ const PLAIN: Provider = Provider {
         sends_text: false,
         read: response::read,
         event: stream::event,
+        turns: &turn::TURNS,
         requests: &request::REQUESTS,
         result: request::result,
         results_key: Some("parts"),

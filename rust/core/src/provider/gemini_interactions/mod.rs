@@ -4,6 +4,7 @@ mod history;
 mod request;
 mod response;
 mod stream;
+mod turn;
 
 use super::gemini::{GEMINI_JSON_SCHEMA, TOOL_NAMES};
 use super::listing::type_of;
@@ -29,6 +30,7 @@ pub(super) const PROVIDERS: &[Provider] = &[Provider {
         sends_text: false,
         read: response::read,
         event: stream::event,
+        turns: &turn::TURNS,
         requests: &request::REQUESTS,
         result: request::result,
         results_key: None,

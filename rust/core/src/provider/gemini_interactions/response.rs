@@ -21,7 +21,9 @@ pub(super) fn read(body: &mut dyn Body, at: At, turn: &mut Turn<Found>) -> Read<
     if body.kind(at) == Kind::Array {
         return steps(body, at, turn).map(|()| Fit::Message);
     }
-    let (mut fit, mut status) = (Fit::None, At::ABSENT);
+    let mut fit = Fit::None;
+    let mut status = At::ABSENT;
+    let mut errors = At::ABSENT;
     members!(body, at, |value| {
         "steps" => if value != At::ABSENT {
             fit = fit.max(Fit::Response);
@@ -31,9 +33,16 @@ pub(super) fn read(body: &mut dyn Body, at: At, turn: &mut Turn<Found>) -> Read<
             fit = fit.max(Fit::Response);
         },
         "status" => status = value,
+        "errors" => errors = value,
         "event_type" => fit = Fit::Chunk,
     });
     turn.ending = body.meaning(status, ending)?;
+    if turn.ending == Ending::BLOCKED {
+        let error = body.first_item(errors)?;
+        if body.says_malformed(error)? {
+            turn.ending = Ending::MALFORMED;
+        }
+    }
     Ok(fit)
 }
 

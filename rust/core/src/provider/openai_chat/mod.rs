@@ -4,6 +4,7 @@ mod history;
 mod request;
 mod response;
 mod stream;
+mod turn;
 
 pub use response::ending;
 
@@ -112,6 +113,7 @@ const CONVERSATION: Conversation = Conversation {
     sends_text: true,
     read: response::read,
     event: stream::event,
+    turns: &turn::TURNS,
     requests: &request::REQUESTS,
     result: request::result,
     results_key: None,

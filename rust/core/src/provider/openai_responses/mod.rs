@@ -4,8 +4,10 @@ mod history;
 mod request;
 mod response;
 mod stream;
+mod turn;
 
 pub(super) use request::output_item;
+pub(super) use turn::REALTIME_TURNS;
 
 use super::listing::{get, type_of};
 use super::neutral::NEUTRAL;
@@ -52,6 +54,7 @@ pub(super) const CONVERSATION: Conversation = Conversation {
     sends_text: true,
     read: response::read,
     event: stream::event,
+    turns: &turn::TURNS,
     requests: &request::REQUESTS,
     result: request::result,
     results_key: None,

@@ -6,12 +6,13 @@ use crate::provider::reading::Fit;
 use crate::turn::{At, Body, Ending, Found, Read, State, Turn, fields, members};
 
 /// Source: `Response.status` and `IncompleteDetails` in openai 3.76, and their twins in Realtime.
-fn ending(body: &mut dyn Body, status: At, details: At) -> Read<Ending> {
-    fields!(body, details, { reason: "reason" });
+fn ending(body: &mut dyn Body, status: At, details: At, error: At) -> Read<Ending> {
+    fields!(body, details, { reason: "reason", inner_error: "error" });
     Ok(match (&body.word(status)?[..], &body.word(reason)?[..]) {
         (b"", _) => Ending::BARE,
         (b"completed", _) => Ending::COMPLETE,
         (b"in_progress" | b"queued", _) => Ending::UNFINISHED,
+        (b"failed", _) if body.says_malformed(error.or(inner_error))? => Ending::MALFORMED,
         (b"incomplete", b"content_filter") | (b"failed" | b"cancelled", _) => Ending::BLOCKED,
         (b"incomplete", _) => Ending::LENGTH,
         _ => Ending::UNKNOWN,
@@ -55,7 +56,9 @@ fn bare_items(turn: &mut Turn<Found>) -> Fit {
 /// Says whether `at` is a response.
 pub(super) fn response(body: &mut dyn Body, at: At, turn: &mut Turn<Found>) -> Read<bool> {
     let (mut has_output, mut status, mut details) = (false, At::ABSENT, At::ABSENT);
+    let mut error = At::ABSENT;
     members!(body, at, |value| {
+        "error" => error = value,
         "output" => {
             has_output |= body.kind(value) == Kind::Array;
             body.each(value, |body, own| item(body, own, turn))?;
@@ -65,7 +68,7 @@ pub(super) fn response(body: &mut dyn Body, at: At, turn: &mut Turn<Found>) -> R
         "incomplete_details" | "status_details" => details = details.or(value),
     });
     if has_output && turn.ending != Ending::BLOCKED {
-        turn.ending = ending(body, status, details)?;
+        turn.ending = ending(body, status, details, error)?;
     }
     Ok(has_output)
 }
@@ -105,6 +108,8 @@ pub(super) fn item(body: &mut dyn Body, at: At, turn: &mut Turn<Found>) -> Read<
         }
         b"message" => {
             let start = turn.text.len();
+            // A message of a history may be a string.
+            body.append(content, &mut turn.text)?;
             body.each(content, |body, part| message_part(body, part, turn))?;
             if is_commentary {
                 turn.commentary.push(start..turn.text.len());

@@ -99,7 +99,6 @@ impl Progress {
             Some(json) => json,
             None => body.tree(part)?.to_string(),
         };
-        self.kept.has_bytes |= body.has_met_bytes();
         self.keep_json(&json, index)
     }
 

@@ -1,0 +1,87 @@
+//! The id of a call: the provider's own where that is usable, and else one that is made.
+
+use std::sync::OnceLock;
+
+use ahash::AHashSet;
+use pyo3::prelude::*;
+use pyo3::types::PyString;
+
+pub enum Id {
+    Given(Py<PyString>),
+    Made(Box<Made>),
+}
+
+/// An id is made when it is first asked for, because it depends on the arguments.
+pub struct Made {
+    /// The provider's id, where an earlier call of the turn has the same.
+    pub repeated: Option<Py<PyString>>,
+    /// The id of the response.
+    pub seed: String,
+    pub position: usize,
+    pub text: OnceLock<Py<PyString>>,
+}
+
+impl Id {
+    /// What the provider sent, usable or not.
+    #[inline]
+    pub fn given(&self) -> Option<&Py<PyString>> {
+        match self {
+            Self::Given(given) => Some(given),
+            Self::Made(made) => made.repeated.as_ref(),
+        }
+    }
+
+    /// Makes `text` the id, unless the provider's own is.
+    pub fn fix(&self, text: Py<PyString>) {
+        if let Self::Made(made) = self {
+            made.text.get_or_init(|| text);
+        }
+    }
+
+    pub fn clone_ref(&self, py: Python<'_>) -> Self {
+        match self {
+            Self::Given(given) => Self::Given(given.clone_ref(py)),
+            Self::Made(made) => Self::Made(Box::new(Made {
+                repeated: made.repeated.as_ref().map(|repeated| repeated.clone_ref(py)),
+                seed: made.seed.clone(),
+                position: made.position,
+                text: made.text.get().map_or_else(OnceLock::new, |text| text.clone_ref(py).into()),
+            })),
+        }
+    }
+}
+
+/// Gives the calls of one turn their ids, in order.
+pub struct Ids<'a> {
+    seed: &'a str,
+    position: usize,
+    /// `None` in a turn of one call.
+    seen: Option<AHashSet<Box<str>>>,
+}
+
+impl<'a> Ids<'a> {
+    /// `seed` is the id of the response.
+    #[inline]
+    pub fn new(seed: &'a str, calls: usize) -> Self {
+        Self { seed, position: 0, seen: (calls > 1).then(|| AHashSet::with_capacity(calls)) }
+    }
+
+    #[inline]
+    pub fn next(&mut self, py: Python<'_>, given: Option<Py<PyString>>) -> PyResult<Id> {
+        let position = self.position;
+        self.position += 1;
+        let mut repeated = None;
+        if let Some(given) = given {
+            let text = given.to_str(py)?;
+            if !text.is_empty() {
+                if self.seen.as_mut().is_none_or(|seen| seen.insert(text.into())) {
+                    return Ok(Id::Given(given));
+                }
+                repeated = Some(given);
+            }
+        }
+        // Each call has a copy, so a long one is cut.
+        let seed = self.seed.chars().take(128).collect();
+        Ok(Id::Made(Box::new(Made { repeated, seed, position, text: OnceLock::new() })))
+    }
+}
