@@ -34,7 +34,8 @@ from toolwire._spec import (
     tool_from_schema,
 )
 from toolwire._tags import CreateDTO, HasDefault, PrimaryKey, Sensitive, Serial, ToolMeta, UpdateDTO
-from toolwire._tools import TextFormat, ToolSpecs
+from toolwire._text import Grammar, TextFormat
+from toolwire._tools import ToolSpecs
 from toolwire._tools_for import tools_for
 from toolwire._turns import Usage
 from toolwire._validator import Validator, schema_of
@@ -43,6 +44,7 @@ __all__ = [
     "Call",
     "CreateDTO",
     "Fallback",
+    "Grammar",
     "HasDefault",
     "Issue",
     "Media",

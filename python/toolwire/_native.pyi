@@ -229,11 +229,22 @@ class TextStream:
     @property
     def calls(self) -> list[PartialCall]:
         """The calls so far. The list is updated in place."""
-    def finish(self) -> Turn:
-        """The turn that `tools.read_text` would give for all the pieces."""
+    def finish(self, finish_reason: str | None = None) -> Turn:
+        """The turn that `tools.read_text` would give for all the pieces.
+
+        Args:
+            finish_reason: The server's reason, such as "stop" or "length". It tells a whole turn
+                from a cut one.
+        """
 
 def read_text(
-    table: Table, text: str | bytes, format: str, in_reasoning: bool, repair: bool, /
+    table: Table,
+    text: str | bytes,
+    format: str,
+    in_reasoning: bool,
+    repair: bool,
+    finish_reason: str | None,
+    /,
 ) -> Turn: ...
 
 @final
@@ -246,6 +257,15 @@ class Table:
         compile: Callable[[str], Engine[Any]] | None = None,
     ) -> Self: ...
     def reply(self, pairs: Iterable[tuple[Call, object]], /) -> list[Any]: ...
+    def write_text(self, turn: Turn, format: str) -> str: ...
+    def grammar(
+        self,
+        format: str,
+        choice: str,
+        parallel: bool,
+        in_reasoning: bool,
+        special_tokens: list[tuple[str, int | None]],
+    ) -> tuple[str, list[tuple[tuple[str, ...], str]]]: ...
 
 _Piece: TypeAlias = str | tuple[str, bytes, str]
 

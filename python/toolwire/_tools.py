@@ -1,29 +1,15 @@
 """`ToolSpecs`: the tools of one request, which also read the response and write the reply."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Literal, NamedTuple, SupportsIndex
+from typing import Any, NamedTuple, SupportsIndex
 
 from toolwire import _native
 from toolwire._frozen import thaw
 from toolwire._native import Call, TextStream, Turn, TurnStream
 from toolwire._request import Request, make_request
 from toolwire._spec import Provider, ToolSpec
+from toolwire._text import Grammar, SpecialTokens, TextFormat, make_grammar
 from toolwire._validator import Validator
-
-TextFormat = Literal[
-    "hermes",
-    "qwen-xml",
-    "glm",
-    "minimax",
-    "deepseek",
-    "kimi",
-    "harmony",
-    "gemma",
-    "mistral",
-    "llama-json",
-    "pythonic",
-]
-"""How a family of open-weight models writes tool calls in its text."""
 
 
 class Member(NamedTuple):
@@ -143,6 +129,7 @@ class ToolSpecs(list[Any]):
         *,
         in_reasoning: bool = False,
         repair: bool = False,
+        finish_reason: str | None = None,
     ) -> Turn:
         """The text, the reasoning and the validated calls in what an open-weight model wrote.
 
@@ -152,8 +139,13 @@ class ToolSpecs(list[Any]):
             format: How the model's family marks up calls.
             in_reasoning: True if the prompt has opened the reasoning.
             repair: Read the slips that have one reading, and list them in `turn.repairs`.
+            finish_reason: The server's reason, such as "stop" or "length". It tells a whole turn
+                from a cut one.
+
+        Raises:
+            ValueError: The format is unknown, or the text is not UTF-8 or is past 64 MiB.
         """
-        return _native.read_text(self._table, text, format, in_reasoning, repair)
+        return _native.read_text(self._table, text, format, in_reasoning, repair, finish_reason)
 
     def stream_text(
         self, format: TextFormat, *, in_reasoning: bool = False, repair: bool = False
@@ -166,6 +158,47 @@ class ToolSpecs(list[Any]):
             repair: Read the slips that have one reading, and list them in `turn.repairs`.
         """
         return TextStream(self._table, format, in_reasoning, repair)
+
+    def write_text(self, turn: Turn, format: TextFormat) -> str:
+        """The text that the model's chat template would hold for a turn, without the stop token.
+
+        Args:
+            turn: A turn from any provider or text, or one made by hand.
+            format: The model's family, with its version where there are several.
+
+        Raises:
+            ValueError: The text would not read back as the same turn, as when a raw string holds
+                its own end marker. Or a call was cut or stopped, or the version is missing.
+        """
+        return self._table.write_text(turn, format)
+
+    def grammar(
+        self,
+        format: TextFormat,
+        *,
+        choice: str = "auto",
+        parallel: bool = True,
+        in_reasoning: bool = False,
+        special_tokens: SpecialTokens = (),
+    ) -> Grammar:
+        """A Lark grammar that holds a model to valid calls, for llguidance and xgrammar.
+
+        All that it accepts reads as valid calls, apart from the rules that its `notes` list.
+
+        Args:
+            format: The model's family, with its version where there are several.
+            choice: "auto" allows an answer or calls, "none" only an answer, and "required" only
+                calls. The declared name of a tool allows only calls to that.
+            parallel: With False, a turn has one call at most.
+            in_reasoning: True if the prompt has opened the reasoning.
+            special_tokens: The tokenizer's special tokens, or a mapping of them to their ids. One
+                that is not in angle brackets needs its id.
+
+        Raises:
+            ValueError: The version is missing, the choice names no tool, a special token needs its
+                id, or a call is required and no tool can be called.
+        """
+        return make_grammar(self._table, format, choice, parallel, in_reasoning, special_tokens)
 
     def reply(self, pairs: Iterable[tuple[Call, object]]) -> list[Any]:
         """The messages that answer `(call, result)` pairs.

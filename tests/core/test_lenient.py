@@ -435,3 +435,53 @@ def test_no_typo_gives_a_piece():
                     wrapped,
                     text,
                 )
+
+
+@pytest.mark.parametrize("options", OPTIONS)
+@pytest.mark.parametrize("coerce", [None, lambda data: data])
+def test_a_key_may_be_repeated_only_with_the_same_value(coerce, options):
+    for text in ['{"a": 1, "a": 2}', '[{"b": {"a": 1, "\\u0061": true}}]']:
+        (error,) = lenient_parse(text, coerce, **options).errors
+        assert "more than once" in error
+    assert lenient_parse('{"a": 1, "a": 1}', coerce, **options).data == A
+
+
+@pytest.mark.parametrize("coerce", [None, dict[str, int]])
+def test_a_value_with_a_repeated_key_stays_a_rival(coerce):
+    for text in ["{a: 1, a: 2}", 'Send {"a": 1, "a": 2}, not {"a": 3}.']:
+        assert not lenient_parse(text, coerce, extract=True, repair=True).success
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Nothing matches, see [1].",
+        "Nothing matches [2, 5].",
+        "Nothing matches. [1][1]",
+        "Nothing matches.\nSource: [4]",
+        "Nothing matches.\n\n[1] The manual",
+    ],
+)
+def test_a_citation_is_never_the_answer(text):
+    (error,) = lenient_parse(text, list[int], extract=True).errors
+    assert "citation" in error
+
+
+@pytest.mark.parametrize(
+    ("text", "data"),
+    [
+        ("The ids are [1].", [1]),
+        ("Ids: [2, 5]", [2, 5]),
+        ("Here you go\n[1]\nBye.", [1]),
+        ("Delete `[1]` now.", [1]),
+        ("Delete [5, 0] now.", [5, 0]),
+    ],
+)
+def test_a_list_that_the_text_presents_is_no_citation(text, data):
+    assert lenient_parse(text, list[int], extract=True).data == data
+
+
+@pytest.mark.parametrize("remark", ['It starts with "a, ["', 'Mind the "{".', "Mind the '[' there."])
+def test_a_bracket_that_ends_a_quotation_hides_no_value(remark):
+    for text in [f'{remark}\n\n{{\n  "a": 1\n}}', f'{{"a": 1}}\n{remark}']:
+        assert lenient_parse(text, extract=True, repair=True).data == A

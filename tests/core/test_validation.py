@@ -94,7 +94,6 @@ def test_a_repeated_key_is_an_error_under_a_contract(schema):
     text = '{"note": "a", "not\\u0065": "b"}'
     assert (("note",), "repeated_key") in issues_of(schema, text)
     assert Validator(schema).check_many([text]) == [False]
-    assert lenient_parse(text).data == {"note": "b"}
 
 
 def test_keys_keep_their_order_however_many_orders_there_are():

@@ -1,11 +1,25 @@
-def read(tools, text, format, **options):
+import typing
+
+from toolwire import TextFormat
+
+NAMES = typing.get_args(TextFormat)
+# The formats that can be written: each version, and each family that has only one.
+VERSIONS = [name for name in NAMES if not any(other.startswith(f"{name}:") for other in NAMES)]
+
+
+def read(tools, text, format, finish_reason=None, **options):
     """The turn in `text`, which must be the same when it comes a byte at a time."""
-    turn, stream = tools.read_text(text, format, **options), tools.stream_text(format, **options)
+    turn = tools.read_text(text, format, finish_reason=finish_reason, **options)
+    stream = tools.stream_text(format, **options)
     shown = stream.calls
-    for byte in text.encode():
+    sent = text.encode()
+    for byte in sent:
         stream.feed(bytes([byte]))
-    assert stream.finish() == turn, text
+    streamed = stream.finish(finish_reason)
+    assert streamed == turn, text
     assert [call.name for call in shown] == [call.name for call in turn.calls], text
+    spans = [sent[slice(*call.span)].decode() for call in streamed.calls]
+    assert spans == [text[slice(*call.span)] for call in turn.calls], text
     return turn
 
 

@@ -1,4 +1,4 @@
-"""Calls as each version of each format writes them."""
+"""Calls as each version of each format writes them. This knows nothing of toolwire's own table."""
 
 import json
 from collections.abc import Callable
@@ -110,6 +110,60 @@ def python_call(name, arguments, _):
     return name + "(" + ", ".join(f"{key}={value!r}" for key, value in arguments.items()) + ")"
 
 
+def m3_element(key, value):
+    match value:
+        case dict():
+            content = "".join(m3_element(*member) for member in value.items())
+        case list():
+            content = "".join(m3_element("item", item) for item in value)
+        case _:
+            content = raw(value)
+    return f"{M3}<{key}>{content}{M3}</{key}>"
+
+
+def m3_call(name, arguments, _):
+    members = "".join(m3_element(*member) for member in arguments.items())
+    return f'{M3}<invoke name="{name}">{members}{M3}</invoke>\n'
+
+
+def cohere_value(key, value):
+    name = "" if key is None else f' name="{key}"'
+    match value:
+        case dict():
+            kind, content = "dict", "".join(cohere_value(*member) for member in value.items())
+        case list():
+            kind, content = "list", "".join(cohere_value(None, item) for item in value)
+        case str():
+            kind, content = "raw", value
+        case _:
+            kind, content = "json", dumps(value)
+    return f'<cofl:value{name} type="{kind}">{content}</cofl:value>'
+
+
+def cmd5_call(name, arguments, position):
+    members = "".join(cohere_value(*member) for member in arguments.items())
+    return f'<cofl:tool_call id="{position}" name="{name}">{members}</cofl:tool_call>'
+
+
+def cohere(call, around, between=""):
+    reasoning, text = "<|START_THINKING|>%s<|END_THINKING|>", "<|START_TEXT|>%s<|END_TEXT|>"
+    return Writer("cohere", "<|END_OF_TURN_TOKEN|>", call, around, between, reasoning, text)
+
+
+def hunyuan(suffix, separator, line):
+    def tag(name):
+        return f"<{name}{suffix}>"
+
+    key = tag("arg_key") + "{key}" + tag("/arg_key") + line
+    value = tag("arg_value") + "{value}" + tag("/arg_value") + line
+    head = tag("tool_call") + "{name}" + (tag("tool_sep") if separator else "") + line
+    call = tagged(head, key + value, tag("/tool_call") + line)
+    around = tag("tool_calls") + line + "%s" + tag("/tool_calls")
+    reasoning = tag("think") + "%s" + tag("/think")
+    return Writer("hunyuan", token("hy_eos" + suffix), call, around, reasoning=reasoning)
+
+
+M3 = "]<]minimax[>["
 TYPES = {
     str: "string",
     int: "integer",
@@ -131,6 +185,16 @@ GLM = (
     "</tool_call>",
 )
 MINIMAX = '<invoke name="{name}">\n', '<parameter name="{key}">{value}</parameter>\n', "</invoke>\n"
+MUSE = (
+    ' to={name}<|message|><atem:function_calls>\n<atem:invoke name="{name}">\n',
+    '<atem:parameter name="{key}">{value}</atem:parameter>\n',
+    "</atem:invoke>\n</atem:function_calls>",
+)
+INKLING = (
+    "<|message_model|>{name}<|content_invoke_tool_json|>"
+    '{{"name": "{name}", "args": {json}}}<|end_message|>'
+)
+CMD4 = '{{"tool_call_id": "{n}", "tool_name": "{name}", "parameters": {json}}}'
 KIMI_K2 = (
     "<|tool_call_begin|>functions.{name}:{n}<|tool_call_argument_begin|>{json}<|tool_call_end|>"
 )
@@ -190,4 +254,38 @@ WRITERS = {
     "lfm": Writer(
         "pythonic", IM_END, python_call, "<|tool_call_start|>[%s]<|tool_call_end|>", ", "
     ),
+    "seed-oss": Writer(
+        "qwen-xml",
+        "<seed:eos>",
+        tagged(*(part.replace("tool_call", "seed:tool_call") for part in QWEN)),
+        between="\n",
+        reasoning="<seed:think>%s</seed:think>",
+    ),
+    "mimo": Writer("mimo", IM_END, tagged(*(part.replace("\n", "") for part in QWEN))),
+    "minimax-m3": Writer(
+        "minimax",
+        "[e~[",
+        m3_call,
+        f"{M3}<tool_call>\n%s{M3}</tool_call>",
+        reasoning="<mm:think>%s</mm:think>",
+    ),
+    "hy3": hunyuan(":opensource", separator=True, line="\n"),
+    "hy4": hunyuan(":6124c78e", separator=False, line=""),
+    "muse": Writer(
+        "muse",
+        "<|eot|>",
+        tagged(*MUSE),
+        between="<|eom|><|start|>assistant",
+        reasoning=" to=self<|message|>%s<|eom|><|start|>assistant",
+        text=" to=user<|message|>%s<|eom|><|start|>assistant",
+    ),
+    "inkling": Writer(
+        "inkling",
+        "<|content_model_end_sampling|>",
+        marked(INKLING),
+        reasoning="<|message_model|><|content_thinking|>%s<|end_message|>",
+        text="<|message_model|><|content_text|>%s<|end_message|>",
+    ),
+    "cmd4": cohere(marked(CMD4), "<|START_ACTION|>[\n    %s\n]<|END_ACTION|>", ",\n    "),
+    "cmd5": cohere(cmd5_call, "<cofl:tool_calls>%s</cofl:tool_calls>"),
 }

@@ -1,6 +1,7 @@
 //! The tools of one request, by the names that the model calls them.
 
 mod request;
+mod text;
 
 use std::sync::OnceLock;
 
@@ -104,6 +105,22 @@ impl Table {
     #[pyo3(signature = (pairs, /))]
     fn reply<'py>(&self, pairs: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyList>> {
         reply::reply_to_pairs(self, pairs)
+    }
+
+    fn write_text(&self, py: Python<'_>, turn: &super::turn::Turn, format: &str) -> PyResult<String> {
+        text::write(py, self, turn, format)
+    }
+
+    fn grammar<'py>(
+        &self,
+        py: Python<'py>,
+        format: &str,
+        choice: &str,
+        parallel: bool,
+        in_reasoning: bool,
+        special_tokens: Vec<(String, Option<u32>)>,
+    ) -> PyResult<text::Grammar<'py>> {
+        text::grammar(py, self, format, choice, parallel, in_reasoning, special_tokens)
     }
 
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {

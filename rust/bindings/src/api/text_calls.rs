@@ -1,12 +1,19 @@
 //! Calls in a model's own text, whole or streamed.
 
+use std::sync::{Arc, LazyLock};
+
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyString};
 use pyo3::{PyTraverseError, PyVisit};
+use serde_json::{Value, json};
+use toolwire_core::dialect;
+use toolwire_core::issue::Issue;
 use toolwire_core::markup::{FORMATS, Format, Options, Reader};
 use toolwire_core::plan::Plan;
 use toolwire_core::provider::ending_of_finish_reason;
+use toolwire_core::schema::Document;
+use toolwire_core::turn::State;
 
 use super::table::Table;
 use super::turn::{Turn, finished};
@@ -23,14 +30,35 @@ pub(super) fn format_named(name: &str) -> PyResult<&'static Format> {
     })
 }
 
+/// In a model's text, a tool that takes free text is a function of one string with this key.
+pub(super) const FREE_TEXT_KEY: &str = "input";
+
+/// The plan of that function.
+pub(super) static FREE_TEXT: LazyLock<Plan> = LazyLock::new(|| {
+    let schema = json!({
+        "type": "object",
+        "properties": {FREE_TEXT_KEY: {"type": "string"}},
+        "required": [FREE_TEXT_KEY],
+        "additionalProperties": false,
+    });
+    let document = Document::new(schema, Default::default()).ok();
+    let plan = document.and_then(|document| toolwire_core::compile(&Arc::new(document)).ok());
+    plan.unwrap_or_else(Plan::unconstrained)
+});
+
 /// A tool that cannot be compiled still has its name. The failure is raised when its call is validated.
 #[inline]
 pub(super) fn plans<'t>(py: Python<'t>, table: &'t Table) -> impl Fn(&str) -> Option<&'t Plan> {
     move |name| {
-        Some(table.engine(py, table.find(name)?).map_or(&UNCONSTRAINED.plan, |engine| &engine.get().compiled.plan))
+        let tool = table.find(name)?;
+        if tool.takes_free_text {
+            return Some(&*FREE_TEXT);
+        }
+        Some(table.engine(py, tool).map_or(&UNCONSTRAINED.plan, |engine| &engine.get().compiled.plan))
     }
 }
 
+/// Gives the reader its `last` piece, and validates the calls.
 #[inline]
 pub(super) fn finish(
     py: Python<'_>,
@@ -41,28 +69,61 @@ pub(super) fn finish(
 ) -> PyResult<Turn> {
     reader.finish_reason = finish_reason.map(|reason| ending_of_finish_reason(reason.as_bytes()));
     reader.finish(last, &plans(py, table)).map_err(|error| errors::unreadable(py, error))?;
-    let mut turn = finished(py, table, &reader.progress, None)?;
+    let wrapped = unwrap_free_text(table, reader);
+    let turn = finished(py, table, &reader.progress, None);
+    // A stream may be finished again, and a relay goes on from the arguments that it has sent.
+    for (position, arguments) in wrapped {
+        reader.progress.turn.calls[position].parts.arguments = arguments;
+    }
+    let mut turn = turn?;
     turn.repairs.extend(reader.repairs.iter().map(|&repair| repair.into()));
     Ok(turn)
 }
 
+/// Gives each tool that takes free text its input. Returns the arguments that held it, by the positions of their calls.
+#[inline]
+fn unwrap_free_text(table: &Table, reader: &mut Reader) -> Vec<(usize, String)> {
+    let may_be_bare = reader.format().has_free_text();
+    let mut wrapped = Vec::new();
+    for (position, call) in reader.progress.turn.calls.iter_mut().enumerate() {
+        let parts = &mut call.parts;
+        if call.state != State::Complete || !table.find(&parts.name).is_some_and(|tool| tool.takes_free_text) {
+            continue;
+        }
+        let tree = dialect::parse(&parts.arguments);
+        let members = tree.as_ref().and_then(Value::as_object).filter(|members| members.len() == 1);
+        if let Some(Value::String(input)) = members.and_then(|members| members.get(FREE_TEXT_KEY)) {
+            wrapped.push((position, std::mem::replace(&mut parts.arguments, input.clone())));
+        } else if !may_be_bare {
+            let message = format!("The call was not run: expected one argument, the string '{FREE_TEXT_KEY}'.");
+            parts.flaw.get_or_insert_with(|| Box::new(Issue::new("malformed", message)));
+        }
+    }
+    wrapped
+}
+
 #[pyfunction]
-#[pyo3(signature = (table, text, format, in_reasoning, repair, /))]
+#[pyo3(signature = (table, text, format, in_reasoning, repair, finish_reason, /))]
 pub fn read_text(
     table: &Bound<'_, Table>,
     text: &Bound<'_, PyAny>,
     format: &str,
     in_reasoning: bool,
     repair: bool,
+    finish_reason: Option<&str>,
 ) -> PyResult<Turn> {
     let (py, table) = (table.py(), table.get());
     let mut reader = Reader::new(format_named(format)?, Options { in_reasoning, repair });
-    if let Ok(text) = text.cast::<PyString>() {
-        return finish(py, table, &mut reader, text.to_str()?, None);
+    if let Ok(string) = text.cast::<PyString>() {
+        let text = string.to_str()?;
+        // In ASCII, bytes are characters, and quicker to count.
+        reader.counts_bytes = string.len()? == text.len();
+        return finish(py, table, &mut reader, text, finish_reason);
     }
+    reader.counts_bytes = true;
     let fed = reader.feed_bytes(text::bytes(&text::required(text)?)?, &plans(py, table));
     fed.map_err(|error| errors::unreadable(py, error))?;
-    finish(py, table, &mut reader, "", None)
+    finish(py, table, &mut reader, "", finish_reason)
 }
 
 /// Reads one completion as it arrives. `tools.stream_text(format)` makes one.
@@ -87,6 +148,9 @@ impl TextStream {
     /// Takes more of the text, cut anywhere. Invalid UTF-8 is a `ValueError`, and then no call may run.
     fn feed(&mut self, piece: &Bound<'_, PyAny>) -> PyResult<()> {
         let (py, table, piece) = (piece.py(), self.table.get(), text::required(piece)?);
+        if self.reader.is_fresh() {
+            self.reader.counts_bytes = !piece.is_instance_of::<PyString>();
+        }
         // A piece that is lost would leave a call with a hole in it.
         let bytes = text::bytes(&piece).inspect_err(|_| self.reader.progress.break_off())?;
         let outcome = self.reader.feed_bytes(bytes, &plans(py, table)).map_err(|error| errors::unreadable(py, error));
@@ -112,9 +176,13 @@ impl TextStream {
     }
 
     /// The turn that `tools.read_text` would give for all the pieces.
-    fn finish(&mut self, py: Python<'_>) -> PyResult<Turn> {
+    ///
+    /// Args:
+    ///     finish_reason: The server's reason, such as "stop" or "length". It tells a whole turn from a cut one.
+    #[pyo3(signature = (finish_reason=None))]
+    fn finish(&mut self, py: Python<'_>, finish_reason: Option<&str>) -> PyResult<Turn> {
         let table = self.table.get();
-        let turn = finish(py, table, &mut self.reader, "", None);
+        let turn = finish(py, table, &mut self.reader, "", finish_reason);
         self.view.update(py, table, &mut self.reader.progress, true).and(turn)
     }
 
