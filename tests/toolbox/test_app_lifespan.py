@@ -154,3 +154,12 @@ def test_a_closing_loop_lets_a_commit_finish_and_reports_what_it_cuts_short(app,
     assert (log, errors) == (["up", "commit", "down"], [])
     asyncio.run(toolbox["App_mail"].execute({}))
     assert ["background task" in error for error in errors] == [True]
+
+
+def test_nor_one_that_was_set_after_the_module_was_made(app, log):
+    lifespan = app.router.lifespan_context
+    module = app_module(app)
+    app.router.lifespan_context = lifespan
+    with TestClient(app):
+        asyncio.run(module.database())
+    assert log == ["up", "down"]

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import replace
 from urllib.parse import quote, unquote
 
 import httpx2
@@ -74,11 +73,7 @@ class InProcess:
         async def app(scope: Scope, receive: Receive, send: Send) -> None:
             scope["root_path"] = self._root_path
             scope["state"] = {**state, "meta": meta, **meta}
-            is_redirect = len(tasks) > 1
-            target_site, target = self._route_for(scope) if is_redirect else (site, route)
-            if target is not None:
-                watch_router(target_site.app.router, scope)
-            watch.follow(self._screen(target))
+            self._watch_route(scope, watch)
             await self._app(scope, receive, send)
 
         # Without sockets a client is cheap, and one for each call shares no cookies.
@@ -88,35 +83,35 @@ class InProcess:
             trust_env=False,
         )
         async with client:
-            result = await Exchange(client, self._base_url, outgoing, init).result(self._limits)
+            exchange = Exchange(client, self._base_url, outgoing, init, screen=watch.screened)
+            try:
+                result = await exchange.result(self._limits)
+            except Exception:
+                watch.check()
+                raise
         if not self._lifespan.is_held:  # A dependency may commit after the response.
             await asyncio.wait(tasks, timeout=_CLEAN_UP_SECONDS)
-        return replace(result, body=watch.screened(result.body))
+        watch.check()
+        return result
 
-    def _screen(self, route: Route | None) -> Screen | None:
-        if route is None:
-            return None
+    def _watch_route(self, scope: Scope, watch: Watch) -> None:
+        """Finds the route that will take a request, whether or not it is a tool.
+
+        It is looked up each time: a redirect may lead to any, and FastAPI rebuilds the routes of a
+        router that has changed.
+        """
+        for site in sites_of(self._app):
+            route = site.route_for(dict(scope))
+            if is_api_route(route):
+                watch_router(site.app.router, scope)
+                watch.follow(self._screen(route))
+                return
+        watch.follow(None)
+
+    def _screen(self, route: Route) -> Screen:
         if id(route.dependant) not in self._screens:
             self._screens[id(route.dependant)] = Screen(route)
         return self._screens[id(route.dependant)]
-
-    def _route_for(self, scope: Scope) -> tuple[Site, Route | None]:
-        """The FastAPI route that a redirect leads to, whether or not it is a tool."""
-        for site in sites_of(self._app):
-            route = site.route_for(self._scope(scope["method"], scope["path"]))
-            if is_api_route(route):
-                return site, route
-        return Site(self._app, []), None
-
-    def _scope(self, method: str, path: str) -> Scope:
-        """As much of a request as routing needs."""
-        return {
-            "type": "http",
-            "method": method,
-            "path": path,
-            "root_path": self._root_path,
-            "headers": [],
-        }
 
     def _check_path(self, site: Site, route: Route | None, outgoing: Outgoing) -> None:
         path = unquote(outgoing.path)
@@ -124,6 +119,13 @@ class InProcess:
         if "%2F" in outgoing.path and not (route and site.fits(route, path)):
             raise ToolError('params: a path value cannot hold "/"')
         # The first route that matches wins, so `/users/{name}` could reach a `/users/all`.
-        reached = site.route_for(self._scope(outgoing.method, self._prefix + path))
+        scope = {
+            "type": "http",
+            "method": outgoing.method,
+            "path": self._prefix + path,
+            "root_path": self._root_path,
+            "headers": [],
+        }
+        reached = site.route_for(scope)
         if route and reached is not None and reached is not route:
             raise ToolError(ANOTHER_OPERATION)

@@ -21,8 +21,8 @@ State = Mapping[str, Any]
 _SECONDS_AT_EXIT = 10
 """How long a process that exits waits for an app's shutdown."""
 
-_inside: ContextVar["_Run | None"] = ContextVar("toolwire lifespan", default=None)
-"""The run whose own start-up or shutdown is the current code."""
+_inside: ContextVar[tuple["_Run", ...]] = ContextVar("toolwire lifespan", default=())
+"""The runs whose own start-up or shutdown is the current code."""
 
 
 class Requests:
@@ -63,7 +63,7 @@ class _Run:
 
     async def end(self) -> None:
         """Shuts it down if it is ours, and raises what it has raised."""
-        if self.task is None or self is _inside.get():
+        if self.task is None or self in _inside.get():
             return
         if not self.started.done():  # Its holder was cancelled during the start-up.
             self.loop.call_soon_threadsafe(self.task.cancel)
@@ -89,8 +89,9 @@ class Lifespan:
         self._runs: list[_Run] = []
         self._holders = 0
         self._wrapper: Any = None
-        # An app builds its middleware at its first call. A server has then begun the lifespan.
-        self._was_served_before = app.middleware_stack is not None
+        self._has_run = False
+        self._was_served_before = False
+        """True if a server began the lifespan before it was wrapped."""
         self._wrap()
 
     @staticmethod
@@ -108,6 +109,7 @@ class Lifespan:
 
     async def state(self) -> State:
         """What the lifespan has yielded. Starts it if need be, to end with the event loop."""
+        self._wrap()
         if self._was_served_before and not self._runs:
             return {}
         return await self._started()
@@ -117,6 +119,7 @@ class Lifespan:
         """Keeps the lifespan running. The last holder ends it, unless it is a server's."""
         with self._lock:
             self._holders += 1
+        self._wrap()
         try:
             await self._started()
             yield
@@ -130,7 +133,7 @@ class Lifespan:
     async def _started(self) -> State:
         while True:
             run = self._current_run()
-            if run is _inside.get():  # It must not wait for itself.
+            if run in _inside.get():  # It must not wait for itself.
                 return run.started.result() if run.started.done() else {}
             if not run.is_ending:
                 if not run.started.done():
@@ -150,7 +153,6 @@ class Lifespan:
 
     async def _run_until_stopped(self, run: _Run) -> None:
         atexit.register(run.stop_at_exit)
-        self._wrap()  # The user may have set another lifespan since.
         with suppress(BaseException):  # Those who wait for the run get it.
             async with self._wrapper(self._app, run):
                 with suppress(asyncio.CancelledError):  # The event loop is closing.
@@ -158,10 +160,15 @@ class Lifespan:
         atexit.unregister(run.stop_at_exit)
 
     def _wrap(self) -> None:
+        """The user can set another lifespan at any time, so this is done before each use."""
         router = self._app.router
-        if router.lifespan_context is not self._wrapper:
+        with self._lock:
+            if router.lifespan_context is self._wrapper:
+                return
             self._wrapper = partial(self._running, router.lifespan_context)
             router.lifespan_context = self._wrapper
+            # An app builds its middleware at its first call, which a server makes for the lifespan.
+            self._was_served_before = self._app.middleware_stack is not None and not self._has_run
 
     @asynccontextmanager
     async def _running(
@@ -172,7 +179,8 @@ class Lifespan:
             run = _Run()
             with self._lock:
                 self._runs.append(run)
-        _inside.set(_inside.get() or run)
+        _inside.set((*_inside.get(), run))
+        self._has_run = True
         failure = None
         try:
             async with lifespan(app) as state:

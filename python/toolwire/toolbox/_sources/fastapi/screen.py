@@ -1,140 +1,142 @@
-"""Keeping `Sensitive` fields out of what a route answers. Imports the `fastapi` extra.
+"""A route's answer under the rule for results. Imports the `fastapi` extra.
 
-A route's own objects say what is hidden, so its endpoint is wrapped, as tracing libraries wrap it.
-The wrapper does nothing in a request that is not a tool's.
+Finished JSON no longer says what was `Sensitive`, so in a tool's request the endpoint's own objects
+are written here, in place of FastAPI.
 """
 
-import functools
-import inspect
-from collections.abc import AsyncIterator, Callable, Iterator
-from contextvars import ContextVar
+import json
+from collections.abc import Callable
+from functools import cached_property, partial
 from typing import Any
 
 from fastapi import Response
+from fastapi.datastructures import DefaultPlaceholder
 from fastapi.dependencies.utils import get_typed_return_annotation
-from fastapi.responses import JSONResponse
+from fastapi.sse import EventSourceResponse, ServerSentEvent
+from fastapi.utils import is_body_allowed_for_status_code
 
-from toolwire._records import is_subclass
 from toolwire._results import Writer
 from toolwire._results.routes import ResponseModel
+from toolwire.toolbox._pipeline import UnreadableResult
+from toolwire.toolbox._sources.fastapi.endpoints import intercept
+from toolwire.toolbox._sources.fastapi.mounts import Route
 
-_WRAPPED = "__toolwire_screened__"
+_OPTIONS = ("by_alias", "include", "exclude", "exclude_unset", "exclude_defaults", "exclude_none")
 _UNANNOTATED = Writer()
-
-# The dependant of the route that a tool is calling, and what takes its endpoint's objects.
-_watching: ContextVar[tuple[Any, Callable[[Any], Any]] | None] = ContextVar(
-    "toolwire route", default=None
-)
-
-
-class Watch:
-    """One call of a tool.
-
-    Its answer is screened as that of the last route that a redirect led to.
-    """
-
-    def __init__(self) -> None:
-        self._screen: Screen | None = None
-        self._sources: list[Any] = []
-
-    def follow(self, screen: "Screen | None") -> None:
-        """Call before each request, with the screen of the route that will take it."""
-        self._screen, self._sources = screen, []
-        if screen is None:
-            _watching.set(None)
-        else:
-            _watching.set(
-                (_wrapped(screen.dependant), functools.partial(screen.take, self._sources))
-            )
-
-    def screened(self, data: Any) -> Any:
-        return data if self._screen is None else self._screen.without_hidden(data, self._sources)
 
 
 class Screen:
-    """Gives one route's answers without what their schema or their objects hide."""
+    """What one route may show."""
 
-    def __init__(self, route: Any) -> None:
-        self.dependant = route.dependant
-        self._item_type = getattr(route, "stream_item_type", None)
-        self._model: Any = route.response_model or self._item_type
-        self._status = route.status_code or 200
-        annotation = self._model or get_typed_return_annotation(route.endpoint)
-        self._hider = Writer(annotation, only_hides=True)
-        names = ("include", "exclude", "by_alias", "exclude_unset", "exclude_defaults")
-        self._options = {
-            name: getattr(route, f"response_model_{name}") for name in (*names, "exclude_none")
-        }
+    def __init__(self, route: Route) -> None:
+        self.route = route
+        self._annotation = get_typed_return_annotation(route.endpoint) or Any
+        self._declared = route.response_model or getattr(route, "stream_item_type", None)
+        self._response_class = route.response_class
+        if isinstance(self._response_class, DefaultPlaceholder):
+            self._response_class = self._response_class.value
 
-    @functools.cached_property
-    def _response_model(self) -> ResponseModel:
-        return ResponseModel(self._model, **self._options)
-
-    def without_hidden(self, data: Any, sources: list[Any]) -> Any:
-        """`sources` has what the endpoint returned or yielded."""
-        if self._item_type is None or not isinstance(data, list):
-            return self._hider.redact(data)
-        items = []
-        for item in data:
-            if isinstance(item, dict) and item.keys() == {"event", "data"}:
-                item = {**item, "data": self._hider.redact(item["data"])}
-            items.append(self._hider.redact(item))
-        return items
-
-    def take(self, sources: list[Any], value: Any) -> Any:
-        """What FastAPI is given in place of the endpoint's value."""
-        if _is_event(value):
-            return value.model_copy(update={"data": _UNANNOTATED.redact(value.data)})
-        if isinstance(value, Response) or self._item_type is not None:
+    def answer(self, value: object, settings: Response) -> object:
+        """What the endpoint returns instead of `value`. `settings` has its status and headers."""
+        if isinstance(value, Response):
             return value
         if self._model is None:
-            return _UNANNOTATED.redact(value)
-        return JSONResponse(self._response_model.dump(value), self._status)
+            return _for_fastapi(self._writer, value)
+        content = self._model.dump(value)
+        if status := settings.status_code or self.route.status_code:
+            response = self._response_class(content, status_code=status)
+        else:
+            response = self._response_class(content)
+        if not is_body_allowed_for_status_code(response.status_code):
+            response.body = b""
+        response.headers.raw.extend(settings.headers.raw)
+        return response
+
+    def item(self, value: object, lines: list[object]) -> object:
+        """What the endpoint yields instead of `value`.
+
+        FastAPI takes no finished item of JSON Lines, so that goes into `lines`.
+        """
+        if isinstance(value, ServerSentEvent):
+            return value.model_copy(update={"data": _for_fastapi(self._hider, value.data)})
+        if self._model is None:
+            return _for_fastapi(_UNANNOTATED, value)
+        content = self._model.dump(value)
+        if issubclass(self._response_class, EventSourceResponse):
+            return ServerSentEvent(raw_data=json.dumps(content))
+        lines.append(content)
+        return value
+
+    def without_marked(self, body: Any) -> Any:
+        """For JSON that the route or a middleware may have written by itself."""
+        if self._declared is not None:
+            body = self._hider.redact(body)
+        return self._own_hider.redact(body)
+
+    @cached_property
+    def _model(self) -> ResponseModel | None:
+        if self._declared is None:
+            return None
+        options = {name: getattr(self.route, f"response_model_{name}") for name in _OPTIONS}
+        return ResponseModel(self._declared, **options)
+
+    @cached_property
+    def _writer(self) -> Writer:
+        return Writer(self._annotation)
+
+    @cached_property
+    def _hider(self) -> Writer:
+        return Writer(self._declared or Any, only_hides=True)
+
+    @cached_property
+    def _own_hider(self) -> Writer:
+        """The return annotation may mark more than the response model does."""
+        return Writer(self._annotation, only_hides=True)
 
 
-def _is_event(value: object) -> bool:
-    return is_subclass(type(value), "fastapi.sse", "ServerSentEvent")
+class Watch:
+    """One call of a tool. Its answer is that of the last route that a redirect has led to."""
 
+    def __init__(self) -> None:
+        self._screen: Screen | None = None
+        self._lines: list[object] = []
+        self._failure: Exception | None = None
 
-def _wrapped(dependant: Any) -> Any:
-    endpoint = dependant.call
-    if getattr(endpoint, _WRAPPED, None) is dependant:
-        return dependant
+    def follow(self, screen: Screen | None) -> None:
+        """Call it in the task of each request, with the screen of the route that will take it."""
+        self._screen = screen
+        self._lines = []
+        if screen is not None:
+            on_return = partial(self._guarded, screen.answer)
+            on_yield = partial(self._guarded, partial(screen.item, lines=self._lines))
+            intercept(screen.route.dependant, on_return, on_yield)
 
-    def screened(value: Any) -> Any:
-        watched = _watching.get()
-        return watched[1](value) if watched is not None and watched[0] is dependant else value
+    def screened(self, body: Any) -> Any:
+        """What may be shown of the response's `body`."""
+        if self._lines:
+            return self._lines
+        if self._screen is None or not isinstance(body, dict | list):
+            return body
+        return self._screen.without_marked(body)
 
-    def call(**values: Any) -> Any:
-        return screened(endpoint(**values))
+    def check(self) -> None:
+        """Raises if the route gave something that cannot be shown, whatever the app made of it."""
+        if self._failure is not None:
+            raise UnreadableResult(self._failure) from self._failure
 
-    async def call_async(**values: Any) -> Any:
-        return screened(await endpoint(**values))
-
-    def generate(**values: Any) -> Iterator[Any]:
-        yield from map(screened, endpoint(**values))
-
-    async def generate_async(**values: Any) -> AsyncIterator[Any]:
-        items = endpoint(**values)
+    def _guarded(self, write: Callable[..., object], value: object, *context: object) -> object:
         try:
-            async for item in items:
-                yield screened(item)
-        finally:
-            await getattr(items, "aclose", _nothing)()
-
-    # FastAPI runs an endpoint by its kind, which it also looks for behind decorators.
-    functions = [
-        each for own in (endpoint, inspect.unwrap(endpoint)) for each in (own, type(own).__call__)
-    ]
-    kinds = [
-        (inspect.isasyncgenfunction, generate_async),
-        (inspect.isgeneratorfunction, generate),
-        (inspect.iscoroutinefunction, call_async),
-    ]
-    wrapper: Any = next((own for is_kind, own in kinds if any(map(is_kind, functions))), call)
-    dependant.call = functools.update_wrapper(wrapper, endpoint)
-    setattr(dependant.call, _WRAPPED, dependant)
-    return dependant
+            return write(value, *context)
+        except Exception as error:
+            # Raising it here would roll back a request that FastAPI itself can answer.
+            self._failure = error
+            return value
 
 
-async def _nothing() -> None: ...
+def _for_fastapi(writer: Writer, value: object) -> object:
+    """`value` without its hidden parts, for FastAPI to write in its own way."""
+    shown = writer.redact(value)
+    if not isinstance(shown, str | bytes):
+        # This refuses an object of an unknown class, of which FastAPI would write every attribute.
+        _UNANNOTATED.write(shown)
+    return shown

@@ -1,7 +1,9 @@
 """Sending a request and reading its response, within limits. Imports httpx2."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import aclosing, suppress
+from typing import Any
 from urllib.parse import unquote
 
 import httpx2
@@ -12,6 +14,7 @@ from toolwire.toolbox._sources.openapi.credentials import Credentials
 from toolwire.toolbox._sources.openapi.init import Init
 from toolwire.toolbox._sources.openapi.limits import Limits
 from toolwire.toolbox._sources.openapi.messages import Outgoing, Result
+from toolwire.toolbox._sources.openapi.numbers import to_json
 from toolwire.toolbox._sources.openapi.parameters import Style, fits
 from toolwire.toolbox._sources.openapi.responses import decoded, media_type_of, text_of
 
@@ -29,6 +32,7 @@ class Exchange:
         outgoing: What the model asks for.
         init: What the application adds. It wins over `outgoing`.
         anonymous: Leave out the client's own headers, query, cookies and authentication.
+        screen: Gives what may be shown of a body.
     """
 
     def __init__(
@@ -39,12 +43,14 @@ class Exchange:
         init: Init,
         *,
         anonymous: bool = False,
+        screen: Callable[[Any], Any] = lambda body: body,
     ) -> None:
         self._client = client
         self._base = httpx2.URL(base_url)
         self._outgoing = outgoing
         self._init = init
         self._anonymous = anonymous
+        self._screen = screen
         self._own_query = {
             **self._base.params,
             **({} if anonymous else client.params),
@@ -69,7 +75,7 @@ class Exchange:
         self._check(response, content, limits.max_response_bytes)
         if not content:
             return Result(None, self._redirect)
-        body = self._credentials.redact(decoded(content, response))
+        body = self._credentials.redact(self._screen(decoded(content, response)))
         if isinstance(body, bytes):
             body = Binary(body)
             body.media_type = media_type_of(content, response)
@@ -235,12 +241,18 @@ class Exchange:
         # A redirect that is left by now has no `Location`.
         if status >= 300 and status != httpx2.codes.NOT_MODIFIED:
             message = f"HTTP {status} {httpx2.codes.get_reason_phrase(status)}".strip()
-            if is_whole and (detail := text_of(content, response).strip()):
+            if is_whole and (detail := self._detail(content, response)):
                 message += f": {detail}"
             raise self.failure(message, status)
         if not is_whole:
             message = f"The response (HTTP {status}) is larger than the limit of {limit} bytes."
             raise self.failure(message, status)
+
+    def _detail(self, content: bytes, response: httpx2.Response) -> str:
+        """The body of an error, as it came unless something in it is hidden."""
+        body = decoded(content, response)
+        shown = self._screen(body)
+        return text_of(content, response).strip() if shown is body else to_json(shown)
 
 
 def _readings(header: bytes) -> set[str]:

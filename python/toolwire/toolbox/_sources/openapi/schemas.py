@@ -123,6 +123,9 @@ class Schemas:
 
     def parts(self, schema: Any, through: tuple[str, ...] = ("allOf",)) -> Iterator[Node]:
         """`schema`, and what its references and the combinators `through` apply to its value."""
+        if isinstance(schema, dict) and "$ref" not in schema and schema.keys().isdisjoint(through):
+            yield schema  # Most schemas stand alone.
+            return
         level = [schema]
         seen = set()
         for _ in range(MAX_DEPTH):
@@ -161,7 +164,7 @@ class Schemas:
 
         Properties imply an object.
         """
-        types = set()
+        types: set[str] = set()
         for part in self.alternatives(schema):
             if named := types_of(part):
                 types.update(map(str, named))
@@ -249,7 +252,7 @@ class _Converter:
         for key, value in schema.items():
             if key in PLAIN:
                 if value is not None or key in ("const", "default"):
-                    result[key] = plain_data(value)
+                    result[key] = _plain(value)
             elif value is not None:
                 result |= self._applicator(key, value, hidden, extended)
         if isinstance(schema.get("items"), list) and schema.get("additionalItems") is not None:
@@ -353,6 +356,13 @@ class _Converter:
 
 def properties_of(schema: Node) -> Node:
     return expect(schema.get("properties"), dict, "properties")
+
+
+def _plain(value: object) -> object:
+    """A document that is given as data may hold anything, such as a date."""
+    if type(value) is str and value.isascii():
+        return value
+    return plain_data(value)
 
 
 def _is_bare_reference(schema: Any) -> bool:
