@@ -64,6 +64,7 @@ impl Drop for Record<'_> {
 }
 
 impl<'a, 'py> Builder<'a, 'py> {
+    #[inline]
     fn key(&self, id: ConstantId) -> &'a Bound<'py, PyAny> {
         self.prebuilt.constants[id.0 as usize].object.bind(self.py)
     }
@@ -129,7 +130,7 @@ impl<'py> Output for Builder<'_, 'py> {
         raw::new_float(self.py, value)
     }
 
-    #[inline]
+    #[inline(always)]
     fn string(&mut self, value: Str<'_>) -> Result<Self::Value, Aborted> {
         raw::new_string(self.py, value)
     }

@@ -39,9 +39,19 @@ mod cache {
     /// From the length and the bytes at both ends, which is where keys differ.
     #[inline]
     fn slot_of(name: &[u8]) -> usize {
-        let word = match (name.first_chunk(), name.last_chunk()) {
-            (Some(&first), Some(&last)) => u64::from_le_bytes(first) ^ u64::from_le_bytes(last).rotate_left(29),
-            _ => name.iter().fold(0, |word, &byte| word << 8 | u64::from(byte)),
+        let ends = |first: u64, last: u64| first ^ last.rotate_left(29);
+        let word = match *name {
+            [] => 0,
+            [first, .., last] if name.len() < 4 => u64::from_le_bytes([first, name[1], last, 0, 0, 0, 0, 0]),
+            [only] => only.into(),
+            _ if name.len() < 8 => {
+                let half = |bytes: Option<&[u8; 4]>| bytes.map_or(0, |&bytes| u32::from_le_bytes(bytes).into());
+                ends(half(name.first_chunk()), half(name.last_chunk()))
+            }
+            _ => {
+                let whole = |bytes: Option<&[u8; 8]>| bytes.map_or(0, |&bytes| u64::from_le_bytes(bytes));
+                ends(whole(name.first_chunk()), whole(name.last_chunk()))
+            }
         };
         ((word ^ name.len() as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - SLOTS.ilog2())) as usize
     }
@@ -49,13 +59,13 @@ mod cache {
     #[inline]
     pub fn get<'py>(py: Python<'py>, name: Str<'_>) -> Result<Bound<'py, PyAny>, Aborted> {
         let slot = &KEYS.0[slot_of(name.as_str().as_bytes())];
-        let known = slot.take().map(|key| key.into_bound(py));
-        let key = match known
-            .filter(|key| text_of(key).is_some_and(|text| is_same(text.as_str().as_bytes(), name.as_str().as_bytes())))
+        if let Some(known) = slot.take().map(|key| key.into_bound(py))
+            && text_of(&known).is_some_and(|text| is_same(text.as_str().as_bytes(), name.as_str().as_bytes()))
         {
-            Some(key) => key,
-            None => new_string(py, name)?,
-        };
+            slot.set(Some(known.clone().unbind()));
+            return Ok(known);
+        }
+        let key = new_string(py, name)?;
         slot.set(Some(key.clone().unbind()));
         Ok(key)
     }

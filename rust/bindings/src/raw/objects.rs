@@ -57,9 +57,16 @@ pub fn integer_value(integer: &Bound<'_, PyInt>) -> Option<i64> {
 }
 
 #[inline]
+#[allow(clippy::useless_conversion, clippy::unnecessary_fallible_conversions)]
 pub fn new_integer(py: Python<'_>, value: i64) -> Result<Bound<'_, PyAny>, Aborted> {
     // SAFETY: the result is a new reference or null.
-    unsafe { owned(py, ffi::PyLong_FromLongLong(value)) }
+    unsafe {
+        // Where a `long` has 64 bits, `PyLong_FromLongLong` would only pass a small value on to this.
+        match std::ffi::c_long::try_from(value) {
+            Ok(long) => owned(py, ffi::PyLong_FromLong(long)),
+            _ => owned(py, ffi::PyLong_FromLongLong(value)),
+        }
+    }
 }
 
 #[inline]

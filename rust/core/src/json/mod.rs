@@ -74,18 +74,33 @@ pub enum Number {
 #[derive(Debug, Clone, Copy)]
 pub struct Str<'a> {
     text: &'a str,
-    ascii: bool,
+    charset: Charset,
+}
+
+/// A whole word, so that a [`Str`] has no padding. See [`Fault`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[repr(usize)]
+enum Charset {
+    Unknown,
+    Ascii,
+}
+
+impl Charset {
+    #[inline]
+    fn of(is_ascii: bool) -> Self {
+        if is_ascii { Self::Ascii } else { Self::Unknown }
+    }
 }
 
 impl<'a> Str<'a> {
     #[inline]
     pub fn new(text: &'a str) -> Self {
-        Self { text, ascii: is_ascii(text.as_bytes()) }
+        Self { text, charset: Charset::of(is_ascii(text.as_bytes())) }
     }
 
     /// For text that is not ASCII, or too long to scan again.
     pub fn unscanned(text: &'a str) -> Self {
-        Self { text, ascii: false }
+        Self { text, charset: Charset::Unknown }
     }
 
     /// # Safety
@@ -95,7 +110,7 @@ impl<'a> Str<'a> {
     #[allow(unsafe_code)]
     pub unsafe fn ascii(text: &'a str) -> Self {
         debug_assert!(text.is_ascii());
-        Self { text, ascii: true }
+        Self { text, charset: Charset::Ascii }
     }
 
     /// Checks that `bytes` are UTF-8. A character cut off at the end is truncation.
@@ -117,7 +132,7 @@ impl<'a> Str<'a> {
 
     #[inline]
     pub fn without_byte_order_mark(self) -> Self {
-        if self.ascii { self } else { Self::unscanned(self.text.strip_prefix('\u{feff}').unwrap_or(self.text)) }
+        if self.is_ascii() { self } else { Self::unscanned(self.text.strip_prefix('\u{feff}').unwrap_or(self.text)) }
     }
 
     #[inline]
@@ -125,20 +140,20 @@ impl<'a> Str<'a> {
         self.text
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn is_ascii(self) -> bool {
-        self.ascii
+        self.charset == Charset::Ascii
     }
 
     #[inline]
     pub fn chars(self) -> usize {
-        if self.ascii { self.text.len() } else { self.text.chars().count() }
+        if self.is_ascii() { self.text.len() } else { self.text.chars().count() }
     }
 
     /// A piece of this text. `range` must lie on character boundaries.
     #[inline(always)]
     pub fn slice(self, range: std::ops::Range<usize>) -> Self {
-        if self.ascii {
+        if self.is_ascii() {
             #[allow(unsafe_code)]
             // SAFETY: any piece of ASCII is ASCII.
             return unsafe { Self::ascii(std::str::from_utf8_unchecked(&self.text.as_bytes()[range])) };
@@ -163,6 +178,7 @@ fn is_ascii(bytes: &[u8]) -> bool {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[repr(usize)]
 pub enum FaultKind {
     Truncated,
     TooDeep,
@@ -188,17 +204,20 @@ pub enum FaultKind {
     KeyNotString,
 }
 
-/// Why input cannot be read. Small enough to return in a register.
+/// Why input cannot be read.
+///
+/// It is two whole words. Were its fields smaller, the compiler would copy a `Result` of it in odd pieces, even when
+/// that is `Ok`, and the processor would stall on reading them back as words.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Fault {
     pub kind: FaultKind,
-    offset: u32,
+    offset: usize,
 }
 
 impl Fault {
     #[cold]
     pub(crate) fn new(kind: FaultKind, offset: usize) -> Self {
-        Self { kind, offset: u32::try_from(offset).unwrap_or(u32::MAX) }
+        Self { kind, offset }
     }
 
     /// `kind` at `offset`, or truncation where `bytes` end there.
@@ -208,7 +227,7 @@ impl Fault {
     }
 
     pub(crate) fn offset(self) -> usize {
-        self.offset as usize
+        self.offset
     }
 }
 

@@ -17,7 +17,7 @@ impl<'t> Reader<'t> {
     /// A reader of the one value in `span`, and that value. Faults are located in the whole of `text`.
     #[inline]
     pub fn new(text: Str<'t>, span: Range<usize>) -> (Self, usize) {
-        let text = Str { text: &text.text[..span.end], ascii: text.ascii };
+        let text = Str { text: &text.text[..span.end], ..text };
         let root = skip_space(text.text.as_bytes(), span.start);
         (Self { text, pos: root, unescaped: Unescaped::default() }, root)
     }
@@ -188,10 +188,12 @@ impl Input for Reader<'_> {
         if byte != b'"' {
             return Err(self.unexpected(FaultKind::ExpectedKey, key));
         }
-        Ok(match predicted.and_then(|predicted| predicted.end_in(self.bytes(), key + 1)) {
-            Some(end) => Next::Predicted(self.token(end).1),
-            None => Next::Key(key),
-        })
+        if let Some(predicted) = predicted
+            && let Some(end) = predicted.end_in(self.bytes(), key + 1)
+        {
+            return Ok(Next::Predicted(self.token(end).1));
+        }
+        Ok(Next::Key(key))
     }
 
     #[inline]

@@ -1,7 +1,7 @@
 //! String bodies with escapes.
 
 use super::escape::{escape, utf8};
-use super::{Fault, FaultKind, Str, scan};
+use super::{Charset, Fault, FaultKind, Str, scan};
 
 /// Where decoding stopped, and why.
 pub(crate) enum Stopped {
@@ -56,7 +56,7 @@ impl Unescaped {
     pub(crate) fn as_str(&self) -> Str<'_> {
         // SAFETY: `decode` copies UTF-8 from one character boundary to another, and replaces only ASCII escapes, each
         // with a whole character.
-        Str { text: unsafe { std::str::from_utf8_unchecked(&self.bytes) }, ascii: self.ascii }
+        Str { text: unsafe { std::str::from_utf8_unchecked(&self.bytes) }, charset: Charset::of(self.ascii) }
     }
 }
 
