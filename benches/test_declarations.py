@@ -12,20 +12,20 @@ import pydantic
 import pytest
 
 from benches.test_calls import prepared, run, spec
-from benches.workloads import SIZES, compact, msgspec_dict, msgspec_struct, pydantic_model
+from benches.workloads import (
+    SIZES,
+    compact,
+    msgspec_dict,
+    msgspec_struct,
+    pydantic_model,
+    with_field_validator,
+)
 
 
 def with_validator(schema):
     unchanged = pydantic.model_validator(mode="after")(lambda instance: instance)
     validators = {"check": unchanged}
     return pydantic.create_model("Call", __base__=pydantic_model(schema), __validators__=validators)
-
-
-def with_field_validator(schema):
-    model = pydantic_model(schema)
-    first = list(model.model_fields)[:1] or ["*"]
-    validators = {"check": pydantic.field_validator(*first)(lambda value: value)}
-    return pydantic.create_model("Call", __base__=model, __validators__=validators)
 
 
 def with_url(schema):

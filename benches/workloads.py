@@ -224,6 +224,13 @@ def msgspec_dict(schema):
     return declare(schema, record, lambda bounds: [msgspec.Meta(**bounds)])
 
 
+def with_field_validator(schema):
+    model = pydantic_model(schema)
+    first = list(model.model_fields)[:1] or ["*"]
+    validators = {"check": pydantic.field_validator(*first)(lambda value: value)}
+    return pydantic.create_model("Call", __base__=model, __validators__=validators)
+
+
 def msgspec_struct(schema):
     def record(fields, required):
         declared = [

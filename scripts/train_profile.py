@@ -10,6 +10,7 @@ from benches.workloads import (
     dataclass,
     msgspec_struct,
     pydantic_model,
+    with_field_validator,
     workload,
 )
 from tests.examples.scripted_model import Call, Turn
@@ -23,7 +24,8 @@ BYTES_FOR_EACH = 1_000_000
 def train_on(schema, value):
     text, spaced = compact(value), json.dumps(value)
     rounds = range(BYTES_FOR_EACH // len(text))
-    for declaration in (schema, pydantic_model(schema), msgspec_struct(schema), dataclass(schema)):
+    classes = (pydantic_model, with_field_validator, msgspec_struct, dataclass)
+    for declaration in (schema, *(declare(schema) for declare in classes)):
         spec, fenced = (
             tool_for(declaration, "openai-strict", "call"),
             f"```json\n{json.dumps(value, indent=2)}\n```",

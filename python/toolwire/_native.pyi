@@ -390,7 +390,7 @@ class Layout:
     def of_model(
         cls: type,
         fields: Sequence[tuple[object, ...]],
-        post_init: Callable[[Any, None], object] | None,
+        post_init: Callable[[Any], object] | None,
         /,
         *,
         allows_extra: bool,

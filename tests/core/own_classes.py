@@ -11,6 +11,8 @@ from dataclasses import dataclass, field
 from types import ModuleType
 from typing import Any, NamedTuple
 
+import pydantic
+
 PRELUDE = """
 import dataclasses, enum, itertools
 from datetime import date, datetime, time, timedelta
@@ -284,6 +286,8 @@ POINT = leaf("Point", [{"x": 1}, {"x": 13}, {"x": 2}], [{"x": "1"}, {}])
 LIBRARY_TYPES = [
     leaf("HttpUrl", ["https://a.example/x", "http://A.example"], ["ftp://a.example", "é", 1]),
     leaf("AnyUrl", ["a://b"], ["https://é.example/ü", ""]),
+    leaf("Annotated[HttpUrl, Field(max_length=18)]", ["http://a.example"], ["http://abc.example"]),
+    leaf("PostgresDsn", ["postgres://a.example/b"], ["postgres://a.example,b.example/c", "a://b"]),
     leaf("SecretStr", ["a", ""], [1]),
     leaf("Path", ["a/b", "."], [1], "Path('c')"),
     leaf("IPv4Address", ["192.0.2.1"], ["192.0.2", 1]),
@@ -320,6 +324,10 @@ MSGSPEC_ONLY = [
     leaf("Annotated[datetime, Meta(tz=False)]", ["2030-01-31T09:30:00"], ["2030-01-31T09:30:00Z"]),
 ]
 BYTES = leaf("bytes", ["", "AP8=", "YWJj"], ["AP8", "é", 1])
+SIGNALS = ["PydanticOmit", "PydanticUseDefault"]
+if tuple(map(int, pydantic.VERSION.split(".")[:2])) < (2, 14):
+    # There, a field without a default does not yet answer the second as missing.
+    SIGNALS.pop()
 NAMES = ["user_id", "name", "due_date", "items", "is_open", "total_price", "note", "page_size"]
 UNUSUAL_CONFIG = [
     "strict=True",
@@ -574,7 +582,7 @@ class Models(Family):
             return kind  # It would take any keys, which the calls here do not expect.
         if self.chance(0.1):
             mode = self.rng.choice(["after", "before"])
-            function = f"signalling({self.rng.choice(['PydanticOmit', 'PydanticUseDefault'])})"
+            function = f"signalling({self.rng.choice(SIGNALS)})"
         return kind._replace(
             source=f"Annotated[{kind.source}, {mode.title()}Validator({function})]"
         )

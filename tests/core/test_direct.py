@@ -215,7 +215,7 @@ def test_a_later_version_that_differs_does_its_own_building(monkeypatch, caplog,
         sample = read_directly(*arguments)
         if fails:
             raise AttributeError("a slot is gone")
-        sample.tags.add("more")
+        sample.tags.append("more")
         return sample
 
     monkeypatch.setattr(module, "read_directly", differently)

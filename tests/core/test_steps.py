@@ -88,7 +88,7 @@ def test_validators_run_in_declared_order_and_see_the_fields_before_them():
 
 class Line(BaseModel):
     size: Positive
-    link: HttpUrl | None = None
+    link: Annotated[HttpUrl, BeforeValidator(str.strip)] | None = None
 
 
 def test_every_failure_is_reported_where_the_model_sent_it_and_without_its_value():
@@ -246,16 +246,19 @@ def test_each_member_of_a_tagged_union_keeps_its_own_validators():
 
 
 def test_lax_reading_comes_before_the_library_also_in_a_part():
-    model = model_of(list[HttpUrl], [])
-    assert assert_dto(model, {"own": '["http://a.example"]'}, lax=True).own[0].host == "a.example"
+    model = model_of(list[bytes], [])
+    assert assert_dto(model, {"own": '["a"]'}, lax=True).own == [b"a"]
     assert assert_dto(model, {"own": None}, lax=True).own == []
 
 
 def test_a_validator_of_a_parameter_sees_the_built_value_once():
-    def count(tags: Annotated[set[int], AfterValidator(len)], size: Positive): ...
+    def count(
+        tags: Annotated[set[int], AfterValidator(len)], sizes: list[Positive], at: HttpUrl
+    ): ...
 
-    assert assert_dto(count, '{"tags": [4, 5], "size": 1}') == {"tags": 2, "size": 1}
-    assert issues_of(count, '{"tags": [], "size": 0}') == [(("size",), "value_error")]
+    call = {"tags": [4, 5], "sizes": [1], "at": "http://a.example"}
+    assert assert_dto(count, call) == {"tags": 2, "sizes": [1], "at": HttpUrl(call["at"])}
+    assert issues_of(count, call | {"sizes": [0]}) == [(("sizes", 0), "value_error")]
 
 
 class Box(msgspec.Struct, Generic[T], frozen=True):

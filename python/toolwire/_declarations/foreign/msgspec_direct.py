@@ -226,7 +226,7 @@ def _agrees() -> bool:
         at: datetime.datetime
         items: list[Item]
         data: bytes
-        tags: set[str] = set()
+        tags: list[str] = []
 
     items = '[{"type": "Item", "size": 1}, {"type": "Item"}]'
     text = f'{{"AT": "2030-01-31T09:30:00+01:00", "ITEMS": {items}, "DATA": "YQ=="}}'

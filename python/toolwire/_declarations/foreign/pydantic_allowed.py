@@ -41,6 +41,7 @@ _OPTIONS = SCALARS | {
     "union": "choices",
     "tagged-union": "choices discriminator from_attributes",
     "function-after": "function schema",
+    "function-wrap": "function schema",
     "definition-ref": "schema_ref",
     "model": "cls generic_origin schema custom_init root_model post_init config frozen",
     "model-fields": "fields model_name computed_fields extras_schema extras_keys_schema",
@@ -114,6 +115,11 @@ def has_own_json_schema(node: Node) -> bool:
         and only_annotate(metadata.get("pydantic_js_updates", {}))
         and only_annotate(metadata.get("pydantic_js_extra", {}))
     )
+
+
+def is_url(wrapper: Node) -> bool:
+    module = getattr(wrapper["function"]["function"], "__module__", None)
+    return module == "pydantic.networks" and wrapper["schema"]["type"] in ("url", "multi-host-url")
 
 
 def reads_values_alike(config: Node, other: Node) -> bool:

@@ -29,18 +29,18 @@ class Binder:
 
     def __init__(self, planner: PydanticPlanner) -> None:
         self._by_ref = planner.by_ref
-        self.by_node: dict[int, Schema] = collections.defaultdict(dict)
+        self._by_node: dict[int, Schema] = collections.defaultdict(dict)
         for node, binding in planner.bindings:
-            self.by_node[id(node)] |= binding
+            self._by_node[id(node)] |= binding
 
     def around(self, generate: Callable[[Any], Schema]) -> Callable[[Any], Schema]:
         """Wraps the generator's method for one type of node."""
 
         def generate_bound(node: Any) -> Schema:
             node = self._by_ref.get(node.get("ref"), node)
-            if id(node) not in self.by_node:
+            if id(node) not in self._by_node:
                 return generate(node)
-            return bind(generate(node), **self.by_node[id(node)])
+            return bind(generate(node), **self._by_node[id(node)])
 
         return generate_bound
 
@@ -63,11 +63,7 @@ def _bound_schema(core: Any, annotation: Any, hooks: Hooks, generate: Generate) 
         step = planner.plan(planner.visit_root)
     except Unsupported:
         return None
-    binder = Binder(planner)
-    # The calls of the root would also be applied to what Pydantic builds.
-    if "calls" in binder.by_node.get(id(planner.bare(planner.root)), ()):
-        return None
-    schema = generate(core, annotation, binder)
+    schema = generate(core, annotation, Binder(planner))
     if step is not None:
         bind(schema, steps=hooks.add(Steps(step, pydantic_steps.judge, pydantic_steps.combine)))
     return schema
@@ -100,7 +96,7 @@ def _agrees(generate: Generate) -> bool:
         at: datetime.datetime
         items: list[Annotated[Item, pydantic.AfterValidator(log)]]
         data: Annotated[bytes, pydantic.AfterValidator(log)]
-        tags: set[str] = set()
+        tags: list[str] = []
 
     def portrait(read: Callable[[str], Sample]) -> object:
         calls.clear()

@@ -9,6 +9,7 @@ import enum
 import functools
 from collections.abc import Callable, Iterator
 from itertools import combinations
+from operator import methodcaller
 from typing import Any
 
 from pydantic_core import SchemaValidator, TzInfo
@@ -47,6 +48,10 @@ class PydanticPlanner(Planner):
         """A class may have several equal nodes. This is the one that was planned."""
 
     def visit_root(self) -> Step | None:
+        # A call that is bound to the root would also be applied to what Pydantic builds.
+        require(
+            self.bare(self.root)["type"] not in (*allowed.SCALARS, *_COLLECTIONS, "function-wrap")
+        )
         return self._visit(self.root, self._root_config)
 
     def bare(self, node: Node) -> Node:
@@ -71,6 +76,10 @@ class PydanticPlanner(Planner):
             return None
         require(allowed.has_known_options(node))
         match kind:
+            case "function-wrap":
+                # Pydantic's wrapper of a URL has no effects. The JSON Schema is the inner node's.
+                require(allowed.is_url(node))
+                self.bind_call(node["schema"], self._validator(node, config))
             case "model":
                 return self._model(node)
             case "definition-ref":
@@ -108,11 +117,15 @@ class PydanticPlanner(Planner):
         bounds = [node[name] for name in ("ge", "gt", "le", "lt") if name in node]
         if is_exact and all(isinstance(each, int | float) and abs(each) < 2**53 for each in bounds):
             return
+        self.bind_call(node, self._validator(node, config))
+
+    def _validator(self, node: Node, config: Node) -> Callable[[Any], Any]:
+        """Pydantic's own validator of a scalar. Equal nodes get the same one."""
         schema: Any = {key: node[key] for key in node if key not in ("ref", *_NOT_VALIDATED)}
         source = repr((schema, config))
         if source not in self._validators:
             self._validators[source] = SchemaValidator(schema, config).validate_python  # type: ignore[arg-type]
-        self.bind_call(node, self._validators[source])
+        return self._validators[source]
 
     def _choices(self, node: Node) -> None:
         if node["type"] == "enum":
@@ -199,7 +212,7 @@ class PydanticPlanner(Planner):
                 parts.append(field.key)
             if field.step and self._takes_info(node["schema"]["fields"][name]):
                 shares_data = True
-        post_init = getattr(cls, node["post_init"]) if "post_init" in node else None
+        post_init = methodcaller(node["post_init"], None) if "post_init" in node else None
         allows_extra = config.get("extra_fields_behavior") == "allow"
         layout = Layout.of_model(
             cls, fields, post_init, allows_extra=allows_extra, shares_data=shares_data

@@ -121,7 +121,10 @@ impl<'py> Input for Data<'py> {
         else {
             return Ok(Next::End);
         };
-        if predicted.zip(raw::text_of(&key)).is_some_and(|(predicted, text)| predicted.is(text.as_str())) {
+        if let Some(predicted) = predicted
+            && let Some(text) = raw::text_of(&key)
+            && predicted.is(text.as_str())
+        {
             return Ok(Next::Predicted(value));
         }
         members.1 = Some(value);

@@ -26,6 +26,7 @@ pub struct Layout {
     pub fields: Box<[Field]>,
     /// `None` for a struct.
     pub model: Option<Model>,
+    /// Called with the instance, once its fields are finished.
     pub post_init: Option<Py<PyAny>>,
     /// True if some field waits.
     has_waiting: bool,

@@ -70,10 +70,15 @@ impl Choices {
 
     #[inline(always)]
     pub(crate) fn string(&self, text: &str) -> Option<u32> {
-        match &self.by_string {
-            Some(by_string) => by_string.get(text).copied(),
-            None => self.strings.iter().find(|(key, _)| key.is(text)).map(|&(_, number)| number),
+        if let Some(by_string) = &self.by_string {
+            return by_string.get(text).copied();
         }
+        for (key, number) in &self.strings {
+            if key.is(text) {
+                return Some(*number);
+            }
+        }
+        None
     }
 
     /// The choice for a string that is none of those offered.

@@ -122,33 +122,57 @@ impl Output for Discard {
     const KEEPS_KEYS: bool = false;
     const NOTHING: Option<()> = Some(());
 
+    #[inline]
     fn null(&mut self) {}
+
+    #[inline]
     fn boolean(&mut self, _: bool) {}
+
+    #[inline]
     fn constant(&mut self, _: ConstantId) {}
+
+    #[inline]
     fn push(&mut self, (): &mut (), (): ()) {}
 
+    #[inline]
     fn integer(&mut self, _: i64) -> Result<(), Aborted> {
         Ok(())
     }
+
+    #[inline]
     fn big_integer(&mut self, _: &str) -> Result<(), Aborted> {
         Ok(())
     }
+
+    #[inline]
     fn float(&mut self, _: f64) -> Result<(), Aborted> {
         Ok(())
     }
+
+    #[inline]
     fn string(&mut self, _: Str<'_>) -> Result<(), Aborted> {
         Ok(())
     }
+
+    #[inline]
     fn list(&mut self, (): &mut ()) -> Result<(), Aborted> {
         Ok(())
     }
+
+    #[inline]
     fn field(&mut self, (): &mut (), _: ConstantId, (): ()) {}
+
+    #[inline]
     fn entry(&mut self, (): &mut (), (): (), (): ()) -> Result<bool, Aborted> {
         Ok(true)
     }
+
+    #[inline]
     fn object(&mut self, (): &mut ()) -> Result<(), Aborted> {
         Ok(())
     }
+
+    #[inline]
     fn into_fields((): ()) -> impl Iterator<Item = ()> {
         [(), ()].into_iter()
     }

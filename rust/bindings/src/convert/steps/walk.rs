@@ -1,4 +1,5 @@
-//! Takes the steps on a built value, in the order of its library. The value is changed in place: nothing else has seen it.
+//! Takes the steps on a built value, in the order of its library. Nothing else has seen the value, so it is
+//! changed in place.
 
 use pyo3::call::PyCallArgs;
 use pyo3::exceptions::PySystemError;
@@ -162,11 +163,10 @@ impl<'py> Walk<'_, 'py> {
             Some(model) => self.model_fields(layout, model.shares_data, instance)?,
             None => self.struct_fields(layout, instance)?,
         }
-        match (&layout.post_init, &layout.model) {
-            (Some(post_init), Some(_)) => self.validate(post_init, (instance, None::<bool>)).map(drop),
-            (Some(post_init), None) => self.validate(post_init, (instance,)).map(drop),
-            (None, _) => Ok(()),
+        if let Some(post_init) = &layout.post_init {
+            self.validate(post_init, (instance,))?;
         }
+        Ok(())
     }
 
     /// Pydantic finishes each field in turn, and goes on after one that is invalid.
