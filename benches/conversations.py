@@ -1,4 +1,4 @@
-"""A long conversation in Chat's form. Run as a module, it prints the memory that moving it takes."""
+"""A long conversation in Chat's form. As a program, it prints the memory that moving it takes."""
 
 import json
 import multiprocessing

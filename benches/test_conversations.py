@@ -1,4 +1,4 @@
-"""Moving a conversation from Chat's form to another API's, beside LiteLLM and at ten times the size.
+"""Moving a conversation from Chat to another API, beside LiteLLM and at ten times the size.
 
 LiteLLM pins its own versions of the SDKs, so it has the dependency group `litellm`, for an
 environment of its own. Without it, its rows are skipped.

@@ -56,8 +56,9 @@ def tools_for(
     Args:
         tools: Declarations, specs, definitions in any provider's envelope, or a toolbox and its
             tools; or a mapping of names to declarations. A name that the provider rejects is
-            renamed, and read back. Its own built-in tools pass through. A strict spec or definition
-            stays strict. A custom tool or a namespace becomes functions where the provider has none.
+            renamed, and read back. Its own built-in tools pass through. A strict spec or
+            definition stays strict. A custom tool or a namespace becomes functions where the
+            provider has no such thing.
         provider: The API and its dialect, such as "openai-strict".
         fallback: With "json-string", a part that the dialect cannot express is sent as a string
             that holds JSON.

@@ -96,6 +96,17 @@ def test_googles_url_safe_base64_becomes_standard():
     assert request["messages"] == shown(anthropic_media("image/png", PNG))
 
 
+def test_its_own_api_gets_media_that_no_other_would():
+    given = shown({"video": {"format": "mp4", "source": {"bytes": b"a film"}}})
+    assert tools_of("bedrock").request(given)["messages"] == given
+
+
+def test_a_document_that_is_labelled_an_image_becomes_a_document():
+    given = shown({"image": {"format": "png", "source": {"bytes": PDF}}})
+    block, _ = tools_of("bedrock").request(given)["messages"][0]["content"]
+    assert list(block) == ["document"]
+
+
 def test_bedrocks_bytes_stay_bytes_and_its_base64_encodes_to_them():
     def source_sent(data):
         given = shown({"image": {"format": "png", "source": {"bytes": data}}})

@@ -196,6 +196,19 @@ def test_bedrock_keeps_the_ids_that_its_own_models_make():
     assert outline("bedrock", moved)[1].id.isalnum()
 
 
+def test_an_empty_list_of_calls_is_left_out():
+    said = {"role": "assistant", "content": "Hi", "reasoning": "Hm."}
+    request = tools_of("openai").request([{**said, "tool_calls": []}])
+    assert (request["messages"], len(request.notes)) == ([said], 1)
+
+
+def test_thinking_without_a_signature_is_left_out():
+    (said,) = written("anthropic", [model("Hi")])
+    unsigned = {"type": "thinking", "thinking": "Hm.", "signature": ""}
+    request = tools_of("anthropic").request([{**said, "content": [unsigned, *said["content"]]}])
+    assert (request["messages"], len(request.notes)) == ([said], 1)
+
+
 def test_a_system_message_in_anthropics_list_becomes_the_system_prompt():
     given = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Tides?"}]
     request = tools_of("anthropic").request(given)

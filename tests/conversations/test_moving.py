@@ -1,4 +1,4 @@
-"""A conversation goes from one API to another: its prompt, its calls' forms, and its SDK objects."""
+"""A conversation goes from one API to another: its prompt, its calls and its SDK objects."""
 
 import json
 import pickle

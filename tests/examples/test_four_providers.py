@@ -1,4 +1,4 @@
-"""examples/four_providers.py with the real SDKs: what each provider is sent of the earlier turns."""
+"""examples/four_providers.py with the real SDKs: what each provider gets of earlier turns."""
 
 import base64
 

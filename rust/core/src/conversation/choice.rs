@@ -136,7 +136,9 @@ impl<'a> Draft<'a> {
         choice.parallel = parallel;
         let mut named = Vec::new();
         for &(namespace, name) in &choice.names {
-            named.push(order.origin.resolve(order.tools, namespace, name).1.ok_or_else(|| unknown(name))?);
+            let (_, tool) = order.origin.resolve(order.tools, namespace, name);
+            let tool = tool.or_else(|| order.tools.declared(namespace, name));
+            named.push(tool.ok_or_else(|| unknown(name))?);
         }
         Ok((choice, named))
     }

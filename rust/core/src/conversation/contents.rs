@@ -122,10 +122,15 @@ impl<'a> Mender<'_, 'a> {
                 return false;
             }
             Content::Media(media) => {
-                block.is_changed |= self.relabel(media);
-                if !self.can_send(media, place) {
+                let was_image = media.is_web_image();
+                let is_relabelled = self.relabel(media);
+                if !self.can_send(media, place, is_relabelled) {
                     let text = self.in_words(media);
                     block.replace(text);
+                } else if is_relabelled {
+                    // An image and a document have different keys.
+                    block.given = block.given.filter(|_| was_image == media.is_web_image());
+                    block.is_changed = true;
                 }
             }
             Content::Answer(answer) => block.is_changed |= self.answer(answer),
@@ -139,12 +144,13 @@ impl<'a> Mender<'_, 'a> {
         let mut is_changed = false;
         for part in &mut answer.parts {
             let Content::Media(media) = part else { continue };
-            is_changed |= self.relabel(media);
-            if self.can_send(media, Some(Place::Result)) {
+            let is_relabelled = self.relabel(media);
+            is_changed |= is_relabelled;
+            if self.can_send(media, Some(Place::Result), is_relabelled) {
                 continue;
             }
             is_changed = true;
-            if self.is_foreign && self.can_send(media, Some(Place::User)) {
+            if self.is_foreign && self.can_send(media, Some(Place::User), is_relabelled) {
                 self.notes.add(self.position, format!("{} in a result is sent after the results", media.media_type));
                 self.displaced.push(Content::Text(format!("From the result of {}:", answer.name).into()));
                 let description = Content::Text(media.description().into());
@@ -181,12 +187,12 @@ impl<'a> Mender<'_, 'a> {
     }
 
     /// `place` is `None` in a message that is not the user's.
-    fn can_send(&self, media: &mut Media<'a>, place: Option<Place>) -> bool {
+    fn can_send(&self, media: &mut Media<'a>, place: Option<Place>, is_relabelled: bool) -> bool {
         if self.is_foreign {
             return place.is_some_and(|place| (self.target.takes)(media, place)) && media.standardize();
         }
         // Its own API may know more kinds of address and of content than we do.
-        let is_judged = media.url().is_none() && (media.extension().is_some() || media.is_unknown());
+        let is_judged = is_relabelled || (media.url().is_none() && (media.is_web_image() || media.is_pdf()));
         !is_judged || (self.target.takes)(media, Place::User)
     }
 

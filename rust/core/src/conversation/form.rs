@@ -23,6 +23,8 @@ pub struct Message<'a> {
     pub(crate) given: Option<&'a Node<'a>>,
     /// Whether blocks were added or taken away.
     pub(crate) is_changed: bool,
+    /// What its reader has left out because its own API refuses it, as a note.
+    pub(crate) flaw: Option<&'static str>,
     /// Its position in the caller's list, for notes.
     pub(crate) position: usize,
 }
@@ -93,7 +95,7 @@ impl<'a> Message<'a> {
     }
 
     pub(crate) fn of(role: Role, blocks: Vec<Block<'a>>) -> Self {
-        Self { role, blocks, given: None, is_changed: false, position: 0 }
+        Self { role, blocks, given: None, is_changed: false, flaw: None, position: 0 }
     }
 
     pub(crate) fn read(role: Role, blocks: Vec<Block<'a>>, given: &'a Node<'a>) -> Self {
@@ -103,6 +105,11 @@ impl<'a> Message<'a> {
     /// A message that is one block, such as a Responses item.
     pub(crate) fn item(role: Role, content: Content<'a>, given: &'a Node<'a>) -> Self {
         Self::of(role, vec![Block::read(content, given)])
+    }
+
+    pub(crate) fn leave_out(&mut self, flaw: &'static str) {
+        self.flaw = Some(flaw);
+        self.is_changed = true;
     }
 
     /// Whether its one block was given as a whole message.

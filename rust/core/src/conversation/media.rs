@@ -120,10 +120,6 @@ impl<'a> Media<'a> {
         is_web_image(&self.media_type) || (self.media_type == "image/*" && self.url().is_some())
     }
 
-    pub(crate) fn is_unknown(&self) -> bool {
-        self.media_type == UNKNOWN
-    }
-
     pub(crate) fn is_pdf(&self) -> bool {
         self.media_type == PDF
     }

@@ -54,6 +54,7 @@ pub fn request<'a>(order: &Order<'a>) -> Result<Request<'a>, Refused> {
         continues_stored: false,
         notes: Notes::new(source.messages_key),
     };
+    draft.note_flaws();
     draft.find_stored(given);
     let asks = draft.messages.last().is_some_and(|last| last.role == Role::User);
 
@@ -123,6 +124,14 @@ fn read_prompt<'a>(given: &'a Node<'a>, source: &Requests) -> Fitting<'a, Vec<&'
 }
 
 impl<'a> Draft<'a> {
+    fn note_flaws(&mut self) {
+        for message in &self.messages {
+            if let Some(flaw) = message.flaw {
+                self.notes.add(message.position, flaw);
+            }
+        }
+    }
+
     fn find_stored(&mut self, given: &'a Node<'a>) {
         let key = self.source.stored_keys.iter().find(|key| given[key].is_set());
         if let Some(key) = key.filter(|_| self.is_foreign) {

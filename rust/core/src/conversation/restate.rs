@@ -164,8 +164,10 @@ fn recode<'a>(group: &mut [Found<'_, 'a>], recoding: Recoding<'a>) {
     for (block, _) in group {
         restate_free_text(block, recoding);
         let Content::Call(call) = &block.content else { continue };
-        if (undone.is_some() || applied.is_some()) && !call.arguments.is_free_text() {
-            values.push(value_of(&call.arguments));
+        if (undone.is_some() || applied.is_some())
+            && let Some(value) = value_of(&call.arguments)
+        {
+            values.push(value);
             blocks.push(block);
         }
     }
@@ -200,29 +202,30 @@ fn restate_free_text<'a>(block: &mut Block<'a>, recoding: Recoding<'a>) {
         Some(tool) => tool.takes_free_text,
         None => call.arguments.is_free_text() && !recoding.is_foreign,
     };
-    call.arguments = match &call.arguments {
-        Arguments::FreeText(text) if !wants_free_text => {
-            Arguments::Value(json!({Arguments::FREE_TEXT_KEY: text}).into())
-        }
-        Arguments::FreeText(_) => return,
-        data if wants_free_text => match value_of(data) {
-            Value::Object(mut members) if members.len() == 1 => match members.remove(Arguments::FREE_TEXT_KEY) {
-                Some(Value::String(text)) => Arguments::FreeText(text.into()),
-                _ => return,
-            },
-            _ => return,
-        },
-        _ => return,
+    let restated = match (&call.arguments, wants_free_text) {
+        (Arguments::FreeText(text), false) => Some(Arguments::Value(json!({Arguments::FREE_TEXT_KEY: text}).into())),
+        (data, true) => value_of(data).and_then(free_text_in),
+        (_, false) => None,
     };
-    block.given = None;
-    block.is_changed = true;
+    if let Some(arguments) = restated {
+        call.arguments = arguments;
+        block.given = None;
+        block.is_changed = true;
+    }
 }
 
-fn value_of(arguments: &Arguments<'_>) -> Value {
+fn free_text_in<'a>(arguments: Value) -> Option<Arguments<'a>> {
+    let members = arguments.as_object().filter(|members| members.len() == 1)?;
+    let text = members.get(Arguments::FREE_TEXT_KEY)?.as_str()?;
+    Some(Arguments::FreeText(text.to_owned().into()))
+}
+
+/// `None` for free text, and for JSON that repeats a key. Those stay as they are.
+fn value_of(arguments: &Arguments<'_>) -> Option<Value> {
     match arguments {
-        Arguments::Text(text) => text.parse().unwrap_or_default(),
-        Arguments::Value(value) => (**value).clone(),
-        Arguments::Given(data) => data.to_value(),
-        Arguments::FreeText(text) => Value::from(&**text),
+        Arguments::Text(text) => dialect::parse(text),
+        Arguments::Value(value) => Some((**value).clone()),
+        Arguments::Given(data) => Some(data.to_value()),
+        Arguments::FreeText(_) => None,
     }
 }

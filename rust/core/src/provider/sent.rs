@@ -56,9 +56,11 @@ impl<'a> Sent<'a> {
         members.iter_mut().find(|(own, _)| *own == key).map(|(_, value)| value)
     }
 
-    /// Lays this over what was given: objects keep the keys that are omitted here, at any depth.
+    /// Lays this over what was given: objects keep the keys that are omitted here, at any depth, unless those hold
+    /// an empty list.
     pub(crate) fn over(self, given: &'a Node<'a>) -> Self {
         match (self, given) {
+            (Self::Omitted, Node::List(items)) if items.is_empty() => Self::Omitted,
             (Self::Omitted, _) => Self::Given(given),
             (Self::Object(mut written), Node::Object(members)) => {
                 let mut merged = Vec::with_capacity(members.len());

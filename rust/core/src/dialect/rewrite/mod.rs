@@ -9,7 +9,7 @@ mod recursion;
 mod root;
 mod unions;
 
-use ahash::AHashMap;
+use ahash::{AHashMap, AHashSet};
 use serde_json::Value;
 
 pub(super) use recursion::Cycles;
@@ -226,16 +226,14 @@ impl<'s> Rewriter<'_, 's> {
         if self.dialect.maps || !self.shapes.is_any(object.rest) || object.implied_rest.is_some() {
             return false;
         }
-        let listed = || object.properties.iter().chain(&object.conditional);
-        let has_unlisted = |choice: &Value| {
-            choice.as_object().is_some_and(|own| own.keys().any(|key| listed().all(|property| property.name != *key)))
-        };
-        let lists_others = |rule: &Rule| match &rule.logic {
-            Logic::Test(Test::Listed(choices)) => choices.iter().any(has_unlisted),
-            _ => false,
+        let properties = || object.properties.iter().chain(&object.conditional);
+        let lists_others = |rule: &Rule| {
+            let Logic::Test(Test::Listed(choices)) = &rule.logic else { return false };
+            let names: AHashSet<&str> = properties().map(|property| &*property.name).collect();
+            choices.iter().filter_map(Value::as_object).flatten().any(|(key, _)| !names.contains(key.as_str()))
         };
         let fewest = shape.keyword("minProperties").map_or(0, keywords::count);
-        fewest > listed().count() || shape.rules.iter().any(lists_others)
+        fewest > properties().count() || shape.rules.iter().any(lists_others)
     }
 
     /// A required property that no value can satisfy.

@@ -12,7 +12,18 @@ pub(super) fn message<'a>(given: &'a Node<'a>) -> Fitting<'a, Message<'a>> {
         _ => return Err(given.misfit_at("role", r#""user" or "assistant""#)),
     };
     given.forbid(&["tool_calls", "parts"])?;
-    Ok(Message::read(role, read_content(given, "content", block)?, given))
+    let mut message = Message::read(role, read_content(given, "content", block)?, given);
+    let count = message.blocks.len();
+    message.blocks.retain(|block| !block.given.is_some_and(is_unsigned_thinking));
+    if message.blocks.len() < count {
+        message.leave_out("thinking without a signature is left out");
+    }
+    Ok(message)
+}
+
+/// A gateway writes this for another model's reasoning, and its client sends it back.
+fn is_unsigned_thinking(block: &Node<'_>) -> bool {
+    block["type"].word() == "thinking" && block["signature"].word().is_empty()
 }
 
 fn block<'a>(given: &'a Node<'a>) -> Fitting<'a, Content<'a>> {

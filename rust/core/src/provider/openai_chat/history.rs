@@ -33,7 +33,11 @@ pub(super) fn message<'a>(given: &'a Node<'a>) -> Fitting<'a, Message<'a>> {
         blocks
             .push(Block::read(Content::Call(Call { echo: legacy["name"].json_if_set(), ..function(legacy)? }), legacy));
     }
-    Ok(Message::read(role, blocks, given))
+    let mut message = Message::read(role, blocks, given);
+    if matches!(&given["tool_calls"], Node::List(calls) if calls.is_empty()) {
+        message.leave_out("an empty list of calls is left out");
+    }
+    Ok(message)
 }
 
 fn result<'a>(given: &'a Node<'a>) -> Fitting<'a, Message<'a>> {
