@@ -212,6 +212,40 @@ class TurnStream:
         """
 
 @final
+class Relay:
+    """Turns one stream into another. `tools.relay(to)` makes one."""
+
+    def __new__(
+        cls, table: Table, to: str, model: str, format: str | None, in_reasoning: bool, repair: bool
+    ) -> Self: ...
+    def feed(self, piece: object) -> bytes:
+        """Takes more of the model's stream, and gives the client's new events, if any.
+
+        Args:
+            piece: What `TurnStream.feed` takes or, with a format, more of the text, cut anywhere.
+
+        Raises:
+            ProviderError: An event reports an error. After any error, `close` tells the client.
+            ValueError: The piece is no JSON or is past a limit, or the relay has failed or closed.
+            TypeError: The piece is not of this provider's stream.
+        """
+    def close(self, finish_reason: str | None = None, *, usage: Usage | None = None) -> bytes:
+        """Gives the last events: the stop reason and usage, or an error if there was no end.
+
+        Args:
+            finish_reason: The server's, for a model's own text. Without it or a stop token, the
+                text counts as cut. A provider's stream has its own reason, and this is not used.
+            usage: The server's counts of tokens, in place of the stream's own.
+
+        Raises:
+            ValueError: The end of the stream holds an error. A second call tells the client.
+            TypeError: None of the stream's events is known. A second call tells the client.
+        """
+    @property
+    def turn(self) -> Turn:
+        """The validated turn, after `close`. Its calls have the ids that the client got."""
+
+@final
 class TextStream:
     """Reads one completion as it arrives. `tools.stream_text(format)` makes one."""
 

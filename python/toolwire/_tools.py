@@ -1,11 +1,11 @@
 """`ToolSpecs`: the tools of one request, which also read the response and write the reply."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple, SupportsIndex
+from typing import Any, Literal, NamedTuple, SupportsIndex
 
 from toolwire import _native
 from toolwire._frozen import thaw
-from toolwire._native import Call, TextStream, Turn, TurnStream
+from toolwire._native import Call, Relay, TextStream, Turn, TurnStream
 from toolwire._request import Request, make_request
 from toolwire._spec import Provider, ToolSpec
 from toolwire._text import Grammar, SpecialTokens, TextFormat, make_grammar
@@ -199,6 +199,31 @@ class ToolSpecs(list[Any]):
                 id, or a call is required and no tool can be called.
         """
         return make_grammar(self._table, format, choice, parallel, in_reasoning, special_tokens)
+
+    def relay(
+        self,
+        to: Literal["openai", "openai-responses", "anthropic"] | str,
+        *,
+        model: str = "",
+        format: TextFormat | str | None = None,
+        in_reasoning: bool = False,
+        repair: bool = False,
+    ) -> Relay:
+        """A relay for one response: `feed` it the model's stream, and send on the events it gives.
+
+        Args:
+            to: The client's API.
+            model: The model's name, as the client's events are to have it.
+            format: How the model's family marks up calls, if the relay reads a model's own text.
+                Without it, the relay reads what `stream` does.
+            in_reasoning: True if the prompt has opened the reasoning. Only with `format`.
+            repair: Read the slips that have one reading. Only with `format`.
+
+        Raises:
+            ValueError: `to` or `format` is unknown.
+            TypeError: `in_reasoning` or `repair` is set without `format`.
+        """
+        return Relay(self._table, to, model, format, in_reasoning, repair)
 
     def reply(self, pairs: Iterable[tuple[Call, object]]) -> list[Any]:
         """The messages that answer `(call, result)` pairs.

@@ -100,7 +100,8 @@ fn check_body(conversation: &Conversation, text: Str<'_>) {
 
 fn streamed<'a>(conversation: &'static Conversation, mut pieces: impl Iterator<Item = &'a [u8]>) -> String {
     let (mut stream, is_tool) = (Stream::new(conversation), |name: &str| name == "f");
-    let outcome = pieces.try_for_each(|piece| stream.bytes(piece, &is_tool, &mut |_| {})).and_then(|()| stream.finish(&is_tool));
+    let outcome =
+        pieces.try_for_each(|piece| stream.bytes(piece, &is_tool, &mut |_| {})).and_then(|()| stream.finish(&is_tool));
     format!("{outcome:?} {}", outline(&stream.progress.turn))
 }
 

@@ -8,6 +8,7 @@ mod engine;
 mod lenient_parse;
 mod providers;
 mod read;
+mod relay;
 mod reply;
 mod snapshot;
 mod spec;
@@ -38,6 +39,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     results::register(module)?;
     module.add_class::<fingerprint::Fingerprint>()?;
     module.add_class::<snapshot::Snapshot>()?;
+    module.add_class::<relay::Relay>()?;
     module.add_class::<table::Table>()?;
     module.add_class::<text_calls::TextStream>()?;
     module.add_class::<turn::Call>()?;

@@ -75,7 +75,7 @@ fn read<'t>(
             return Err(unreadable(error));
         }
         let malformed = turn::Turn::<()>::new(Ending::MALFORMED);
-        return Turn::new(&malformed, PyList::empty(py), conversation, Origin::Elsewhere);
+        return Turn::new(&malformed, PyList::empty(py), conversation, Origin::Elsewhere(None));
     }
 
     let mut ids = Ids::new(&turn.id, turn.calls.len());

@@ -4,12 +4,13 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyList};
 use pyo3::{PyTraverseError, PyVisit, intern};
 use toolwire_core::provider::{self, Watcher};
-use toolwire_core::turn::{Ending, Growing, Progress, State};
+use toolwire_core::turn::{Ending, Growing, Progress, Read, State, Unreadable};
 
 use super::argument_stream::Stream;
 use super::table::Table;
 use super::turn::{Turn, evidence, finished};
 use crate::convert::body::ObjectBody;
+use crate::convert::errors::OrAbort;
 use crate::convert::growing_string::LiveText;
 use crate::convert::{errors, text};
 
@@ -27,17 +28,24 @@ pub struct TurnStream {
 impl TurnStream {
     #[new]
     fn new(table: Py<Table>) -> PyResult<Self> {
-        let (view, text, reasoning) = Default::default();
-        Ok(Self { stream: provider::Stream::new(table.get().conversation()?), table, view, text, reasoning })
+        let stream = provider::Stream::new(table.get().conversation()?);
+        Ok(Self {
+            table,
+            stream,
+            view: LiveCalls::default(),
+            text: LiveText::default(),
+            reasoning: LiveText::default(),
+        })
     }
 
     /// Takes an SDK's event, its dict, or the response's bytes, cut anywhere.
     ///
     /// An event that reports an error, or is no JSON, is a `ValueError`. After that no call of the turn may run.
     fn feed(&mut self, event: &Bound<'_, PyAny>) -> PyResult<()> {
+        let py = event.py();
         let table = self.table.get();
-        let outcome = feed(&mut self.stream, table, event, &mut |_| {});
-        self.view.update(event.py(), table, &mut self.stream.progress, self.stream.conversation.sends_text).and(outcome)
+        let outcome = feed(&mut self.stream, table, event, &mut |_| {}).map_err(|error| errors::unreadable(py, error));
+        self.view.update(py, table, &mut self.stream.progress, self.stream.conversation.sends_text).and(outcome)
     }
 
     /// The text so far.
@@ -78,26 +86,26 @@ impl TurnStream {
 
 /// Gives `stream` an event or bytes. If that fails for any reason, no call of the turn may run.
 #[inline]
-pub fn feed(
-    stream: &mut provider::Stream,
-    table: &Table,
-    piece: &Bound<'_, PyAny>,
-    watcher: Watcher<'_>,
-) -> PyResult<()> {
+pub fn feed(stream: &mut provider::Stream, table: &Table, piece: &Bound<'_, PyAny>, watcher: Watcher<'_>) -> Read<()> {
     let is_tool = |name: &str| table.find(name).is_some();
-    let unreadable = |error| errors::unreadable(piece.py(), error);
     if let Ok(bytes) = piece.cast_exact::<PyBytes>() {
-        return stream.bytes(bytes.as_bytes(), &is_tool, watcher).map_err(unreadable);
+        return stream.bytes(bytes.as_bytes(), &is_tool, watcher);
     }
-    let mut take = || match text::immutable(piece)? {
-        Some(text) => stream.bytes(text::bytes(&text)?, &is_tool, watcher).map_err(unreadable),
+    let mut take = || match or_unreadable(piece.py(), text::immutable(piece))? {
+        Some(text) => stream.bytes(or_unreadable(piece.py(), text::bytes(&text))?, &is_tool, watcher),
         None => {
-            stream.event(&mut ObjectBody::new(piece), &is_tool).map_err(unreadable)?;
+            stream.event(&mut ObjectBody::new(piece), &is_tool)?;
             watcher(&mut stream.progress);
             Ok(())
         }
     };
     take().inspect_err(|_| stream.progress.break_off())
+}
+
+/// Leaves an exception set, for `errors::unreadable` to raise.
+#[inline]
+pub fn or_unreadable<T>(py: Python<'_>, result: PyResult<T>) -> Read<T> {
+    result.or_abort(py).map_err(|_| Unreadable::Aborted)
 }
 
 /// The `calls` of a stream. Nothing is spent on them until they are asked for.
@@ -121,8 +129,24 @@ impl LiveCalls {
         self.update(py, table, progress, sends_text).map(|()| list)
     }
 
+    #[inline]
     pub fn update(&mut self, py: Python<'_>, table: &Table, progress: &mut Progress, sends_text: bool) -> PyResult<()> {
-        let (mut changed, turn) = (std::mem::take(&mut progress.changed), &progress.turn);
+        if self.list.is_none() {
+            progress.changed.clear();
+            return Ok(());
+        }
+        self.show_changes(py, table, progress, sends_text)
+    }
+
+    fn show_changes(
+        &mut self,
+        py: Python<'_>,
+        table: &Table,
+        progress: &mut Progress,
+        sends_text: bool,
+    ) -> PyResult<()> {
+        let mut changed = std::mem::take(&mut progress.changed);
+        let turn = &progress.turn;
         let Some(list) = &self.list else { return Ok(()) };
         let stops_calls = turn.ending.stop.is_some() && turn.ending != Ending::COMPLETE;
         if self.ending.replace(turn.ending).is_none_or(|before| before != turn.ending && stops_calls) {

@@ -8,7 +8,12 @@ use crate::run;
 use crate::shape::{Assembly, Kinds, Presence};
 
 pub fn decode(plan: &Plan, wire: Value) -> Value {
-    crate::stack::with_room(|| Decoder(plan).value(&plan.root, wire))
+    decode_part(plan, &plan.root, wire)
+}
+
+/// The same for the part of a value that `node` reads.
+pub(crate) fn decode_part(plan: &Plan, node: &Node, wire: Value) -> Value {
+    crate::stack::with_room(|| Decoder(plan).value(node, wire))
 }
 
 /// Whether `wire` is valid by the plan's own rules.

@@ -15,6 +15,7 @@ mod trim;
 
 use serde_json::Value;
 
+pub(crate) use decode::decode_part;
 pub(crate) use decode::fits;
 pub use decode::{decode, parse};
 pub(crate) use features::*;

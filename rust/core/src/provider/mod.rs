@@ -32,6 +32,7 @@ pub use sent::Sent;
 pub(crate) use sent::object;
 pub use streaming::{Stream, Watcher};
 pub use turns::{Outline, Turns};
+pub(crate) use turns::{new_id, now};
 
 use ahash::{AHashMap, AHashSet};
 

@@ -1,5 +1,6 @@
 //! What reading a response or a stream has in common for every API.
 
+use super::streaming::UsualEvent;
 use super::{Sent, Turns, apis};
 use crate::conversation::{Answer, Requests};
 use crate::json::Kind;
@@ -16,6 +17,7 @@ pub struct Conversation {
     /// Says whether the event is one of this API's. The function tells whether a name is that of a tool.
     pub(super) event: fn(&mut dyn Body, At, &mut Progress, IsTool<'_>) -> Read<bool>,
     pub turns: &'static Turns,
+    pub(super) usual_event: Option<UsualEvent>,
     pub requests: &'static Requests,
     pub result: fn(Answer<'_>) -> Sent<'_>,
     /// The key under which one user message holds all results, where they are not a message each.

@@ -3,13 +3,19 @@
 use super::reading::{Conversation, Fit, IsTool, check_for_error, conversations};
 use crate::json::string::Unescaped;
 use crate::json::{Kind, Str};
-use crate::turn::{Body, Ending, Events, Prediction, Progress, Read, Tape, TextBody, Tokens, Turn, Unreadable, fields};
+use crate::turn::{
+    Body, Ending, Event, Events, Prediction, Progress, Read, Tape, TextBody, Token, Turn, Unreadable, fields,
+};
 
 /// What Chat servers send in place of a last event.
-const DONE: &str = "[DONE]";
+const DONE: &[u8] = b"[DONE]";
 
-/// Is shown the turn after each event.
+/// Is shown the turn after each event, and perhaps in between.
 pub type Watcher<'a> = &'a mut dyn FnMut(&mut Progress);
+
+/// Takes the server-sent event that the bytes start with, if it is spelled just as the API's own servers spell one of
+/// their most frequent, and gives its length. The string is room to decode in.
+pub(super) type UsualEvent = fn(&[u8], &mut Progress, &mut String) -> Read<Option<usize>>;
 
 /// The events of one response, put together.
 pub struct Stream {
@@ -17,13 +23,16 @@ pub struct Stream {
     pub progress: Progress,
     events: Events,
     reader: Reader,
-    prediction: Prediction,
+    /// Room for the values of an event, and for its strings.
+    tokens: Vec<Token>,
     unescaped: Unescaped,
+    scratch: String,
 }
 
 /// Gives events to the reader of one API.
 struct Reader {
     conversation: &'static Conversation,
+    prediction: Prediction,
     has_known_event: bool,
     has_unknown_event: bool,
 }
@@ -31,36 +40,57 @@ struct Reader {
 impl Stream {
     #[inline]
     pub fn new(conversation: &'static Conversation) -> Self {
+        let prediction = Prediction::default();
         Self {
             conversation,
             progress: Progress::default(),
             events: Events::default(),
-            reader: Reader { conversation, has_known_event: false, has_unknown_event: false },
-            prediction: Prediction::default(),
+            reader: Reader { conversation, prediction, has_known_event: false, has_unknown_event: false },
+            tokens: Vec::new(),
             unescaped: Unescaped::default(),
+            scratch: String::new(),
         }
     }
 
     /// Takes one event. After a failure the stream can still be finished, and none of its calls may run.
     pub fn event(&mut self, body: &mut dyn Body, is_tool: IsTool<'_>) -> Read<()> {
-        self.prediction.forget();
         let outcome = self.reader.take(body, &mut self.progress, is_tool);
         outcome.inspect_err(|_| self.progress.break_off())
     }
 
-    /// Takes the bytes of the response, cut anywhere. A failure is as for [`Self::event`].
-    pub fn bytes(&mut self, bytes: &[u8], is_tool: IsTool<'_>, watcher: Watcher<'_>) -> Read<()> {
-        let Self { progress, events, reader, prediction, unescaped, .. } = self;
-        let outcome = events.read(bytes, &mut |data| {
-            let text = utf8(data)?;
-            match prediction.piece(text, unescaped) {
-                Some((target, piece)) => progress.repeat(target, piece)?,
-                None => reader.take_text(text, progress, prediction, unescaped, is_tool)?,
+    /// Takes the bytes of the response, cut anywhere. A failure is as for [`Self::event`], and the rest is not read.
+    pub fn bytes(&mut self, mut bytes: &[u8], is_tool: IsTool<'_>, watcher: Watcher<'_>) -> Read<()> {
+        while !bytes.is_empty() {
+            let used = self.take_some(bytes, is_tool).inspect_err(|_| self.progress.break_off())?;
+            watcher(&mut self.progress);
+            bytes = &bytes[used..];
+        }
+        Ok(())
+    }
+
+    /// Takes at most one event, and gives how many bytes it used.
+    #[inline]
+    fn take_some(&mut self, bytes: &[u8], is_tool: IsTool<'_>) -> Read<usize> {
+        if self.events.is_between_server_sent() {
+            if let Some(repeat) = self.reader.prediction.repeat(bytes, &mut self.scratch) {
+                self.progress.add(repeat.target, repeat.piece)?;
+                return Ok(repeat.len);
             }
-            watcher(progress);
-            Ok(())
-        });
-        outcome.inspect_err(|_| progress.break_off())
+            if let Some(usual_event) = self.conversation.usual_event
+                && let Some(len) = usual_event(bytes, &mut self.progress, &mut self.scratch)?
+            {
+                self.reader.prediction.forget();
+                self.reader.has_known_event = true;
+                return Ok(len);
+            }
+        }
+        self.read_some(bytes, is_tool)
+    }
+
+    #[inline(never)]
+    fn read_some(&mut self, bytes: &[u8], is_tool: IsTool<'_>) -> Read<usize> {
+        let Self { progress, events, reader, tokens, unescaped, .. } = self;
+        events.read(bytes, &mut |event| reader.take_text(event, progress, tokens, unescaped, is_tool))
     }
 
     /// Takes what is left at the end of the stream.
@@ -72,13 +102,12 @@ impl Stream {
     }
 
     fn take_rest(&mut self, is_tool: IsTool<'_>) -> Read<()> {
-        let Self { progress, events, reader, prediction, unescaped, .. } = self;
+        let Self { progress, events, reader, tokens, unescaped, .. } = self;
         // An event that is no JSON was cut, and is left out.
         if let Some(data) = events.unterminated()?
-            && let Ok(text) = utf8(&data)
-            && (text.as_str() == DONE || checked(text).is_ok())
+            && (data == DONE || utf8(&data).and_then(checked).is_ok())
         {
-            reader.take_text(text, progress, prediction, unescaped, is_tool)?;
+            reader.take_text(data[..].into(), progress, tokens, unescaped, is_tool)?;
         }
         // An empty turn would end an agent's loop without a word.
         if reader.has_unknown_event && !reader.has_known_event {
@@ -92,35 +121,36 @@ impl Stream {
 impl Reader {
     /// Reads an event in full, and makes it the model of the next one if it can. It is checked whole before any of it
     /// is used.
-    #[inline(never)]
     fn take_text(
         &mut self,
-        text: Str<'_>,
+        event: Event<'_>,
         progress: &mut Progress,
-        prediction: &mut Prediction,
+        tokens: &mut Vec<Token>,
         unescaped: &mut Unescaped,
         is_tool: IsTool<'_>,
     ) -> Read<()> {
-        prediction.forget();
-        if text.as_str() == DONE {
+        if event.data == DONE {
             // A proxy says this whatever became of its server, but only a response that has ended has a usage.
             if progress.turn.usage.is_some() {
                 progress.end_without_reason();
             }
             return Ok(());
         }
-        let mut tokens = Tokens::new();
-        let Some(mut tape) = Tape::new(text, &mut tokens, unescaped) else {
+        let text = utf8(event.data)?;
+        let Some(mut tape) = Tape::new(text, tokens, unescaped) else {
             return self.take(&mut checked(text)?, progress, is_tool);
         };
         self.take(&mut tape, progress, is_tool)?;
-        if let Some((piece, target)) = progress.lone_piece() {
-            prediction.learn(&tape, piece, target);
+        if let Some((piece, target)) = progress.lone_piece()
+            && let Some((frame, offset)) = event.frame
+        {
+            self.prediction.learn(frame, offset, &tape, piece, target);
         }
         Ok(())
     }
 
     fn take(&mut self, body: &mut dyn Body, progress: &mut Progress, is_tool: IsTool<'_>) -> Read<()> {
+        self.prediction.forget();
         progress.begin_event();
         match self.interpret(body, progress, is_tool) {
             Ok(true) => self.has_known_event = true,

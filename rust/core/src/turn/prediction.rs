@@ -9,9 +9,9 @@ use std::ops::Range;
 use smallvec::SmallVec;
 
 use super::At;
-use super::tape::Tape;
-use crate::json::string::{Stopped, Unescaped};
-use crate::json::{Kind, Str, scan, skip, skip_space};
+use super::tape::{Tape, end_of_count};
+use crate::json::escape::escape;
+use crate::json::{Kind, scan};
 
 /// What the piece of an event is added to.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -27,7 +27,8 @@ pub(crate) enum Target {
 pub(crate) struct Prediction {
     /// `None` while there is no such event.
     target: Option<Target>,
-    event: String,
+    /// The event as it was sent, with its framing.
+    model: Vec<u8>,
     /// Where the next event may differ, in order.
     gaps: SmallVec<[Gap; 8]>,
 }
@@ -36,137 +37,169 @@ pub(crate) struct Prediction {
 struct Gap {
     span: Range<usize>,
     filling: Filling,
+    /// False until an event has differed here. Until then it is quicker to compare it along with what is around it.
+    varies: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Filling {
     Piece,
-    /// Any value of this kind.
-    Unread(Kind),
-    /// The blanks with which Anthropic pads an event before its last brace.
+    UnreadString,
+    UnreadNumber,
+    /// The blanks with which some servers pad an event before its last brace.
     Padding,
 }
 
+/// An event that is like its model.
+pub(crate) struct Repeat<'a> {
+    /// Its length, with its framing.
+    pub len: usize,
+    pub target: Target,
+    pub piece: &'a str,
+}
+
 impl Prediction {
+    #[inline]
     pub(crate) fn forget(&mut self) {
         self.target = None;
     }
 
-    /// Takes as its model an object that was just read, whose only effect was to add the string at `piece` to `target`.
-    pub(crate) fn learn(&mut self, tape: &Tape<'_>, piece: At, target: Target) {
+    /// Takes as its model an event whose only effect was to add the string at `piece` to `target`. The text of `tape`
+    /// starts at `offset` in `frame`.
+    pub(crate) fn learn(&mut self, frame: &[u8], offset: usize, tape: &Tape<'_>, piece: At, target: Target) {
         self.target = Some(target);
-        tape.text().clone_into(&mut self.event);
+        frame.clone_into(&mut self.model);
         self.gaps.clear();
         for (position, token) in tape.tokens().iter().enumerate() {
+            let span = offset + token.span().start..offset + token.span().end;
             let filling = match token.kind {
                 Kind::String if position == piece.0 => Filling::Piece,
-                Kind::String | Kind::Number if !token.is_read => Filling::Unread(token.kind),
+                Kind::String if !token.is_read && !token.has_escapes => Filling::UnreadString,
+                Kind::Number if !token.is_read && end_of_count(frame, span.start).is_some() => Filling::UnreadNumber,
                 _ => continue,
             };
-            self.gaps.push(Gap { span: token.span(), filling });
+            self.gaps.push(Gap { span, filling, varies: filling == Filling::Piece });
         }
-        let last_brace = tape.tokens()[0].span().end - 1;
-        let padding = self.event[..last_brace].trim_ascii_end().len()..last_brace;
-        self.gaps.push(Gap { span: padding, filling: Filling::Padding });
+        let last_brace = offset + tape.tokens()[0].span().end - 1;
+        let padding = frame[..last_brace].trim_ascii_end().len()..last_brace;
+        self.gaps.push(Gap { span: padding, filling: Filling::Padding, varies: false });
     }
 
-    /// The piece in `event` and what it is added to, if the event is like the model.
+    /// The event that `bytes` start with, if it is like the model. A piece with escapes is decoded into `scratch`.
     #[inline]
-    pub(crate) fn piece<'a>(&self, event: Str<'a>, unescaped: &'a mut Unescaped) -> Option<(Target, &'a str)> {
+    pub(crate) fn repeat<'a>(&mut self, bytes: &'a [u8], scratch: &'a mut String) -> Option<Repeat<'a>> {
         let target = self.target?;
-        let text = event.as_str();
-        // What is left of the model and of the event starts here, and agrees for so many bytes.
+        let (len, plain) = self.compare::<false>(bytes, scratch).or_else(|| self.compare::<true>(bytes, scratch))?;
+        Some(Repeat { len, target, piece: plain.unwrap_or(scratch) })
+    }
+
+    /// The length of the event, and its piece unless that is in `scratch`. With `ALL_GAPS`, the event may differ in any
+    /// gap, and else only in those where one has before.
+    #[inline(always)]
+    fn compare<'a, const ALL_GAPS: bool>(
+        &mut self,
+        bytes: &'a [u8],
+        scratch: &mut String,
+    ) -> Option<(usize, Option<&'a str>)> {
         let mut in_model = 0;
-        let mut in_event = 0;
-        let mut agreed = common_prefix(self.event.as_bytes(), text.as_bytes());
+        let mut rest = bytes;
         let mut piece = None;
-        for gap in &self.gaps {
-            let difference = in_model + agreed;
-            if difference < gap.span.start {
-                return None;
-            }
-            if difference > gap.span.end && gap.filling != Filling::Piece {
-                continue;
-            }
-            let start = in_event + (gap.span.start - in_model);
-            let kind = Kind::starting_with(*text.as_bytes().get(start)?);
-            in_event = match gap.filling {
-                Filling::Piece if kind == Kind::String => piece.insert(read_string(event, start, unescaped)?).end,
-                Filling::Unread(own) if kind == own => skip::value(text, start).ok()?,
-                Filling::Padding => skip_space(text.as_bytes(), start),
-                _ => return None,
+        for gap in self.gaps.iter_mut().filter(|gap| ALL_GAPS || gap.varies) {
+            rest = rest.strip_prefix(&self.model[in_model..gap.span.start])?;
+            let len = match gap.filling {
+                Filling::Piece => piece.insert(read_string(rest, scratch)?).0,
+                Filling::UnreadString => plain_string(rest)?.len() + 2,
+                Filling::UnreadNumber => end_of_count(rest, 0)?,
+                Filling::Padding => rest.iter().take_while(|&&byte| byte == b' ').count(),
             };
+            if ALL_GAPS {
+                gap.varies |= rest[..len] != self.model[gap.span.clone()];
+            }
+            rest = &rest[len..];
             in_model = gap.span.end;
-            agreed = common_prefix(&self.event.as_bytes()[in_model..], &text.as_bytes()[in_event..]);
         }
-        if in_model + agreed != self.event.len() || in_event + agreed != text.len() {
-            return None;
-        }
-        let unescaped: &'a Unescaped = unescaped;
-        Some((target, piece?.plain.unwrap_or_else(|| unescaped.as_str().as_str())))
+        rest = rest.strip_prefix(&self.model[in_model..])?;
+        Some((bytes.len() - rest.len(), piece?.1))
     }
 }
 
-/// A string that was read.
-struct Scanned<'a> {
-    /// Its content, unless that had escapes and so was decoded.
-    plain: Option<&'a str>,
-    end: usize,
-}
-
+/// The length and the content of the JSON string that `bytes` start with. Escapes are decoded into `scratch`.
 #[inline]
-fn read_string<'a>(event: Str<'a>, quote: usize, unescaped: &mut Unescaped) -> Option<Scanned<'a>> {
-    let text = event.as_str();
-    let special = scan::find_special(text.as_bytes(), quote + 1);
-    if text.as_bytes().get(special) == Some(&b'"') {
-        return Some(Scanned { plain: Some(&text[quote + 1..special]), end: special + 1 });
-    }
-    match unescaped.decode(event, quote + 1) {
-        Ok(Stopped::Closed(last)) => Some(Scanned { plain: None, end: last + 1 }),
-        _ => None,
+pub(crate) fn string_at<'a>(bytes: &'a [u8], scratch: &'a mut String) -> Option<(usize, &'a str)> {
+    let (len, plain) = read_string(bytes, scratch)?;
+    Some((len, plain.unwrap_or(scratch)))
+}
+
+#[inline(always)]
+fn read_string<'a>(bytes: &'a [u8], scratch: &mut String) -> Option<(usize, Option<&'a str>)> {
+    match plain_string(bytes) {
+        Some(plain) => Some((plain.len() + 2, Some(plain))),
+        None => Some((escaped_string(bytes, scratch)?, None)),
     }
 }
 
-/// For how many bytes from their start two texts agree.
-#[inline]
-fn common_prefix(left: &[u8], right: &[u8]) -> usize {
-    const BLOCK: usize = 16;
-    let mut agreed = 0;
-    for (left, right) in left.as_chunks::<BLOCK>().0.iter().zip(right.as_chunks::<BLOCK>().0) {
-        if left != right {
-            let different_bits = u128::from_le_bytes(*left) ^ u128::from_le_bytes(*right);
-            return agreed + different_bits.trailing_zeros() as usize / 8;
-        }
-        agreed += BLOCK;
+/// The content of the string that `bytes` start with, if that has no escapes.
+#[inline(always)]
+fn plain_string(bytes: &[u8]) -> Option<&str> {
+    let end = scan::find_special(bytes, 1);
+    if *bytes.first()? != b'"' || *bytes.get(end)? != b'"' {
+        return None;
     }
-    let tails = left[agreed..].iter().zip(&right[agreed..]);
-    agreed + tails.take_while(|(left, right)| left == right).count()
+    str::from_utf8(&bytes[1..end]).ok()
+}
+
+/// Decodes a string that is short, as pieces are, and gives its length.
+#[inline(never)]
+fn escaped_string(bytes: &[u8], out: &mut String) -> Option<usize> {
+    if *bytes.first()? != b'"' {
+        return None;
+    }
+    out.clear();
+    let mut pos = 1;
+    loop {
+        match *bytes.get(pos)? {
+            b'"' => return Some(pos + 1),
+            b'\\' => {
+                let (character, end) = escape(bytes, pos).ok()?;
+                out.push(character);
+                pos = end;
+            }
+            ..b' ' => return None,
+            _ => {
+                let end = scan::find_special(bytes, pos);
+                out.push_str(str::from_utf8(&bytes[pos..end]).ok()?);
+                pos = end;
+            }
+        }
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::super::Body;
-    use super::super::tape::Tokens;
     use super::*;
+    use crate::json::Str;
+    use crate::json::string::Unescaped;
 
     /// The piece of `event`, after a model whose `index` and `delta` were read.
     fn piece_of(event: &str) -> Option<String> {
-        let model = Str::new(r#"{"index":1,"delta":"ab","sequence":9,"noise":"xyz"  }"#);
-        let mut tokens = Tokens::new();
+        let model = r#"{"index":1,"delta":"ab","sequence":9,"noise":"xyz"  }"#;
+        let mut tokens = Vec::new();
         let mut unescaped = Unescaped::default();
-        let mut tape = Tape::new(model, &mut tokens, &mut unescaped).unwrap();
+        let mut tape = Tape::new(Str::new(model), &mut tokens, &mut unescaped).unwrap();
         tape.source(At(1));
         tape.source(At(2));
+        let framed = |data: &str| format!("data: {data}\n\n").into_bytes();
         let mut prediction = Prediction::default();
-        prediction.learn(&tape, At(2), Target::Text);
-        prediction.piece(Str::new(event), &mut unescaped).map(|(_, piece)| piece.to_owned())
+        prediction.learn(&framed(model), "data: ".len(), &tape, At(2), Target::Text);
+        prediction.repeat(&framed(event), &mut String::new()).map(|repeat| repeat.piece.to_owned())
     }
 
     #[test]
     fn an_event_may_differ_in_what_was_not_read() {
         assert_eq!(piece_of(r#"{"index":1,"delta":"ab","sequence":9,"noise":"xyz"  }"#).unwrap(), "ab");
         assert_eq!(piece_of(r#"{"index":1,"delta":"é\"\n","sequence":95,"noise":""}"#).unwrap(), "é\"\n");
-        assert_eq!(piece_of(r#"{"index":1,"delta":"","sequence":9.5,"noise":"\""     }"#).unwrap(), "");
+        assert_eq!(piece_of(r#"{"index":1,"delta":"","sequence":0,"noise":"é"     }"#).unwrap(), "");
     }
 
     #[test]

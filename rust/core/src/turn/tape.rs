@@ -3,19 +3,16 @@
 //! The readers of events look at several members of an object, in an order of their own. In text each look would be
 //! another pass; on a tape it is a step from token to token.
 
-use smallvec::SmallVec;
+use std::ops::Range;
 
 use super::{At, Body, Cursor, Read, TextBody, Unreadable};
 use crate::json::string::{Stopped, Unescaped};
 use crate::json::{Kind, Str, is_same, scan, skip, skip_space};
 
 /// A longer event is read as text, because a tape can take many times the memory of its event.
-const LONGEST: usize = 1 << 20;
-/// Stands for the container of the root.
-const NO_TOKEN: u32 = u32::MAX;
-
-/// Room for the values of most events, without the heap.
-pub(crate) type Tokens = SmallVec<[Token; 128]>;
+const LONGEST: usize = 1 << 18;
+/// So is a deeper one, because the scan recurses.
+const DEEPEST: usize = 32;
 
 /// One value. The tokens of what it holds come right after it.
 #[derive(Debug, Clone, Copy)]
@@ -25,17 +22,31 @@ pub(crate) struct Token {
     key_end: u32,
     start: u32,
     end: u32,
-    /// The token after all that it holds. While a container is being scanned, this is the container around it.
+    /// The token after all that it holds.
     next: u32,
     pub kind: Kind,
-    has_escapes: bool,
+    pub has_escapes: bool,
     /// Whether a reader has asked for its content, and not only for its kind.
     pub is_read: bool,
 }
 
 impl Token {
+    #[inline(always)]
+    fn new(key: Range<usize>, span: Range<usize>, kind: Kind) -> Self {
+        Self {
+            key_start: key.start as u32,
+            key_end: key.end as u32,
+            start: span.start as u32,
+            end: span.end as u32,
+            next: 0,
+            kind,
+            has_escapes: false,
+            is_read: false,
+        }
+    }
+
     #[inline]
-    pub(crate) fn span(&self) -> std::ops::Range<usize> {
+    pub(crate) fn span(&self) -> Range<usize> {
         self.start as usize..self.end as usize
     }
 }
@@ -47,18 +58,14 @@ pub(crate) struct Tape<'a> {
 }
 
 impl<'a> Tape<'a> {
-    /// `None` if the text is no JSON, is very long, or spells a key in an unusual way. [`TextBody`] reads those.
+    /// `None` if the text is no JSON object, is very large, or is spelled in an unusual way. [`TextBody`] reads those.
     #[inline]
-    pub(crate) fn new(text: Str<'a>, tokens: &'a mut Tokens, unescaped: &'a mut Unescaped) -> Option<Self> {
+    pub(crate) fn new(text: Str<'a>, tokens: &'a mut Vec<Token>, unescaped: &'a mut Unescaped) -> Option<Self> {
         if text.as_str().len() > LONGEST {
             return None;
         }
         scan_values(text.as_str(), tokens)?;
         Some(Self { text, tokens, unescaped })
-    }
-
-    pub(crate) fn text(&self) -> &'a str {
-        self.text.as_str()
     }
 
     pub(crate) fn tokens(&self) -> &[Token] {
@@ -67,7 +74,7 @@ impl<'a> Tape<'a> {
 
     /// Where the value is in the text. All that it holds counts as read.
     #[inline]
-    fn read_whole(&mut self, at: At) -> std::ops::Range<usize> {
+    fn read_whole(&mut self, at: At) -> Range<usize> {
         let token = self.tokens[at.0];
         for held in &mut self.tokens[at.0..token.next as usize] {
             held.is_read = true;
@@ -87,90 +94,104 @@ impl<'a> Tape<'a> {
     }
 }
 
-fn scan_values(text: &str, tokens: &mut Tokens) -> Option<()> {
+fn scan_values(text: &str, tokens: &mut Vec<Token>) -> Option<()> {
+    /// The bytes for each value in events that are dense with them.
+    const DENSE: usize = 16;
+    tokens.clear();
+    tokens.reserve(text.len() / DENSE + 4);
+    let root = text.starts_with('{').then_some(Token::new(0..0, 0..0, Kind::Object))?;
+    let end = container::<b'}'>(text, root, DEEPEST, tokens)?;
+    (end == text.len()).then_some(())
+}
+
+/// Scans the object or array that `own` starts, and gives its end.
+fn container<const CLOSER: u8>(text: &str, own: Token, room: usize, tokens: &mut Vec<Token>) -> Option<usize> {
     let bytes = text.as_bytes();
-    let mut pos = 0;
-    let mut container = NO_TOKEN;
-    let mut closer = b']';
-    loop {
+    let room = room.checked_sub(1)?;
+    let position = tokens.len();
+    tokens.push(own);
+    let (mut byte, mut pos) = next_token(bytes, own.start as usize + 1)?;
+    while byte != CLOSER || tokens.len() > position + 1 {
         let mut key = 0..0;
-        pos = next_token(bytes, pos)?;
-        if closer == b'}' {
-            key = plain_key(bytes, pos)?;
-            pos = next_token(bytes, key.end + 2)?;
-        }
-        let start = pos;
-        let mut has_escapes = false;
-        let kind = Kind::starting_with(bytes[pos]);
-        pos = match kind {
-            Kind::String => {
-                let special = scan::find_special(bytes, pos + 1);
-                has_escapes = bytes.get(special) != Some(&b'"');
-                if has_escapes { skip::value(text, pos).ok()? } else { special + 1 }
-            }
-            Kind::Object | Kind::Array => pos + 1,
-            _ => skip::value(text, pos).ok()?,
-        };
-        let own = tokens.len() as u32;
-        let is_container = matches!(kind, Kind::Object | Kind::Array);
-        tokens.push(Token {
-            key_start: key.start as u32,
-            key_end: key.end as u32,
-            start: start as u32,
-            end: pos as u32,
-            next: if is_container { container } else { own + 1 },
-            kind,
-            has_escapes,
-            is_read: false,
-        });
-        if is_container {
-            container = own;
-            closer = closer_of(kind);
-            pos = next_token(bytes, pos)?;
-            if bytes[pos] != closer {
-                continue;
-            }
-        }
-        // Close containers until a comma announces another value.
-        loop {
-            if container == NO_TOKEN {
-                return (skip_space(bytes, pos) == bytes.len()).then_some(());
-            }
-            pos = next_token(bytes, pos)? + 1;
-            if bytes[pos - 1] == b',' {
-                break;
-            }
-            if bytes[pos - 1] != closer {
+        if CLOSER == b'}' {
+            key = pos + 1..scan::find_special(bytes, pos + 1);
+            // A key with escapes, or with a blank before its colon, is unusual.
+            if byte != b'"' || bytes.get(key.end..)?.first_chunk() != Some(b"\":") {
                 return None;
             }
-            let count = tokens.len() as u32;
-            let closed = &mut tokens[container as usize];
-            closed.end = pos as u32;
-            container = std::mem::replace(&mut closed.next, count);
-            closer = tokens.get(container as usize).map_or(b']', |outer| closer_of(outer.kind));
+            (byte, pos) = next_token(bytes, key.end + 2)?;
+        }
+        let end = match byte {
+            b'{' => container::<b'}'>(text, Token::new(key, pos..pos, Kind::Object), room, tokens)?,
+            b'[' => container::<b']'>(text, Token::new(key, pos..pos, Kind::Array), room, tokens)?,
+            _ => {
+                let (kind, end, has_escapes) = scalar(text, byte, pos)?;
+                tokens.push(Token { next: tokens.len() as u32 + 1, has_escapes, ..Token::new(key, pos..end, kind) });
+                end
+            }
+        };
+        (byte, pos) = next_token(bytes, end)?;
+        match byte {
+            b',' => (byte, pos) = next_token(bytes, pos + 1)?,
+            _ if byte == CLOSER => break,
+            _ => return None,
         }
     }
+    let next = tokens.len() as u32;
+    let own = tokens.get_mut(position)?;
+    own.end = pos as u32 + 1;
+    own.next = next;
+    Some(pos + 1)
 }
 
+/// The kind and the end of the scalar that starts with `byte` at `pos`, and whether it is a string with escapes.
 #[inline(always)]
-fn closer_of(container: Kind) -> u8 {
-    if container == Kind::Object { b'}' } else { b']' }
-}
-
-/// The first position from `pos` on that holds no white space, unless the text ends before.
-#[inline(always)]
-fn next_token(bytes: &[u8], pos: usize) -> Option<usize> {
-    if *bytes.get(pos)? > b' ' {
-        return Some(pos);
+fn scalar(text: &str, byte: u8, pos: usize) -> Option<(Kind, usize, bool)> {
+    let bytes = text.as_bytes();
+    if byte == b'"' {
+        let special = scan::find_special(bytes, pos + 1);
+        if bytes.get(special) == Some(&b'"') {
+            return Some((Kind::String, special + 1, false));
+        }
+    } else if bytes[pos..].starts_with(b"null") {
+        return Some((Kind::Null, pos + 4, false));
+    } else if let Some(end) = end_of_count(bytes, pos) {
+        return Some((Kind::Number, end, false));
     }
-    Some(skip_space(bytes, pos)).filter(|&pos| pos < bytes.len())
+    Some((Kind::starting_with(byte), end_of_other(text, pos)?, byte == b'"'))
 }
 
-/// Where the name of the key at `pos` is, if it has no escapes and its colon follows at once.
+#[inline(never)]
+fn end_of_other(text: &str, pos: usize) -> Option<usize> {
+    skip::value(text, pos).ok()
+}
+
+/// The end of the number at `pos`, if that has digits alone, as nearly all numbers in events have.
 #[inline(always)]
-fn plain_key(bytes: &[u8], pos: usize) -> Option<std::ops::Range<usize>> {
-    let end = scan::find_special(bytes, pos + 1);
-    (bytes[pos] == b'"' && bytes.get(end..end + 2)? == b"\":").then_some(pos + 1..end)
+pub(super) fn end_of_count(bytes: &[u8], pos: usize) -> Option<usize> {
+    let mut end = pos + 1;
+    match bytes.get(pos)? {
+        b'0' => {}
+        b'1'..=b'9' => {
+            while bytes.get(end)?.is_ascii_digit() {
+                end += 1;
+            }
+        }
+        _ => return None,
+    }
+    matches!(bytes.get(end)?, b',' | b'}' | b']' | b' ').then_some(end)
+}
+
+/// The first byte from `pos` on that is no white space, and its position.
+#[inline(always)]
+fn next_token(bytes: &[u8], pos: usize) -> Option<(u8, usize)> {
+    match *bytes.get(pos)? {
+        byte @ b'!'.. => Some((byte, pos)),
+        _ => {
+            let pos = skip_space(bytes, pos);
+            Some((*bytes.get(pos)?, pos))
+        }
+    }
 }
 
 impl Body for Tape<'_> {
@@ -237,10 +258,10 @@ impl Body for Tape<'_> {
 
 #[cfg(test)]
 mod tests {
-    use super::{Tokens, scan_values};
+    use super::scan_values;
 
     fn values_of(text: &str) -> Option<Vec<&str>> {
-        let mut tokens = Tokens::new();
+        let mut tokens = Vec::new();
         scan_values(text, &mut tokens)?;
         Some(tokens.iter().map(|token| &text[token.span()]).collect())
     }
@@ -253,8 +274,11 @@ mod tests {
 
     #[test]
     fn what_is_no_json_has_no_tape() {
-        for text in ["", "{", "[1,]", "[,]", r#"{"a":1,}"#, r#"{"a"}"#, "{a:1}", "[}", "{}{}", "[1 2]", "[\"\n\"]", "[x]"] {
+        for text in ["", "{", r#"{"a":1,}"#, r#"{"a"}"#, "{a:1}", "{]", "{}{}"] {
             assert_eq!(values_of(text), None, "{text}");
+        }
+        for value in ["[1,]", "[,]", "[}", "[1 2]", "\"\n\"", "x", "01", "1.", "nul", "nullx"] {
+            assert_eq!(values_of(&format!(r#"{{"a":{value}}}"#)), None, "{value}");
         }
     }
 }

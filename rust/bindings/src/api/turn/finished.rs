@@ -48,7 +48,12 @@ pub fn finished(
     }
     let Some(api) = api else {
         // A model's text has no form of its own, so its messages get that of the tools.
-        return Turn::new(turn, calls, table.provider.conversation.unwrap_or_else(provider::chat), Origin::Elsewhere);
+        return Turn::new(
+            turn,
+            calls,
+            table.provider.conversation.unwrap_or_else(provider::chat),
+            Origin::Elsewhere(turn.usage),
+        );
     };
     let shown = turn.calls.iter().map(|call| !call.parts.is_left_out()).collect();
     let remains = Remains { kept: progress.kept.clone(), shown, usage: turn.usage };

@@ -129,7 +129,7 @@ impl Turn {
         let mut turn = turn::Turn::<()>::new(ending);
         turn.text = text.into();
         turn.reasoning = reasoning.into();
-        Self::new(&turn, placed, provider::chat(), Origin::Elsewhere)
+        Self::new(&turn, placed, provider::chat(), Origin::Elsewhere(None))
     }
 
     /// Why it ended: "end", "length", "blocked" or "malformed"; None where the response does not say.

@@ -13,8 +13,8 @@ pub enum Origin {
     Response(Py<PyAny>),
     Stream(Box<Remains>),
     Pickle(Box<Unpickled>),
-    /// A model's own text, a user's hand, or an error that stands for a turn.
-    Elsewhere,
+    /// A model's own text, a user's hand, or an error that stands for a turn. A relay may know the usage of a text.
+    Elsewhere(Option<Usage>),
 }
 
 pub struct Remains {
@@ -37,7 +37,7 @@ impl Origin {
             Self::Response(response) => read_again(response.bind(py), conversation.turns.usage_of_response),
             Self::Stream(remains) => Ok(remains.usage),
             Self::Pickle(unpickled) => Ok(unpickled.usage),
-            Self::Elsewhere => Ok(None),
+            Self::Elsewhere(usage) => Ok(*usage),
         }
     }
 }

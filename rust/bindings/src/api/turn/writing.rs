@@ -68,7 +68,7 @@ impl Turn {
         match &self.origin {
             Origin::Response(_) | Origin::Stream(_) => true,
             Origin::Pickle(unpickled) => unpickled.is_from_provider,
-            Origin::Elsewhere => false,
+            Origin::Elsewhere(_) => false,
         }
     }
 
@@ -86,7 +86,7 @@ impl Turn {
                 Ok((self.conversation.turns.messages_of_stream)(stream))
             }
             Origin::Pickle(unpickled) => Ok(Some(unpickled.messages.clone())),
-            Origin::Elsewhere => Ok(Some(Vec::new())),
+            Origin::Elsewhere(_) => Ok(Some(Vec::new())),
         }
     }
 

@@ -51,6 +51,7 @@ const PLAIN: Provider = Provider {
         read: response::read,
         event: stream::event,
         turns: &turn::TURNS,
+        usual_event: Some(stream::usual_event),
         requests: &request::REQUESTS,
         result: request::result,
         results_key: Some("content"),

@@ -39,6 +39,7 @@ const PLAIN: Provider = Provider {
         read: response::read,
         event: stream::event,
         turns: &turn::TURNS,
+        usual_event: None,
         requests: &request::REQUESTS,
         result: request::result,
         results_key: Some("content"),

@@ -31,6 +31,7 @@ pub(super) const PROVIDERS: &[Provider] = &[Provider {
         read: response::read,
         event: stream::event,
         turns: &turn::TURNS,
+        usual_event: None,
         requests: &request::REQUESTS,
         result: request::result,
         results_key: None,

@@ -113,6 +113,7 @@ const CONVERSATION: Conversation = Conversation {
     sends_text: true,
     read: response::read,
     event: stream::event,
+    usual_event: None,
     turns: &turn::TURNS,
     requests: &request::REQUESTS,
     result: request::result,

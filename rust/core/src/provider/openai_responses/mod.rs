@@ -55,6 +55,7 @@ pub(super) const CONVERSATION: Conversation = Conversation {
     read: response::read,
     event: stream::event,
     turns: &turn::TURNS,
+    usual_event: None,
     requests: &request::REQUESTS,
     result: request::result,
     results_key: None,

@@ -62,6 +62,9 @@ fn item_added(body: &mut dyn Body, own: At, place: &Place, progress: &mut Progre
     let mut whole = Turn::new(Ending::BARE);
     item(body, own, &mut whole)?;
     progress.is_in_commentary = !whole.commentary.is_empty();
+    fields!(body, own, { kind: "type" });
+    let is_reasoning = body.meaning(kind, |kind| kind == b"reasoning")?;
+    progress.reasoning_id = if is_reasoning { place.item_id.clone() } else { None };
     for call in &whole.calls {
         let position = place.open(body, call.parts.id, progress)?;
         progress.introduce(position, body, call.parts)?;

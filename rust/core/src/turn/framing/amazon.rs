@@ -16,7 +16,8 @@ pub(super) fn read(frame: &mut Vec<u8>, bytes: &[u8], take: Take<'_>) -> Read<us
     gather(frame, &bytes[..used])?;
     if frame.len() == wanted_len(frame) {
         let event = event_in(&std::mem::take(frame));
-        take(&event.ok_or_else(|| Unreadable::Content("a frame of the event stream is damaged".into()))?)?;
+        let event = event.ok_or_else(|| Unreadable::Content("a frame of the event stream is damaged".into()))?;
+        take(event[..].into())?;
     }
     Ok(used)
 }

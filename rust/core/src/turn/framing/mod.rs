@@ -10,8 +10,20 @@ use server_sent::ServerSent;
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
-/// Takes the data of one event.
-type Take<'a> = &'a mut dyn FnMut(&[u8]) -> Read<()>;
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Event<'a> {
+    pub data: &'a [u8],
+    /// For a server-sent event that came in one piece: all its bytes, and where the data starts in them.
+    pub frame: Option<(&'a [u8], usize)>,
+}
+
+impl<'a> From<&'a [u8]> for Event<'a> {
+    fn from(data: &'a [u8]) -> Self {
+        Self { data, frame: None }
+    }
+}
+
+type Take<'a> = &'a mut dyn FnMut(Event<'_>) -> Read<()>;
 
 /// Splits a stream into events. Its first byte tells the framing.
 #[derive(Debug)]
@@ -32,19 +44,21 @@ impl Default for Events {
 }
 
 impl Events {
-    /// Gives `take` each event that `bytes` complete. After a failure, the rest of `bytes` is not read.
+    /// Reads some of `bytes`, which are not empty, and gives how many. If they complete an event, `take` gets that.
     #[inline]
-    pub(crate) fn read(&mut self, mut bytes: &[u8], take: Take<'_>) -> Read<()> {
-        while let Some(&first) = bytes.first() {
-            let used = match self {
-                Self::ServerSent(events) => events.read(bytes, take)?,
-                Self::Objects(objects) => objects.read(bytes, take)?,
-                Self::Amazon(frame) => amazon::read(frame, bytes, take)?,
-                &mut Self::Unknown(marked) => self.detect(first, marked),
-            };
-            bytes = &bytes[used..];
+    pub(crate) fn read(&mut self, bytes: &[u8], take: Take<'_>) -> Read<usize> {
+        match self {
+            Self::ServerSent(events) => events.read(bytes, take),
+            Self::Objects(objects) => objects.read(bytes, take),
+            Self::Amazon(frame) => amazon::read(frame, bytes, take),
+            &mut Self::Unknown(marked) => Ok(self.detect(bytes[0], marked)),
         }
-        Ok(())
+    }
+
+    /// Whether the next byte starts a server-sent event. The caller may then take a whole one itself.
+    #[inline]
+    pub(crate) fn is_between_server_sent(&self) -> bool {
+        matches!(self, Self::ServerSent(events) if events.is_between_events())
     }
 
     /// Skips a blank or a byte of a byte order mark, or else chooses the framing. Gives how many bytes it took.
@@ -94,10 +108,10 @@ impl Objects {
         };
         let mut object = std::mem::take(self).start;
         if object.is_empty() {
-            take(&bytes[..end])?;
+            take(bytes[..end].into())?;
         } else {
             gather(&mut object, &bytes[..end])?;
-            take(&object)?;
+            take(object[..].into())?;
         }
         Ok(end)
     }
@@ -126,17 +140,19 @@ fn error_event(said: &[u8]) -> Vec<u8> {
 
 #[cfg(test)]
 mod tests {
-    use super::Events;
+    use super::{Event, Events};
 
     fn events_of(stream: &str, piece_len: usize) -> Vec<String> {
         let mut events = Events::default();
         let mut found = Vec::new();
-        let mut take = |data: &[u8]| {
-            found.push(String::from_utf8_lossy(data).into_owned());
+        let mut take = |event: Event<'_>| {
+            found.push(String::from_utf8_lossy(event.data).into_owned());
             Ok(())
         };
-        for piece in stream.as_bytes().chunks(piece_len) {
-            events.read(piece, &mut take).unwrap();
+        for mut piece in stream.as_bytes().chunks(piece_len) {
+            while !piece.is_empty() {
+                piece = &piece[events.read(piece, &mut take).unwrap()..];
+            }
         }
         found
     }

@@ -1,8 +1,11 @@
 //! Server-sent events.
 
+use std::ops::Range;
+
 use memchr::{memchr2, memmem};
 
-use super::{Take, error_event, gather};
+use super::{Event, Take, error_event, gather};
+use crate::json::scan;
 use crate::turn::{Read, Unreadable};
 
 /// What has come of an event that is not whole yet.
@@ -22,8 +25,13 @@ impl ServerSent {
     }
 
     #[inline]
-    fn is_between_events(&self) -> bool {
-        self.name.is_empty() && self.data.is_empty() && self.line.is_empty()
+    pub(super) fn is_between_events(&self) -> bool {
+        self.has_had_line && !self.after_carriage_return && !self.is_in_event()
+    }
+
+    #[inline]
+    fn is_in_event(&self) -> bool {
+        !(self.name.is_empty() && self.data.is_empty() && self.line.is_empty())
     }
 
     /// Reads one event or one line, and gives how many bytes that took.
@@ -32,16 +40,17 @@ impl ServerSent {
         if std::mem::take(&mut self.after_carriage_return) && bytes.starts_with(b"\n") {
             return Ok(1);
         }
-        if self.is_between_events()
-            && let Some((name, data, rest)) = usual_event(bytes)
+        if !self.is_in_event()
+            && let Some((data, len)) = usual_event(bytes)
         {
             self.has_had_line = true;
-            dispatch(name, data, take)?;
-            return Ok(bytes.len() - rest.len());
+            take(Event { data: &bytes[data.clone()], frame: Some((&bytes[..len], data.start)) })?;
+            return Ok(len);
         }
         self.read_line(bytes, take)
     }
 
+    #[inline(never)]
     fn read_line(&mut self, bytes: &[u8], take: Take<'_>) -> Read<usize> {
         let Some(end) = memchr2(b'\n', b'\r', bytes) else {
             gather(&mut self.line, bytes)?;
@@ -84,15 +93,15 @@ impl ServerSent {
 
     /// Ends the event that is open, and gives its data.
     pub(super) fn unterminated(&mut self) -> Read<Option<Vec<u8>>> {
-        if self.is_between_events() {
+        if !self.is_in_event() {
             return Ok(None);
         }
         if self.lacks_line_ends() {
             return Err(Unreadable::Content("the events have no line breaks; feed the bytes as they came".into()));
         }
         let mut event = None;
-        let mut take = |data: &[u8]| {
-            event = Some(data.to_vec());
+        let mut take = |ended: Event<'_>| {
+            event = Some(ended.data.to_vec());
             Ok(())
         };
         self.read_line(b"\n", &mut take)?;
@@ -107,38 +116,43 @@ impl ServerSent {
     }
 }
 
-/// The name and the data of the event that `bytes` start with, and what follows it, if it is written as nearly all
-/// are: perhaps a name, one line of data, and a blank line. Such an event is read where it lies.
+/// Where the data of the event at the start of `bytes` is, and the event's length, if it is written as nearly all are:
+/// perhaps a name, one line with an object, and a blank line. Such an event is read where it lies.
 #[inline]
-fn usual_event(bytes: &[u8]) -> Option<(&[u8], &[u8], &[u8])> {
-    let (name, rest) = match bytes.strip_prefix(b"event:") {
-        Some(named) => split_line(named)?,
-        None => (&[][..], bytes),
+fn usual_event(bytes: &[u8]) -> Option<(Range<usize>, usize)> {
+    let mut pos = 0;
+    if let Some(named) = bytes.strip_prefix(b"event:") {
+        let name = &named[..scan::find_special(named, 0)];
+        if matches!(name.trim_ascii(), b"ping" | b"error") {
+            return None;
+        }
+        pos = after_line_end(bytes, "event:".len() + name.len())?;
+    }
+    let start = match bytes[pos..].strip_prefix(b"data:")? {
+        [b' ', b'{', ..] => pos + "data: ".len(),
+        [b'{', ..] => pos + "data:".len(),
+        _ => return None,
     };
-    let (data, rest) = split_line(rest.strip_prefix(b"data:")?)?;
-    Some((name, data, after_line_end(rest)?))
+    let end = start + memchr2(b'\n', b'\r', &bytes[start..])?;
+    let len = after_line_end(bytes, after_line_end(bytes, end)?)?;
+    Some((start..start + bytes[start..end].trim_ascii_end().len(), len))
 }
 
+/// The position after the line end that is at `pos`.
 #[inline]
-fn split_line(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
-    let (line, rest) = bytes.split_at(memchr2(b'\n', b'\r', bytes)?);
-    Some((line, after_line_end(rest)?))
-}
-
-#[inline]
-fn after_line_end(bytes: &[u8]) -> Option<&[u8]> {
-    match bytes {
-        [b'\n', rest @ ..] | [b'\r', b'\n', rest @ ..] => Some(rest),
+fn after_line_end(bytes: &[u8], pos: usize) -> Option<usize> {
+    match bytes[pos..] {
+        [b'\n', ..] => Some(pos + 1),
+        [b'\r', b'\n', ..] => Some(pos + 2),
         _ => None,
     }
 }
 
-#[inline]
 fn dispatch(name: &[u8], data: &[u8], take: Take<'_>) -> Read<()> {
     match (name.trim_ascii(), data.trim_ascii()) {
         (b"ping", _) | (_, b"") => Ok(()),
-        (b"error", said) => take(&error_event(said)),
-        (_, data) => take(data),
+        (b"error", said) => take(error_event(said)[..].into()),
+        (_, data) => take(data.into()),
     }
 }
 

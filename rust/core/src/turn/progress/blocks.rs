@@ -71,6 +71,7 @@ impl Progress {
         if !whole.text.is_empty() {
             self.turn.commentary = whole.commentary;
             self.is_in_commentary = false;
+            self.text_revision += usize::from(!whole.text.starts_with(&self.turn.text));
         }
         for (streamed, last) in [(&mut self.turn.text, whole.text), (&mut self.turn.reasoning, whole.reasoning)] {
             if !last.is_empty() {
@@ -85,6 +86,7 @@ impl Progress {
         self.turn.reasoning.clear();
         self.block_start = (0, 0);
         self.prose_revision += 1;
+        self.text_revision += 1;
     }
 
     /// Adds all that a whole message holds.

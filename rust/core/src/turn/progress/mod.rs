@@ -23,10 +23,16 @@ pub struct Progress {
     pub changed: SmallVec<[usize; 2]>,
     /// How often the text or the reasoning has been replaced, and not just extended.
     pub prose_revision: usize,
+    /// The same for the text alone.
+    pub(crate) text_revision: usize,
     /// What the model's own message needs beside its text and its calls.
     pub kept: Kept,
     /// True while the text that arrives is marked as commentary.
     pub(crate) is_in_commentary: bool,
+    /// The id of the reasoning item that is arriving, which its encrypted content belongs to.
+    pub(crate) reasoning_id: Option<String>,
+    /// True if the server has paused the turn, and waits for it to be sent back.
+    pub(crate) is_paused: bool,
     slots: Slots,
     identity: Identity,
     effect: Effect,
@@ -54,8 +60,11 @@ impl Default for Progress {
             turn: Turn::new(Ending::UNFINISHED),
             changed: SmallVec::new(),
             prose_revision: 0,
+            text_revision: 0,
             kept: Kept::default(),
             is_in_commentary: false,
+            reasoning_id: None,
+            is_paused: false,
             slots: Slots::default(),
             identity: Identity::default(),
             effect: Effect::Nothing,
@@ -139,12 +148,12 @@ impl Progress {
         }
     }
 
-    /// Takes an event that differs from the one before in its piece alone.
+    /// Takes the piece of an event that holds nothing else.
     #[inline]
-    pub(crate) fn repeat(&mut self, target: Target, piece: &str) -> Read<()> {
+    pub(crate) fn add(&mut self, target: Target, piece: &str) -> Read<()> {
         match target {
-            Target::Text => self.turn.text.push_str(piece),
-            Target::Reasoning => self.turn.reasoning.push_str(piece),
+            Target::Text => with_room(&mut self.turn.text).push_str(piece),
+            Target::Reasoning => with_room(&mut self.turn.reasoning).push_str(piece),
             Target::Arguments(position) => return self.extend_with(position, piece),
         }
         self.spend(0)
