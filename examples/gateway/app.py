@@ -1,112 +1,79 @@
-"""An OpenAI-compatible endpoint that serves a client's tools from Anthropic or Gemini.
+"""A gateway: Chat, Responses and Anthropic clients in front, and any model behind.
 
 See examples/README.md.
 """
 
-import json
-import time
-from uuid import uuid4
+import logging
+from collections.abc import AsyncIterator
 
 import httpx2
-from fastapi import FastAPI
-from fastapi.exceptions import RequestValidationError
+from fastapi import FastAPI, Request, Response
 from fastapi.responses import JSONResponse, StreamingResponse
 
-from toolwire import SchemaError, tools_for
+from toolwire import Relay, tools_for
 
-from .upstreams import Anthropic, Chat, Gemini
+from .upstreams import Upstream, upstream_for
+
+FRONTS = {"chat/completions": "openai", "responses": "openai-responses", "messages": "anthropic"}
+# Ignoring one of these would change the answer.
+UNSUPPORTED = {"conversation", "output_config", "previous_response_id", "response_format", "stop"}
 
 app = FastAPI()
-client = httpx2.AsyncClient(timeout=600)
+client = httpx2.AsyncClient(timeout=600, limits=httpx2.Limits(max_connections=None))
+log = logging.getLogger("gateway")
 
 
-def failure(message):
-    return {"error": {"message": str(message)}}
+def failure(status: int, message: object) -> Response:
+    """An error that the clients of all three APIs can read."""
+    error = {"type": "api_error", "message": str(message)}
+    return JSONResponse({"type": "error", "error": error}, status)
 
 
-@app.exception_handler(RequestValidationError)
-def refuse(_request, error):
-    return JSONResponse(
-        failure("; ".join(f"{each['loc'][-1]}: {each['msg']}" for each in error.errors())), 400
-    )
-
-
-def answer(turn):
-    """The calls for the client, and the finish reason."""
-    if turn.stop in (None, "malformed"):
-        raise ValueError("the model gave no usable answer")
-    # An invalid call goes on, for the client to answer. One that was cut off or stopped must not
-    # run there.
-    made = [call for call in turn.calls if call.data is not None and turn.stop != "blocked"]
-    calls = [
-        {
-            "id": call.id or f"call_{uuid4().hex}",
-            "type": "function",
-            "function": {"name": call.name, "arguments": json.dumps(call.data)},
-        }
-        for call in made
-    ]
-    return calls, {"length": "length", "blocked": "content_filter"}.get(
-        turn.stop, "tool_calls" if calls else "stop"
-    )
-
-
-async def chunks(response, stream, head):
-    """Text goes on as it comes. Calls wait for the stop reason, which says whether they may run."""
-
-    def chunk(finish_reason=None, **delta):
-        choices = [{"index": 0, "delta": delta, "finish_reason": finish_reason}]
-        return (
-            "data: "
-            f"{json.dumps({**head, 'object': 'chat.completion.chunk', 'choices': choices})}\n\n"
-        )
-
+async def events(
+    upstream: Upstream, response: httpx2.Response, relay: Relay
+) -> AsyncIterator[bytes]:
     try:
-        yield chunk(role="assistant")
-        sent = 0
-        async for piece in response.aiter_bytes():
-            stream.feed(piece)
-            if new := stream.text[sent:]:
-                sent += len(new)
-                yield chunk(content=new)
-        turn = stream.finish()
-        calls, reason = answer(turn)
-        numbered = [{"index": index, **call} for index, call in enumerate(calls)]
-        yield chunk(reason, content=turn.text[sent:] or None, tool_calls=numbered or None)
-        yield "data: [DONE]\n\n"
-    except (ValueError, httpx2.HTTPError) as error:
-        yield f"data: {json.dumps(failure(error))}\n\n"
+        async for piece in upstream.relayed(response, relay):
+            yield piece
+    except (ValueError, TypeError, httpx2.HTTPError) as error:
+        log.warning("the stream from %s failed: %r", upstream.model, error)
+        yield relay.close()  # It tells the client of the failure.
     finally:
         await response.aclose()
 
 
-@app.post("/v1/chat/completions")
-async def complete(chat: Chat):
-    upstream = Gemini() if chat.model.startswith("gemini") else Anthropic()
+@app.post("/v1/{path:path}")
+async def answer(path: str, request: Request) -> Response:
+    if (front := FRONTS.get(path)) is None:
+        return failure(404, "no such endpoint")
     try:
-        tools = tools_for(chat.tools, upstream.provider, fallback="json-string")
-        request = client.build_request("POST", **upstream.request(chat, tools))
-    except (SchemaError, ValueError) as error:
-        return JSONResponse(failure(error), 400)
+        body = await request.json()
+        if not isinstance(body, dict) or not isinstance(body.get("model"), str):
+            raise TypeError("the request needs a model")
+        if refused := sorted(key for key in UNSUPPORTED if body.get(key)):
+            raise ValueError(f"the gateway does not support {', '.join(refused)}")
+        upstream = upstream_for(body)
+        listed = body.get("tools") or []
+        tools = tools_for(listed, upstream.provider, fallback="json-string")
+        outgoing = client.build_request("POST", **upstream.request(tools.request(body, front)))
+    except (ValueError, TypeError) as error:
+        return failure(400, error)
 
-    head = {"id": f"chatcmpl-{uuid4().hex}", "created": int(time.time()), "model": chat.model}
     try:
-        response = await client.send(request, stream=chat.stream)
+        response = await client.send(outgoing, stream=True)
         if not response.is_success:
-            return JSONResponse(
-                failure((await response.aread()).decode(errors="replace")), response.status_code
-            )
-        if chat.stream:
-            return StreamingResponse(
-                chunks(response, tools.stream(), head), media_type="text/event-stream"
-            )
-        turn = tools.read(response.content)
-        calls, reason = answer(turn)
-    except (ValueError, httpx2.HTTPError) as error:
-        return JSONResponse(failure(error), 502)
-    message = {"role": "assistant", "content": turn.text or None, "tool_calls": calls or None}
-    return {
-        **head,
-        "object": "chat.completion",
-        "choices": [{"index": 0, "message": message, "finish_reason": reason}],
-    }
+            await response.aread()
+            return failure(response.status_code, response.text)
+    except httpx2.HTTPError as error:
+        return failure(502, repr(error))
+
+    relay = tools.relay(front, model=body["model"], format=upstream.format)
+    if body.get("stream"):
+        return StreamingResponse(events(upstream, response, relay), media_type="text/event-stream")
+    async for _ in events(upstream, response, relay):
+        pass
+    if relay.turn.stop is None:
+        return failure(502, "the model's stream ended before its response did")
+    # A function that the writer does not know keeps its declared name and form.
+    special = [tool for tool in listed if tool.get("type") in ("custom", "namespace")]
+    return JSONResponse(tools_for(special, front).write(relay.turn, model=body["model"]))

@@ -1,137 +1,130 @@
-"""A Chat Completions request, and the same request in Anthropic's and Gemini's form."""
+"""The servers behind the gateway: where each one is, and how it is asked for a stream."""
 
 import json
 import os
-from typing import Literal
+import re
+from collections.abc import AsyncIterator
+from typing import Any
 from urllib.parse import quote
 
-from pydantic import BaseModel
+import httpx2
+
+from toolwire import Relay, Usage
+
+Json = dict[str, Any]
 
 
-class Function(BaseModel):
-    name: str
-    arguments: str
+class Upstream:
+    """A server that is compatible with OpenAI's Chat Completions."""
+
+    provider = "openai-compatible"
+    format: str | None = None
+
+    def __init__(self, body: Json) -> None:
+        self.model: str = body["model"].removeprefix("raw/")
+        limits = (body.get(f"max_{kind}tokens") for kind in ("", "completion_", "output_"))
+        self.options = {"max_tokens": next(filter(None, limits), 4096)}
+        self.options |= {key: body[key] for key in ("temperature", "top_p") if key in body}
+
+    def request(self, keys: Json) -> Json:
+        """The URL, headers and body, given the keys that `tools.request` has written."""
+        base = os.environ.get("OPENAI_BASE_URL", "https://api.openai.com/v1")
+        headers = {"Authorization": f"Bearer {os.environ['OPENAI_API_KEY']}"}
+        body = self.streamed(keys) | {"stream_options": {"include_usage": True}}
+        return {"url": f"{base}/chat/completions", "headers": headers, "json": body}
+
+    def streamed(self, keys: Json) -> Json:
+        return {"model": self.model, "stream": True, **self.options, **keys}
+
+    async def relayed(self, response: httpx2.Response, relay: Relay) -> AsyncIterator[bytes]:
+        async for piece in response.aiter_bytes():
+            yield relay.feed(piece)
+        yield relay.close()
 
 
-class ToolCall(BaseModel):
-    id: str
-    function: Function
-
-
-class Message(BaseModel):
-    role: Literal["system", "developer", "user", "assistant", "tool"]
-    content: str | None = None
-    tool_calls: list[ToolCall] | None = None
-    tool_call_id: str | None = None
-
-
-class Chat(BaseModel, extra="forbid"):
-    """An option that the gateway would not pass on is refused."""
-
-    model: str
-    messages: list[Message]
-    tools: list[dict] = []
-    stream: bool = False
-    max_completion_tokens: int = 4096
-
-
-def rewritten(function, tools):
-    """The name and arguments of an earlier call, as the model would have sent them.
-
-    It may have failed.
-    """
-    try:
-        data = json.loads(function.arguments or "{}")
-    except ValueError:
-        data = None
-    if not isinstance(data, dict):
-        data = {"unreadable_arguments": function.arguments}
-    try:
-        spec = tools.spec(function.name)
-    except KeyError:
-        return function.name, data
-    return spec.name, spec.encode(data, validate=False)
-
-
-def history(chat, tools, upstream):
-    """The system prompt, and the other messages in the upstream's form."""
-    system, messages, calls, results = [], [], {}, []
-    for message in chat.messages:
-        if message.role == "tool":
-            if message.tool_call_id not in calls:
-                raise ValueError(f"no call has the id {message.tool_call_id!r}")
-            results.append((calls[message.tool_call_id], message.content or ""))
-        elif message.role in ("system", "developer"):
-            system.append(message.content or "")
-        else:
-            made = [
-                (call.id, *rewritten(call.function, tools)) for call in message.tool_calls or []
-            ]
-            messages += [
-                *tools.reply(results),
-                upstream.message(message.role, message.content, made),
-            ]
-            # Reading the message back gives the calls that `reply` answers.
-            calls, results = {call.id: call for call in tools.read(messages[-1]).calls}, []
-    return "\n\n".join(system), messages + tools.reply(results)
-
-
-class Anthropic:
+class Anthropic(Upstream):
     provider = "anthropic"
 
-    def message(self, role, text, calls):
-        uses = [
-            {"type": "tool_use", "id": id, "name": name, "input": data} for id, name, data in calls
-        ]
-        return {"role": role, "content": [{"type": "text", "text": text}, *uses] if text else uses}
-
-    def request(self, chat, tools):
-        system, messages = history(chat, tools, self)
-        body = {
-            "model": chat.model,
-            "max_tokens": chat.max_completion_tokens,
-            "stream": chat.stream,
-        }
-        return {
-            "url": os.environ.get("ANTHROPIC_BASE_URL", "https://api.anthropic.com")
-            + "/v1/messages",
-            "headers": {
-                "x-api-key": os.environ["ANTHROPIC_API_KEY"],
-                "anthropic-version": "2023-06-01",
-            },
-            "json": body
-            | {"messages": messages, "tools": tools}
-            | ({"system": system} if system else {}),
-        }
+    def request(self, keys: Json) -> Json:
+        base = os.environ.get("ANTHROPIC_BASE_URL", "https://api.anthropic.com")
+        headers = {"x-api-key": os.environ["ANTHROPIC_API_KEY"], "anthropic-version": "2023-06-01"}
+        return {"url": f"{base}/v1/messages", "headers": headers, "json": self.streamed(keys)}
 
 
-class Gemini:
+class Gemini(Upstream):
     provider = "gemini"
 
-    def message(self, role, text, calls):
-        # The client keeps no thought signature, so each call gets the stand-in for one from another
-        # model.
-        unsigned = {"thoughtSignature": "skip_thought_signature_validator"}
-        parts = [
-            {"functionCall": {"id": id, "name": name, "args": data}, **unsigned}
-            for id, name, data in calls
-        ]
+    def request(self, keys: Json) -> Json:
+        base = os.environ.get("GOOGLE_GEMINI_BASE_URL", "https://generativelanguage.googleapis.com")
+        url = f"{base}/v1beta/models/{quote(self.model, safe='')}:streamGenerateContent?alt=sse"
+        names = {"max_tokens": "maxOutputTokens", "temperature": "temperature", "top_p": "topP"}
+        body = {**keys, "generationConfig": {names[key]: v for key, v in self.options.items()}}
         return {
-            "role": "model" if role == "assistant" else role,
-            "parts": [{"text": text}, *parts] if text else parts,
+            "url": url,
+            "headers": {"x-goog-api-key": os.environ["GEMINI_API_KEY"]},
+            "json": body,
         }
 
-    def request(self, chat, tools):
-        system, contents = history(chat, tools, self)
-        base = os.environ.get("GOOGLE_GEMINI_BASE_URL", "https://generativelanguage.googleapis.com")
-        method = "streamGenerateContent?alt=sse" if chat.stream else "generateContent"
-        body = {
-            "contents": contents,
-            "tools": tools,
-            "generationConfig": {"maxOutputTokens": chat.max_completion_tokens},
-        }
-        return {
-            "url": f"{base}/v1beta/models/{quote(chat.model, safe='')}:{method}",
-            "headers": {"x-goog-api-key": os.environ["GEMINI_API_KEY"]},
-            "json": body | ({"systemInstruction": {"parts": [{"text": system}]}} if system else {}),
-        }
+
+class Raw(Upstream):
+    """A completions endpoint, such as llama.cpp's, whose model writes ChatML and Hermes calls."""
+
+    format = "hermes"
+    opening = ""
+
+    def request(self, keys: Json) -> Json:
+        choice = keys.get("tool_choice", "auto")
+        # A call is forced by writing its start for the model.
+        if choice == "required":
+            self.opening = "<tool_call>\n"
+        elif isinstance(choice, dict):
+            name = json.dumps(choice["function"]["name"])
+            self.opening = f'<tool_call>\n{{"name": {name}, "arguments":'
+        prompt = "".join(map(chat_ml, keys["messages"])) + "<|im_start|>assistant\n" + self.opening
+        if keys.get("tools") and choice != "none":
+            listed = "Call these tools in <tool_call> tags:\n" + inert(json.dumps(keys["tools"]))
+            prompt = f"<|im_start|>system\n{listed}<|im_end|>\n{prompt}"
+        body = self.streamed({"prompt": prompt, "stop": "<|im_end|>", "skip_special_tokens": False})
+        body["stream_options"] = {"include_usage": True}
+        return {"url": f"{os.environ['COMPLETIONS_BASE_URL']}/completions", "json": body}
+
+    async def relayed(self, response: httpx2.Response, relay: Relay) -> AsyncIterator[bytes]:
+        yield relay.feed(self.opening)
+        reason = usage = None
+        async for event in httpx2.EventSource(response):
+            chunk = {} if event.data == "[DONE]" else event.json()
+            if counts := chunk.get("usage"):
+                usage = Usage(counts["prompt_tokens"], counts["completion_tokens"], 0, 0)
+            for choice in chunk.get("choices", []):
+                reason = choice.get("finish_reason") or reason
+                yield relay.feed(choice["text"])
+        yield relay.close(reason, usage=usage)
+
+
+def inert(text: str) -> str:
+    """Text in which nothing is a marker of the model's."""
+    return re.sub(r"<(?=\||/?(tool_call|tool_response|think)>)", "<\u200b", text)
+
+
+def chat_ml(message: Json) -> str:
+    role, content = message["role"], message.get("content") or ""
+    if isinstance(content, list):
+        if any(part["type"] != "text" for part in content):
+            raise ValueError("a raw completions server takes only text")
+        content = "\n".join(part["text"] for part in content)
+    content = inert(content)
+    for call in message.get("tool_calls") or []:
+        name, arguments = call["function"]["name"], json.loads(call["function"]["arguments"])
+        written = json.dumps({"name": name, "arguments": arguments}).replace("<", "\\u003c")
+        content += f"\n<tool_call>\n{written}\n</tool_call>"
+    if role == "tool":
+        role, content = "user", f"<tool_response>\n{content}\n</tool_response>"
+    return f"<|im_start|>{inert(role)}\n{content}<|im_end|>\n"
+
+
+def upstream_for(body: Json) -> Upstream:
+    """The server for a client's request, by the start of the model's name."""
+    for prefix, kind in {"claude": Anthropic, "gemini": Gemini, "raw/": Raw}.items():
+        if body["model"].startswith(prefix):
+            return kind(body)
+    return Upstream(body)
