@@ -18,6 +18,7 @@ from toolwire._declarations.stand_in import NotHeld, StandIn
 from toolwire._declarations.visibility import unbuildable_field
 from toolwire._records import UNSTATED, Field, Record, records_within
 from toolwire._records.pydantic import is_pydantic
+from toolwire._records.standard import init_vars
 
 Dto = dict[str, Any]
 Check = Callable[[StandIn], object]
@@ -72,19 +73,20 @@ def _checks(record: Record) -> Iterator[Check]:
     if hasattr(cls, "__attrs_post_init__"):
         yield cls.__attrs_post_init__
     if hasattr(cls, "__post_init__"):
-        # Its parameters are the `InitVar`s.
-        stored = dataclasses.fields(cls) if dataclasses.is_dataclass(cls) else record.fields
-        names = {field.name for field in stored}
-        given = [field.name for field in record.fields if field.name not in names]
+        given = init_vars(cls) if dataclasses.is_dataclass(cls) else []
         yield lambda self: cls.__post_init__(self, *(getattr(self, name) for name in given))
 
 
 def _check_attribute(attribute: Any, self: StandIn) -> None:
     """The converter and the validator of an attrs field."""
     value = getattr(self, attribute.name)
-    if callable(attribute.converter):
-        value = attribute.converter(value)
-        setattr(self, attribute.name, value)
+    convert = attribute.converter
+    if hasattr(convert, "takes_self"):  # An `attrs.Converter`.
+        more = [self] * convert.takes_self + [attribute] * convert.takes_field
+        value = convert.converter(value, *more)
+    elif convert:
+        value = convert(value)
+    setattr(self, attribute.name, value)
     if attribute.validator:
         attribute.validator(self, attribute, value)
 

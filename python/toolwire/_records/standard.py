@@ -51,7 +51,7 @@ def _extra_items(owner: Any) -> Any:
 def read_dataclass(owner: Any) -> Record:
     cls = origin_of(owner)
     hint = class_hints(owner)
-    stored = dataclasses.fields(cls)
+    names = [field.name for field in dataclasses.fields(cls)] + init_vars(cls)
     fields = [
         Field(
             name=name,
@@ -62,10 +62,17 @@ def read_dataclass(owner: Any) -> Record:
             settable=field.init,
         )
         for name, field in cls.__dataclass_fields__.items()
-        # `fields()` omits InitVars and ClassVars. Only an InitVar is an argument of `__init__`.
-        if field in stored or name in inspect.signature(cls.__init__).parameters
+        if name in names
     ]
     return Record(owner, fields)
+
+
+def init_vars(cls: Any) -> list[str]:
+    """The names of the `InitVar`s of a dataclass."""
+    # `fields()` omits these and ClassVars. Only an InitVar is an argument of `__init__`.
+    stored = dataclasses.fields(cls)
+    omitted = [name for name, field in cls.__dataclass_fields__.items() if field not in stored]
+    return [name for name in omitted if name in inspect.signature(cls.__init__).parameters]
 
 
 def has_dataclass_default(field: dataclasses.Field[Any]) -> bool:

@@ -71,7 +71,9 @@ def without_hidden(value: Any, position: Position, needed: set[str] | None = Non
 def _as_instance(value: object, position: Position) -> Position | None:
     """The position of a model or a dataclass. None for any other value, or an undeclared class."""
     kind = type(value)
-    if isinstance(value, Media) or not (isinstance(value, BaseModel) or is_dataclass(kind)):
+    # To set an attribute on the copy of a mapped dataclass would fire its session's events.
+    is_plain_dataclass = is_dataclass(kind) and not (is_table(kind) or kind is Media)
+    if not (is_plain_dataclass or isinstance(value, BaseModel)):
         return None
     declared = [record.cls for record in position.declared.records]
     base = next((cls for cls in kind.__mro__ if cls in declared), None)

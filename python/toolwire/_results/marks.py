@@ -4,6 +4,8 @@ from collections import abc
 from functools import cached_property
 from typing import Annotated, Any, NamedTuple, TypeVar, get_args
 
+from typing_extensions import Format, get_annotations
+
 from toolwire._records import UNSTATED, Field, Record, attribute_of, is_union, record_of, unwrap
 from toolwire._records.annotations import is_field_info, is_subclass, options_of, origin_of
 from toolwire._tags import Create, Sensitive, Update, has_tag
@@ -112,11 +114,12 @@ class Marks:
     def keys(self) -> set[str]:
         """Each key about which something is said here."""
         keys = {each.path[0] for each in self._below if isinstance(each.path[0], str)}
-        for cls in self.classes:
-            keys.update(getattr(cls, "__annotations__", ()))
+        classes = list(self.classes)
         for record in self.records:
-            keys.update(getattr(record.cls, "__annotations__", ()))
             keys.update(*(field.names for field in record.members))
+            classes += [record.cls] if isinstance(record.cls, type) else []
+        for base in {base for cls in classes for base in cls.__mro__}:
+            keys.update(get_annotations(base, format=Format.FORWARDREF))
         return keys
 
     def item(self, index: int | None) -> list[Any]:

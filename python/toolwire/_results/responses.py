@@ -9,7 +9,7 @@ import pydantic
 from toolwire._native import Form, Place, Placed, write_result
 from toolwire._records import is_record, unwrap
 from toolwire._records.annotations import annotated
-from toolwire._results import models, sources
+from toolwire._results import models, origins
 from toolwire._results.core_schemas import Node
 from toolwire._results.positions import Position
 
@@ -35,18 +35,18 @@ class Validation:
         if is_instance and (position.origins is not None or not self._root.validates_instances):
             return models.form_of(self._root, position.validated(), kind)
         validate = self.validate
-        if read_parts := sources.flat_reader(position, kind):
+        if read_parts := origins.flat_reader(position, kind):
             place = models.place_of(self._root, position.adding(kind).validated())
             validate = partial(self._validate_flat, read_parts, place)
         return Form.converted(validate, position.plain.place, keeps=self._keeps)
 
     def validate(self, value: object) -> Placed:
-        source = sources.Source(value, self._position)
+        source = origins.Source(value, self._position)
         position = self._position.remembered(Position.validated, frozenset(source.origins))
         return Placed(self._instance(source.value), models.place_of(self._root, position))
 
     def _validate_flat(self, read_parts: Callable[[Any], Any], place: Place, value: Any) -> Placed:
-        if sources.is_more_than_plain_data(read_parts(value)):
+        if origins.is_more_than_plain_data(read_parts(value)):
             return self.validate(value)
         return Placed(self._instance(value), place)
 
