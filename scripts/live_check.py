@@ -55,6 +55,7 @@ def openai_senders() -> dict[str, Send]:
     return {
         "openai": chat,
         "openai-strict": chat,
+        "openai-compatible": chat,
         "openai-responses": responses,
         "openai-responses-strict": responses,
     }

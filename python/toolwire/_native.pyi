@@ -289,7 +289,18 @@ class Table:
         entries: Sequence[tuple[Any, ...]],
         lax: bool,
         compile: Callable[[str], Engine[Any]] | None = None,
+        origins: Sequence[tuple[int, str | None, bool]] = ...,
     ) -> Self: ...
+    def request(
+        self,
+        has_tools: bool,
+        conversation: object,
+        source: Table | str | None,
+        choice: str | None,
+        parallel: bool | None,
+    ) -> tuple[
+        dict[str, Any], list[tuple[tuple[str, ...], str]], str | None, list[str] | None, bool
+    ]: ...
     def reply(self, pairs: Iterable[tuple[Call, object]], /) -> list[Any]: ...
     def write_text(self, turn: Turn, format: str) -> str: ...
     def grammar(
