@@ -44,7 +44,9 @@ class Secrets:
                 return build(**given)
             except (ValueError, TypeError, AssertionError) as error:
                 issues = issues_from(error, list(given.values()), partial(self.masked, error=error))
-            raise ValidationError(issues or [])
+                if issues is None:
+                    raise
+            raise ValidationError(issues)
 
         return discreet
 

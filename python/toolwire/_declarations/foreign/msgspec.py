@@ -15,7 +15,7 @@ from toolwire._declarations.foreign.records import restrict
 from toolwire._declarations.foreign.shared import Foreign, as_clause, checked
 from toolwire._declarations.secrets import Secrets
 from toolwire._errors import SchemaError
-from toolwire._hook_errors import issues_from, without_values
+from toolwire._hook_errors import is_bug, issues_from, without_values
 from toolwire._native import Issue
 from toolwire._records import Record, fields_of, name_of, records_within
 
@@ -63,12 +63,14 @@ def _explain(secrets: Secrets, error: BaseException, text: bytes) -> list[Issue]
     data = json.loads(text)
     if not isinstance(error, msgspec.ValidationError):
         return issues_from(error, [data], lambda said: secrets.masked(said, error))
+    said = str(error)
     # The cause is what a `__post_init__` raised.
-    return [
-        _msgspec_issue(
-            secrets.masked(str(error), error.__cause__) if error.__cause__ else str(error), data
-        )
-    ]
+    cause = error.__cause__
+    if cause is not None:
+        if is_bug(cause):
+            raise cause from None
+        said = secrets.masked(said, cause)
+    return [_msgspec_issue(said, data, cause)]
 
 
 def _records_in(info: Any, seen: set[Any]) -> Iterator[Any]:
@@ -99,7 +101,7 @@ def _culprit(annotation: Any) -> str | None:
     return None
 
 
-def _msgspec_issue(said: str, data: Any) -> Issue:
+def _msgspec_issue(said: str, data: Any, cause: BaseException | None) -> Issue:
     message, _, location = said.partition(" - at `")
     path: list[str | int] = []
     # The path ends at a map, where msgspec writes `[...]` for the key.
@@ -119,4 +121,4 @@ def _msgspec_issue(said: str, data: Any) -> Issue:
         return Issue(path, "type" if ", got `" in message else "rule", as_clause(message))
     if message.startswith("Invalid enum value"):
         return Issue(path, "enum", "expected one of the values that the schema lists")
-    return Issue(path, "value_error", without_values(message, [data]))
+    return Issue(path, "value_error", without_values(message, [data], cause))

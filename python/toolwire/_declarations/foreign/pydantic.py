@@ -110,7 +110,7 @@ def _pydantic_issue(error: Any, path: tuple[str | int, ...]) -> Issue:
         "assertion_error",
         "union_tag_invalid",
     ) or not _is_pydantic_own(error["type"]):
-        message = without_values(message, [given])
+        message = without_values(message, [given], error.get("ctx", {}).get("error"))
     # Parsers name the character that they stopped at.
     message = re.sub(r"[,:]? found `.*`.*", "", message)
     return Issue(path, error["type"], as_clause(message))
