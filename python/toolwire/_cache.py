@@ -17,6 +17,8 @@ T = TypeVar("T")
 
 _ATTRIBUTE = "__toolwire__"
 _MOST_PER_OWNER = 64
+_IMMUTABLE_TYPE = 1 << 8
+"""CPython's flag for a class that is written in C and takes no attributes."""
 
 DEFINING_ATTRIBUTES = (
     "__doc__",
@@ -80,7 +82,9 @@ _of_lasting_owners: Cache[Cache[Any]] = Cache(256)
 
 
 def is_standard(owner: object) -> bool:
-    """Whether a class or a function belongs to the standard library."""
+    """Whether a class or a function belongs to the standard library, or is as fixed."""
+    if isinstance(owner, type) and owner.__flags__ & _IMMUTABLE_TYPE:
+        return True
     module = getattr(owner, "__module__", None)
     if not isinstance(module, str) or module.partition(".")[0] not in sys.stdlib_module_names:
         return False

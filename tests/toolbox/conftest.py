@@ -1,6 +1,7 @@
 import pytest
 
 from tests.loopback import serve
+from tests.toolbox.ways import ask as ask
 
 
 @pytest.fixture

@@ -22,6 +22,7 @@ from toolwire import (
     operation,
     rpc_module,
     tool_for,
+    tools_for,
 )
 from toolwire.toolbox import Host
 
@@ -228,3 +229,64 @@ def test_reprs():
     assert repr(toolbox["M_g"].reply_sync()) == "<Reply failed: 'a: this key is required'>"
     assert repr(Media(bytes(2000), "image/png")) == "<Media image/png, 2,000 bytes>"
     assert repr(Host()) == "<Host without a framework>"
+
+
+def test_tags_are_for_filters_and_never_sent():
+    handlers = {
+        "pay": operation("Test", tags=["billing", "admin"])(lambda: 1),
+        "ask": operation("Test", tags="billing")(lambda: 1),
+        "hi": operation("Test")(lambda: 1),
+    }
+    http = rpc_module(document(tags=["admin", 7]))
+    toolbox = create_llm_tools({"": create_llm_tools({"M": handlers, "Api": http})})
+    assert [tool.tags for tool in toolbox] == [{"billing", "admin"}, {"billing"}, set(), {"admin"}]
+    admin = toolbox.filter(lambda tool: "admin" in tool.tags)
+    assert [tool.name for tool in admin] == ["M_pay", "Api_op"]
+    assert "billing" not in str(toolbox.specs("mcp"))
+    with pytest.raises(TypeError, match="a tag is a string"):
+        operation(tags=[1])
+
+
+def test_under_the_empty_module_name_a_handler_keeps_its_own():
+    handlers = {name: operation("Test")(lambda: 1) for name in ("refund", "9 lives")}
+    assert [tool.name for tool in create_llm_tools({"": handlers})] == ["refund", "_9_lives"]
+
+
+def test_a_list_of_functions_is_a_toolbox():
+    def double(number: int) -> int:
+        """Double a number."""
+        return 2 * number
+
+    async def bare(text: str):
+        return text
+
+    class Desk:
+        @operation("Test")
+        def ring(self): ...
+
+        def unmarked(self, times: int = 1): ...
+
+    named = operation("Test", name="other")(lambda: 1)
+    disabled = operation("Test", tool_disable=True)(lambda: 1)
+    inner = toolbox_of(f=lambda: 1)
+    toolbox = create_llm_tools([double, bare, named, disabled, Desk, Desk().unmarked, inner])
+    assert [tool.name for tool in toolbox] == ["double", "bare", "other", "ring", "unmarked", "M_f"]
+    assert toolbox["double"].description == "Double a number."
+    assert toolbox["double"].execute_sync({"number": 2}) == 4
+    assert toolbox["bare"].spec("openai") == tool_for(bare, "openai")
+    assert create_llm_tools({"Outer": toolbox})["Outer_bare"].execute_sync({"text": "a"}) == "a"
+    with pytest.raises(SchemaError, match="two tools are named 'double'"):
+        create_llm_tools([double, double])
+    with pytest.raises(TypeError, match="a list of functions"):
+        create_llm_tools(double)
+
+
+@pytest.mark.parametrize("provider", ["openai-strict", "anthropic", "gemini"])
+def test_tools_for_takes_a_toolbox_and_its_tools(provider):
+    def stock(counts: dict[str, int], meta: ToolMeta): ...
+
+    toolbox = toolbox_of(f=stock, g=lambda: 1)
+    for given in (toolbox, [toolbox], toolbox.tools):
+        assert tools_for(given, provider) == toolbox.specs(provider)
+    mixed = tools_for({"renamed": toolbox["M_f"], "Booking": Booking}, provider)
+    assert mixed.spec("renamed").parameters == toolbox["M_f"].spec(provider).parameters

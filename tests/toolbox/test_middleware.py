@@ -13,6 +13,7 @@ import pytest
 from mcp import Client, MCPError
 
 from tests.toolbox.support import answers, chat_response, document, tool_of, toolbox_of
+from tests.toolbox.ways import answers_sync
 from toolwire import (
     Media,
     Sensitive,
@@ -45,6 +46,10 @@ async def by_dispatch(toolbox, arguments, **options):
     return (await answers(toolbox, ("M_f", arguments), **options))[0]
 
 
+async def by_dispatch_sync(toolbox, arguments):
+    return (await answers_sync(toolbox, ("M_f", arguments)))[0]
+
+
 async def by_concurrent_dispatch(toolbox, arguments):
     return await by_dispatch(toolbox, arguments, concurrent=True)
 
@@ -59,7 +64,14 @@ async def by_mcp(toolbox, arguments):
         return (await client.call_tool("M_f", arguments)).content[0].text
 
 
-IN_PROCESS = [by_execute, by_execute_sync, by_dispatch, by_concurrent_dispatch, by_turn]
+IN_PROCESS = [
+    by_execute,
+    by_execute_sync,
+    by_dispatch,
+    by_dispatch_sync,
+    by_concurrent_dispatch,
+    by_turn,
+]
 
 
 @pytest.mark.parametrize("run", [*IN_PROCESS, by_mcp])
@@ -117,7 +129,7 @@ async def test_what_a_middleware_is_told():
     assert "name='M_book'" in repr(good)
 
 
-async def test_proceed_raises_the_error_of_a_bad_call_and_a_middleware_may_answer_it():
+async def test_proceed_raises_the_error_of_a_bad_call_and_a_middleware_may_answer_it(ask):
     async def forgive(call, meta, proceed):
         try:
             return await proceed()
@@ -125,7 +137,7 @@ async def test_proceed_raises_the_error_of_a_bad_call_and_a_middleware_may_answe
             return error.issues[0].code
 
     toolbox = toolbox_of(f=add, middleware=[forgive])
-    assert await answers(toolbox, ("M_f", {}), ("M_g", {})) == ["missing", "unknown_tool"]
+    assert await ask(toolbox, ("M_f", {}), ("M_g", {})) == ["missing", "unknown_tool"]
     assert await toolbox["M_f"].execute({}) == "missing"
 
 
@@ -156,7 +168,7 @@ async def test_proceed_may_be_awaited_again(run):
     assert errors == []
 
 
-@pytest.mark.parametrize("run", [by_dispatch, by_concurrent_dispatch, by_mcp])
+@pytest.mark.parametrize("run", [by_dispatch, by_dispatch_sync, by_concurrent_dispatch, by_mcp])
 async def test_a_refusal_goes_to_the_model_and_a_handlers_exception_stays_withheld(run):
     ran, errors = [], []
 
@@ -214,7 +226,7 @@ async def test_a_pause_among_concurrent_calls_lets_the_others_end():
     assert sorted(ended) == [1, 2]
 
 
-async def test_a_result_that_a_middleware_keeps_or_wraps_has_lost_its_secrets():
+async def test_a_result_that_a_middleware_keeps_or_wraps_has_lost_its_secrets(ask):
     @dataclass
     class Row:
         name: str
@@ -231,7 +243,7 @@ async def test_a_result_that_a_middleware_keeps_or_wraps_has_lost_its_secrets():
     async def wrap(call, meta, proceed):
         return {"data": await proceed()}
 
-    assert await answers(toolbox_of(f=me, middleware=[wrap]), ("M_f", {})) == [
+    assert await ask(toolbox_of(f=me, middleware=[wrap]), ("M_f", {})) == [
         '{"data": {"name": "Ada"}}'
     ]
 
@@ -261,7 +273,7 @@ async def test_media_passes_through():
     assert (await tool.reply()).parts == ["Look:", picture]
 
 
-async def test_an_http_tool_has_its_hints_and_a_refused_call_sends_nothing(server):
+async def test_an_http_tool_has_its_hints_and_a_refused_call_sends_nothing(ask, server):
     async def reads_only(call, meta, proceed):
         if not call.tool.annotations["readOnlyHint"]:
             raise ToolError("Read only.")
@@ -271,7 +283,7 @@ async def test_an_http_tool_has_its_hints_and_a_refused_call_sends_nothing(serve
         method: rpc_module(document(method=method), server.url) for method in ("get", "delete")
     }
     toolbox = create_llm_tools(modules, middleware=[reads_only])
-    assert await answers(toolbox, ("get_op", {}), ("delete_op", {})) == [
+    assert await ask(toolbox, ("get_op", {}), ("delete_op", {})) == [
         '{"ok": true}',
         "Error: Read only.",
     ]
@@ -293,3 +305,34 @@ def test_under_execute_sync_a_handler_keeps_the_thread_and_gets_the_middlewares_
 def test_what_cannot_be_called_is_refused():
     with pytest.raises(TypeError, match="async function of"):
         toolbox_of(f=add, middleware=["log"])
+
+
+async def test_a_call_without_an_id_gets_one_of_its_own():
+    ids = []
+
+    async def record(call, meta, proceed):
+        ids.extend([call.id, call.id])
+        return await proceed()
+
+    tool = tool_of(lambda: 1, middleware=[record])
+    await tool.execute()
+    tool.reply_sync(meta={"tool_call_id": ""})
+    await tool.reply(meta={"tool_call_id": "given"})
+    first, again, second, _, given, _ = ids
+    assert (first, given) == (again, "given")
+    assert first != second
+    assert all(len(each) == 9 and each.isalnum() for each in (first, second))
+
+
+async def test_a_result_that_a_middleware_changes_in_place_is_written_as_changed(ask):
+    @dataclass
+    class Person:
+        email: str
+
+    async def scrub(call, meta, proceed):
+        person = await proceed()
+        person.email = "hidden"
+        return person
+
+    toolbox = toolbox_of(f=lambda: Person("ada@example.com"), middleware=[scrub])
+    assert await ask(toolbox, ("M_f", {})) == ['{"email": "hidden"}']

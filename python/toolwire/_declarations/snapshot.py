@@ -15,8 +15,10 @@ from toolwire._records.sqlalchemy import is_table
 _FUNCTION_ATTRIBUTES = ("__doc__", "__name__", "__code__", "__defaults__", "__kwdefaults__")
 _COLUMN_ATTRIBUTES = ("comment", "doc", "nullable", "type", "default", "server_default")
 
-_SCHEMA_METHODS = ("__get_pydantic_json_schema__", "__get_pydantic_core_schema__")
-"""Pydantic calls these each time that it writes a schema."""
+_JSON_SCHEMA_METHOD = "__get_pydantic_json_schema__"
+"""Pydantic calls this each time that it writes a schema."""
+_CORE_SCHEMA_METHOD = "__get_pydantic_core_schema__"
+"""It calls this each time too, except for a model and its fields, which it builds once."""
 _SCHEMA_OPTIONS = (
     "json_schema_extra",
     "model_title_generator",
@@ -26,6 +28,8 @@ _SCHEMA_OPTIONS = (
     "extra_json_schema",
 )
 """Options of Pydantic and msgspec that hold data for the schema, or a function that gives it."""
+
+_TRUSTED_MODULES = ("pydantic.", "pydantic_extra_types.", "toolwire.")
 
 _MOST_PARTS = 100_000
 
@@ -51,7 +55,8 @@ class _Walk:
     def __init__(self) -> None:
         self.attributes: list[tuple[object, str]] = []
         self.containers: list[Any] = []
-        self._seen: dict[tuple[int, str], object] = {}
+        self._seen: dict[tuple[int, str, bool], object] = {}
+        self._is_in_model = False
 
     def annotation(self, annotation: Any) -> None:
         if not self._is_new(annotation, "annotation"):
@@ -72,7 +77,7 @@ class _Walk:
 
     def _is_new(self, part: object, role: str) -> bool:
         """Whether `part` is met for the first time in this role. It is kept, and so is its id."""
-        key = (id(part), role)
+        key = (id(part), role, self._is_in_model)
         if key in self._seen:
             return False
         if len(self._seen) == _MOST_PARTS:
@@ -82,7 +87,9 @@ class _Walk:
 
     def _owner(self, owner: Any) -> None:
         # Reading the fields can complete a class, so it comes before the attributes are listed.
-        fields = fields_of(owner) or ()
+        fields = fields_of(owner)
+        was_in_model = self._is_in_model
+        self._is_in_model |= hasattr(owner, "__pydantic_core_schema__")
         if isinstance(owner, type):
             self._class(owner)
         elif callable(owner):
@@ -92,9 +99,10 @@ class _Walk:
         for field in fields:
             self.annotation(field.annotation)
             self._data(field.default)
+        self._is_in_model = was_in_model
 
     def _class(self, cls: type) -> None:
-        _refuse_schema_methods(cls)
+        self._refuse_schema_methods(cls)
         namespace = vars(cls)
         for name in DEFINING_ATTRIBUTES:
             if name in namespace or name == "__name__":
@@ -138,7 +146,7 @@ class _Walk:
             self._data(getattr(column, "info", None))
 
     def _metadata(self, item: object) -> None:
-        _refuse_schema_methods(item if isinstance(item, type) else type(item))
+        self._refuse_schema_methods(item if isinstance(item, type) else type(item))
         for name in _SCHEMA_OPTIONS:
             self._option(getattr(item, name, None))
 
@@ -156,13 +164,13 @@ class _Walk:
         for item in value.values() if isinstance(value, dict) else value:
             self._data(item)
 
-
-def _refuse_schema_methods(cls: type) -> None:
-    """Pydantic's own methods depend on nothing but their class and its options."""
-    for name in _SCHEMA_METHODS:
-        method = getattr(cls, name, None)
-        if method is None:
-            continue
-        module = getattr(method, "__module__", None) or ""
-        if not module.startswith(("pydantic.", "pydantic_extra_types.", "toolwire.")):
-            raise _Unpredictable
+    def _refuse_schema_methods(self, cls: type) -> None:
+        """Pydantic's own methods depend on nothing but their class and its options."""
+        names = [_JSON_SCHEMA_METHOD]
+        if not self._is_in_model:
+            names.append(_CORE_SCHEMA_METHOD)
+        for name in names:
+            method = getattr(cls, name, None)
+            module = getattr(method, "__module__", None) or ""
+            if method is not None and not module.startswith(_TRUSTED_MODULES):
+                raise _Unpredictable

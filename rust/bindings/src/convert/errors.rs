@@ -138,9 +138,14 @@ pub fn declined(error: PyErr) -> Rejection {
 /// An exception for which `issues` gives `None` is no complaint about the value, and goes on to the caller.
 fn complaint(error: PyErr, issues: impl FnOnce(&Bound<'_, PyAny>) -> PyResult<Option<Vec<Py<Issue>>>>) -> Rejection {
     // A fast call has not told PyO3 that the thread is attached, so it would put off freeing the exception.
-    Python::attach(|py| match issues(error.value(py)).and_then(|issues| issues.ok_or(error)).or_abort(py) {
-        Ok(issues) => Rejection::Invalid(issues.iter().map(|issue| issue.get().0.clone()).collect()),
-        Err(Aborted) => Rejection::Aborted,
+    Python::attach(|py| {
+        // Before Python 3.12 only `into_value` gives the exception its traceback, which leads to the validator's code.
+        let exception = error.into_value(py).into_bound(py).into_any();
+        let found = issues(&exception).and_then(|found| found.ok_or_else(|| PyErr::from_value(exception)));
+        match found.or_abort(py) {
+            Ok(issues) => Rejection::Invalid(issues.iter().map(|issue| issue.get().0.clone()).collect()),
+            Err(Aborted) => Rejection::Aborted,
+        }
     })
 }
 

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyDict, PyInt};
+use pyo3::types::{PyBool, PyDict, PyInt, PyString};
 use toolwire_core::json::Kind;
 use toolwire_core::limits;
 
@@ -45,6 +45,16 @@ fn write(value: &Bound<'_, PyAny>, depth: usize, bytes: &mut Vec<u8>) -> Option<
     const END: u8 = 0xFF;
     let kind = raw::kind(value);
     bytes.push(kind as u8);
+    // A subclass may mean more than its content, as the parts of a spec do.
+    let is_subclass = match kind {
+        Kind::String => !value.is_exact_instance_of::<PyString>(),
+        Kind::Object => !value.is_exact_instance_of::<PyDict>(),
+        _ => false,
+    };
+    if is_subclass {
+        bytes.push(END - 2);
+        bytes.extend(value.get_type_ptr().addr().to_le_bytes());
+    }
     match kind {
         _ if depth > 3 * limits::NESTING || bytes.len() > LONGEST => return None,
         Kind::Null => {}
