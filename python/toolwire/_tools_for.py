@@ -128,9 +128,6 @@ def _members_of(tool: Any, name: str | None, position: int, target: _Target) -> 
     if isinstance(tool, ToolSpec):
         return [_from_spec(tool, tool.name if name is None else name, target)]
     if isinstance(tool, dict):
-        validator = validator_behind(tool)
-        if validator is not None:
-            return [_from_spread(tool, validator, name, _path(name, position), target)]
         return _from_data(tool, name, position, target)
     if isinstance(tool, SpecSource):
         specs = tool._specs_for(target.provider)
@@ -162,6 +159,10 @@ def _from_data(
     if members is not None:
         return members
     path = _path(name, position)
+    # The content of a spread spec is that of no plain dict, so it is never found above.
+    validator = validator_behind(tool)
+    if validator is not None:
+        return [_from_spread(tool, validator, name, path, target)]
     if _is_listed(tool, name):
         members = _from_definition(tool, name, path, target)
     else:

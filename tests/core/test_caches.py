@@ -16,7 +16,7 @@ import pydantic
 import pytest
 import sqlalchemy
 
-from toolwire import CreateDTO, ValidationError, assert_dto, tool_for, tools_for
+from toolwire import CreateDTO, assert_dto, tool_for, tools_for
 from toolwire._cache import Cache, cache_of, per_class
 from toolwire._contracts import _for_contract
 

@@ -21,6 +21,7 @@ class Output:
     Attributes:
         screen: Takes the hidden fields out of a handler's result, for the user's own code.
         write: Gives the output for a handler's result, by its return annotation.
+        write_other: Gives it for a value that was screened, or that the user's own code made.
     """
 
     host: Host = NO_HOST
@@ -33,10 +34,7 @@ class Output:
         self._writer = Writer(handler.returns)
         self.screen: Callable[[Any], Any] = self._writer.redact
         self.write: Callable[[Any], Any] = self._writer.redact
-
-    def write_other(self, value: Any) -> Any:
-        """The output for a value that was screened, or that the user's own code made."""
-        return value
+        self.write_other: Callable[[Any], Any] = lambda value: value
 
     def write_failure(self, value: Any, error: Exception) -> Any:
         """The output for `error`. `value` is that error, or what a formatter made of it."""
@@ -51,16 +49,20 @@ class AnswerOutput(Output):
     def __init__(self, handler: Handler, settings: Settings) -> None:
         super().__init__(handler, settings)
         self._answer_for = self._writer.bound(settings.max_result_chars)
-        self.write = self._write
+        self._answer_for_other = _UNANNOTATED.bound(settings.max_result_chars)
         if type(self) is AnswerOutput and settings.result_formatter != "mcp":
-            # Nothing is added to the answer, so the writer is called without a Python frame.
+            # Nothing is added to an answer, so the writers are called without a Python frame.
             self.write = self._answer_for
+            self.write_other = self._answer_for_other
+        else:
+            self.write = self._write
+            self.write_other = self._write_other
 
     def _write(self, result: Any) -> Any:
         return self._finish(self._answer_for(result), None)
 
-    def write_other(self, value: Any) -> Any:
-        return self._finish(_UNANNOTATED.write(value, self._settings.max_result_chars), None)
+    def _write_other(self, value: Any) -> Any:
+        return self._finish(self._answer_for_other(value), None)
 
     def write_failure(self, value: Any, error: Exception) -> Any:
         # Issues are few and short, and the model needs all of them to retry.
@@ -95,10 +97,10 @@ class ReplyOutput(AnswerOutput):
             return self._adopt(result)
         return self._finish(self._answer_for(result), None)
 
-    def write_other(self, value: Any) -> Any:
+    def _write_other(self, value: Any) -> Any:
         if self.host.owns(value):
             return self._adopt(value)
-        return super().write_other(value)
+        return super()._write_other(value)
 
     def _finish(self, answer: Answer, error: Exception | None, own: Any = None) -> Reply:
         has_messages = self._settings.result_formatter == "mcp"

@@ -1,9 +1,13 @@
-"""The one path from a validated call to its answer: `Pipeline.run`."""
+"""The one path from a validated call to its answer.
+
+`Pipeline.run` calls the handler and writes the result or the failure. Two layers may stand around
+it, each only if an option asks for it: a time-out, and the user's middleware, hooks and formatter.
+"""
 
 import asyncio
 import inspect
 import logging
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from functools import partial
 from types import MappingProxyType
 from typing import Any, Final, Protocol
@@ -28,8 +32,8 @@ _FAILURES = (Exception, SystemExit, asyncio.CancelledError)
 
 _READY_TYPES = frozenset({dict, list, str, int, float, bool, type(None)})
 
-_Read = Callable[[Any], Any]
-"""What is done with a handler's result, on the handler's thread."""
+_Failures = list[Exception] | None
+"""Where a layer wants the failures of `run`, which are then raised to it. None has them answered."""
 
 logger = logging.getLogger("toolwire")
 
@@ -55,6 +59,7 @@ class Pipeline:
     """Runs the calls of one tool.
 
     Attributes:
+        start: Takes the arguments of `run`, and enters at the outermost layer.
         takes_meta: False if nobody reads the meta of a call.
     """
 
@@ -75,6 +80,11 @@ class Pipeline:
         else:
             self._call = partial(_call_caller, settings.caller, tool)
             self._blocks = not inspect.iscoroutinefunction(settings.caller)
+        self._innermost_first = settings.middleware[::-1]
+        self._attempt = self._run_in_time if self._timeout else self.run
+        self.start: Callable[..., Coroutine[Any, Any, Any]] = self._attempt
+        if self._is_watched:
+            self.start = self._run_watched
 
     async def run(
         self,
@@ -82,111 +92,37 @@ class Pipeline:
         meta: ToolMeta,
         runner: Runner,
         output: Output,
-        supplied: Mapping[str, Any] = NOTHING,
-    ) -> Any:
-        """Takes a call through middleware, its handler and the hooks, and gives its `output`."""
-        read = output.screen if self._is_watched else output.write
-        # Tells the failures of the handler from a middleware's own exceptions.
-        failures: list[Exception] = []
-        try:
-            if self.settings.middleware:
-                start = partial(self._through_middleware, call, meta, supplied, read, failures)
-                value = await runner.on_loop(start)
-            elif self._timeout:
-                value = await self._attempt_in_time(call, meta, supplied, read, failures, runner)
-            else:
-                value = await self._attempt(call, meta, supplied, read, failures, runner)
-        except Exception as error:
-            # A `ValidationError` from the handler is about its own data, and not about the call.
-            is_verdict = error is call.error and isinstance(error, ValidationError)
-            is_for_model = is_verdict or isinstance(error, ToolError)
-            is_failure = any(error is each for each in failures)
-            if isinstance(error, output.host.signals) or not (is_for_model or is_failure):
-                raise
-            return await self.fail(error, runner, output, is_for_model)
-        if not self._is_watched:
-            return value
-
-        for hook in self.settings.on_execute:
-            await runner.settle(hook(self._tool, value))
-        if self._formatter is not None and not output.host.owns(value):
-            value = await runner.settle(self._formatter(self._tool, value))
-        if not output.is_written:
-            return value
-        try:
-            if self._blocks and fingerprint(value) is None:
-                # What is not plain data may query a database when it is read.
-                return await runner.run(partial(output.write_other, value), self.settings.workers)
-            return output.write_other(value)
-        except Exception as error:
-            return await self.fail(UnreadableResult(error), runner, output)
-
-    def _through_middleware(
-        self,
-        call: Judged,
-        meta: ToolMeta,
         supplied: Mapping[str, Any],
-        read: _Read,
-        failures: list[Exception],
-        runner: Runner,
-    ) -> Awaitable[Any]:
-        attempt = self._attempt_in_time if self._timeout else self._attempt
-        proceed: Callable[[], Awaitable[Any]]
-        proceed = partial(attempt, call, meta, supplied, read, failures, runner)
-        for middleware in reversed(self.settings.middleware):
-            proceed = partial(middleware, call, meta, proceed)
-        return proceed()
-
-    async def _attempt_in_time(
-        self,
-        call: Judged,
-        meta: ToolMeta,
-        supplied: Mapping[str, Any],
-        read: _Read,
-        failures: list[Exception],
-        runner: Runner,
+        failures: _Failures = None,
     ) -> Any:
-        """`_attempt` with a time-out. Sync code gets a worker thread, which can be abandoned."""
-        assert self._timeout is not None
-        start = partial(self._attempt, call, meta, supplied, read, failures, ASYNC)
-        try:
-            return await runner.wait(within(self._timeout, start))
-        except _FAILURES as error:
-            raise _recorded(error, failures, runner)  # noqa: B904  # It has its own cause.
-
-    async def _attempt(
-        self,
-        call: Judged,
-        meta: ToolMeta,
-        supplied: Mapping[str, Any],
-        read: _Read,
-        failures: list[Exception],
-        runner: Runner,
-    ) -> Any:
-        """Runs the handler once, and reads its result."""
+        """Runs the handler once, and gives the `output` for its result or its failure."""
+        write = output.screen if self._is_watched else output.write
         try:
             if call.error is not None:
                 raise call.error
             if self._blocks:
-                job = partial(self._call_and_read, call.arguments, meta, supplied, read)
+                job = partial(self._call_and_write, call.arguments, meta, supplied, write)
                 tool = self if self._timeout else None
-                is_read, result = await runner.run(job, self.settings.workers, tool)
-                if is_read:
+                is_written, result = await runner.run(job, self.settings.workers, tool)
+                if is_written:
                     return result
             else:
                 result = await runner.wait(self._call(call.arguments, meta, supplied))
             if type(result) not in _READY_TYPES and is_pending(result):
                 result = await runner.wait(finished(result))
-            return _read(result, read)
+            try:
+                return write(result)
+            except Exception as error:
+                raise UnreadableResult(error) from error
         except _FAILURES as error:
-            raise _recorded(error, failures, runner)  # noqa: B904  # It has its own cause.
+            return await self._failed(error, call, runner, output, failures)
 
-    def _call_and_read(
+    def _call_and_write(
         self,
         arguments: Any,
         meta: ToolMeta,
         supplied: Mapping[str, Any],
-        read: _Read,
+        write: Callable[[Any], Any],
     ) -> tuple[bool, Any]:
         """Runs a sync handler and reads its result on one thread, since reading may query too.
 
@@ -197,7 +133,87 @@ class Pipeline:
             if is_pending(result):
                 return False, result
             result = drained(result)
-        return True, _read(result, read)
+        try:
+            return True, write(result)
+        except Exception as error:
+            raise UnreadableResult(error) from error
+
+    async def _run_in_time(
+        self,
+        call: Judged,
+        meta: ToolMeta,
+        runner: Runner,
+        output: Output,
+        supplied: Mapping[str, Any],
+        failures: _Failures = None,
+    ) -> Any:
+        """`run` with a time-out. Sync code gets a worker thread, which can be abandoned."""
+        assert self._timeout is not None
+        start = partial(self.run, call, meta, ASYNC, output, supplied, [])
+        try:
+            return await runner.wait(within(self._timeout, start))
+        except _FAILURES as error:
+            return await self._failed(error, call, runner, output, failures)
+
+    async def _run_watched(
+        self,
+        call: Judged,
+        meta: ToolMeta,
+        runner: Runner,
+        output: Output,
+        supplied: Mapping[str, Any],
+    ) -> Any:
+        """`run` inside the middleware. The hooks and the formatter then see the result."""
+        settings = self.settings
+        failures: list[Exception] = []
+        relay = runner.new_relay() if settings.middleware else None
+        proceed: Callable[[], Awaitable[Any]]
+        proceed = partial(self._attempt, call, meta, relay or runner, output, supplied, failures)
+        for middleware in self._innermost_first:
+            proceed = partial(middleware, call, meta, proceed)
+        try:
+            value = await proceed() if relay is None else relay.finish(proceed)
+        except Exception as error:
+            is_own = not any(error is each for each in failures)
+            if is_own and not isinstance(error, ToolError):
+                raise
+            return await self._failed(error, call, runner, output, None)
+
+        for hook in settings.on_execute:
+            await runner.settle(hook(self._tool, value))
+        if self._formatter is not None and not output.host.owns(value):
+            value = await runner.settle(self._formatter(self._tool, value))
+        try:
+            if self._blocks and output.is_written and fingerprint(value) is None:
+                # What is not plain data may query a database when it is read.
+                return await runner.run(partial(output.write_other, value), settings.workers)
+            return output.write_other(value)
+        except Exception as error:
+            return await self.fail(UnreadableResult(error), runner, output)
+
+    async def _failed(
+        self,
+        error: BaseException,
+        call: Judged,
+        runner: Runner,
+        output: Output,
+        failures: _Failures,
+    ) -> Any:
+        """Decides whom an exception is for: the caller, an outer layer, or the model."""
+        if isinstance(error, asyncio.CancelledError) and runner.is_cancelled():
+            raise error
+        if not isinstance(error, Exception):
+            cause = error
+            error = RuntimeError(f"the handler raised {cause!r}")
+            error.__cause__ = cause
+        if failures is not None:
+            failures.append(error)
+            raise error
+        if isinstance(error, output.host.signals):
+            raise error
+        # A `ValidationError` from the handler is about its own data, and not about the call.
+        is_verdict = error is call.error and isinstance(error, ValidationError)
+        return await self.fail(error, runner, output, is_verdict or isinstance(error, ToolError))
 
     async def fail(
         self, error: Exception, runner: Runner, output: Output, is_for_model: bool = False
@@ -239,22 +255,3 @@ def _call_caller(
     supplied: Mapping[str, Any],
 ) -> Any:
     return caller(tool, arguments, meta)
-
-
-def _read(result: Any, read: _Read) -> Any:
-    try:
-        return read(result)
-    except Exception as error:
-        raise UnreadableResult(error) from error
-
-
-def _recorded(error: BaseException, failures: list[Exception], runner: Runner) -> BaseException:
-    """What a handler raised, as a failure of that one call; the caller's cancellation as it is."""
-    if isinstance(error, asyncio.CancelledError) and runner.is_cancelled():
-        return error
-    if not isinstance(error, Exception):
-        cause = error
-        error = RuntimeError(f"the handler raised {cause!r}")
-        error.__cause__ = cause
-    failures.append(error)
-    return error

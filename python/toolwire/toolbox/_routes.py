@@ -1,7 +1,7 @@
 """Leads each call of a turn into the pipeline of its tool."""
 
 import asyncio
-from collections.abc import Coroutine, Mapping
+from collections.abc import Callable, Coroutine, Mapping
 from typing import Any
 
 from toolwire._errors import ValidationError
@@ -25,10 +25,8 @@ class Route:
         self.tool = tool
         self._contract, self.pipeline = parts_of(tool)
         self._output: AnswerOutput | None = None
-        # Middleware is given a `ToolCall`, and a handler may amend its arguments.
-        self._takes_call_as_read = not (
-            self.pipeline.settings.middleware or self.pipeline.handler.amend
-        )
+        self._amends = self.pipeline.handler.amend is not None
+        self._has_middleware = bool(self.pipeline.settings.middleware)
 
     def start(
         self,
@@ -43,11 +41,14 @@ class Route:
         if runner is BLOCKING:
             pipeline.handler.check_may_block()
         judged: Judged = call
-        if is_foreign_turn or call.error is not None or not self._takes_call_as_read:
+        if is_foreign_turn or self._amends or call.error is not None:
             arguments, error = self._contract.judge_call(call, provider)
             judged = ToolCall(self.tool, call.id, call.name, arguments, error, _data_of(call))
+        elif self._has_middleware:
+            judged = ToolCall(self.tool, call.id, call.name, call.arguments, None, _data_of(call))
         call_meta = pipeline.settings.meta_for(meta, call.id) if pipeline.takes_meta else NOTHING
-        return pipeline.run(judged, call_meta, runner, self._output or self._new_output())
+        output = self._output or self._new_output()
+        return pipeline.start(judged, call_meta, runner, output, NOTHING)
 
     async def answer_cancelled(self) -> Answer:
         """The answer for a handler that cancelled the task that it was given."""
@@ -98,10 +99,11 @@ class UnknownRoute:
         unknown = ToolCall(None, call.id, call.name, None, error, _data_of(call))
         settings = self._pipeline.settings
         output = AnswerOutput(self._pipeline.handler, settings)
-        return self._pipeline.run(unknown, settings.meta_for(meta, call.id), runner, output)
+        call_meta = settings.meta_for(meta, call.id)
+        return self._pipeline.start(unknown, call_meta, runner, output, NOTHING)
 
 
-def _data_of(call: Call) -> Any:
+def _data_of(call: Call) -> Callable[[], Any]:
     return lambda: call.data
 
 

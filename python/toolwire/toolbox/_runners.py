@@ -39,9 +39,9 @@ class Runner:
         """Awaits something that needs an event loop."""
         return awaitable
 
-    def on_loop(self, start: "Callable[[Runner], Awaitable[T]]") -> Awaitable[T]:
-        """Awaits async code that calls back into a runner, as middleware does."""
-        return start(self)
+    def new_relay(self) -> "Relay | None":
+        """What runs middleware, which needs an event loop; None if the caller is on one."""
+        return None
 
     async def settle(self, value: Any) -> Any:
         """The result of a callback that may be sync or async."""
@@ -79,24 +79,14 @@ class BlockingRunner(Runner):
         finally:
             future.cancel()  # Stops the work after Ctrl-C.
 
-    async def on_loop(self, start: Callable[[Runner], Awaitable[T]]) -> T:
-        relay = _Relay()
-
-        async def started() -> T:
-            return await start(relay)
-
-        future = _background.start(started())
-        try:
-            relay.serve_until(future)
-            return future.result()
-        finally:
-            future.cancel()
+    def new_relay(self) -> "Relay":
+        return Relay()
 
     def is_cancelled(self) -> bool:
         return False
 
 
-class _Relay(Runner):
+class Relay(Runner):
     """Runs on the background loop, and hands sync code back to the thread that waits for it."""
 
     def __init__(self) -> None:
@@ -119,7 +109,20 @@ class _Relay(Runner):
         # cancellation is a handler's.
         return not self._is_served
 
-    def serve_until(self, end: Future[Any]) -> None:
+    def finish(self, start: Callable[[], Awaitable[T]]) -> T:
+        """Awaits `start()` on the background loop, and blocks until it has ended."""
+
+        async def started() -> T:
+            return await start()
+
+        future = _background.start(started())
+        try:
+            self._serve_until(future)
+            return future.result()
+        finally:
+            future.cancel()
+
+    def _serve_until(self, end: Future[Any]) -> None:
         """Runs jobs on this thread until `end` is done."""
         end.add_done_callback(self._close)
         for job in iter(self._jobs.get, None):

@@ -221,7 +221,7 @@ class Tool(SpecSource):
             else:
                 output = ReplyOutput(self._handler, self._settings, host)
             self._outputs[host] = output
-        return self._pipeline.run(call, self._settings.meta_for(meta), runner, output, supplied)
+        return self._pipeline.start(call, self._settings.meta_for(meta), runner, output, supplied)
 
 
 def parts_of(tool: Tool) -> tuple[Contract, Pipeline]:
