@@ -12,7 +12,7 @@ from pathlib import Path
 import orjson
 
 from benches.workloads import dataclass
-from toolwire import ValidationError, Validator, assert_dto, lenient_parse, tool_for
+from toolwire import ValidationError, Validator, assert_dto, lenient_parse, tool_for, tools_for
 
 
 def resident(field):
@@ -55,5 +55,17 @@ def growth(given):
     return resident("VmRSS") - before
 
 
+def distinct_tools(count):
+    """The peak of a gateway that sees each tool once. Every hundredth has a large pattern."""
+    for number in range(count):
+        name = {"type": "string", "description": f"The name of guest {number}."}
+        if number % 100 == 0:
+            name["pattern"] = rf"^\p{{L}}[\p{{L}}\p{{M}}' -]{{0,{100 + number % 79}}}{number}$"
+        schema = {"type": "object", "properties": {"name": name, "age": {"type": "integer"}}}
+        tools_for([{"name": f"greet{number}", "input_schema": schema}], "anthropic")
+    return resident("VmHWM")
+
+
 if __name__ == "__main__":
-    print({"peak": peak, "growth": growth}[sys.argv[1]](json.load(sys.stdin), *sys.argv[2:]))
+    job = {"peak": peak, "growth": growth, "distinct_tools": distinct_tools}[sys.argv[1]]
+    print(job(json.load(sys.stdin), *sys.argv[2:]))

@@ -96,6 +96,12 @@ def test_growth(figures):
     )
 
 
+def test_memory_of_distinct_tools(figures):
+    peak = apart("distinct_tools", given=100_000)
+    figures["peak memory of a process that sees 100,000 distinct tools"] = f"{peak / 1e6:.0f} MB"
+    assert peak < 300e6
+
+
 def test_hostile_input(figures):
     seconds, name = max((run_apart(name)[1], name) for name in CASES)
     figures[f"slowest of {len(CASES)} hostile inputs"] = f"{seconds:.2f} s ({name})"

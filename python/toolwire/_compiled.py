@@ -10,6 +10,9 @@ from toolwire._native import Fingerprint, Snapshot
 
 T = TypeVar("T")
 
+_SEEN = "__toolwire_seen__"
+"""Marks a closure or a partial, which is cached from its second use on."""
+
 _BYTES_PER_CONTENT_BYTE = 32
 """A definition is held as a key, as the core's trees, and as the dict that is sent."""
 
@@ -91,23 +94,25 @@ def _cache_for(parts: list[object]) -> Cache[_Entry] | None:
 
 
 def _may_hold_a_request(part: object) -> bool:
-    """True for a bound method, a partial, a closure and any other object that is called.
+    """True for a callable that may have been made for one request, around its data or connection.
 
-    These are made for one request, around a user's data or connection, and are to be freed with it.
+    That is to be freed at once, and a cache on it would make it wait for the garbage collector.
     """
-    if isinstance(part, FunctionType):
-        return part.__closure__ is not None and _is_local(part)
-    if isinstance(part, MethodType | partial):
-        return True
-    is_annotation = isinstance(part, type) or type(part).__module__.startswith("typing")
-    return callable(part) and not is_annotation
+    is_closure = isinstance(part, FunctionType) and part.__closure__ and _is_local(part)
+    if is_closure or isinstance(part, partial):
+        was_seen = _SEEN in vars(part)
+        vars(part)[_SEEN] = True
+        return not was_seen
+    if isinstance(part, type | FunctionType) or type(part).__module__.startswith("typing"):
+        return False
+    return callable(part)
 
 
 def _can_own(part: object) -> bool:
     if isinstance(part, type | FunctionType):
-        return not is_standard(part) and not part.__module__.startswith("toolwire.")
+        return not is_standard(part) and not str(part.__module__).startswith("toolwire.")
     is_table = type(part).__module__.startswith("sqlalchemy.")
-    return is_table
+    return is_table or isinstance(part, partial)
 
 
 def _is_local(part: object) -> bool:

@@ -92,6 +92,25 @@ def test_what_is_made_for_one_request_is_freed_with_it():
         assert alive() is None
 
 
+def test_a_closure_or_a_partial_that_is_used_again_is_cached_and_still_freed():
+    class Session: ...
+
+    def tools_over(session):
+        def lookup(query: str, limit: int = 1):
+            return session
+
+        return lookup, functools.partial(lookup, limit=2)
+
+    session = Session()
+    for tool in tools_over(session):
+        spec_of(tool)
+        assert spec_of(tool) is spec_of(tool) == tool_for(tool, "anthropic", "tool")
+    alive = weakref.ref(session)
+    del session, tool
+    gc.collect()
+    assert alive() is None
+
+
 def test_an_edited_function_is_read_again():
     def search(query: str, limit: int = 5, *, exact: bool = False):
         """Search."""

@@ -131,6 +131,7 @@ class _Walk:
                 self.containers += [function.__annotations__, vars(function)]
                 self._data(function.__kwdefaults__)
             if isinstance(function, functools.partial):
+                self.containers.append(function.keywords)
                 function = function.func
             else:
                 function = getattr(function, "__wrapped__", None)

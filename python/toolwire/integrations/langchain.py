@@ -95,9 +95,8 @@ def langchain_tool(
     """
     if unknown := options.keys() - BaseTool.model_fields.keys():
         raise TypeError(f"a LangChain tool has no option {min(unknown)!r}")
-    host = _LangChain()
-    if options.get("response_format") == "content_and_artifact":
-        host = _WithArtifact()
+    has_artifact = options.get("response_format") == "content_and_artifact"
+    host = _WITH_ARTIFACT if has_artifact else _HOST
     tool = with_typed_callbacks(tool)
     return adapt(
         tool,
@@ -142,6 +141,10 @@ class _WithArtifact(_LangChain):
     def data_within(self, annotation: Any) -> Any:
         bare = unwrap(annotation)[0]
         return get_args(bare)[0] if get_origin(bare) is tuple else super().data_within(annotation)
+
+
+_HOST = _LangChain()
+_WITH_ARTIFACT = _WithArtifact()
 
 
 class _Input(NamedTuple):

@@ -30,8 +30,11 @@ class Module:
         self._entered = AsyncExitStack()
 
     def __repr__(self) -> str:
-        names = [*map(str, islice(self._members, 5)), *(["..."] if len(self) > 5 else [])]
-        return f"<Module of {len(self)}: {', '.join(names)}>" if names else "<empty Module>"
+        if not self._members:
+            return "<empty Module>"
+        names = ", ".join(map(str, islice(self._members, 5)))
+        more = ", ..." if len(self) > 5 else ""
+        return f"<Module of {len(self)}: {names}{more}>"
 
     def __getattr__(self, name: str) -> Any:
         try:
@@ -77,13 +80,9 @@ def members_of(module: Any) -> Mapping[str, Any]:
         return module._members
     if isinstance(module, Mapping):
         return module
-    if isinstance(module, Toolbox | Tool):
-        return {tool.name: tool for tool in ([module] if isinstance(module, Tool) else module)}
-    if (
-        isinstance(module, list | tuple)
-        and module
-        and all(isinstance(tool, Tool) for tool in module)
-    ):
+    if isinstance(module, Tool):
+        return {module.name: module}
+    if isinstance(module, Toolbox) or _is_list_of_tools(module):
         return _by_name(module)
     if module is None or isinstance(module, str | list | tuple | set) or inspect.isroutine(module):
         raise TypeError(
@@ -103,6 +102,12 @@ def members_of(module: Any) -> Mapping[str, Any]:
         for name, member in found.items()
         if operation_of(member) or (_is_routine(member) and not name.startswith("_"))
     }
+
+
+def _is_list_of_tools(module: object) -> bool:
+    if not isinstance(module, list | tuple) or not module:
+        return False
+    return all(isinstance(tool, Tool) for tool in module)
 
 
 def _by_name(tools: Iterable[Tool]) -> dict[str, Tool]:

@@ -17,7 +17,7 @@ from toolwire._native import fingerprint
 from toolwire._tags import ToolMeta
 from toolwire.toolbox._generators import drained, finished, is_pending
 from toolwire.toolbox._outputs import Output
-from toolwire.toolbox._runners import ASYNC, Runner, within
+from toolwire.toolbox._runners import ASYNC, BLOCKING, Runner, within
 from toolwire.toolbox._settings import Settings
 from toolwire.toolbox._sources.handler import Handler
 
@@ -33,7 +33,7 @@ _FAILURES = (Exception, SystemExit, asyncio.CancelledError)
 _READY_TYPES = frozenset({dict, list, str, int, float, bool, type(None)})
 
 _Failures = list[Exception] | None
-"""Where a layer wants the failures of `run`, which are then raised to it. None has them answered."""
+"""Where a layer collects the failures of `run`, which then raises them. None has them answered."""
 
 logger = logging.getLogger("toolwire")
 
@@ -76,9 +76,11 @@ class Pipeline:
         self.takes_meta = bool(handler.takes_meta or settings.middleware or settings.caller)
         if settings.caller is None:
             self._call = handler.call
+            self._function = handler.function
             self._blocks = handler.blocks
         else:
             self._call = partial(_call_caller, settings.caller, tool)
+            self._function = None
             self._blocks = not inspect.iscoroutinefunction(settings.caller)
         self._innermost_first = settings.middleware[::-1]
         self._attempt = self._run_in_time if self._timeout else self.run
@@ -98,8 +100,8 @@ class Pipeline:
         """Runs the handler once, and gives the `output` for its result or its failure."""
         write = output.screen if self._is_watched else output.write
         try:
-            if call.error is not None:
-                raise call.error
+            if (refusal := call.error) is not None:
+                raise refusal
             if self._blocks:
                 job = partial(self._call_and_write, call.arguments, meta, supplied, write)
                 tool = self if self._timeout else None
@@ -107,7 +109,13 @@ class Pipeline:
                 if is_written:
                     return result
             else:
-                result = await runner.wait(self._call(call.arguments, meta, supplied))
+                if self._function is None:
+                    pending = self._call(call.arguments, meta, supplied)
+                else:
+                    pending = self._function(**call.arguments)
+                if runner is BLOCKING:
+                    pending = runner.wait(pending)
+                result = await pending
             if type(result) not in _READY_TYPES and is_pending(result):
                 result = await runner.wait(finished(result))
             try:

@@ -1,7 +1,8 @@
 """Leads each call of a turn into the pipeline of its tool."""
 
 import asyncio
-from collections.abc import Callable, Coroutine, Mapping
+from collections.abc import Coroutine, Mapping
+from functools import partial
 from typing import Any
 
 from toolwire._errors import ValidationError
@@ -43,9 +44,13 @@ class Route:
         judged: Judged = call
         if is_foreign_turn or self._amends or call.error is not None:
             arguments, error = self._contract.judge_call(call, provider)
-            judged = ToolCall(self.tool, call.id, call.name, arguments, error, _data_of(call))
+            judged = ToolCall(
+                self.tool, call.id, call.name, arguments, error, partial(getattr, call, "data")
+            )
         elif self._has_middleware:
-            judged = ToolCall(self.tool, call.id, call.name, call.arguments, None, _data_of(call))
+            judged = ToolCall(
+                self.tool, call.id, call.name, call.arguments, None, partial(getattr, call, "data")
+            )
         call_meta = pipeline.settings.meta_for(meta, call.id) if pipeline.takes_meta else NOTHING
         output = self._output or self._new_output()
         return pipeline.start(judged, call_meta, runner, output, NOTHING)
@@ -96,15 +101,11 @@ class UnknownRoute:
         if error is None or call._validator is not None or may_suggest:
             message = f"Unknown tool {call.name[:_LONGEST_NAME]!r}."
             error = ValidationError([Issue((), "unknown_tool", message)])
-        unknown = ToolCall(None, call.id, call.name, None, error, _data_of(call))
+        unknown = ToolCall(None, call.id, call.name, None, error, partial(getattr, call, "data"))
         settings = self._pipeline.settings
         output = AnswerOutput(self._pipeline.handler, settings)
         call_meta = settings.meta_for(meta, call.id)
         return self._pipeline.start(unknown, call_meta, runner, output, NOTHING)
-
-
-def _data_of(call: Call) -> Callable[[], Any]:
-    return lambda: call.data
 
 
 async def answer_together(

@@ -19,9 +19,8 @@ def tool_of(
     """The tool of a function, or of another declaration and the function that takes its DTO."""
     operation = operation_of(source) or Operation()
     if execute is not None:
-        operation = replace(
-            operation, parameters=source if operation.parameters is None else operation.parameters
-        )
+        if operation.parameters is None:
+            operation = replace(operation, parameters=source)
     elif inspect.isroutine(source) and operation.parameters is not None:
         name = name or operation.name or source.__name__
         operation = FunctionSource(source, operation)._handler({}).operation
@@ -33,6 +32,5 @@ def tool_of(
         )
     if description is not None or not operation.text:
         operation = replace(operation, tool_description=neutral.get("description"))
-    return Tool(
-        neutral.name, FunctionHandler(source if execute is None else execute, operation), Settings()
-    )
+    handler = FunctionHandler(source if execute is None else execute, operation)
+    return Tool(neutral.name, handler, Settings())

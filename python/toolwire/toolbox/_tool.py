@@ -20,6 +20,8 @@ from toolwire.toolbox._sources.handler import Handler
 
 _ID_CHARACTERS = string.ascii_letters + string.digits
 _ID_LENGTH = 9
+_MOST_HOSTS = 16
+"""An adapter may make a new host for each request."""
 
 
 class Tool(SpecSource):
@@ -220,7 +222,8 @@ class Tool(SpecSource):
                 output = Output(self._handler, self._settings)
             else:
                 output = ReplyOutput(self._handler, self._settings, host)
-            self._outputs[host] = output
+            if len(self._outputs) < _MOST_HOSTS:
+                self._outputs[host] = output
         return self._pipeline.start(call, self._settings.meta_for(meta), runner, output, supplied)
 
 

@@ -93,9 +93,10 @@ class FunctionHandler(Handler):
                 names = list(parameters)
                 positional = names[: max(names.index(self._dto_name) + 1, len(positional))]
         self._positional = {name: parameters[name].default for name in positional}
-        self._takes_arguments_alone = not (
+        takes_arguments_alone = not (
             self._dto_name or self._positional or self._meta_names or self.injected
         )
+        self.function = function if takes_arguments_alone else None
 
     def check_runnable(self) -> None:
         if not is_json_schema(self.declaration):
@@ -119,8 +120,8 @@ class FunctionHandler(Handler):
             )
 
     def call(self, arguments: Any, meta: ToolMeta, supplied: Mapping[str, Any]) -> Any:
-        if self._takes_arguments_alone:
-            return self._function(**arguments)
+        if self.function is not None:
+            return self.function(**arguments)
         keywords = dict(arguments) if self._dto_name is None else {self._dto_name: arguments}
         for name in self._meta_names:
             keywords[name] = meta

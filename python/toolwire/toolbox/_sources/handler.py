@@ -45,6 +45,8 @@ class Handler(ABC):
     """
     blocks: bool = False
     """True if `call` is sync code, which needs a thread. Else it returns an awaitable."""
+    function: Callable[..., Any] | None = None
+    """Set if `call` only calls this with the arguments as keywords, which saves a Python frame."""
     report: Report | None = None
     """Takes an exception that comes after the call has ended. The tool sets it."""
 
