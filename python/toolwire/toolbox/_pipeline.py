@@ -47,11 +47,11 @@ class Judged(Protocol):
     def error(self) -> Exception | None: ...
 
 
-class UnreadableResult(RuntimeError):
+class UnreadableResult(ToolError):
     """The handler has run, and reading its result raised `error`."""
 
     def __init__(self, error: Exception) -> None:
-        super().__init__("the tool did run, but its result cannot be read")
+        super().__init__(_NOT_SHOWN)
         self.error = error
 
 
@@ -231,6 +231,7 @@ class Pipeline:
         if isinstance(error, UnreadableResult):
             error = error.error
             shown = ToolError(_NOT_SHOWN)
+            is_for_model = False
         elif not is_for_model:
             shown = ToolError(_FAILED)
         is_raised = not output.is_written and self._formatter is None
