@@ -119,7 +119,17 @@ async def test_settings_and_chance_likenesses_are_left_in_a_result():
         "headers": {"X-Tenant": "acme-industries", "Accept-Language": "en-US,en", "X-Key": "test"},
         "query": {"api-version": "2030-01-01", "format": "json", "limit": 1000, "pin_token": 1234},
     }
-    data = ["acme-industries", "en-US,en", "2030-01-01", "a.json", 1000, "latest", 51234]
+    init["query"]["sort_by"] = "created_at"
+    data = [
+        {"created_at": 1},
+        "acme-industries",
+        "en-US,en",
+        "2030-01-01",
+        "a.json",
+        1000,
+        "latest",
+        51234,
+    ]
     tool = remote_tool(lambda path: as_json(200, [*data, "a test", 1234]), init)
     assert await tool.execute({}) == [*data, "a [redacted]", "[redacted]"]
 

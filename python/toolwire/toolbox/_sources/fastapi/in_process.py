@@ -21,6 +21,7 @@ from toolwire.toolbox._sources.openapi.init import Init
 from toolwire.toolbox._sources.openapi.limits import Limits
 from toolwire.toolbox._sources.openapi.messages import Outgoing, Result
 from toolwire.toolbox._sources.openapi.paths import ANOTHER_OPERATION
+from toolwire.toolbox._sources.openapi.requests import RequestWriter
 
 _CLEAN_UP_SECONDS = 0.1
 """How long a call waits for the app to return, if its event loop may close right after it."""
@@ -83,9 +84,9 @@ class InProcess:
             trust_env=False,
         )
         async with client:
-            exchange = Exchange(client, self._base_url, outgoing, init, screen=watch.screened)
+            requests = RequestWriter(client, self._base_url, outgoing, init)
             try:
-                result = await exchange.result(self._limits)
+                result = await Exchange(requests, watch.screened).result(self._limits)
             except Exception:
                 watch.check()
                 raise

@@ -19,12 +19,19 @@ _SHORTEST = 4
 _DISTINCTIVE = 8
 """A value of this length is unlikely to be in a response by chance."""
 
-_CREDENTIAL_NAME = re.compile(r"auth|credential|jwt|key|pass|pwd|secret|sess|sid|sig|token")
+_CREDENTIAL_NAME = re.compile(
+    r"auth(?!ors?$)|credential|jwt|key(?!word)|pass|pwd|secret|sess|sid$|sig$|signature|token"
+)
 _SETTING_NAME = re.compile(
     r"""(?x) ^(accept|content)(-|$) | ^(cache-control|connection|host|origin|referer)$
-    | (account|agent|company|country|currency|email|environment|fields|format|lang|language
-       |locale|org|organi[sz]ation|prefer|project|region|team|tenant|user|version|workspace|zone)
-      [-_]?(id|name)?$
+    | (   # Who is asking
+          account|agent|author|company|email|org|organi[sz]ation|owner|project|team|tenant|user
+          # Where
+        | country|domain|env|environment|namespace|region|shop|site|store|workspace|zone
+          # In what form
+        | currency|embed|expand|fields|filter|format|include|lang|language|locale|mode|order
+        | prefer|select|sort|status|type|units|version|view
+      ) [-_]?(id|name|by)?$
     """
 )
 _WORD = re.compile(r"[A-Za-z0-9]+")

@@ -17,6 +17,7 @@ from toolwire.toolbox._sources.openapi.init import Init
 from toolwire.toolbox._sources.openapi.limits import Limits
 from toolwire.toolbox._sources.openapi.messages import Outgoing, Result
 from toolwire.toolbox._sources.openapi.paths import Paths
+from toolwire.toolbox._sources.openapi.requests import RequestWriter
 
 
 class Remote:
@@ -60,7 +61,7 @@ class Remote:
         if anonymous:
             init = Init(timeout=init.timeout)
         client = self._client or self._pool()
-        exchange = Exchange(client, server, outgoing, init, anonymous=anonymous)
+        exchange = Exchange(RequestWriter(client, server, outgoing, init, anonymous=anonymous))
         try:
             return await exchange.result(self._limits)
         except httpx2.RequestError as error:
