@@ -155,6 +155,33 @@ def test_a_part_that_was_assigned_without_validation_follows_its_field():
     assert seen(value) == {"user": ADA, "users": [ADA], "anything": {"name": "ada", "age": 3}}
 
 
+def test_the_return_annotation_of_a_serializer_hides():
+    class Fetched(BaseModel):
+        by_method: int = 1
+        by_function: Annotated[int, pydantic.PlainSerializer(lambda _: LOGIN, Login)] = 1
+        whole: int = 1
+
+        @pydantic.field_serializer("by_method")
+        def fetch(self, _id) -> Account:
+            return Account()
+
+        @pydantic.field_serializer("whole")
+        def look_up(self, _id) -> Secret:
+            return "hunter2"
+
+    assert seen(Fetched()) == {"by_method": ADA, "by_function": ADA}
+
+
+def test_a_tag_in_place_of_a_type_or_a_default_still_hides():
+    @dataclass
+    class Slip:
+        name: str
+        typed: Sensitive
+        given: str = Sensitive
+
+    assert seen(Slip("ada", "hunter2", "hunter2")) == ADA
+
+
 class Logins(list[Login]): ...
 
 

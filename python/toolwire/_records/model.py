@@ -51,7 +51,7 @@ class Field:
         self.paths = list(dict.fromkeys([*self.paths, (self.alias,), (self.name,)]))
         self.injected |= is_injected(self.annotation, marks)
         self.serial |= self.injected or has_tag(marks, Serial)
-        self.sensitive |= has_tag(marks, Sensitive)
+        self.sensitive |= has_tag([*marks, self.annotation], Sensitive)
         self.primary_key |= has_tag(marks, PrimaryKey)
         self.optional = self.has_default or has_tag(marks, HasDefault)
 

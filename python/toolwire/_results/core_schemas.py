@@ -1,12 +1,15 @@
 """Reading the core schema that Pydantic serializes with. Its form is `pydantic_core`'s own API."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from pydantic_core import SchemaSerializer
 
+from toolwire._errors import SchemaError
+from toolwire._records import return_hint
 from toolwire._records.pydantic import core_fields, fields_schema
 
 Schema = Mapping[str, Any]
@@ -80,6 +83,19 @@ class Node:
             return serialization.get("type") in ("format", "to-string")
         module = getattr(getattr(function, "func", function), "__module__", None) or ""
         return module.partition(".")[0] != "pydantic"
+
+    def returned(self) -> list[Any]:
+        """What the user's serializers here say that they return."""
+        annotations = []
+        for option in self.options:
+            if option.has_user_serializer:
+                serialization = option.schema["serialization"]
+                stated = self.below(serialization.get("return_schema", ANY))
+                annotations += [each.schema.get("cls") for each in stated.options]
+                # Pydantic may have found a local name that is out of reach here.
+                with suppress(SchemaError, KeyError):
+                    annotations.append(return_hint(serialization["function"]))
+        return annotations
 
     @cached_property
     def reached(self) -> "list[Node]":

@@ -120,9 +120,16 @@ def _dump_safely(
 
 def _dumped_form(node: Node, position: Position) -> Form:
     """The form of a value that only Pydantic can write."""
-    convert = partial(_dump_safely, _dumper(node, position), position)
+    dump = partial(_dump_safely, _dumper(node, position), position)
+    place = _returned_place(node, position)
     withholds = partial(holds_hidden, position=position)
-    return Form.converted(convert, position.plain.place, withholds=withholds)
+    plain = position.plain.place
+    return Form.converted(lambda value: Placed(dump(value), place), plain, withholds=withholds)
+
+
+def _returned_place(node: Node, position: Position) -> Place | None:
+    """The place of what a serializer has written. Its return annotation may hide parts of that."""
+    return position.plain.adding(*node.returned()).unless_hidden
 
 
 def _sequence_form(node: Node, position: Position) -> Form | None:
@@ -212,7 +219,11 @@ class _Record:
         members = [(member, position.attribute(member.name)) for member in node.members()]
         self._shown = [(member, below) for member, below in members if not below.hidden]
         self._withholds = has_more or len(self._shown) < len(members)
-        self._by_methods = {member.name for member, _ in self._shown if member.needs_record}
+        self._by_methods = {
+            member.name: _returned_place(member.node, position)
+            for member, _ in self._shown
+            if member.needs_record
+        }
         self._extras = node.extras
 
     def form(self) -> Form:
@@ -259,11 +270,11 @@ class _Record:
         dumped = {}
         if self._by_methods:
             dump = _dumper(self._node, self._position)
-            dumped = _dump_safely(dump, self._position, record, self._by_methods)
+            dumped = _dump_safely(dump, self._position, record, set(self._by_methods))
         pairs = _Pairs()
         for name, key, value, node, below in self._members(record):
             if name not in self._by_methods:
                 pairs.append((key, Placed(value, _unless_hidden(node, below))))
             elif key in dumped:
-                pairs.append((key, dumped[key]))
+                pairs.append((key, Placed(dumped[key], self._by_methods[name])))
         return pairs
