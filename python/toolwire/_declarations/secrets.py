@@ -51,9 +51,7 @@ class Secrets:
         return discreet
 
     def _held_in(self, pending: list[Any]) -> list[Any] | None:
-        """The values stored under a hidden name, at any depth; None if there are too many to
-        search.
-        """
+        """The values under a hidden name, at any depth. None if there are too many to search."""
         found: list[Any] = []
         seen: dict[int, Any] = {}
         while pending:

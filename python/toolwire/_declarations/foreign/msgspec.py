@@ -3,30 +3,29 @@
 import functools
 import json
 import re
-from collections.abc import Iterator
 from typing import Any
 
 import msgspec
 import msgspec.inspect
 
-from toolwire._declarations.bindings import Hooks
+from toolwire._declarations.bindings import Hooks, Schema
 from toolwire._declarations.foreign.msgspec_direct import bind_direct
 from toolwire._declarations.foreign.records import restrict
-from toolwire._declarations.foreign.shared import Foreign, as_clause, checked
+from toolwire._declarations.foreign.shared import Foreign, as_clause, checked, has_step
 from toolwire._declarations.secrets import Secrets
 from toolwire._errors import SchemaError
 from toolwire._hook_errors import is_bug, issues_from, without_values
 from toolwire._native import Issue
-from toolwire._records import Record, fields_of, name_of, records_within
+from toolwire._records import Record, records_within
 
 
 def from_msgspec(annotation: Any, where: str, hooks: Hooks) -> Foreign:
     try:
         info = msgspec.inspect.type_info(annotation)
-        records = list(_records_in(info, set()))
+        records = list(records_within(annotation))
         # Asked for each class too, msgspec says which definition is whose.
         (schema, *references), definitions = msgspec.json.schema_components(
-            [annotation, *(record.cls for record in records)], ref_template="#/$defs/{name}"
+            [annotation, *(record.owner for record in records)], ref_template="#/$defs/{name}"
         )
         decoder = msgspec.json.Decoder(annotation)
     except (TypeError, NameError) as error:
@@ -39,24 +38,25 @@ def from_msgspec(annotation: Any, where: str, hooks: Hooks) -> Foreign:
             if isinstance(member.get("default"), set | bytearray):
                 member["default"] = msgspec.to_builtins(member["default"])
     for record, reference in zip(records, references, strict=True):
-        definition, fields = (
-            definitions[reference["$ref"].removeprefix("#/$defs/")],
-            fields_of(record.cls),
-        )
-        if "properties" in definition:
-            paths = {field.name: [(field.encode_name,)] for field in record.fields}
-            restrict(definition, Record(record.cls, fields), paths, is_open=False)
-        elif any(field.hidden for field in fields):
-            name = name_of(record.cls)
-            raise SchemaError(
-                f"{name}: msgspec reads it by position, so no field can be hidden; "
-                f"use CreateDTO[{name}]"
-            )
+        _restrict(definitions[reference["$ref"].removeprefix("#/$defs/")], record)
     is_direct = bind_direct(info, schema, definitions, hooks)
     explain = functools.partial(_explain, Secrets(annotation))
     return checked(
         Foreign(schema, definitions, decoder.decode, explain, is_direct), annotation, where
     )
+
+
+def _restrict(definition: Schema, record: Record) -> None:
+    if "properties" in definition:
+        # Only a Struct has aliases for msgspec.
+        is_struct = issubclass(record.cls, msgspec.Struct)
+        paths = {each.name: [(each.alias if is_struct else each.name,)] for each in record.fields}
+        restrict(definition, record, paths, is_open=False)
+    elif any(field.hidden for field in record.fields):
+        raise SchemaError(
+            f"{record.name}: msgspec reads it by position, so no field can be hidden; "
+            f"use CreateDTO[{record.name}]"
+        )
 
 
 def _explain(secrets: Secrets, error: BaseException, text: bytes) -> list[Issue] | None:
@@ -71,23 +71,6 @@ def _explain(secrets: Secrets, error: BaseException, text: bytes) -> list[Issue]
             raise cause from None
         said = secrets.masked(said, cause)
     return [_msgspec_issue(said, data, cause)]
-
-
-def _records_in(info: Any, seen: set[Any]) -> Iterator[Any]:
-    """What `msgspec.inspect` says of each class that a call can reach, once."""
-    if not hasattr(info, "fields"):
-        parts = [getattr(info, name, None) for name in ("type", "item_type", "value_type")]
-        parts += [*getattr(info, "types", ()), *getattr(info, "item_types", ())]
-    elif info.cls in seen:
-        return
-    else:
-        seen.add(info.cls)
-        yield info
-        hidden = {field.name for field in fields_of(info.cls) if field.hidden}
-        parts = [field.type for field in info.fields if field.name not in hidden]
-    for part in parts:
-        if part is not None:
-            yield from _records_in(part, seen)
 
 
 def _culprit(annotation: Any) -> str | None:
@@ -107,11 +90,7 @@ def _msgspec_issue(said: str, data: Any, cause: BaseException | None) -> Issue:
     # The path ends at a map, where msgspec writes `[...]` for the key.
     for key, index in re.findall(r"\.([^.\[`]+)|\[(\d+)\]", location.partition("[...]")[0]):
         step = key or int(index)
-        if not (
-            step in data
-            if isinstance(data, dict)
-            else isinstance(data, list) and step in range(len(data))
-        ):
+        if not has_step(data, step):
             break
         path.append(step)
         data = data[step]

@@ -12,7 +12,7 @@ from pydantic_core import core_schema
 from toolwire._declarations.bindings import Hooks, Schema
 from toolwire._declarations.foreign.pydantic_direct import Binder, direct_schema
 from toolwire._declarations.foreign.pydantic_schema import json_schema
-from toolwire._declarations.foreign.shared import Foreign, as_clause, checked
+from toolwire._declarations.foreign.shared import Foreign, as_clause, checked, has_step
 from toolwire._declarations.secrets import Secrets
 from toolwire._declarations.unsupported import NoJsonForm
 from toolwire._errors import SchemaError
@@ -57,14 +57,12 @@ def _explain(secrets: Secrets, error: BaseException, text: bytes) -> list[Issue]
 
 
 def issues_in(secrets: Secrets, error: BaseException, data: Any) -> list[Issue] | None:
-    """What an exception from Pydantic finds wrong with `data`; None if it is no
-    complaint about it.
-    """
+    """What an exception from Pydantic finds wrong with `data`. None if it is no complaint."""
     if not isinstance(error, pydantic.ValidationError):
         return issues_from(error, [data], lambda said: secrets.masked(said, error))
     errors = error.errors(include_url=False)
     for each in errors:
-        if each["type"] in ("value_error", "assertion_error") or not _is_pydantic_own(each["type"]):
+        if _is_from_user(each["type"]):
             each["msg"] = secrets.masked(each["msg"], each.get("ctx", {}).get("error"))
     return _closest(errors, data, ())
 
@@ -85,36 +83,30 @@ def _closest(
             issues.append(_pydantic_issue(error, path))
     members = []
     for step, group in by_step.items():
-        if (isinstance(data, dict) and step in data) or (
-            isinstance(data, list) and step in range(len(data))
-        ):
+        is_last = all(len(error["loc"]) == depth + 1 for error in group)
+        if has_step(data, step):
             issues += _closest(group, data[step], (*path, step), depth + 1)
-        elif all(
-            error["type"].startswith("missing") and len(error["loc"]) == depth + 1
-            for error in group
-        ):
+        elif is_last and all(error["type"].startswith("missing") for error in group):
             issues.append(Issue((*path, step), "missing", "this key is required"))
         else:
             members.append(_closest(group, data, path, depth + 1))
-    if members:
-        issues += min(
-            members, key=lambda found: (-min(len(each.path) for each in found), len(found))
-        )
-    return issues
+    return issues + min(members, key=_distance, default=[])
+
+
+def _distance(issues: list[Issue]) -> tuple[int, int]:
+    """Of a union, the closest member fails deepest, and then has the fewest issues."""
+    return -min(len(issue.path) for issue in issues), len(issues)
 
 
 def _pydantic_issue(error: Any, path: tuple[str | int, ...]) -> Issue:
-    message, given = error["msg"], error["input"]
-    if error["type"] in (
-        "value_error",
-        "assertion_error",
-        "union_tag_invalid",
-    ) or not _is_pydantic_own(error["type"]):
-        message = without_values(message, [given], error.get("ctx", {}).get("error"))
+    message = error["msg"]
+    if _is_from_user(error["type"]) or error["type"] == "union_tag_invalid":
+        message = without_values(message, [error["input"]], error.get("ctx", {}).get("error"))
     # Parsers name the character that they stopped at.
     message = re.sub(r"[,:]? found `.*`.*", "", message)
     return Issue(path, error["type"], as_clause(message))
 
 
-def _is_pydantic_own(code: str) -> bool:
-    return code in get_args(core_schema.ErrorType)
+def _is_from_user(code: str) -> bool:
+    """Whether the user's code wrote the message of an error of this type."""
+    return code in ("value_error", "assertion_error") or code not in get_args(core_schema.ErrorType)

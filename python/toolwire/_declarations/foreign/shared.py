@@ -100,6 +100,13 @@ def _target(schema: Schema) -> str | None:
     return schema["$ref"].removeprefix("#/$defs/") if "$ref" in schema else None
 
 
+def has_step(data: Any, step: str | int) -> bool:
+    """Whether JSON data has this key or this index."""
+    if isinstance(data, list):
+        return step in range(len(data))
+    return isinstance(data, dict) and step in data
+
+
 def as_clause(message: str) -> str:
     """A library's sentence in the style of our own messages. An acronym keeps its case."""
     return message if message[:2].isupper() else message[:1].lower() + message[1:]
