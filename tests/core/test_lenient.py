@@ -481,7 +481,9 @@ def test_a_list_that_the_text_presents_is_no_citation(text, data):
     assert lenient_parse(text, list[int], extract=True).data == data
 
 
-@pytest.mark.parametrize("remark", ['It starts with "a, ["', 'Mind the "{".', "Mind the '[' there."])
+@pytest.mark.parametrize(
+    "remark", ['It starts with "a, ["', 'Mind the "{".', "Mind the '[' there."]
+)
 def test_a_bracket_that_ends_a_quotation_hides_no_value(remark):
     for text in [f'{remark}\n\n{{\n  "a": 1\n}}', f'{{"a": 1}}\n{remark}']:
         assert lenient_parse(text, extract=True, repair=True).data == A

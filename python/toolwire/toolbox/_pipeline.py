@@ -17,7 +17,7 @@ from toolwire._native import fingerprint
 from toolwire._tags import ToolMeta
 from toolwire.toolbox._generators import drained, finished, is_pending
 from toolwire.toolbox._outputs import Output
-from toolwire.toolbox._runners import ASYNC, BLOCKING, Runner, within
+from toolwire.toolbox._runners import ASYNC, BLOCKING, Relay, Runner, within
 from toolwire.toolbox._settings import Settings
 from toolwire.toolbox._sources.handler import Handler
 
@@ -174,7 +174,8 @@ class Pipeline:
         """`run` inside the middleware. The hooks and the formatter then see the result."""
         settings = self.settings
         failures: list[Exception] = []
-        relay = runner.new_relay() if settings.middleware else None
+        # Middleware needs an event loop, which a blocking caller does not have.
+        relay = Relay() if runner is BLOCKING and settings.middleware else None
         proceed: Callable[[], Awaitable[Any]]
         proceed = partial(self._attempt, call, meta, relay or runner, output, supplied, failures)
         for middleware in self._innermost_first:

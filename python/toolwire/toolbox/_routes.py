@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Coroutine, Mapping
-from functools import partial
+from types import MethodType
 from typing import Any
 
 from toolwire._errors import ValidationError
@@ -20,11 +20,16 @@ _LONGEST_NAME = 128
 
 
 class Route:
-    """Leads the calls of one name to their tool. A filtered toolbox shares these."""
+    """Leads the calls of one name to their tool. A filtered toolbox shares these.
+
+    Attributes:
+        ready: The tool's output, once it is known that `start` has nothing to add to a valid call.
+    """
 
     def __init__(self, tool: Tool) -> None:
         self.tool = tool
         self._contract, self.pipeline = parts_of(tool)
+        self.ready: AnswerOutput | None = None
         self._output: AnswerOutput | None = None
         self._amends = self.pipeline.handler.amend is not None
         self._has_middleware = bool(self.pipeline.settings.middleware)
@@ -41,17 +46,17 @@ class Route:
         pipeline = self.pipeline
         if runner is BLOCKING:
             pipeline.handler.check_may_block()
+        call_id = call.id
+        is_as_read = not (is_foreign_turn or self._amends) and call.error is None
         judged: Judged = call
-        if is_foreign_turn or self._amends or call.error is not None:
-            arguments, error = self._contract.judge_call(call, provider)
-            judged = ToolCall(
-                self.tool, call.id, call.name, arguments, error, partial(getattr, call, "data")
-            )
-        elif self._has_middleware:
-            judged = ToolCall(
-                self.tool, call.id, call.name, call.arguments, None, partial(getattr, call, "data")
-            )
-        call_meta = pipeline.settings.meta_for(meta, call.id) if pipeline.takes_meta else NOTHING
+        if self._has_middleware or not is_as_read:
+            if is_as_read:
+                arguments, error = call.arguments, None
+            else:
+                arguments, error = self._contract.judge_call(call, provider)
+            read_data = MethodType(_data_of, call)
+            judged = ToolCall(self.tool, call_id, self.tool.name, arguments, error, read_data)
+        call_meta = pipeline.settings.meta_for(meta, call_id) if pipeline.takes_meta else NOTHING
         output = self._output or self._new_output()
         return pipeline.start(judged, call_meta, runner, output, NOTHING)
 
@@ -63,6 +68,8 @@ class Route:
 
     def _new_output(self) -> AnswerOutput:
         self._output = AnswerOutput(self.pipeline.handler, self.pipeline.settings)
+        if not (self.pipeline.takes_meta or self._amends):
+            self.ready = self._output
         return self._output
 
 
@@ -76,6 +83,8 @@ class _NoHandler(Handler):
 class UnknownRoute:
     """Takes a call that names no tool through the middleware, which may answer it."""
 
+    ready = None
+
     def __init__(self, settings: Settings, hides_tools: bool) -> None:
         # The hooks and the formatter expect a tool.
         own = Settings(
@@ -84,7 +93,7 @@ class UnknownRoute:
             max_result_chars=settings.max_result_chars,
             workers=settings.workers,
         )
-        self._pipeline = Pipeline(None, "an unknown tool", _NoHandler(), own)
+        self.pipeline = Pipeline(None, "an unknown tool", _NoHandler(), own)
         self._hides_tools = hides_tools
 
     def start(
@@ -101,11 +110,15 @@ class UnknownRoute:
         if error is None or call._validator is not None or may_suggest:
             message = f"Unknown tool {call.name[:_LONGEST_NAME]!r}."
             error = ValidationError([Issue((), "unknown_tool", message)])
-        unknown = ToolCall(None, call.id, call.name, None, error, partial(getattr, call, "data"))
-        settings = self._pipeline.settings
-        output = AnswerOutput(self._pipeline.handler, settings)
+        unknown = ToolCall(None, call.id, call.name, None, error, lambda: call.data)
+        settings = self.pipeline.settings
+        output = AnswerOutput(self.pipeline.handler, settings)
         call_meta = settings.meta_for(meta, call.id)
-        return self._pipeline.start(unknown, call_meta, runner, output, NOTHING)
+        return self.pipeline.start(unknown, call_meta, runner, output, NOTHING)
+
+
+def _data_of(call: Call) -> Any:
+    return call.data
 
 
 async def answer_together(

@@ -39,10 +39,6 @@ class Runner:
         """Awaits something that needs an event loop."""
         return awaitable
 
-    def new_relay(self) -> "Relay | None":
-        """What runs middleware, which needs an event loop; None if the caller is on one."""
-        return None
-
     async def settle(self, value: Any) -> Any:
         """The result of a callback that may be sync or async."""
         if inspect.isawaitable(value):
@@ -78,9 +74,6 @@ class BlockingRunner(Runner):
             return future.result()
         finally:
             future.cancel()  # Stops the work after Ctrl-C.
-
-    def new_relay(self) -> "Relay":
-        return Relay()
 
     def is_cancelled(self) -> bool:
         return False

@@ -10,7 +10,7 @@ from toolwire._spec import PROVIDERS
 from toolwire._tools import Member, ToolSpecs, assemble
 from toolwire._tools_for import SpecSource
 from toolwire.toolbox._contract import NEUTRAL
-from toolwire.toolbox._pipeline import logger
+from toolwire.toolbox._pipeline import NOTHING, logger
 from toolwire.toolbox._router import Router
 from toolwire.toolbox._routes import Route, UnknownRoute, answer_together
 from toolwire.toolbox._runners import ASYNC, BLOCKING
@@ -165,7 +165,12 @@ class Toolbox(SpecSource):
         answers = []
         for call in calls:
             route = self._routes.get(call.name, self._unknown)
-            answers.append(await route.start(call, provider, meta, is_turn, ASYNC))
+            if route.ready is None or is_turn or call.error is not None:
+                answer = await route.start(call, provider, meta, is_turn, ASYNC)
+            else:
+                # `route.start` has nothing to add, and its frame is a measurable part of a call.
+                answer = await route.pipeline.start(call, NOTHING, ASYNC, route.ready, NOTHING)
+            answers.append(answer)
         return _native.reply(table, calls, answers)
 
     def dispatch_sync(
