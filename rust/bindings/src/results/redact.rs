@@ -223,7 +223,12 @@ impl Redaction {
         self.detects_only.then_some(Outcome::Hidden)
     }
 
-    fn converted<'py>(&mut self, value: &Object<'py>, form: &Converted, mut copying: Copying) -> PyResult<Outcome<'py>> {
+    fn converted<'py>(
+        &mut self,
+        value: &Object<'py>,
+        form: &Converted,
+        mut copying: Copying,
+    ) -> PyResult<Outcome<'py>> {
         let py = value.py();
         if copying == Copying::IfNeeded {
             match &form.loss {

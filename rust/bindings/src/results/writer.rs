@@ -18,7 +18,11 @@ use crate::raw;
 /// What the model reads for `value`. An answer that has media goes through `arrange(value, answer)`.
 #[pyfunction]
 #[pyo3(signature = (place, arrange, value, /))]
-pub fn write_result<'py>(place: &Bound<'py, Place>, arrange: &Object<'py>, value: &Object<'py>) -> PyResult<Object<'py>> {
+pub fn write_result<'py>(
+    place: &Bound<'py, Place>,
+    arrange: &Object<'py>,
+    value: &Object<'py>,
+) -> PyResult<Object<'py>> {
     let answer = answer_for(value, place.get())?;
     if answer.pieces.is_empty() || arrange.is_none() {
         return answer.into_bound_py_any(value.py());
