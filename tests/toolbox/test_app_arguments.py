@@ -72,7 +72,7 @@ class Point:
         (IPv4Address, 2130706433),
         (int, "5"),
         (set[int], [1, 1]),
-        (dict[Word, int], {"Jose": "1"}),
+        (dict[Word, int], {"José": "1"}),
         (Annotated[str, StringConstraints(strip_whitespace=True, max_length=2)], " ab "),
         (Annotated[list[str], BeforeValidator(str.split)], "a b"),
         (Colour, "RED"),
