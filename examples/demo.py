@@ -1,44 +1,70 @@
-"""Declare a tool, get its definition, and validate what a model sends back. It needs no API key."""
+"""A whole tool loop against a scripted model. It needs no key and no network."""
 
 import json
-from typing import Annotated, Literal, TypedDict
+from dataclasses import dataclass
+from typing import Annotated
 
-from annotated_types import MaxLen
+from annotated_types import Interval
 
-from toolwire import (
-    CreateDTO,
-    HasDefault,
-    PrimaryKey,
-    Sensitive,
-    Serial,
-    ValidationError,
-    assert_dto,
-    lenient_parse,
-    tool_for,
-)
+from toolwire import Call, Sensitive, Turn, tools_for
 
 
-class User(TypedDict):
-    id: Annotated[int, Serial, PrimaryKey]
-    email: Annotated[str, MaxLen(254)]
-    role: Annotated[Literal["admin", "user"], HasDefault]
-    password_hash: Annotated[str, Sensitive]
+@dataclass
+class Booking:
+    city: str
+    nights: int
+    door_code: Annotated[str, Sensitive]
 
 
-create_user = tool_for(CreateDTO[User], "openai-strict", "create_user", description="Create a user")
-print("The definition to send:", json.dumps(create_user, indent=2), sep="\n")
-print("\nWhat the dialect made us rewrite:", *create_user.notes, sep="\n")
+def book(city: str, nights: Annotated[int, Interval(ge=1, le=14)]) -> Booking:
+    """Book a hotel room."""
+    return Booking(city, nights, door_code="4711")
 
-print(
-    "\nA call, decoded:",
-    assert_dto(create_user, '{"email": "a@example.com", "role": null}'),
-    sep="\n",
-)
 
-try:
-    assert_dto(create_user, '{"emial": "a@example.com", "role": "root"}')
-except ValidationError as error:
-    print("\nA bad call, as the model is told:", error, sep="\n")
+tools = tools_for([book], "openai-strict")
 
-reply = '```json\n{"email": "a@example.com"}\n```'
-print("\nFenced JSON in a reply:", lenient_parse(reply, CreateDTO[User]).data, sep="\n")
+SCRIPT = [
+    Turn("I will book that.", [Call("book", {"city": "Oslo", "nights": 0})]),
+    Turn("Let me correct that.", [Call("book", {"city": "Oslo", "nights": 2})]),
+    Turn("Your room in Oslo is booked for two nights."),
+]
+
+
+def scripted_model(request):
+    """Stands in for an SDK: yields the next turn of the script as Chat Completions events."""
+    turns_so_far = sum(message["role"] == "assistant" for message in request["messages"])
+    text = tools.write_text(SCRIPT[turns_so_far], "hermes")
+    relay = tools.relay("openai", format="hermes")
+    for start in range(0, len(text), 12):
+        yield relay.feed(text[start : start + 12])
+    yield relay.close("stop")
+
+
+def read_streamed(events):
+    """Reads one response, and shows each state of its calls while they arrive."""
+    stream = tools.stream()
+    shown = ""
+    for event in events:
+        stream.feed(event)
+        calls = ", ".join(f"{call.name}({call.partial})" for call in stream.calls if call.partial)
+        if calls != shown:
+            print("  streaming:", calls)
+            shown = calls
+    return stream.finish()
+
+
+messages = [{"role": "user", "content": "Book me a weekend in Oslo."}]
+print("user:", messages[0]["content"])
+while True:
+    turn = read_streamed(scripted_model(tools.request(messages)))
+    print("model:", turn.text)
+    results = tools.reply((call, call.error or book(**call.arguments)) for call in turn.calls)
+    for result in results:
+        print("tool:", result["content"])
+    messages += turn.messages + results
+    if not turn.calls:
+        break
+
+print("\nThe same conversation, as Gemini takes it:")
+for content in tools_for([book], "gemini").request(messages, tools)["contents"]:
+    print(json.dumps(content))
