@@ -37,6 +37,7 @@ plugins:
           options:
             # The sources and the extension's stub are read, so the site builds without Rust.
             allow_inspection: false
+            extensions: [scripts/stub_overloads.py]
             filters: ["!^_"]
             heading_level: 3
             members_order: source
