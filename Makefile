@@ -8,7 +8,7 @@ QUICK := $(VENV)/.built-quick
 TUNED := $(VENV)/.built-release
 export PYO3_PYTHON := $(abspath $(BIN)/python)
 
-.PHONY: tuned demo test test-core test-floors test-live corpus lint bench fuzz
+.PHONY: tuned docs demo test test-core test-floors test-live corpus lint bench fuzz
 
 demo: $(QUICK)
 	$(BIN)/python examples/demo.py
@@ -54,6 +54,10 @@ lint: $(VENV)/.dev
 	cargo fmt --all --check
 	cargo clippy --quiet --workspace --all-targets -- --deny warnings
 
+# Builds the manual into site/. A warning or a broken link fails it.
+docs: $(VENV)/.docs
+	$(BIN)/zensical build --clean --strict
+
 # Installs the optimized extension, as a wheel has it.
 tuned: $(TUNED)
 
@@ -83,6 +87,10 @@ $(QUICK) $(TUNED): $(VENV)/.built-%: $(BIN)/uv pyproject.toml $(RUST)
 
 $(VENV)/.core: $(BIN)/uv pyproject.toml
 	$(INSTALL) --group core
+	@touch $@
+
+$(VENV)/.docs: $(BIN)/uv pyproject.toml
+	$(INSTALL) --group docs
 	@touch $@
 
 $(VENV)/.dev: $(BIN)/uv pyproject.toml

@@ -79,7 +79,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        target: [lint, test-floors]
+        target: [lint, docs, test-floors]
     steps:
       - uses: actions/checkout@v6
         with:

@@ -18,7 +18,7 @@ from markdown_it import MarkdownIt
 from tests.examples.offline import ROOT, clean_environment, code_blocks, run_offline, save_files
 from tests.examples.scripted_model import Call, Turn, scripted_model
 
-PAGES = [*ROOT.glob("README.md"), ROOT / "examples/README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [*ROOT.glob("README.md"), ROOT / "examples/README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 SHELLS = {"sh", "bash", "shell", "console"}
 FORMATTED = {
     "date": "2027-03-01",
