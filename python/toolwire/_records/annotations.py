@@ -83,7 +83,8 @@ def _flattened(metadata: list[Any]) -> Iterator[Any]:
     for item in metadata:
         if is_field_info(item):
             yield from (item, *item.metadata)
-        elif isinstance(item, GroupedMetadata):
+        # The check of a protocol is slow, and most metadata cannot be iterated.
+        elif hasattr(item, "__iter__") and isinstance(item, GroupedMetadata):
             yield from _flattened(list(item))
         else:
             yield item

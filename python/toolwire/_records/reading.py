@@ -23,6 +23,9 @@ from toolwire._records.annotations import (
 )
 from toolwire._records.model import UNSTATED, Field, Record
 
+# Most fields are one of these, which hold no record. By `id`, as an annotation may have no hash.
+_SCALARS = set(map(id, (str, int, float, bool, type(None))))
+
 
 def _reader_for(owner: Any) -> Callable[[Any], Record] | None:
     cls = origin_of(owner)
@@ -108,7 +111,7 @@ def records_within(annotation: Any, seen: dict[Hashable, Any] | None = None) -> 
     if seen is None:
         seen = {}
     bare = peel(annotation).bare
-    if identity(bare) in seen:
+    if id(bare) in _SCALARS or identity(bare) in seen:
         return
     seen[identity(bare)] = bare  # Kept alive, so that no other object reuses its `id`.
     parts = get_args(bare)

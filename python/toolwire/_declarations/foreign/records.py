@@ -43,7 +43,8 @@ def restrict(schema: Schema, record: Record, paths: Paths, *, is_open: bool) -> 
             refused += [path[0] for path in places if holds_hidden]
             continue
         member = schema["properties"][key]
-        expect_guards(member, field.annotation, where)
+        if holds_hidden:
+            expect_guards(member, field.annotation, where)
         if has_secret_default(field):
             member.pop("default", None)
         if field.name in described:
