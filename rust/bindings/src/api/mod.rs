@@ -39,13 +39,13 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     results::register(module)?;
     module.add_class::<fingerprint::Fingerprint>()?;
     module.add_class::<snapshot::Snapshot>()?;
-    module.add_class::<relay::Relay>()?;
+    raw::add_class_with_fast_method::<relay::Relay>(module)?;
     module.add_class::<table::Table>()?;
     module.add_class::<text_calls::TextStream>()?;
     module.add_class::<turn::Call>()?;
     module.add_class::<turn::Turn>()?;
     module.add_class::<turn_stream::PartialCall>()?;
-    module.add_class::<turn_stream::TurnStream>()?;
+    raw::add_class_with_fast_method::<turn_stream::TurnStream>(module)?;
     module.add_function(wrap_pyfunction!(providers::call_keys, module)?)?;
     module.add_function(wrap_pyfunction!(providers::group_key, module)?)?;
     module.add_function(wrap_pyfunction!(providers::is_definition, module)?)?;

@@ -2,11 +2,13 @@
 
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::PyBytes;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyBytes, PyString};
 use pyo3::{PyTraverseError, PyVisit};
 use toolwire_core::markup::{self, Options};
 use toolwire_core::provider;
 use toolwire_core::relay::{self, Client, Form};
+use toolwire_core::run::Aborted;
 use toolwire_core::turn::{Ending, Growing, Progress, Read, Unreadable, Usage};
 
 use super::table::Table;
@@ -14,6 +16,7 @@ use super::text_calls;
 use super::turn::{Turn, finished};
 use super::turn_stream::{self, or_unreadable};
 use crate::convert::{errors, text};
+use crate::raw;
 
 /// Turns one stream into another. `tools.relay(to)` makes one.
 #[pyclass(module = "toolwire")]
@@ -65,11 +68,10 @@ impl Relay {
 
     /// Takes more of the stream or the text, and gives the client's events so far.
     fn feed<'py>(&mut self, piece: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyBytes>> {
-        if self.outcome.is_some() || self.failure.is_some() {
+        if !self.is_open() {
             return Err(PyValueError::new_err("the relay takes nothing after an error, or after close()"));
         }
-        let outcome = self.read(piece);
-        self.check(piece.py(), outcome)?;
+        self.read(piece).map_err(|failure| errors::unreadable(piece.py(), self.fail(failure)))?;
         Ok(self.take_events(piece.py()))
     }
 
@@ -86,7 +88,7 @@ impl Relay {
         }
         let outcome = self.finish_reading(py, finish_reason);
         if self.failure.is_none() {
-            self.check(py, outcome)?;
+            outcome.map_err(|failure| errors::unreadable(py, self.fail(failure)))?;
         }
         if let Some((input, output, cached, reasoning)) = usage {
             let [input, output, cached, reasoning] = [input, output, cached, reasoning].map(u64::from);
@@ -124,7 +126,32 @@ impl Relay {
     }
 }
 
+impl raw::FastMethod for Relay {
+    const METHOD: &str = "feed";
+
+    fn general() -> &'static PyOnceLock<Py<PyAny>> {
+        static GENERAL: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+        &GENERAL
+    }
+
+    /// Takes bytes and text.
+    #[inline(always)]
+    fn call<'py>(this: &Bound<'py, Self>, piece: &Bound<'py, PyAny>) -> Option<Result<Bound<'py, PyAny>, Aborted>> {
+        let is_usual = piece.is_exact_instance_of::<PyBytes>() || piece.is_exact_instance_of::<PyString>();
+        let mut this = this.try_borrow_mut().ok().filter(|this| is_usual && this.is_open())?;
+        Some(match this.read(piece) {
+            Ok(()) => Ok(this.take_events(piece.py()).into_any()),
+            Err(failure) => Err(turn_stream::raise(this.fail(failure))),
+        })
+    }
+}
+
 impl Relay {
+    #[inline]
+    fn is_open(&self) -> bool {
+        self.outcome.is_none() && self.failure.is_none()
+    }
+
     #[inline]
     fn read(&mut self, piece: &Bound<'_, PyAny>) -> Read<()> {
         let py = piece.py();
@@ -160,14 +187,11 @@ impl Relay {
         }
     }
 
-    /// Raises a failure to read, and remembers it for the client's last event.
-    #[inline]
-    fn check(&mut self, py: Python<'_>, outcome: Read<()>) -> PyResult<()> {
-        outcome.map_err(|failure| {
-            self.source.progress().break_off();
-            self.failure = Some(failure.clone());
-            errors::unreadable(py, failure)
-        })
+    /// Remembers a failure to read, for the client's last event.
+    #[cold]
+    fn fail(&mut self, failure: Unreadable) -> Unreadable {
+        self.source.progress().break_off();
+        self.failure.insert(failure).clone()
     }
 
     #[inline]

@@ -1,9 +1,11 @@
 //! A streamed response, and the live view of its calls.
 
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyList};
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyBytes, PyList, PyNone};
 use pyo3::{PyTraverseError, PyVisit, intern};
 use toolwire_core::provider::{self, Watcher};
+use toolwire_core::run::Aborted;
 use toolwire_core::turn::{Ending, Growing, Progress, Read, State, Unreadable};
 
 use super::argument_stream::Stream;
@@ -13,6 +15,7 @@ use crate::convert::body::ObjectBody;
 use crate::convert::errors::OrAbort;
 use crate::convert::growing_string::LiveText;
 use crate::convert::{errors, text};
+use crate::raw;
 
 /// Puts the events of one response together. `tools.stream()` makes one.
 #[pyclass(module = "toolwire")]
@@ -82,6 +85,33 @@ impl TurnStream {
         visit.call(&self.table)?;
         self.view.traverse(&visit)
     }
+}
+
+impl raw::FastMethod for TurnStream {
+    const METHOD: &str = "feed";
+
+    fn general() -> &'static PyOnceLock<Py<PyAny>> {
+        static GENERAL: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+        &GENERAL
+    }
+
+    /// Takes bytes, while nobody watches the calls.
+    #[inline(always)]
+    fn call<'py>(this: &Bound<'py, Self>, event: &Bound<'py, PyAny>) -> Option<Result<Bound<'py, PyAny>, Aborted>> {
+        let bytes = event.cast_exact::<PyBytes>().ok()?;
+        let mut this = this.try_borrow_mut().ok().filter(|this| this.view.list.is_none())?;
+        let Self { table, stream, .. } = &mut *this;
+        let outcome = stream.bytes(bytes.as_bytes(), &|name| table.get().find(name).is_some(), &mut |_| {});
+        stream.progress.changed.clear();
+        Some(outcome.map(|()| PyNone::get(event.py()).to_owned().into_any()).map_err(raise))
+    }
+}
+
+/// Sets the exception for a fast call.
+#[cold]
+pub fn raise(error: Unreadable) -> Aborted {
+    Python::attach(|py| errors::unreadable(py, error).restore(py));
+    Aborted
 }
 
 /// Gives `stream` an event or bytes. If that fails for any reason, no call of the turn may run.

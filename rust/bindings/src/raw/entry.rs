@@ -64,7 +64,7 @@ unsafe extern "C" fn enter<F: FastCall>(
 
 #[cold]
 #[inline(never)]
-fn raise_internal_error() -> *mut ffi::PyObject {
+pub(super) fn raise_internal_error() -> *mut ffi::PyObject {
     Python::attach(|py| PySystemError::new_err("internal error in toolwire").restore(py));
     std::ptr::null_mut()
 }

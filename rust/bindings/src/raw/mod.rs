@@ -8,6 +8,7 @@ mod attributes;
 mod dict;
 mod entry;
 mod keys;
+mod method;
 mod objects;
 mod prefetch;
 mod slots;
@@ -17,6 +18,7 @@ pub use attributes::{own_attribute, own_dict};
 pub use dict::{Constant, insert, new_dict, new_open_dict, next_member};
 pub use entry::{FastCall, add_fast};
 pub use keys::new_key;
+pub use method::{FastMethod, add_class_with_fast_method};
 pub use objects::{
     cast_subclass, construct, distinct_set, float_value, integer_value, kind, new_empty, new_float, new_integer,
     new_list, new_set, sequence_item,

@@ -11,9 +11,7 @@ use serde_json::Value;
 use super::{Conversation, Sent};
 use crate::conversation::{self, Arguments, Content, Message, Role};
 use crate::json::Str;
-use crate::turn::{
-    Body, Ending, Evidence, Read, Stop, Streamed, TextBody, Turn, Usage, WireArguments, WireCall, made_id,
-};
+use crate::turn::{Body, Ending, Evidence, Read, Stop, Streamed, TextBody, Turn, Usage, WireArguments, WireCall};
 
 /// How one API holds a model's turn.
 #[derive(Debug)]
@@ -170,8 +168,15 @@ fn neutral_call(call: &WireCall) -> conversation::Call<'_> {
 
 /// An id for a response or an item. Frameworks take a message with a known id for a correction, so each is new.
 pub(crate) fn new_id(prefix: &str) -> String {
-    let random = RandomState::new().hash_one(SystemTime::now()).to_string();
-    format!("{prefix}{}{}", made_id(0, &[&random]), made_id(1, &[&random]))
+    const RANDOM_BYTES: usize = 12;
+    // The time keeps forked processes apart, whose hashers have the same keys.
+    let hasher = RandomState::new();
+    let first = hasher.hash_one(SystemTime::now());
+    let random = [first, hasher.hash_one(first)].map(u64::to_le_bytes);
+    let mut id = String::with_capacity(prefix.len() + 2 * RANDOM_BYTES);
+    id.push_str(prefix);
+    data_encoding::HEXLOWER.encode_append(&random.as_flattened()[..RANDOM_BYTES], &mut id);
+    id
 }
 
 /// In seconds since 1970.

@@ -80,7 +80,9 @@ impl Relay {
     pub fn follow(&mut self, progress: &mut Progress, tools: Tools<'_, '_>) {
         progress.changed.clear();
         loop {
-            self.send_prose(progress);
+            if self.may_have_prose(progress) {
+                self.send_prose(progress);
+            }
             let Some(call) = progress.turn.calls.get(self.fates.len()) else { return };
             let tool = tools(&call.parts);
             if self.open.is_none() {
@@ -138,8 +140,13 @@ impl Relay {
         }
     }
 
-    /// Sends the new reasoning, text and fragments, unless they must wait for the end of a call.
+    /// Most events have none, so this is asked first.
     #[inline]
+    fn may_have_prose(&self, progress: &Progress) -> bool {
+        self.is_same_api || self.has_unsent_prose(progress) || self.prose_revision != progress.prose_revision
+    }
+
+    /// Sends the new reasoning, text and fragments, unless they must wait for the end of a call.
     fn send_prose(&mut self, progress: &Progress) {
         let turn = &progress.turn;
         if self.prose_revision != progress.prose_revision {
@@ -224,15 +231,15 @@ impl Relay {
     #[inline]
     fn is_whole(&self, progress: &Progress, tool: Option<Tool<'_>>) -> bool {
         let [call, later @ ..] = &progress.turn.calls[self.fates.len()..] else { return false };
-        let has_gone_on = match (later.first(), self.source) {
+        let has_gone_on = match later.first() {
+            // To its very end, a model's text can show that a call was only quoted, or stood inside a raw value.
+            _ if self.source.is_none() => false,
             // A call without arguments may turn out to be the start of the next one.
-            (Some(next), _) if has_no_members(&call.parts.arguments) => {
+            Some(next) if has_no_members(&call.parts.arguments) => {
                 next.parts.twin.is_none() && next.parts.blank_start.is_none()
             }
-            (Some(_), _) => true,
-            // The text after a call may show that a value held what looked like the call's end.
-            (None, None) => false,
-            (None, Some(_)) => call.state == State::Followed || self.has_unsent_prose(progress),
+            Some(_) => true,
+            None => call.state == State::Followed || self.has_unsent_prose(progress),
         };
         has_gone_on
             && !call.parts.is_open

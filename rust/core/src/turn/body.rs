@@ -3,7 +3,7 @@
 use serde_json::Value;
 use smallvec::SmallVec;
 
-use super::Read;
+use super::{Keys, Read};
 use crate::json::{Kind, Str};
 
 /// A value in a [`Body`]. It can be read at any time, and more than once.
@@ -57,6 +57,23 @@ pub trait Body {
     fn json(&mut self, at: At) -> Read<Option<String>>;
     /// Any value as a tree, whatever it holds: a lone surrogate is U+FFFD, and what JSON cannot hold is null.
     fn tree(&mut self, at: At) -> Read<Value>;
+
+    /// Puts the value of each member whose key is among `keys` at the position of its key in `found`. The object may be
+    /// a value of any kind.
+    fn fields(&mut self, object: At, keys: &'static Keys, found: &mut [At]) -> Read<()> {
+        if self.kind_of(object) == Kind::Object {
+            let mut cursor = Cursor { container: object, position: 0, marks: 0 };
+            while let Some((position, value)) = self.member(&mut cursor, keys.names)? {
+                found[position] = found[position].or(value);
+            }
+        }
+        Ok(())
+    }
+
+    /// The value of a small whole number, where the body can tell that quickly. It may be given a value of any kind.
+    fn small_number(&mut self, _at: At) -> Option<u64> {
+        None
+    }
 
     /// Any value as JSON text without a copy, where the body has that at hand.
     fn source(&mut self, _at: At) -> Option<&str> {
@@ -145,11 +162,13 @@ impl dyn Body + '_ {
         Ok(read(word.map_or(b"", |word| word.as_str().as_bytes())))
     }
 
+    #[inline]
     pub(crate) fn index(&mut self, at: At) -> Read<Option<u64>> {
-        if self.kind(at) == Kind::Number
-            && let Some(digits) = self.source(at)
-        {
-            return Ok(digits.parse().ok());
+        if !at.is_set() {
+            return Ok(None);
+        }
+        if let Some(number) = self.small_number(at) {
+            return Ok(Some(number));
         }
         Ok(self.label(at)?.and_then(|digits| digits.parse().ok()))
     }
@@ -185,7 +204,16 @@ macro_rules! fields {
     ($body:ident, $object:expr, { $($name:ident: $($key:literal)|+),+ $(,)? }) => {
         let object = $object;
         $(let mut $name = $crate::turn::At::ABSENT;)+
-        $crate::turn::members!($body, object, |value| { $($($key)|+ => $name = $name.or(value)),+ });
+        if object.is_set() {
+            const NAMES: &[&str] = &[$($($key),+),+];
+            static KEYS: $crate::turn::Keys = $crate::turn::Keys::new(NAMES);
+            let mut found = [$crate::turn::At::ABSENT; NAMES.len()];
+            $body.fields(object, &KEYS, &mut found)?;
+            let mut found = found.into_iter();
+            $(for value in found.by_ref().take([$($key),+].len()) {
+                $name = $name.or(value);
+            })+
+        }
     };
 }
 pub(crate) use fields;

@@ -6,8 +6,6 @@
 
 use std::ops::Range;
 
-use smallvec::SmallVec;
-
 use super::At;
 use super::tape::{Tape, end_of_count};
 use crate::json::escape::escape;
@@ -30,7 +28,7 @@ pub(crate) struct Prediction {
     /// The event as it was sent, with its framing.
     model: Vec<u8>,
     /// Where the next event may differ, in order.
-    gaps: SmallVec<[Gap; 8]>,
+    gaps: Vec<Gap>,
 }
 
 #[derive(Debug)]
@@ -70,6 +68,7 @@ impl Prediction {
         self.target = Some(target);
         frame.clone_into(&mut self.model);
         self.gaps.clear();
+        self.gaps.reserve(tape.tokens().len());
         for (position, token) in tape.tokens().iter().enumerate() {
             let span = offset + token.span().start..offset + token.span().end;
             let filling = match token.kind {

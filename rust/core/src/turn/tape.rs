@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::{At, Body, Cursor, Read, TextBody, Unreadable};
+use super::{At, Body, Cursor, Keys, Read, TextBody, Unreadable};
 use crate::json::string::{Stopped, Unescaped};
 use crate::json::{Kind, Str, is_same, scan, skip, skip_space};
 
@@ -194,6 +194,11 @@ fn next_token(bytes: &[u8], pos: usize) -> Option<(u8, usize)> {
     }
 }
 
+#[cold]
+fn repeated(key: &str) -> Unreadable {
+    Unreadable::Content(format!("the response repeats the key {key:?}"))
+}
+
 impl Body for Tape<'_> {
     fn root(&self) -> At {
         At(0)
@@ -209,13 +214,39 @@ impl Body for Tape<'_> {
             let key = &self.text.as_str().as_bytes()[token.key_start as usize..token.key_end as usize];
             let Some(position) = keys.iter().position(|wanted| is_same(wanted.as_bytes(), key)) else { continue };
             if cursor.marks & 1 << position != 0 {
-                return Err(Unreadable::Content(format!("the response repeats the key {:?}", keys[position])));
+                return Err(repeated(keys[position]));
             }
             cursor.marks |= 1 << position;
             let value = if token.kind == Kind::Null { At::NULL } else { At(child) };
             return Ok(Some((position, value)));
         }
         Ok(None)
+    }
+
+    fn fields(&mut self, object: At, keys: &'static Keys, found: &mut [At]) -> Read<()> {
+        let bytes = self.text.as_str().as_bytes();
+        let own = &self.tokens[object.0];
+        let held = if own.kind == Kind::Object { &self.tokens[..own.next as usize] } else { &[] };
+        let mut child = object.0 + 1;
+        while let Some(token) = held.get(child) {
+            if let Some(position) = keys.position(&bytes[token.key_start as usize..token.key_end as usize]) {
+                let value = if token.kind == Kind::Null { At::NULL } else { At(child) };
+                if std::mem::replace(&mut found[position], value) != At::ABSENT {
+                    return Err(repeated(keys.names[position]));
+                }
+            }
+            child = token.next as usize;
+        }
+        Ok(())
+    }
+
+    fn small_number(&mut self, at: At) -> Option<u64> {
+        /// More digits might not fit.
+        const MOST_DIGITS: usize = 18;
+        let token = &mut self.tokens[at.0];
+        token.is_read = true;
+        let digits = Some(&self.text.as_str().as_bytes()[token.span()]).filter(|digits| digits.len() <= MOST_DIGITS)?;
+        digits.iter().try_fold(0, |number, digit| digit.is_ascii_digit().then(|| number * 10 + u64::from(digit - b'0')))
     }
 
     fn item(&mut self, cursor: &mut Cursor) -> Read<Option<At>> {

@@ -11,7 +11,7 @@ const OTHER_SUBJECTS: [&[u8]; 5] =
 pub(super) fn event(body: &mut dyn Body, at: At, progress: &mut Progress, _: IsTool<'_>) -> Read<bool> {
     fields!(body, at, {
         kind: "type", index: "output_index", item_id: "item_id", id: "call_id", name: "name",
-        delta: "delta", arguments: "arguments" | "input", own: "item", inner: "response",
+        delta: "delta", arguments: "arguments" | "input", own: "item", inner: "response", counts: "usage",
     });
     let kind = body.word(kind)?;
     let Some(kind) = kind.strip_prefix(b"response.") else {
@@ -51,7 +51,11 @@ pub(super) fn event(body: &mut dyn Body, at: At, progress: &mut Progress, _: IsT
                 item_done(body, own, &place, progress)?;
             }
         }
-        b"completed" | b"incomplete" | b"failed" | b"done" => conclude(body, inner, kind, progress)?,
+        b"completed" | b"incomplete" | b"failed" | b"done" => {
+            // xAI has the usage beside the response.
+            usage(body, counts, &mut progress.turn.usage)?;
+            conclude(body, inner, kind, progress)?;
+        }
         _ => {}
     }
     Ok(true)

@@ -171,7 +171,10 @@ impl Api for Anthropic {
         }
         begin(out, "message_delta");
         emit!(out, r#","delta":{"stop_reason":""#, reason, r#"","stop_sequence":null},"usage":"#);
-        emit!(out, Client::Anthropic.turns().usage_json(usage.unwrap_or_default()), "}\n\n");
+        let usage = usage.unwrap_or_default();
+        emit!(out, r#"{"input_tokens":"#, usage.uncached(), r#","cache_read_input_tokens":"#, usage.cached);
+        emit!(out, r#","cache_creation_input_tokens":"#, usage.cache_written, r#","output_tokens":"#, usage.output);
+        emit!(out, r#","output_tokens_details":{"thinking_tokens":"#, usage.reasoning, "}}}\n\n");
         begin(out, "message_stop");
         emit!(out, "}\n\n");
     }

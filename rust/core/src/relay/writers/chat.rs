@@ -73,7 +73,10 @@ impl Api for Chat {
         emit!(out, &*self.head, r#"{},"finish_reason":""#, reason, "\"}]");
         // A chunk of its own would have no choice, which clients expect only if they have asked for it.
         if let Some(usage) = usage {
-            emit!(out, r#","usage":"#, Client::Chat.turns().usage_json(usage));
+            emit!(out, r#","usage":{"prompt_tokens":"#, usage.input, r#","completion_tokens":"#, usage.output);
+            emit!(out, r#","total_tokens":"#, usage.total());
+            emit!(out, r#","prompt_tokens_details":{"cached_tokens":"#, usage.cached);
+            emit!(out, r#"},"completion_tokens_details":{"reasoning_tokens":"#, usage.reasoning, "}}");
         }
         emit!(out, "}\n\ndata: [DONE]\n\n");
     }

@@ -41,7 +41,7 @@ impl Client {
         }
     }
 
-    /// How its API words a stop reason and a usage.
+    /// How its API words a stop reason.
     fn turns(self) -> &'static Turns {
         let provider = providers().find(|provider| provider.name == self.name());
         provider.and_then(|provider| provider.conversation).expect("each client is a provider with responses").turns

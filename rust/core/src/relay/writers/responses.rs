@@ -1,6 +1,6 @@
 //! The events of Responses. Its closing events repeat all that came in pieces, so each item's content is kept.
 
-use super::{Api, Client, End, Escaped, Head, Part, Prose, emit};
+use super::{Api, End, Escaped, Head, Part, Prose, emit};
 use crate::provider::{new_id, now};
 use crate::turn::{MALFORMED_CODE, Stop, Usage};
 
@@ -277,7 +277,11 @@ impl Api for Responses {
             emit!(out, ",\"", key, "\":", details);
         }
         if let Some(usage) = usage {
-            emit!(out, r#","usage":"#, Client::Responses.turns().usage_json(usage));
+            emit!(out, r#","usage":{"input_tokens":"#, usage.input);
+            emit!(out, r#","input_tokens_details":{"cached_tokens":"#, usage.cached);
+            emit!(out, r#","cache_write_tokens":"#, usage.cache_written, r#"},"output_tokens":"#, usage.output);
+            emit!(out, r#","output_tokens_details":{"reasoning_tokens":"#, usage.reasoning);
+            emit!(out, r#"},"total_tokens":"#, usage.total(), "}");
         }
         emit!(out, "}}\n\n");
     }
