@@ -1,10 +1,7 @@
-"""A gateway: Chat, Responses and Anthropic clients in front, and any model behind.
+"""A gateway: Chat, Responses and Anthropic clients in front, and any model behind."""
 
-See examples/README.md.
-"""
-
+import json
 import logging
-from collections.abc import AsyncIterator
 
 import httpx2
 from fastapi import FastAPI, Request, Response
@@ -12,31 +9,38 @@ from fastapi.responses import JSONResponse, StreamingResponse
 
 from toolwire import Relay, tools_for
 
-from .upstreams import Upstream, upstream_for
+from .upstreams import Events, Upstream, upstream_for
 
 FRONTS = {"chat/completions": "openai", "responses": "openai-responses", "messages": "anthropic"}
-# Ignoring one of these would change the answer.
-UNSUPPORTED = {"conversation", "output_config", "previous_response_id", "response_format", "stop"}
 
 app = FastAPI()
 client = httpx2.AsyncClient(timeout=600, limits=httpx2.Limits(max_connections=None))
-log = logging.getLogger("gateway")
 
 
-def failure(status: int, message: object) -> Response:
+def failure(status: int, message: str) -> Response:
     """An error that the clients of all three APIs can read."""
-    error = {"type": "api_error", "message": str(message)}
+    error = {"type": "api_error", "message": message}
     return JSONResponse({"type": "error", "error": error}, status)
 
 
-async def events(
-    upstream: Upstream, response: httpx2.Response, relay: Relay
-) -> AsyncIterator[bytes]:
+def check(body: object) -> None:
+    """Refuses a request whose answer would be another if an option were ignored."""
+    if not isinstance(body, dict) or not isinstance(body.get("model"), str):
+        raise TypeError("the request needs a model")
+    for key in ("conversation", "previous_response_id", "stop", "stop_sequences"):
+        if body.get(key):
+            raise ValueError(f"the gateway does not support {key}")
+    for key in ("response_format", "text", "output_config"):
+        if '"json_' in json.dumps(body.get(key)):
+            raise ValueError("the gateway does not support structured output")
+
+
+async def events(upstream: Upstream, response: httpx2.Response, relay: Relay) -> Events:
     try:
         async for piece in upstream.relayed(response, relay):
             yield piece
     except (ValueError, TypeError, httpx2.HTTPError) as error:
-        log.warning("the stream from %s failed: %r", upstream.model, error)
+        logging.warning("the stream from %s failed: %r", upstream.model, error)
         yield relay.close()  # It tells the client of the failure.
     finally:
         await response.aclose()
@@ -48,22 +52,19 @@ async def answer(path: str, request: Request) -> Response:
         return failure(404, "no such endpoint")
     try:
         body = await request.json()
-        if not isinstance(body, dict) or not isinstance(body.get("model"), str):
-            raise TypeError("the request needs a model")
-        if refused := sorted(key for key in UNSUPPORTED if body.get(key)):
-            raise ValueError(f"the gateway does not support {', '.join(refused)}")
+        check(body)
         upstream = upstream_for(body)
         listed = body.get("tools") or []
         tools = tools_for(listed, upstream.provider, fallback="json-string")
-        outgoing = client.build_request("POST", **upstream.request(tools.request(body, front)))
-    except (ValueError, TypeError) as error:
-        return failure(400, error)
+        url, headers, sent = upstream.request(tools.request(body, front))
+        outgoing = client.build_request("POST", url, headers=headers, json=sent)
+    except (ValueError, TypeError, KeyError) as error:
+        return failure(400, repr(error))
 
     try:
         response = await client.send(outgoing, stream=True)
         if not response.is_success:
-            await response.aread()
-            return failure(response.status_code, response.text)
+            return failure(response.status_code, (await response.aread()).decode(errors="replace"))
     except httpx2.HTTPError as error:
         return failure(502, repr(error))
 

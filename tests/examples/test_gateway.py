@@ -293,6 +293,8 @@ def test_a_bad_request_names_its_cause(ask, front):
         ask("qwen", Turn("Unused."), tools=front.tools * 2)
     with pytest.raises(errors, match="previous_response_id"):
         ask("qwen", Turn("Unused."), extra_body={"previous_response_id": "resp_1"})
+    with pytest.raises(errors, match="structured output"):
+        ask("qwen", Turn("Unused."), extra_body={"text": {"format": {"type": "json_object"}}})
     with pytest.raises(errors, match="only text"):
         ask("raw/qwen", Turn("Unused."), [{"role": "user", "content": [front.image]}])
 

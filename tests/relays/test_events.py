@@ -90,6 +90,17 @@ def test_long_strings_go_out_as_they_arrive(provider, client):
 
 
 @each_client
+def test_the_usage_is_that_of_a_whole_response(client):
+    counts = {"input_tokens": 1, "cache_read_input_tokens": 20, "cache_creation_input_tokens": 300}
+    counts |= {"output_tokens": 50, "output_tokens_details": {"thinking_tokens": 4}}
+    relay = tools_of("anthropic").relay(client)
+    last = {"type": "message_delta", "delta": {"stop_reason": "end_turn"}, "usage": counts}
+    events = [event.get("response", event) for event in events_in(relay.feed(last) + relay.close())]
+    whole = tools_for([], client).write(relay.turn)
+    assert [event["usage"] for event in events if "usage" in event] == [whole["usage"]]
+
+
+@each_client
 def test_the_last_brace_waits_for_the_stop_reason(client):
     relay = tools_of("openai").relay(client)
     sent = relay.feed(call_chunk('{"table": "logs"}', "wipe", id="c"))

@@ -8,10 +8,12 @@ import pytest
 
 from tests.core import generate
 from tests.examples.scripted_model import Call
+from tests.model_text.support import VERSIONS
 from tests.relays.clients import CLIENTS, relayed
 from tests.turns.support import Said
 from tests.wire import WIRES
-from toolwire import ValidationError, _native, tools_for
+from toolwire import Call as MadeCall
+from toolwire import Turn, ValidationError, _native, tools_for
 
 APIS = sorted(WIRES, key=len, reverse=True)
 DIALECTS = {name: api for name in _native.PROVIDERS for api in APIS[::-1] if name.startswith(api)}
@@ -79,3 +81,30 @@ def test_arguments_that_a_token_limit_cuts(dialect):
         received, _ = relayed(tools, rng.choice(CLIENTS), events)
         assert received.made[: len(made) - 1] == made[:-1]
         assert received.made[len(made) - 1 :] in ([], [made[-1]], [("the tool", None)])
+
+
+@pytest.mark.parametrize("format", VERSIONS)
+def test_a_models_text(format):
+    rng = random.Random(format)
+    checked = 0
+    for _ in range(20):
+        tools, _, made = some_calls(
+            rng, rng.choice(["openai-compatible", "openai-strict", "gemini"])
+        )
+        try:
+            text = tools.write_text(Turn("", [MadeCall(*call) for call in made]), format).encode()
+        except ValueError:
+            continue  # The format cannot hold one of the values.
+        client = rng.choice(CLIENTS)
+        made = [(call.name, call.data) for call in tools.read_text(text, format).calls]
+        received, _ = relayed(tools, client, cut_anywhere(rng, text), "stop", format=format)
+        assert (received.made, received.stop) == (made, "end")
+        for end in rng.choices(range(len(text) + 1), k=10):
+            pieces = cut_anywhere(rng, text[:end])
+            received, _ = relayed(
+                tools, client, pieces, rng.choice(["length", None]), format=format
+            )
+            assert_made_or_unparsable(received, made)
+            assert received.stop != "end"
+        checked += len(made)
+    assert checked > 3

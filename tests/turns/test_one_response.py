@@ -134,6 +134,14 @@ def test_a_stream_of_unknown_events_is_no_empty_turn(provider, event):
         streamed(tools_of(provider), [event])
 
 
+def test_feed_takes_its_argument_by_name_too():
+    stream = tools_of("openai").stream()
+    stream.feed(event=f"data: {json.dumps(chunk(content='Hi'))}\n\n".encode())
+    assert stream.text == "Hi"
+    with pytest.raises(TypeError, match="event"):
+        stream.feed()
+
+
 def test_mistrals_wrapped_chunks_are_read():
     turn = streamed(tools_of("openai"), [SimpleNamespace(data=chunk("stop", content="Hi"))])
     assert (turn.text, turn.stop) == ("Hi", "end")
@@ -163,6 +171,19 @@ def changed(rng, value):
     return rng.choice([*alike, *alike, None, {}])
 
 
+def spelled(rng, event):
+    """As the providers' own servers write an event: named, compact, and padded at random."""
+    data = json.dumps(event, separators=",:", ensure_ascii=rng.random() < 0.2)
+    if not data.startswith("{"):
+        return f"data: {data}\n\n"
+    name = (
+        f"event: {event['type']}\n"
+        if str(event.get("type", "")).replace(".", "").isidentifier()
+        else ""
+    )
+    return f"{name}data: {data[:-1]}{' ' * rng.randrange(4)}}}\n\n"
+
+
 @pytest.mark.parametrize("provider", [each for each in PROVIDERS if each != "openai-realtime"])
 def test_an_event_that_nearly_repeats_the_one_before_means_what_it_says(provider):
     """Bytes are read by comparing each event with the one before, and dicts never are."""
@@ -174,7 +195,7 @@ def test_an_event_that_nearly_repeats_the_one_before_means_what_it_says(provider
             position = rng.randrange(len(events))
             copies = rng.randint(1, 3)
             events[position:position] = [changed(rng, events[position])] * copies
-        as_bytes = b"".join(b"data: %b\n\n" % json.dumps(event).encode() for event in events)
+        as_bytes = "".join(spelled(rng, event) for event in events).encode()
         assert reading(tools, [as_bytes]) == reading(tools, events), events
 
 
