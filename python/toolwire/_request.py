@@ -76,7 +76,7 @@ def _unavailable() -> None:
 
 def _narrowed(tools: list[Any], names: set[str], group: str) -> list[Any]:
     """The tools that have these names, also within Gemini's group or a namespace."""
-    kept = []
+    kept: list[Any] = []
     for tool in tools:
         if isinstance(tool, ToolSpec):
             if tool.name in names:

@@ -75,6 +75,9 @@ impl<'a> Origin<'a> {
     }
 }
 
+/// A namespace, and a name in it.
+type FullName<'a> = (Option<Cow<'a, str>>, Cow<'a, str>);
+
 /// A block that holds a call, and the position of its message.
 type Found<'m, 'a> = (&'m mut Block<'a>, usize);
 
@@ -94,15 +97,16 @@ impl<'a> Draft<'a> {
         for mut group in groups {
             let Content::Call(first) = &group[0].0.content else { continue };
             let (before, after) = origin.resolve(tools, first.namespace.as_deref(), &first.name);
-            let (namespace, name) = match after {
+            let full_name = match after {
                 Some(tool) => (tool.wire_namespace().map(Cow::from), tool.wire_name.into()),
                 None => unlisted_name(first, before, !self.is_foreign, tools.provider()),
             };
-            if after.is_none() && name != first.name {
+            let (_, name) = &full_name;
+            if after.is_none() && *name != first.name {
                 self.notes.add(group[0].1, format!("the name {} is sent as '{name}'", quoted(&first.name)));
             }
             for (block, _) in &mut group {
-                rename(block, &namespace, &name);
+                rename(block, &full_name);
             }
             if !matches!(origin, Origin::Own) {
                 let is_own_provider =
@@ -119,7 +123,7 @@ fn unlisted_name<'a>(
     before: Option<Tool<'a>>,
     keeps_namespace: bool,
     provider: &Provider,
-) -> (Option<Cow<'a, str>>, Cow<'a, str>) {
+) -> FullName<'a> {
     let (mut namespace, mut name) = match before {
         Some(tool) => (tool.namespace.map(Cow::from), Cow::from(tool.name)),
         None => (call.namespace.clone(), call.name.clone()),
@@ -133,7 +137,7 @@ fn unlisted_name<'a>(
     (namespace, provider.tool_names(&[name.into_owned()]).remove(0).into())
 }
 
-fn rename<'a>(block: &mut Block<'a>, namespace: &Option<Cow<'a, str>>, name: &Cow<'a, str>) {
+fn rename<'a>(block: &mut Block<'a>, (namespace, name): &FullName<'a>) {
     if let Content::Call(call) = &mut block.content
         && (call.name != *name || call.namespace != *namespace)
     {
