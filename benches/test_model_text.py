@@ -1,5 +1,5 @@
 """Calls in a model's own text: a short one against its bare arguments and transformers, and ten
-times the stream.
+times the stream. Also writing a call, and the grammar for 40 tools.
 """
 
 import json
@@ -9,8 +9,10 @@ from transformers.utils.chat_parsing.response_parser import ResponseParser
 from transformers.utils.chat_parsing.response_templates import load_response_template
 
 from benches.workloads import workload
+from tests.corpus import corpus_lines
+from tests.model_text.support import VERSIONS
 from tests.model_text.writers import WRITERS
-from toolwire import assert_dto, tools_for
+from toolwire import Call, Turn, assert_dto, tools_for
 
 CALLS = 200
 # What transformers needs to read two of the formats.
@@ -118,3 +120,29 @@ def test_streaming_in_4_byte_pieces(race, version, shape, way, size):
     assert (
         race(f"scaling, {version} {way}, {shape}", f"toolwire, {size // 1000:,} kB", read) == value
     )
+
+
+@pytest.mark.parametrize("contender", ["toolwire", "json.dumps of the tools"])
+@pytest.mark.parametrize("version", VERSIONS)
+def test_grammar_for_40_tools(race, version, contender):
+    schemas = [tool["schema"] for tool in corpus_lines("calls.jsonl")[::40][:40]]
+    tools = tools_for({f"tool_{n}": schema for n, schema in enumerate(schemas)}, "json-schema")
+    actions = {
+        "toolwire": lambda: tools.grammar(version),
+        "json.dumps of the tools": lambda: json.dumps(tools),
+    }
+    assert "tool_39" in race(f"grammar for 40 tools, {version}", contender, actions[contender])
+
+
+@pytest.mark.parametrize("contender", ["toolwire", "by hand, unchecked"])
+@pytest.mark.parametrize("version", ["hermes", "qwen-xml"])
+def test_writing_a_short_call(race, version, contender):
+    ((schema, [value]),) = workload("small")
+    tools = tools_for({"call": schema}, "json-schema")
+    turn = Turn(calls=[Call("call", value)])
+    actions = {
+        "toolwire": lambda: tools.write_text(turn, version),
+        "by hand, unchecked": lambda: WRITERS[version].write([("call", value)]),
+    }
+    text = race(f"writing a short call, {version}", contender, actions[contender])
+    assert tools.read_text(text, version).calls[0].arguments == value

@@ -1,6 +1,6 @@
-"""A tool loop on a raw completions endpoint, with Hermes calls.
+"""A tool loop on a raw completions endpoint, where a grammar holds the model to valid calls.
 
-Needs `openai` and OPENAI_BASE_URL.
+Needs `openai`, and the URL of a vLLM server in OPENAI_BASE_URL.
 """
 
 import json
@@ -9,7 +9,11 @@ from datetime import date
 
 from openai import OpenAI
 
-from toolwire import tools_for
+from toolwire import Call, Turn, tools_for
+
+FORMAT = "hermes"
+# The markers that the model's tokenizer has as special tokens, as in "<tool_call> </tool_call>".
+SPECIAL_TOKENS = os.environ.get("SPECIAL_TOKENS", "").split()
 
 
 def days_between(start: date, end: date) -> int:
@@ -22,9 +26,8 @@ def message(role: str, content: str) -> str:
 
 
 def responses(results: list[str]) -> str:
-    return message(
-        "user", "\n".join(f"<tool_response>\n{result}\n</tool_response>" for result in results)
-    )
+    blocks = [f"<tool_response>\n{result}\n</tool_response>" for result in results]
+    return message("user", "\n".join(blocks))
 
 
 def question(start: str, end: str) -> str:
@@ -32,38 +35,40 @@ def question(start: str, end: str) -> str:
 
 
 def example(start: str, end: str) -> str:
-    """A whole exchange. Two of them teach the format to a model that was not trained on it."""
-    call = json.dumps({"name": "days_between", "arguments": {"start": start, "end": end}})
+    """A whole exchange, which teaches the format to a model that was not trained on it."""
+    call = Call("days_between", {"start": start, "end": end})
     days = days_between(date.fromisoformat(start), date.fromisoformat(end))
-    asked = question(start, end) + message("assistant", f"<tool_call>\n{call}\n</tool_call>")
-    return asked + responses([str(days)]) + message("assistant", f"There are {days} days.")
+    exchange = question(start, end)
+    exchange += message("assistant", tools.write_text(Turn(calls=[call]), FORMAT))
+    exchange += responses([str(days)])
+    return exchange + message("assistant", f"There are {days} days.")
 
 
-client, tools = (
-    OpenAI(api_key=os.environ.get("OPENAI_API_KEY", "none")),
-    tools_for([days_between], "openai"),
-)
-prompt = message(
-    "system", f"Call these tools where they help.\n<tools>\n{json.dumps(tools)}\n</tools>"
-)
-prompt += example("2026-01-05", "2026-01-19") + example("2025-11-20", "2026-02-02")
+client = OpenAI(api_key=os.environ.get("OPENAI_API_KEY", "none"))
+tools = tools_for([days_between], "openai")
+
+prompt = message("system", f"Call these tools.\n<tools>\n{json.dumps(tools)}\n</tools>")
+prompt += example("2026-01-05", "2026-01-19")
 prompt += question("2027-03-01", "2027-07-04")
-for _ in range(5):
-    completion = client.completions.create(
+# The first turn must be a call. After that, the model may answer.
+for choice in ["required", "auto", "auto", "auto", "none"]:
+    grammar = tools.grammar(FORMAT, choice=choice, parallel=False, special_tokens=SPECIAL_TOKENS)
+    response = client.completions.create(
         model=os.environ.get("OPENAI_MODEL", "default"),
         prompt=prompt + "<|im_start|>assistant\n",
         max_tokens=512,
         temperature=0,
         stop="<|im_end|>",
-        # vLLM and SGLang would drop the markers that are special tokens.
-        extra_body={"skip_special_tokens": False},
+        # By default, the server would drop the markers that are special tokens.
+        extra_body={"structured_outputs": {"grammar": grammar}, "skip_special_tokens": False},
     )
-    text = completion.choices[0].text
-    turn = tools.read_text(text, "hermes")
+    completion = response.choices[0]
+    turn = tools.read_text(completion.text, FORMAT, finish_reason=completion.finish_reason)
     if not turn.calls:
         break
     results = tools.reply(
         (call, call.error or days_between(**call.arguments)) for call in turn.calls
     )
-    prompt += message("assistant", text) + responses([result["content"] for result in results])
+    prompt += message("assistant", completion.text)
+    prompt += responses([result["content"] for result in results])
 print(turn.text)

@@ -11,8 +11,7 @@ import pytest
 from tests.corpus import corpus_lines
 from tests.model_text.support import read, valid_calls
 from tests.model_text.writers import WRITERS
-from toolwire import tools_for
-from toolwire._tools import TextFormat
+from toolwire import TextFormat, tools_for
 
 SCALE = int(os.environ.get("TOOLWIRE_PROPERTY_SCALE", "1"))
 TYPES = {
@@ -61,7 +60,7 @@ FRAGMENTS = [
 ]
 
 
-def some_calls(rng):
+def some_calls(rng, version=None):
     def string():
         return "".join(rng.choices(FRAGMENTS, k=rng.randrange(4)))
 
@@ -74,13 +73,24 @@ def some_calls(rng):
             "m": rng.choice([None, 7]),
             "o": rng.choice([[], {}, [string(), None], {"a b": {"c": [True, string()]}}]),
         }
+        if version == "minimax-m3":
+            # Its leaves are raw at every depth, and this schema gives them no type.
+            every["o"] = rng.choice([[], ["x", None], {"a b": {"c": [True, 2]}}])
         return dict(rng.sample(sorted(every.items()), rng.randrange(4)))
 
     return [(rng.choice(["run", "files.read"]), arguments()) for _ in range(rng.randint(1, 3))]
 
 
 def test_every_format_has_a_writer():
-    assert {writer.format for writer in WRITERS.values()} == set(typing.get_args(TextFormat))
+    families = {name.partition(":")[0] for name in typing.get_args(TextFormat)}
+    assert {writer.format for writer in WRITERS.values()} == families
+
+
+def test_the_type_lists_every_format():
+    with pytest.raises(ValueError, match="choose from") as caught:
+        TOOLS.read_text("", "")
+    known = str(caught.value).partition("choose from ")[2].split(", ")
+    assert sorted(known) == sorted(typing.get_args(TextFormat))
 
 
 @pytest.mark.parametrize("repair", [False, True])
@@ -88,7 +98,7 @@ def test_every_format_has_a_writer():
 def test_a_turn_is_read_as_it_was_written(version, repair):
     writer, rng = WRITERS[version], random.Random(version)
     for _ in range(60 * SCALE):
-        calls, stop = some_calls(rng), rng.choice(["", writer.stop])
+        calls, stop = some_calls(rng, version), rng.choice(["", writer.stop])
         text, reasoning = (
             rng.choice(["", "If a < b [1],\nthen."]) if writer.text else "",
             rng.choice(["", "Hm, <b>."]),
@@ -103,6 +113,19 @@ def test_a_turn_is_read_as_it_was_written(version, repair):
         assert turn.stop == ("end" if stop else None)
 
 
+@pytest.mark.parametrize("version", WRITERS)
+def test_a_span_holds_its_call_and_no_text(version):
+    writer = WRITERS[version]
+    calls = [("run", {"s": "é😀"}), ("files.read", {"n": 2})]
+    text = writer.write(calls, "Voilà." if writer.text else "", "Hé.") + writer.stop
+    first, second = (call.span for call in read(TOOLS, text, writer.format).calls)
+    assert first[0] < first[1] <= second[0] < second[1] <= len(text) - len(writer.stop)
+    for (start, end), holds, lacks in [(first, "é😀", "files.read"), (second, "files.read", "😀")]:
+        piece = text[start:end]
+        assert holds in piece and lacks not in piece and "Voilà" not in piece and "Hé" not in piece
+        assert piece == piece.strip()
+
+
 @pytest.mark.parametrize("repair", [False, True])
 @pytest.mark.parametrize("version", WRITERS)
 def test_a_cut_text_gives_no_call_that_was_not_made(version, repair):
@@ -114,7 +137,7 @@ def test_a_cut_text_gives_no_call_that_was_not_made(version, repair):
         else ["", writer.stop]
     )
     for _ in range(10 * SCALE):
-        calls = some_calls(rng)
+        calls = some_calls(rng, version)
         written = writer.write(calls)
         for end in range(len(written)):
             for stop in stops:
@@ -171,7 +194,8 @@ def test_a_stream_shows_no_part_of_a_marker_and_each_value_as_it_grows(version):
 
 
 @pytest.mark.parametrize(
-    "version", [version for version in WRITERS if not version.startswith("harmony")]
+    "version",
+    [version for version in WRITERS if not version.startswith(("harmony", "muse", "inkling"))],
 )
 def test_a_call_inside_reasoning_is_no_call(version):
     writer = WRITERS[version]

@@ -1,9 +1,8 @@
 """Types of raw values, slips, and what has two readings."""
 
-import json
 from datetime import date
+from typing import TypedDict
 
-import llguidance
 import pytest
 
 from tests.model_text.support import outcomes, read
@@ -209,7 +208,8 @@ def test_ids_are_the_models_own():
     for version, id in [
         ("kimi-k2", "functions.f:0"),
         ("mistral-small", "abcdefgh0"),
-        ("hermes", None),
+        ("cmd4", "0"),
+        ("cmd5", "0"),
     ]:
         assert read(TOOLS, written(version), WRITERS[version].format).calls[0].id == id
 
@@ -264,9 +264,88 @@ async def test_a_toolbox_runs_the_turn():
     assert [message["content"] for message in await toolbox.dispatch("openai", turn)] == ["8"]
 
 
-def test_a_strict_spec_is_a_grammar_for_llguidance():
-    def trip(start: date, prices: dict[str, int], nights: int = 2): ...
+def test_a_version_reads_only_itself():
+    text = written("deepseek-v3.1", n=1)
+    assert outcomes(read(TOOLS, text, "deepseek:v3.1")) == [N]
+    assert read(TOOLS, text, "deepseek:v4").calls == []
 
-    schema = json.dumps(tools_for([trip], "openai-strict").spec("trip").parameters)
-    grammar = llguidance.LLMatcher.grammar_from_json_schema(schema)
-    assert llguidance.LLMatcher.validate_grammar(grammar) == ""
+
+def test_the_schema_types_every_leaf_of_minimax_m3():
+    class Stop(TypedDict):
+        zip: str
+        nights: int | None
+        tags: list[str]
+
+    def trip(stops: list[Stop], item: dict[str, str], note: str): ...
+
+    stops = [{"zip": "007", "nights": 2, "tags": []}, {"zip": "", "nights": None, "tags": ["1"]}]
+    arguments = {"stops": stops, "item": {"item": "true"}, "note": ""}
+    text = WRITERS["minimax-m3"].write([("trip", arguments)])
+    tools = tools_for([trip], "openai")
+    assert outcomes(read(tools, text, "minimax")) == [arguments]
+    assert outcomes(read(tools, text.replace("<nights>null", "<nights>"), "minimax")) == [arguments]
+    assert outcomes(read(tools, text.replace("</zip>", "</tags>", 1), "minimax")) == ["malformed"]
+
+
+@pytest.mark.parametrize("version", ["minimax-m3", "cmd5"])
+def test_deep_elements_are_refused(version):
+    deep = []
+    for _ in range(200):
+        deep = [deep]
+    text = written(version, v=deep)
+    assert outcomes(TOOLS.read_text(text, WRITERS[version].format)) == ["limit_exceeded"]
+
+
+@pytest.mark.parametrize(
+    ("between", "raw", "outcome"),
+    [
+        ("", "a\nb\n", {"s": "a\nb\n"}),
+        ("", "\na\n", {"s": "a"}),
+        ("", "\na", "malformed"),
+        ("\n", "\na", {"s": "a"}),
+        ("\n", "a\n", "malformed"),
+    ],
+)
+def test_a_line_break_is_trimmed_only_where_it_is_clearly_framing(between, raw, outcome):
+    tags = ["<tool_call>", "<function=f>", f"<parameter=s>{raw}</parameter>", "</function>"]
+    text = between.join([*tags, "</tool_call>"])
+    assert outcomes(read(TOOLS, text, "qwen-xml")) == [outcome]
+    assert outcomes(read(TOOLS, text, "mimo")) == [{"s": raw}]
+
+
+def test_markup_is_a_call_only_in_a_message_to_a_tool():
+    markup = written("muse", n=1).partition("<|message|>")[2]
+    for recipient in ["user", "commentary"]:
+        turn = read(TOOLS, f" to={recipient}<|message|>{markup}<|eot|>", "muse", repair=True)
+        assert (turn.calls, turn.text) == ([], markup)
+    assert outcomes(read(TOOLS, ' to=f<|message|>{"n": 1}<|eot|>', "muse")) == ["malformed"]
+
+
+def test_commentary_is_no_part_of_the_answer():
+    text = "<|channel|>commentary<|message|>Looking.<|end|>"
+    text += "<|start|>assistant<|channel|>final<|message|>Done.<|return|>"
+    turn = read(TOOLS, text, "harmony")
+    assert (turn.text, turn.answer) == ("Looking.Done.", "Done.")
+
+
+def test_the_prompt_may_have_opened_inklings_first_block():
+    named = written("inkling", n=1).removeprefix("<|message_model|>")
+    for text in [named, named.removeprefix("f")]:
+        turn = read(TOOLS, text, "inkling")
+        assert (outcomes(turn), turn.text) == ([N], "")
+
+
+@pytest.mark.parametrize("version", ["hermes", "qwen-xml", "harmony", "gemma-4", "pythonic"])
+def test_a_tool_that_takes_free_text_gets_its_input(version):
+    tools = tools_for([{"type": "custom", "name": "f"}], "openai-responses")
+    format = WRITERS[version].format
+    assert outcomes(read(tools, written(version, input="007"), format)) == ["007"]
+    assert read(tools, written(version, code="007"), format).calls[0].error
+
+
+@pytest.mark.parametrize("recipient", ["f", "functions.f"])
+def test_harmony_gives_free_text_as_it_is(recipient):
+    tools = tools_for([{"type": "custom", "name": "f"}], "openai-responses")
+    text = f'<|channel|>analysis to={recipient}<|message|>print("<")'
+    assert outcomes(read(tools, text, "harmony")) == ["truncated"]
+    assert outcomes(read(tools, text, "harmony", finish_reason="stop")) == ['print("<")']

@@ -1,19 +1,12 @@
 //! Calls in a model's own text, whole or streamed.
 
-use std::sync::{Arc, LazyLock};
-
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyString};
 use pyo3::{PyTraverseError, PyVisit};
-use serde_json::{Value, json};
-use toolwire_core::dialect;
-use toolwire_core::issue::Issue;
 use toolwire_core::markup::{FORMATS, Format, Options, Reader};
 use toolwire_core::plan::Plan;
 use toolwire_core::provider::ending_of_finish_reason;
-use toolwire_core::schema::Document;
-use toolwire_core::turn::State;
 
 use super::table::Table;
 use super::turn::{Turn, finished};
@@ -30,31 +23,11 @@ pub(super) fn format_named(name: &str) -> PyResult<&'static Format> {
     })
 }
 
-/// In a model's text, a tool that takes free text is a function of one string with this key.
-pub(super) const FREE_TEXT_KEY: &str = "input";
-
-/// The plan of that function.
-pub(super) static FREE_TEXT: LazyLock<Plan> = LazyLock::new(|| {
-    let schema = json!({
-        "type": "object",
-        "properties": {FREE_TEXT_KEY: {"type": "string"}},
-        "required": [FREE_TEXT_KEY],
-        "additionalProperties": false,
-    });
-    let document = Document::new(schema, Default::default()).ok();
-    let plan = document.and_then(|document| toolwire_core::compile(&Arc::new(document)).ok());
-    plan.unwrap_or_else(Plan::unconstrained)
-});
-
 /// A tool that cannot be compiled still has its name. The failure is raised when its call is validated.
 #[inline]
 pub(super) fn plans<'t>(py: Python<'t>, table: &'t Table) -> impl Fn(&str) -> Option<&'t Plan> {
     move |name| {
-        let tool = table.find(name)?;
-        if tool.takes_free_text {
-            return Some(&*FREE_TEXT);
-        }
-        Some(table.engine(py, tool).map_or(&UNCONSTRAINED.plan, |engine| &engine.get().compiled.plan))
+        Some(table.engine(py, table.find(name)?).map_or(&UNCONSTRAINED.plan, |engine| &engine.get().compiled.plan))
     }
 }
 
@@ -69,37 +42,9 @@ pub(super) fn finish(
 ) -> PyResult<Turn> {
     reader.finish_reason = finish_reason.map(|reason| ending_of_finish_reason(reason.as_bytes()));
     reader.finish(last, &plans(py, table)).map_err(|error| errors::unreadable(py, error))?;
-    let wrapped = unwrap_free_text(table, reader);
-    let turn = finished(py, table, &reader.progress, None);
-    // A stream may be finished again, and a relay goes on from the arguments that it has sent.
-    for (position, arguments) in wrapped {
-        reader.progress.turn.calls[position].parts.arguments = arguments;
-    }
-    let mut turn = turn?;
+    let mut turn = finished(py, table, &reader.progress, None)?;
     turn.repairs.extend(reader.repairs.iter().map(|&repair| repair.into()));
     Ok(turn)
-}
-
-/// Gives each tool that takes free text its input. Returns the arguments that held it, by the positions of their calls.
-#[inline]
-fn unwrap_free_text(table: &Table, reader: &mut Reader) -> Vec<(usize, String)> {
-    let may_be_bare = reader.format().has_free_text();
-    let mut wrapped = Vec::new();
-    for (position, call) in reader.progress.turn.calls.iter_mut().enumerate() {
-        let parts = &mut call.parts;
-        if call.state != State::Complete || !table.find(&parts.name).is_some_and(|tool| tool.takes_free_text) {
-            continue;
-        }
-        let tree = dialect::parse(&parts.arguments);
-        let members = tree.as_ref().and_then(Value::as_object).filter(|members| members.len() == 1);
-        if let Some(Value::String(input)) = members.and_then(|members| members.get(FREE_TEXT_KEY)) {
-            wrapped.push((position, std::mem::replace(&mut parts.arguments, input.clone())));
-        } else if !may_be_bare {
-            let message = format!("The call was not run: expected one argument, the string '{FREE_TEXT_KEY}'.");
-            parts.flaw.get_or_insert_with(|| Box::new(Issue::new("malformed", message)));
-        }
-    }
-    wrapped
 }
 
 #[pyfunction]

@@ -1,7 +1,9 @@
 //! The formats, as a table. [`super::syntax`] says what its fields mean.
 
 use super::Slip;
-use super::syntax::{Body, Channels, Envelope, Family, Ids, Layout, Reasoning, Spelling, Syntax, Tags, Types, spelled};
+use super::syntax::{
+    Body, Channels, Envelope, Exponents, Family, Ids, Layout, Reasoning, Spelling, Syntax, Tags, Types, spelled,
+};
 
 pub(super) static FAMILIES: [Family; 16] = [
     HERMES, QWEN_XML, GLM, MINIMAX, DEEPSEEK, KIMI, HARMONY, GEMMA, MISTRAL, LLAMA_JSON, PYTHONIC, MIMO, HUNYUAN, MUSE,
@@ -54,7 +56,7 @@ const JSON: Syntax = Syntax {
     ids: Ids::None,
     suffix: "",
     constants: JSON_CONSTANTS,
-    pads_exponents: true,
+    exponents: Exponents::Padded,
     layout: LAYOUT,
 };
 const LAYOUT: Layout = Layout {
@@ -245,7 +247,7 @@ const DEEPSEEK: Family = Family {
             version: "deepseek:v4",
             open: spelled("<｜DSML｜tool_calls>\n"),
             close: spelled("</｜DSML｜tool_calls>"),
-            pads_exponents: false,
+            exponents: Exponents::Signed,
             ..DSML
         },
         Syntax {
@@ -573,7 +575,7 @@ const COHERE: Family = Family {
             close: spelled("\n]$_<|END_ACTION|>"),
             is_list: true,
             ids: Ids::Position,
-            pads_exponents: false,
+            exponents: Exponents::Short,
             layout: Layout { between_calls: ",\n    ", ..COHERE_LAYOUT },
             ..ENVELOPED
         },
@@ -592,7 +594,7 @@ const COHERE: Family = Family {
             tail: spelled("</cofl:tool_call>"),
             close: spelled("</cofl:tool_calls>"),
             ids: Ids::Position,
-            pads_exponents: false,
+            exponents: Exponents::Short,
             layout: COHERE_LAYOUT,
             ..JSON
         },

@@ -108,6 +108,13 @@ pub(super) fn within_limit<T>(look: Look<T>, text: &str) -> Look<T> {
     if look.is_err() && text.len() >= LONGEST { Ok(None) } else { look }
 }
 
+/// Whether the byte after `start` can be the second one of a marker, or has not come. That rules out most of code.
+#[inline]
+pub(super) fn may_go_on(bytes: &[u8], start: usize) -> bool {
+    let is_second = |byte: &u8| byte.is_ascii_alphabetic() || matches!(*byte, b'/' | b'|' | b'<' | b']' | BAR_START);
+    bytes.get(start + 1).is_none_or(is_second)
+}
+
 /// Whether a byte can be part of a `$word`.
 #[inline]
 pub(super) fn is_in_word(byte: u8) -> bool {
@@ -220,9 +227,14 @@ fn capture_end(slot: &[u8], bytes: &[u8], start: usize, after: &[u8]) -> Look<us
         [] => b' ',
         [b' ' | b'\n', stop, ..] | [stop, ..] => *stop,
     };
-    // A name never runs on into arguments or into another marker.
+    // A name never runs on into arguments, and no capture into the end of another marker.
     let is_name = slot == b"name";
-    let ends = |&byte: &u8| byte == stop || byte == b'\n' || (is_name && matches!(byte, b'<' | b'{' | b'('));
+    let ends = |&byte: &u8| match byte {
+        b'\n' => true,
+        b'<' if is_name || stop == b'>' => true,
+        b'{' | b'(' if is_name => true,
+        _ => byte == stop,
+    };
     let end = start + bytes[start..].iter().position(ends).ok_or(Wait)?;
     let is_followed = !after.is_empty() || *bytes.get(skip_space(bytes, end)).ok_or(Wait)? == b'<';
     Ok(is_followed.then_some(end))

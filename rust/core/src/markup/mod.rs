@@ -20,6 +20,9 @@ use crate::plan::Plan;
 /// The plan of the tool that the model calls by this name.
 pub type Tools<'a, 'p> = &'a dyn Fn(&str) -> Option<&'p Plan>;
 
+/// In a model's text, a tool that takes free text is a function of one string with this key.
+pub const FREE_TEXT_KEY: &str = "input";
+
 /// JSON's white space, which has no form feed. Whole and streamed text agree only if every step means the same by it.
 const SPACE: [char; 4] = [' ', '\n', '\r', '\t'];
 

@@ -5,8 +5,8 @@
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
-use super::Slip;
 use super::formats::{FAMILIES, REASONING_TAGS};
+use super::{Slip, marker};
 
 /// A family of models, or one version of it.
 #[derive(Debug)]
@@ -77,8 +77,7 @@ pub(super) struct Syntax {
     pub suffix: &'static str,
     /// How true, false and null are written outside JSON.
     pub constants: [&'static str; 3],
-    /// True if an exponent has a sign and two digits, as Python writes it.
-    pub pads_exponents: bool,
+    pub exponents: Exponents,
     pub layout: Layout,
 }
 
@@ -154,6 +153,17 @@ pub(super) enum Ids {
     Position,
 }
 
+/// How the exponent of a float is written, which depends on the language that a vendor's renderer is in.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Exponents {
+    /// `1e-07` and `1e+21`, as in Python.
+    Padded,
+    /// `1e-7` and `1e+21`.
+    Signed,
+    /// `1e-7` and `1e21`.
+    Short,
+}
+
 /// Where the parts of a turn go. `$text` stands for the reasoning or the text.
 #[derive(Debug)]
 pub(super) struct Layout {
@@ -206,7 +216,7 @@ impl Format {
     }
 
     /// Whether a tool's input may stand in the text as it is, and not as arguments.
-    pub fn has_free_text(&self) -> bool {
+    pub(super) fn has_free_text(&self) -> bool {
         self.family.channels == Some(Channels::Named)
     }
 
@@ -234,9 +244,16 @@ impl Format {
     /// The position of the first byte that may start a marker.
     #[inline]
     pub(super) fn find_mark(&self, bytes: &[u8]) -> Option<usize> {
-        match self.marks {
-            [first, b'<', b'<'] => memchr::memchr(first, bytes),
-            [first, second, third] => memchr::memchr3(first, second, third, bytes),
+        let mut start = 0;
+        loop {
+            start += match self.marks {
+                [first, b'<', b'<'] => memchr::memchr(first, &bytes[start..])?,
+                [first, second, third] => memchr::memchr3(first, second, third, &bytes[start..])?,
+            };
+            if marker::may_go_on(bytes, start) {
+                return Some(start);
+            }
+            start += 1;
         }
     }
 

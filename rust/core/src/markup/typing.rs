@@ -2,12 +2,12 @@
 
 use smallvec::SmallVec;
 
-use super::SPACE;
+use super::{FREE_TEXT_KEY, SPACE};
 use crate::json::escape::push_escaped;
 use crate::json::skip;
 use crate::plan::{Node, Object, Plan};
 use crate::run::distance;
-use crate::shape::{Kinds, Presence};
+use crate::shape::{Assembly, Kinds, Presence};
 
 /// What the schema allows for one value.
 pub(super) struct Declared<'p> {
@@ -110,6 +110,11 @@ impl<'p> Declared<'p> {
 
     fn for_each_form(&self, mut visit: impl FnMut(&'p Node)) {
         self.nodes.iter().for_each(|node| for_each_form(self.plan, node, &mut visit));
+    }
+
+    /// Whether these are the arguments of a tool that takes free text.
+    pub fn is_free_text(&self) -> bool {
+        self.objects.iter().any(|object| object.assembly == Assembly::Unwrap && object.find(FREE_TEXT_KEY, 0).is_some())
     }
 
     /// Whether it may be a string from a list, or of a certain form.

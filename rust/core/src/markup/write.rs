@@ -8,7 +8,7 @@ use serde_json::{Map, Number, Value};
 use super::formats::JSON_CONSTANTS;
 use super::grammar::has_fixed_order;
 use super::read::{Options, Reader};
-use super::syntax::{Body, Format, Ids, Slots, Syntax, Tags};
+use super::syntax::{Body, Exponents, Format, Ids, Slots, Syntax, Tags};
 use super::typing::Declared;
 use super::{SPACE, Tools, marker};
 use crate::json::Kind;
@@ -60,11 +60,10 @@ pub(super) fn value_text(format: &'static Format, syntax: &'static Syntax, value
 fn check(format: &'static Format, text: &str, draft: &Draft<'_>, tools: Tools<'_, '_>) -> Result<(), String> {
     let mut reader = Reader::new(format, Options::default());
     reader.counts_bytes = true;
-    reader.finish_reason = Some(Ending::COMPLETE);
     reader.finish(text, tools).map_err(|_| "it is longer than 64 MiB")?;
     let turn: &Turn<Growing> = &reader.progress.turn;
     let is_same = |read: &str, written: &str| read.trim_matches(SPACE) == written.trim_matches(SPACE);
-    if !is_same(&turn.reasoning, draft.reasoning) || turn.ending != Ending::COMPLETE {
+    if !is_same(&turn.reasoning, draft.reasoning) || turn.ending != Ending::BARE {
         return Err("its reasoning holds a marker of the format".into());
     }
     for (position, written) in draft.calls.iter().enumerate() {
@@ -108,20 +107,22 @@ impl Notation {
 }
 
 /// A number, `true`, `false` or `null`.
-pub(super) fn scalar(value: &Value, constants: [&str; 3], pads_exponents: bool) -> String {
+pub(super) fn scalar(value: &Value, constants: [&str; 3], exponents: Exponents) -> String {
     match value {
         Value::Bool(true) => constants[0].into(),
         Value::Bool(false) => constants[1].into(),
-        Value::Number(number) => spell_number(number, pads_exponents),
+        Value::Number(number) => spell_number(number, exponents),
         _ => constants[2].into(),
     }
 }
 
-fn spell_number(number: &Number, pads_exponents: bool) -> String {
+fn spell_number(number: &Number, exponents: Exponents) -> String {
     let float = number.as_f64().filter(|_| number.as_str().contains(['.', 'e', 'E']));
     let Some(float) = float else { return number.to_string() };
-    if !pads_exponents {
-        return Value::from(float).to_string();
+    match exponents {
+        Exponents::Signed => return Value::from(float).to_string(),
+        Exponents::Short => return Value::from(float).to_string().replace('+', ""),
+        Exponents::Padded => {}
     }
     // Rust starts to use an exponent where Python does.
     let shortest = format!("{float:?}");
@@ -168,6 +169,8 @@ impl Writer {
 
     fn prose(&mut self, template: &str, text: &str) -> Written {
         self.check_for_stop(text)?;
+        // A reader takes a line break that starts the turn for part of the text.
+        let text = text.strip_prefix('\n').filter(|_| template.starts_with("\n$text")).unwrap_or(text);
         Slots { text, ..self.syntax.slots() }.push(&mut self.out, template);
         Ok(())
     }
@@ -307,8 +310,8 @@ impl Writer {
                 self.out.extend([delimiter, text, delimiter]);
             }
             (Value::String(text), _) => self.quoted(text),
-            (_, Notation::Json) => self.out += &scalar(value, JSON_CONSTANTS, self.syntax.pads_exponents),
-            _ => self.out += &scalar(value, self.syntax.constants, self.syntax.pads_exponents),
+            (_, Notation::Json) => self.out += &scalar(value, JSON_CONSTANTS, self.syntax.exponents),
+            _ => self.out += &scalar(value, self.syntax.constants, self.syntax.exponents),
         }
         Ok(())
     }
@@ -362,7 +365,7 @@ impl Writer {
                 }
             }
             Value::Object(_) | Value::Array(_) => self.literal(value, declared, Notation::Json)?,
-            _ => self.out += &scalar(value, self.syntax.constants, self.syntax.pads_exponents),
+            _ => self.out += &scalar(value, self.syntax.constants, self.syntax.exponents),
         }
         Ok(())
     }
@@ -406,12 +409,12 @@ fn id_of(call: &DraftCall, position: usize, ids: Ids) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::spell_number;
+    use super::{Exponents, spell_number};
 
     #[test]
     fn floats_are_spelled_as_python_does() {
         for (json, python) in [("1e-7", "1e-07"), ("-2.5e21", "-2.5e+21"), ("0.0001", "0.0001"), ("1.0", "1.0")] {
-            assert_eq!(spell_number(&json.parse().unwrap(), true), python);
+            assert_eq!(spell_number(&json.parse().unwrap(), Exponents::Padded), python);
         }
     }
 }

@@ -9,7 +9,7 @@ use toolwire_core::markup::{self, Choice, Draft, DraftCall, GrammarOptions, Spec
 use toolwire_core::turn::WireArguments;
 
 use super::Table;
-use crate::api::text_calls::{FREE_TEXT, FREE_TEXT_KEY, format_named, plans};
+use crate::api::text_calls::{format_named, plans};
 use crate::api::turn::{Call, Turn};
 
 /// The Lark text, and the path and the message of each note.
@@ -40,7 +40,7 @@ fn drafted(py: Python<'_>, table: &Table, call: &Call) -> PyResult<DraftCall> {
         _ if written.is_held_back => None,
         WireArguments::Text(text) => dialect::parse(&text),
         WireArguments::Data(data) => Some(data),
-        WireArguments::FreeText(text) => Some(json!({FREE_TEXT_KEY: text})),
+        WireArguments::FreeText(text) => Some(json!({markup::FREE_TEXT_KEY: text})),
     };
     let Some(arguments) = arguments else {
         let reason = "was cut, stopped or unreadable, and in a text it would look whole";
@@ -75,8 +75,7 @@ pub fn grammar<'py>(
     };
     let mut tools = Vec::with_capacity(offered.len());
     for tool in offered {
-        let plan = if tool.takes_free_text { &*FREE_TEXT } else { &table.engine(py, tool)?.get().compiled.plan };
-        tools.push((tool.key.name(), plan));
+        tools.push((tool.key.name(), &table.engine(py, tool)?.get().compiled.plan));
     }
     let special_tokens: Vec<_> =
         special_tokens.into_iter().map(|(spelling, id)| SpecialToken { spelling, id }).collect();

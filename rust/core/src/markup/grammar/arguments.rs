@@ -255,7 +255,7 @@ impl<'a, 'p> Arguments<'a, 'p> {
             return self.lark.regex(&rule.regex(Encoding::Name).regex);
         }
         if may_hold_spaces {
-            let letter = r"([A-Za-z0-9_.\x2d]|[^\x00-\x7f])";
+            let letter = r"([A-Za-z0-9_.\u002d]|[^\u0000-\u007f])";
             return self.lark.regex(&format!("{letter}( ?{letter}){{0,60}}"));
         }
         self.lark.regex("[A-Za-z_][A-Za-z0-9_]{0,99}")

@@ -96,7 +96,7 @@ impl<'p> Arguments<'_, 'p> {
     fn note_rules(&mut self, node: &Node) {
         match node {
             Node::Nullable(_) | Node::Ref(_) => {}
-            Node::Foreign(foreign) if foreign.is_direct => {}
+            Node::Foreign(foreign) if foreign.is_direct && foreign.steps.is_none() => {}
             Node::Ruled(ruled) => ruled.rules.iter().for_each(|rule| self.note(rule.message.clone())),
             _ => self.note("the declaration's own code may refuse it"),
         }

@@ -7,6 +7,7 @@ use std::fmt::Write;
 use ahash::AHashMap;
 
 use super::SpecialToken;
+use crate::limits;
 
 /// Collects definitions. Its methods take and give expressions, where the empty one matches the empty text.
 pub(super) struct Lark {
@@ -173,6 +174,8 @@ pub(super) fn optional(expression: &str) -> String {
 
 /// What says "from `min` to `max` times", in Lark and in a regex.
 pub(super) fn quantifier(min: usize, max: usize) -> String {
+    // No text is this long, and an engine may not count so far.
+    let max = if max >= limits::TEXT_BYTES { usize::MAX } else { max };
     match (min, max) {
         (1, 1) => String::new(),
         (0, 1) => "?".into(),
@@ -188,7 +191,7 @@ pub(super) fn push_regex_char(regex: &mut String, character: char) {
     // Writing to a string does not fail.
     let _ = match u32::from(character) {
         _ if character.is_ascii_alphanumeric() || "_<>=:".contains(character) => write!(regex, "{character}"),
-        code @ ..0x80 => write!(regex, "\\x{code:02x}"),
+        // In xgrammar, `\x` takes any number of digits.
         code @ ..0x1_0000 => write!(regex, "\\u{code:04x}"),
         _ => write!(regex, "{character}"),
     };

@@ -12,7 +12,7 @@ use crate::markup::marker;
 use crate::markup::syntax::Body;
 use crate::markup::write::{Notation, scalar};
 
-pub(super) const MAY_HOLD_MARKER: &str = "the string must not hold a marker of the format";
+const MAY_HOLD_MARKER: &str = "the string must not hold a marker of the format";
 
 impl<'p> Arguments<'_, 'p> {
     /// A member or an item.
@@ -65,10 +65,10 @@ impl<'p> Arguments<'_, 'p> {
         let mut spellings = match value {
             Value::String(text) => vec![self.constant_string(text)?],
             Value::Array(_) | Value::Object(_) => vec![self.constant_container(value)?],
-            _ => vec![scalar(value, JSON_CONSTANTS, self.syntax.pads_exponents)],
+            _ => vec![scalar(value, JSON_CONSTANTS, self.syntax.exponents)],
         };
         if has_own_constants && (value.is_boolean() || value.is_null()) {
-            spellings.push(scalar(value, self.syntax.constants, false));
+            spellings.push(scalar(value, self.syntax.constants, self.syntax.exponents));
             spellings.dedup();
         }
         Some(spellings)
@@ -98,12 +98,16 @@ impl<'p> Arguments<'_, 'p> {
         text.contains('<') && self.value_markers().iter().any(|pattern| marker::find(pattern, text).is_some())
     }
 
-    /// Any text without the markers of values, or any that is not empty, as the body of a terminal.
-    fn free_text(&mut self, encoding: Encoding, may_be_empty: bool) -> String {
+    /// Text of the rule's length without the markers of values, as the body of a terminal.
+    fn free_text(&mut self, rule: StringRule<'_>, encoding: Encoding) -> String {
         let is_escaped = encoding == Encoding::Escaped;
         let markers = self.value_markers();
-        if markers == ["", ""] {
-            return format!("/([^{ESCAPED}]|{ESCAPES}){}/", if may_be_empty { "*" } else { "+" });
+        // No marker is this short.
+        if markers == ["", ""] || rule.max < "<a:b>".len() {
+            return format!("/{}/", rule.regex(encoding).regex);
+        }
+        if rule.max < crate::limits::TEXT_BYTES {
+            self.note(format!("a string with < in it must not be longer than {} characters", rule.max));
         }
         let unmarked = self.unmarked[usize::from(is_escaped)].get_or_insert_with(|| {
             let mut stems = Stems::default();
@@ -111,7 +115,7 @@ impl<'p> Arguments<'_, 'p> {
             let escaped = Alphabet { excluded: ESCAPED, others: ESCAPES };
             stems.unmarked(if is_escaped { escaped } else { Alphabet::ALL }, self.lark)
         });
-        if may_be_empty { unmarked.any() } else { unmarked.not_empty() }
+        unmarked.of_length(rule.min, rule.max)
     }
 
     /// The regex for a string that is not free, and whether it may hold a marker.
@@ -130,7 +134,7 @@ impl<'p> Arguments<'_, 'p> {
     /// A string in double quotes.
     fn quoted(&mut self, rule: StringRule<'_>) -> String {
         let content = match rule.is_free() {
-            true => self.free_text(Encoding::Escaped, rule.min == 0),
+            true => self.free_text(rule, Encoding::Escaped),
             false => format!("/{}/", self.constrained(rule, Encoding::Escaped).0),
         };
         self.lark.terminal(&sequence([r#""\"""#, &content, r#""\"""#]))
@@ -139,7 +143,7 @@ impl<'p> Arguments<'_, 'p> {
     /// A raw string, and the marker that ends it.
     pub fn raw(&mut self, rule: StringRule<'_>, closer: &str) -> String {
         if rule.is_free() {
-            let content = self.free_text(Encoding::Raw, rule.min == 0);
+            let content = self.free_text(rule, Encoding::Raw);
             return self.lark.fused("", &content, closer);
         }
         match self.constrained(rule, Encoding::Raw) {

@@ -5,7 +5,7 @@ use super::unmarked::{Alphabet, Stems};
 use crate::markup::syntax::{Body, Format};
 
 /// Without code. Two tildes in a row open no fence.
-const PLAIN: Alphabet = Alphabet { excluded: "`~", others: r"~~?[^`~<\x5b]" };
+const PLAIN: Alphabet = Alphabet { excluded: "`~", others: r"~~?[^`~<\u005b]" };
 const CODE_SPAN: Alphabet = Alphabet { excluded: r"`\n", others: "" };
 
 /// Makes terminals. Each method gives the name of one.
@@ -53,10 +53,10 @@ impl Prose {
     pub fn remark(&mut self, lark: &mut Lark) -> String {
         let plain = self.stems.unmarked(PLAIN, lark).any();
         let plain = lark.terminal(&plain);
-        let in_span = self.stems.unmarked(CODE_SPAN, lark).not_empty();
+        let in_span = self.stems.unmarked(CODE_SPAN, lark).of_length(1, usize::MAX);
         let span = lark.terminal(&format!(r#""`" {in_span} "`""#));
         let fence = lark.terminal(&format!(r#"/```[A-Za-z0-9]*\n/ {plain} "\n```""#));
-        let code = format!(r#"({span} /[^`~<\x5b]/ | {fence} "\n")"#);
+        let code = format!(r#"({span} /[^`~<\u005b]/ | {fence} "\n")"#);
         let remark = lark.terminal(&format!("{plain} ({code} {plain})* ({span} | {fence})?"));
         self.without_leading_bracket(remark, "`~", lark)
     }
@@ -65,6 +65,6 @@ impl Prose {
         if !self.has_unmarked_calls {
             return text;
         }
-        lark.terminal(&format!(r"/[ \n]*/ (/[^ \n\r\t\ufeff<\x5b\x7b{also_excluded}]/ {text})?"))
+        lark.terminal(&format!(r"/[ \n]*/ (/[^ \n\r\t\ufeff<\u005b\u007b{also_excluded}]/ {text})?"))
     }
 }

@@ -8,7 +8,7 @@ use crate::schema::Pattern;
 use crate::shape::Codec;
 
 /// What JSON and Python escape in a string, as it stands in a class.
-pub(super) const ESCAPED: &str = r#""\\\x00-\x1f"#;
+pub(super) const ESCAPED: &str = r#""\\\u0000-\u001f"#;
 /// The escapes that both read alike. Half a surrogate pair is none.
 pub(super) const ESCAPES: &str = r#"\\(["\\bfnrt]|u([0-9a-cA-CefEF][0-9a-fA-F]{3}|[dD][0-7][0-9a-fA-F]{2}))"#;
 
@@ -55,9 +55,9 @@ impl<'p> StringRule<'p> {
         Self { min: text.min, max: text.max, pattern: text.pattern.as_deref(), format }
     }
 
-    /// Whether it asks for no more than that the string is not empty.
+    /// Whether it asks for no more than a length.
     pub fn is_free(&self) -> bool {
-        self.min <= 1 && self.max == usize::MAX && self.pattern.is_none() && self.format.is_none()
+        self.min <= self.max && self.pattern.is_none() && self.format.is_none()
     }
 
     pub fn regex(&self, encoding: Encoding) -> Constrained {
@@ -265,11 +265,11 @@ fn format_regex(format: &str) -> Option<String> {
     const DAY: &str = "((0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)";
     const LEAP_YEAR: &str = "([1-9][0-9](0[48]|[2468][048]|[13579][26])|([2468][048]|[13579][26])00)";
     const TIME: &str = r"([01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](\.[0-9]{1,6})?";
-    const OFFSET: &str = r"(Z|[+\x2d]([01][0-9]|2[0-3]):[0-5][0-9])";
+    const OFFSET: &str = r"(Z|[+\u002d]([01][0-9]|2[0-3]):[0-5][0-9])";
     const LABEL: &str = "[A-Za-z0-9]{1,20}(-[A-Za-z0-9]{1,20}){0,2}";
-    const ATOM: &str = r"[A-Za-z0-9_+\x2d]{1,20}";
+    const ATOM: &str = r"[A-Za-z0-9_+\u002d]{1,20}";
     const OCTET: &str = "(25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])";
-    const URL_CHARACTER: &str = r"([A-Za-z0-9._~!&'*+,;=:@\x2d\x2f]|%[0-9A-F]{2})";
+    const URL_CHARACTER: &str = r"([A-Za-z0-9._~!&'*+,;=:@\u002d\u002f]|%[0-9A-F]{2})";
     let date = || format!("({YEAR}-{DAY}|{LEAP_YEAR}-02-29)");
     let host = || format!(r"({LABEL}\.){{0,2}}{LABEL}");
     let domain = || format!(r"({LABEL}\.){{1,2}}[A-Za-z]{{2,20}}");
@@ -284,13 +284,13 @@ fn format_regex(format: &str) -> Option<String> {
             format!("P(ND({time})?|{time})").replace('N', "[0-9]{1,5}")
         }
         "uuid" => "X{8}-X{4}-X{4}-X{4}-X{12}".replace('X', "[0-9a-fA-F]"),
-        "base64" => "(X{4})*(X[AQgw]==|XX[AEIMQUYcgkosw048]=)?".replace('X', r"[A-Za-z0-9+\x2f]"),
+        "base64" => "(X{4})*(X[AQgw]==|XX[AEIMQUYcgkosw048]=)?".replace('X', r"[A-Za-z0-9+\u002f]"),
         "email" => format!(r"{ATOM}(\.{ATOM}){{0,2}}@{}", domain()),
         "hostname" => host(),
         "ipv4" => format!(r"{OCTET}(\.{OCTET}){{3}}"),
         "uri" => {
-            let parts = format!(r"(\x2f{URL_CHARACTER}*)?(\?{URL_CHARACTER}*)?(#{URL_CHARACTER}*)?");
-            format!(r"[a-z]{{2,12}}:\x2f\x2f{}(:[1-9][0-9]{{0,3}})?{parts}", host())
+            let parts = format!(r"(\u002f{URL_CHARACTER}*)?(\?{URL_CHARACTER}*)?(#{URL_CHARACTER}*)?");
+            format!(r"[a-z]{{2,12}}:\u002f\u002f{}(:[1-9][0-9]{{0,3}})?{parts}", host())
         }
         _ => return None,
     })

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use super::lark::{Lark, push_regex_char};
+use super::lark::{Lark, push_regex_char, quantifier};
 
 /// What the markers start with. No stem holds a second one.
 const OPENERS: [char; 2] = ['<', '['];
@@ -39,11 +39,17 @@ pub(super) struct Unmarked {
 
 impl Unmarked {
     pub fn any(&self) -> String {
-        format!("{}* {}*", self.unit, self.start)
+        self.of_length(0, usize::MAX)
     }
 
-    pub fn not_empty(&self) -> String {
-        format!("({unit}+ {start}* | {start}+)", unit = self.unit, start = self.start)
+    /// Text of a length. What begins like a marker is not counted, so the text may be longer than `max`.
+    pub fn of_length(&self, min: usize, max: usize) -> String {
+        let Self { unit, start } = self;
+        match (min, max) {
+            (_, 0) => r#""""#.into(),
+            (1, _) => format!("({unit}{} {start}* | {start}+)", quantifier(min, max)),
+            _ => format!("{unit}{} {start}*", quantifier(min, max)),
+        }
     }
 }
 

@@ -6,7 +6,7 @@ use super::{
     AMBIGUOUS, HOLDS_MARKER, Input, MALFORMED, NOT_A_CALL, Place, QUOTED, Reader, Step, elements, json, literal,
     recovery, space, tags, values,
 };
-use crate::json::Nesting;
+use crate::json::{Nesting, is_space};
 use crate::markup::marker::{self, Marker, Wait};
 use crate::markup::syntax::{Body, Ids, Syntax};
 use crate::markup::{SPACE, Slip};
@@ -122,7 +122,7 @@ impl Reader {
     /// Notes that a step has taken `text`, from `start` on, as part of the latest call.
     #[inline]
     pub(super) fn add_to_call(&mut self, text: &str, start: usize, rest: &str) {
-        let trailing_space = text.len() - text.trim_end_matches(SPACE).len();
+        let trailing_space = text.bytes().rev().take_while(|&byte| is_space(byte)).count();
         if let Some(call) = self.progress.turn.calls.last_mut() {
             let span = call.span.get_or_insert_with(|| self.call.span_start.take().unwrap_or(start)..start);
             if trailing_space < text.len() {
@@ -298,7 +298,7 @@ impl Reader {
                 return self.close_without_tag();
             }
             // A server leaves out the stop token that ends this message.
-            Place::FreeText if is_all_taken && is_finished => return self.close(false),
+            Place::FreeText | Place::FreeString if is_all_taken && is_finished => return self.end_free_text(),
             Place::Lost => self.say_skipped(),
             _ => {
                 let pending = std::mem::take(&mut self.pending);

@@ -1,8 +1,10 @@
 //! Turns that are a series of messages, where the header of each says what it is.
 
 use super::{Input, MALFORMED, Place, Reader, Step};
+use crate::markup::FREE_TEXT_KEY;
 use crate::markup::marker::{self, Look, Marker, Wait};
 use crate::markup::syntax::Channels;
+use crate::markup::typing::Declared;
 use crate::turn::State;
 
 const START: &str = "<|start|>";
@@ -107,7 +109,7 @@ impl Reader {
                 self.outside.is_to_tool = true;
                 self.call.span_start = Some(self.position);
             }
-            Message::ToTool(recipient) => self.begin_message_call(channels, recipient, header),
+            Message::ToTool(recipient) => self.begin_message_call(channels, recipient, header, input),
         }
         Ok(Some(len))
     }
@@ -123,14 +125,14 @@ impl Reader {
     }
 
     /// Starts the call that a header makes by itself.
-    fn begin_message_call(&mut self, channels: Channels, recipient: &str, header: &str) {
+    fn begin_message_call(&mut self, channels: Channels, recipient: &str, header: &str, input: Input<'_, '_>) {
         let function = recipient.strip_prefix("functions.");
         self.begin(self.syntax, Marker { label: function.unwrap_or(recipient), ..Marker::default() });
         if recipients(header).any(|other| other != recipient) {
             self.refuse(MALFORMED, "its header names two recipients");
         }
         match channels {
-            Channels::Named if function.is_none() => self.place = Place::FreeText,
+            Channels::Named if function.is_none() => self.begin_free_text(input),
             Channels::Named => {}
             // What comes is not the markup of a call, or it was cut.
             Channels::ByRecipient => self.place = Place::BeforeMarkup,
@@ -186,15 +188,34 @@ impl Reader {
         }
     }
 
-    /// The input of a built-in tool. Only the end of its message shows that it is whole.
+    /// Starts the body of a message that need not be JSON.
+    pub(super) fn begin_free_text(&mut self, input: Input<'_, '_>) {
+        self.place = Place::FreeText;
+        if (input.tools)(&self.parts().name).is_some_and(|plan| Declared::root(plan).is_free_text()) {
+            self.write(&format!("{{\"{FREE_TEXT_KEY}\":\""));
+            self.place = Place::FreeString;
+        }
+    }
+
+    /// Only the end of its message shows that free text is whole.
     pub(super) fn free_text(&mut self, input: Input<'_, '_>) -> Step {
         if self.is_at_end_of_message(input.rest)? {
-            self.set_state(State::Complete);
-            self.place = Place::Text;
+            self.end_free_text();
             return Ok(0);
         }
-        let len = self.format.until_mark(input.rest);
-        self.write(&input.rest[..len]);
-        Ok(len)
+        let piece = &input.rest[..self.format.until_mark(input.rest)];
+        match self.place {
+            Place::FreeString => self.write_escaped(piece),
+            _ => self.write(piece),
+        }
+        Ok(piece.len())
+    }
+
+    pub(super) fn end_free_text(&mut self) {
+        if matches!(self.place, Place::FreeString) {
+            self.write("\"}");
+        }
+        self.set_state(State::Complete);
+        self.place = Place::Text;
     }
 }

@@ -20,6 +20,9 @@ struct Open {
     run: Run,
     has_content: bool,
     has_line_break: bool,
+    has_space: bool,
+    /// False for a fence. Three marks in the middle of a sentence open none.
+    is_span: bool,
 }
 
 /// The fewest marks that make a fence.
@@ -32,7 +35,7 @@ impl Code {
         let bytes = piece.as_bytes();
         let mut pos = 0;
         while pos < bytes.len() {
-            if self.run.is_none() && self.open.is_none_or(|open| open.run.len >= FENCE && open.has_line_break) {
+            if self.run.is_none() && self.open.is_none_or(|open| !open.is_span && open.has_line_break) {
                 let Some(offset) = memchr::memchr2(b'`', b'~', &bytes[pos..]) else { return };
                 pos += offset;
             }
@@ -42,7 +45,7 @@ impl Code {
                 _ => {
                     self.end_run(Some(byte));
                     if matches!(byte, b'`' | b'~') {
-                        let starts_line = byte == b'~' && is_line_start(&bytes[..pos]).unwrap_or_else(&starts_line);
+                        let starts_line = is_line_start(&bytes[..pos]).unwrap_or_else(&starts_line);
                         self.run = Some(Run { mark: byte, len: 1, starts_line });
                     } else {
                         self.pass(byte);
@@ -76,7 +79,13 @@ impl Code {
         let Some(run) = self.run.take() else { return };
         let Some(open) = &mut self.open else {
             if run.mark == b'`' || (run.len >= FENCE && run.starts_line) {
-                self.open = Some(Open { run, has_content: false, has_line_break: false });
+                self.open = Some(Open {
+                    run,
+                    has_content: false,
+                    has_line_break: false,
+                    has_space: false,
+                    is_span: run.len < FENCE,
+                });
             }
             return;
         };
@@ -95,11 +104,14 @@ impl Code {
     /// Takes a byte that is no mark. A span that is not closed ends with the first line that has some of it.
     fn pass(&mut self, byte: u8) {
         let Some(open) = &mut self.open else { return };
-        if byte == b'\n' && open.run.len < FENCE && open.has_content {
-            self.open = None;
-        } else {
-            open.has_line_break |= byte == b'\n';
-            open.has_content |= !byte.is_ascii_whitespace();
+        match byte {
+            b'\n' if open.is_span && open.has_content => self.open = None,
+            b'\n' => open.has_line_break = true,
+            b' ' | b'\t' | b'\r' => open.has_space = true,
+            _ => {
+                open.has_content = true;
+                open.is_span |= open.has_space && !open.has_line_break && !open.run.starts_line;
+            }
         }
     }
 }
@@ -128,7 +140,17 @@ mod tests {
 
     #[test]
     fn code_that_has_ended() {
-        for text in ["`a`", "it`s\n", "```\na\n```", "```\na```\n", "```a```.", "a ~~~ b", "~~a~~", "~~~\n`\n~~~\n"] {
+        for text in [
+            "`a`",
+            "use ``` here\n",
+            "it`s\n",
+            "```\na\n```",
+            "```\na```\n",
+            "```a```.",
+            "a ~~~ b",
+            "~~a~~",
+            "~~~\n`\n~~~\n",
+        ] {
             assert!(!ends_in_code(text), "{text:?}");
         }
     }

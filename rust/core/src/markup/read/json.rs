@@ -96,7 +96,7 @@ impl Reader {
         match input.rest.as_bytes().get(gap) {
             None => {}
             Some(b'{') => return Ok(gap + self.begin_json(input.after(gap))),
-            Some(_) if self.format.has_free_text() => self.place = super::Place::FreeText,
+            Some(_) if self.format.has_free_text() => self.begin_free_text(input),
             Some(_) => self.lose(MALFORMED, "the arguments as a JSON object"),
         }
         Ok(gap)
@@ -118,7 +118,7 @@ impl Reader {
                 if self.is_unclosed(QUOTE, input)? {
                     return self.leave_unclosed_string();
                 }
-            } else if rest.starts_with('<') || self.is_at_boundary(rest)? {
+            } else if self.is_at_boundary(rest)? || self.is_at_opening(rest)? || self.is_after_tail(rest)? {
                 self.lose(MALFORMED, "the closing brace of the arguments");
                 return Ok(0);
             }

@@ -260,8 +260,9 @@ impl Reader {
         }
         let after_first = &rest.as_bytes()[1..];
         let plain = match is_raw {
-            true => memchr::memchr(b'<', after_first),
-            false => memchr::memchr3(quote, b'\\', b'<', after_first),
+            true => self.format.find_mark(after_first),
+            false => memchr::memchr3_iter(quote, b'\\', b'<', after_first)
+                .find(|&offset| after_first[offset] != b'<' || marker::may_go_on(after_first, offset)),
         };
         let len = plain.map_or(rest.len(), |offset| offset + 1);
         self.write_escaped(&rest[..len]);

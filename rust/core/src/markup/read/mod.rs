@@ -52,6 +52,8 @@ enum Place {
     Literal(literal::Place),
     /// The body of a message that is not JSON.
     FreeText,
+    /// The same, for a tool that takes one string. That is open in the arguments.
+    FreeString,
     /// After the arguments.
     Tail,
     /// In a call that cannot be read, until its end.
@@ -134,10 +136,6 @@ impl Reader {
             position: 0,
             is_over: false,
         }
-    }
-
-    pub fn format(&self) -> &'static Format {
-        self.format
     }
 
     /// Whether no text has come yet.
@@ -254,7 +252,7 @@ impl Reader {
             Place::Envelope(envelope, place) => self.envelope(envelope, place, input),
             Place::Tags(tags, place) => self.tags(tags, place, input),
             Place::Literal(place) => self.literal(place, input),
-            Place::FreeText => self.free_text(input),
+            Place::FreeText | Place::FreeString => self.free_text(input),
             Place::Tail => self.tail(input),
             Place::Lost => self.lost(input),
         }

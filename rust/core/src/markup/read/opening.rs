@@ -55,6 +55,7 @@ impl Reader {
                     return Ok(Some(len));
                 }
                 Err(Wait) if !input.is_last => return Err(Wait),
+                Err(Wait) if self.outside.code.is_open() => return Ok(None),
                 Err(Wait) if !self.is_finished(rest) => return Ok(Some(self.begin_cut(syntax, rest))),
                 _ if syntax.slip.is_none() => unread = Some((syntax, open.len)),
                 _ => {}
@@ -62,7 +63,7 @@ impl Reader {
         }
         let Some((syntax, open_len)) = unread else { return Ok(None) };
         match self.unreadable(syntax, open_len, rest) {
-            Err(Wait) if input.is_last => Ok(Some(self.begin_cut(syntax, rest))),
+            Err(Wait) if input.is_last && !self.outside.code.is_open() => Ok(Some(self.begin_cut(syntax, rest))),
             taken => taken,
         }
     }

@@ -93,7 +93,7 @@ impl Reader {
         if let Some(len) = self.stop_token(rest)? {
             return Ok(Some(len));
         }
-        let mut taken = self.framing(rest)?;
+        let mut taken = self.framing(input)?;
         if taken.is_none() {
             taken = self.reasoning_tag(rest)?;
         }
@@ -106,11 +106,12 @@ impl Reader {
         Ok(taken)
     }
 
-    fn framing(&mut self, rest: &str) -> Look<usize> {
-        if self.outside.code.has_just_opened() {
+    /// Takes a marker that frames the text, unless it stands between backticks.
+    fn framing(&mut self, input: Input<'_, '_>) -> Look<usize> {
+        let Some(framing) = marker::any(self.format.family.framing, input.rest)? else { return Ok(None) };
+        if self.outside.code.has_just_opened() && input.settle(marker::at("`", &input.rest[framing.len..]))?.is_some() {
             return Ok(None);
         }
-        let Some(framing) = marker::any(self.format.family.framing, rest)? else { return Ok(None) };
         self.outside.is_after_open_end = false;
         self.end_message();
         Ok(Some(framing.len))

@@ -174,14 +174,14 @@ impl Reader {
     /// A string may hold any marker, so only the text after it can tell. A stream waits for that, and takes nothing
     /// back.
     pub(super) fn is_unclosed(&mut self, end: StringEnd, input: Input<'_, '_>) -> Result<bool, Wait> {
-        let start = self.offset_of(input.rest);
-        if start < self.lookahead.settled {
-            return Ok(self.lookahead.is_unclosed);
-        }
         match self.is_at_boundary(input.rest) {
             Ok(true) => {}
             Err(Wait) if !input.is_last => return Err(Wait),
             _ => return Ok(false),
+        }
+        let start = self.offset_of(input.rest);
+        if start < self.lookahead.settled {
+            return Ok(self.lookahead.is_unclosed);
         }
         self.lookahead.scanned = self.lookahead.scanned.max(start);
         let is_tag = matches!(end, StringEnd::Tag(_));

@@ -140,7 +140,9 @@ impl Reader {
         let beginning = marker::window(&held).trim_ascii();
         let kinds = self.call.value.kinds.unwrap_or(Kinds::NONE);
         let may_be_other = |&first: &u8| match Kind::starting_with(first) {
-            Kind::Boolean | Kind::Null | Kind::Other => beginning.len() <= "False".len(),
+            Kind::Boolean | Kind::Null | Kind::Other => {
+                kinds.meets(Kinds::BOOLEAN | Kinds::NULL) && beginning.len() <= "False".len()
+            }
             kind => kinds == Kinds::ALL || (kind != Kind::String && kinds.meets(kind)),
         };
         let may_be_string = kinds.meets(Kinds::STRING);
