@@ -78,12 +78,12 @@ def make_grammar(
 ) -> Grammar:
     if isinstance(special_tokens, str):
         raise TypeError("special_tokens is a list of tokens or a mapping of them to ids, not a str")
-    ids: Mapping[str, int | None]
+    tokens: list[tuple[str, int | None]]
     if isinstance(special_tokens, Mapping):
-        ids = special_tokens
+        tokens = list(special_tokens.items())
     else:
-        ids = dict.fromkeys(special_tokens)
-    lark, notes = table.grammar(format, choice, parallel, in_reasoning, list(ids.items()))
+        tokens = [(spelling, None) for spelling in special_tokens]
+    lark, notes = table.grammar(format, choice, parallel, in_reasoning, tokens)
     grammar = Grammar(lark)
     grammar.notes = [Note(*note) for note in notes]
     return grammar
