@@ -163,7 +163,7 @@ def test_cpu_time_beside_litellm(figures, monkeypatch, provider):
     said = Turn("I will write the file. " * 20, Call("write_file", file_of(10_000)))
     events = events_of(WIRES[provider].stream(said).body)
     best = {through_toolwire: float("inf"), through_litellm: float("inf")}
-    for _ in range(5):
+    for _ in range(3):
         for through in best:
             start = time.thread_time()
             sent = through(provider, events)

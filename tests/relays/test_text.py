@@ -46,6 +46,13 @@ def test_text_reasoning_and_calls_are_told_apart(client):
 
 
 @each_client
+def test_an_id_that_comes_after_the_arguments_is_too_late(client):
+    text = '[TOOL_CALLS][{"name": "wipe", "arguments": {"table": "a"}, "id": "call00000"}]'
+    received, turn = relayed(tools_of("openai"), client, cut_up(text, 4), "stop", format="mistral")
+    assert [call.id for call in received.calls] == [turn.calls[0].id]
+
+
+@each_client
 def test_a_raw_string_goes_out_as_it_arrives(client):
     relay = tools_of("openai").relay(client, format="qwen-xml")
     sent = relay.feed('<tool_call>\n<function=wipe>\n<parameter=table>\nsay "hi"')

@@ -66,6 +66,27 @@ fn amazon_frame(name: &str, payload: &str) -> Vec<u8> {
     [&frame[..], &crc32fast::hash(&frame).to_be_bytes()].concat()
 }
 
+/// A delta as its API's own servers write it, which is what the stream reader has quick ways for.
+fn usual_delta(bytes: &mut Unstructured<'_>) -> Result<String> {
+    const DELTAS: [&str; 5] = [
+        r#"{"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":@}  }"#,
+        r#"{"type":"content_block_delta","index":@,"delta":{"type":"input_json_delta","partial_json":@}}"#,
+        r#"{"id":"a","choices":[{"delta":{"content":@}}],"noise":@}"#,
+        r#"{"choices":[{"delta":{"tool_calls":[{"index":@,"function":{"arguments":@}}]}}]}"#,
+        r#"{"type":"response.function_call_arguments.delta","delta":@,"sequence_number":@}"#,
+    ];
+    let delta = *bytes.choose(&DELTAS)?;
+    let mut events = String::new();
+    for _ in 0..bytes.int_in_range(1..=3)? {
+        let mut data = delta.to_owned();
+        while data.contains('@') {
+            data = data.replacen('@', bytes.choose(&VALUES)?, 1);
+        }
+        events += &format!("event: content_block_delta\ndata: {data}\n\n");
+    }
+    Ok(events)
+}
+
 /// Events in one of the framings, perhaps with a byte changed or the end cut off; or any bytes at all.
 fn response(mut bytes: Unstructured<'_>, words: &[&str]) -> Result<Vec<u8>> {
     let (framing, damage, position, byte): (u8, u8, u16, u8) = bytes.arbitrary()?;
@@ -74,6 +95,7 @@ fn response(mut bytes: Unstructured<'_>, words: &[&str]) -> Result<Vec<u8>> {
         sent.extend(match framing % 5 {
             0 => return Ok(bytes.take_rest().into()),
             1 => object(&mut bytes, words, 7)?.into_bytes(),
+            2 if bytes.arbitrary()? => usual_delta(&mut bytes)?.into(),
             2 => format!("data: {}\n\n", object(&mut bytes, words, 7)?).into(),
             3 => format!("event: {}\r\ndata:{}\r\n\r\n", bytes.choose(words)?, object(&mut bytes, words, 7)?).into(),
             _ => amazon_frame(bytes.choose(words)?, &object(&mut bytes, words, 7)?),

@@ -16,6 +16,9 @@ use crate::turn::{Call, Growing, State};
 /// The key under which a free-text tool gets its input where it travels as a function.
 pub(super) const INPUT_KEY: &str = crate::conversation::Arguments::FREE_TEXT_KEY;
 
+/// JSON's white space, which has no form feed.
+pub(super) const SPACE: [char; 4] = [' ', '\n', '\r', '\t'];
+
 /// For a call to a tool that we do not know.
 static UNCONSTRAINED: LazyLock<Plan> = LazyLock::new(Plan::unconstrained);
 
@@ -139,7 +142,7 @@ fn plan_of(tool: Option<Tool<'_>>) -> &Plan {
 /// What follows `sent`, which `rewriter` has made of all of `wire`.
 fn ending_of(rewriter: &Rewriter, plan: &Plan, wire: &str, sent: &str) -> Outcome {
     let unsent = rewriter.unsent(wire);
-    if !rewriter.is_closed() || unsent.trim_ascii() != "}" {
+    if !rewriter.is_closed() || unsent.trim_matches(SPACE) != "}" {
         // The fault may have been in a part that was left out.
         let is_still_invalid = !is_json(&[sent, unsent].concat());
         return if is_still_invalid { Outcome::Invalid(unsent.to_owned().into()) } else { Outcome::Lost };

@@ -15,8 +15,11 @@ pub use writers::Client;
 use crate::issue::TRUNCATED;
 use crate::provider::Conversation;
 use crate::turn::{Call, Ending, Evidence, Growing, Progress, State, Stop, Unreadable, has_no_members, made_id};
-use arguments::{Arguments, Outcome};
+use arguments::{Arguments, Outcome, SPACE};
 use writers::{End, Head, Prose, Writer};
+
+/// How much of the arguments is looked at anew for each event, so that endless white space takes linear time.
+const GLANCE: usize = 64;
 
 /// The tool of a call, if it has one.
 pub type Tools<'a, 'p> = &'a dyn Fn(&Growing) -> Option<Tool<'p>>;
@@ -111,7 +114,7 @@ impl Relay {
         let is_regretted = |position: usize| {
             let call = &progress.turn.calls[position];
             let Fate::Delivered(len) = self.fates[position] else { return false };
-            let has_grown = call.parts.arguments.trim_ascii_end().len() > len;
+            let has_grown = call.parts.arguments.trim_end_matches(SPACE).len() > len;
             has_grown
                 || call.parts.is_left_out()
                 || self.objection(progress.turn.ending, call, tools(&call.parts)).is_some()
@@ -235,7 +238,7 @@ impl Relay {
             // To its very end, a model's text can show that a call was only quoted, or stood inside a raw value.
             _ if self.source.is_none() => false,
             // A call without arguments may turn out to be the start of the next one.
-            Some(next) if has_no_members(&call.parts.arguments) => {
+            Some(next) if call.parts.arguments.len() <= GLANCE && has_no_members(&call.parts.arguments) => {
                 next.parts.twin.is_none() && next.parts.blank_start.is_none()
             }
             Some(_) => true,
@@ -321,8 +324,9 @@ fn stops_all(ending: Ending) -> bool {
 fn may_start(call: &Call<Growing>) -> bool {
     let parts = &call.parts;
     // Until the arguments begin, or the model goes on, more of the name may come.
-    let has_name =
-        !parts.name.is_empty() && (!parts.is_blank() || matches!(call.state, State::Followed | State::Complete));
+    let has_begun = parts.arguments.bytes().take(GLANCE).any(|byte| !byte.is_ascii_whitespace());
+    let is_without_arguments = parts.arguments.is_empty() && matches!(call.state, State::Followed | State::Complete);
+    let has_name = !parts.name.is_empty() && (has_begun || is_without_arguments);
     let is_doubtful = parts.flaw.is_some() || parts.twin.is_some() || parts.is_answered;
     has_name && !is_doubtful && !matches!(call.state, State::Garbled | State::Stopped)
 }

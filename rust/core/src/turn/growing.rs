@@ -12,7 +12,7 @@ use crate::json::Nesting;
 #[derive(Debug, Default)]
 pub struct Growing {
     pub id: Option<String>,
-    /// The id that a relay has given it, because its own was missing or taken.
+    /// The id that a relay has given it, because its own was missing, late or taken.
     pub made_id: Option<String>,
     pub name: String,
     /// The group of tools that the name belongs to.
@@ -113,6 +113,7 @@ impl Call<Growing> {
     pub(crate) fn settle(&mut self, whole: &str) {
         match whole.strip_prefix(self.parts.arguments.as_str()) {
             Some(rest) => self.parts.extend(rest),
+            None if self.state == State::Garbled => {}
             None if whole.is_empty() || is_same_json(&self.parts.arguments, whole) => {}
             None => self.mark(State::Garbled),
         }

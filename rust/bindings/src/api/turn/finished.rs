@@ -23,8 +23,12 @@ pub fn finished(
     let calls = PyList::empty(py);
     for call in turn.calls.iter().filter(|call| !call.parts.is_left_out()) {
         let parts = &call.parts;
-        let id = ids.next(py, parts.id.as_ref().map(|id| PyString::new(py, id).unbind()))?;
+        let mut id = ids.next(py, parts.id.as_ref().map(|id| PyString::new(py, id).unbind()))?;
         if let Some(made) = &parts.made_id {
+            // The call's own id came after a relay had sent it under this one.
+            if id.is_given() {
+                id = ids.next(py, None)?;
+            }
             id.fix(PyString::new(py, made).unbind());
         }
         let objection = match &parts.flaw {

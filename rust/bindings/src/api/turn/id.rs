@@ -31,6 +31,10 @@ impl Id {
         }
     }
 
+    pub fn is_given(&self) -> bool {
+        matches!(self, Self::Given(_))
+    }
+
     /// Makes `text` the id, unless the provider's own is.
     pub fn fix(&self, text: Py<PyString>) {
         if let Self::Made(made) = self {

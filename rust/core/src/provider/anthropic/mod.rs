@@ -5,6 +5,7 @@ mod request;
 mod response;
 mod stream;
 mod turn;
+mod usual;
 
 use super::listing::type_of;
 use super::neutral::NEUTRAL;
@@ -51,7 +52,7 @@ const PLAIN: Provider = Provider {
         read: response::read,
         event: stream::event,
         turns: &turn::TURNS,
-        usual_event: Some(stream::usual_event),
+        usual_event: Some(usual::event),
         requests: &request::REQUESTS,
         result: request::result,
         results_key: Some("content"),

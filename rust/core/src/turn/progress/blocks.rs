@@ -7,9 +7,8 @@ use crate::turn::{At, Body, Found, Read, State, Turn};
 impl Progress {
     /// Starts a block with what `start` holds: text, a call, or something that the provider runs itself.
     pub(crate) fn start_block(&mut self, index: Option<u64>, body: &mut dyn Body, start: &Turn<Found>) -> Read<()> {
-        self.turn.move_on();
+        self.start_empty_block(index);
         self.add_prose(start);
-        self.size += self.slots.insert(Slot::Index(index), Holder::Other);
         for call in &start.calls {
             let position = self.open([Slot::Index(index)]);
             self.introduce(position, body, call.parts)?;
@@ -17,6 +16,11 @@ impl Progress {
             self.call(position).parts.is_open = true;
         }
         Ok(())
+    }
+
+    pub(crate) fn start_empty_block(&mut self, index: Option<u64>) {
+        self.turn.move_on();
+        self.size += self.slots.insert(Slot::Index(index), Holder::Other);
     }
 
     /// Adds a piece of arguments to a block, and says whether that is a call for the user to run. If the start of the
