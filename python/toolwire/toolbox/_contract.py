@@ -3,9 +3,11 @@
 import json
 from typing import Any, Final
 
-from toolwire import SchemaError, ToolSpec, ValidationError, assert_dto
+from toolwire._contracts import assert_dto
+from toolwire._errors import SchemaError, ValidationError
 from toolwire._frozen import thaw
 from toolwire._native import Call
+from toolwire._spec import ToolSpec
 from toolwire.toolbox._sources.handler import Handler
 
 NEUTRAL: Final = "json-schema"

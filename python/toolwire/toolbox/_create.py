@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, NamedTuple
 
-from toolwire import SchemaError
+from toolwire._errors import SchemaError
 from toolwire._tags import ToolMeta
 from toolwire.toolbox._modules import Module, members_of
 from toolwire.toolbox._names import full_name, portable_names

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from toolwire import tool_for
+from toolwire._spec import tool_for
 from toolwire.toolbox._contract import NEUTRAL
 from toolwire.toolbox._operation import Operation, operation_of
 from toolwire.toolbox._settings import Settings

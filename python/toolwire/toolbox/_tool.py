@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from functools import partial
 from typing import Any, Final
 
-from toolwire import Provider, ToolSpec
+from toolwire._spec import Provider, ToolSpec
 from toolwire._tags import ToolMeta
 from toolwire._tools_for import SpecSource
 from toolwire.toolbox._contract import NEUTRAL, Contract

@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from toolwire import Provider, SchemaError, ToolSpec, _native
+from toolwire import _native
+from toolwire._errors import SchemaError
 from toolwire._native import Table, Turn
-from toolwire._spec import PROVIDERS
+from toolwire._spec import PROVIDERS, Provider, ToolSpec
 from toolwire._tools import Member, ToolSpecs, assemble
 from toolwire._tools_for import SpecSource
 from toolwire.toolbox._contract import NEUTRAL

@@ -5,13 +5,14 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from toolwire import SchemaError, tool_for
 from toolwire._declarations import unbuildable_field, why_unbuildable
 from toolwire._declarations.visibility import check_suppliable
+from toolwire._errors import SchemaError
 from toolwire._records import Field, fields_of, return_hint
 from toolwire._records.functions import underlying
 from toolwire._records.injected import supplier_of, takes_meta
 from toolwire._source import is_json_schema
+from toolwire._spec import tool_for
 from toolwire._tags import ToolMeta
 from toolwire.toolbox._host import Injected
 from toolwire.toolbox._operation import Operation

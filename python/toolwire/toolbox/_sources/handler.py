@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
-from toolwire import ToolSpec, tool_for
 from toolwire._results import Writer
+from toolwire._spec import ToolSpec, tool_for
 from toolwire._tags import ToolMeta
 from toolwire.toolbox._host import Host, Injected
 from toolwire.toolbox._operation import Operation

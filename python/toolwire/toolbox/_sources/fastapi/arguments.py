@@ -10,7 +10,7 @@ import pydantic
 from fastapi import params
 from fastapi.dependencies.models import Dependant
 
-from toolwire import SchemaError
+from toolwire._errors import SchemaError
 from toolwire._records import Field, fields_of, hidden_within, is_subclass
 from toolwire._records.annotations import members_of
 from toolwire.toolbox._sources.fastapi.documents import add_schema, keep_untyped_parts_text

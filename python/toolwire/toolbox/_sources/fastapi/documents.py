@@ -8,7 +8,7 @@ from typing import Any
 
 from fastapi import FastAPI
 
-from toolwire import schema_of
+from toolwire._validator import schema_of
 from toolwire.toolbox._sources.openapi.document import Document, Node
 from toolwire.toolbox._sources.openapi.keywords import ANNOTATIONS
 from toolwire.toolbox._sources.openapi.schemas import Schemas

@@ -9,7 +9,7 @@ import httpx2
 from fastapi import FastAPI
 from starlette.types import Receive, Scope, Send
 
-from toolwire import ToolError
+from toolwire._errors import ToolError
 from toolwire._tags import ToolMeta
 from toolwire.toolbox._sources.fastapi.asgi import Transport, watch_router
 from toolwire.toolbox._sources.fastapi.lifespan import Lifespan, Requests

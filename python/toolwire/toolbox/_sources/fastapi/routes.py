@@ -9,7 +9,7 @@ from functools import partial
 from fastapi import FastAPI
 from fastapi.utils import generate_unique_id
 
-from toolwire import SchemaError
+from toolwire._errors import SchemaError
 from toolwire.toolbox._sources.fastapi.arguments import read_arguments
 from toolwire.toolbox._sources.fastapi.documents import document_of
 from toolwire.toolbox._sources.fastapi.in_process import InProcess

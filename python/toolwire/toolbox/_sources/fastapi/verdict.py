@@ -8,7 +8,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from toolwire import Issue, SchemaError, ValidationError, Validator
+from toolwire._errors import SchemaError, ValidationError
+from toolwire._native import Issue
+from toolwire._validator import Validator
 from toolwire.toolbox._sources.openapi.document import Node
 from toolwire.toolbox._sources.openapi.judged import Judged
 from toolwire.toolbox._sources.openapi.numbers import exact_numbers, read_json, rounded, to_json

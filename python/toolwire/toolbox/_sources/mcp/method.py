@@ -11,7 +11,9 @@ import mcp_types as types
 import pydantic
 from mcp import Client, MCPError, SessionNotFoundError
 
-from toolwire import SchemaError, ToolError, ToolMeta, Validator
+from toolwire._errors import SchemaError, ToolError
+from toolwire._tags import ToolMeta
+from toolwire._validator import Validator
 from toolwire.toolbox._host import Host
 from toolwire.toolbox._operation import Operation
 from toolwire.toolbox._pipeline import logger

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import quote, unquote
 
-from toolwire import SchemaError, ToolError
+from toolwire._errors import SchemaError, ToolError
 from toolwire.toolbox._sources.openapi import media_types as media
 from toolwire.toolbox._sources.openapi.document import Node, expect
 from toolwire.toolbox._sources.openapi.fields import Field, File, encoded, multipart_body

@@ -9,7 +9,8 @@ from collections.abc import Callable, Iterable, Iterator
 from math import inf
 from typing import Any, NamedTuple
 
-from toolwire import SchemaError, Validator
+from toolwire._errors import SchemaError
+from toolwire._validator import Validator
 from toolwire.toolbox._sources.openapi.document import Node
 from toolwire.toolbox._sources.openapi.keywords import COMBINATORS
 from toolwire.toolbox._sources.openapi.linked import sent_verbatim

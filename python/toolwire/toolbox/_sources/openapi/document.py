@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 from urllib.parse import unquote, urljoin
 
-from toolwire import SchemaError
+from toolwire._errors import SchemaError
 from toolwire.toolbox._sources.openapi.files import FilePath, Folder, Reference, read
 from toolwire.toolbox._sources.openapi.limits import MAX_DEPTH, check_limits
 

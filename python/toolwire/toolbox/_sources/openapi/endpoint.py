@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
-from toolwire import SchemaError, ToolError
+from toolwire._errors import SchemaError, ToolError
 from toolwire.toolbox._sources.openapi import swagger
 from toolwire.toolbox._sources.openapi.bodies import (
     Body,

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Self
 
-from toolwire import SchemaError
+from toolwire._errors import SchemaError
 from toolwire.toolbox._operation import Operation
 from toolwire.toolbox._sources.openapi.document import Document, Node, expect
 from toolwire.toolbox._sources.openapi.repeats import repeated_in

@@ -7,7 +7,7 @@ from typing import Any
 
 import httpx2
 
-from toolwire import ToolError
+from toolwire._errors import ToolError
 from toolwire._results.media import Binary
 from toolwire.toolbox._sources.openapi.credentials import Credentials
 from toolwire.toolbox._sources.openapi.limits import Limits

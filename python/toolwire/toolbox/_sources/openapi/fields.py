@@ -10,7 +10,7 @@ from secrets import token_hex
 from typing import Any, Self
 from urllib.parse import unquote
 
-from toolwire import SchemaError, ToolError
+from toolwire._errors import SchemaError, ToolError
 from toolwire.toolbox._sources.openapi.document import Node, expect
 from toolwire.toolbox._sources.openapi.init import has_control_characters
 from toolwire.toolbox._sources.openapi.keywords import ANNOTATIONS

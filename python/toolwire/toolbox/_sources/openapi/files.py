@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
-from toolwire import SchemaError
+from toolwire._errors import SchemaError
 from toolwire._extras import require
 from toolwire.toolbox._sources.openapi.limits import MAX_BYTES, check_limits, too_deep, too_large
 from toolwire.toolbox._sources.openapi.repeats import mapping_of

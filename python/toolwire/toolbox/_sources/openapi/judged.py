@@ -4,8 +4,9 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from toolwire import Issue, ValidationError
 from toolwire._declarations.bindings import bind
+from toolwire._errors import ValidationError
+from toolwire._native import Issue
 from toolwire._source import Source
 from toolwire.toolbox._sources.openapi.document import Node
 

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
-from toolwire import SchemaError, Validator
+from toolwire._errors import SchemaError
 from toolwire._results import plain_data
+from toolwire._validator import Validator
 from toolwire.toolbox._sources.openapi.document import Node
 from toolwire.toolbox._sources.openapi.parameters import to_text
 

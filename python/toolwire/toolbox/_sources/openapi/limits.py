@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from toolwire import SchemaError
+from toolwire._errors import SchemaError
 
 TIMEOUT = 30.0
 MAX_RESPONSE_BYTES = 10 * 1024 * 1024

@@ -8,8 +8,11 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
-from toolwire import Note, SchemaError, ToolSpec, Validator, _native, tool_for
+from toolwire import _native
+from toolwire._errors import SchemaError
 from toolwire._frozen import thaw
+from toolwire._spec import Note, ToolSpec, tool_for
+from toolwire._validator import Validator
 from toolwire.toolbox._sources.openapi.document import Node
 
 

@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from email.message import Message
 
-from toolwire import SchemaError
+from toolwire._errors import SchemaError
 from toolwire.toolbox._sources.openapi.document import Document, Node, expect
 
 JSON = "application/json"

@@ -7,8 +7,11 @@ from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
-from toolwire import SchemaError, ToolSpec, Validator, assert_dto, tool_for
+from toolwire._contracts import assert_dto
+from toolwire._errors import SchemaError
+from toolwire._spec import ToolSpec, tool_for
 from toolwire._tags import ToolMeta
+from toolwire._validator import Validator
 from toolwire.toolbox._operation import Operation
 from toolwire.toolbox._sources.handler import Handler, Source
 from toolwire.toolbox._sources.openapi.document import Node

@@ -5,7 +5,8 @@ from decimal import Decimal
 from secrets import token_hex
 from typing import Any
 
-from toolwire import Issue, ValidationError
+from toolwire._errors import ValidationError
+from toolwire._native import Issue
 
 Path = tuple[str | int, ...]
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 from urllib.parse import quote, unquote
 
-from toolwire import SchemaError
+from toolwire._errors import SchemaError
 from toolwire.toolbox._sources.openapi.document import Document, Node, expect
 from toolwire.toolbox._sources.openapi.numbers import to_json
 

@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from urllib.parse import quote, unquote
 
-from toolwire import ToolError
+from toolwire._errors import ToolError
 from toolwire.toolbox._sources.openapi.entries import Entry
 
 PLACEHOLDER = re.compile(r"\{([^{}]+)\}")

@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import partial, wraps
 from typing import Any, NamedTuple, TypeVar
 
-from toolwire import SchemaError
+from toolwire._errors import SchemaError
 from toolwire._results import plain_data
 from toolwire.toolbox._sources.openapi.definitions import Definitions, Part
 from toolwire.toolbox._sources.openapi.document import Address, Document, Node, expect
