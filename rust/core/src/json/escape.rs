@@ -101,3 +101,54 @@ pub(crate) fn push_escaped(out: &mut String, text: &str) {
         pos = special + 1;
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(text: &str) -> Result<(char, usize), FaultKind> {
+        escape(text.as_bytes(), 0).map_err(|fault| fault.kind)
+    }
+
+    #[test]
+    fn each_form_gives_its_character_and_its_end() {
+        assert_eq!(read(r"\nx"), Ok(('\n', 2)));
+        assert_eq!(read(r"\u00E9x"), Ok(('é', 6)));
+        assert_eq!(read(r"\ud83d\ude00x"), Ok(('😀', 12)));
+    }
+
+    #[test]
+    fn an_escape_that_is_cut_anywhere_is_truncated() {
+        let pair = r"\ud83d\ude00";
+        for end in 1..pair.len() {
+            assert_eq!(read(&pair[..end]), Err(FaultKind::Truncated), "{end}");
+        }
+    }
+
+    #[test]
+    fn half_a_pair_and_unknown_escapes_are_refused() {
+        for lone in [r"\ude00", r"\ud83dx", r"\ud83d\n", r"\ud83d\u0041"] {
+            assert_eq!(read(lone), Err(FaultKind::LoneSurrogate), "{lone}");
+        }
+        for unknown in [r"\x41", r"\u12g4", r"\'"] {
+            assert_eq!(read(unknown), Err(FaultKind::BadEscape), "{unknown}");
+        }
+    }
+
+    #[test]
+    fn utf8_agrees_with_the_standard_library() {
+        for character in '\0'..=char::MAX {
+            let (bytes, len) = utf8(character);
+            assert_eq!(&bytes[..len], character.encode_utf8(&mut [0; 4]).as_bytes());
+        }
+    }
+
+    #[test]
+    fn escaped_text_reads_back() {
+        let text: String = ('\0'..='\u{ff}').collect();
+        let mut json = String::from('"');
+        push_escaped(&mut json, &text);
+        json.push('"');
+        assert_eq!(serde_json::from_str::<String>(&json).unwrap(), text);
+    }
+}

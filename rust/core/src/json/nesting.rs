@@ -56,3 +56,27 @@ impl Nesting {
         self.is_closed
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_end_is_found_wherever_the_text_is_cut() {
+        let value = br#"{"a": ["}", "\"]", "\\"], "b": {}}"#;
+        let text = [&value[..], b" }"].concat();
+        for cut in 0..value.len() {
+            let mut nesting = Nesting::default();
+            assert_eq!(nesting.advance(&text[..cut]), None);
+            assert_eq!(nesting.advance(&text[cut..]), Some(value.len() - cut));
+            assert_eq!(nesting.advance(b"}"), None);
+        }
+    }
+
+    #[test]
+    fn a_stop_byte_counts_outside_strings_only() {
+        let mut nesting = Nesting::default();
+        assert_eq!(nesting.advance_until(br#"{"<": 1<"#, Some(b'<')), 7);
+        assert!(!nesting.is_closed());
+    }
+}

@@ -126,6 +126,34 @@ mod tests {
     }
 
     #[test]
+    fn integers_are_exact_on_both_sides_of_64_bits() {
+        assert_eq!(read("-9223372036854775808", 0), Ok((Number::Int(i64::MIN), 20)));
+        assert_eq!(read("9223372036854775807", 0), Ok((Number::Int(i64::MAX), 19)));
+        assert_eq!(read("9223372036854775808", 0), Ok((Number::Big, 19)));
+    }
+
+    #[test]
+    fn a_number_ends_where_its_grammar_does() {
+        for literal in ["0", "-12", "1.50", "1e5", "2.5E-3"] {
+            let text = format!("[{literal},7]");
+            assert_eq!(read(&text, 1).map(|(_, end)| end), Ok(1 + literal.len()));
+            assert_eq!(end_of(text.as_bytes(), 1), 1 + literal.len());
+        }
+    }
+
+    #[test]
+    fn a_cut_number_is_told_from_a_wrong_one() {
+        let fault = |text| read(text, 0).unwrap_err().kind;
+        for cut in ["-", "1.", "1e", "1e+"] {
+            assert_eq!(fault(cut), FaultKind::Truncated, "{cut}");
+        }
+        for wrong in ["01", "-a", "1.e5", "1e+,"] {
+            assert_eq!(fault(wrong), FaultKind::BadNumber, "{wrong}");
+        }
+        assert_eq!(fault("1e400"), FaultKind::FloatOverflow);
+    }
+
+    #[test]
     fn integers_in_float_spelling_are_exact() {
         let exact = |literal| exact_integer(literal).map(|integer| integer.to_string());
         assert_eq!(exact("9007199254740993.0").as_deref(), Some("9007199254740993"));

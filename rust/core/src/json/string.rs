@@ -88,3 +88,29 @@ fn escapes(bytes: &[u8], pos: &mut usize, out: &mut Vec<u8>, ascii: &mut bool) -
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_escape_is_decoded_at_every_offset_of_a_block() {
+        let mut unescaped = Unescaped::default();
+        for offset in 0..150 {
+            let body = format!(r"{}\t\u00e9\\{}", "a".repeat(offset), "b".repeat(150 - offset));
+            let json = format!("\"{body}\"");
+            let stopped = unescaped.decode(Str::new(&json), 1);
+            assert!(matches!(stopped, Ok(Stopped::Closed(end)) if end == json.len() - 1));
+            assert_eq!(unescaped.as_str().as_str(), serde_json::from_str::<String>(&json).unwrap());
+            assert!(!unescaped.as_str().is_ascii());
+        }
+    }
+
+    #[test]
+    fn an_open_string_stops_before_an_unfinished_escape() {
+        let mut unescaped = Unescaped::default();
+        let stopped = unescaped.decode(Str::new(r"a\n\u00"), 0);
+        assert!(matches!(stopped, Ok(Stopped::Open(3))));
+        assert_eq!(unescaped.as_str().as_str(), "a\n");
+    }
+}

@@ -77,3 +77,30 @@ pub fn unfence(text: &str) -> Range<usize> {
     }
     first.min(end - closing)..end - closing
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn inside(text: &str) -> &str {
+        text[unfence(text)].trim()
+    }
+
+    #[test]
+    fn a_json_or_unnamed_fence_is_taken_off() {
+        for text in ["```json\n[1]\n```", "~~~JSON5\n[1]\n~~~\n", "```\n[1]", "  [1]"] {
+            assert_eq!(inside(text), "[1]", "{text}");
+        }
+    }
+
+    #[test]
+    fn another_languages_fence_stays() {
+        assert_eq!(inside("```python\n[1]\n```"), "```python\n[1]\n```");
+    }
+
+    #[test]
+    fn a_number_in_an_open_fence_may_have_been_cut() {
+        assert_eq!(inside("```json\n25"), "");
+        assert_eq!(inside("```json\n25\n```"), "25");
+    }
+}

@@ -32,3 +32,26 @@ impl Divisor {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn divides(divisor: &str, literal: &str) -> bool {
+        Divisor::new(&divisor.parse().unwrap()).divides(literal)
+    }
+
+    #[test]
+    fn decimal_digits_decide_and_not_floats() {
+        assert!(divides("0.1", "0.3"));
+        assert!(divides("0.01", "-19.99"));
+        assert!(!divides("0.1", "0.30000000000000004"));
+    }
+
+    #[test]
+    fn exponents_and_long_literals_are_judged_too() {
+        assert!(divides("0.5", "1.5e1"));
+        assert!(divides("3", "300000000000000000000003"));
+        assert!(!divides("3", "300000000000000000000004"));
+    }
+}
