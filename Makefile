@@ -69,7 +69,7 @@ SECONDS ?= 600
 fuzz: export CARGO_PROFILE_RELEASE_LTO := false
 fuzz: export CARGO_PROFILE_RELEASE_STRIP := false
 fuzz:
-	for target in reader extractor repairer stream rewriter relay markup responses; do \
+	for target in $(basename $(notdir $(wildcard rust/fuzz/targets/*.rs))); do \
 		cargo +nightly fuzz run --fuzz-dir rust/fuzz --codegen-units 16 $$target -- \
 			-dict=rust/fuzz/text.dict -max_len=1024 -len_control=0 -max_total_time=$(SECONDS) || exit 1; \
 	done
