@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import pytest
 
 from tests.core.helpers import INTEGER, NULL, NUMBER, STRING, error_of, issues_of, record
-from toolwire import SchemaError, ValidationError, Validator, assert_dto, lenient_parse, tool_for
+from toolwire import SchemaError, ValidationError, Validator, assert_dto, tool_for
 
 ITEM = record(sku=STRING, count={"type": "integer", "minimum": 1}) | {"additionalProperties": False}
 ORDER = record(items={"type": "array", "items": ITEM}, note=STRING, optional=["note"])

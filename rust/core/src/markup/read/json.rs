@@ -159,6 +159,11 @@ impl Reader {
         if let Place::String(member) = place {
             return self.envelope_string(envelope, member, input);
         }
+        if matches!(place, Place::Key)
+            && let Some(len) = self.usual_start(input.rest)
+        {
+            return Ok(len + self.begin_json(input.after(len)));
+        }
         let gap = space(input.rest);
         let rest = &input.rest[gap..];
         let Some(&first) = rest.as_bytes().first() else { return Ok(gap) };
@@ -185,6 +190,22 @@ impl Reader {
         };
         self.place = super::Place::Envelope(envelope, next);
         Ok(gap + taken)
+    }
+
+    /// Takes all that comes before the arguments at once, if it is spelled as most templates do.
+    #[inline]
+    fn usual_start(&mut self, rest: &str) -> Option<usize> {
+        let named = rest.strip_prefix(r#""name": ""#).filter(|_| self.call.seen_members.0 == [false; 4])?;
+        let (name, after) = named.split_at(named.bytes().take_while(|&byte| marker::is_in_word(byte)).count());
+        let arguments =
+            after.strip_prefix(r#"", "arguments": "#).or_else(|| after.strip_prefix(r#"", "parameters": "#))?;
+        if !arguments.starts_with('{') {
+            return None;
+        }
+        self.call.seen_members.0[Member::Name as usize] = true;
+        self.call.seen_members.0[Member::Arguments as usize] = true;
+        self.take_string(Member::Name, name);
+        Some(rest.len() - arguments.len())
     }
 
     /// Takes the key of a member that has not come yet.

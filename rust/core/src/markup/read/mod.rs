@@ -246,16 +246,35 @@ impl Reader {
             Place::Text => self.text(input),
             Place::Reasoning(close) => self.reasoning(close, input),
             Place::Between => self.between(input),
-            Place::BeforeJson => self.before_json(input),
-            Place::Json => self.json(input),
             Place::BeforeMarkup => self.before_markup(input),
-            Place::Envelope(envelope, place) => self.envelope(envelope, place, input),
-            Place::Tags(tags, place) => self.tags(tags, place, input),
-            Place::Literal(place) => self.literal(place, input),
             Place::FreeText | Place::FreeString => self.free_text(input),
             Place::Tail => self.tail(input),
             Place::Lost => self.lost(input),
+            Place::BeforeJson | Place::Json | Place::Envelope(..) | Place::Tags(..) | Place::Literal(_) => {
+                self.body(input)
+            }
         }
+    }
+
+    /// Takes the many small steps of a call's body as one, which spares each the work that [`Self::run`] does.
+    fn body(&mut self, mut input: Input<'_, '_>) -> Step {
+        let len = input.rest.len();
+        while !input.rest.is_empty() {
+            let step = match self.place {
+                Place::BeforeJson => self.before_json(input),
+                Place::Json => self.json(input),
+                Place::Envelope(envelope, place) => self.envelope(envelope, place, input),
+                Place::Tags(tags, place) => self.tags(tags, place, input),
+                Place::Literal(place) => self.literal(place, input),
+                _ => break,
+            };
+            match step {
+                Ok(taken) => input = input.after(taken),
+                Err(Wait) if input.rest.len() == len => return Err(Wait),
+                Err(Wait) => break,
+            }
+        }
+        Ok(len - input.rest.len())
     }
 
     fn conclude(&mut self) {
