@@ -12,6 +12,7 @@ from contextlib import (
 from pathlib import Path
 from typing import Any
 
+from toolwire import Module, Toolbox, app_module, create_llm_tools
 from toolwire._cli.inputs import (
     STDIN,
     BadInput,
@@ -23,8 +24,6 @@ from toolwire._cli.inputs import (
 )
 from toolwire._cli.terminal import show
 from toolwire._extras import require
-from toolwire.toolbox import Toolbox, app_module, create_llm_tools
-from toolwire.toolbox._modules import Module
 from toolwire.toolbox._sources.openapi.document import Document
 from toolwire.toolbox._sources.openapi.rpc import module_of
 
@@ -35,50 +34,51 @@ def load_backend(
     headers: dict[str, str],
     root: str | None = None,
     include_undescribed: bool = False,
-) -> tuple[Toolbox, AbstractAsyncContextManager[Any]]:
+) -> tuple[Toolbox, AbstractAsyncContextManager[object]]:
     """The toolbox, and what to hold open while it is served."""
     if not names_an_object(source):
         module = _rpc_module(source, base_url, root, include_undescribed)
-    elif root is not None:
-        raise BadInput(source, "only an OpenAPI document takes --root")
-    elif isinstance(target := import_object(source), Toolbox):
-        if base_url or headers:
-            raise BadInput(
-                source, "a toolbox has its own settings, and takes neither --base-url nor --header"
-            )
-        if include_undescribed:
-            raise BadInput(
-                source, "a toolbox has its tools already, and takes no --include-undescribed"
-            )
-        return target, nullcontext()
-    elif isinstance(target, type):
-        raise BadInput(
-            source, f"expected a toolbox or a FastAPI app, got the class {target.__name__}"
-        )
-    elif not callable(getattr(target, "openapi", None)):
-        raise BadInput(source, f"expected a toolbox or a FastAPI app, got {type(target).__name__}")
-    elif base_url:
-        raise BadInput(source, "an app is called in process, and takes no --base-url")
-    else:
-        module = _app_module(source, target, include_undescribed)
+        return _toolbox_of(source, module, headers, include_undescribed), module
 
+    if root is not None:
+        raise BadInput(source, "only an OpenAPI document takes --root")
+    target = import_object(source)
+    if not isinstance(target, Toolbox):
+        module = _app_module(source, target, base_url, include_undescribed)
+        return _toolbox_of(source, module, headers, include_undescribed), module
+
+    if base_url or headers:
+        cause = "a toolbox has its own settings, and takes neither --base-url nor --header"
+        raise BadInput(source, cause)
+    if include_undescribed:
+        cause = "a toolbox has its tools already, and takes no --include-undescribed"
+        raise BadInput(source, cause)
+    return target, nullcontext()
+
+
+def _toolbox_of(
+    source: str, module: Module, headers: dict[str, str], include_undescribed: bool
+) -> Toolbox:
+    """Lists the operations that are skipped, and refuses a module that gives no tool."""
     toolbox = create_llm_tools({"api": (module, {"init": {"headers": headers}})})
-    show((f"skipped {name}: {reason}" for name, reason in toolbox.skipped.items()), err=True)
-    if not toolbox.tools:
-        if toolbox.skipped:
-            raise BadInput(source, "no operation can be a tool, for the reasons above")
-        if include_undescribed or not module:
-            raise BadInput(
-                source, "no operation can be a tool; there is none, or each has x-tool-disable"
-            )
-        raise BadInput(
-            source, "no operation can be a tool; each needs a summary, or --include-undescribed"
-        )
-    return toolbox, module
+    skipped = [f"skipped {name}: {reason}" for name, reason in toolbox.skipped.items()]
+    show(skipped, err=True)
+    if toolbox.tools:
+        return toolbox
+
+    if skipped:
+        cause = "no operation can be a tool, for the reasons above"
+    elif include_undescribed or not module:
+        cause = "no operation can be a tool; there is none, or each has x-tool-disable"
+    else:
+        cause = "no operation can be a tool; each needs a summary, or --include-undescribed"
+    raise BadInput(source, cause)
 
 
 @asynccontextmanager
-async def aside(source: str, lifespan: AbstractAsyncContextManager[Any]) -> AsyncIterator[None]:
+async def running(
+    source: str, lifespan: AbstractAsyncContextManager[object]
+) -> AsyncIterator[None]:
     """Holds `lifespan` open.
 
     What it prints goes to standard error, as standard output carries the protocol.
@@ -96,7 +96,14 @@ async def aside(source: str, lifespan: AbstractAsyncContextManager[Any]) -> Asyn
             await stack.aclose()
 
 
-def _app_module(source: str, app: Any, include_undescribed: bool) -> Module:
+def _app_module(source: str, app: Any, base_url: str | None, include_undescribed: bool) -> Module:
+    expected = "expected a toolbox or a FastAPI app"
+    if isinstance(app, type):
+        raise BadInput(source, f"{expected}, got the class {app.__name__}")
+    if not callable(getattr(app, "openapi", None)):
+        raise BadInput(source, f"{expected}, got {type(app).__name__}")
+    if base_url:
+        raise BadInput(source, "an app is called in process, and takes no --base-url")
     try:
         with redirect_stdout(sys.stderr):  # The app's own `openapi()` runs here.
             return app_module(app, include_undescribed=include_undescribed)
@@ -107,8 +114,12 @@ def _app_module(source: str, app: Any, include_undescribed: bool) -> Module:
 def _rpc_module(
     source: str, base_url: str | None, root: str | None, include_undescribed: bool
 ) -> Module:
+    """`rpc_module`, but a document without a server fails now and not at the first call."""
     try:
-        document = Document(_piped_document() if source == STDIN else source, root)
+        if source == STDIN:
+            document = Document(_piped_document(), root)
+        else:
+            document = Document(source, root)
         if not base_url and document.server_of() is None:
             raise BadInput(source, "the document names no absolute server URL; pass --base-url")
         return module_of(document, base_url, include_undescribed=include_undescribed)
@@ -128,4 +139,7 @@ def _piped_document() -> dict[str, Any]:
         from toolwire.toolbox._sources.openapi import yaml12
 
         document = yaml12.load(content)
-    return document if isinstance(document, dict) else {}
+    if not isinstance(document, dict):
+        # `Document` refuses this as it does any other data without a version.
+        return {}
+    return document

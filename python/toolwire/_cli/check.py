@@ -4,13 +4,13 @@ import os
 import sys
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, NoReturn
 
 import click
 from tqdm import tqdm
 
 from toolwire import SchemaError, ValidationError, Validator, assert_dto, tool_for
-from toolwire._cli.calls import batches, parse_call
+from toolwire._cli.calls import Batch, batches, parse_call
 from toolwire._cli.check_report import Finding, JsonReport, Problem, Tally, TextReport
 from toolwire._cli.definitions import read_definitions
 from toolwire._cli.inputs import STDIN, BadInput, is_blank, label, open_bytes
@@ -38,39 +38,49 @@ def check(tools: str, calls: str, provider: str | None, as_json: bool) -> None:
     validators = _validators(tools, provider)
     report = JsonReport() if as_json else TextReport(label(calls))
     tally = Tally()
-    with open_bytes(calls) as file:
-        size = os.path.getsize(calls) if calls != STDIN else None
-        # `disable=None` draws the bar only on a terminal.
-        with tqdm(
-            total=size or None, unit="B", unit_scale=True, leave=False, disable=None
-        ) as progress:
-            for batch in batches(file, calls):
-                if findings := sorted(_findings(batch, validators, tally)):
-                    tally.add(findings)
-                    with progress.external_write_mode():
-                        report.add(findings)
-                progress.update(sum(len(line) for _, line in batch))
+    with open_bytes(calls) as file, _progress_bar(calls) as progress:
+        for batch in batches(file, calls):
+            findings = sorted(_findings(batch, validators, tally))
+            if findings:
+                tally.add(findings)
+                with progress.external_write_mode():
+                    report.add(findings)
+            progress.update(sum(len(line) for _, line in batch))
     report.finish(tally)
-    sys.exit(1 if tally.failed else 0)
+    if tally.failed:
+        sys.exit(1)
+
+
+def _progress_bar(source: str) -> "tqdm[NoReturn]":
+    size = None
+    if source != STDIN:
+        size = os.path.getsize(source) or None
+    # `disable=None` draws the bar only on a terminal.
+    return tqdm(total=size, unit="B", unit_scale=True, leave=False, disable=None)
 
 
 def _validators(source: str, provider: str | None) -> dict[str, Validator[Any]]:
-    schemas: dict[str, Any] = {}
-    validators = {}
+    """The validator of each tool in a file of definitions, by the tool's name."""
+    schemas: dict[str, dict[str, Any]] = {}
+    validators: dict[str, Validator[Any]] = {}
     for name, _, schema in read_definitions(source):
         if schemas.setdefault(name, schema) != schema:
             raise BadInput(source, f"two different tools are named {name}")
         try:
-            spec = provider and tool_for(schema, provider, name, fallback="json-string")
-            validators[name] = spec.validator if spec else Validator(schema)
+            if provider is None:
+                validators[name] = Validator(schema)
+            else:
+                spec = tool_for(schema, provider, name, fallback="json-string")
+                validators[name] = spec.validator
         except SchemaError as error:
             raise BadInput(source, f"{name}: {error}") from None
     return validators
 
 
 def _findings(
-    batch: list[tuple[int, bytes]], validators: Mapping[str, Validator[Any]], tally: Tally
+    batch: Batch, validators: Mapping[str, Validator[Any]], tally: Tally
 ) -> Iterator[Finding]:
+    """The lines of `batch` that fail, in no order. Each call is counted in `tally`."""
     by_tool: defaultdict[str, dict[int, str]] = defaultdict(dict)
     for number, line in batch:
         if is_blank(line):
@@ -84,17 +94,26 @@ def _findings(
             by_tool[name][number] = arguments
 
     for name, texts in by_tool.items():
-        validator = validators.get(name)
-        tally.calls[name if validator else None] += len(texts)
-        if validator is None:
-            yield from (
-                Finding(number, name, [Problem("unknown_tool", (), "no such tool")])
-                for number in texts
-            )
+        if name in validators:
+            tally.calls[name] += len(texts)
+            yield from _invalid_calls(name, validators[name], texts)
+        else:
+            tally.calls[None] += len(texts)
+            for number in texts:
+                yield Finding(number, name, [Problem("unknown_tool", (), "no such tool")])
+
+
+def _invalid_calls(
+    name: str, validator: Validator[Any], texts: dict[int, str]
+) -> Iterator[Finding]:
+    """`texts` has the arguments of one tool's calls, by the number of their line."""
+    verdicts = validator.check_many(texts.values())
+    for number, is_valid in zip(texts, verdicts, strict=True):
+        if is_valid:
             continue
-        for number, valid in zip(texts, validator.check_many(texts.values()), strict=True):
-            if not valid and (problems := _explain(validator, texts[number])):
-                yield Finding(number, name, problems)
+        problems = _explain(validator, texts[number])
+        if problems:
+            yield Finding(number, name, problems)
 
 
 def _explain(validator: Validator[Any], arguments: str) -> list[Problem]:

@@ -25,6 +25,8 @@ _HOLDERS = (
 
 
 class Definition(NamedTuple):
+    """A tool, without its provider's envelope."""
+
     name: str
     description: str | None
     schema: dict[str, Any]
@@ -34,32 +36,37 @@ def read_definitions(source: str) -> list[Definition]:
     return definitions_in(read_json(source), source)
 
 
-def definitions_in(document: Any, source: str) -> list[Definition]:
+def definitions_in(document: object, source: str) -> list[Definition]:
+    """The functions in a list of tools, a request or a `tools/list` result."""
     try:
         functions, built_ins = read_tools(document, "$", None)
     except ValueError as error:
         raise BadInput(source, error) from None
     _refuse_lost_schemas(document, source)
-    functions += [function for _, _, held in built_ins for function in held]
+    for _, _, held in built_ins:
+        functions += held
     if not functions:
         raise BadInput(source, "holds no tool definitions")
     return [Definition(name, description, schema) for name, description, schema, _ in functions]
 
 
-def _refuse_lost_schemas(node: Any, source: str) -> None:
+def _refuse_lost_schemas(node: object, source: str) -> None:
     """A definition without a schema takes no arguments, so a misspelt key would pass unnoticed."""
     if isinstance(node, list):
         for item in node:
             _refuse_lost_schemas(item, source)
     elif isinstance(node, dict):
         if "name" in node and node.keys().isdisjoint(_SCHEMA_KEYS):
-            for key, value in node.items():
-                is_schema = isinstance(value, dict) and not key.lower().startswith(
-                    ("output", "response")
-                )
-                if is_schema and (meant := get_close_matches(key, _SCHEMA_KEYS, 1)):
-                    raise BadInput(
-                        source, f'{node["name"]}: unknown key "{key}"; did you mean "{meant[0]}"?'
-                    )
+            _refuse_misspelt_key(node, source)
         for key in _HOLDERS:
             _refuse_lost_schemas(node.get(key), source)
+
+
+def _refuse_misspelt_key(definition: dict[str, object], source: str) -> None:
+    for key, value in definition.items():
+        if not isinstance(value, dict) or key.lower().startswith(("output", "response")):
+            continue
+        similar = get_close_matches(key, _SCHEMA_KEYS, 1)
+        if similar:
+            name = definition["name"]
+            raise BadInput(source, f'{name}: unknown key "{key}"; did you mean "{similar[0]}"?')

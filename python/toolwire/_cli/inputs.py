@@ -22,6 +22,8 @@ _ANY_JSON = Validator({})
 
 
 class BadInput(click.ClickException):
+    """Ends a command with one line that names the input and what is wrong with it."""
+
     exit_code = 2
 
     def __init__(self, source: str, cause: object) -> None:
@@ -29,6 +31,7 @@ class BadInput(click.ClickException):
 
 
 def label(source: str) -> str:
+    """How a message names an input."""
     return "<stdin>" if source == STDIN else source
 
 
@@ -43,6 +46,7 @@ def open_bytes(source: str) -> Iterator[IO[bytes]]:
 
 
 def read_bytes(source: str) -> bytes:
+    """The whole content of a file that is within the limit."""
     with open_bytes(source) as file:
         content = file.read(TEXT_LIMIT + 1)
     if len(content) > TEXT_LIMIT:
@@ -76,10 +80,13 @@ def read_json(source: str) -> Any:
 
 
 def names_an_object(source: str) -> bool:
-    return re.fullmatch(r"[\w.]+:[\w.]+", source) is not None and not os.path.exists(source)
+    """True for `module:name`, unless a file has that name."""
+    if re.fullmatch(r"[\w.]+:[\w.]+", source) is None:
+        return False
+    return not os.path.exists(source)
 
 
-def import_object(source: str) -> Any:
+def import_object(source: str) -> object:
     """The object that `module:name` names, looking in the current directory first."""
     sys.path.insert(0, os.getcwd())
     try:
@@ -87,19 +94,19 @@ def import_object(source: str) -> Any:
         with redirect_stdout(sys.stderr):
             return pkgutil.resolve_name(source)
     except SystemExit as error:
-        raise BadInput(
-            source, f"cannot import it: the module calls sys.exit({error.code!r})"
-        ) from None
+        cause = f"the module calls sys.exit({error.code!r})"
     except Exception as error:
-        raise BadInput(
-            source, f"cannot import it: {type(error).__name__}: {error}{module_hint(source)}"
-        ) from None
+        cause = f"{type(error).__name__}: {error}{module_hint(source)}"
+    raise BadInput(source, f"cannot import it: {cause}")
 
 
 def module_hint(source: str) -> str:
     """What to add to an error about `file.py:name`, where `module:name` was meant."""
-    if (match := re.fullmatch(r"(?:\.[/\\])?(.+)\.py(:[\w.]+)", source)) is None:
+    match = re.fullmatch(r"(?:\.[/\\])?(?P<path>.+)\.py:(?P<name>[\w.]+)", source)
+    if match is None:
         return ""
-    module = re.sub(r"[/\\]", ".", match[1])
-    example = module + match[2] if re.fullmatch(r"\w+(\.\w+)*", module) else "module:name"
+    module = re.sub(r"[/\\]", ".", match["path"])
+    example = "module:name"
+    if re.fullmatch(r"\w+(\.\w+)*", module):
+        example = f"{module}:{match['name']}"
     return f"; name the module and not its file, as in {example}"

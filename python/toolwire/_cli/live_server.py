@@ -9,7 +9,7 @@ from contextlib import AsyncExitStack
 from typing import Any
 
 import httpx2
-from mcp import Client, StdioServerParameters
+from mcp import Client, StdioServerParameters, Tool
 from mcp.client.streamable_http import streamable_http_client
 from pydantic import ValidationError
 
@@ -19,6 +19,8 @@ from toolwire.toolbox._sources.mcp.connection import first_cause, list_tools
 
 
 def tools_at(url: str, headers: dict[str, str], timeout: float) -> list[Definition]:
+    """The tools of a server on streamable HTTP."""
+
     def connect(stack: AsyncExitStack) -> Any:
         http = httpx2.AsyncClient(headers=headers, timeout=None)
         stack.push_async_callback(http.aclose)
@@ -28,9 +30,16 @@ def tools_at(url: str, headers: dict[str, str], timeout: float) -> list[Definiti
 
 
 def tools_of_command(command: str, timeout: float) -> list[Definition]:
-    """No shell reads the command. It gets this process's environment, as it would from a shell."""
+    """The tools of a server on standard streams.
+
+    No shell reads the command. It gets this process's environment, as it would from a shell.
+    """
+    escaped = command
+    if os.name == "nt":
+        # There, a backslash is a part of a path.
+        escaped = command.replace("\\", "\\\\")
     try:
-        words = shlex.split(command.replace("\\", "\\\\") if os.name == "nt" else command)
+        words = shlex.split(escaped)
     except ValueError as error:
         raise BadInput(command, error) from None
     if not words:
@@ -42,7 +51,7 @@ def tools_of_command(command: str, timeout: float) -> list[Definition]:
 def _definitions(
     source: str, connect: Callable[[AsyncExitStack], Any], timeout: float
 ) -> list[Definition]:
-    async def listed() -> list[Any]:
+    async def listed() -> list[Tool]:
         async with (
             asyncio.timeout(timeout),
             AsyncExitStack() as stack,
@@ -55,24 +64,21 @@ def _definitions(
     try:
         tools = asyncio.run(listed())
     except TimeoutError:
-        raise BadInput(
-            source, f"the server has not listed its tools after {timeout:g} seconds"
-        ) from None
+        cause = f"the server has not listed its tools after {timeout:g} seconds"
+        raise BadInput(source, cause) from None
     except Exception as error:
         raise BadInput(source, _cause(error)) from None
-    return definitions_in(
-        [tool.model_dump(mode="json", by_alias=True, exclude_none=True) for tool in tools], source
-    )
+    document = [tool.model_dump(mode="json", by_alias=True, exclude_none=True) for tool in tools]
+    return definitions_in(document, source)
 
 
 def _cause(error: BaseException) -> str:
+    """Why the tools could not be listed, in one line."""
     error = first_cause(error)
     if isinstance(error, ValidationError):
         first = error.errors()[0]
-        return (
-            f"the server's answer breaks the protocol at {'.'.join(map(str, first['loc']))}: "
-            f"{first['msg']}"
-        )
+        path = ".".join(map(str, first["loc"]))
+        return f"the server's answer breaks the protocol at {path}: {first['msg']}"
     if isinstance(error, OSError) and error.strerror:
         return error.strerror
     return f"cannot list its tools: {str(error) or type(error).__name__}"

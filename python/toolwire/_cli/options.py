@@ -6,8 +6,9 @@ from typing import Any, get_args
 
 import click
 
-from toolwire._spec import PROVIDERS, Fallback
+from toolwire import Fallback, Provider
 
+PROVIDERS: tuple[str, ...] = get_args(Provider)
 PROVIDER = click.Choice(PROVIDERS)
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Report as JSON.")
@@ -27,14 +28,17 @@ def _parse_headers(
 ) -> dict[str, str]:
     headers = {}
     for value in values:
-        if (match := _HEADER.fullmatch(value)) is None:
+        match = _HEADER.fullmatch(value)
+        if match is None:
             # Not quoted, because it may be a credential.
             raise click.BadParameter('expected "Name: value", in printable ASCII')
-        headers[match[1]] = match[2].strip()
+        name, content = match.groups()
+        headers[name] = content.strip()
     return headers
 
 
 def header_option(help: str) -> Callable[[Any], Any]:
+    """The option `--header`, which gives a command the dict `headers`."""
     return click.option(
         "--header",
         "-H",

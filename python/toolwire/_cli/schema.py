@@ -7,13 +7,12 @@ from typing import Any
 
 import click
 
-from toolwire import SchemaError, ToolSpecRefusalError, tool_for
+from toolwire import Fallback, SchemaError, ToolSpecRefusalError, tool_for
 from toolwire._cli.inputs import STDIN, BadInput, import_object, names_an_object, read_json
 from toolwire._cli.options import PROVIDER, fallback_option
 from toolwire._cli.terminal import show, show_json
 from toolwire._cli.verdict import Verdict
 from toolwire._native import is_definition
-from toolwire._spec import Fallback
 
 
 @click.command()
@@ -36,21 +35,9 @@ def schema(
     TARGET is module:Name or a JSON Schema file. Notes on what was rewritten go to standard error.
     Exits with 1 if the provider's dialect cannot carry the tool.
     """
-    if names_an_object(target):
-        declaration = import_object(target)
-        default_name = target.replace(":", ".").rpartition(".")[2]
-    else:
-        declaration = read_json(target)
-        if not isinstance(declaration, dict):
-            raise BadInput(target, "not a JSON Schema: expected an object")
-        default_name = "tool" if target == STDIN else Path(target).stem
-    if isinstance(declaration, dict) and is_definition(declaration):
-        raise BadInput(
-            target,
-            "a tool definition, not a schema; give its parameters alone, or use toolwire lint",
-        )
+    declaration = _declaration_at(target)
     if name is None and isinstance(declaration, dict):
-        name = _tool_name(declaration, default_name)
+        name = _tool_name(declaration, target)
 
     try:
         spec = tool_for(declaration, provider, name, description=description, fallback=fallback)
@@ -65,12 +52,35 @@ def schema(
     if as_json:
         show_json(verdict.as_json(), err=True)
     else:
-        label = "refused" if verdict.status == "refused" else "note"
-        show((f"{label}: {line}" for line in verdict.lines), err=True)
-    sys.exit(1 if verdict.status == "refused" else 0)
+        prefix = "refused" if verdict.is_refusal else "note"
+        show([f"{prefix}: {line}" for line in verdict.lines], err=True)
+    if verdict.is_refusal:
+        sys.exit(1)
 
 
-def _tool_name(document: dict[str, Any], default: str) -> str:
+def _declaration_at(target: str) -> object:
+    if names_an_object(target):
+        declaration = import_object(target)
+    else:
+        declaration = read_json(target)
+        if not isinstance(declaration, dict):
+            raise BadInput(target, "not a JSON Schema: expected an object")
+    if isinstance(declaration, dict) and is_definition(declaration):
+        cause = "a tool definition, not a schema; give its parameters alone, or use toolwire lint"
+        raise BadInput(target, cause)
+    return declaration
+
+
+def _tool_name(document: dict[str, Any], target: str) -> str:
     """Titles and file names are prose, so they are cut down to what every provider takes."""
-    words = re.findall(r"[A-Za-z_][A-Za-z0-9_-]*", str(document.get("title") or default))
+    title = document.get("title") or _last_name_in(target)
+    words = re.findall(r"[A-Za-z_][A-Za-z0-9_-]*", str(title))
     return "_".join(words)[:64] or "tool"
+
+
+def _last_name_in(target: str) -> str:
+    if target == STDIN:
+        return "tool"
+    if names_an_object(target):
+        return re.split("[:.]", target)[-1]
+    return Path(target).stem

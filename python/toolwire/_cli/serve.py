@@ -77,7 +77,7 @@ def serve(
     # The other commands start faster without these.
     import asyncio
 
-    from toolwire._cli.backend import aside, load_backend
+    from toolwire._cli.backend import load_backend, running
 
     try:
         toolbox, lifespan = load_backend(source, base_url, headers, root, include_undescribed)
@@ -97,7 +97,7 @@ def serve(
         where = _url_of(host, port)
 
     async def run() -> None:
-        async with aside(source, lifespan):
+        async with running(source, lifespan):
             show([f"Serving {tools} on {where}"], err=True)
             server = mcp_server(toolbox)
             if http:
@@ -118,7 +118,7 @@ def _url_of(host: str, port: int) -> str:
 
 
 def _free_port(host: str, port: int) -> int:
-    """Try the address first, so that one in use is bad input and not a crash of the server."""
+    """Tries the address first, so that one in use is bad input and not a crash of the server."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         with socket.create_server((host, port), family=family) as probe:

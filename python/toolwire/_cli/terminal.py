@@ -10,25 +10,40 @@ def printable(text: str) -> str:
     """`text` with control characters escaped. The escapes are JSON's, so JSON keeps its meaning."""
     if text.isprintable():
         return text
-    return "".join(char if char.isprintable() else json.dumps(char)[1:-1] for char in text)
+    return "".join(map(_escaped, text))
+
+
+def _escaped(character: str) -> str:
+    if character.isprintable():
+        return character
+    return json.dumps(character)[1:-1]
 
 
 def show(lines: Iterable[str], *, err: bool = False) -> None:
-    """Write `lines` as UTF-8, whatever the locale."""
-    click.echo("".join(f"{printable(line)}\n" for line in lines).encode(), nl=False, err=err)
+    """Writes `lines` as UTF-8, whatever the locale."""
+    text = "".join(f"{printable(line)}\n" for line in lines)
+    click.echo(text.encode(), nl=False, err=err)
 
 
 def show_json(document: object, *, err: bool = False) -> None:
-    show(json.dumps(document, indent=2, ensure_ascii=False).split("\n"), err=err)
+    text = json.dumps(document, indent=2, ensure_ascii=False)
+    show(text.split("\n"), err=err)
 
 
 def table(rows: Sequence[Sequence[object]]) -> Iterator[str]:
-    widths = [max(len(str(cell)) for cell in column) for column in zip(*rows, strict=True)]
+    """One line for each row, with the columns aligned."""
+    widths = [_width_of(column) for column in zip(*rows, strict=True)]
     for row in rows:
-        yield "  ".join(
-            str(cell).ljust(width) for cell, width in zip(row, widths, strict=True)
-        ).rstrip()
+        cells = [str(cell).ljust(width) for cell, width in zip(row, widths, strict=True)]
+        yield "  ".join(cells).rstrip()
+
+
+def _width_of(column: Iterable[object]) -> int:
+    return max(len(str(cell)) for cell in column)
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    """A number with its noun, as in "1 tool" and "1,200 tools"."""
+    if number == 1:
+        return f"1 {noun}"
+    return f"{number:,} {noun}s"

@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal, Self, get_args
 
-from toolwire import ToolSpec, ToolSpecRefusalError
-from toolwire._spec import Note
+from toolwire import Note, ToolSpec, ToolSpecRefusalError
 
 Status = Literal["unchanged", "rewritten", "refused"]
 STATUSES: tuple[Status, ...] = get_args(Status)
@@ -12,22 +11,35 @@ STATUSES: tuple[Status, ...] = get_args(Status)
 
 @dataclass(frozen=True)
 class Verdict:
+    """What one provider makes of one tool."""
+
     status: Status
     lines: tuple[str, ...]
-    details: dict[str, Any]
+    """The notes or the refusal, for a report in text."""
+    details: dict[str, object]
+    """The same, for a report in JSON."""
 
     @classmethod
     def of_spec(cls, spec: ToolSpec[Any]) -> Self:
-        notes = [{"path": note.path, "message": note.message} for note in spec.notes]
-        return cls(
-            "rewritten" if notes else "unchanged", tuple(map(str, spec.notes)), {"notes": notes}
-        )
+        if not spec.notes:
+            return cls("unchanged", (), {"notes": []})
+        lines = tuple(map(str, spec.notes))
+        notes = [note._asdict() for note in spec.notes]
+        return cls("rewritten", lines, {"notes": notes})
 
     @classmethod
     def of_refusal(cls, error: ToolSpecRefusalError) -> Self:
         suggestion = error.suggestion.replace('fallback="json-string"', "--fallback json-string")
-        details = {"path": error.path, "reason": error.reason, "suggestion": suggestion}
-        return cls("refused", (str(Note(error.path, f"{error.reason}; {suggestion}")),), details)
+        line = str(Note(error.path, f"{error.reason}; {suggestion}"))
+        return cls(
+            "refused",
+            (line,),
+            {"path": error.path, "reason": error.reason, "suggestion": suggestion},
+        )
 
-    def as_json(self) -> dict[str, Any]:
+    @property
+    def is_refusal(self) -> bool:
+        return self.status == "refused"
+
+    def as_json(self) -> dict[str, object]:
         return {"status": self.status, **self.details}
