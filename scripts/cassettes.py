@@ -42,7 +42,7 @@ def exchanges(path: Path, name: str) -> Iterator[Json]:
 
 def _exchange(request: Json, response: Json) -> Json | None:
     endpoint = urlsplit(request.get("uri") or request.get("url") or "").path
-    provider = next((api for api, path in ENDPOINTS.items() if re.search(path, endpoint)), None)
+    provider = _provider_at(endpoint)
     sent = _body(request)
     received = _body(response)
     if provider is None or not sent.startswith(b"{") or not 0 < len(received) <= MOST_BYTES:
@@ -66,9 +66,18 @@ def _exchange(request: Json, response: Json) -> Json | None:
         return None
 
 
+def _provider_at(endpoint: str) -> str | None:
+    for provider, pattern in ENDPOINTS.items():
+        if re.search(pattern, endpoint):
+            return provider
+    return None
+
+
 def _status(response: Json) -> int:
     status = response.get("code") or response.get("status_code") or response["status"]
-    return int(status["code"] if isinstance(status, dict) else status)
+    if isinstance(status, dict):
+        status = status["code"]
+    return int(status)
 
 
 def _body(message: Json) -> bytes:

@@ -21,6 +21,8 @@ RECORDINGS = "recordings.jsonl.xz"
 
 @dataclass(frozen=True)
 class Source:
+    """A Git repository at one commit, and what the corpus takes from it."""
+
     url: str
     commit: str
     licence: str
@@ -34,6 +36,7 @@ class Source:
 
 
 def write_calls(corpus: Path) -> None:
+    """Replaces the leaderboard's own files by one file of tools with their calls."""
     published = corpus / "leaderboard"
     lines = [json.dumps(tool) + "\n" for tool in leaderboard.tools_with_calls(published)]
     (corpus / "calls.jsonl").write_text("".join(lines), encoding="utf-8")
@@ -154,14 +157,16 @@ def check_out(source: Source, folder: Path) -> None:
     for command in commands:
         result = subprocess.run(["git", *command], cwd=folder, capture_output=True, text=True)
         if result.returncode:
-            raise FetchError(
-                f"cannot fetch {source.commit} of {source.url}: {result.stderr.strip()}"
-            )
+            cause = result.stderr.strip()
+            raise FetchError(f"cannot fetch {source.commit} of {source.url}: {cause}")
 
 
 def copy(path: Path, target: Path) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
-    (shutil.copytree if path.is_dir() else shutil.copyfile)(path, target)
+    if path.is_dir():
+        shutil.copytree(path, target)
+    else:
+        shutil.copyfile(path, target)
 
 
 def matches(source: Source, checkout: Path, pattern: str) -> list[Path]:
@@ -180,13 +185,17 @@ def add_recordings(paths: list[Path], checkout: Path, project: str, corpus: Path
 
 
 def add(source: Source, corpus: Path) -> None:
+    """Fetches one source into the corpus, with its licence."""
     project = source.url.rpartition("/")[2]
     with tempfile.TemporaryDirectory() as name:
         checkout = Path(name)
         check_out(source, checkout)
         for pattern, target in source.paths.items():
             for path in matches(source, checkout, pattern):
-                copy(path, corpus / target / path.name if "*" in pattern else corpus / target)
+                if "*" in pattern:
+                    copy(path, corpus / target / path.name)
+                else:
+                    copy(path, corpus / target)
         if source.cassettes:
             add_recordings(matches(source, checkout, source.cassettes), checkout, project, corpus)
         for path in checkout.glob("LICEN[CS]E*"):
@@ -196,14 +205,13 @@ def add(source: Source, corpus: Path) -> None:
 
 
 def fetch(sources: Iterable[Source], folder: Path) -> None:
-    """Replaces `folder` once every source has arrived, so that tests never see a part of the
-    corpus.
-    """
+    """Replaces `folder` once every source has arrived, so that tests never see half a corpus."""
     if folder.exists() and any(folder.iterdir()) and not (folder / CREDITS).exists():
         raise FetchError(f"{folder} holds other files than a corpus")
     with tempfile.TemporaryDirectory() as name:
-        corpus, credits = Path(name) / "corpus", ["# Credits\n"]
+        corpus = Path(name) / "corpus"
         corpus.mkdir()
+        credits = ["# Credits\n"]
         for source in sources:
             print(f"Fetching {source.url}", flush=True)
             add(source, corpus)

@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -23,8 +24,7 @@ CATEGORIES = [
 QUESTIONS = [f"BFCL_v4_{category}.json" for category in CATEGORIES]
 FILES = [*QUESTIONS, *(f"possible_answer/{name}" for name in QUESTIONS)]
 TYPES = {"dict": "object", "float": "number", "tuple": "array"}
-# An answer lists the accepted values of each argument. This one means that the argument may be left
-# out.
+# Among the accepted values of an argument, this one means that it may be left out.
 LEFT_OUT = ""
 
 
@@ -44,7 +44,8 @@ def json_schema(schema: dict[str, Any]) -> dict[str, Any]:
     return converted
 
 
-def first_choice(answer: Any, *, with_optional: bool) -> Any:
+def first_choice(answer: object, *, with_optional: bool) -> object:
+    """A call from an answer, which lists the accepted values of each argument."""
     if isinstance(answer, list):
         return [first_choice(item, with_optional=with_optional) for item in answer]
     if not isinstance(answer, dict):
@@ -72,19 +73,16 @@ def _rows(path: Path) -> list[Any]:
     return [json.loads(line) for line in path.read_bytes().splitlines() if line.strip()]
 
 
-def _answered(folder: Path) -> Iterator[tuple[dict[str, Any], Any]]:
+def _answered(folder: Path) -> Iterator[tuple[dict[str, Any], object]]:
     """Each expected call, with the definition that its question offered."""
     for name in QUESTIONS:
-        answers = {
-            row["id"]: row["ground_truth"] for row in _rows(folder / "possible_answer" / name)
-        }
+        rows = _rows(folder / "possible_answer" / name)
+        answers = {row["id"]: row["ground_truth"] for row in rows}
         for question in _rows(folder / name):
-            for call in answers.get(question["id"], ()):
-                yield from (
-                    (each, call[each["name"]])
-                    for each in question["function"]
-                    if each["name"] in call
-                )
+            calls = answers.get(question["id"], ())
+            for call, function in product(calls, question["function"]):
+                if function["name"] in call:
+                    yield function, call[function["name"]]
 
 
 def tools_with_calls(folder: Path) -> list[dict[str, Any]]:
@@ -94,17 +92,16 @@ def tools_with_calls(folder: Path) -> list[dict[str, Any]]:
     """
     tools: dict[str, dict[str, Any]] = {}
     for function, answer in _answered(folder):
-        name, schema = function["name"], json_schema(function["parameters"])
+        name = function["name"]
         if not is_sampled(name):
             continue
+        schema = json_schema(function["parameters"])
         digest = hashlib.sha256(json.dumps(schema, sort_keys=True).encode()).hexdigest()
         key = f"bfcl/{name}/{digest[:8]}"
         record = {"id": key, "name": name, "description": function["description"], "schema": schema}
         valid = tools.setdefault(key, record | {"valid": [], "invalid": []})["valid"]
-        for call in (
-            first_choice(answer, with_optional=True),
-            first_choice(answer, with_optional=False),
-        ):
+        for with_optional in (True, False):
+            call = first_choice(answer, with_optional=with_optional)
             if call not in valid and jsonschema_rs.is_valid(schema, call, validate_formats=True):
                 valid.append(call)
     return [tool for tool in tools.values() if tool["valid"]]

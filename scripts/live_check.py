@@ -1,8 +1,7 @@
-"""Sends one tool for each dialect rule to each provider whose key is in the environment, and
-reports the answers.
+"""Asks the providers whether they take a tool for each rule of their dialects.
 
-The requests go through the providers' SDKs, and are billed. This script has only been run against a
-loopback server.
+It asks those whose key is in the environment. The requests go through the providers' SDKs, and are
+billed. This script has only been run against a loopback server.
 """
 
 import argparse
@@ -21,7 +20,7 @@ from botocore.exceptions import ClientError
 from google import genai
 
 from scripts.live_rules import CONTROL, RULES
-from toolwire import tools_for
+from toolwire import ToolSpecs, tools_for
 
 PROMPT = "Say OK."
 MESSAGES: Any = [{"role": "user", "content": PROMPT}]
@@ -30,7 +29,7 @@ TOKENS = 64
 SECONDS = 120
 
 # Takes the name of a model and a request's tools, and raises unless the provider takes them.
-Send = Callable[[str, Any], object]
+Send = Callable[[str, ToolSpecs], object]
 
 
 class SessionRefusedError(Exception):
@@ -42,12 +41,12 @@ class SessionRefusedError(Exception):
 def openai_senders() -> dict[str, Send]:
     client = openai.OpenAI(timeout=SECONDS)
 
-    def chat(model: str, tools: Any) -> object:
+    def chat(model: str, tools: ToolSpecs) -> object:
         return client.chat.completions.create(
             model=model, messages=MESSAGES, tools=tools, max_completion_tokens=TOKENS
         )
 
-    def responses(model: str, tools: Any) -> object:
+    def responses(model: str, tools: ToolSpecs) -> object:
         return client.responses.create(
             model=model, input=PROMPT, tools=tools, max_output_tokens=TOKENS, store=False
         )
@@ -64,7 +63,7 @@ def openai_senders() -> dict[str, Send]:
 def realtime_senders() -> dict[str, Send]:
     client = openai.OpenAI(timeout=SECONDS)
 
-    def update(model: str, tools: Any) -> object:
+    def update(model: str, tools: ToolSpecs) -> object:
         with client.realtime.connect(model=model) as connection:
             connection.session.update(session={"type": "realtime", "tools": tools})
             for event in connection:
@@ -80,7 +79,7 @@ def realtime_senders() -> dict[str, Send]:
 def anthropic_senders() -> dict[str, Send]:
     client = anthropic.Anthropic(timeout=SECONDS)
 
-    def create(model: str, tools: Any) -> object:
+    def create(model: str, tools: ToolSpecs) -> object:
         return client.messages.create(
             model=model, messages=MESSAGES, tools=tools, max_tokens=TOKENS
         )
@@ -93,11 +92,11 @@ def gemini_senders() -> dict[str, Send]:
         api_key=os.environ["GEMINI_API_KEY"], http_options={"timeout": SECONDS * 1000}
     )
 
-    def generate(model: str, tools: Any) -> object:
+    def generate(model: str, tools: ToolSpecs) -> object:
         config: Any = {"tools": tools, "max_output_tokens": TOKENS}
         return client.models.generate_content(model=model, contents=PROMPT, config=config)
 
-    def interact(model: str, tools: Any) -> object:
+    def interact(model: str, tools: ToolSpecs) -> object:
         config: Any = {"max_output_tokens": TOKENS}
         return client.interactions.create(
             model=model, input=PROMPT, tools=tools, generation_config=config, store=False
@@ -109,7 +108,7 @@ def gemini_senders() -> dict[str, Send]:
 def bedrock_senders() -> dict[str, Send]:
     client = boto3.client("bedrock-runtime", config=Config(read_timeout=SECONDS))
 
-    def converse(model: str, tools: Any) -> object:
+    def converse(model: str, tools: ToolSpecs) -> object:
         messages = [{"role": "user", "content": [{"text": PROMPT}]}]
         return client.converse(
             modelId=model,
@@ -123,6 +122,8 @@ def bedrock_senders() -> dict[str, Send]:
 
 @dataclass(frozen=True)
 class Service:
+    """An API: the variable that holds its key, a cheap model, and a sender for each dialect."""
+
     key: str
     model: str
     senders: Callable[[], dict[str, Send]]
@@ -146,14 +147,16 @@ def is_rejection(error: Exception) -> bool:
     """
     if isinstance(error, ClientError):
         return bool(error.response["ResponseMetadata"]["HTTPStatusCode"] == 400)
-    return (getattr(error, "status_code", None) or getattr(error, "code", None)) in (400, 422)
+    status = getattr(error, "status_code", None) or getattr(error, "code", None)
+    return status in (400, 422)
 
 
 def describe(error: Exception) -> str:
     """One line, without any key that the provider has quoted."""
     text = " ".join(f"{type(error).__name__}: {error}".split())
     for service in SERVICES.values():
-        if key := os.environ.get(service.key):
+        key = os.environ.get(service.key)
+        if key:
             text = text.replace(key, f"${service.key}")
     return text[:400]
 
@@ -164,20 +167,14 @@ def verdicts(provider: str, send: Send, model: str) -> Iterator[tuple[str, str, 
     An error that is not about the tool ends the run.
     """
     for rule, schema in RULES.items():
+        probe = {"description": "A probe.", **schema}
         try:
-            send(
-                model,
-                tools_for(
-                    {"probe": {"description": "A probe.", **schema}},
-                    provider,
-                    fallback="json-string",
-                ),
-            )
+            send(model, tools_for({"probe": probe}, provider, fallback="json-string"))
         except Exception as error:
-            rejected = rule != CONTROL and is_rejection(error)
-            yield rule, "rejected" if rejected else "failed", describe(error)
-            if not rejected:
+            if rule == CONTROL or not is_rejection(error):
+                yield rule, "failed", describe(error)
                 return
+            yield rule, "rejected", describe(error)
         else:
             yield rule, "accepted", ""
 
@@ -219,7 +216,8 @@ def main() -> None:
             print(f"{name}: skipped, as {SERVICES[name].key} is not set")
     if not passed:
         sys.exit("No provider's key is in the environment.")
-    sys.exit(0 if all(passed) else 1)
+    if not all(passed):
+        sys.exit(1)
 
 
 if __name__ == "__main__":

@@ -24,20 +24,22 @@ FORMATS = [
 ]
 
 
-def record(**properties: Any) -> Schema:
+def record(**properties: Schema) -> Schema:
     return {"type": "object", "properties": properties, "required": list(properties)}
 
 
-def optional(**properties: Any) -> Schema:
+def optional(**properties: Schema | bool) -> Schema:
     return {"type": "object", "properties": properties}
 
 
-def array(items: Schema, **keywords: Any) -> Schema:
+def array(items: Schema, **keywords: object) -> Schema:
     return {"type": "array", "items": items, **keywords}
 
 
 def nested(depth: int) -> Schema:
-    return record(a=nested(depth - 1)) if depth else STRING
+    if depth == 0:
+        return STRING
+    return record(a=nested(depth - 1))
 
 
 def tagged(tag: str) -> Schema:

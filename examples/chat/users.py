@@ -35,9 +35,8 @@ class UserController:
     def update_user(self, id: int, changes: UpdateDTO[users]) -> Row[Any]:
         if not changes:
             raise ToolError("Give at least one field to change.")
-        return self._write(
-            users.update().where(users.c.id == id).values(**changes).returning(users)
-        )
+        update = users.update().where(users.c.id == id).values(**changes)
+        return self._write(update.returning(users))
 
     @operation(summary="Delete a user", annotations={"destructiveHint": True})
     def delete_user(self, id: int) -> Row[Any]:

@@ -1,15 +1,14 @@
 """A gateway: Chat, Responses and Anthropic clients in front, and any model behind."""
 
 import json
-import logging
 
 import httpx2
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import JSONResponse, StreamingResponse
 
-from toolwire import Relay, tools_for
+from toolwire import tools_for
 
-from .upstreams import Events, Upstream, upstream_for
+from .upstreams import upstream_for
 
 FRONTS = {"chat/completions": "openai", "responses": "openai-responses", "messages": "anthropic"}
 
@@ -35,21 +34,11 @@ def check(body: object) -> None:
             raise ValueError("the gateway does not support structured output")
 
 
-async def events(upstream: Upstream, response: httpx2.Response, relay: Relay) -> Events:
-    try:
-        async for piece in upstream.relayed(response, relay):
-            yield piece
-    except (ValueError, TypeError, httpx2.HTTPError) as error:
-        logging.warning("the stream from %s failed: %r", upstream.model, error)
-        yield relay.close()  # It tells the client of the failure.
-    finally:
-        await response.aclose()
-
-
 @app.post("/v1/{path:path}")
 async def answer(path: str, request: Request) -> Response:
-    if (front := FRONTS.get(path)) is None:
+    if path not in FRONTS:
         return failure(404, "no such endpoint")
+    front = FRONTS[path]
     try:
         body = await request.json()
         check(body)
@@ -58,20 +47,20 @@ async def answer(path: str, request: Request) -> Response:
         tools = tools_for(listed, upstream.provider, fallback="json-string")
         url, headers, sent = upstream.request(tools.request(body, front))
         outgoing = client.build_request("POST", url, headers=headers, json=sent)
-    except (ValueError, TypeError, KeyError) as error:
-        return failure(400, repr(error))
-
-    try:
         response = await client.send(outgoing, stream=True)
         if not response.is_success:
-            return failure(response.status_code, (await response.aread()).decode(errors="replace"))
+            await response.aread()
+            return failure(response.status_code, response.text)
+    except (ValueError, TypeError, KeyError) as error:
+        return failure(400, repr(error))
     except httpx2.HTTPError as error:
         return failure(502, repr(error))
 
     relay = tools.relay(front, model=body["model"], format=upstream.format)
+    events = upstream.relayed(response, relay)
     if body.get("stream"):
-        return StreamingResponse(events(upstream, response, relay), media_type="text/event-stream")
-    async for _ in events(upstream, response, relay):
+        return StreamingResponse(events, media_type="text/event-stream")
+    async for _ in events:
         pass
     if relay.turn.stop is None:
         return failure(502, "the model's stream ended before its response did")

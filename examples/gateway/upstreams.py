@@ -1,6 +1,7 @@
 """The servers behind the gateway: where each one is, and how it is asked for a stream."""
 
 import json
+import logging
 import re
 from collections.abc import AsyncIterator
 from os import environ
@@ -10,7 +11,6 @@ import httpx2
 
 from toolwire import Relay, Usage
 
-Events = AsyncIterator[bytes]
 WITH_USAGE = {"stream_options": {"include_usage": True}}
 
 
@@ -19,26 +19,35 @@ class Upstream:
 
     provider = "openai-compatible"
     format: str | None = None
+    finish_reason: str | None = None
+    usage: Usage | None = None
 
     def __init__(self, body: dict) -> None:
         self.model: str = body["model"].removeprefix("raw/")
-        limits = (body.get(f"max_{kind}tokens") for kind in ("", "completion_", "output_"))
-        self.options = {"max_tokens": next(filter(None, limits), 4096)}
-        self.options |= {key: body[key] for key in ("temperature", "top_p") if key in body}
+        limit = body.get("max_tokens") or body.get("max_completion_tokens")
+        self.options = {key: body[key] for key in ("temperature", "top_p") if key in body}
+        self.options["max_tokens"] = limit or body.get("max_output_tokens") or 4096
+        self.streamed = {"model": self.model, "stream": True, **self.options}
 
     def request(self, keys: dict) -> tuple[str, dict, dict]:
         """The URL, headers and body, given the keys that `tools.request` has written."""
         base = environ.get("OPENAI_BASE_URL", "https://api.openai.com/v1")
         headers = {"Authorization": f"Bearer {environ['OPENAI_API_KEY']}"}
-        return f"{base}/chat/completions", headers, self.streamed(keys | WITH_USAGE)
+        return f"{base}/chat/completions", headers, self.streamed | keys | WITH_USAGE
 
-    def streamed(self, keys: dict) -> dict:
-        return {"model": self.model, "stream": True, **self.options, **keys}
+    def pieces(self, response: httpx2.Response) -> AsyncIterator[bytes | str]:
+        return response.aiter_bytes()
 
-    async def relayed(self, response: httpx2.Response, relay: Relay) -> Events:
-        async for piece in response.aiter_bytes():
-            yield relay.feed(piece)
-        yield relay.close()
+    async def relayed(self, response: httpx2.Response, relay: Relay) -> AsyncIterator[bytes]:
+        try:
+            async for piece in self.pieces(response):
+                yield relay.feed(piece)
+            yield relay.close(self.finish_reason, usage=self.usage)
+        except (ValueError, TypeError, httpx2.HTTPError) as error:
+            logging.warning("the stream from %s failed: %r", self.model, error)
+            yield relay.close()  # It tells the client of the failure.
+        finally:
+            await response.aclose()
 
 
 class Anthropic(Upstream):
@@ -47,7 +56,7 @@ class Anthropic(Upstream):
     def request(self, keys: dict) -> tuple[str, dict, dict]:
         base = environ.get("ANTHROPIC_BASE_URL", "https://api.anthropic.com")
         headers = {"x-api-key": environ["ANTHROPIC_API_KEY"], "anthropic-version": "2023-06-01"}
-        return f"{base}/v1/messages", headers, self.streamed(keys)
+        return f"{base}/v1/messages", headers, self.streamed | keys
 
 
 class Gemini(Upstream):
@@ -80,20 +89,18 @@ class Raw(Upstream):
         if keys.get("tools") and choice != "none":
             listed = "Call these tools in <tool_call> tags:\n" + inert(json.dumps(keys["tools"]))
             prompt = f"<|im_start|>system\n{listed}<|im_end|>\n{prompt}"
-        body = self.streamed({"prompt": prompt, "stop": "<|im_end|>", "skip_special_tokens": False})
-        return f"{environ['COMPLETIONS_BASE_URL']}/completions", {}, body | WITH_USAGE
+        body = {"prompt": prompt, "stop": "<|im_end|>", "skip_special_tokens": False, **WITH_USAGE}
+        return f"{environ['COMPLETIONS_BASE_URL']}/completions", {}, self.streamed | body
 
-    async def relayed(self, response: httpx2.Response, relay: Relay) -> Events:
-        yield relay.feed(self.opening)
-        reason = usage = None
+    async def pieces(self, response: httpx2.Response) -> AsyncIterator[str]:
+        yield self.opening
         async for event in httpx2.EventSource(response):
             chunk = {} if event.data == "[DONE]" else event.json()
             if counts := chunk.get("usage"):
-                usage = Usage(counts["prompt_tokens"], counts["completion_tokens"], 0, 0)
+                self.usage = Usage(counts["prompt_tokens"], counts["completion_tokens"], 0, 0)
             for choice in chunk.get("choices", []):
-                reason = choice.get("finish_reason") or reason
-                yield relay.feed(choice.get("text") or "")
-        yield relay.close(reason, usage=usage)
+                self.finish_reason = choice.get("finish_reason") or self.finish_reason
+                yield choice.get("text") or ""
 
 
 def inert(text: str) -> str:
@@ -102,22 +109,24 @@ def inert(text: str) -> str:
 
 
 def chat_ml(message: dict) -> str:
-    role, content = message["role"], message.get("content") or ""
+    content = message.get("content") or ""
     if isinstance(content, list):
         if any(part["type"] != "text" for part in content):
             raise ValueError("a raw completions server takes only text")
         content = "\n".join(part["text"] for part in content)
     content = inert(content)
     for call in message.get("tool_calls") or []:
-        name, arguments = call["function"]["name"], json.loads(call["function"]["arguments"])
-        written = json.dumps({"name": name, "arguments": arguments}).replace("<", "\\u003c")
-        content += f"\n<tool_call>\n{written}\n</tool_call>"
-    if role == "tool":
-        role, content = "user", f"<tool_response>\n{content}\n</tool_response>"
-    return f"<|im_start|>{inert(role)}\n{content}<|im_end|>\n"
+        arguments = json.loads(call["function"]["arguments"])
+        written = json.dumps({"name": call["function"]["name"], "arguments": arguments})
+        content += "\n<tool_call>\n" + written.replace("<", "\\u003c") + "\n</tool_call>"
+    if message["role"] == "tool":
+        return f"<|im_start|>user\n<tool_response>\n{content}\n</tool_response><|im_end|>\n"
+    return f"<|im_start|>{inert(message['role'])}\n{content}<|im_end|>\n"
 
 
 def upstream_for(body: dict) -> Upstream:
     """The server for a client's request, by the start of the model's name."""
-    kinds = {"claude": Anthropic, "gemini": Gemini, "raw/": Raw, "": Upstream}
-    return next(kind(body) for prefix, kind in kinds.items() if body["model"].startswith(prefix))
+    for prefix, kind in {"claude": Anthropic, "gemini": Gemini, "raw/": Raw}.items():
+        if body["model"].startswith(prefix):
+            return kind(body)
+    return Upstream(body)
