@@ -1,3 +1,5 @@
+"""The types and the docstrings of the extension, which is written in Rust."""
+
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, ClassVar, Generic, Literal, Self, TypeAlias, TypeVar, final, overload
 
@@ -53,13 +55,15 @@ class Stream(Generic[_T_co]):
 
     def __new__(cls, engine: Engine[_T_co]) -> Self: ...
     def feed(self, chunk: _Text) -> None:
-        """Takes text or bytes, cut anywhere. Raises `ValidationError` once no continuation can be
-        valid.
+        """Takes text or bytes, cut anywhere.
+
+        Raises `ValidationError` once no continuation can be valid.
         """
     @property
     def partial(self) -> Any:
-        """The wire data so far, updated in place. Open strings show; unfinished numbers and keys do
-        not.
+        """The wire data so far, updated in place.
+
+        Open strings show; unfinished numbers and keys do not.
         """
     def finish(self) -> _T_co:
         """What `assert_dto` gives for everything that was fed."""
@@ -160,9 +164,7 @@ class Turn:
         """Its tool calls, in order."""
     @property
     def stop(self) -> Literal["end", "length", "blocked", "malformed"] | None:
-        """Why it ended: "end", "length", "blocked" or "malformed"; None where the response does not
-        say.
-        """
+        """Why it ended: "end", "length", "blocked" or "malformed"; None if it is not said."""
     @property
     def repairs(self) -> list[str]:
         """The slips that `repair=True` mended in a model's own text."""
@@ -179,8 +181,9 @@ class PartialCall:
         """The tool's name, as it was declared."""
     @property
     def partial(self) -> Any:
-        """The arguments so far, for display: neither decoded nor fully validated. None before they
-        begin.
+        """The arguments so far, for display: neither decoded nor fully validated.
+
+        None before they begin.
         """
     @property
     def error(self) -> ValidationError | None:
@@ -207,8 +210,9 @@ class TurnStream:
     def calls(self) -> list[PartialCall]:
         """The calls so far. The list is updated in place."""
     def finish(self) -> Turn:
-        """The turn that `tools.read` would give. Without a stop reason, its calls
-        are `truncated`.
+        """The turn that `tools.read` would give.
+
+        Without a stop reason, its calls are `truncated`.
         """
 
 @final
@@ -251,8 +255,9 @@ class TextStream:
 
     def __new__(cls, table: Table, format: str, in_reasoning: bool, repair: bool) -> Self: ...
     def feed(self, piece: str | bytes) -> None:
-        """Takes more of the text, cut anywhere. Invalid UTF-8 is a `ValueError`, and then no call
-        may run.
+        """Takes more of the text, cut anywhere.
+
+        Invalid UTF-8 is a `ValueError`, and then no call may run.
         """
     @property
     def text(self) -> str:
@@ -415,8 +420,9 @@ class Engine(Generic[_T_co]):
     def is_valid(self, data: object) -> bool:
         """Whether `validate` would succeed."""
     def check_many(self, texts: Iterable[_Text], *, threads: int | None = None) -> list[bool]:
-        """Whether each text is valid by the schema alone. Runs on `threads` threads, or all cores,
-        without the GIL.
+        """Whether each text is valid by the schema alone.
+
+        Runs on `threads` threads, or all cores, without the GIL.
         """
     def _declared(self) -> object: ...
     def _sent(self) -> dict[str, Any]: ...

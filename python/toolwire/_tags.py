@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any, Final, TypeVar
 
 
 class Tag(Enum):
+    """A mark on a field, written as in `Annotated[int, Serial]`."""
+
     SERIAL = "Serial"
     PRIMARY_KEY = "PrimaryKey"
     HAS_DEFAULT = "HasDefault"
@@ -27,6 +29,7 @@ Sensitive: Final = Tag.SENSITIVE
 
 
 def has_tag(metadata: Iterable[object], tag: Tag) -> bool:
+    """Compares by identity, as other metadata may have any `==`."""
     return any(item is tag for item in metadata)
 
 
@@ -44,10 +47,7 @@ class Create:
 
 
 class Update:
-    """`UpdateDTO[X]`: the same without primary keys or defaults, every field optional.
-
-    Absent keeps; null clears.
-    """
+    """`UpdateDTO[X]`: a dict of the fields of `X` that a call changes in a row."""
 
     __class_getitem__ = classmethod(GenericAlias)  # type: ignore[var-annotated]
 
@@ -57,9 +57,19 @@ if TYPE_CHECKING:
 
     _T = TypeVar("_T")
     _FieldOf = TypeAliasType("_FieldOf", Any, type_params=(_T,))
-    # Type checkers do not see tags, so to them both are `dict[str, Any]`, as annotations and as
-    # values.
+    # Type checkers do not see tags, so to them both are `dict[str, Any]`.
     CreateDTO = dict[str, _FieldOf[_T]]
+    """`CreateDTO[X]` is a dict of the fields that a new row of `X` is given.
+
+    `X` is a record class or a table. Its `Serial` and `Sensitive` fields are left out, and a field
+    with a default is optional.
+    """
     UpdateDTO = dict[str, _FieldOf[_T]]
+    """`UpdateDTO[X]` is a dict of the fields that a call changes in a row of `X`.
+
+    It has the fields of `CreateDTO[X]` without the primary keys. Each is optional, and no default
+    is filled in: an absent field keeps its value, and null clears it.
+    """
 else:
-    CreateDTO, UpdateDTO = Create, Update
+    CreateDTO = Create
+    UpdateDTO = Update

@@ -67,7 +67,7 @@ def test_each_class_and_method_has_a_docstring(name):
         if not inspect.ismemberdescriptor(member)
     }
     described = {name: CLASSES[name]} | {
-        key: each for key, each in members.items() if not isinstance(each, str | tuple)
+        key: each for key, each in members.items() if not isinstance(each, str | tuple | None)
     }
     assert [key for key, each in described.items() if not each.__doc__] == []
 

@@ -10,8 +10,9 @@ from toolwire._records import is_subclass
 
 @dataclass(frozen=True, slots=True)
 class Media:
-    """Return it from a tool, alone or in a list with text, and the model gets the provider's own
-    block for it.
+    """An image, a document or other binary content in a tool's result.
+
+    Return it alone or in a list with text, and the model gets the provider's own block for it.
 
     Args:
         data: The content, not encoded.

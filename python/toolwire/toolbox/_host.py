@@ -11,10 +11,13 @@ class Injected(NamedTuple):
     """A parameter of a handler that a framework supplies."""
 
     name: str
+    """The parameter's name."""
     framework: str
+    """The name of the framework that supplies it."""
     mark: Any
     """The context's class, or the marker in `Annotated`."""
     required: bool
+    """True if the parameter has no default."""
 
 
 class Host:

@@ -66,7 +66,15 @@ impl Relay {
         Ok(Self { table, source, relay: relay::Relay::new(client, model, conversation), failure: None, outcome: None })
     }
 
-    /// Takes more of the stream or the text, and gives the client's events so far.
+    /// Takes more of the model's stream, and gives the client's new events, if any.
+    ///
+    /// Args:
+    ///     piece: What `TurnStream.feed` takes or, with a format, more of the text, cut anywhere.
+    ///
+    /// Raises:
+    ///     ProviderError: An event reports an error. After any error, `close` tells the client.
+    ///     ValueError: The piece is no JSON or is past a limit, or the relay has failed or closed.
+    ///     TypeError: The piece is not of this provider's stream.
     fn feed<'py>(&mut self, piece: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyBytes>> {
         if !self.is_open() {
             return Err(PyValueError::new_err("the relay takes nothing after an error, or after close()"));
@@ -75,7 +83,16 @@ impl Relay {
         Ok(self.take_events(piece.py()))
     }
 
-    /// Gives the last events: the stop reason and the usage, or an error if the response did not end.
+    /// Gives the last events: the stop reason and usage, or an error if there was no end.
+    ///
+    /// Args:
+    ///     finish_reason: The server's, for a model's own text. Without it or a stop token, the
+    ///         text counts as cut. A provider's stream has its own reason, and this is not used.
+    ///     usage: The server's counts of tokens, in place of the stream's own.
+    ///
+    /// Raises:
+    ///     ValueError: The end of the stream holds an error. A second call tells the client.
+    ///     TypeError: None of the stream's events is known. A second call tells the client.
     #[pyo3(signature = (finish_reason=None, *, usage=None))]
     fn close<'py>(
         &mut self,
@@ -106,7 +123,7 @@ impl Relay {
         Ok(self.take_events(py))
     }
 
-    /// The validated turn, after `close`.
+    /// The validated turn, after `close`. Its calls have the ids that the client got.
     #[getter]
     fn turn(&self, py: Python<'_>) -> PyResult<Py<Turn>> {
         match &self.outcome {

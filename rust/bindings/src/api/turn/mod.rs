@@ -29,7 +29,7 @@ pub use wire::Wire;
 use super::table::Table;
 use crate::raw;
 
-/// One answer of a model. `tools.read` gives one; make one by hand for a test or for training data.
+/// One answer of a model. `tools.read` gives one; make one by hand for a test or training data.
 ///
 /// Args:
 ///     text: What the model wrote for the user.
@@ -132,7 +132,7 @@ impl Turn {
         Self::new(&turn, placed, provider::chat(), Origin::Elsewhere(None))
     }
 
-    /// Why it ended: "end", "length", "blocked" or "malformed"; None where the response does not say.
+    /// Why it ended: "end", "length", "blocked" or "malformed"; None if it is not said.
     #[getter]
     fn stop<'py>(&self, py: Python<'py>) -> Option<&Bound<'py, PyString>> {
         self.stop.map(|stop| match stop {
