@@ -1,6 +1,4 @@
-"""Tool definitions for every LLM provider, and validation of their calls at the speed of a JSON
-parser.
-"""
+"""Tool definitions for every LLM provider, and validation of their calls at a parser's speed."""
 
 from typing import TYPE_CHECKING
 

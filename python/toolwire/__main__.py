@@ -1,3 +1,5 @@
+"""Runs the `toolwire` command as `python -m toolwire`."""
+
 from toolwire._cli import main
 
 if __name__ == "__main__":

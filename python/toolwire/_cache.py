@@ -64,7 +64,8 @@ class Cache(dict[Hashable, T]):
         if size > self._most_bytes:
             return value
         with _writing:
-            self._free_bytes += self._sizes.pop(key, 0) - size
+            replaced_size = self._sizes.pop(key, 0)
+            self._free_bytes += replaced_size - size
             self._sizes[key] = size
             self[key] = value
             while len(self._sizes) > self._most_entries or self._free_bytes < 0:
@@ -86,10 +87,14 @@ def is_standard(owner: object) -> bool:
     if isinstance(owner, type) and owner.__flags__ & _IMMUTABLE_TYPE:
         return True
     module = getattr(owner, "__module__", None)
-    if not isinstance(module, str) or module.partition(".")[0] not in sys.stdlib_module_names:
+    if not isinstance(module, str):
+        return False
+    package = module.partition(".")[0]
+    if package not in sys.stdlib_module_names:
         return False
     # A class that `make_dataclass` or `type` made may name a module that does not hold it.
-    return getattr(sys.modules.get(module), getattr(owner, "__name__", ""), None) is owner
+    name = getattr(owner, "__name__", "")
+    return getattr(sys.modules.get(module), name, None) is owner
 
 
 def cache_of(owner: object) -> Cache[Any]:
@@ -132,13 +137,15 @@ def per_class(read: Callable[[Any], T]) -> Callable[[Any], T]:
     """
 
     @functools.wraps(read)
-    def cached(cls: Any) -> T:
+    def cached(cls: object) -> T:
         if not isinstance(cls, type):
             return read(cls)
         cache = cache_of(cls)
         entry: tuple[list[int], list[object], T] | None = cache.get(read)
-        if entry is not None and entry[0] == list(map(id, _definition_of(cls))):
-            return entry[2]
+        if entry is not None:
+            ids, _, value = entry
+            if ids == list(map(id, _definition_of(cls))):
+                return value
         value = read(cls)
         # Taken afterwards, as reading a class may complete it. The entry keeps the ids in use.
         definition = _definition_of(cls)

@@ -49,9 +49,11 @@ def compiled_once(
     if cache is None:
         return compile()
     entry = cache.get(key)
-    if entry is not None and entry[0].is_current():
-        known: T = entry[1]
-        return known
+    compiled: T
+    if entry is not None:
+        stored_snapshot, compiled, _ = entry
+        if stored_snapshot.is_current():
+            return compiled
 
     # Imported on first use, as it brings in `inspect` and more.
     from toolwire._declarations.snapshot import snapshot_of
@@ -109,6 +111,7 @@ def _may_hold_a_request(part: object) -> bool:
 
 
 def _can_own(part: object) -> bool:
+    """True for a user's class, function, table or partial, on which a cache can be kept."""
     if isinstance(part, type | FunctionType):
         return not is_standard(part) and not str(part.__module__).startswith("toolwire.")
     is_table = type(part).__module__.startswith("sqlalchemy.")
@@ -116,4 +119,5 @@ def _can_own(part: object) -> bool:
 
 
 def _is_local(part: object) -> bool:
+    """True for what was defined inside a function."""
     return "<locals>" in getattr(part, "__qualname__", "")

@@ -3,6 +3,7 @@
 The two functions themselves are native.
 """
 
+from collections.abc import Mapping
 from functools import partial
 from types import MethodType
 from typing import Any
@@ -19,6 +20,7 @@ _by_content: Cache[Validator[Any]] = Cache(512)
 
 
 def _for_contract(declaration: Any) -> Validator[Any]:
+    """The validator of a declaration, compiled at its first use."""
     if is_json_schema(declaration):
         return _for_schema(declaration)
     if isinstance(declaration, MethodType):
@@ -26,7 +28,8 @@ def _for_contract(declaration: Any) -> Validator[Any]:
     return compiled_once(declaration, partial(Validator, declaration), Validator._plan_bytes)
 
 
-def _for_schema(schema: Any) -> Validator[Any]:
+def _for_schema(schema: Mapping[str, Any] | bool) -> Validator[Any]:
+    """The validator of a JSON Schema, cached by the schema's content."""
     if not isinstance(schema, dict | bool):
         schema = dict(schema)
     content = _native.fingerprint(schema)
@@ -35,7 +38,8 @@ def _for_schema(schema: Any) -> Validator[Any]:
     validator = _by_content.get(content)
     if validator is None:
         validator = Validator(schema)
-        _by_content.keep(content, validator, size_of_content(content) + validator._plan_bytes())
+        size = size_of_content(content) + validator._plan_bytes()
+        _by_content.keep(content, validator, size)
     return validator
 
 
@@ -48,7 +52,7 @@ def _without_instance(method: MethodType) -> MethodType:
     return MethodType(method.__func__, type(instance))
 
 
-def _for_coerce(coerce: Any) -> Validator[Any] | None:
+def _for_coerce(coerce: object) -> Validator[Any] | None:
     """None for a callable that is to be called, not read as a declaration."""
     if callable(coerce):
         from toolwire._declarations import is_type_declaration

@@ -11,6 +11,9 @@ class ValidationError(ValueError):
     """A value does not satisfy its contract.
 
     `str(error)` is written for the model to retry from.
+
+    Args:
+        issues: What is wrong with the value.
     """
 
     __module__ = "toolwire"
@@ -21,7 +24,7 @@ class ValidationError(ValueError):
 
     @property
     def issues(self) -> list["Issue"]:
-        """At most twenty, each with `path`, `code` and `message`."""
+        """What is wrong: at most twenty issues, each with `path`, `code` and `message`."""
         return list(self.args[0])
 
     def __str__(self) -> str:
@@ -29,7 +32,7 @@ class ValidationError(ValueError):
 
 
 class SchemaError(ValueError):
-    """A declaration cannot be used."""
+    """A declaration cannot be used. The message names the cause."""
 
     __module__ = "toolwire"
 
@@ -54,7 +57,9 @@ class ToolSpecRefusalError(SchemaError):
         self.suggestion = suggestion
 
     def __str__(self) -> str:
-        where = f" at {'.'.join(self.path)}" if self.path else ""
+        where = ""
+        if self.path:
+            where = " at " + ".".join(self.path)
         return f"refused for {self.provider}{where}: {self.reason}; {self.suggestion}"
 
 
@@ -74,8 +79,10 @@ class ProviderError(ValueError):
         self.body = body
 
     def __str__(self) -> str:
-        named = f" ({self.kind})" if self.kind else ""
-        return f"the provider sent an error: {self.args[0]}{named}"
+        text = f"the provider sent an error: {self.args[0]}"
+        if self.kind:
+            text += f" ({self.kind})"
+        return text
 
 
 class ToolError(Exception):

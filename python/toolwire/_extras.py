@@ -5,7 +5,7 @@ from types import ModuleType
 
 
 def require(module: str, extra: str) -> ModuleType:
-    """Import `module`, or raise an `ImportError` that gives the command which installs `extra`."""
+    """Imports `module`, or raises an `ImportError` that says how to install `extra`."""
     try:
         return import_module(module)
     except ImportError as error:

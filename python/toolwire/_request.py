@@ -64,12 +64,16 @@ def make_request(
         sent = list(tools)
     else:
         sent = _narrowed(tools, set(only), _native.group_key(provider) or "tools")
-    if sent:
-        place = request if holder is None else request.setdefault(holder, {})
-        place["tools"] = sent
+    if not sent:
+        return request
+    if holder is None:
+        request["tools"] = sent
+    else:
+        request.setdefault(holder, {})["tools"] = sent
     return request
 
 
+# The placeholder tool. The model reads its docstring.
 def _unavailable() -> None:
     """No tool can be used now. Answer without calling any."""
 
@@ -82,7 +86,8 @@ def _narrowed(tools: list[Any], names: set[str], group: str) -> list[Any]:
             if tool.name in names:
                 kept.append(tool)
         elif group in tool:
-            if held := _narrowed(tool[group], names, group):
+            held = _narrowed(tool[group], names, group)
+            if held:
                 kept.append({**tool, group: held})
         elif tool.get("custom", tool).get("name") in names:
             kept.append(tool)

@@ -8,6 +8,8 @@ from toolwire._native import is_definition
 
 
 class Source(NamedTuple):
+    """A declaration's JSON Schema, with the name and the description that it gives itself."""
+
     schema: Any
     hooks: list[Any] | None
     """The objects that the bindings of a Python declaration point to."""
@@ -20,6 +22,7 @@ def is_json_schema(declaration: object) -> bool:
 
 
 def source_of(declaration: Any) -> Source:
+    """Reads a class, table, function, annotation or JSON Schema."""
     # A route's declaration has its schema ready. In stored pickles it stands inside `Annotated`.
     for own in (declaration, *getattr(declaration, "__metadata__", ())):
         if hasattr(type(own), "__toolwire_source__"):
@@ -32,11 +35,18 @@ def source_of(declaration: Any) -> Source:
         return Source(*translate(declaration))
     if isinstance(declaration, bool):
         return Source(declaration, None, None, None)
-    schema = declaration if isinstance(declaration, dict) else dict(declaration)
+    if isinstance(declaration, dict):
+        return _source_of_schema(declaration)
+    return _source_of_schema(dict(declaration))
+
+
+def _source_of_schema(schema: dict[str, Any]) -> Source:
     if is_definition(schema):
         raise SchemaError(
             "this is a tool definition, not a schema: read as one, it would accept everything; "
             "pass the ToolSpec itself to assert_dto, or the definition's parameters"
         )
-    title = declaration.get("title")
-    return Source(schema, None, title if isinstance(title, str) else None, None)
+    title = schema.get("title")
+    if not isinstance(title, str):
+        title = None
+    return Source(schema, None, title, None)

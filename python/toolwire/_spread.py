@@ -13,6 +13,8 @@ _SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema", "parametersJsonSche
 
 
 class _LinkedSchema(FrozenDict):
+    """A spec's schema, which holds the link."""
+
     __slots__ = ("validator",)
     validator: Validator[Any]
 

@@ -76,6 +76,7 @@ def make_grammar(
     in_reasoning: bool,
     special_tokens: SpecialTokens,
 ) -> Grammar:
+    """Does the work of `tools.grammar`, which describes the parameters."""
     if isinstance(special_tokens, str):
         raise TypeError("special_tokens is a list of tokens or a mapping of them to ids, not a str")
     tokens: list[tuple[str, int | None]]

@@ -6,7 +6,8 @@ from functools import partial
 from typing import Any
 
 from toolwire._errors import ValidationError
-from toolwire._hook_errors import issues_from, without_secrets
+from toolwire._hook_errors import issues_from
+from toolwire._masking import without_secrets
 from toolwire._records import UNSTATED, hidden_within, is_record
 
 _MOST_VALUES = 100_000

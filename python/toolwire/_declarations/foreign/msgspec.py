@@ -14,7 +14,8 @@ from toolwire._declarations.foreign.records import restrict
 from toolwire._declarations.foreign.shared import Foreign, as_clause, checked, has_step
 from toolwire._declarations.secrets import Secrets
 from toolwire._errors import SchemaError
-from toolwire._hook_errors import is_bug, issues_from, without_values
+from toolwire._hook_errors import is_bug, issues_from
+from toolwire._masking import without_values
 from toolwire._native import Issue
 from toolwire._records import Record, records_within
 

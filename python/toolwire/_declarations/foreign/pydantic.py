@@ -16,7 +16,8 @@ from toolwire._declarations.foreign.shared import Foreign, as_clause, checked, h
 from toolwire._declarations.secrets import Secrets
 from toolwire._declarations.unsupported import NoJsonForm
 from toolwire._errors import SchemaError
-from toolwire._hook_errors import issues_from, without_values
+from toolwire._hook_errors import issues_from
+from toolwire._masking import without_values
 from toolwire._native import Issue
 from toolwire._records import hidden_within
 from toolwire._records.standard import is_named_tuple
