@@ -8,7 +8,10 @@ import sys
 from pathlib import Path
 
 import orjson
+import pydantic
+import pydantic_core
 import pytest
+from openai.types.chat import ChatCompletion
 
 from benches.turns import SHAPES, read_stream, tools_of
 from benches.workloads import compact, workload
@@ -45,6 +48,43 @@ def test_raw_body(race, provider, size, contender):
         return arguments
 
     assert race(f"raw body, {provider}, {size}", contender, read_all, len(bodies)) == value
+
+
+class Forecast(pydantic.BaseModel):
+    city: str
+    days: int
+
+
+@pytest.mark.parametrize("contender", ["toolwire", "by hand with Pydantic"])
+def test_read_and_reply(race, contender):
+    tools = tools_for([Forecast], "openai-strict")
+    said = Turn(Call("Forecast", {"city": "Bergen", "days": 3}))
+    responses = [ChatCompletion.model_validate(WIRES["openai"].body(said))] * 500
+
+    def run(forecast):
+        return {"city": forecast.city, "rain": [True] * forecast.days}
+
+    def with_toolwire(response):
+        calls = tools.read(response).calls
+        return tools.reply((call, call.error or run(call.arguments)) for call in calls)
+
+    def by_hand(response):
+        messages = []
+        for call in response.choices[0].message.tool_calls:
+            result = run(Forecast.model_validate_json(call.function.arguments))
+            content = pydantic_core.to_json(result).decode()
+            messages.append({"role": "tool", "tool_call_id": call.id, "content": content})
+        return messages
+
+    answer = with_toolwire if contender == "toolwire" else by_hand
+
+    def answer_all():
+        for response in responses:
+            messages = answer(response)
+        return messages
+
+    messages = race("read and reply, SDK object", contender, answer_all, len(responses))
+    assert messages == by_hand(responses[0])
 
 
 @pytest.mark.parametrize("contender", ["toolwire", "orjson, parsing them"])

@@ -55,7 +55,7 @@ def test_calls_that_come_only_with_the_closing_message():
     assert (turn.text, outcomes(turn)) == ("Wiping.", [A])
 
 
-def test_a_legacy_function_call_is_read_and_answered_in_its_own_form():
+def test_a_legacy_function_call_is_read_and_answered_as_a_tool_call():
     turn = CHAT.read(
         completion({"function_call": {"name": "wipe", "arguments": TEXT_A}}, "function_call")
     )
@@ -68,10 +68,12 @@ def test_a_legacy_function_call_is_read_and_answered_in_its_own_form():
         CHAT, [*(chunk({"function_call": each}) for each in pieces), chunk({}, "function_call")]
     )
     assert outcomes(turn) == outcomes(in_pieces) == [A]
-    for (own,) in (turn.calls, in_pieces.calls):
-        assert CHAT.reply([(own, "done")]) == [
-            {"role": "function", "name": "wipe", "content": "done"}
-        ]
+    for own in (turn, in_pieces):
+        (message,) = own.messages
+        (result,) = CHAT.reply([(own.calls[0], "done")])
+        assert "function_call" not in message
+        assert result == {"role": "tool", "tool_call_id": own.calls[0].id, "content": "done"}
+        assert [each["id"] for each in message["tool_calls"]] == [own.calls[0].id]
 
 
 @pytest.mark.parametrize(

@@ -218,3 +218,13 @@ def test_only_the_call_of_a_program_may_stay_in_progress(caller, outcome):
 def test_a_filtered_choice_without_a_message_is_blocked():
     turn = tools_of("openai").read({"choices": [{"finish_reason": "content_filter"}]})
     assert (turn.stop, turn.messages) == ("blocked", [])
+
+
+@pytest.mark.parametrize("order", [sorted, reversed])
+def test_the_empty_half_of_a_call_is_passed_over(order):
+    call = tool_call('{"table": "a"}') | {"custom": {"name": "", "input": ""}}
+    body = completion(tool_calls=[{key: call[key] for key in order(sorted(call))}])
+    for given in (body, json.dumps(body)):
+        turn = tools_of("openai").read(given)
+        assert outcomes(turn) == [{"table": "a"}]
+        assert turn.messages[0]["tool_calls"] == [tool_call('{"table": "a"}')]

@@ -113,10 +113,7 @@ def test_a_name_with_markup_is_made_fit_for_a_history_and_its_tool_is_suggested(
             {"audio": {"id": "a1", "data": "AAAA", "transcript": "Hi"}},
             {"content": None, "audio": {"id": "a1"}},
         ),
-        (
-            {"function_call": {"name": "wipe", "arguments": ""}},
-            {"content": None, "function_call": {"name": "wipe", "arguments": "{}"}},
-        ),
+        ({"content": "Hi", "audio": {"id": "", "data": ""}}, {"content": "Hi"}),
     ],
 )
 def test_a_chat_message_keeps_all_that_a_server_takes_back(given, sent):

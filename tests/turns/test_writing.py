@@ -151,6 +151,16 @@ def test_a_toolsets_call_does_not_become_one_to_a_function_of_its_name():
         assert outcomes(through_json(tools_of(provider), turn)) == ["unknown_tool"]
 
 
+@pytest.mark.parametrize(("is_shared", "outcome"), [(False, {}), (True, "unknown_tool")])
+def test_a_call_leaves_its_namespace_only_if_its_name_is_enough(is_shared, outcome):
+    function = {"type": "function", "name": "wipe", "parameters": {"type": "object"}}
+    namespace = {"type": "namespace", "name": "db", "description": "Tables.", "tools": [function]}
+    tools = tools_for([namespace, *[function] * is_shared], "openai-responses")
+    item = {"type": "function_call", "call_id": "1", "name": "wipe", "namespace": "db"}
+    turn = tools.read({"status": "completed", "output": [item | {"arguments": "{}"}]})
+    assert outcomes(through_json(tools_of("openai"), turn)) == [outcome]
+
+
 def test_a_turn_by_hand():
     data = {"table": ["a"]}
     call = Call("wipe", data, "c1")

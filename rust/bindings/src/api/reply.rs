@@ -108,7 +108,7 @@ fn result<'py>(
     let mut written = conversation::Answer {
         id: call.wire_id(py, conversation)?.map(|id| id.to_str(py)).transpose()?.map(Into::into),
         name: call.wire_name.to_str(py)?.into(),
-        echo: call.echo.as_deref().map(Into::into),
+        echo: call.echo_for(conversation).map(Into::into),
         is_for_free_text: call.takes_free_text,
         text: answer.text.as_str().into(),
         is_json: answer.is_json,
@@ -117,12 +117,11 @@ fn result<'py>(
         given: None,
     };
     // A call from elsewhere is answered as if these tools had been called.
-    if !call.is_from(conversation) {
-        written.echo = None;
-        if let Some(tool) = tool_of(py, table, call)? {
-            written.name = tool.wire_name.to_str(py)?.into();
-            written.is_for_free_text = tool.takes_free_text;
-        }
+    if !call.is_from(conversation)
+        && let Some(tool) = tool_of(py, table, call)?
+    {
+        written.name = tool.wire_name.to_str(py)?.into();
+        written.is_for_free_text = tool.takes_free_text;
     }
     sent_to_python(py, &(conversation.result)(written), Containers::Plain)
 }

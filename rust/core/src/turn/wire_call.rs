@@ -11,8 +11,6 @@ pub struct WireCall {
     pub name: String,
     pub namespace: Option<String>,
     pub arguments: WireArguments,
-    /// True for the `function_call` that Chat had before it had tools.
-    pub is_legacy: bool,
     /// True if it was cut, stopped or garbled, so that it must never run.
     pub is_held_back: bool,
 }

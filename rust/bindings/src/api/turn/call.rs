@@ -109,8 +109,10 @@ pub struct Call {
     /// The name as the model called it. That of an unknown tool is made fit for a history.
     pub wire_name: Py<PyString>,
     pub(super) wire_namespace: Option<Box<str>>,
+    /// True if it has a namespace, and its name alone finds the same tool.
+    pub(super) has_unique_name: bool,
     /// What the call's result must repeat, as JSON.
-    pub echo: Option<Box<str>>,
+    pub(super) echo: Option<Box<str>>,
     pub takes_free_text: bool,
     /// The API that sent it; `None` for a model's own text, and a call made by hand.
     pub(super) api: Option<&'static Conversation>,
@@ -174,6 +176,8 @@ impl Call {
             namespace: tool.namespace.as_ref().map(|namespace| namespace.clone_ref(py)),
             wire_name: tool.wire_name.clone_ref(py),
             wire_namespace: namespace.map(Into::into),
+            has_unique_name: tool.namespace.is_some()
+                && table.find(tool.name.to_str(py)?).is_some_and(|found| std::ptr::eq(found, tool)),
             echo: echo.map(Into::into),
             takes_free_text: tool.takes_free_text,
             api,
@@ -202,6 +206,7 @@ impl Call {
             namespace: namespace.as_ref().map(|namespace| PyString::new(py, namespace).unbind()),
             wire_name: PyString::new(py, &turn::sendable_name(&name)).unbind(),
             wire_namespace: namespace.map(Into::into),
+            has_unique_name: false,
             echo: echo.map(Into::into),
             takes_free_text: false,
             api,
@@ -279,6 +284,12 @@ impl Call {
         self.id(py).map(Some)
     }
 
+    /// What its result must repeat for this API. Chat's old `function_call` has no id, and is answered as a tool call.
+    #[inline]
+    pub fn echo_for(&self, conversation: &Conversation) -> Option<&str> {
+        self.echo.as_deref().filter(|_| self.is_from(conversation) && self.id.given().is_some())
+    }
+
     /// The arguments in the declared form; `None` if they are unreadable or cut off.
     pub fn declared(&self, py: Python<'_>) -> PyResult<Option<Value>> {
         if self.standing == Standing::Incomplete {
@@ -321,6 +332,7 @@ impl Call {
             namespace: None,
             wire_name: name.unbind(),
             wire_namespace: None,
+            has_unique_name: false,
             echo: None,
             takes_free_text: false,
             api: None,

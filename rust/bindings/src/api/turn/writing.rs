@@ -109,7 +109,6 @@ impl Call {
             name: self.wire_name.to_string(),
             namespace: self.wire_namespace.as_deref().map(Into::into),
             arguments,
-            is_legacy: self.echo.is_some() && self.is_from(conversation) && conversation.turns.api == "openai",
             is_held_back: self.standing != Standing::Whole,
         })
     }
@@ -127,13 +126,15 @@ impl Call {
             None => self.wire.arguments(py, takes_free_text)?,
         };
         let (name, namespace) = self.name_in(py, table, tool);
-        Ok(WireCall { id: Some(self.id(py)?.to_string()), name, namespace, arguments, is_legacy: false, is_held_back })
+        Ok(WireCall { id: Some(self.id(py)?.to_string()), name, namespace, arguments, is_held_back })
     }
 
     /// The tool that `table` has for this call.
     pub fn tool_in<'t>(&self, py: Python<'_>, table: &'t Table) -> PyResult<Option<&'t Tool>> {
         let namespace = self.namespace.as_ref().map(|namespace| namespace.to_str(py)).transpose()?;
-        Ok(table.find_declared(py, namespace, self.name.to_str(py)?))
+        let name = self.name.to_str(py)?;
+        let outside = || table.find_declared(py, None, name).filter(|_| self.has_unique_name);
+        Ok(table.find_declared(py, namespace, name).or_else(outside))
     }
 
     /// The name and the namespace on the wire.

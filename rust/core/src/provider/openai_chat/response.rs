@@ -127,13 +127,16 @@ pub(super) fn content(body: &mut dyn Body, at: At, text: &mut String, reasoning:
 
 /// A call or a piece of one, and its `index`.
 pub(super) fn call(body: &mut dyn Body, at: At) -> Read<(Found, At)> {
-    let (mut found, mut index) = (Found::default(), At::ABSENT);
+    let mut found = Found::default();
+    let mut index = At::ABSENT;
     members!(body, at, |value| {
         "id" => found.id = value,
         "index" => index = value,
         "function" | "custom" => members!(body, value, |value| {
-            "name" => found.name = found.name.or(value),
-            "arguments" | "input" => if !found.arguments.is_set() {
+            "name" => if is_missing(body, found.name)? {
+                found.name = value.or(found.name);
+            },
+            "arguments" | "input" => if is_missing(body, found.arguments)? && value.is_set() {
                 found.arguments = value;
                 body.offer(found.name, value)?;
             },
@@ -142,7 +145,13 @@ pub(super) fn call(body: &mut dyn Body, at: At) -> Read<(Found, At)> {
     Ok((found, index))
 }
 
-/// The `function_call` of the API before tools. It has no id, so its result repeats the name.
+/// Snowflake sends both `function` and `custom`, with empty strings in the one that it does not mean.
+#[inline]
+fn is_missing(body: &mut dyn Body, at: At) -> Read<bool> {
+    Ok(!at.is_set() || (body.kind(at) == Kind::String && body.meaning(at, <[u8]>::is_empty)?))
+}
+
+/// The `function_call` of the API before tools. Its `echo` tells it from a tool call in a stream.
 pub(super) fn legacy_call(body: &mut dyn Body, at: At) -> Read<Found> {
     fields!(body, at, { name: "name", arguments: "arguments" });
     Ok(Found { name, arguments, echo: name, ..Found::default() })

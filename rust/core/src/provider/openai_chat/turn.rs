@@ -30,15 +30,13 @@ fn message(messages: &mut Vec<Value>) -> &mut Value {
 
 fn set_calls(messages: &mut Vec<Value>, calls: &[WireCall]) {
     let message = message(messages);
+    // It goes back as a tool call, because newer models still send it but refuse the role that answers it.
     message.remove("function_call");
-    match calls {
+    if calls.is_empty() {
         // OpenAI refuses an empty list.
-        [] => drop(message.remove("tool_calls")),
-        [call] if call.is_legacy => {
-            message.remove("tool_calls");
-            message.set("function_call", json!({"name": call.name, "arguments": call.arguments.to_value()}));
-        }
-        _ => write_over(message.list("tool_calls"), calls, |_| true, write_call),
+        message.remove("tool_calls");
+    } else {
+        write_over(message.list("tool_calls"), calls, |_| true, write_call);
     }
 }
 
@@ -162,10 +160,10 @@ fn add_block(blocks: &mut Vec<Value>, mut piece: Value) {
 fn tidy(messages: &mut Vec<Value>) {
     let message = message(messages);
     let audio = message.remove("audio");
-    if audio["id"].is_string() {
+    if !audio.text("id").is_empty() {
         message.set("audio", json!({"id": audio["id"]}));
     }
-    let has_other = ["tool_calls", "function_call", "audio"].iter().any(|key| message.get(key).is_some());
+    let has_other = message.get("tool_calls").is_some() || message.get("audio").is_some();
     let has_parts = message["content"].as_array().is_some_and(|parts| !parts.is_empty());
     if has_other || has_parts || !message.text("content").is_empty() {
         return;

@@ -49,9 +49,11 @@ fn write_call(item: &mut Value, call: &WireCall) {
 
 fn usage_of_response(body: &mut dyn Body) -> Read<Option<Usage>> {
     let root = body.root();
-    fields!(body, root, { inner: "response" });
-    fields!(body, inner.or(root), { counts: "usage" });
+    // xAI has it beside the response of a closing event.
+    fields!(body, root, { inner: "response", beside: "usage" });
+    fields!(body, inner, { counts: "usage" });
     let mut usage = None;
+    response::usage(body, beside, &mut usage)?;
     response::usage(body, counts, &mut usage)?;
     Ok(usage)
 }
