@@ -1,15 +1,16 @@
-"""How `tools.reply` writes a tool's results. The extension imports this at the first reply."""
+"""What `tools.reply` needs to write results. The extension imports this at the first reply."""
 
-from collections.abc import Callable
 from typing import Any
 
-from toolwire._native import Answer
-from toolwire._results import writer_for
+from toolwire._native import Place
+from toolwire._results.writer import answer_for, with_media, writer_for
 from toolwire._validator import Validator
 
+__all__ = ["answer_for", "place_for", "with_media"]
 
-def writer_of(validator: Validator[Any] | None) -> Callable[[object], Answer]:
-    """Writes results by the return annotation of the function that `validator` was made from."""
+
+def place_for(validator: Validator[Any] | None) -> Place:
+    """The rules of the return annotation of the function that `validator` was made from."""
     declared = None if validator is None else validator._recipe[1]
     declaration = None if declared is None else declared[0]
-    return writer_for(declaration).bound(None)
+    return writer_for(declaration).place

@@ -269,10 +269,11 @@ def test_bedrocks_redacted_reasoning_goes_back_as_json_that_boto3_takes(redacted
         assert sealed["reasoningContent"]["redactedContent"].encode() == b"\xff\x00"
 
 
-def test_a_responses_turn_never_ends_in_reasoning():
+def test_responses_gets_back_no_last_reasoning_and_no_created_by():
     thought = {"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "eA=="}
     search = {"type": "web_search_call", "id": "ws_1", "status": "completed"}
-    response = {"status": "incomplete", "output": [thought, search, thought | {"id": "rs_2"}]}
+    output = [thought, search | {"created_by": "a"}, thought | {"id": "rs_2"}]
+    response = {"status": "incomplete", "output": output}
     assert tools_of("openai-responses").read(response).messages == [thought, search]
 
 

@@ -25,29 +25,29 @@ class Writer:
         position = Positions(form_of).get([annotation])
         if only_hides:
             position = position.undeclared
-        self._place = position.unless_hidden or _NOTHING
+        self.place = position.unless_hidden or _NOTHING
 
     def write(self, value: object, max_chars: int | None = None, /) -> Answer:
         """Raises `TypeError` or `ValueError` for a result that cannot be shown."""
-        answer = write_result(self._place, _with_media, value)
+        answer = write_result(self.place, with_media, value)
         return answer if max_chars is None else _shortened(answer, max_chars)
 
     def bound(self, max_chars: int | None) -> Callable[[object], Answer]:
         """`write` with this limit. The usual case has no Python frame."""
         if max_chars is None:
-            return partial(write_result, self._place, _with_media)
+            return partial(write_result, self.place, with_media)
         return lambda value: self.write(value, max_chars)
 
     def redact(self, value: object) -> Any:
         """`value` itself if the model may see all of it, or else a copy made of dicts and lists."""
-        return redact_result(self._place, value)
+        return redact_result(self.place, value)
 
     def schema(self) -> dict[str, Any] | None:
         """The JSON Schema of what `write` gives. None where that is not known."""
         return schema_for(self._annotation)
 
 
-def _with_media(value: object, answer: Answer) -> Answer:
+def with_media(value: object, answer: Answer) -> Answer:
     """A list of texts and media keeps its order. Any other result comes whole, before its media."""
     media = answer.pieces
     listed = answer.data if isinstance(value, list | tuple) else [answer.data]

@@ -1,13 +1,15 @@
 //! A provider's raw body is read only if it is JSON, and its stream gives one turn however the bytes are cut.
+//! Whatever a turn holds, the messages and the response that are written of it have each of its calls once.
 #![no_main]
 
 use std::sync::LazyLock;
 
 use libfuzzer_sys::arbitrary::{Result, Unstructured};
 use serde::de::IgnoredAny;
+use serde_json::Value;
 use toolwire_core::json::Str;
-use toolwire_core::provider::{Conversation, Stream, providers};
-use toolwire_core::turn::{Body, Ending, TextBody, Turn};
+use toolwire_core::provider::{Conversation, Outline, Stream, providers};
+use toolwire_core::turn::{Body, Ending, Streamed, TextBody, Turn, WireArguments, WireCall};
 use toolwire_fuzz::turns::{outline, pieces};
 
 /// The source of an API's readers.
@@ -16,6 +18,7 @@ macro_rules! readers {
         concat!(
             include_str!(concat!("../../core/src/provider/", $api, "/response.rs")),
             include_str!(concat!("../../core/src/provider/", $api, "/stream.rs")),
+            include_str!(concat!("../../core/src/provider/", $api, "/turn.rs")),
         )
     };
 }
@@ -118,12 +121,50 @@ fn check_body(conversation: &Conversation, text: Str<'_>) {
         let arguments = body.json(call.parts.arguments).unwrap().unwrap();
         serde_json::from_str::<IgnoredAny>(&arguments).unwrap();
     }
+    if is_read && is_json {
+        // A key that reading has passed over may be repeated, which these refuse.
+        let _ = (conversation.turns.usage_of_response)(&mut body);
+        if let Ok(Some(own)) = (conversation.turns.messages_of_response)(&mut body) {
+            check_writing(conversation, own, &turn);
+        }
+    }
+}
+
+fn check_writing<P>(conversation: &Conversation, own: Vec<Value>, turn: &Turn<P>) {
+    const NAME: &str = "the_written_call";
+    let call = |position: usize| WireCall {
+        id: Some(position.to_string()),
+        name: NAME.into(),
+        namespace: None,
+        arguments: WireArguments::Text("{}".into()),
+        is_held_back: position % 2 == 1,
+    };
+    let written = Outline {
+        text: &turn.text,
+        reasoning: &turn.reasoning,
+        calls: (0..turn.calls.len()).map(call).collect(),
+        stop: turn.ending.stop,
+        usage: turn.usage,
+        id: None,
+        model: "",
+    };
+    let mut messages = conversation.sound_messages(own.clone(), written.clone());
+    conversation.tidy(&mut messages);
+    for json in [Value::from(messages), conversation.respond(own, written)] {
+        assert_eq!(json.to_string().matches(NAME).count(), turn.calls.len(), "{json}");
+    }
 }
 
 fn streamed<'a>(conversation: &'static Conversation, mut pieces: impl Iterator<Item = &'a [u8]>) -> String {
     let (mut stream, is_tool) = (Stream::new(conversation), |name: &str| name == "f");
     let outcome =
         pieces.try_for_each(|piece| stream.bytes(piece, &is_tool, &mut |_| {})).and_then(|()| stream.finish(&is_tool));
+    let turn = &stream.progress.turn;
+    let shown: Vec<_> = turn.calls.iter().map(|call| !call.parts.is_left_out()).collect();
+    let remains = Streamed { text: &turn.text, reasoning: &turn.reasoning, kept: &stream.progress.kept, shown: &shown };
+    if let Some(own) = (conversation.turns.messages_of_stream)(remains) {
+        check_writing(conversation, own, turn);
+    }
     format!("{outcome:?} {}", outline(&stream.progress.turn))
 }
 

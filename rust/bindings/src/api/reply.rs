@@ -12,6 +12,9 @@ use super::table::{Table, Tool};
 use super::turn::Call;
 use crate::convert::documents::{Containers, sent_to_python};
 use crate::results::answer::Answer;
+use crate::results::{Place, answer_for};
+
+const RESULTS: &str = "toolwire._replies";
 
 /// The provider's messages for a list of calls and a list of their answers.
 #[pyfunction]
@@ -24,7 +27,8 @@ pub fn reply<'py>(
     let conversation = table.conversation()?;
     let results = PyList::empty(calls.py());
     for (call, answer) in calls.iter().zip(answers) {
-        results.append(result(table, conversation, call.cast::<Call>()?.get(), answer.cast()?)?)?;
+        let (call, answer) = (call.cast::<Call>()?.get(), answer.cast::<Answer>()?.get());
+        results.append(result(calls.py(), table, conversation, call, answer)?)?;
     }
     messages(conversation, results)
 }
@@ -35,8 +39,8 @@ pub fn reply_to_pairs<'py>(table: &Table, pairs: &Bound<'py, PyAny>) -> PyResult
     let results = PyList::empty(pairs.py());
     for pair in pairs.try_iter()? {
         let (call, value) = unpack(pair?)?;
-        let answer = answer_for(table, call.get(), &value)?;
-        results.append(result(table, conversation, call.get(), answer.cast()?)?)?;
+        let write = |answer: &Answer| result(pairs.py(), table, conversation, call.get(), answer);
+        results.append(with_answer(table, call.get(), &value, write)?)?;
     }
     messages(conversation, results)
 }
@@ -62,28 +66,46 @@ fn unpack(pair: Bound<'_, PyAny>) -> PyResult<(Bound<'_, Call>, Bound<'_, PyAny>
     Err(PyTypeError::new_err("expected pairs of a Call and its result"))
 }
 
-/// Writes a result by its tool's return annotation, and an error as a failure.
+/// Gives `then` the answer for `value`: a result as its tool's return annotation shows it, or an error as a failure.
 #[inline]
-fn answer_for<'py>(table: &Table, call: &Call, value: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+fn with_answer<'py, T>(
+    table: &Table,
+    call: &Call,
+    value: &Bound<'py, PyAny>,
+    then: impl FnOnce(&Answer) -> PyResult<T>,
+) -> PyResult<T> {
     static ANSWER_FOR: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-    static WRITER_OF: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    static WITH_MEDIA: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
     let py = value.py();
-    if value.is_instance_of::<PyBaseException>() {
-        return ANSWER_FOR.import(py, "toolwire._results", "answer_for")?.call1((value,));
-    }
+    let answer = if value.is_instance_of::<PyBaseException>() {
+        ANSWER_FOR.import(py, RESULTS, "answer_for")?.call1((value,))?
+    } else {
+        let answer = answer_for(value, place_of(py, table, call)?.get())?;
+        if answer.pieces.is_empty() {
+            return then(&answer);
+        }
+        WITH_MEDIA.import(py, RESULTS, "with_media")?.call1((value, answer))?
+    };
+    then(answer.cast::<Answer>()?.get())
+}
+
+/// The rules for the results of the call's tool, which are compiled at its first reply.
+#[inline]
+fn place_of<'py>(py: Python<'py>, table: &Table, call: &Call) -> PyResult<Bound<'py, Place>> {
+    static PLACE_FOR: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
     let tool = tool_of(py, table, call)?;
-    if let Some(writer) = tool.and_then(|tool| tool.writer.get()) {
-        return writer.bind(py).call1((value,));
+    if let Some(place) = tool.and_then(|tool| tool.result_place.get()) {
+        return Ok(place.bind(py).clone());
     }
     let engine = match tool {
         Some(tool) => Some(table.engine(py, tool)?),
         None => call.engine.as_ref(),
     };
-    let writer = WRITER_OF.import(py, "toolwire._replies", "writer_of")?.call1((engine,))?;
+    let place = PLACE_FOR.import(py, RESULTS, "place_for")?.call1((engine,))?.cast_into::<Place>()?;
     if let Some(tool) = tool {
-        tool.writer.get_or_init(|| writer.clone().unbind());
+        tool.result_place.get_or_init(|| place.clone().unbind());
     }
-    writer.call1((value,))
+    Ok(place)
 }
 
 /// Mostly the call was read by this table, and then its wire name finds its tool at once.
@@ -98,13 +120,12 @@ fn tool_of<'t>(py: Python<'_>, table: &'t Table, call: &Call) -> PyResult<Option
 /// The API's message or block for one result.
 #[inline]
 fn result<'py>(
+    py: Python<'py>,
     table: &Table,
     conversation: &Conversation,
     call: &Call,
-    answer: &Bound<'py, Answer>,
+    answer: &Answer,
 ) -> PyResult<Bound<'py, PyAny>> {
-    let py = answer.py();
-    let answer = answer.get();
     let mut written = conversation::Answer {
         id: call.wire_id(py, conversation)?.map(|id| id.to_str(py)).transpose()?.map(Into::into),
         name: call.wire_name.to_str(py)?.into(),

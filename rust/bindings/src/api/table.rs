@@ -18,6 +18,7 @@ use toolwire_core::turn;
 
 use super::engine::Engine;
 use super::{providers, reply};
+use crate::results::Place;
 
 pub struct Tool {
     pub name: Py<PyString>,
@@ -29,8 +30,8 @@ pub struct Tool {
     /// It was declared to take free text. A provider without such tools sends `{"input": text}`, which its plan unwraps.
     pub is_custom: bool,
     pub namespace: Option<Py<PyString>>,
-    /// Writes its results, from the first reply on.
-    pub writer: OnceLock<Py<PyAny>>,
+    /// The rules for its results, from the first reply on.
+    pub result_place: OnceLock<Py<Place>>,
 }
 
 /// The name on the wire, the declared name, the validator, and whether the input is free text.
@@ -75,7 +76,7 @@ impl Table {
                 takes_free_text,
                 is_custom: takes_free_text,
                 namespace: None,
-                writer: OnceLock::new(),
+                result_place: OnceLock::new(),
             });
         }
         for (position, namespace, is_custom) in origins {
@@ -126,7 +127,7 @@ impl Table {
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
         for tool in &self.tools {
             visit.call(tool.engine.get())?;
-            visit.call(tool.writer.get())?;
+            visit.call(tool.result_place.get())?;
         }
         visit.call(&self.compile)
     }

@@ -5,7 +5,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyMapping, PySet};
 use serde_json::Value;
 use smallvec::SmallVec;
-use toolwire_core::json::{Kind, Str};
+use toolwire_core::json::{Kind, Str, is_same};
 use toolwire_core::turn::{At, Body, Cursor, Read, Unreadable};
 
 use super::errors::OrAbort;
@@ -16,15 +16,17 @@ use crate::raw;
 ///
 /// A Pydantic model is read through its `__dict__`, and then its extra fields. Asking for attributes would run the
 /// SDKs' properties, and is slow for each one that is missing. While a cursor is on such a `__dict__`, its `marks` is
-/// the position of the model's extra fields, which the set of the fields that were sent follows.
+/// the position of the model's extra fields, which the model itself follows.
 pub struct ObjectBody<'py> {
     objects: SmallVec<[Bound<'py, PyAny>; 48]>,
+    /// The keys that were wanted last, which are mostly wanted again.
+    wanted: Wanted,
 }
 
 impl<'py> ObjectBody<'py> {
     #[inline]
     pub fn new(root: &Bound<'py, PyAny>) -> Self {
-        let mut body = Self { objects: SmallVec::new() };
+        let mut body = Self { objects: SmallVec::new(), wanted: Wanted::new(&[]) };
         body.objects.push(root.clone());
         body
     }
@@ -48,11 +50,11 @@ impl<'py> ObjectBody<'py> {
     fn open_model(&mut self, cursor: &mut Cursor) -> Option<()> {
         let model = self.object(cursor.container);
         let extra = raw::own_attribute(model, intern!(model.py(), "__pydantic_extra__"))?;
-        let sent = raw::own_attribute(model, intern!(model.py(), "__pydantic_fields_set__"))?;
-        let fields = raw::own_dict(model)?;
+        let model = model.clone();
+        let fields = raw::own_dict(&model)?;
         cursor.marks = self.objects.len() as u64;
         self.objects.push(extra);
-        self.objects.push(sent);
+        self.objects.push(model);
         cursor.container = self.add(fields.into_any());
         Some(())
     }
@@ -63,17 +65,23 @@ impl<'py> ObjectBody<'py> {
         if cursor.marks == 0 {
             return false;
         }
-        let sent = self.object(At(cursor.marks as usize + 1));
+        let model = self.object(At(cursor.marks as usize + 1));
+        let Some(sent) = raw::own_attribute(model, intern!(model.py(), "__pydantic_fields_set__")) else {
+            return false;
+        };
         sent.cast::<PySet>().is_ok_and(|sent| sent.contains(key).is_ok_and(|is_sent| !is_sent))
     }
 
     #[inline]
-    fn member_of_dict(&mut self, cursor: &mut Cursor, keys: &[&str]) -> Option<(usize, At)> {
+    fn member_of_dict(&mut self, cursor: &mut Cursor, keys: &'static [&'static str]) -> Option<(usize, At)> {
+        if !std::ptr::eq(self.wanted.keys, keys) {
+            self.wanted = Wanted::new(keys);
+        }
+        let wanted = self.wanted;
         loop {
             let dict = self.object(cursor.container).cast::<PyDict>().ok()?;
             let mut position = cursor.position as isize;
-            while let Some((key, value)) = raw::next_member(dict, &mut position) {
-                let Some(found) = raw::text_of(&key).and_then(|key| position_of(key.as_str(), keys)) else { continue };
+            while let Some((found, key, value)) = raw::next_selected(dict, &mut position, |key| wanted.position(key)) {
                 if !(value.is_none() && self.is_unsent(cursor, &key)) {
                     cursor.position = position as usize;
                     return Some((found, self.add(value)));
@@ -112,11 +120,32 @@ impl<'py> ObjectBody<'py> {
     }
 }
 
-/// The first byte settles most comparisons, without a call to `memcmp`.
-#[inline]
-fn position_of(key: &str, keys: &[&str]) -> Option<usize> {
-    let first = key.as_bytes().first();
-    keys.iter().position(|&wanted| wanted.len() == key.len() && wanted.as_bytes().first() == first && wanted == key)
+/// The keys that a reader wants, with a bit for each that rules out most other keys at once.
+#[derive(Clone, Copy)]
+struct Wanted {
+    keys: &'static [&'static str],
+    bits: u64,
+}
+
+impl Wanted {
+    #[inline]
+    fn new(keys: &'static [&'static str]) -> Self {
+        Self { keys, bits: keys.iter().fold(0, |bits, key| bits | Self::bit(key)) }
+    }
+
+    #[inline(always)]
+    fn bit(key: &str) -> u64 {
+        let first = key.as_bytes().first().copied().unwrap_or_default();
+        1 << ((key.len() * 9 + usize::from(first)) % 64)
+    }
+
+    #[inline(always)]
+    fn position(self, key: &str) -> Option<usize> {
+        if self.bits & Self::bit(key) == 0 {
+            return None;
+        }
+        self.keys.iter().position(|wanted| is_same(wanted.as_bytes(), key.as_bytes()))
+    }
 }
 
 impl Body for ObjectBody<'_> {
@@ -125,7 +154,12 @@ impl Body for ObjectBody<'_> {
     }
 
     fn kind_of(&self, at: At) -> Kind {
-        match raw::kind(self.object(at)) {
+        let object = self.object(at);
+        // To rule out a float, `raw::kind` would walk all the bases of an SDK's class.
+        if raw::is_instance_of_plain_class(object) {
+            return Kind::Object;
+        }
+        match raw::kind(object) {
             Kind::Other => Kind::Object,
             kind => kind,
         }

@@ -45,7 +45,7 @@ fn string<'py>(py: Python<'py>, text: &str) -> Bound<'py, PyAny> {
         ($($word:literal)*) => {
             match text {
                 $($word => pyo3::intern!(py, $word).clone(),)*
-                _ => PyString::new(py, text),
+                _ => return new_string(py, text),
             }
         };
     }
@@ -55,6 +55,12 @@ fn string<'py>(py: Python<'py>, text: &str) -> Bound<'py, PyAny> {
         "user" "assistant" "tool" "text" "tool_use" "tool_result"
     )
     .into_any()
+}
+
+/// If the quick way fails, PyO3's own reports that memory has run out.
+#[inline]
+fn new_string<'py>(py: Python<'py>, text: &str) -> Bound<'py, PyAny> {
+    raw::new_string(py, Str::new(text)).unwrap_or_else(|_| PyString::new(py, text).into_any())
 }
 
 /// Containers wait in a list to be filled, because a small stack has no room for a call for each.

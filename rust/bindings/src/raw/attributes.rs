@@ -20,6 +20,18 @@ pub fn own_dict<'py>(instance: &Bound<'py, PyAny>) -> Option<Bound<'py, PyDict>>
     dict?.cast_into().ok()
 }
 
+/// True if its class has a metaclass, as an SDK's models do, and is no string, integer or sequence.
+#[inline]
+pub fn is_instance_of_plain_class(object: &Bound<'_, PyAny>) -> bool {
+    const BUILT_INS: std::ffi::c_ulong = ffi::Py_TPFLAGS_UNICODE_SUBCLASS
+        | ffi::Py_TPFLAGS_LONG_SUBCLASS
+        | ffi::Py_TPFLAGS_LIST_SUBCLASS
+        | ffi::Py_TPFLAGS_TUPLE_SUBCLASS;
+    let class = object.get_type_ptr();
+    // SAFETY: a live object has a live type, which has one too.
+    unsafe { ffi::PyType_HasFeature(class, BUILT_INS) == 0 && ffi::PyType_CheckExact(class.cast()) == 0 }
+}
+
 /// # Safety
 ///
 /// `pointer` is a new reference, or null with an exception set.

@@ -88,6 +88,40 @@ pub fn next_member<'py>(
     })
 }
 
+/// Like `next_member`, for the first member whose key `select` gives a number for. The others cost no references.
+#[inline(always)]
+pub fn next_selected<'py>(
+    dict: &Bound<'py, PyDict>,
+    position: &mut isize,
+    select: impl Fn(&str) -> Option<usize>,
+) -> Option<(usize, Bound<'py, PyAny>, Bound<'py, PyAny>)> {
+    // SAFETY: the dict is live, and keeps its entries alive. `select` is given text alone, and runs no Python code.
+    #[cfg(not(Py_GIL_DISABLED))]
+    unsafe {
+        if let Some(entries) = entries(dict) {
+            loop {
+                let Entry { key, value } = *(&*entries).get(*position as usize)?;
+                *position += 1;
+                if value.is_null() {
+                    continue;
+                }
+                let key = pyo3::Borrowed::from_ptr_or_opt(dict.py(), key)?;
+                // A key that is no text raises and clears an error, after which the entries may have moved.
+                let Some(text) = super::text_of(&key) else { break };
+                if let Some(number) = select(text.as_str()) {
+                    return Some((number, key.to_owned(), Bound::from_borrowed_ptr_or_opt(dict.py(), value)?));
+                }
+            }
+        }
+    }
+    loop {
+        let (key, value) = next_member(dict, position)?;
+        if let Some(number) = super::text_of(&key).and_then(|text| select(text.as_str())) {
+            return Some((number, key, value));
+        }
+    }
+}
+
 /// An object that was built ahead of time, and its hash if it can be a key.
 pub struct Constant {
     pub object: Py<PyAny>,

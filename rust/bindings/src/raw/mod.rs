@@ -14,8 +14,8 @@ mod prefetch;
 mod slots;
 mod strings;
 
-pub use attributes::{own_attribute, own_dict};
-pub use dict::{Constant, insert, new_dict, new_open_dict, next_member};
+pub use attributes::{is_instance_of_plain_class, own_attribute, own_dict};
+pub use dict::{Constant, insert, new_dict, new_open_dict, next_member, next_selected};
 pub use entry::{FastCall, add_fast};
 pub use keys::new_key;
 pub use method::{FastMethod, add_class_with_fast_method};

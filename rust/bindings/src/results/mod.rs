@@ -12,6 +12,9 @@ mod writer;
 
 use pyo3::prelude::*;
 
+pub use forms::Place;
+pub use writer::answer_for;
+
 type Object<'py> = Bound<'py, PyAny>;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {

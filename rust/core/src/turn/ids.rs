@@ -2,7 +2,7 @@
 
 const ALPHABET: &[u8; 62] = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
 /// The one length that Mistral takes.
-const LENGTH: usize = 9;
+pub const MADE_ID_LENGTH: usize = 9;
 
 /// Nine letters and digits, which every API takes. The same arguments give the same id in every process and release.
 ///
@@ -15,8 +15,8 @@ pub fn made_id(position: usize, traits: &[&str]) -> String {
     for byte in bytes.chain((position as u64).to_le_bytes()) {
         hash = (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3);
     }
-    let mut id = String::with_capacity(LENGTH);
-    for _ in 0..LENGTH {
+    let mut id = String::with_capacity(MADE_ID_LENGTH);
+    for _ in 0..MADE_ID_LENGTH {
         id.push(ALPHABET[(hash % 62) as usize].into());
         hash /= 62;
     }

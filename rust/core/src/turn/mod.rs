@@ -27,7 +27,7 @@ pub(crate) use body::{fields, members};
 pub(crate) use framing::{Event, Events};
 pub use growing::Growing;
 pub(crate) use growing::has_no_members;
-pub use ids::made_id;
+pub use ids::{MADE_ID_LENGTH, made_id};
 pub use kept::{Fragment, Kept};
 pub use keys::Keys;
 pub(crate) use prediction::{Prediction, Target, string_at};

@@ -427,7 +427,10 @@ impl Call {
     }
 
     fn __hash__(&self, py: Python<'_>) -> PyResult<isize> {
-        self.name.bind(py).hash()
+        // Calls can be equal with different ids of the kind that is made.
+        let id = self.id(py)?;
+        let may_be_made = id.to_str(py)?.len() == turn::MADE_ID_LENGTH;
+        if may_be_made { self.name.bind(py).hash() } else { id.bind(py).hash() }
     }
 
     fn __repr__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {

@@ -40,7 +40,12 @@ pub(super) fn read(body: &mut dyn Body, at: At, turn: &mut Turn<Found>) -> Read<
     if frame.error.is_set() && frame.has_message {
         return Err(body.reported(frame.error)?);
     }
-    if !turn.calls.is_empty() {
+    let needs_no_id = match &turn.calls[..] {
+        [] => true,
+        [only] => !is_missing(body, only.parts.id)?,
+        _ => false,
+    };
+    if !needs_no_id {
         body.append(frame.id, &mut turn.id)?;
     }
     turn.ending = match frame.reason {

@@ -114,8 +114,14 @@ fn texts(message: &Value) -> impl Iterator<Item = &str> {
     parts.flat_map(|part| ["text", "transcript", "refusal"].map(|key| part.text(key)))
 }
 
-/// OpenAI refuses a reasoning item without the item that followed it, and one that it did not write.
+/// OpenAI refuses a reasoning item without the item that followed it, one that it did not write, and `created_by`.
 fn tidy(items: &mut Vec<Value>) {
+    for item in items.iter_mut() {
+        item.remove("created_by");
+        if let Some(Value::Array(chunks)) = item.get_mut("output") {
+            chunks.iter_mut().for_each(|chunk| drop(chunk.remove("created_by")));
+        }
+    }
     items.retain(|item| item.kind() != "reasoning" || item.get("id").is_some());
     while items.last().is_some_and(|last| last.kind() == "reasoning") {
         items.pop();
