@@ -1,12 +1,13 @@
 """What `tools.reply` needs to write results. The extension imports this at the first reply."""
 
+import logging
 from typing import Any
 
-from toolwire._native import Place
+from toolwire._native import Answer, Place
 from toolwire._results.writer import answer_for, with_media, writer_for
 from toolwire._validator import Validator
 
-__all__ = ["answer_for", "place_for", "with_media"]
+__all__ = ["answer_for", "not_shown", "place_for", "with_media"]
 
 
 def place_for(validator: Validator[Any] | None) -> Place:
@@ -14,3 +15,10 @@ def place_for(validator: Validator[Any] | None) -> Place:
     declared = None if validator is None else validator._recipe[1]
     declaration = None if declared is None else declared[0]
     return writer_for(declaration).place
+
+
+def not_shown(error: Exception) -> Answer:
+    """The answer for a result that cannot be shown. The cause is logged."""
+    logging.getLogger("toolwire").error("A tool's result cannot be shown", exc_info=error)
+    text = "The tool did run, but its result cannot be shown. Do not repeat the call."
+    return Answer(text, False, True)

@@ -230,10 +230,11 @@ class ToolSpecs(list[Any]):
 
         Args:
             pairs: Each call of a turn with its result, which is written by the return annotation of
-                the tool's function. A `ToolError` or a `ValidationError` is a failure.
+                the tool's function. A `ToolError` or a `ValidationError` is a failure. For a
+                result that cannot be shown, the model is told that the tool did run.
 
         Raises:
-            TypeError: A result cannot be shown.
+            TypeError: An item is not a `Call` and its result.
         """
         return self._table.reply(pairs)
 

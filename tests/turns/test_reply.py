@@ -154,3 +154,11 @@ def test_what_has_not_the_declared_form_passes_unchanged(provider):
     for value in (generate.value(rng) for _ in range(200)):
         if not isinstance(value, dict):
             assert spec.encode(value, validate=False) == spec.decode(value) == value
+
+
+def test_a_result_that_cannot_be_shown_does_not_lose_the_others(caplog):
+    tools, (first, second) = two_calls("openai")
+    unshown, shown = tools.reply([(first, object()), (second, "ok")])
+    assert "did run" in unshown["content"]
+    assert shown["content"] == "ok"
+    assert "cannot be shown" in caplog.text

@@ -1,6 +1,6 @@
 //! The messages that answer calls.
 
-use pyo3::exceptions::{PyBaseException, PyTypeError};
+use pyo3::exceptions::{PyBaseException, PyException, PyTypeError};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
@@ -75,16 +75,21 @@ fn with_answer<'py, T>(
     then: impl FnOnce(&Answer) -> PyResult<T>,
 ) -> PyResult<T> {
     static ANSWER_FOR: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    static NOT_SHOWN: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
     static WITH_MEDIA: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
     let py = value.py();
     let answer = if value.is_instance_of::<PyBaseException>() {
         ANSWER_FOR.import(py, RESULTS, "answer_for")?.call1((value,))?
     } else {
-        let answer = answer_for(value, place_of(py, table, call)?.get())?;
-        if answer.pieces.is_empty() {
-            return then(&answer);
+        let place = place_of(py, table, call)?;
+        match answer_for(value, place.get()) {
+            Ok(answer) if answer.pieces.is_empty() => return then(&answer),
+            Ok(answer) => WITH_MEDIA.import(py, RESULTS, "with_media")?.call1((value, answer))?,
+            Err(error) if error.is_instance_of::<PyException>(py) => {
+                NOT_SHOWN.import(py, RESULTS, "not_shown")?.call1((error.into_value(py),))?
+            }
+            Err(error) => return Err(error),
         }
-        WITH_MEDIA.import(py, RESULTS, "with_media")?.call1((value, answer))?
     };
     then(answer.cast::<Answer>()?.get())
 }
