@@ -31,7 +31,6 @@ pub struct Turns {
     pub(super) tidy: fn(&mut Vec<Value>),
     /// The stop reason, given whether there are calls.
     pub(super) reason: fn(Option<Stop>, bool) -> Option<&'static str>,
-    pub(super) usage_json: fn(Usage) -> Value,
     /// The response around the messages.
     pub(super) respond: fn(Vec<Value>, &Outline<'_>) -> Value,
 }
@@ -39,10 +38,6 @@ pub struct Turns {
 impl Turns {
     pub fn reason(&self, stop: Option<Stop>, has_calls: bool) -> Option<&'static str> {
         (self.reason)(stop, has_calls)
-    }
-
-    pub fn usage_json(&self, usage: Usage) -> Value {
-        (self.usage_json)(usage)
     }
 }
 

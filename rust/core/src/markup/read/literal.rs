@@ -63,7 +63,8 @@ fn bare_key(member: &str) -> Look<Marker<'_>> {
         return Ok(None);
     }
     // JSON's quotes may or may not be part of a bare key.
-    let is_clear = |key: &str| !key.is_empty() && !(key.starts_with('"') && key.ends_with('"'));
+    let is_quoted = |key: &str| key.starts_with('"') && key.ends_with('"');
+    let is_clear = |key: &str| !key.is_empty() && !is_quoted(key);
     Ok(marker::at("$key:", member)?.filter(|key| is_clear(key.label)))
 }
 

@@ -17,7 +17,6 @@ pub(super) const TURNS: Turns = Turns {
     set_calls: |messages, calls| write_over(blocks(messages), calls, is_call, write_call),
     tidy,
     reason,
-    usage_json,
     respond,
 };
 

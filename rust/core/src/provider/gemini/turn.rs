@@ -16,7 +16,6 @@ pub(super) const TURNS: Turns = Turns {
     set_calls: |messages, calls| write_over(parts(messages), calls, is_call, write_call),
     tidy,
     reason: |stop, _| reason(stop),
-    usage_json,
     respond,
 };
 

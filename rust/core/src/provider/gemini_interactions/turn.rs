@@ -17,7 +17,6 @@ pub(super) const TURNS: Turns = Turns {
     set_calls: |steps, calls| write_over(steps, calls, is_call, write_call),
     tidy: |steps| steps.retain(|step| step.kind() != "model_output" || step.get("content").is_some()),
     reason,
-    usage_json,
     respond,
 };
 

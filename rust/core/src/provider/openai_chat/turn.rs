@@ -16,7 +16,6 @@ pub(super) const TURNS: Turns = Turns {
     set_calls,
     tidy,
     reason,
-    usage_json,
     respond,
 };
 

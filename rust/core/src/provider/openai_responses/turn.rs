@@ -16,7 +16,6 @@ pub(super) const TURNS: Turns = Turns {
     set_calls: |items, calls| write_over(items, calls, is_call, write_call),
     tidy,
     reason: |stop, _| Some(status(stop)),
-    usage_json,
     respond,
 };
 
