@@ -119,7 +119,8 @@ def story_of(family, given):
 
 
 def is_refused_early(error):
-    return any(issue.code == "unknown_key" for issue in getattr(error, "issues", ()))
+    codes = {issue.code for issue in getattr(error, "issues", ())}
+    return not codes.isdisjoint(["unknown_key", "not_allowed"])
 
 
 def check(family, read, given, expected, has_unknown_key, *, is_thorough=False):
@@ -128,7 +129,7 @@ def check(family, read, given, expected, has_unknown_key, *, is_thorough=False):
     before = portrait(given)
     found = outcome(family, read, given, ValidationError)
     assert portrait(given) == before, story
-    # An unknown key is refused before any code runs.
+    # An unknown key, or a surplus item in a tuple of msgspec's, is refused before any code runs.
     if found.log or found.value is not REFUSED or not is_refused_early(found.error):
         assert found.log == expected.log, story
     if has_unknown_key or expected.value is REFUSED:

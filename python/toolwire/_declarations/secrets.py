@@ -1,4 +1,4 @@
-"""Keeps the values of hidden fields out of what a user's validator says."""
+"""The hidden fields of a type, whose values are kept out of what a user's validator says."""
 
 import traceback
 from collections.abc import Callable, Iterator
@@ -8,7 +8,8 @@ from typing import Any
 from toolwire._errors import ValidationError
 from toolwire._hook_errors import issues_from
 from toolwire._masking import without_secrets
-from toolwire._records import UNSTATED, hidden_within, is_record
+from toolwire._native import Issue
+from toolwire._records import UNSTATED, Field, Record, hidden_within, is_record, records_within
 
 _MOST_VALUES = 100_000
 
@@ -17,10 +18,20 @@ class Secrets:
     """The hidden fields within one annotation."""
 
     def __init__(self, annotation: Any) -> None:
-        fields = [field for _, field in hidden_within(annotation)]
+        records = list(records_within(annotation))
+        self.hidden = [(each, field) for each in records for field in each.fields if field.hidden]
+        """Each with its record. Whoever needs them reads this, as the walk is costly."""
+        self._classes = {record.cls for record in records}
+        fields = [field for _, field in self.hidden]
         self._names = {field.name for field in fields}
         self._defaults = [field.default for field in fields if field.default is not UNSTATED]
         self._are_known = all(field.default is not UNSTATED for field in fields if field.sensitive)
+
+    def within(self, record: Record, field: Field) -> list[tuple[Record, Field]]:
+        """The hidden fields within one visible field of a record."""
+        if not self.hidden and record.cls in self._classes:
+            return []
+        return list(hidden_within(field.annotation))
 
     def masked(self, message: str, error: object) -> str:
         """`message` without the hidden values.
@@ -35,6 +46,10 @@ class Secrets:
             return "invalid value"
         return without_secrets(message, filter(_is_telling, [*self._defaults, *found]))
 
+    def issues_from(self, error: BaseException, values: list[Any]) -> list[Issue] | None:
+        """What the user's code finds wrong with `values`. None if `error` is no complaint."""
+        return issues_from(error, values, partial(self.masked, error=error))
+
     def around(self, build: Callable[..., Any]) -> Callable[..., Any]:
         """Wraps `build`, so that its error messages quote no hidden value."""
         if not self._names:
@@ -44,7 +59,7 @@ class Secrets:
             try:
                 return build(**given)
             except (ValueError, TypeError, AssertionError) as error:
-                issues = issues_from(error, list(given.values()), partial(self.masked, error=error))
+                issues = self.issues_from(error, list(given.values()))
                 if issues is None:
                     raise
             raise ValidationError(issues)

@@ -281,7 +281,7 @@ class _Translator:
         if is_subclass(cls, "msgspec", "Struct"):
             from toolwire._declarations.foreign.msgspec import from_msgspec
 
-            return self._foreign(from_msgspec(bare, where, self.hooks))
+            return self._foreign(from_msgspec(bare, where, self.hooks), where)
         return self.definitions.reference(
             identity(bare), record.name, lambda: self._instance(record)
         )
@@ -367,12 +367,12 @@ class _Translator:
     def _pydantic(self, annotation: Any, where: str) -> Schema:
         from toolwire._declarations.foreign.pydantic import from_pydantic
 
-        return self._foreign(from_pydantic(annotation, where, self.hooks))
+        return self._foreign(from_pydantic(annotation, where, self.hooks), where)
 
-    def _foreign(self, source: Foreign) -> Schema:
+    def _foreign(self, source: Foreign, where: str) -> Schema:
         self._alive.append(source)
         hook = self.hooks.add((source.read, source.explain))
-        return bind(source.adopt(self.definitions), foreign=hook, direct=source.is_direct)
+        return bind(source.adopt(self.definitions, where), foreign=hook, direct=source.is_direct)
 
 
 def _dto_fields(record: Record, kind: type) -> list[Field]:

@@ -5,6 +5,7 @@ The user's code, and the fields that only the library can build, wait in *steps*
 file has what the planners of both libraries share.
 """
 
+import functools
 import logging
 import re
 from collections.abc import Callable, Hashable, Iterable
@@ -69,13 +70,16 @@ class Planner:
             self._shared: dict[int, int] = {}
             self._positions: dict[Hashable, int] = {}
             self._needs: dict[Hashable, int] = {}
-            self._recursive: set[Hashable] = set()
             step = visit()
             self.bindings += self._tentative
-            if all(self._needs[name] <= self._assumed[name] for name in self._recursive):
+            mistaken = {
+                name: need
+                for name, need in self._needs.items()
+                if need > self._assumed.get(name, need)
+            }
+            if not mistaken:
                 return step
-            for name in self._recursive:
-                self._assumed[name] = max(self._assumed[name], self._needs[name])
+            self._assumed |= mistaken
 
     def named(self, name: Hashable, visit: Visit) -> Step | None:
         """Plans a type that may be met again, also within itself."""
@@ -87,7 +91,6 @@ class Planner:
             need = self._needs[name]
         else:
             need = self._assumed.setdefault(name, _NOTHING)
-            self._recursive.add(name)
         if need == _LIBRARY:
             raise Unsupported
         if need == _NOTHING:
@@ -157,6 +160,7 @@ def are_plain_choices(values: Iterable[object]) -> bool:
     return kinds <= {str, int, type(None)} or kinds <= {str, bool, type(None)}
 
 
+@functools.cache
 def is_trusted(library: str, version: str, tested: range, agrees: Callable[[], bool]) -> bool:
     """Whether to build the classes of this version of a library.
 

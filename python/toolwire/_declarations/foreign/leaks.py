@@ -10,8 +10,9 @@ from itertools import permutations, product
 from typing import Any
 
 from toolwire._declarations.bindings import BINDING, Schema
+from toolwire._declarations.definitions import target_of
 from toolwire._errors import SchemaError
-from toolwire._records import Record, hidden_within
+from toolwire._records import Field, Record
 
 # Notes that one pass leaves in a schema for the next. `close_leaks` removes them.
 _GUARDS = "x-toolwire-guards"
@@ -50,10 +51,10 @@ def mark_guards(schema: Schema, record: Record) -> None:
         schema[_GUARDS] = labels
 
 
-def expect_guards(schema: Schema, annotation: Any, where: str) -> None:
-    """Notes that `schema` must refuse each hidden field within `annotation`."""
-    if labels := [f"{record.name}.{field.name}" for record, field in hidden_within(annotation)]:
-        schema[_EXPECTS] = [where, *labels]
+def expect_guards(schema: Schema, hidden: list[tuple[Record, Field]], where: str) -> None:
+    """Notes that `schema` must refuse each of these hidden fields."""
+    if hidden:
+        schema[_EXPECTS] = [where, *(f"{record.name}.{field.name}" for record, field in hidden)]
 
 
 def close_leaks(root: Schema, definitions: dict[str, Schema]) -> None:
@@ -136,7 +137,7 @@ class _Document:
         self._definitions = definitions
 
     def _target(self, schema: Schema) -> Schema | None:
-        return self._definitions.get(schema.get("$ref", "").removeprefix("#/$defs/"))
+        return self._definitions.get(target_of(schema))
 
     def below(self, root: Schema) -> Iterator[Schema]:
         """`root` and each schema that it reaches, once."""

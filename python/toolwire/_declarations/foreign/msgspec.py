@@ -1,7 +1,5 @@
 """msgspec's schema, validation and errors."""
 
-import functools
-import json
 import re
 from typing import Any
 
@@ -9,12 +7,13 @@ import msgspec
 import msgspec.inspect
 
 from toolwire._declarations.bindings import Hooks, Schema
+from toolwire._declarations.definitions import target_of
 from toolwire._declarations.foreign.msgspec_direct import bind_direct
 from toolwire._declarations.foreign.records import restrict
-from toolwire._declarations.foreign.shared import Foreign, as_clause, checked, has_step
+from toolwire._declarations.foreign.shared import Foreign, as_clause, has_step
 from toolwire._declarations.secrets import Secrets
 from toolwire._errors import SchemaError
-from toolwire._hook_errors import is_bug, issues_from
+from toolwire._hook_errors import is_bug
 from toolwire._masking import without_values
 from toolwire._native import Issue
 from toolwire._records import Record, records_within
@@ -26,33 +25,26 @@ def from_msgspec(annotation: Any, where: str, hooks: Hooks) -> Foreign:
         records = list(records_within(annotation))
         # Asked for each class too, msgspec says which definition is whose.
         (schema, *references), definitions = msgspec.json.schema_components(
-            [annotation, *(record.owner for record in records)], ref_template="#/$defs/{name}"
+            [annotation, *(record.owner for record in records)]
         )
         decoder = msgspec.json.Decoder(annotation)
     except (TypeError, NameError) as error:
         raise SchemaError(
             f"{_culprit(annotation) or where}: msgspec has no JSON Schema for it: {error}"
         ) from error
-    for definition in definitions.values():
-        for member in definition.get("properties", {}).values():
-            # Before 0.22, msgspec leaves these defaults as Python objects.
-            if isinstance(member.get("default"), set | bytearray):
-                member["default"] = msgspec.to_builtins(member["default"])
+    secrets = Secrets(annotation)
     for record, reference in zip(records, references, strict=True):
-        _restrict(definitions[reference["$ref"].removeprefix("#/$defs/")], record)
+        _restrict(definitions[target_of(reference)], record, secrets)
     is_direct = bind_direct(info, schema, definitions, hooks)
-    explain = functools.partial(_explain, Secrets(annotation))
-    return checked(
-        Foreign(schema, definitions, decoder.decode, explain, is_direct), annotation, where
-    )
+    return Foreign(schema, definitions, decoder.decode, _issues_in, secrets, is_direct)
 
 
-def _restrict(definition: Schema, record: Record) -> None:
+def _restrict(definition: Schema, record: Record, secrets: Secrets) -> None:
     if "properties" in definition:
         # Only a Struct has aliases for msgspec.
         is_struct = issubclass(record.cls, msgspec.Struct)
         paths = {each.name: [(each.alias if is_struct else each.name,)] for each in record.fields}
-        restrict(definition, record, paths, is_open=False)
+        restrict(definition, record, paths, secrets, is_open=False)
     elif any(field.hidden for field in record.fields):
         raise SchemaError(
             f"{record.name}: msgspec reads it by position, so no field can be hidden; "
@@ -60,10 +52,9 @@ def _restrict(definition: Schema, record: Record) -> None:
         )
 
 
-def _explain(secrets: Secrets, error: BaseException, text: bytes) -> list[Issue] | None:
-    data = json.loads(text)
+def _issues_in(secrets: Secrets, error: BaseException, data: Any) -> list[Issue] | None:
     if not isinstance(error, msgspec.ValidationError):
-        return issues_from(error, [data], lambda said: secrets.masked(said, error))
+        return secrets.issues_from(error, [data])
     said = str(error)
     # The cause is what a `__post_init__` raised.
     cause = error.__cause__

@@ -14,6 +14,7 @@ import msgspec
 from msgspec import inspect as types
 
 from toolwire._declarations.bindings import Hooks, Schema, bind
+from toolwire._declarations.definitions import target_of
 from toolwire._declarations.foreign.direct import (
     PURE_FACTORIES,
     Failure,
@@ -52,7 +53,9 @@ _CONTAINERS: dict[type, type] = {types.ListType: list, types.DictType: dict}
 
 def bind_direct(info: Any, schema: Schema, definitions: dict[str, Schema], hooks: Hooks) -> bool:
     """Binds the schema of the type `info`. False if msgspec has to build the whole value."""
-    return _is_trusted(msgspec.__version__) and _bind(info, schema, definitions, hooks)
+    if not is_trusted("msgspec", msgspec.__version__, TESTED_VERSIONS, _agrees):
+        return False
+    return _bind(info, schema, definitions, hooks)
 
 
 def _bind(info: Any, schema: Schema, definitions: dict[str, Schema], hooks: Hooks) -> bool:
@@ -81,7 +84,7 @@ class _MsgspecPlanner(Planner):
                 require(only_annotate(info.extra_json_schema or {}))
                 return self.visit(info.type, schema)
             case types.StructType() | types.EnumType():
-                name = schema["$ref"].removeprefix("#/$defs/")
+                name = target_of(schema)
                 define = self._struct if isinstance(info, types.StructType) else self._enum
                 return self.named(name, lambda: define(info, self._definitions[name]))
             case types.UnionType():
@@ -207,11 +210,6 @@ def _combine(failures: list[Failure], text: bytes) -> BaseException:
     return located
 
 
-@functools.cache
-def _is_trusted(version: str) -> bool:
-    return is_trusted("msgspec", version, TESTED_VERSIONS, _agrees)
-
-
 def _agrees() -> bool:
     """Whether a direct run and msgspec make the same of a sample, with the same calls."""
     calls: list[str] = []
@@ -230,7 +228,7 @@ def _agrees() -> bool:
 
     items = '[{"type": "Item", "size": 1}, {"type": "Item"}]'
     text = f'{{"AT": "2030-01-31T09:30:00+01:00", "ITEMS": {items}, "DATA": "YQ=="}}'
-    (schema,), definitions = msgspec.json.schema_components([Sample], ref_template="#/$defs/{name}")
+    (schema,), definitions = msgspec.json.schema_components([Sample])
     hooks = Hooks()
     if not _bind(types.type_info(Sample), schema, definitions, hooks):
         return False

@@ -1,7 +1,5 @@
 """Pydantic's validation and errors."""
 
-import functools
-import json
 import re
 from collections import defaultdict
 from typing import Any, get_args
@@ -9,17 +7,15 @@ from typing import Any, get_args
 import pydantic
 from pydantic_core import core_schema
 
-from toolwire._declarations.bindings import Hooks, Schema
-from toolwire._declarations.foreign.pydantic_direct import Binder, direct_schema
+from toolwire._declarations.bindings import Hooks
+from toolwire._declarations.foreign.pydantic_direct import direct_schema
 from toolwire._declarations.foreign.pydantic_schema import json_schema
-from toolwire._declarations.foreign.shared import Foreign, as_clause, checked, has_step
+from toolwire._declarations.foreign.shared import Foreign, as_clause, has_step
 from toolwire._declarations.secrets import Secrets
 from toolwire._declarations.unsupported import NoJsonForm
 from toolwire._errors import SchemaError
-from toolwire._hook_errors import issues_from
 from toolwire._masking import without_values
 from toolwire._native import Issue
-from toolwire._records import hidden_within
 from toolwire._records.standard import is_named_tuple
 
 
@@ -32,35 +28,23 @@ def from_pydantic(annotation: Any, where: str, hooks: Hooks) -> Foreign:
         raise NoJsonForm(where, f"Pydantic cannot read it: {error.message}") from error
     except (pydantic.PydanticUserError, pydantic.PydanticUndefinedAnnotation) as error:
         raise SchemaError(f"{where}: Pydantic cannot read it: {error.message}") from error
-    for record, _ in hidden_within(annotation):
+    secrets = Secrets(annotation)
+    for record, _ in secrets.hidden:
         if is_named_tuple(record.cls):
             raise SchemaError(
                 f"{record.name}: Pydantic reads it by position, so none of its fields can be hidden"
             )
-
-    def generate(core: Any, declared: Any, binder: Binder | None) -> Schema:
-        return json_schema(core, declared, where, binder)
-
-    direct = direct_schema(adapter, annotation, hooks, generate)
-    is_direct = direct is not None
-    schema = direct or generate(adapter.core_schema, annotation, None)
+    direct = direct_schema(adapter, secrets, where, hooks)
+    schema = direct or json_schema(adapter.core_schema, secrets, where)
     definitions = schema.pop("$defs", {})
-    explain = functools.partial(_explain, Secrets(annotation))
-    return checked(
-        Foreign(schema, definitions, adapter.validator.validate_json, explain, is_direct),
-        annotation,
-        where,
-    )
-
-
-def _explain(secrets: Secrets, error: BaseException, text: bytes) -> list[Issue] | None:
-    return issues_in(secrets, error, json.loads(text))
+    read = adapter.validator.validate_json
+    return Foreign(schema, definitions, read, issues_in, secrets, is_direct=direct is not None)
 
 
 def issues_in(secrets: Secrets, error: BaseException, data: Any) -> list[Issue] | None:
     """What an exception from Pydantic finds wrong with `data`. None if it is no complaint."""
     if not isinstance(error, pydantic.ValidationError):
-        return issues_from(error, [data], lambda said: secrets.masked(said, error))
+        return secrets.issues_from(error, [data])
     errors = error.errors(include_url=False)
     for each in errors:
         if _is_from_user(each["type"]):

@@ -1,6 +1,5 @@
 """The JSON Schema of a Pydantic type, with the bindings that make the core build it."""
 
-import collections
 import copy
 import datetime
 import functools
@@ -15,71 +14,39 @@ from toolwire._declarations.bindings import Hooks, Schema, bind
 from toolwire._declarations.foreign import pydantic_steps
 from toolwire._declarations.foreign.direct import Unsupported, is_trusted, read_directly
 from toolwire._declarations.foreign.pydantic_planner import PydanticPlanner
+from toolwire._declarations.foreign.pydantic_schema import json_schema
+from toolwire._declarations.secrets import Secrets
 from toolwire._native import Steps
 
 # 2.13 and 2.14. Earlier versions give a UUID another `is_safe` than the core does.
 TESTED_VERSIONS = range(213, 215)
 
-Generate = Callable[[Any, Any, "Binder"], Schema]
-"""Makes the JSON Schema of a core schema and its annotation, with a binder around each node."""
-
-
-class Binder:
-    """Adds the planned bindings to what a JSON Schema generator makes."""
-
-    def __init__(self, planner: PydanticPlanner) -> None:
-        self._by_ref = planner.by_ref
-        self._by_node: dict[int, Schema] = collections.defaultdict(dict)
-        for node, binding in planner.bindings:
-            self._by_node[id(node)] |= binding
-
-    def around(self, generate: Callable[[Any], Schema]) -> Callable[[Any], Schema]:
-        """Wraps the generator's method for one type of node."""
-
-        def generate_bound(node: Any) -> Schema:
-            node = self._by_ref.get(node.get("ref"), node)
-            if id(node) not in self._by_node:
-                return generate(node)
-            return bind(generate(node), **self._by_node[id(node)])
-
-        return generate_bound
-
 
 def direct_schema(
-    adapter: pydantic.TypeAdapter[Any], annotation: Any, hooks: Hooks, generate: Generate
+    adapter: pydantic.TypeAdapter[Any], secrets: Secrets, where: str, hooks: Hooks
 ) -> Schema | None:
     """The schema of a direct run; None if Pydantic has to build the whole value."""
     # A plugin wraps the validator, and expects to see every call.
     if type(adapter.validator) is not SchemaValidator:
         return None
-    if not _is_trusted(pydantic.VERSION, generate):
+    if not is_trusted("Pydantic", pydantic.VERSION, TESTED_VERSIONS, _agrees):
         return None
-    return _bound_schema(adapter.core_schema, annotation, hooks, generate)
+    return _bound_schema(adapter.core_schema, secrets, where, hooks)
 
 
-def _bound_schema(core: Any, annotation: Any, hooks: Hooks, generate: Generate) -> Schema | None:
+def _bound_schema(core: Any, secrets: Secrets, where: str, hooks: Hooks) -> Schema | None:
     planner = PydanticPlanner(core, hooks)
     try:
         step = planner.plan(planner.visit_root)
     except Unsupported:
         return None
-    schema = generate(core, annotation, Binder(planner))
+    schema = json_schema(core, secrets, where, planner)
     if step is not None:
         bind(schema, steps=hooks.add(Steps(step, pydantic_steps.judge, pydantic_steps.combine)))
     return schema
 
 
-_trusted: dict[str, bool] = {}
-
-
-def _is_trusted(version: str, generate: Generate) -> bool:
-    if version not in _trusted:
-        agrees = functools.partial(_agrees, generate)
-        _trusted[version] = is_trusted("Pydantic", version, TESTED_VERSIONS, agrees)
-    return _trusted[version]
-
-
-def _agrees(generate: Generate) -> bool:
+def _agrees() -> bool:
     """Whether a direct run and Pydantic make the same of a sample, with the same calls."""
     calls: list[str] = []
 
@@ -108,7 +75,9 @@ def _agrees(generate: Generate) -> bool:
         return copy.deepcopy(sample), repr(sample), given, sample.id.is_safe, calls.copy()
 
     hooks = Hooks()
-    schema = _bound_schema(pydantic.TypeAdapter(Sample).core_schema, Sample, hooks, generate)
+    schema = _bound_schema(
+        pydantic.TypeAdapter(Sample).core_schema, Secrets(Sample), "Sample", hooks
+    )
     if schema is None:
         return False
     ours = portrait(functools.partial(read_directly, schema, hooks))

@@ -1,19 +1,24 @@
-"""Where Pydantic looks for each field of a class, as its core schema says.
+"""Reading Pydantic's core schemas: their nodes, and where they look for each field.
 
-The class alone cannot tell: a dataclass or a TypedDict inherits aliases and settings from the model
+A class cannot tell: a dataclass or a TypedDict inherits aliases and settings from the model
 that holds it.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from toolwire._declarations.foreign.records import Path
 from toolwire._records.pydantic import core_fields
 
+Node = dict[str, Any]
+"""A core schema."""
+
 RECORDS = ("model", "dataclass", "typed-dict")
+# The options of a node that hold the user's data, or schemas that take no part in validation.
+NOT_VALIDATED = ("metadata", "serialization", "default", "computed_fields")
 
 
-def paths_of(record: Any) -> dict[str, list[Path]]:
+def paths_of(record: Node) -> dict[str, list[Path]]:
     config = record.get("config", {})
     by_name = config.get("validate_by_name") or config.get("populate_by_name")
     found = {}
@@ -27,29 +32,35 @@ def paths_of(record: Any) -> dict[str, list[Path]]:
     return found
 
 
-def is_open(record: Any) -> bool:
+def is_open(record: Node) -> bool:
     """Whether the class, or the model that holds it, says what to do with an unknown key."""
     extra = record.get("config", {}).get("extra_fields_behavior")
     own = record.get("extra_behavior")
     return own == "allow" or (own != "forbid" and extra in ("allow", "ignore"))
 
 
-def records_in(core: Any) -> Iterator[Any]:
-    """Each class's core schema within `core`, and within the own schema of each model there.
+def nodes_within(root: Node, linked: Callable[[Node], object], *skipped: str) -> Iterator[Node]:
+    """`root` and each node that validates a part of it, but not through the `skipped` options.
 
-    Pydantic validates a nested model by the model's own schema.
+    `linked` gives what a node leads to apart from its options.
     """
+    skipped += NOT_VALIDATED
     seen = set()
-    pending = [core]
+    pending: list[Any] = [root]
     while pending:
-        node = pending.pop()
-        if id(node) in seen:
-            continue
-        seen.add(id(node))
-        if isinstance(node, list | tuple):
-            pending += node
-        elif isinstance(node, dict):
-            pending += node.values()
-            if node.get("type") in RECORDS and isinstance(node.get("cls"), type):
-                yield node
-                pending.append(vars(node["cls"]).get("__pydantic_core_schema__"))
+        item = pending.pop()
+        if isinstance(item, list | tuple):
+            pending += item
+        elif isinstance(item, dict) and id(item) not in seen:
+            seen.add(id(item))
+            if not isinstance(item.get("type"), str):
+                pending += item.values()  # Fields by name, or members by tag.
+                continue
+            yield item
+            pending += [item[option] for option in item if option not in skipped]
+            pending.append(linked(item))
+
+
+def own_schema(node: Node) -> object:
+    """Pydantic validates a nested model by the model's own schema."""
+    return getattr(node.get("cls"), "__dict__", {}).get("__pydantic_core_schema__")

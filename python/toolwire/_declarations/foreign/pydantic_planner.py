@@ -7,7 +7,7 @@ that the core cannot build makes a part of the field that holds it.
 import copy
 import enum
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from itertools import combinations
 from operator import methodcaller
 from typing import Any
@@ -23,15 +23,12 @@ from toolwire._declarations.foreign.direct import (
     Unsupported,
     require,
 )
-from toolwire._declarations.foreign.pydantic_allowed import Node
-from toolwire._declarations.foreign.pydantic_keys import paths_of
+from toolwire._declarations.foreign.pydantic_keys import NOT_VALIDATED, Node, nodes_within, paths_of
 from toolwire._native import Layout, Step
 
 _ANY = {"type": "any"}
 _COLLECTIONS: dict[str, Any] = {"set": set, "frozenset": frozenset, "tuple": tuple}
 _CONTAINERS = {"list": list, "dict": dict}
-# The options of a node that hold the user's data, or schemas that take no part in validation.
-_NOT_VALIDATED = ("metadata", "serialization", "default", "computed_fields")
 
 
 class PydanticPlanner(Planner):
@@ -121,7 +118,7 @@ class PydanticPlanner(Planner):
 
     def _validator(self, node: Node, config: Node) -> Callable[[Any], Any]:
         """Pydantic's own validator of a scalar. Equal nodes get the same one."""
-        schema: Any = {key: node[key] for key in node if key not in ("ref", *_NOT_VALIDATED)}
+        schema: Any = {key: node[key] for key in node if key not in ("ref", *NOT_VALIDATED)}
         source = repr((schema, config))
         if source not in self._validators:
             self._validators[source] = SchemaValidator(schema, config).validate_python  # type: ignore[arg-type]
@@ -277,29 +274,16 @@ class PydanticPlanner(Planner):
         return node["type"].startswith("function-") and ref in self._refs_within(node)
 
     def _refs_within(self, node: Node) -> set[str]:
-        return {each["schema_ref"] for each in self._within(node) if "schema_ref" in each}
+        nodes = nodes_within(node, self._target)
+        return {each["schema_ref"] for each in nodes if "schema_ref" in each}
 
     def _takes_info(self, node: Node) -> bool:
         """Whether a validator within `node` is shown the model that holds `node`."""
-        return any(each["type"] == "with-info" for each in self._within(node, "fields"))
+        nodes = nodes_within(node, self._target, "fields")
+        return any(each["type"] == "with-info" for each in nodes)
 
-    def _within(self, node: Node, *skipped: str) -> Iterator[Node]:
-        """`node` and each node that it reaches, but not through the `skipped` options."""
-        skipped += _NOT_VALIDATED
-        seen = set()
-        pending: list[Any] = [node]
-        while pending:
-            item = pending.pop()
-            if isinstance(item, list | tuple):
-                pending += item
-            elif isinstance(item, dict) and id(item) not in seen:
-                seen.add(id(item))
-                if not isinstance(item.get("type"), str):
-                    pending += item.values()  # Fields by name, or members by tag.
-                    continue
-                yield item
-                pending += [item[option] for option in item if option not in skipped]
-                pending.append(self._definitions.get(item.get("schema_ref")))
+    def _target(self, node: Node) -> Node | None:
+        return self._definitions.get(node.get("schema_ref"))
 
 
 def _after(inner: Step | None, node: Node, config: Node) -> Step:

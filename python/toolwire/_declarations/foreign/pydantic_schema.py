@@ -2,6 +2,8 @@
 
 import dataclasses
 import json
+from collections import defaultdict
+from collections.abc import Callable
 from typing import Any
 
 import pydantic
@@ -10,24 +12,33 @@ from pydantic_core import PydanticSerializationError
 
 from toolwire._declarations.bindings import Schema, bind
 from toolwire._declarations.constraints import decimal_rules, flagged_pattern
-from toolwire._declarations.foreign.pydantic_direct import Binder
 from toolwire._declarations.foreign.pydantic_keys import (
     RECORDS,
+    Node,
     is_open,
+    nodes_within,
+    own_schema,
     paths_of,
-    records_in,
 )
+from toolwire._declarations.foreign.pydantic_planner import PydanticPlanner
 from toolwire._declarations.foreign.records import restrict
+from toolwire._declarations.secrets import Secrets
 from toolwire._declarations.unsupported import NoJsonForm
 from toolwire._declarations.visibility import holds_record
 from toolwire._errors import SchemaError
 from toolwire._native import DECIMAL_PATTERN
-from toolwire._records import Field, Record, hidden_within, name_of, record_of
+from toolwire._records import Field, Record, name_of, record_of
 from toolwire._records.pydantic import core_fields
 
+_METHODS: dict[Any, Any] = GenerateJsonSchema().build_schema_type_to_method()
+"""The generator's method for each type of node. Listing them is slow, so it is done once."""
 
-def json_schema(core: Any, annotation: Any, where: str, binder: Binder | None) -> Schema:
-    generator = _Generator(core, annotation, binder)
+
+def json_schema(
+    core: Any, secrets: Secrets, where: str, planner: PydanticPlanner | None = None
+) -> Schema:
+    """With a `planner`, the schema has the bindings of its direct run."""
+    generator = _Generator(core, secrets, planner)
     try:
         return generator.generate(core)
     except pydantic.PydanticInvalidForJsonSchema as error:
@@ -39,31 +50,46 @@ def json_schema(core: Any, annotation: Any, where: str, binder: Binder | None) -
         ) from error
 
 
-def _offset_optional(generated: Schema, core: Any) -> Schema:
-    """The JSON Schema formats insist on an offset; our codecs, like Pydantic, do not."""
-    is_wider = "format" in generated and core.get("tz_constraint") in (None, "naive")
-    return bind(generated, codec=generated["format"]) if is_wider else generated
-
-
 class _Generator(GenerateJsonSchema):
-    def __init__(self, core: Any, annotation: Any, binder: Binder | None) -> None:
-        self._binder = binder
+    def __init__(self, core: Node, secrets: Secrets, planner: PydanticPlanner | None) -> None:
         super().__init__()
         self._core = core
+        self._secrets = secrets
         self._open_unions = 0
         # A core schema names a generic class without its arguments, and one of those may carry the
         # tag.
-        self._tagged = {(record.cls, field.name) for record, field in hidden_within(annotation)}
+        self._tagged = {(record.cls, field.name) for record, field in secrets.hidden}
         self._first_paths: dict[str, Any] = {}
-        # By the `id` of a field's core schema.
+        self._planned: dict[Any, Node] = {}
+        # By the `id` of a node.
         self._labels: dict[int, str] = {}
         self._hidden: set[int] = set()
+        self._bindings: dict[int, Schema] = defaultdict(dict)
+        if planner is not None:
+            self._planned = planner.by_ref
+            for node, binding in planner.bindings:
+                self._bindings[id(node)] |= binding
 
     def build_schema_type_to_method(self) -> Any:
-        methods = super().build_schema_type_to_method()
-        if self._binder is None:
-            return methods
-        return {kind: self._binder.around(method) for kind, method in methods.items()}
+        return dict.fromkeys(_METHODS, self._node)
+
+    def _node(self, node: Node) -> Schema:
+        """What Pydantic makes of one node, corrected and bound."""
+        node = self._planned.get(node.get("ref"), node)
+        generate = getattr(self, _METHODS[node["type"]].__name__)
+        if node["type"] in RECORDS:
+            generated = self._record(node, generate)
+        else:
+            generated = generate(node)
+        if "keys_schema" in node:
+            self._make_keys_strings(generated)
+        # These formats insist on an offset; our codecs, like Pydantic, do not.
+        is_time = node["type"] in ("datetime", "time") and "format" in generated
+        if is_time and node.get("tz_constraint") in (None, "naive"):
+            bind(generated, codec=generated["format"])
+        if id(node) in self._bindings:
+            bind(generated, **self._bindings[id(node)])
+        return generated
 
     def generate_inner(self, schema: Any) -> Schema:
         if schema["type"] in RECORDS and "ref" in schema:
@@ -78,7 +104,7 @@ class _Generator(GenerateJsonSchema):
                 vars(error).setdefault("toolwire_field", self._labels[id(schema)])
             raise
 
-    def _record(self, core: Any, generate: Any) -> Schema:
+    def _record(self, core: Node, generate: Callable[[Any], Schema]) -> Schema:
         cls = core.get("cls")
         declared = None if core.get("root_model") else record_of(cls)
         fields = [self._with_tag(cls, field) for field in declared.fields] if declared else []
@@ -87,17 +113,17 @@ class _Generator(GenerateJsonSchema):
             self._labels[id(field)] = f"{name_of(cls)}.{name}"
             if name in hidden:
                 self._hidden.add(id(field))
-        generated: Schema = generate(core)
+        generated = generate(core)
         if declared is None or "properties" not in generated:
             return generated
         paths = paths_of(core)
         if hidden and core["type"] != "model":
             # Each model that holds the class may give a hidden field another alias.
-            for other in records_in(self._core):
-                if other["cls"] is cls:
+            for other in nodes_within(self._core, own_schema):
+                if other["type"] in RECORDS and other.get("cls") is cls:
                     for name in hidden:
                         paths[name] = paths.get(name, []) + paths_of(other).get(name, [])
-        restrict(generated, Record(cls, fields), paths, is_open=is_open(core))
+        restrict(generated, Record(cls, fields), paths, self._secrets, is_open=is_open(core))
         return generated
 
     def _with_tag(self, cls: Any, field: Field) -> Field:
@@ -115,25 +141,7 @@ class _Generator(GenerateJsonSchema):
     def field_is_present(self, field: Any) -> bool:
         return id(field) not in self._hidden and super().field_is_present(field)
 
-    def model_schema(self, schema: Any) -> Schema:
-        return self._record(schema, super().model_schema)
-
-    def dataclass_schema(self, schema: Any) -> Schema:
-        return self._record(schema, super().dataclass_schema)
-
-    def typed_dict_schema(self, schema: Any) -> Schema:
-        return self._record(schema, super().typed_dict_schema)
-
-    def dict_schema(self, schema: Any) -> Schema:
-        return self._with_string_keys(super().dict_schema(schema))
-
-    def ordered_dict_schema(self, schema: Any) -> Schema:
-        return self._with_string_keys(super().ordered_dict_schema(schema))
-
-    def counter_schema(self, schema: Any) -> Schema:
-        return self._with_string_keys(super().counter_schema(schema))
-
-    def _with_string_keys(self, generated: Schema) -> Schema:
+    def _make_keys_strings(self, generated: Schema) -> None:
         # `patternProperties` would leave the value of any other key unchecked.
         for pattern, values in generated.pop("patternProperties", {}).items():
             generated["propertyNames"] = generated.get("propertyNames", {}) | {"pattern": pattern}
@@ -147,7 +155,6 @@ class _Generator(GenerateJsonSchema):
                         each if isinstance(each, str) else json.dumps(each) for each in keys["enum"]
                     ]
                     generated["propertyNames"] = {"type": "string", "enum": spelled}
-        return generated
 
     def str_schema(self, schema: Any) -> Schema:
         generated = super().str_schema(schema)
@@ -165,12 +172,6 @@ class _Generator(GenerateJsonSchema):
         # another member.
         return generated if self._open_unions else bind(generated, codec="decimal")
 
-    def datetime_schema(self, schema: Any) -> Schema:
-        return _offset_optional(super().datetime_schema(schema), schema)
-
-    def time_schema(self, schema: Any) -> Schema:
-        return _offset_optional(super().time_schema(schema), schema)
-
     def union_schema(self, schema: Any) -> Schema:
         self._open_unions += 1
         generated = super().union_schema(schema)
@@ -185,6 +186,10 @@ class _Generator(GenerateJsonSchema):
         return generated
 
     def encode_default(self, dft: Any) -> Any:
+        if type(dft) in (str, int, bool, type(None)):
+            return dft  # Pydantic would compile a serializer for each.
+        if type(dft) in (list, dict) and not dft:
+            return dft.copy()
         if holds_record(dft):
             raise PydanticSerializationError("an instance may hold hidden fields")
         return super().encode_default(dft)

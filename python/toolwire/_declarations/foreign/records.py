@@ -6,13 +6,14 @@ from typing import Any
 from toolwire._declarations.bindings import Schema, bind
 from toolwire._declarations.docstrings import docs_of
 from toolwire._declarations.foreign.leaks import expect_guards, mark_guards
+from toolwire._declarations.secrets import Secrets
 from toolwire._declarations.visibility import (
     check_buildable,
     has_secret_default,
     visible_fields,
 )
 from toolwire._errors import SchemaError
-from toolwire._records import Record, hidden_within
+from toolwire._records import Record
 
 Path = tuple[Any, ...]
 """A key of an object, then the keys or positions that lead further in."""
@@ -20,7 +21,9 @@ Paths = Mapping[str, Sequence[Path]]
 """By field name, each place where the library looks for the field, in the order that it looks."""
 
 
-def restrict(schema: Schema, record: Record, paths: Paths, *, is_open: bool) -> None:
+def restrict(
+    schema: Schema, record: Record, paths: Paths, secrets: Secrets, *, is_open: bool
+) -> None:
     """Takes the hidden fields out of the schema of a class, and closes it unless it `is_open`."""
     check_buildable(record)
     visible = [field for field in visible_fields(record) if field.name in paths]
@@ -34,17 +37,16 @@ def restrict(schema: Schema, record: Record, paths: Paths, *, is_open: bool) -> 
     for field in visible:
         where = f"{record.name}.{field.name}"
         places = paths[field.name]
-        holds_hidden = any(hidden_within(field.annotation))
-        if holds_hidden and any(len(path) > 1 for path in places):
+        hidden = secrets.within(record, field)
+        if hidden and any(len(path) > 1 for path in places):
             raise SchemaError(
                 f"{where}: it has hidden fields, which a call could set through its AliasPath"
             )
         if (key := shown.get(field.name)) is None:
-            refused += [path[0] for path in places if holds_hidden]
+            refused += [path[0] for path in places if hidden]
             continue
         member = schema["properties"][key]
-        if holds_hidden:
-            expect_guards(member, field.annotation, where)
+        expect_guards(member, hidden, where)
         if has_secret_default(field):
             member.pop("default", None)
         if field.name in described:

@@ -1,13 +1,15 @@
-"""What is taken from either library."""
+"""A type's JSON Schema as its library gives it, taken over into our own document."""
 
 import decimal
+import json
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from toolwire._declarations.bindings import BINDING, Schema
-from toolwire._declarations.definitions import Definitions
+from toolwire._declarations.definitions import Definitions, target_of
 from toolwire._declarations.foreign.leaks import close_leaks, expect_guards
 from toolwire._declarations.scalars import as_json
+from toolwire._declarations.secrets import Secrets
 from toolwire._errors import SchemaError
 from toolwire._native import Issue
 from toolwire._records import UNSTATED
@@ -22,17 +24,26 @@ class Foreign(NamedTuple):
     definitions: dict[str, Schema]
     read: Callable[[bytes], Any]
     """The library's own reader of JSON."""
-    explain: Callable[[BaseException, bytes], list[Issue] | None]
-    """What an exception of `read` finds wrong with the text. None if it is no complaint."""
+    issues_in: Callable[[Secrets, BaseException, Any], list[Issue] | None]
+    """What an exception of `read` finds wrong with the data. None if it is no complaint."""
+    secrets: Secrets
     is_direct: bool
     """True if the bindings in the schema build exactly what `read` would."""
 
-    def adopt(self, definitions: Definitions) -> Schema:
-        """A copy of the schema whose references point into `definitions`."""
+    def explain(self, error: BaseException, text: bytes) -> list[Issue] | None:
+        return self.issues_in(self.secrets, error, json.loads(text))
+
+    def adopt(self, definitions: Definitions, where: str) -> Schema:
+        """A copy of the schema whose references point into `definitions`.
+
+        It neither shows nor takes a hidden field.
+        """
+        expect_guards(self.schema, self.secrets.hidden, where)
+        close_leaks(self.schema, self.definitions)
 
         def adopted(schema: Schema) -> Schema:
             result: Schema = {}
-            if (name := _target(schema)) is not None:
+            if name := target_of(schema):
                 result = definitions.reference(
                     (id(self), name), name, lambda: adopted(self.definitions[name])
                 )
@@ -54,7 +65,8 @@ class Foreign(NamedTuple):
             schema, lambda each: self._standalone(each, open_names), open_names
         )
         result.pop(BINDING, None)
-        if (name := _target(schema)) is None or name in open_names:
+        name = target_of(schema)
+        if not name or name in open_names:
             return result
         return self._standalone(self.definitions[name], (*open_names, name)) | result
 
@@ -87,17 +99,6 @@ class Foreign(NamedTuple):
             elif keyword not in ("$ref", "discriminator"):
                 result[keyword] = each(value)
         return result
-
-
-def checked(source: Foreign, annotation: Any, where: str) -> Foreign:
-    """`source`, once it is certain to neither show nor take a hidden field of `annotation`."""
-    expect_guards(source.schema, annotation, where)
-    close_leaks(source.schema, source.definitions)
-    return source
-
-
-def _target(schema: Schema) -> str | None:
-    return schema["$ref"].removeprefix("#/$defs/") if "$ref" in schema else None
 
 
 def has_step(data: Any, step: str | int) -> bool:
