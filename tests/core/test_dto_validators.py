@@ -258,3 +258,44 @@ def test_post_init_gets_its_init_vars():
             assert again == self.password, "must be repeated"
 
     assert "must be repeated" in str(error_of(CreateDTO[Signup], {"password": "a", "again": "b"}))
+
+
+def test_an_attrs_factory_is_not_taken_for_a_value():
+    @attrs.define
+    class Parcel:
+        weight: int
+        labels: list[str] = attrs.field(factory=list, validator=attrs.validators.instance_of(list))
+
+    assert assert_dto(CreateDTO[Parcel], {"weight": 1}) == {"weight": 1}
+
+
+def test_a_columns_validator_is_not_shown_its_default():
+    class Base(orm.DeclarativeBase):
+        pass
+
+    class Guest(Base):
+        __tablename__ = "guests"
+        id: orm.Mapped[int] = orm.mapped_column(primary_key=True)
+        email: orm.Mapped[str] = orm.mapped_column(default="")
+
+        @orm.validates("email")
+        def has_at_sign(self, key, value):
+            if "@" not in value:
+                raise ValueError("no at sign")
+            return value
+
+    assert assert_dto(CreateDTO[Guest], {}) == {}
+    assert "no at sign" in str(error_of(CreateDTO[Guest], {"email": ""}))
+
+
+def test_a_frozen_struct_that_sets_its_own_field():
+    class Span(msgspec.Struct, frozen=True):
+        width: int
+
+        def __post_init__(self):
+            if self.width == 0:
+                raise ValueError("it is empty")
+            msgspec.structs.force_setattr(self, "width", abs(self.width))
+
+    assert assert_dto(CreateDTO[Span], {"width": -2}) == {"width": -2}
+    assert "it is empty" in str(error_of(CreateDTO[Span], {"width": 0}))

@@ -74,7 +74,16 @@ def _checks(record: Record) -> Iterator[Check]:
         yield cls.__attrs_post_init__
     if hasattr(cls, "__post_init__"):
         given = init_vars(cls) if dataclasses.is_dataclass(cls) else []
-        yield lambda self: cls.__post_init__(self, *(getattr(self, name) for name in given))
+        yield partial(_post_init, cls.__post_init__, given)
+
+
+def _post_init(post_init: Callable[..., None], given: list[str], self: StandIn) -> None:
+    try:
+        post_init(self, *(getattr(self, name) for name in given))
+    except TypeError as error:
+        # msgspec's functions, such as `force_setattr`, take only a real instance.
+        if "must be a `msgspec.Struct`" not in str(error):
+            raise
 
 
 def _check_attribute(attribute: Any, self: StandIn) -> None:
@@ -93,5 +102,7 @@ def _check_attribute(attribute: Any, self: StandIn) -> None:
 
 def _check_column(validator: Callable[..., Any], name: str, self: StandIn) -> None:
     """One of SQLAlchemy's `@validates` methods. With `include_removes` it takes a flag too."""
+    if name not in self.__pydantic_fields_set__:
+        return  # It is not shown a default.
     flags = [False] * (len(inspect.signature(validator).parameters) > 3)
     validator(self, name, getattr(self, name), *flags)

@@ -19,6 +19,8 @@ class StandIn:
 
     __slots__ = ("__dict__", "__pydantic_fields_set__")
     __record__: Record
+    __pydantic_fields_set__: set[str]
+    """The names of the fields that the call gives."""
     __pydantic_extra__ = __pydantic_private__ = None
 
     @classmethod

@@ -16,13 +16,14 @@ def read(owner: Any) -> Record:
         if annotation is Any and field.type:
             annotation = field.type
         has_default = field.default is not attr.NOTHING
+        is_stated = has_default and not isinstance(field.default, attr.Factory)  # type: ignore[arg-type]
         fields.append(
             Field(
                 name=field.name,
                 alias=field.alias,
                 annotation=annotation,
                 has_default=has_default,
-                default=field.default if has_default else UNSTATED,
+                default=field.default if is_stated else UNSTATED,
                 description=field.metadata.get("description"),
                 settable=field.init,
             )
