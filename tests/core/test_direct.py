@@ -21,7 +21,8 @@ from tests.core.own_classes import Models, Structs
 from tests.core.test_own_classes import portrait
 from toolwire import ValidationError, Validator, assert_dto, tool_for
 from toolwire._declarations import translate
-from toolwire._declarations.foreign import msgspec_direct, pydantic_direct
+from toolwire._declarations.foreign.msgspec import direct as msgspec_direct
+from toolwire._declarations.foreign.pydantic import direct as pydantic_direct
 from toolwire._native import Engine
 
 ID = "3f2b8c1e-0000-4000-8000-00000000000a"

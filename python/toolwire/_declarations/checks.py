@@ -36,9 +36,9 @@ def check_of(record: Record, fields: list[Field], is_new: bool) -> Callable[[Dto
     fields = [field for field in fields if _holds_instances(field)]
     checks = list(_checks(record))
     if is_pydantic(cls):
-        from toolwire._declarations.foreign import pydantic_checks
+        from toolwire._declarations.foreign.pydantic.checks import checks_of
 
-        checks[:0] = pydantic_checks.checks_of(record, fields)
+        checks[:0] = checks_of(record, fields)
     if not checks:
         return None
     stand_in = StandIn.class_for(record)

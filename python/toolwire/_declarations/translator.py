@@ -13,7 +13,7 @@ from toolwire._declarations.checks import check_of
 from toolwire._declarations.constraints import constrain, constraints_in, description_in
 from toolwire._declarations.definitions import Definitions
 from toolwire._declarations.docstrings import docs_of
-from toolwire._declarations.foreign.shared import Foreign
+from toolwire._declarations.foreign.adoption import Foreign
 from toolwire._declarations.scalars import as_json, choices_schema, is_scalar, scalar_schema
 from toolwire._declarations.secrets import Secrets
 from toolwire._declarations.unsupported import NoJsonForm
@@ -279,7 +279,7 @@ class _Translator:
         if record is None or _is_pydantic(cls):
             return self._pydantic(bare, where)
         if is_subclass(cls, "msgspec", "Struct"):
-            from toolwire._declarations.foreign.msgspec import from_msgspec
+            from toolwire._declarations.foreign.msgspec.reader import from_msgspec
 
             return self._foreign(from_msgspec(bare, where, self.hooks), where)
         return self.definitions.reference(
@@ -365,7 +365,7 @@ class _Translator:
         return _describe(schema, description)
 
     def _pydantic(self, annotation: Any, where: str) -> Schema:
-        from toolwire._declarations.foreign.pydantic import from_pydantic
+        from toolwire._declarations.foreign.pydantic.reader import from_pydantic
 
         return self._foreign(from_pydantic(annotation, where, self.hooks), where)
 

@@ -12,7 +12,8 @@ from pydantic_core import PydanticSerializationError
 
 from toolwire._declarations.bindings import Schema, bind
 from toolwire._declarations.constraints import decimal_rules, flagged_pattern
-from toolwire._declarations.foreign.pydantic_keys import (
+from toolwire._declarations.foreign.fields import restrict
+from toolwire._declarations.foreign.pydantic.nodes import (
     RECORDS,
     Node,
     is_open,
@@ -20,8 +21,7 @@ from toolwire._declarations.foreign.pydantic_keys import (
     own_schema,
     paths_of,
 )
-from toolwire._declarations.foreign.pydantic_planner import PydanticPlanner
-from toolwire._declarations.foreign.records import restrict
+from toolwire._declarations.foreign.pydantic.planner import PydanticPlanner
 from toolwire._declarations.secrets import Secrets
 from toolwire._declarations.unsupported import NoJsonForm
 from toolwire._declarations.visibility import holds_record
@@ -51,6 +51,8 @@ def json_schema(
 
 
 class _Generator(GenerateJsonSchema):
+    by_alias: bool
+
     def __init__(self, core: Node, secrets: Secrets, planner: PydanticPlanner | None) -> None:
         super().__init__()
         self._core = core
@@ -113,7 +115,13 @@ class _Generator(GenerateJsonSchema):
             self._labels[id(field)] = f"{name_of(cls)}.{name}"
             if name in hidden:
                 self._hidden.add(id(field))
-        generated = generate(core)
+        # Before 2.14, Pydantic shows an alias even where it does not read one.
+        outer = self.by_alias
+        self.by_alias = core.get("config", {}).get("validate_by_alias", True)
+        try:
+            generated = generate(core)
+        finally:
+            self.by_alias = outer
         if declared is None or "properties" not in generated:
             return generated
         paths = paths_of(core)
@@ -130,13 +138,6 @@ class _Generator(GenerateJsonSchema):
         if (cls, field.name) in self._tagged:
             return dataclasses.replace(field, sensitive=True)
         return field
-
-    def _get_alias_name(self, field: Any, name: str) -> str:
-        # Before 2.14, Pydantic shows an alias even where it does not read one. Later versions need
-        # no override, so nothing depends on this private method staying.
-        if self._config.validate_by_alias is False:
-            return name
-        return super()._get_alias_name(field, name)
 
     def field_is_present(self, field: Any) -> bool:
         return id(field) not in self._hidden and super().field_is_present(field)

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import pydantic
 from typing_extensions import TypedDict
 
-from toolwire._declarations.foreign.pydantic import issues_in
+from toolwire._declarations.foreign.pydantic.errors import issues_in
 from toolwire._declarations.scalars import as_json
 from toolwire._declarations.secrets import Secrets
 from toolwire._declarations.stand_in import Data, NotHeld

@@ -15,7 +15,6 @@ from typing import Any
 from pydantic_core import SchemaValidator, TzInfo
 
 from toolwire._declarations.bindings import Hooks
-from toolwire._declarations.foreign import pydantic_allowed as allowed
 from toolwire._declarations.foreign.direct import (
     PURE_FACTORIES,
     Field,
@@ -23,7 +22,13 @@ from toolwire._declarations.foreign.direct import (
     Unsupported,
     require,
 )
-from toolwire._declarations.foreign.pydantic_keys import NOT_VALIDATED, Node, nodes_within, paths_of
+from toolwire._declarations.foreign.pydantic import allowed
+from toolwire._declarations.foreign.pydantic.nodes import (
+    NOT_VALIDATED,
+    Node,
+    nodes_within,
+    paths_of,
+)
 from toolwire._native import Layout, Step
 
 _ANY = {"type": "any"}

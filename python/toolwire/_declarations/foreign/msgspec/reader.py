@@ -8,9 +8,9 @@ import msgspec.inspect
 
 from toolwire._declarations.bindings import Hooks, Schema
 from toolwire._declarations.definitions import target_of
-from toolwire._declarations.foreign.msgspec_direct import bind_direct
-from toolwire._declarations.foreign.records import restrict
-from toolwire._declarations.foreign.shared import Foreign, as_clause, has_step
+from toolwire._declarations.foreign.adoption import Foreign, as_clause, has_step
+from toolwire._declarations.foreign.fields import restrict
+from toolwire._declarations.foreign.msgspec.direct import bind_direct
 from toolwire._declarations.secrets import Secrets
 from toolwire._errors import SchemaError
 from toolwire._hook_errors import is_bug

@@ -7,7 +7,7 @@ that holds it.
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from toolwire._declarations.foreign.records import Path
+from toolwire._declarations.foreign.fields import Path
 from toolwire._records.pydantic import core_fields
 
 Node = dict[str, Any]

@@ -11,10 +11,10 @@ import pydantic
 from pydantic_core import SchemaValidator
 
 from toolwire._declarations.bindings import Hooks, Schema, bind
-from toolwire._declarations.foreign import pydantic_steps
 from toolwire._declarations.foreign.direct import Unsupported, is_trusted, read_directly
-from toolwire._declarations.foreign.pydantic_planner import PydanticPlanner
-from toolwire._declarations.foreign.pydantic_schema import json_schema
+from toolwire._declarations.foreign.pydantic.errors import combine, judge
+from toolwire._declarations.foreign.pydantic.json_schema import json_schema
+from toolwire._declarations.foreign.pydantic.planner import PydanticPlanner
 from toolwire._declarations.secrets import Secrets
 from toolwire._native import Steps
 
@@ -42,7 +42,7 @@ def _bound_schema(core: Any, secrets: Secrets, where: str, hooks: Hooks) -> Sche
         return None
     schema = json_schema(core, secrets, where, planner)
     if step is not None:
-        bind(schema, steps=hooks.add(Steps(step, pydantic_steps.judge, pydantic_steps.combine)))
+        bind(schema, steps=hooks.add(Steps(step, judge, combine)))
     return schema
 
 

@@ -1,0 +1,1 @@
+"""All that imports msgspec to read a declaration. Start at `reader`."""

@@ -1,0 +1,1 @@
+"""All that imports Pydantic to read a declaration. Start at `reader`."""
