@@ -107,8 +107,9 @@ class Call:
         """Why the call must not run, written for the model to retry from."""
     @property
     def data(self) -> Any:
-        """The arguments as plain JSON in the declared form, valid or not; None if they are
-        unreadable or cut off.
+        """The arguments as plain JSON in the declared form, valid or not.
+
+        None if they are unreadable or cut off.
         """
     @property
     def _validator(self) -> Engine[Any] | None: ...
@@ -420,9 +421,18 @@ class Engine(Generic[_T_co]):
     def is_valid(self, data: object) -> bool:
         """Whether `validate` would succeed."""
     def check_many(self, texts: Iterable[_Text], *, threads: int | None = None) -> list[bool]:
-        """Whether each text is valid by the schema alone.
+        """For each JSON text, whether `validate_json` would succeed.
 
-        Runs on `threads` threads, or all cores, without the GIL.
+        Where the schema alone decides, the texts are checked in parallel and without the GIL. A
+        declaration with classes or validators builds each DTO in turn, on the calling thread.
+
+        Args:
+            texts: Each a `str` or bytes-like.
+            threads: The most threads to use. By default, one for each core.
+
+        Raises:
+            TypeError: `texts` is one text, or holds something that is no text.
+            ValueError: `threads` is less than 1.
         """
     def _declared(self) -> object: ...
     def _sent(self) -> dict[str, Any]: ...

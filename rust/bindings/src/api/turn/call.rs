@@ -345,7 +345,9 @@ impl Call {
         })
     }
 
-    /// Distinct within its turn, and the same at each reading: the provider's own id, or else nine letters and digits.
+    /// Distinct within its turn, and the same at each reading.
+    ///
+    /// It is the provider's own id where that is usable, and else nine letters and digits.
     #[getter]
     pub fn id(&self, py: Python<'_>) -> PyResult<&Py<PyString>> {
         let made = match &self.id {
@@ -381,7 +383,9 @@ impl Call {
         }
     }
 
-    /// The arguments as plain JSON in the declared form, valid or not; None if they are unreadable or cut off.
+    /// The arguments as plain JSON in the declared form, valid or not.
+    ///
+    /// None if they are unreadable or cut off.
     #[getter]
     fn data<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
         self.declared(py)?.map(|tree| to_python(py, &tree, Containers::Plain)).transpose()
