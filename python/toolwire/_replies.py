@@ -12,8 +12,7 @@ __all__ = ["answer_for", "not_shown", "place_for", "with_media"]
 
 def place_for(validator: Validator[Any] | None) -> Place:
     """The rules of the return annotation of the function that `validator` was made from."""
-    declared = None if validator is None else validator._recipe[1]
-    declaration = None if declared is None else declared[0]
+    declaration = None if validator is None else validator._declaration
     return writer_for(declaration).place
 
 

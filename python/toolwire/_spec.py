@@ -47,9 +47,12 @@ PROVIDERS = _native.PROVIDERS
 
 
 class Note(NamedTuple):
-    """One rewrite.
+    """One thing that was rewritten, mended or left out.
 
-    `path` holds declared names, and "*" for the items of an array or the values of a map.
+    Attributes:
+        path: Where it is. In a spec these are declared names, with "*" for the items of an array or
+            the values of a map.
+        message: What was done.
     """
 
     path: tuple[str, ...]
@@ -69,8 +72,7 @@ else:
 
 
 class ToolSpec(_Document, Generic[T]):  # type: ignore[misc]
-    """A provider's tool definition, as a read-only dict, and the contract for the calls that answer
-    it.
+    """A provider's tool definition as a read-only dict, and the contract for its calls.
 
     `tool_for` and `output_for` make one. `copy.deepcopy` gives a plain dict that can be changed.
     """
@@ -88,20 +90,18 @@ class ToolSpec(_Document, Generic[T]):  # type: ignore[misc]
     @property
     def name(self) -> str:
         """The name that the model calls."""
-        name: str = self.validator._recipe[2]["name"]
+        name: str = self.validator._settings["name"]
         return name
 
     @property
     def provider(self) -> str:
         """The provider that this definition is for."""
-        provider: str = self.validator._recipe[2]["provider"]
+        provider: str = self.validator._settings["provider"]
         return provider
 
     @property
     def parameters(self) -> dict[str, Any]:
-        """A plain copy of the object schema as sent, also where the envelope leaves an empty one
-        out.
-        """
+        """A plain copy of the object schema as sent, even if the envelope omits an empty one."""
         return self.validator._parameters()
 
     @property
@@ -109,28 +109,34 @@ class ToolSpec(_Document, Generic[T]):  # type: ignore[misc]
         """Each rewrite that the provider's dialect called for."""
         return [Note(*note) for note in self.validator._notes()]
 
-    def encode(self, data: Any, validate: bool = True) -> Any:
-        """Plain JSON data of the declared form, in the form that the model sends: for examples and
-        histories.
+    def encode(self, data: object, validate: bool = True) -> Any:
+        """Rewrites arguments into the form that the model sends, for examples and histories.
 
         Args:
-            data: The arguments, as `schema_of(declaration)` describes them.
+            data: The arguments as plain JSON data, as `schema_of(declaration)` describes them.
             validate: With False the data may be invalid, and a part that does not fit passes
                 unchanged.
+
+        Raises:
+            ValidationError: The data is invalid.
         """
         return self.validator._encode(data, validate)
 
-    def decode(self, wire: Any) -> Any:
-        """The inverse of `encode(data, validate=False)`: the rewrites are undone, and nothing is
-        checked.
+    def decode(self, wire: object) -> Any:
+        """Undoes the rewrites, and checks nothing: the inverse of `encode(data, validate=False)`.
+
+        Args:
+            wire: The arguments as plain JSON data, in the form that the model sends.
         """
         return self.validator._decode(wire)
 
     def __reduce_ex__(self, _protocol: SupportsIndex) -> Any:
-        return _restore_spec, self.validator.__reduce__()[1]
+        _, arguments = self.validator.__reduce__()
+        return _restore_spec, arguments
 
 
 def check_fallback(fallback: str) -> None:
+    """Raises `ValueError` for anything but a `Fallback`."""
     if fallback not in ("refuse", "json-string"):
         raise ValueError(f'fallback must be "refuse" or "json-string", not {fallback!r}')
 
@@ -145,43 +151,53 @@ def define(
     options: dict[str, Any] | None = None,
     source: Source | None = None,
 ) -> ToolSpec[Any]:
-    """Compiles a spec.
+    """Compiles a spec. Stored pickles name these parameters, which `tool_for` describes.
 
-    `options` are the further keys of a client's definition, such as `cache_control`. `source` is
-    the declaration's schema, if that has been read already.
+    Args:
+        output: True for structured output, and False for a tool.
+        options: The further keys of a client's definition, such as `cache_control`.
+        source: The declaration's schema, if that has been read already.
     """
     if provider not in PROVIDERS:
-        raise SchemaError(
-            f"unknown provider {provider!r}; the providers are {', '.join(PROVIDERS)}"
-        )
+        known = ", ".join(PROVIDERS)
+        raise SchemaError(f"unknown provider {provider!r}; the providers are {known}")
     check_fallback(fallback)
-    schema, hooks, own_name, own_description = source or source_of(declaration)
+    if source is None:
+        source = source_of(declaration)
     if name is None:
-        name = own_name or ("output" if output else None)
-        if name is None:
-            raise SchemaError("this declaration has no name of its own; pass one")
+        name = _default_name(source, output)
     if description is None:
-        description = own_description
+        description = source.description
+
     audience = (provider, output, name, description, fallback == "json-string", options)
     validator: Validator[Any] = _native.Engine.__new__(
-        Validator, schema, hooks, True, None, audience
+        Validator, source.schema, source.hooks, True, None, audience
     )
-    recipe = {
+    settings: dict[str, Any] = {
         "provider": provider,
         "name": name,
         "description": description,
         "fallback": fallback,
         "output": output,
     }
-    validator._remember(
-        _restore_wire_validator, declaration, {**recipe, "options": options} if options else recipe
-    )
+    if options:
+        settings["options"] = options
+    validator._remember(_restore_wire_validator, declaration, settings)
+    validator._hooks = source.hooks
+
     spec: ToolSpec[Any] = _native.Spec.__new__(ToolSpec, validator)
     dict.update(spec, validator._sent())
-    validator._hooks = hooks
     if not output:
         link_to_validator(spec, validator)
     return spec
+
+
+def _default_name(source: Source, output: bool) -> str:
+    if source.name:
+        return source.name
+    if output:
+        return "output"
+    raise SchemaError("this declaration has no name of its own; pass one")
 
 
 def _restore_spec(declaration: object, options: dict[str, Any]) -> ToolSpec[Any]:
@@ -243,20 +259,25 @@ def tool_for(
         ToolSpecRefusalError: The dialect cannot express a part of the declaration.
         SchemaError: The declaration cannot be used at all.
     """
-    return define(declaration, provider, name, description, fallback, False)
+    return define(declaration, provider, name, description, fallback, output=False)
 
 
 def tool_from_schema(
     name: str, schema: Mapping[str, Any], *, description: str | None = None
 ) -> ToolSpec[Any]:
-    """`{name, description?, parameters}`, with the schema not rewritten.
+    """A provider-neutral tool definition, whose schema is not rewritten.
+
+    Its keys are `name`, `parameters`, and `description` if there is one.
 
     Args:
         name: What the model calls the tool.
         schema: The JSON Schema of its arguments.
         description: What the model reads of the tool.
+
+    Raises:
+        SchemaError: The schema cannot be used.
     """
-    return define(schema, "json-schema", name, description, "refuse", False)
+    return define(schema, "json-schema", name, description, "refuse", output=False)
 
 
 @overload
@@ -285,8 +306,9 @@ def output_for(
     description: str | None = None,
     fallback: Fallback = "refuse",
 ) -> ToolSpec[Any]:
-    """The value of the provider's request parameter for structured output, and the contract for the
-    answer.
+    """The definition of a structured output, and the contract for the model's answer.
+
+    Send it as the value of the provider's request parameter for structured output.
 
     Args:
         declaration: What the answer may hold.
@@ -295,5 +317,9 @@ def output_for(
         description: Defaults to the docstring.
         fallback: With "json-string", a part that the dialect cannot express is sent as a string
             that holds JSON.
+
+    Raises:
+        ToolSpecRefusalError: The dialect cannot express a part of the declaration.
+        SchemaError: The declaration cannot be used at all.
     """
-    return define(declaration, provider, name, description, fallback, True)
+    return define(declaration, provider, name, description, fallback, output=True)

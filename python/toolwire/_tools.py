@@ -18,9 +18,11 @@ class Member(NamedTuple):
     wire_name: str | None
     """None for the entry of a built-in tool."""
     name: str | None
+    """As it was declared. None for the entry of a built-in tool."""
     validator: Validator[Any] | None
     """None for a spec that is compiled at its first call."""
     takes_free_text: bool
+    """True if this provider sends its calls as plain text, not as JSON."""
     sent: Any
     """A spec, or a built-in tool's entry. None for a name that a built-in tool is called by."""
     namespace: str | None = None
@@ -30,19 +32,20 @@ class Member(NamedTuple):
 
     @classmethod
     def of(cls, spec: ToolSpec[Any], name: str) -> "Member":
+        """The member that sends `spec` for the tool that was declared as `name`."""
         if spec._compiles_lazily:
             return cls(spec.name, name, None, False, spec)
-        recipe = spec.validator._recipe[2]
-        options = recipe.get("options", {})
+        settings = spec.validator._settings
+        options = settings.get("options", {})
         return cls(
-            recipe["name"],
+            settings["name"],
             name,
             spec.validator,
             False,
             spec,
             namespace=options.get("namespace"),
             is_custom="custom" in options,
-            is_strict=recipe["provider"].endswith("-strict"),
+            is_strict=settings["provider"].endswith("-strict"),
         )
 
 
@@ -65,7 +68,14 @@ class ToolSpecs(list[Any]):
         return list(*items)
 
     def spec(self, name: str) -> ToolSpec[Any]:
-        """The spec of the tool that was declared as `name`. `KeyError` if there is none."""
+        """The spec of one of these tools.
+
+        Args:
+            name: The tool's name as it was declared, which may differ from the one that is sent.
+
+        Raises:
+            KeyError: No tool has this name.
+        """
         return _spec_named(self._members, name)
 
     def request(
@@ -96,9 +106,8 @@ class ToolSpecs(list[Any]):
             ValueError: The conversation is past a limit, or the choice names no tool.
         """
         if not isinstance(source, str | ToolSpecs | None):
-            raise TypeError(
-                f"source is a provider's name or its tools, not {type(source).__name__}"
-            )
+            kind = type(source).__name__
+            raise TypeError(f"source is a provider's name or its tools, not {kind}")
         origin = source._table if isinstance(source, ToolSpecs) else source
         drafted = self._table.request(bool(self), conversation, origin, choice, parallel)
         return make_request(self, self._provider, *drafted)
@@ -117,8 +126,9 @@ class ToolSpecs(list[Any]):
         return _native.read_turn(self._table, response)
 
     def stream(self) -> TurnStream:
-        """A reader for one streamed response: `feed` it each event, and `finish`
-        gives the `Turn`.
+        """A reader for one streamed response.
+
+        Give each event to its `feed`. Its `finish` then gives the `Turn`.
         """
         return TurnStream(self._table)
 
@@ -156,6 +166,9 @@ class ToolSpecs(list[Any]):
             format: How the model's family marks up calls.
             in_reasoning: True if the prompt has opened the reasoning.
             repair: Read the slips that have one reading, and list them in `turn.repairs`.
+
+        Raises:
+            ValueError: The format is unknown.
         """
         return TextStream(self._table, format, in_reasoning, repair)
 
@@ -259,22 +272,26 @@ class ToolSpecs(list[Any]):
         return copied
 
     def __reduce_ex__(self, _protocol: SupportsIndex) -> Any:
-        # A spec has its validator, which would otherwise be compiled a second time.
-        members = [
-            tuple(m._replace(validator=None) if isinstance(m.sent, ToolSpec) else m)
-            for m in self._members
-        ]
-        return _restore_tools, (members, {"provider": self._provider, "lax": self._lax}, list(self))
+        stored = []
+        for member in self._members:
+            if isinstance(member.sent, ToolSpec):
+                # A spec has its validator, which would otherwise be compiled a second time.
+                member = member._replace(validator=None)
+            stored.append(tuple(member))
+        options = {"provider": self._provider, "lax": self._lax}
+        return _restore_tools, (stored, options, list(self))
 
 
 def _restore_tools(
     stored: list[tuple[Any, ...]], options: dict[str, Any], items: list[Any]
 ) -> ToolSpecs:
     """Pickles name this function, so its name and arguments stay as they are."""
-    members = [
-        Member.of(each[4], each[1]) if isinstance(each[4], ToolSpec) else Member(*each)
-        for each in stored
-    ]
+    members = []
+    for fields in stored:
+        member = Member(*fields)
+        if isinstance(member.sent, ToolSpec) and member.name is not None:
+            member = Member.of(member.sent, member.name)
+        members.append(member)
     tools = assemble(members, **options)
     tools[:] = items
     return tools
@@ -283,30 +300,44 @@ def _restore_tools(
 def assemble(members: list[Member], provider: str, lax: bool) -> ToolSpecs:
     """The list for members whose names are distinct.
 
-    Refuses one that breaks a limit on a request.
+    Raises:
+        ToolSpecRefusalError: They break one of the provider's limits on a request.
     """
     sent = [member.sent for member in members if member.sent is not None]
     specs = [each for each in sent if isinstance(each, ToolSpec)]
     _native.check_request(provider, specs)
+    # Strict tools among plain ones have limits of their own.
     strict = [member.sent for member in members if member.is_strict]
     if strict and strict[0].provider != provider:
         _native.check_request(strict[0].provider, strict)
-    if specs and (group := _native.group_key(provider)):
-        sent = [{group: specs}, *(each for each in sent if not isinstance(each, ToolSpec))]
+
+    group = _native.group_key(provider)
+    if group and specs:
+        built_ins = [each for each in sent if not isinstance(each, ToolSpec)]
+        sent = [{group: specs}, *built_ins]
+
     tools: ToolSpecs = list.__new__(ToolSpecs)
     tools += sent
-    tools._members, tools._provider, tools._lax = members, provider, lax
+    tools._members = members
+    tools._provider = provider
+    tools._lax = lax
+    tools._table = _table_of(members, provider, lax)
+    return tools
+
+
+def _table_of(members: list[Member], provider: str, lax: bool) -> _native.Table:
+    """The native table that finds a call's validator by its name."""
     named = [member for member in members if member.name is not None]
+    entries = [member[:4] for member in named]
     origins = [
         (position, member.namespace, member.is_custom)
         for position, member in enumerate(named)
         if member.namespace is not None or member.is_custom
     ]
-    entries = [member[:4] for member in named]
-    tools._table = _native.Table(
+    # The function is for a spec that is compiled at its first call.
+    return _native.Table(
         provider, entries, lax, lambda name: _spec_named(members, name).validator, origins
     )
-    return tools
 
 
 def _spec_named(members: list[Member], name: str) -> ToolSpec[Any]:

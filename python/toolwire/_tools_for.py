@@ -16,10 +16,11 @@ from toolwire._tools import Member, ToolSpecs, assemble
 from toolwire._validator import Validator
 
 _GROUP_KEYS = frozenset(filter(None, map(_native.group_key, _native.PROVIDERS)))
+"""The keys under which a provider, such as Gemini, wants its functions in one group."""
 
 _by_content: Cache[list[Member]] = Cache(4096)
 
-_Named = tuple[str | None, Any]
+_Named = tuple[str | None, object]
 """A tool, and the name that it was given from outside."""
 
 
@@ -39,7 +40,9 @@ class _Target(NamedTuple):
     def strict(self) -> "_Target":
         """The strict dialect of the same API. One that has no flag for a tool stays as it is."""
         name = self.provider.removesuffix("-compatible") + "-strict"
-        return self._replace(provider=name) if name in _native.PROVIDERS else self
+        if name not in _native.PROVIDERS:
+            return self
+        return self._replace(provider=name)
 
 
 def tools_for(
@@ -80,10 +83,10 @@ def tools_for(
 
 
 def _named(tools: Iterable[object] | Mapping[str, object], provider: str) -> Iterable[_Named]:
+    """The items of anything that `tools_for` takes, each with its name if it was given one."""
     if isinstance(tools, str | bytes | ToolSpec):
-        raise TypeError(
-            f"expected a list of tools or a mapping of names to them, not a {type(tools).__name__}"
-        )
+        kind = type(tools).__name__
+        raise TypeError(f"expected a list of tools or a mapping of names to them, not a {kind}")
     if isinstance(tools, SpecSource):
         return [(None, spec) for spec in tools._specs_for(provider)]
     if isinstance(tools, ToolSpecs):
@@ -123,10 +126,12 @@ def _comes_from_spec(tool: object) -> bool:
     return isinstance(tool, dict) and validator_behind(tool) is not None
 
 
-def _members_of(tool: Any, name: str | None, position: int, target: _Target) -> list[Member]:
+def _members_of(tool: object, name: str | None, position: int, target: _Target) -> list[Member]:
     """One item of the list as members. A group or a built-in tool can give several."""
     if isinstance(tool, ToolSpec):
-        return [_from_spec(tool, tool.name if name is None else name, target)]
+        if name is None:
+            name = tool.name
+        return [_from_spec(tool, name, target)]
     if isinstance(tool, dict):
         return _from_data(tool, name, position, target)
     if isinstance(tool, SpecSource):
@@ -142,11 +147,15 @@ def _members_of(tool: Any, name: str | None, position: int, target: _Target) -> 
 
 def _path(name: str | None, position: int) -> str:
     """How an error names an item of the list."""
-    return f"tools[{position if name is None else repr(name)}]"
+    if name is None:
+        return f"tools[{position}]"
+    return f"tools[{name!r}]"
 
 
 def _size_of(member: Member) -> int:
-    return 0 if member.validator is None else member.validator._plan_bytes()
+    if member.validator is None:
+        return 0
+    return member.validator._plan_bytes()
 
 
 def _from_data(
@@ -168,7 +177,8 @@ def _from_data(
     else:
         members = [_from_declaration(tool, name, path, target)]
     if content is not None:
-        _by_content.keep(key, members, size_of_content(content) + sum(map(_size_of, members)))
+        size = size_of_content(content) + sum(map(_size_of, members))
+        _by_content.keep(key, members, size)
     return members
 
 
@@ -181,6 +191,7 @@ def _is_listed(tool: dict[str, Any], name: str | None) -> bool:
 
 
 def _from_declaration(declaration: object, name: str | None, path: str, target: _Target) -> Member:
+    """A class, table, function, annotation or JSON Schema."""
     source = None
     if name is None:
         source = source_of(declaration)
@@ -191,28 +202,34 @@ def _from_declaration(declaration: object, name: str | None, path: str, target: 
 
 
 def _from_definition(tool: object, name: str | None, path: str, target: _Target) -> list[Member]:
+    """An entry of any provider's `tools`, as a dict or as an SDK's object."""
     functions, built_ins = _native.read_tools(tool, path, target.provider)
     members = [
         _compile(schema, name or own_name, target, description=description, options=options)
         for own_name, description, schema, options in functions
     ]
     for entry, called, held in built_ins:
+        # The entry is sent as it is. The names that it is called by are only read.
         members.append(Member(None, None, None, False, entry))
-        namespace = entry.get("name") if entry.get("type") == "namespace" else None
+        namespace = None
+        if entry.get("type") == "namespace":
+            namespace = entry.get("name")
         for own_name, is_text in called:
-            validator = _free_text_validator(target) if is_text else Validator(True)
+            validator = _built_in_validator(is_text, target)
             members.append(Member(own_name, own_name, validator, is_text, None, namespace, is_text))
         for own_name, _, schema, _ in held:
             members.append(Member(own_name, own_name, Validator(schema), False, None, namespace))
     return members
 
 
-def _free_text_validator(target: _Target) -> Validator[Any]:
-    """Reads `{"input": text}`, which is how a model's own text calls a custom tool."""
+def _built_in_validator(takes_free_text: bool, target: _Target) -> Validator[Any]:
+    if not takes_free_text:
+        return Validator(True)
+    # It reads `{"input": text}`, which is how a model's own text calls a custom tool.
+    schema = {"type": "string"}
     options = {"custom": True}
-    return define(
-        {"type": "string"}, target.provider, "custom", None, "refuse", False, options
-    ).validator
+    spec = define(schema, target.provider, "custom", None, "refuse", output=False, options=options)
+    return spec.validator
 
 
 def _from_spread(
@@ -223,7 +240,7 @@ def _from_spread(
     if len(functions) != 1:
         raise SchemaError(f"{path} has the parameters of a spec, but is no function")
     own_name, description, _, options = functions[0]
-    if "custom" in validator._recipe[2].get("options", ()):
+    if "custom" in validator._settings.get("options", ()):
         options["custom"] = True
     return _recompile(validator, name or own_name, target, description=description, options=options)
 
@@ -232,31 +249,43 @@ def _from_spec(
     spec: ToolSpec[Any], name: str, target: _Target, wire_name: str | None = None
 ) -> Member:
     """The spec itself serves if it is a tool of this name for this provider."""
-    recipe = spec.validator._recipe[2]
-    wire_name = wire_name or _wire_name(name, recipe.get("options"), target)
+    settings = spec.validator._settings
+    options = settings.get("options")
+    wire_name = wire_name or _wire_name(name, options, target)
     if spec.provider.endswith("-strict"):
         target = target.strict()
-    if spec.provider == target.provider and spec.name == wire_name and not recipe["output"]:
+    if spec.provider == target.provider and spec.name == wire_name and not settings["output"]:
         return Member.of(spec, name)
+    description = settings["description"]
     return _recompile(
-        spec.validator,
-        name,
-        target,
-        wire_name=wire_name,
-        description=recipe["description"],
-        options=recipe.get("options"),
+        spec.validator, name, target, wire_name=wire_name, description=description, options=options
     )
 
 
-def _recompile(validator: Validator[Any], name: str, target: _Target, **details: Any) -> Member:
+def _recompile(
+    validator: Validator[Any],
+    name: str,
+    target: _Target,
+    *,
+    wire_name: str | None = None,
+    description: str | None,
+    options: dict[str, Any] | None,
+) -> Member:
     """Compiles what a spec's validator was made from, as that was at the time."""
-    _, declared, recipe = validator._recipe
-    schema = validator._declared()
-    declaration = schema if declared is None else declared[0]
-    if recipe["provider"] == target.provider and recipe["fallback"] == "json-string":
+    settings = validator._settings
+    if settings["provider"] == target.provider and settings["fallback"] == "json-string":
         target = target._replace(fallback="json-string")
-    source = Source(schema, validator._hooks, None, None)
-    return _compile(declaration, name, target, source=source, **details)
+    schema = validator._declared()
+    declaration = schema if validator._is_schema else validator._declaration
+    return _compile(
+        declaration,
+        name,
+        target,
+        wire_name=wire_name,
+        description=description,
+        options=options,
+        source=Source(schema, validator._hooks, None, None),
+    )
 
 
 def _compile(
@@ -269,6 +298,7 @@ def _compile(
     options: dict[str, Any] | None = None,
     source: Source | None = None,
 ) -> Member:
+    """The member for a declaration. An error gets a note that names the tool."""
     if options and "strict" in options:
         target = target.strict()
     provider, fallback = target
@@ -284,6 +314,7 @@ def _compile(
 
 
 def _wire_name(name: str, options: dict[str, Any] | None, target: _Target) -> str:
+    """The name that is sent, which is `name` if the provider takes that."""
     if options and "namespace" in options:
         name = _qualified(options["namespace"], name)
     return _native.tool_names(target.provider, [name])[0]
@@ -291,16 +322,18 @@ def _wire_name(name: str, options: dict[str, Any] | None, target: _Target) -> st
 
 def _qualified(namespace: str | None, name: str) -> str:
     """The name of a tool in a namespace, for a provider without namespaces."""
-    return name if namespace is None else f"{namespace.rstrip('_')}__{name}"
+    if namespace is None:
+        return name
+    return f"{namespace.rstrip('_')}__{name}"
 
 
 def _with_distinct_names(members: list[Member], target: _Target) -> list[Member]:
     """Where renaming made two names equal, the tool that was declared with that name keeps it."""
-    names = Counter(_qualified(m.namespace, m.name) for m in members if m.name is not None)
-    for name, count in names.items():
+    names = [_qualified(each.namespace, each.name) for each in members if each.name is not None]
+    for name, count in Counter(names).items():
         if count > 1:
             raise SchemaError(f"two tools are named {name!r}")
-    wire_names = dict(zip(names, _native.tool_names(target.provider, [*names]), strict=True))
+    wire_names = dict(zip(names, _native.tool_names(target.provider, names), strict=True))
     distinct = []
     for member in members:
         if member.name is not None and member.sent is not None:

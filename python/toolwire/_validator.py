@@ -1,6 +1,6 @@
 """`Validator` and `schema_of`: a declaration without a provider."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Generic, TypeVar, get_origin, overload
 
 from toolwire._frozen import thaw
@@ -18,13 +18,21 @@ class Validator(Engine[T], Generic[T]):
         declaration: A class, table, function, annotation or JSON Schema, with any root type.
         formats: With False, `format` is an annotation and is not enforced.
         resources: By URI, the schemas that an outside `$ref` may reach. Nothing is ever fetched.
+
+    Raises:
+        SchemaError: The declaration cannot be used.
     """
 
     __module__ = "toolwire"
-    __slots__ = ("__weakref__", "_hooks", "_recipe")
+    __slots__ = ("__weakref__", "_declaration", "_hooks", "_is_schema", "_restore", "_settings")
+    _declaration: object
+    """What it was made from; None for a JSON Schema, of which the engine has its own copy."""
+    _is_schema: bool
     _hooks: list[Any] | None
     """What the bindings in a spec's schema point to. They are kept to compile it again."""
-    _recipe: tuple[Any, Any, dict[str, Any]]
+    _restore: Callable[[object, dict[str, Any]], object]
+    """Makes it again from its declaration and `_settings`, as a pickle does."""
+    _settings: dict[str, Any]
 
     @overload
     def __new__(
@@ -37,39 +45,47 @@ class Validator(Engine[T], Generic[T]):
     def __new__(
         cls, declaration: object, *, formats: bool = True, resources: Resources = None
     ) -> "Validator[Any]":
-        schema, hooks, _, _ = source_of(declaration)
-        resources = None if resources is None else dict(resources)
-        self = super().__new__(cls, schema, hooks, formats, resources, None)
-        self._remember(
-            _restore_validator, declaration, {"formats": formats, "resources": thaw(resources)}
-        )
+        source = source_of(declaration)
+        if resources is not None:
+            resources = dict(resources)
+        self = super().__new__(cls, source.schema, source.hooks, formats, resources, None)
+        settings = {"formats": formats, "resources": thaw(resources)}
+        self._remember(_restore_validator, declaration, settings)
         return self
 
     def __repr__(self) -> str:
-        _, declared, options = self._recipe
-        if "provider" in options:
-            return f"<Validator of {options['name']} for {options['provider']}>"
-        return f"<Validator of {'a JSON Schema' if declared is None else _name_of(declared[0])}>"
+        if "provider" in self._settings:
+            return f"<Validator of {self._settings['name']} for {self._settings['provider']}>"
+        if self._is_schema:
+            return "<Validator of a JSON Schema>"
+        return f"<Validator of {_name_of(self._declaration)}>"
 
     def stream(self) -> Stream[T]:
-        """Validates JSON text that arrives in pieces."""
+        """A stream that validates one JSON text as its pieces arrive."""
         return Stream(self)
 
-    def _remember(self, restore: Any, declaration: object, options: dict[str, Any]) -> None:
-        # A schema is taken from the engine when it is needed, as the caller's dict may have changed
-        # by then.
-        self._recipe = (restore, None if is_json_schema(declaration) else (declaration,), options)
+    def _remember(
+        self,
+        restore: Callable[[object, dict[str, Any]], object],
+        declaration: object,
+        settings: dict[str, Any],
+    ) -> None:
+        """Records how it was made, for pickles and for compiling it for another provider."""
+        self._restore = restore
+        self._settings = settings
+        self._is_schema = is_json_schema(declaration)
+        # The caller may change its dict later, so a schema is taken from the engine.
+        self._declaration = None if self._is_schema else declaration
 
-    def __reduce__(self) -> tuple[Any, tuple[object, dict[str, Any]]]:
-        restore, declaration, options = self._recipe
-        if declaration is None:
-            return restore, (self._declared(), options)
+    def __reduce__(self) -> tuple[Callable[..., object], tuple[object, dict[str, Any]]]:
+        if self._is_schema:
+            return self._restore, (self._declared(), self._settings)
         from toolwire._records.sqlalchemy import picklable
 
-        return restore, (picklable(declaration[0]), options)
+        return self._restore, (picklable(self._declaration), self._settings)
 
 
-def _name_of(declaration: Any) -> str:
+def _name_of(declaration: object) -> str:
     if get_origin(declaration) or not callable(declaration):
         return str(declaration)
     # Not its `repr`: that of a partial shows the bound values, which may be secret.
@@ -82,13 +98,20 @@ def _restore_validator(declaration: object, options: dict[str, Any]) -> Validato
 
 
 def schema_of(declaration: object) -> dict[str, Any]:
-    """The provider-neutral JSON Schema (draft 2020-12) of a declaration."""
-    schema, hooks, _, description = source_of(declaration)
-    if isinstance(schema, bool):
-        return {} if schema else {"not": {}}
-    neutral = neutral_schema(schema, hooks is not None)
-    return (
-        {**neutral, "description": description}
-        if description and "description" not in neutral
-        else neutral
-    )
+    """The provider-neutral JSON Schema (draft 2020-12) of a declaration.
+
+    Args:
+        declaration: A class, table, function, annotation or JSON Schema.
+
+    Raises:
+        SchemaError: The declaration cannot be used.
+    """
+    source = source_of(declaration)
+    if source.schema is True:
+        return {}
+    if source.schema is False:
+        return {"not": {}}
+    neutral = neutral_schema(source.schema, source.hooks is not None)
+    if source.description and "description" not in neutral:
+        return {**neutral, "description": source.description}
+    return neutral
