@@ -6,7 +6,7 @@ import pickle
 import sys
 import weakref
 from collections.abc import Generator, ItemsView, ValuesView
-from dataclasses import dataclass
+from dataclasses import InitVar, dataclass
 from types import MappingProxyType, SimpleNamespace
 from typing import Annotated, Any, Generic, Literal, NamedTuple, Protocol, Self, TypeVar
 
@@ -337,3 +337,47 @@ def test_a_writer_is_freed_with_the_classes_that_it_has_compiled():
         clear()
     gc.collect()
     assert alive() is None
+
+
+@pytest.mark.parametrize("shape", [Out, OutRecord])
+def test_items_past_the_end_of_a_tuple_follow_its_last_annotation(shape):
+    assert seen((STORED, STORED), tuple[shape]) == [ADA, ADA]
+
+
+def test_an_argument_of_the_constructor_is_no_field_of_a_result():
+    @dataclass
+    class Signup:
+        name: str
+        password_hash: InitVar[str] = "unset"
+
+    assert seen(Signup("ada", "hunter2")) == seen(STORED, Signup) == ADA
+
+
+def test_nested_plain_data_is_hidden_by_the_class_that_holds_it():
+    class Held(TypedDict):
+        name: str
+        pw: Secret
+
+    @dataclass
+    class Holder:
+        inner: Held
+
+    class Outer(BaseModel):
+        inner: model(name=str, pw=str)
+
+        @pydantic.computed_field
+        def again(self) -> Any:
+            return self.inner
+
+    assert seen(Holder(LOGIN), Outer) == {"inner": ADA, "again": ADA}
+
+
+def test_an_object_deep_in_plain_data_still_hides():
+    shape = model(inner=model(all=list[model(name=str, pw=str)]))
+    assert seen({"inner": {"all": [Account()]}}, shape) == {"inner": {"all": [ADA]}}
+
+
+def test_a_cycle_is_no_error_where_the_annotation_does_not_look():
+    inner = dict(ADA)
+    inner["itself"] = inner
+    assert Writer(model(inner=Out)).write({"inner": inner}).data == {"inner": ADA}

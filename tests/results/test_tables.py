@@ -1,5 +1,6 @@
 """Rows of queries, and the labels of pandas tables."""
 
+import pickle
 import sqlite3
 from contextlib import closing
 from types import SimpleNamespace
@@ -136,3 +137,48 @@ def test_an_index_is_hidden_with_the_column_of_its_name():
     assert seen(
         counted, list[model(city=(Annotated[int, Sensitive], ...), __config__={"extra": "allow"})]
     ) == [{"n": 3}, {"n": 4}]
+
+
+class Vault(Base):
+    __tablename__ = "vaults"
+    name: orm.Mapped[str] = orm.mapped_column(primary_key=True)
+    code: orm.Mapped[str] = orm.mapped_column("stored_code", info={"sensitive": True})
+    shouted = orm.column_property(sa.func.upper(code))
+
+
+@pytest.fixture
+def vault(session):
+    session.add(vault := Vault(name="ada", code="hunter2"))
+    session.flush()
+    return vault
+
+
+def test_a_column_property_that_is_made_from_a_sensitive_column_is_hidden(vault):
+    assert seen(vault, model(name=str, shouted=str)) == {"name": "ada"}
+
+
+def test_an_unpickled_row_of_a_table_hides_by_the_name_of_a_column(session, vault):
+    row = session.execute(sa.select(Vault.__table__)).one()
+    assert seen(pickle.loads(pickle.dumps(row))) == {"name": "ada"}
+
+
+def test_an_unpickled_row_of_raw_sql_keeps_its_labels(session):
+    row = session.execute(sa.text("select 'ada' as who")).one()
+    assert seen(pickle.loads(pickle.dumps(row))) == {"who": "ada"}
+
+
+def test_a_label_in_a_bundle_that_may_be_sensitive_needs_an_annotation(session):
+    query = sa.select(orm.Bundle("user", User.name, User.pw.label("other")))
+    for result in (session.execute(query).one(), session.scalars(query).one()):
+        with pytest.raises(TypeError, match="'other' of a Bundle"):
+            seen(result)
+    assert seen(session.scalars(query).one(), Out) == {"name": "ada"}
+
+
+def test_a_label_in_a_bundle_is_shown_if_no_sensitive_column_is_of_its_type(session):
+    query = sa.select(orm.Bundle("user", User.name, sa.func.date("2020-01-01", "x").label("day")))
+    assert seen(session.scalars(query).one()) == {"name": "ada", "day": None}
+
+
+def test_a_row_of_raw_sql_hides_the_names_of_sensitive_columns(session, vault):
+    assert seen(session.execute(sa.text("select * from vaults")).all()) == [{"name": "ada"}]

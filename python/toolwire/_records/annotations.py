@@ -33,10 +33,14 @@ class Peeled(NamedTuple):
     qualifiers: set[str]
 
 
-def is_subclass(cls: object, module: str, name: str) -> bool:
-    """Whether `cls` derives from a class of an optional library, without importing that."""
-    base = getattr(sys.modules.get(module), name, None)
-    return isinstance(cls, type) and base in cls.__mro__
+def is_subclass(cls: object, module: str, *names: str) -> bool:
+    """Whether `cls` derives from any of some classes of a library, without importing that."""
+    library = sys.modules.get(module)
+    if library and isinstance(cls, type):
+        for name in names:
+            if getattr(library, name, None) in cls.__mro__:
+                return True
+    return False
 
 
 def is_field_info(value: object) -> bool:

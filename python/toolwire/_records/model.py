@@ -35,6 +35,8 @@ class Field:
     description: str | None = None
     settable: bool = True
     """False if the constructor does not take it."""
+    stored: bool = True
+    """False if only the constructor takes it, as an `InitVar`. No result has it."""
     injected: bool = False
     """True if the application or a framework supplies it."""
     serial: bool = False
@@ -86,7 +88,7 @@ class Record:
     @property
     def members(self) -> list[Field]:
         """The fields that a result has."""
-        return [*self.fields, *self.computed]
+        return [field for field in (*self.fields, *self.computed) if field.stored]
 
     @property
     def name(self) -> str:

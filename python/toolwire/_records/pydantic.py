@@ -24,8 +24,7 @@ def is_pydantic(cls: object) -> bool:
 
 def is_secret(cls: type) -> bool:
     """True for the types whose text is a mask."""
-    names = ("SecretStr", "SecretBytes", "Secret")
-    return any(is_subclass(cls, "pydantic.types", name) for name in names)
+    return is_subclass(cls, "pydantic.types", "SecretStr", "SecretBytes", "Secret")
 
 
 def config_of(cls: type) -> Mapping[str, Any]:

@@ -199,10 +199,46 @@ def hides_attribute(cls: Any, name: str) -> bool:
             or hides_attribute(proxy.target_class, proxy.value_attr)
         )
     attribute = cls.__mapper__.attrs.get(name, descriptor)
-    columns = _columns_behind(attribute)
-    if is_marked(attribute) or any(map(is_marked, columns)):
+    return is_marked(attribute) or any(map(is_sensitive, _columns_behind(attribute)))
+
+
+def is_sensitive(selected: Any) -> bool:
+    """Whether a selected column is sensitive, or is made from one that is."""
+    import sqlalchemy as sa
+
+    # The keys of a row include the tables and subqueries that its columns come from.
+    if not isinstance(selected, sa.ClauseElement) or isinstance(
+        selected, sa.TableClause | sa.AliasedReturnsRows
+    ):
+        return False
+    # A hybrid property is an expression that knows its attribute.
+    owner: Any = selected._annotations.get("proxy_owner")
+    is_attribute = owner is not None and not isinstance(selected, sa.Column)
+    if is_attribute and hides_attribute(owner.class_, selected._annotations["proxy_key"]):
         return True
-    return bool(hidden_columns(cls).sensitive.intersection(columns))
+    parts: Any = selected.get_children()
+    if isinstance(selected, sa.ColumnClause):
+        if is_marked(selected) or selected in hidden_columns(selected.table).sensitive:
+            return True
+        # A column of an alias or a subquery stands for others. Only the inner query knows a hybrid.
+        inner = getattr(getattr(selected.table, "element", None), "selected_columns", {})
+        parts = [inner.get(selected.key), *(selected.proxy_set - {selected})]
+    elif isinstance(selected, sa.Select):
+        parts = selected.selected_columns
+    elif isinstance(selected, type(sa.func.count())):
+        return False
+    elif isinstance(selected, sa.BinaryExpression) and isinstance(selected.type, sa.Boolean):
+        return False  # A test, like a count, does not show the value.
+    return any(map(is_sensitive, parts))
+
+
+def all_sensitive_columns() -> list[Any]:
+    """Those of every mapped class."""
+    found = []
+    for mapper in all_mappers():
+        found += hidden_columns(mapper.class_).sensitive
+        found += filter(is_marked, mapper.columns)
+    return found
 
 
 def _mappers_of(owner: Any) -> Iterable[Any]:

@@ -51,7 +51,7 @@ def _extra_items(owner: Any) -> Any:
 def read_dataclass(owner: Any) -> Record:
     cls = origin_of(owner)
     hint = class_hints(owner)
-    names = [field.name for field in dataclasses.fields(cls)] + init_vars(cls)
+    stored = dataclasses.fields(cls)
     fields = [
         Field(
             name=name,
@@ -60,9 +60,10 @@ def read_dataclass(owner: Any) -> Record:
             default=UNSTATED if field.default is dataclasses.MISSING else field.default,
             description=field.metadata.get("description"),
             settable=field.init,
+            stored=field in stored,
         )
         for name, field in cls.__dataclass_fields__.items()
-        if name in names
+        if field in stored or name in init_vars(cls)
     ]
     return Record(owner, fields)
 

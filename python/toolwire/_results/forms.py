@@ -65,6 +65,11 @@ def _row(position: Position, row: Any) -> Any:
 
     Where it is annotated as a tuple, its columns follow the annotation by position.
     """
+    if not position.declared.records and (label := rows.untraced_label(row)):
+        raise TypeError(
+            f"the column {label!r} of a Bundle or an unpickled row may be made from a Sensitive "
+            "one; name the fields to show in the return annotation"
+        )
     if isinstance(row, Mapping) or not position.declared.has_sequence:
         named, marks = sources.named_cells(row)
         return Placed(named, position.adding(*marks).place if marks else position.place)
@@ -152,7 +157,7 @@ def _record_form(position: Position, record: Record, kind: type) -> Form:
         return _pydantic_form(position, kind)
     places = {field.name: position.attribute(field.name).unless_hidden for field in record.members}
     is_instance = record.cls in kind.__mro__
-    needed = [f for f in record.fields if places[f.name] and not (f.optional or is_dto)]
+    needed = [f for f in record.fields if places.get(f.name) and not (f.optional or is_dto)]
     if issubclass(kind, Mapping) and not is_instance:
         named: dict[Any, Place | None] = {
             key: places[field.name] for field in record.members for key in field.names
@@ -172,7 +177,7 @@ def _record_form(position: Position, record: Record, kind: type) -> Form:
     shown += [
         Attribute(field.key, field.name, place, field in needed and not is_instance)
         for field in record.fields
-        if (place := places[field.name])
+        if (place := places.get(field.name))
     ]
     return Form.fields(shown, withholds=actual is None or len(shown) < len(actual.members))
 

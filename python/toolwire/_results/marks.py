@@ -38,6 +38,7 @@ class Marks:
         self.tuples: list[abc.Sequence[Any]] = []
         """For each tuple of a fixed length, the annotations of its items."""
         self._items: list[Any] = []
+        self._surplus: list[Any] = []
         self._values: list[Any] = []
         self._below: list[Below] = []
         self._seen: list[Any] = []
@@ -89,6 +90,7 @@ class Marks:
             self.classes.append(origin)
             if origin is tuple and ... not in arguments:
                 self.tuples.append(arguments)
+                self._surplus += arguments[-1:]
             elif issubclass(origin, abc.Mapping):
                 self._values += _contents(bare)
             else:
@@ -125,7 +127,10 @@ class Marks:
     def item(self, index: int | None) -> list[Any]:
         """The annotations of the item at `index`, or of one past those that a tuple names."""
         annotations = self._items + self._at(index)
-        if index is not None:
+        if index is None:
+            # `tuple[User]` is often written for `tuple[User, ...]`.
+            annotations += self._surplus
+        else:
             annotations += [own[index] for own in self.tuples if index < len(own)]
         if not (self.has_sequence or self.tuples):
             # A list in place of one record must not show more than that record would.

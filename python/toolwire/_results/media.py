@@ -56,7 +56,7 @@ def description(media: Media | Binary) -> tuple[str, bytes, str]:
 
 def is_mcp_block(kind: type) -> bool:
     blocks = ("TextContent", "ImageContent", "AudioContent", "EmbeddedResource")
-    return any(is_subclass(kind, "mcp_types", name) for name in blocks)
+    return is_subclass(kind, "mcp_types", *blocks)
 
 
 def from_mcp(block: Any) -> Media | str:

@@ -5,18 +5,11 @@ from. It also reads an iterator without a limit. So the value is walked first, a
 """
 
 from collections.abc import Callable, Collection, Mapping
-from functools import partial
 from operator import is_
 from typing import Any, Literal
 
 from toolwire._native import MOST_VALUES, Form, Place, withholds
-from toolwire._records import (
-    UNSTATED,
-    is_record,
-    is_subclass,
-    records_within,
-    rows,
-)
+from toolwire._records import UNSTATED, is_record, is_subclass, rows
 from toolwire._records.model import Path
 from toolwire._records.sqlalchemy import is_table
 from toolwire._results import values
@@ -64,8 +57,8 @@ def _with_marks(value: Any, position: Position) -> tuple[Any, Position]:
     return named if value is source else value, position.adding(*hidden)
 
 
-def flat_reader(position: Position, kind: type) -> Callable[[Any], Any] | None:
-    """For one record that holds no others: reads the parts of a value that may hold more.
+def parts_reader(position: Position, kind: type) -> Callable[[Any], Any] | None:
+    """For a single model: reads the parts of a value that may hold more than a scalar.
 
     If those are plain data, the value needs no `Source`, which is the usual case and far quicker.
     """
@@ -73,13 +66,11 @@ def flat_reader(position: Position, kind: type) -> Callable[[Any], Any] | None:
     if declared.classes not in ([], [type(None)]) or len(declared.records) != 1:
         return None
     (record,) = declared.records
-    is_model = is_subclass(record.cls, "pydantic", "BaseModel") and not is_table(record.cls)
-    if not is_model or rows.is_row(kind) or record.extra not in (UNSTATED, Any):
+    is_model = is_subclass(record.cls, "pydantic", "BaseModel")
+    if not is_model or rows.is_row(kind) or not _is_simple(position.adding(kind), set()):
         return None
     names: set[str] = set()
     for field in record.fields:
-        if any(records_within(field.annotation)) or any(len(path) > 1 for path in field.paths):
-            return None
         if position.attribute(field.name).declared.has_parts:
             names |= field.names
     if issubclass(kind, dict):
@@ -87,6 +78,25 @@ def flat_reader(position: Position, kind: type) -> Callable[[Any], Any] | None:
     if issubclass(kind, Mapping):
         return None
     return lambda value: [getattr(value, name, None) for name in names]
+
+
+def _is_simple(position: Position, seen: set[Position]) -> bool:
+    """Whether a `Source` would learn nothing from plain data, here or further down."""
+    declared = position.declared
+    if position.hidden:
+        return declared.hidden
+    if position in seen or not declared.has_parts:
+        return True
+    seen.add(position)
+    if len(declared.records) > 1:
+        return False
+    below = [position.item(), *position.first_items, position.field(None)]
+    for record in declared.records:
+        is_nested = any(len(path) > 1 for field in record.fields for path in field.paths)
+        if is_nested or is_table(record.cls) or record.extra not in (UNSTATED, Any):
+            return False
+        below += [position.attribute(field.name) for field in record.fields]
+    return all(_is_simple(each, seen) for each in below)
 
 
 def _plain_form(kind: type) -> Form:
@@ -98,7 +108,14 @@ def _plain_form(kind: type) -> Form:
 
 
 _PLAIN_DATA = Place(_plain_form)
-is_more_than_plain_data = partial(withholds, _PLAIN_DATA)
+
+
+def is_plain_data(value: object) -> bool:
+    try:
+        return not withholds(_PLAIN_DATA, value)
+    except ValueError:
+        return False  # It is past a limit, but perhaps only where the annotation does not look.
+
 
 Spot = tuple[Any, ...]
 """A declared class, or None for the value as a whole, and then the path below it."""

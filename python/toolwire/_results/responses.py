@@ -35,9 +35,9 @@ class Validation:
         if is_instance and (position.origins is not None or not self._root.validates_instances):
             return models.form_of(self._root, position.validated(), kind)
         validate = self.validate
-        if read_parts := origins.flat_reader(position, kind):
+        if read_parts := origins.parts_reader(position, kind):
             place = models.place_of(self._root, position.adding(kind).validated())
-            validate = partial(self._validate_flat, read_parts, place)
+            validate = partial(self._validate_plain, read_parts, place)
         return Form.converted(validate, position.plain.place, keeps=self._keeps)
 
     def validate(self, value: object) -> Placed:
@@ -45,10 +45,10 @@ class Validation:
         position = self._position.remembered(Position.validated, frozenset(source.origins))
         return Placed(self._instance(source.value), models.place_of(self._root, position))
 
-    def _validate_flat(self, read_parts: Callable[[Any], Any], place: Place, value: Any) -> Placed:
-        if origins.is_more_than_plain_data(read_parts(value)):
-            return self.validate(value)
-        return Placed(self._instance(value), place)
+    def _validate_plain(self, read_parts: Callable[[Any], Any], place: Place, value: Any) -> Placed:
+        if origins.is_plain_data(read_parts(value)):
+            return Placed(self._instance(value), place)
+        return self.validate(value)
 
     def _instance(self, value: object, by_name: bool | None = None) -> Any:
         try:

@@ -89,7 +89,7 @@ def _whole(number: Decimal) -> int | str:
 
 def table_conversion(kind: type, is_hidden: Callable[[Any], bool]) -> Callable[[Any], Any] | None:
     """`is_hidden` says whether the annotation hides the column of some name."""
-    if is_subclass(kind, "numpy", "ndarray") or is_subclass(kind, "numpy", "generic"):
+    if is_subclass(kind, "numpy", "ndarray", "generic"):
         return _array
     if is_subclass(kind, "pandas", "DataFrame"):
         return partial(_rows, is_hidden)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Final
+from typing import Any
 
 from toolwire._errors import ValidationError
 from toolwire._native import Answer
@@ -11,8 +11,6 @@ from toolwire.toolbox._host import NO_HOST, Host
 from toolwire.toolbox._reply import Reply, with_operation_messages
 from toolwire.toolbox._settings import Settings
 from toolwire.toolbox._sources.handler import Handler
-
-_UNANNOTATED: Final = Writer()
 
 
 class Output:
@@ -49,7 +47,9 @@ class AnswerOutput(Output):
     def __init__(self, handler: Handler, settings: Settings) -> None:
         super().__init__(handler, settings)
         self._answer_for = self._writer.bound(settings.max_result_chars)
-        self._answer_for_other = _UNANNOTATED.bound(settings.max_result_chars)
+        # A writer remembers the classes that it has written, so it must not outlive its tool.
+        self._unannotated = Writer()
+        self._answer_for_other = self._unannotated.bound(settings.max_result_chars)
         if type(self) is AnswerOutput and settings.result_formatter != "mcp":
             # Nothing is added to an answer, so the writers are called without a Python frame.
             self.write = self._answer_for
@@ -69,7 +69,7 @@ class AnswerOutput(Output):
         most = None if isinstance(value, ValidationError) else self._settings.max_result_chars
         if isinstance(value, Exception):
             value = str(value)
-        written = _UNANNOTATED.write(value, most)
+        written = self._unannotated.write(value, most)
         return self._finish(Answer(written.text, written.is_json, True, written.pieces), error)
 
     def _finish(self, answer: Answer, error: Exception | None) -> Any:

@@ -22,7 +22,6 @@ from toolwire.toolbox._sources.fastapi.endpoints import intercept
 from toolwire.toolbox._sources.fastapi.mounts import Route
 
 _OPTIONS = ("by_alias", "include", "exclude", "exclude_unset", "exclude_defaults", "exclude_none")
-_UNANNOTATED = Writer()
 
 
 class Screen:
@@ -41,7 +40,7 @@ class Screen:
         if isinstance(value, Response):
             return value
         if self._model is None:
-            return _for_fastapi(self._writer, value)
+            return self._for_fastapi(self._writer, value)
         content = self._model.dump(value)
         if status := settings.status_code or self.route.status_code:
             response = self._response_class(content, status_code=status)
@@ -58,9 +57,9 @@ class Screen:
         FastAPI takes no finished item of JSON Lines, so that goes into `lines`.
         """
         if isinstance(value, ServerSentEvent):
-            return value.model_copy(update={"data": _for_fastapi(self._hider, value.data)})
+            return value.model_copy(update={"data": self._for_fastapi(self._hider, value.data)})
         if self._model is None:
-            return _for_fastapi(_UNANNOTATED, value)
+            return self._for_fastapi(self._unannotated, value)
         content = self._model.dump(value)
         if issubclass(self._response_class, EventSourceResponse):
             return ServerSentEvent(raw_data=json.dumps(content))
@@ -72,6 +71,18 @@ class Screen:
         if self._declared is not None:
             body = self._hider.redact(body)
         return self._own_hider.redact(body)
+
+    def _for_fastapi(self, writer: Writer, value: object) -> object:
+        """`value` without its hidden parts, for FastAPI to write in its own way."""
+        shown = writer.redact(value)
+        if not isinstance(shown, str | bytes):
+            # This refuses an object of an unknown class. FastAPI would write all its attributes.
+            self._unannotated.write(shown)
+        return shown
+
+    @cached_property
+    def _unannotated(self) -> Writer:
+        return Writer()
 
     @cached_property
     def _model(self) -> ResponseModel | None:
@@ -131,12 +142,3 @@ class Watch:
             # Raising it here would roll back a request that FastAPI itself can answer.
             self._failure = error
             return value
-
-
-def _for_fastapi(writer: Writer, value: object) -> object:
-    """`value` without its hidden parts, for FastAPI to write in its own way."""
-    shown = writer.redact(value)
-    if not isinstance(shown, str | bytes):
-        # This refuses an object of an unknown class, of which FastAPI would write every attribute.
-        _UNANNOTATED.write(shown)
-    return shown
