@@ -8,7 +8,7 @@ import weakref
 from collections.abc import Generator, ItemsView, ValuesView
 from dataclasses import InitVar, dataclass
 from types import MappingProxyType, SimpleNamespace
-from typing import Annotated, Any, Generic, Literal, NamedTuple, Protocol, Self, TypeVar
+from typing import Annotated, Any, Generic, Literal, NamedTuple, Protocol, Self, TypeVar, Unpack
 
 import attrs
 import msgspec
@@ -23,7 +23,7 @@ from sqlalchemy.ext.hybrid import hybrid_property
 from typing_extensions import TypedDict
 
 from tests.results.test_annotations import Account, Login, Out, OutRecord, Secret, model, seen
-from toolwire import CreateDTO, Sensitive, tools_for
+from toolwire import CreateDTO, Sensitive, create_llm_tools, operation, tools_for
 from toolwire._results import Writer
 
 T = TypeVar("T")
@@ -340,8 +340,22 @@ def test_a_writer_is_freed_with_the_classes_that_it_has_compiled():
 
 
 @pytest.mark.parametrize("shape", [Out, OutRecord])
-def test_items_past_the_end_of_a_tuple_follow_its_last_annotation(shape):
+def test_items_past_the_end_of_a_tuple_follow_its_annotations(shape):
     assert seen((STORED, STORED), tuple[shape]) == [ADA, ADA]
+    assert seen((STORED, 1, STORED), tuple[shape, int]) == [ADA, 1, ADA]
+    unpacked = tuple[int, Unpack[tuple[shape, ...]]]  # noqa: UP044
+    assert seen((1, STORED, STORED), unpacked) == [1, ADA, ADA]
+
+
+def test_a_field_may_hold_any_json():
+    assert seen({"data": '{"a": 1}'}, model(data=pydantic.Json)) == {"data": {"a": 1}}
+
+
+@pytest.mark.skipif(sys.version_info >= (3, 14), reason="Pydantic 1 does not run there")
+def test_a_model_of_pydantic_1_is_refused_and_not_ignored():
+    old = pytest.importorskip("pydantic.v1").create_model("Old", name=(str, ...))
+    with pytest.raises(TypeError, match="Pydantic 1"):
+        seen(STORED, old)
 
 
 def test_an_argument_of_the_constructor_is_no_field_of_a_result():
@@ -381,3 +395,25 @@ def test_a_cycle_is_no_error_where_the_annotation_does_not_look():
     inner = dict(ADA)
     inner["itself"] = inner
     assert Writer(model(inner=Out)).write({"inner": inner}).data == {"inner": ADA}
+
+
+@pytest.mark.parametrize("way", ["reply", "middleware"])
+def test_the_class_of_a_result_is_freed_with_the_tools_that_wrote_it(way):
+    def write(result):
+        if way == "reply":
+            tools = tools_for([{"name": "me", "input_schema": {"type": "object"}}], "anthropic")
+            use = {"type": "tool_use", "id": "1", "name": "me", "input": {}}
+            return tools.reply([(tools.read({"content": [use]}).calls[0], result)])
+
+        async def replace(call, meta, proceed):
+            return result
+
+        module = {"me": operation(summary="Get the current user")(lambda: None)}
+        return create_llm_tools({"m": module}, middleware=[replace])["m_me"].reply_sync().text
+
+    shape = attrs.make_class("Made", ["name"])
+    assert "ada" in str(write([shape("ada")]))
+    alive = weakref.ref(shape)
+    del shape
+    gc.collect()
+    assert alive() is None

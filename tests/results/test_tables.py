@@ -24,7 +24,7 @@ class User(Base):
     __tablename__ = "users"
     name: orm.Mapped[str] = orm.mapped_column(primary_key=True)
     note: orm.Mapped[str]
-    pw: orm.Mapped[str] = orm.mapped_column(info={"sensitive": True})
+    pw: orm.Mapped[str] = orm.mapped_column("stored_pw", info={"sensitive": True})
 
 
 @pytest.fixture

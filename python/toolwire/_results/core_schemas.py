@@ -22,7 +22,6 @@ _WRAPPERS = (
     "function-after",
     "function-wrap",
     "custom-error",
-    "json",
 )
 
 
@@ -135,6 +134,8 @@ class Node:
                 return schema["steps"][-1:]  # type: ignore[no-any-return]
             case "any" | "function-plain" if "schema" in serialization:
                 return [serialization["schema"]]
+            case "json":
+                return [schema.get("schema") or ANY]
         return [schema["schema"]] if self.type in _WRAPPERS else []
 
     def item(self, index: int | None) -> Schema | None:

@@ -88,6 +88,8 @@ def _row(position: Position, row: Any) -> Any:
 def _object_form(position: Position, kind: type) -> Form:
     """The form of a record, a mapping or an object of an unknown class."""
     declared = position.declared
+    if any(is_subclass(cls, "pydantic.v1", "BaseModel") for cls in declared.classes):
+        return Form.refused(TypeError, "a result cannot be annotated with a model of Pydantic 1")
     by_class = {record.cls: record for record in declared.records}
     base = next((cls for cls in kind.__mro__[:-1] if cls in (*by_class, *declared.classes)), None)
     if base in by_class:

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Annotated, Any, NamedTuple, TypeVar, get_args
 
 from typing_extensions import Format, get_annotations
+from typing_inspection.typing_objects import is_unpack
 
 from toolwire._records import UNSTATED, Field, Record, attribute_of, is_union, record_of, unwrap
 from toolwire._records.annotations import is_field_info, is_subclass, options_of, origin_of
@@ -73,7 +74,7 @@ class Marks:
             return options_of(bare)
         if is_union(bare):
             return arguments
-        if origin in (abc.Awaitable, abc.Coroutine, Create, Update):
+        if origin in (abc.Awaitable, abc.Coroutine, Create, Update) or is_unpack(origin):
             return arguments[-1:]
         if record := record_of(bare):
             annotations = list(map(_marked, record.fields))
@@ -90,7 +91,7 @@ class Marks:
             self.classes.append(origin)
             if origin is tuple and ... not in arguments:
                 self.tuples.append(arguments)
-                self._surplus += arguments[-1:]
+                self._surplus += arguments
             elif issubclass(origin, abc.Mapping):
                 self._values += _contents(bare)
             else:
