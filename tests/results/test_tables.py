@@ -24,7 +24,7 @@ class User(Base):
     __tablename__ = "users"
     name: orm.Mapped[str] = orm.mapped_column(primary_key=True)
     note: orm.Mapped[str]
-    pw: orm.Mapped[str] = orm.mapped_column("stored_pw", info={"sensitive": True})
+    pw: orm.Mapped[str] = orm.mapped_column(info={"sensitive": True})
 
 
 @pytest.fixture
@@ -51,12 +51,12 @@ def select(request, session):
 
 
 def test_a_row_has_its_names_and_follows_its_annotation(select):
-    row = select("'ada' name, 'hunter2' pw")
-    assert seen(row) == {"name": "ada", "pw": "hunter2"}
-    assert seen(row, Out) == seen(row, Login) == {"name": "ada"}
+    row = select("'ada' name, 'hunter2' phrase")
+    assert seen(row) == {"name": "ada", "phrase": "hunter2"}
+    assert seen(row, Out) == seen(select("'ada' name, 'hunter2' pw"), Login) == {"name": "ada"}
     assert seen(row, tuple[str, Secret]) in ({"name": "ada"}, ["ada"])
     assert seen(row, tuple[str, pydantic.SecretStr]) in (
-        {"name": "ada", "pw": "*" * 10},
+        {"name": "ada", "phrase": "*" * 10},
         ["ada", "*" * 10],
     )
     assert seen(SimpleNamespace(user=row), model(user=(Out, ...))) == {"user": {"name": "ada"}}
