@@ -234,7 +234,7 @@ def is_sensitive(selected: Any) -> bool:
 
 def all_sensitive_columns() -> list[Any]:
     """Those of every mapped class."""
-    found = []
+    found: list[Any] = []
     for mapper in all_mappers():
         found += hidden_columns(mapper.class_).sensitive
         found += filter(is_marked, mapper.columns)

@@ -7,6 +7,6 @@ written at each position. A native pass then writes the result, or copies it wit
 
 from toolwire._native import MOST_ITEMS
 from toolwire._results.media import Media
-from toolwire._results.writer import Writer, answer_for, plain_data, writer_for
+from toolwire._results.writer import Writer, plain_data
 
-__all__ = ["MOST_ITEMS", "Media", "Writer", "answer_for", "plain_data", "writer_for"]
+__all__ = ["MOST_ITEMS", "Media", "Writer", "plain_data"]

@@ -71,24 +71,25 @@ def _shortened(answer: Answer, most: int) -> Answer:
     return Answer(text, False, answer.failed, [text, *media] if media else [])
 
 
-_UNANNOTATED = Writer()
+_FOR_PLAIN_DATA = Writer()
 
 
 def writer_for(declaration: object) -> Writer:
-    """The writer for a tool's results. Only a function has a return annotation."""
-    if is_function(declaration):
-        return Writer(return_hint(declaration))
-    return _UNANNOTATED
+    """The writer for a tool's results. Only a function has a return annotation.
+
+    It is never shared, as a writer keeps alive the classes that it has written.
+    """
+    return Writer(return_hint(declaration) if is_function(declaration) else Any)
 
 
 def answer_for(result: object) -> Answer:
     """The answer for a result without an annotation, or for an error meant for the model."""
     if not isinstance(result, ToolError | ValidationError):
-        return _UNANNOTATED.write(result)
-    written = _UNANNOTATED.write(str(result))
+        return Writer().write(result)
+    written = _FOR_PLAIN_DATA.write(str(result))
     return Answer(written.text, written.is_json, True)
 
 
 def plain_data(value: object) -> Any:
     """`value` as dicts, lists and scalars."""
-    return _UNANNOTATED.write(value).data
+    return _FOR_PLAIN_DATA.write(value).data
