@@ -5,7 +5,7 @@ reached.
 import dataclasses
 import functools
 import json
-from typing import Annotated, NotRequired
+from typing import Annotated, Literal, NotRequired
 
 import msgspec
 import pydantic
@@ -126,3 +126,63 @@ def test_a_bound_argument_behind_any_wrapper(function):
     spec = tool_for(function, "openai", "ferry")
     assert (list(spec.parameters["properties"]), SECRET in json.dumps(spec)) == (["route"], False)
     assert error_of(spec, {"route": "a", "token": "b"}).issues[0].path == ("token",)
+
+
+class Opening(BaseModel):
+    kind: Literal["open"]
+    role: Annotated[str, Sensitive] = "guest"
+
+
+class Promoting(BaseModel):
+    kind: Literal["promote"]
+    role: str
+
+
+class Renaming(BaseModel):
+    name: str
+    role: str
+
+
+def holding(annotation):
+    return pydantic.create_model("Call", part=(annotation, ...))
+
+
+@pytest.mark.parametrize(
+    ("other", "call"),
+    [(Promoting, {"kind": "promote", "role": "admin"}), (Renaming, {"name": "A", "role": "admin"})],
+)
+def test_a_member_that_is_told_apart_may_take_the_key_of_a_hidden_field(other, call):
+    model = holding(Opening | other)
+    assert type(assert_dto(model, {"part": call}).part) is other
+    assert error_of(model, {"part": {"kind": "open", "role": "admin"}}).issues
+
+
+@pytest.mark.parametrize(
+    "annotation",
+    [
+        list[Opening] | list[dict[str, str]],
+        dict[str, Opening] | dict[str, dict[str, str]],
+        pydantic.Json[Opening],
+        Annotated[Opening, pydantic.WithJsonSchema({"type": "object"})],
+    ],
+)
+def test_a_schema_that_cannot_keep_a_field_hidden_is_refused(annotation):
+    with pytest.raises(SchemaError, match="role is hidden"):
+        schema_of(holding(annotation))
+
+
+def test_a_replaced_schema_is_refused_beside_one_that_hides():
+    class Call(BaseModel):
+        first: Opening
+        second: Annotated[Opening, pydantic.WithJsonSchema({"type": "object"})]
+
+    with pytest.raises(SchemaError, match=r"Call\.second: Opening\.role is hidden"):
+        schema_of(Call)
+
+
+def test_a_hidden_field_behind_an_alias_path_is_refused():
+    class Call(BaseModel):
+        part: Opening = Field(validation_alias=pydantic.AliasPath("parts", 0))
+
+    with pytest.raises(SchemaError, match="through its AliasPath"):
+        schema_of(Call)
