@@ -417,3 +417,10 @@ def test_the_class_of_a_result_is_freed_with_the_tools_that_wrote_it(way):
     del shape
     gc.collect()
     assert alive() is None
+
+
+@pytest.mark.parametrize("shape", [Out, OutRecord])
+@pytest.mark.parametrize("rule", [pydantic.SkipValidation(), AfterValidator(lambda _: STORED)])
+def test_data_that_a_rule_lets_pass_still_shows_the_fields_of_its_class(shape, rule):
+    assert seen({"user": STORED}, model(user=Annotated[shape, rule])) == {"user": ADA}
+    assert seen(STORED, Annotated[shape, rule]) == ADA

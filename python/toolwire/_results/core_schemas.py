@@ -43,6 +43,7 @@ class Node:
     config: Any
     definitions: dict[str, Schema]
     by_alias: bool
+    is_root: bool = True
 
     @classmethod
     def root(cls, schema: Schema, by_alias: bool) -> "Node":
@@ -54,7 +55,8 @@ class Node:
     def below(self, *schemas: Schema) -> "Node":
         """The node for a part of this one. Several parts make a union."""
         schema = schemas[0] if len(schemas) == 1 else {"type": "union", "choices": list(schemas)}
-        return replace(self, schema=schema, config=self.schema.get("config", self.config))
+        config = self.schema.get("config", self.config)
+        return replace(self, schema=schema, config=config, is_root=False)
 
     @property
     def type(self) -> str:

@@ -27,7 +27,7 @@ _MAPPINGS = ("any", "dict", "ordered-dict", "counter")
 
 
 def place_of(node: Node, position: Position) -> Place:
-    key = (id(node.schema), id(node.config), node.by_alias)
+    key = (id(node.schema), id(node.config), node.by_alias, node.is_root)
     if key not in position.places:
         # Pydantic writes an int as a float where a float is declared.
         passes = not any("serialization" in n.schema or n.type == "float" for n in node.reached)
@@ -61,6 +61,10 @@ def form_of(node: Node, position: Position, kind: type) -> Form:
             return form
     if position.declared.records and all(option.type != "any" for option in node.options):
         # It was not validated, as after `model_construct`.
+        if node.is_root:
+            # The annotation's own rules have just let it pass, and would do so without end.
+            owners = [record.owner for record in position.declared.records]
+            position = position.at(owners, position.undeclared.found.annotations)
         return position.validated(None).form(kind)
     return _untyped_form(node, position.undeclared, kind)
 
