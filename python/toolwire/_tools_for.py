@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
+from itertools import repeat
 from typing import Any, NamedTuple
 
 from toolwire import _native
@@ -75,7 +76,11 @@ def tools_for(
     target = _Target(provider, fallback)
     members: list[Member] = []
     for position, (name, tool) in enumerate(_named(tools, provider)):
-        members += _members_of(tool, name, position, target)
+        # Most tools are definitions that were seen before, so those take no further step.
+        known = None
+        if type(tool) is dict:
+            known = _by_content.get((_native.fingerprint(tool), name, target))
+        members += known or _members_of(tool, name, position, target)
     names = [member.wire_name for member in members if member.name is not None]
     if len(set(names)) < len(names):
         members = _with_distinct_names(members, target)
@@ -94,7 +99,7 @@ def _named(tools: Iterable[object] | Mapping[str, object], provider: str) -> Ite
         declared = {id(member.sent): member.name for member in tools._members}
         return [(declared.get(id(tool)), tool) for tool in _ungrouped(tools)]
     if not isinstance(tools, Mapping):
-        return [(None, tool) for tool in _ungrouped(tools)]
+        return zip(repeat(None), _ungrouped(tools))
     if any(isinstance(value, str) for value in tools.values()):
         raise TypeError(
             "expected a list of tools or a mapping of names to them; "

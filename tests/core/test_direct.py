@@ -175,7 +175,6 @@ def test_most_generated_classes_get_a_direct_run(library):
         (Annotated[int, pydantic.BeforeValidator(len)], '"abc"'),
         (Annotated[int, pydantic.BeforeValidator(lambda value, info: len(info.data))], "1"),
     ],
-    ids=str,
 )
 def test_what_is_not_certain_is_left_to_pydantic(annotation, text):
     model, text = create_model("Call", own=(annotation, ...)), f'{{"own": {text}}}'

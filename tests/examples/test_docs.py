@@ -7,6 +7,7 @@ for any text.
 """
 
 import doctest
+import importlib
 import json
 import re
 import shutil
@@ -165,3 +166,13 @@ def test_a_page_cannot_leave_loopback_and_a_failing_block_is_noticed(tmp_path):
     )
     with pytest.raises(AssertionError, match=r'(?s)page.md", line 5.*is not loopback'):
         run_offline(page)
+
+
+def test_the_reference_has_each_public_name_once():
+    pages = "".join(page.read_text(encoding="utf-8") for page in ROOT.glob("docs/reference/*.md"))
+    listed = re.findall(r"^::: \S+\.(\w+)$", pages, re.MULTILINE)
+    integrations = ["mcp", "langchain", "pydantic_ai", "openai_agents"]
+    modules = ["toolwire", "toolwire.toolbox"]
+    modules += [f"toolwire.integrations.{name}" for name in integrations]
+    public = {name for module in modules for name in importlib.import_module(module).__all__}
+    assert sorted(listed) == sorted(public)

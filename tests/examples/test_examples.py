@@ -116,7 +116,12 @@ async def test_mcp_server():
 
 
 def test_demo():
-    assert run_offline(EXAMPLES / "demo.py").strip()
+    output = run_offline(EXAMPLES / "demo.py")
+    assert "streaming: book({'city': 'Os'})" in output
+    assert "tool: Error: nights: expected at least 1" in output
+    assert 'tool: {"city": "Oslo", "nights": 2}' in output
+    assert "functionResponse" in output
+    assert "4711" not in output
 
 
 def test_the_readme_lists_every_example():

@@ -19,14 +19,14 @@ use crate::raw;
 /// the position of the model's extra fields, which the model itself follows.
 pub struct ObjectBody<'py> {
     objects: SmallVec<[Bound<'py, PyAny>; 48]>,
-    /// The keys that were wanted last, which are mostly wanted again.
-    wanted: Wanted,
+    /// The sets of keys that were wanted so far. A reader comes back to each after every member.
+    wanted: SmallVec<[Wanted; 8]>,
 }
 
 impl<'py> ObjectBody<'py> {
     #[inline]
     pub fn new(root: &Bound<'py, PyAny>) -> Self {
-        let mut body = Self { objects: SmallVec::new(), wanted: Wanted::new(&[]) };
+        let mut body = Self { objects: SmallVec::new(), wanted: SmallVec::new() };
         body.objects.push(root.clone());
         body
     }
@@ -73,11 +73,18 @@ impl<'py> ObjectBody<'py> {
     }
 
     #[inline]
-    fn member_of_dict(&mut self, cursor: &mut Cursor, keys: &'static [&'static str]) -> Option<(usize, At)> {
-        if !std::ptr::eq(self.wanted.keys, keys) {
-            self.wanted = Wanted::new(keys);
+    fn wanted(&mut self, keys: &'static [&'static str]) -> Wanted {
+        if let Some(&known) = self.wanted.iter().rev().find(|known| std::ptr::eq(known.keys, keys)) {
+            return known;
         }
-        let wanted = self.wanted;
+        let wanted = Wanted::new(keys);
+        self.wanted.push(wanted);
+        wanted
+    }
+
+    #[inline]
+    fn member_of_dict(&mut self, cursor: &mut Cursor, keys: &'static [&'static str]) -> Option<(usize, At)> {
+        let wanted = self.wanted(keys);
         loop {
             let dict = self.object(cursor.container).cast::<PyDict>().ok()?;
             let mut position = cursor.position as isize;

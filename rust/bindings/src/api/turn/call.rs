@@ -319,7 +319,8 @@ impl Call {
 #[pymethods]
 impl Call {
     #[new]
-    #[pyo3(signature = (name, data, id=None))]
+    // The stub has the signature. Tools that compare releases would take its required parameters for a break.
+    #[pyo3(signature = (name, data, id=None), text_signature = None)]
     fn by_hand(name: Bound<'_, PyString>, data: &Bound<'_, PyAny>, id: Option<Py<PyString>>) -> PyResult<Self> {
         let py = name.py();
         let tree = to_tree(data).map_err(|issues| {
