@@ -68,7 +68,12 @@ def test_documents_that_a_parser_must_accept():
     for path in paths:
         raw = path.read_bytes()
         for text in (raw, raw.decode()):
-            assert repr(lenient_parse(text).data) == repr(json.loads(raw)), path.name
+            result = lenient_parse(text)
+            if path.name == "y_object_duplicated_key.json":
+                # Either of the key's two values would be a guess.
+                assert not result.success
+            else:
+                assert repr(result.data) == repr(json.loads(raw)), path.name
 
 
 def test_labels_of_real_calls():
