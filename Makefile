@@ -4,13 +4,15 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 RUST := Cargo.toml Cargo.lock $(shell find rust/core rust/bindings -type f)
+UNOPTIMIZED := $(VENV)/.built-unoptimized
 QUICK := $(VENV)/.built-quick
 TUNED := $(VENV)/.built-release
 export PYO3_PYTHON := $(abspath $(BIN)/python)
 
 .PHONY: tuned docs demo test test-core test-floors test-live corpus lint bench fuzz
 
-demo: $(QUICK)
+# Any build will do, so this keeps the one that is installed.
+demo: $(firstword $(wildcard $(TUNED) $(QUICK)) $(UNOPTIMIZED))
 	$(BIN)/python examples/demo.py
 
 test: $(QUICK) $(VENV)/.dev
@@ -78,11 +80,14 @@ $(BIN)/uv:
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
 
-# The stamp names the Cargo profile that the installed extension was built with.
-$(QUICK) $(TUNED): $(VENV)/.built-%: $(BIN)/uv pyproject.toml $(RUST)
+# A stamp says how the installed extension was built. The first two share their dependencies.
+$(UNOPTIMIZED): export CARGO_PROFILE_QUICK_OPT_LEVEL := 0
+$(UNOPTIMIZED) $(QUICK): PROFILE := quick
+$(TUNED): PROFILE := release
+$(UNOPTIMIZED) $(QUICK) $(TUNED): $(BIN)/uv pyproject.toml $(RUST)
 	@echo "Building the extension; the first time takes a few minutes."
-	@rm -f $(QUICK) $(TUNED)
-	MATURIN_PEP517_ARGS="--profile $*" $(INSTALL) --reinstall-package toolwire --editable .
+	@rm -f $(UNOPTIMIZED) $(QUICK) $(TUNED)
+	MATURIN_PEP517_ARGS="--profile $(PROFILE)" $(INSTALL) --reinstall-package toolwire --editable .
 	@touch $@
 
 $(VENV)/.core: $(BIN)/uv pyproject.toml
