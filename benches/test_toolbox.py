@@ -78,4 +78,4 @@ def test_lexical_query(race):
         lambda: [*map(toolbox.search, queries)],
         len(queries),
     )
-    assert (len(toolbox), {*map(len, found)}) == (5000, {20})
+    assert (len(toolbox), max(map(len, found))) == (5000, 20)

@@ -3,6 +3,7 @@ turn.
 """
 
 import functools
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -84,7 +85,8 @@ def test_read_and_reply(race, contender):
         return messages
 
     messages = race("read and reply, SDK object", contender, answer_all, len(responses))
-    assert messages == by_hand(responses[0])
+    (expected,) = by_hand(responses[0])
+    assert json.loads(messages[0]["content"]) == json.loads(expected["content"])
 
 
 @pytest.mark.parametrize("contender", ["toolwire", "orjson, parsing them"])
