@@ -87,7 +87,8 @@ class Right(Left):
     pass
 
 
-@case("128 levels")
+# In the quick build, this thread's small stack runs low before the limit on nesting is reached.
+@case("the value is nested")
 def deep_text():
     return lambda: assert_dto({}, "[" * DEEP + "]" * DEEP)
 

@@ -399,3 +399,9 @@ def test_lax_leaves_what_a_union_accepts():
         "w": {"a": "5"},
         "n": 5,
     }
+
+
+def test_text_may_nest_128_levels_and_no_more():
+    assert assert_dto({}, "[" * 128 + "]" * 128)
+    with pytest.raises(ValidationError, match="more than 128 levels"):
+        assert_dto({}, "[" * 129 + "]" * 129)
