@@ -62,7 +62,8 @@ def returning(annotation, value):
 
 def is_refusal(error):
     """Pydantic builds no named tuple from an object, so that result does not fit."""
-    return "Sensitive" in str(error) or "named_tuple" in str(error)
+    # Pydantic 2.13 reports that as a missing argument.
+    return any(word in str(error) for word in ("Sensitive", "named_tuple", "missing_argument"))
 
 
 def test_a_marked_secret_is_never_written():
