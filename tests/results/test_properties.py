@@ -62,8 +62,9 @@ def returning(annotation, value):
 
 def is_refusal(error):
     """Pydantic builds no named tuple from an object, so that result does not fit."""
-    # Pydantic 2.13 reports that as a missing argument.
-    return any(word in str(error) for word in ("Sensitive", "named_tuple", "missing_argument"))
+    # The last two are Pydantic 2.13's codes for that.
+    words = ("Sensitive", "named_tuple", "missing_argument", "arguments_type")
+    return any(word in str(error) for word in words)
 
 
 def test_a_marked_secret_is_never_written():
