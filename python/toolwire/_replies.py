@@ -7,7 +7,9 @@ from toolwire._native import Answer, Place
 from toolwire._results.writer import answer_for, with_media, writer_for
 from toolwire._validator import Validator
 
-__all__ = ["answer_for", "not_shown", "place_for", "with_media"]
+__all__ = ["NOT_SHOWN", "answer_for", "not_shown", "place_for", "with_media"]
+
+NOT_SHOWN = "The tool did run, but its result cannot be shown. Do not repeat the call."
 
 
 def place_for(validator: Validator[Any] | None) -> Place:
@@ -19,5 +21,4 @@ def place_for(validator: Validator[Any] | None) -> Place:
 def not_shown(error: Exception) -> Answer:
     """The answer for a result that cannot be shown. The cause is logged."""
     logging.getLogger("toolwire").error("A tool's result cannot be shown", exc_info=error)
-    text = "The tool did run, but its result cannot be shown. Do not repeat the call."
-    return Answer(text, False, True)
+    return Answer(NOT_SHOWN, False, True)

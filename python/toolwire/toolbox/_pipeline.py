@@ -14,6 +14,7 @@ from typing import Any, Final, Protocol
 
 from toolwire._errors import ToolError, ValidationError
 from toolwire._native import fingerprint
+from toolwire._replies import NOT_SHOWN
 from toolwire._tags import ToolMeta
 from toolwire.toolbox._generators import drained, finished, is_pending
 from toolwire.toolbox._outputs import Output
@@ -25,7 +26,6 @@ NOTHING: Final[Any] = MappingProxyType({})
 """Stands for `supplied` where no framework supplies anything, and for a meta that nobody reads."""
 
 _FAILED = "The tool failed."
-_NOT_SHOWN = "The tool did run, but its result cannot be shown. Do not repeat the call."
 
 _FAILURES = (Exception, SystemExit, asyncio.CancelledError)
 """What can end one call. `KeyboardInterrupt` ends the program."""
@@ -51,7 +51,7 @@ class UnreadableResult(ToolError):
     """The handler has run, and reading its result raised `error`."""
 
     def __init__(self, error: Exception) -> None:
-        super().__init__(_NOT_SHOWN)
+        super().__init__(NOT_SHOWN)
         self.error = error
 
 
@@ -231,7 +231,7 @@ class Pipeline:
         shown = error
         if isinstance(error, UnreadableResult):
             error = error.error
-            shown = ToolError(_NOT_SHOWN)
+            shown = ToolError(NOT_SHOWN)
             is_for_model = False
         elif not is_for_model:
             shown = ToolError(_FAILED)
