@@ -384,6 +384,7 @@ class Form:
         *,
         withholds: Callable[[Any], bool] | None = None,
         keeps: Callable[[Any, Any], bool] | None = None,
+        rebuild: Callable[[Any, Any], object] | None = None,
     ) -> Form: ...
     @staticmethod
     def attached(describe: Callable[[Any], tuple[str, bytes, str]]) -> Form: ...

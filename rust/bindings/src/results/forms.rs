@@ -195,6 +195,8 @@ pub struct Converted {
     pub convert: Py<PyAny>,
     pub place: Py<Place>,
     pub loss: Loss,
+    /// A redaction that has copied what `convert` made gives `rebuild(value, copy)` in place of that copy.
+    pub rebuild: Option<Py<PyAny>>,
 }
 
 /// How a redaction learns whether a conversion leaves something out.
@@ -269,14 +271,20 @@ impl Form {
     /// A value without parts, which `convert` spells as a scalar.
     #[staticmethod]
     fn spelled(convert: Py<PyAny>, place: Py<Place>) -> Self {
-        Self(Kind::Converted(Converted { convert, place, loss: Loss::Never }))
+        Self(Kind::Converted(Converted { convert, place, loss: Loss::Never, rebuild: None }))
     }
 
     #[staticmethod]
-    #[pyo3(signature = (convert, place, *, withholds=None, keeps=None))]
-    fn converted(convert: Py<PyAny>, place: Py<Place>, withholds: Option<Py<PyAny>>, keeps: Option<Py<PyAny>>) -> Self {
+    #[pyo3(signature = (convert, place, *, withholds=None, keeps=None, rebuild=None))]
+    fn converted(
+        convert: Py<PyAny>,
+        place: Py<Place>,
+        withholds: Option<Py<PyAny>>,
+        keeps: Option<Py<PyAny>>,
+        rebuild: Option<Py<PyAny>>,
+    ) -> Self {
         let loss = withholds.map(Loss::If).or(keeps.map(Loss::Unless)).unwrap_or(Loss::Within);
-        Self(Kind::Converted(Converted { convert, place, loss }))
+        Self(Kind::Converted(Converted { convert, place, loss, rebuild }))
     }
 
     /// Media. `describe` gives its type, its data, and the JSON text that stands in its place.
@@ -297,6 +305,7 @@ impl Form {
             Kind::Converted(converted) => {
                 visit.call(&converted.convert)?;
                 visit.call(&converted.place)?;
+                visit.call(&converted.rebuild)?;
                 match &converted.loss {
                     Loss::If(function) | Loss::Unless(function) => visit.call(function),
                     Loss::Never | Loss::Within => Ok(()),

@@ -246,6 +246,9 @@ impl Redaction {
         {
             return self.by_form(&converted, form.place.get(), Copying::Always);
         }
+        if let (Outcome::Copied(copy), Some(rebuild)) = (&outcome, &form.rebuild) {
+            return Ok(Outcome::Copied(rebuild.bind(py).call1((value, copy))?));
+        }
         Ok(outcome)
     }
 }
