@@ -345,8 +345,8 @@ def test_media_in_a_model_is_media(annotation, extra):
 
 
 def test_an_untyped_field_of_a_model_takes_what_a_result_does():
-    data = {"n": np.int64(3), "rows": pd.DataFrame({"a": [1]}), "page": AttrsPage([1])}
-    shown = {"n": 3, "rows": [{"a": 1}], "page": {"items": [1]}}
+    data = {"n": np.int64(3), "rows": pd.DataFrame({"a": [1]}), "page": AttrsPage([pd.NaT])}
+    shown = {"n": 3, "rows": [{"a": 1}], "page": {"items": [None]}}
     assert seen(model(data=(dict[str, Any], ...))(data=data)) == {"data": shown}
     assert seen(pydantic.create_model("Open", __config__={"extra": "allow"})(**data)) == shown
     with pytest.raises(Exception, match="cannot be written"):

@@ -13,6 +13,7 @@ from typing import Annotated, Any, Generic, Literal, NamedTuple, Protocol, Self,
 import attrs
 import msgspec
 import pydantic
+import pydantic_core
 import pytest
 import sqlalchemy as sa
 import sqlmodel
@@ -424,3 +425,48 @@ def test_the_class_of_a_result_is_freed_with_the_tools_that_wrote_it(way):
 def test_data_that_a_rule_lets_pass_still_shows_the_fields_of_its_class(shape, rule):
     assert seen({"user": STORED}, model(user=Annotated[shape, rule])) == {"user": ADA}
     assert seen(STORED, Annotated[shape, rule]) == ADA
+
+
+def test_the_source_of_a_further_key_keeps_its_marks():
+    class Open(BaseModel, extra="allow"):
+        __pydantic_extra__: dict[str, model(name=str, pw=str)]
+
+    assert seen({"more": Account()}, Open) == {"more": ADA}
+
+
+def test_a_serializer_masks_a_key():
+    masked = Annotated[str, pydantic.PlainSerializer(lambda text: text[-1])]
+    assert seen({"hunter2": 1}, dict[masked, int]) == {"2": 1}
+    assert seen({"by": {"hunter2": 1}}, model(by=dict[masked, int])) == {"by": {"2": 1}}
+
+
+def test_the_return_annotation_of_a_serializer_hides_beneath_another_serializer():
+    fetched = Annotated[int, pydantic.PlainSerializer(lambda _: LOGIN, Login)]
+    boxed = pydantic.WrapSerializer(lambda value, handler: {"box": handler(value)})
+    shape = model(all=list[fetched], inner=Annotated[model(login=fetched), boxed])
+    shown = {"all": [ADA], "inner": {"box": {"login": ADA}}}
+    assert seen({"all": [1], "inner": {"login": 1}}, shape) == shown
+
+
+def test_a_root_model_hides_under_the_serializer_of_its_root():
+    class Boxed(BaseModel):
+        name: str
+        pw: Secret
+
+        @pydantic.model_serializer(mode="wrap")
+        def box(self, handler):
+            return {"box": handler(self)}
+
+    assert seen(LOGIN, pydantic.RootModel[Boxed]) == {"box": ADA}
+
+
+@pytest.mark.skipif(not hasattr(pydantic_core, "MISSING"), reason="it came with Pydantic 2.12")
+def test_a_missing_field_is_left_out():
+    missing = pydantic_core.MISSING
+    assert seen(ADA, model(name=str, age=(int | missing, missing))) == ADA
+
+
+def test_two_columns_of_one_name_are_an_error_after_a_redaction_too(session):
+    row = session.execute(sa.text("select 'hunter2' as password, 1 as id, 2 as id")).one()
+    with pytest.raises(ValueError, match="two columns named 'id'"):
+        Writer().write(Writer().redact(row))

@@ -11,7 +11,7 @@ from toolwire._tags import HasDefault, PrimaryKey, Sensitive, Serial, has_tag
 UNSTATED: Final[Any] = object()
 """A default that is absent, computed, or known only to a database."""
 
-Path = tuple[str | int, ...]
+Path = tuple[Any, ...]
 """A key of an object, then the keys or positions that lead further in."""
 
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import sys
 from collections.abc import Mapping
 from typing import Annotated, Any, Union
 
@@ -27,8 +28,20 @@ def is_secret(cls: type) -> bool:
     return is_subclass(cls, "pydantic.types", "SecretStr", "SecretBytes", "Secret")
 
 
+def missing() -> object:
+    """The value of a field that Pydantic leaves out of a dump, from 2.12 on."""
+    return getattr(sys.modules.get("pydantic_core"), "MISSING", None)
+
+
 def config_of(cls: type) -> Mapping[str, Any]:
     return getattr(cls, "model_config", None) or getattr(cls, "__pydantic_config__", {})
+
+
+def model_serializers(cls: Any) -> list[Any]:
+    """The functions that write an instance as a whole."""
+    if not is_pydantic(cls):
+        return []
+    return [each.func for each in cls.__pydantic_decorators__.model_serializers.values()]
 
 
 def read(owner: Any) -> Record:
@@ -95,18 +108,3 @@ def with_field_info(field: Field) -> Field:
     if field.has_default:
         field.supply = functools.partial(info.get_default, call_default_factory=True)
     return field
-
-
-def fields_schema(record: Mapping[str, Any]) -> Mapping[str, Any]:
-    """The part of a class's core schema that lists its fields. Validators may stand in between."""
-    while "schema" in record and ("fields" not in record or record["type"] == "dataclass"):
-        record = record["schema"]
-    return record
-
-
-def core_fields(record: Mapping[str, Any]) -> dict[str, Any]:
-    """By name, the fields of a class's core schema."""
-    fields = fields_schema(record).get("fields", {})
-    if isinstance(fields, dict):
-        return dict(fields)
-    return {field["name"]: field for field in fields}

@@ -1,141 +1,134 @@
-"""Copies without hidden parts, for a user's Pydantic serializers to be given.
+"""Copies without hidden parts, for Pydantic's serializers to be given.
 
 A serializer may put what it is given anywhere, so nothing can be taken out of what it returns. One
-that reaches for something hidden fails.
+that reaches for something hidden fails. The native redaction makes the copies, by the forms here.
 """
 
 import copy
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import fields, is_dataclass
+from functools import partial
 from typing import Any
 
-import pydantic_core
-from pydantic import BaseModel
 from typing_extensions import is_typeddict
 
-from toolwire._records import UNSTATED, fields_of, record_of
+from toolwire._native import Form, Place, Placed
+from toolwire._records import UNSTATED, fields_of, is_subclass, record_of, rows
+from toolwire._records.pydantic import missing
 from toolwire._records.sqlalchemy import is_table
-from toolwire._results import sources
 from toolwire._results.media import Media
-from toolwire._results.positions import Position
-
-# A dataclass cannot lack a field. Pydantic leaves out one that holds this, from 2.12 on.
-_MISSING = getattr(pydantic_core, "MISSING", None)
+from toolwire._results.positions import Position, fixed_place
 
 
-def refusal(value: object) -> TypeError:
+def refusal(kind: type) -> TypeError:
     return TypeError(
-        f"a serializer is given a {type(value).__qualname__} with media or something Sensitive, "
+        f"a serializer is given a {kind.__qualname__} with media or something Sensitive, "
         "so what it writes cannot be shown"
     )
 
 
-def holds_hidden(value: Any, position: Position) -> bool:
-    """Whether a serializer that is given `value` could show something hidden, or media."""
-    own = _as_instance(value, position)
-    if own is None:
-        return position.withholds(value)
-    parts = _stored(value) | _computed(value, own)
-    return any(_part(own, name).withholds(part) for name, part in parts.items())
+def _refuse(kind: type, _value: object) -> None:
+    raise refusal(kind)
 
 
-def without_hidden(value: Any, position: Position, needed: set[str] | None = None) -> Any:
-    """`value` itself if nothing in it is hidden, or else a copy of the same class.
+def place_of(position: Position, needed: Collection[str] | None = None) -> Place:
+    """Where a redaction gives the value itself if nothing is hidden, or else a copy of its class.
 
     With `needed`, any other field that holds something hidden is left out whole.
     """
-    if not holds_hidden(value, position):
-        return value
-    if own := _as_instance(value, position):
-        return _record_without_hidden(value, own, needed)
-    kind = type(value)
+    return Place(partial(_form, position, needed), passes_scalars=not position.masks)
+
+
+def _unless_hidden(position: Position) -> Place | None:
+    return None if position.hidden else position.remembered(place_of, None)
+
+
+def _whole_or(convert: Callable[[Any], object], position: Position) -> Form:
+    """The form of a value that is not copied. `convert` gets one that holds something hidden."""
+    return Form.converted(convert, position.plain.place, withholds=position.withholds)
+
+
+def _form(position: Position, needed: Collection[str] | None, kind: type) -> Form:
     declared = position.declared
-    if isinstance(value, dict) and not position.plain.withholds(list(value)):
-        if declared.has_mapping or not declared.records:
-            return _parts_without_hidden(value, position.adding(kind), needed)
-        if all(is_typeddict(record.cls) for record in declared.records):
-            is_open = any(record.extra is not UNSTATED for record in declared.records)
-            named = {key: part for key, part in value.items() if is_open or key in position.entries}
-            return _parts_without_hidden(named, position, needed)
-    if kind not in (list, tuple, set, frozenset, deque) and not isinstance(value, Iterator):
-        raise refusal(value)
-    items = [
-        without_hidden(item, below)
-        for index, item in enumerate(sources.listed(value))
-        if not (below := position.at_index(index)).hidden
-    ]
-    return iter(items) if isinstance(value, Iterator) else kind(items)
+    if own := _as_instance(position, kind):
+        return _record_form(own, needed, kind)
+    are_dicts = all(is_typeddict(record.cls) for record in declared.records)
+    if issubclass(kind, dict) and (declared.has_mapping or are_dicts):
+        places = _places(position.adding(kind))
+        rest = places.pop(None)
+        is_closed = {record.extra for record in declared.records} == {UNSTATED}
+        if is_closed and not declared.has_mapping:
+            rest = None
+        return Form.entries(position.plain.place, places, rest)
+    is_iterator = issubclass(kind, Iterator) and not rows.is_scalar_result(kind)
+    if not is_iterator and kind not in (list, tuple, set, frozenset, deque):
+        return _whole_or(partial(_refuse, kind), position)
+    first = list(map(_unless_hidden, position.first_items))
+    items = fixed_place(Form.items(first, _unless_hidden(position.item())))
+    make = iter if is_iterator else kind
+    return Form.converted(lambda value: value, items, rebuild=lambda _value, kept: make(kept))
 
 
-def _as_instance(value: object, position: Position) -> Position | None:
-    """The position of a model or a dataclass. None for any other value, or an undeclared class."""
-    kind = type(value)
+def _as_instance(position: Position, kind: type) -> Position | None:
+    """The position of a model or a dataclass. None for any other class, or an undeclared one."""
     # To set an attribute on the copy of a mapped dataclass would fire its session's events.
     is_plain_dataclass = is_dataclass(kind) and not (is_table(kind) or kind is Media)
-    if not (is_plain_dataclass or isinstance(value, BaseModel)):
+    if not (is_plain_dataclass or is_subclass(kind, "pydantic", "BaseModel")):
         return None
-    declared = [record.cls for record in position.declared.records]
-    base = next((cls for cls in kind.__mro__ if cls in declared), None)
-    if base:
-        return position.as_record(base, kind)
-    if declared and object not in position.declared.classes:
+    declared = position.declared
+    for base in kind.__mro__:
+        if base in declared.by_class:
+            return position.as_record(base, kind)
+    if declared.by_class and object not in declared.classes:
         return None
     return position.undeclared.as_record(kind, kind)
 
 
-def _part(position: Position, key: Any) -> Position:
-    if key in position.entries and position.declared.records:
-        return position.remembered(Position.attribute, key)
-    return position.entry(key)
+def _places(position: Position) -> dict[str | None, Place | None]:
+    return {key: _unless_hidden(position.attribute(key)) for key in position.entries}
 
 
-def _parts_without_hidden(
-    parts: dict[Any, Any], position: Position, needed: set[str] | None
-) -> dict[Any, Any]:
-    kept = {}
-    for key, part in parts.items():
-        below = _part(position, key)
-        if not below.withholds(part):
-            kept[key] = part
-        elif not below.hidden and (needed is None or key in needed):
-            kept[key] = without_hidden(part, below)
-    return kept
+def _record_form(position: Position, needed: Collection[str] | None, kind: type) -> Form:
+    stored = [field.name for field in fields_of(kind)]
+    computed = [field.name for field in record_of(kind).computed]  # type: ignore[union-attr]
+    if needed is None and is_table(kind):
+        needed = stored + computed  # Related rows have no end.
+    places = _places(position)
+    for key in places:
+        below = position.attribute(key)
+        if needed is not None and key not in needed:
+            places[key] = fixed_place(_whole_or(lambda _value: Placed(None, None), below))
+        elif key in computed:
+            # A computed field cannot be taken out of a copy.
+            places[key] = fixed_place(_whole_or(partial(_refuse, kind), below))
+    hidden = [name for name in computed if position.attribute(name).hidden]
+    # Reading a column loads it if it has expired. Pydantic would leave it out.
+    read = [name for name in computed if position.attribute(name).declared.has_parts]
+    read += stored if is_table(kind) else []
+
+    def parts_of(record: Any) -> dict[str, Any]:
+        parts = {name: getattr(record, name) for name in read if name not in hidden}
+        return dict.fromkeys(hidden) | parts | _stored(record)
+
+    rest = places.pop(None)
+    parts = fixed_place(Form.entries(position.plain.place, places, rest))
+    return Form.converted(parts_of, parts, rebuild=_with_only)
 
 
 def _stored(record: Any) -> dict[str, Any]:
-    if is_table(type(record)):
-        # Reading a column loads it if it has expired. Pydantic would leave it out.
-        for field in fields_of(type(record)):
-            getattr(record, field.name)
-    if isinstance(record, BaseModel):
-        return vars(record) | (record.model_extra or {})
-    return {field.name: getattr(record, field.name) for field in fields(record)}
+    if is_dataclass(record):
+        return {field.name: getattr(record, field.name) for field in fields(record)}
+    return {**vars(record), **(record.model_extra or {})}
 
 
-def _computed(record: Any, position: Position) -> dict[str, Any]:
-    """The computed fields that may be hidden, or hold something that is."""
-    parts = {}
-    for field in record_of(type(record)).computed:  # type: ignore[union-attr]
-        below = _part(position, field.name)
-        if below.hidden or below.declared.has_parts:
-            parts[field.name] = None if below.hidden else getattr(record, field.name)
-    return parts
-
-
-def _record_without_hidden(record: Any, position: Position, needed: set[str] | None) -> Any:
-    # A computed field cannot be taken out of a copy.
-    for name, part in _computed(record, position).items():
-        if (needed is None or name in needed) and _part(position, name).withholds(part):
-            raise refusal(record)
-    stored = _stored(record)
-    if needed is None and is_table(type(record)):
-        needed = {field.name for field in fields_of(type(record))}  # Related rows have no end.
-    kept = _parts_without_hidden(stored, position, needed)
+def _with_only(record: Any, kept: dict[str, Any]) -> Any:
+    """A copy of a model or a dataclass with these parts."""
     result = copy.copy(record)
-    if not isinstance(result, BaseModel):
-        for name in stored:
-            object.__setattr__(result, name, kept.get(name, _MISSING))
+    if is_dataclass(record):
+        for field in fields(record):
+            # A dataclass cannot lack a field.
+            object.__setattr__(result, field.name, kept.get(field.name, missing()))
         return result
     for own in (vars(result), result.model_extra or {}):
         remaining = {name: kept[name] for name in own if name in kept}

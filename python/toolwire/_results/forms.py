@@ -10,9 +10,10 @@ from typing import Any
 
 from toolwire._native import Attribute, Form, Place, Placed
 from toolwire._records import UNSTATED, Record, is_record, is_subclass, record_of, rows
-from toolwire._records.pydantic import is_pydantic, is_secret
-from toolwire._results import media, sources, values
-from toolwire._results.positions import Position
+from toolwire._records.pydantic import is_pydantic, is_secret, missing
+from toolwire._results import media, models, sources, values
+from toolwire._results.positions import Position, always, fixed_place
+from toolwire._results.responses import Validation
 
 
 def form_of(position: Position, kind: type) -> Form:
@@ -20,19 +21,25 @@ def form_of(position: Position, kind: type) -> Form:
         return Form.PLACED
     if issubclass(kind, media.Media | media.Binary):
         return Form.attached(media.description)
+    if kind is sources.Unlabelled:
+        return Form.spelled(sources.Unlabelled.refuse, position.plain.place)
     if media.is_mcp_block(kind):
         return Form.spelled(media.from_mcp, position.plain.place)
     if rows.is_scalar_result(kind):
-        return Form.converted(sources.listed, position.place, withholds=lambda _value: True)
+        return Form.converted(sources.scalars, position.place, withholds=always)
     if convert := values.table_conversion(kind, lambda name: position.item().entry(name).hidden):
         return Form.converted(convert, position.place)
     if position.has_rules:
-        return _pydantic_form(position, kind)
+        return Validation(position).form
+    if position.is_in_model and (form := models.form_within(position, kind)):
+        return form
     if form := _leaf_form(position, kind):
         return form
     if rows.is_row(kind):
         return Form.converted(partial(_row, position), position.place)
-    if values.is_sequence(kind) and not is_record(kind):
+    # Pydantic writes a named tuple as an array.
+    is_array = position.is_in_model and (position.declared.tuples or not position.declared.records)
+    if values.is_sequence(kind) and (is_array or not is_record(kind)):
         position = position.adding(kind)
         first = [each.unless_hidden for each in position.first_items]
         # A named tuple shows its fields and no others.
@@ -47,13 +54,13 @@ def _leaf_form(position: Position, kind: type) -> Form | None:
     classes = position.declared.classes
     is_declared = kind is NoneType or not set(classes).isdisjoint(kind.__mro__[:-1])
     if position.masks and not (is_declared or is_secret(kind)):
-        return Form.converted(values.mask, plain, withholds=lambda _value: True)
-    if is_subclass(kind, "msgspec", "UnsetType"):
-        return Form.ABSENT
+        return Form.converted(values.mask, plain, withholds=always)
     if issubclass(kind, Enum):
         return Form.converted(attrgetter("value"), position.place)
     if issubclass(kind, str | int | float | NoneType):
         return Form.SCALAR
+    if is_subclass(kind, "msgspec", "UnsetType") or kind is type(missing()):
+        return Form.ABSENT
     if kind is date:
         return Form.DATE
     convert = values.number_conversion(kind, classes) or values.scalar_conversion(kind)
@@ -90,7 +97,7 @@ def _object_form(position: Position, kind: type) -> Form:
     declared = position.declared
     if any(is_subclass(cls, "pydantic.v1", "BaseModel") for cls in declared.classes):
         return Form.refused(TypeError, "a result cannot be annotated with a model of Pydantic 1")
-    by_class = {record.cls: record for record in declared.records}
+    by_class = declared.by_class
     base = next((cls for cls in kind.__mro__[:-1] if cls in (*by_class, *declared.classes)), None)
     if base in by_class:
         return _record_form(position, by_class[base], kind)
@@ -119,9 +126,7 @@ def _chooser(position: Position, is_allowed: bool) -> Callable[[Any], Placed]:
     by_pydantic = None
     if all(is_pydantic(record.cls) for record in records) and not position.declared.is_dto:
         owners = [record.owner for record in records]
-        by_pydantic = Place(
-            partial(_pydantic_form, position.at(owners, position.found.annotations))
-        )
+        by_pydantic = fixed_place(Validation(position.at(owners, position.found.annotations)).form)
 
     def choose(value: Any) -> Placed:
         fitting = sources.fitting(value, records)
@@ -141,24 +146,28 @@ def _own_form(position: Position, kind: type) -> Form:
     """The form of a value that no declared record shapes."""
     if record := record_of(kind):
         # An instance of a Pydantic class was validated when it was made.
-        own = position.validated() if is_pydantic(kind) else position
+        own = position.in_model() if is_pydantic(kind) else position
         return _record_form(own.undeclared, record, kind)
     if not issubclass(kind, Mapping):
+        if position.is_in_model:
+            return models.spelled(position)
         # Its `repr` could hold anything.
         reason = f"a result of type {kind.__qualname__} cannot be written as JSON"
         return Form.refused(TypeError, reason)
     named = {key: each.unless_hidden for key, each in position.adding(kind).entries.items()}
-    return Form.entries(position.plain.place, named, named.pop(None))
+    keys = models.key_place(position) if position.is_in_model else position.plain.place
+    return Form.entries(keys, named, named.pop(None))
 
 
 def _record_form(position: Position, record: Record, kind: type) -> Form:
     """The fields of `record` and no others, read from an instance of `kind`."""
     is_dto = position.declared.is_dto
     position = position.as_record(record.cls, kind)
-    if is_pydantic(record.cls) and not is_dto:
-        return _pydantic_form(position, kind)
-    places = {field.name: position.attribute(field.name).unless_hidden for field in record.members}
     is_instance = record.cls in kind.__mro__
+    if is_pydantic(record.cls) and not is_dto:
+        validation = Validation(position)
+        return validation.instance_form(record, kind) if is_instance else validation.form
+    places = {field.name: position.attribute(field.name).unless_hidden for field in record.members}
     needed = [f for f in record.fields if places.get(f.name) and not (f.optional or is_dto)]
     if issubclass(kind, Mapping) and not is_instance:
         named: dict[Any, Place | None] = {
@@ -187,10 +196,3 @@ def _record_form(position: Position, record: Record, kind: type) -> Form:
 def _constant(value: object, position: Position) -> Place:
     form = Form.spelled(lambda _value: value, position.plain.place)
     return Place(lambda _kind: form, has_own_rules=True)
-
-
-def _pydantic_form(position: Position, kind: type) -> Form:
-    # Imported here, as it imports Pydantic.
-    from toolwire._results.responses import Validation
-
-    return Validation(position).form(kind)

@@ -36,6 +36,10 @@ class Marks:
         self.has_rules = False
         """True if Pydantic has a say, as in `Annotated[str, AfterValidator(mask)]`."""
         self.is_dto = False
+        self.serializes_as_any = False
+        """True if Pydantic writes a subclass with its own fields."""
+        self.by_class: dict[Any, Record] = {}
+        """The records, and each `RootModel`, which otherwise counts as its root."""
         self.tuples: list[abc.Sequence[Any]] = []
         """For each tuple of a fixed length, the annotations of its items."""
         self._items: list[Any] = []
@@ -59,6 +63,7 @@ class Marks:
         for item in metadata:
             self.hidden |= is_field_info(item) and bool(item.exclude)
             self.has_rules |= hasattr(item, "__get_pydantic_core_schema__")
+            self.serializes_as_any |= is_subclass(type(item), "pydantic", "SerializeAsAny")
         if bare in self._seen:
             return
         self._seen.append(bare)
@@ -71,12 +76,14 @@ class Marks:
         arguments = get_args(bare)
         self.is_dto |= origin in (Create, Update)
         if isinstance(bare, TypeVar):
+            self.serializes_as_any |= bare.__bound__ is not None
             return options_of(bare)
         if is_union(bare):
             return arguments
         if origin in (abc.Awaitable, abc.Coroutine, Create, Update) or is_unpack(origin):
             return arguments[-1:]
         if record := record_of(bare):
+            self.by_class[origin] = record
             annotations = list(map(_marked, record.fields))
             if is_subclass(origin, "pydantic", "RootModel"):
                 self.has_rules = True
@@ -94,6 +101,7 @@ class Marks:
                 self._surplus += arguments
             elif issubclass(origin, abc.Mapping):
                 self._values += _contents(bare)
+                self.has_rules |= Marks(arguments[:-1]).has_rules
             else:
                 self._items += _contents(bare)
         return ()
@@ -179,6 +187,13 @@ def _contents(container: Any) -> list[Any]:
         if isinstance(origin_of(base), type):
             arguments += _contents(base)
     return arguments
+
+
+def anywhere(annotations: list[Any]) -> Below:
+    """In place of an annotation: these annotations hide, here and at any depth below."""
+    marks = Marks([])
+    marks.annotations = [*annotations, Below((None,), marks)]
+    return Below((), marks)
 
 
 HIDES = Marks([HIDDEN])

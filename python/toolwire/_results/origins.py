@@ -1,235 +1,194 @@
 """A look at a value before Pydantic validates it.
 
 Pydantic builds new instances, which know nothing of the marks in the objects that they were read
-from. It also reads an iterator without a limit. So the value is walked first, along its annotation.
+from. It also reads an iterator without a limit. So the native redaction walks the value first,
+along its annotation. The forms here hide nothing, but note the marks on the way.
 """
 
-from collections.abc import Callable, Collection, Mapping
-from operator import is_
-from typing import Any, Literal
+from collections import defaultdict
+from collections.abc import Mapping
+from contextvars import ContextVar
+from functools import partial
+from typing import Any
 
-from toolwire._native import MOST_VALUES, Form, Place, withholds
+from toolwire._native import Form, Place, Placed, redact_result
 from toolwire._records import UNSTATED, is_record, is_subclass, rows
 from toolwire._records.model import Path
 from toolwire._records.sqlalchemy import is_table
-from toolwire._results import values
-from toolwire._results.marks import HIDES, Below, Marks
-from toolwire._results.positions import Position
-from toolwire._results.sources import Proxy, View, fitting, listed, named_cells, part_of
+from toolwire._results import sources, values
+from toolwire._results.marks import Below, Marks, Step
+from toolwire._results.positions import Origins, Position, always, fixed_place
+from toolwire._results.sources import View, part_of
 
-_SCALARS = {str, int, float, bool, type(None)}
+Spots = frozenset[tuple[Any, tuple[Step, ...]]]
+"""Where a value may end up: a declared class, or None for the result, and the path below that."""
 
-
-def _replacing(holder: Any, step: str | int, part: Any) -> Any:
-    """Something like `holder`, with another part."""
-    if isinstance(holder, Mapping):
-        return View(holder, [*holder.items(), (step, part)])
-    if isinstance(step, int):
-        items = list(holder)
-        items[step] = part
-        return items
-    proxy = Proxy(holder)
-    setattr(proxy, step, part)
-    return proxy
+_RESULT: Spots = frozenset([(None, ())])
+_AS_IT_IS = Form.SCALAR
+_noted: ContextVar[set[tuple[Any, Below]]] = ContextVar("noted")
 
 
-def _sort_of(_position: Position, kind: type) -> Literal["leaf", "row", "sequence", "other"]:
-    if values.is_leaf(kind):
-        return "leaf"
-    if rows.is_row(kind):
-        return "row"
-    return "sequence" if values.is_sequence(kind) else "other"
+def prepare(value: object, position: Position) -> tuple[Any, Origins]:
+    """The value for Pydantic to read, and what its classes say.
 
-
-def _hiding_too(position: Position, other: Position) -> Position:
-    return position.adding(*other.found.annotations)
-
-
-def _with_marks(value: Any, position: Position) -> tuple[Any, Position]:
-    """Adds what the value's class or its query hides. A row becomes a dict."""
-    source = value
-    while isinstance(source, Proxy):
-        source = source.__source__
-    position = position.remembered(Position.adding, type(source))
-    if position.remembered(_sort_of, type(source)) != "row":
-        return value, position
-    named, hidden = named_cells(source)
-    return named if value is source else value, position.adding(*hidden)
-
-
-def parts_reader(position: Position, kind: type) -> Callable[[Any], Any] | None:
-    """For a single model: reads the parts of a value that may hold more than a scalar.
-
-    If those are plain data, the value needs no `Source`, which is the usual case and far quicker.
+    That value has lists for iterators, and dicts where Pydantic takes no object.
     """
-    declared = position.declared
-    if declared.classes not in ([], [type(None)]) or len(declared.records) != 1:
-        return None
-    (record,) = declared.records
-    is_model = is_subclass(record.cls, "pydantic", "BaseModel")
-    if not is_model or rows.is_row(kind) or not _is_simple(position.adding(kind), set()):
-        return None
-    names: set[str] = set()
-    for field in record.fields:
-        if position.attribute(field.name).declared.has_parts:
-            names |= field.names
-    if issubclass(kind, dict):
-        return lambda value: list(map(value.get, names))
-    if issubclass(kind, Mapping):
-        return None
-    return lambda value: [getattr(value, name, None) for name in names]
-
-
-def _is_simple(position: Position, seen: set[Position]) -> bool:
-    """Whether a `Source` would learn nothing from plain data, here or further down."""
-    declared = position.declared
-    if position.hidden:
-        return declared.hidden
-    if position in seen or not declared.has_parts:
-        return True
-    seen.add(position)
-    if len(declared.records) > 1:
-        return False
-    below = [position.item(), *position.first_items, position.field(None)]
-    for record in declared.records:
-        is_nested = any(len(path) > 1 for field in record.fields for path in field.paths)
-        if is_nested or is_table(record.cls) or record.extra not in (UNSTATED, Any):
-            return False
-        below += [position.attribute(field.name) for field in record.fields]
-    return all(_is_simple(each, seen) for each in below)
-
-
-def _plain_form(kind: type) -> Form:
-    if kind is dict:
-        return Form.entries(_PLAIN_DATA, {}, _PLAIN_DATA)
-    if kind in (list, tuple, set):
-        return Form.items([], _PLAIN_DATA)
-    return Form.SCALAR if values.is_leaf(kind) else Form.fields([], withholds=True)
-
-
-_PLAIN_DATA = Place(_plain_form)
-
-
-def is_plain_data(value: object) -> bool:
+    noted: set[tuple[Any, Below]] = set()
+    token = _noted.set(noted)
     try:
-        return not withholds(_PLAIN_DATA, value)
-    except ValueError:
-        return False  # It is past a limit, but perhaps only where the annotation does not look.
+        return redact_result(_place(position, _RESULT), value), frozenset(noted)
+    finally:
+        _noted.reset(token)
 
 
-Spot = tuple[Any, ...]
-"""A declared class, or None for the value as a whole, and then the path below it."""
+def _note(spots: Spots, marks: Marks) -> None:
+    _noted.get().update([(cls, Below(path, marks)) for cls, path in spots])
 
 
-class Source:
-    """A value, made ready for Pydantic to validate.
+def _inside(spots: Spots) -> Spots:
+    return frozenset((cls, (*path, None)) for cls, path in spots)
 
-    Attributes:
-        value: The value, with lists for its iterators, and dicts where Pydantic takes no object.
-        origins: What its classes say.
-    """
 
-    def __init__(self, value: Any, position: Position) -> None:
-        self.origins: set[tuple[Any, Below]] = set()
-        self._values_left = MOST_VALUES
-        try:
-            self.value = self._visit(value, position, (None,))
-        except RecursionError:
-            raise ValueError("the result contains itself, or is nested too deeply") from None
+def _place(position: Position, spots: Spots) -> Place:
+    return position.remembered(_new_place, spots)
 
-    def _note(self, spot: Spot, marks: Marks) -> None:
-        if marks.annotations:
-            self.origins.add((spot[0], Below(spot[1:], marks)))
 
-    def _visit(self, value: Any, position: Position, spot: Spot) -> Any:
-        """Returns `value` itself, or what Pydantic is to read in its place."""
-        kind = type(value)
-        declared = position.declared
-        self._note(spot, position.found)
-        sort = position.remembered(_sort_of, kind)
-        if sort == "leaf" or (declared.classes in ([], [object]) and not declared.records):
-            return value  # Pydantic passes it on, so its class will speak for itself.
-        if declared.records or declared.has_mapping or sort != "row":
-            value, position = _with_marks(value, position)
-        elif rows.columns_of(value).hidden:
-            raise TypeError("a row with a Sensitive column is annotated as a sequence in a model")
-        self._note(spot, position.found)
-        if any(record.cls in kind.__mro__ for record in declared.records):
-            return value
-        is_sequence = sort != "other" and not isinstance(value, Mapping)
-        if is_sequence and (declared.has_sequence or (declared.tuples and not is_record(kind))):
-            return self._items(value, position, (*spot, None))
-        if declared.records:
-            value = self._fields(value, position)
-        if isinstance(value, Mapping) and declared.value():
-            return self._entries(value, position, (*spot, None))
+def _new_place(position: Position, spots: Spots) -> Place:
+    return Place(partial(_form, position, spots))
+
+
+def _form(position: Position, spots: Spots, kind: type) -> Form:
+    declared = position.declared
+    classes = declared.by_class
+    is_passed_on = kind in classes or (declared.classes in ([], [object]) and not declared.records)
+    if is_passed_on or values.is_leaf(kind):
+        return _AS_IT_IS  # Its class will speak for itself.
+    if rows.is_scalar_result(kind):
+        return Form.converted(sources.scalars, _place(position, spots), withholds=always)
+    if rows.is_row(kind):
+        convert = partial(_row, position, spots)
+        return Form.converted(convert, position.plain.place, withholds=always)
+    takes_items = declared.has_sequence or (declared.tuples and not is_record(kind))
+    takes_parts = declared.records or (declared.has_mapping and issubclass(kind, Mapping))
+    position = position.adding(kind)
+    if any(cls in kind.__mro__ for cls in classes):
+        form = _AS_IT_IS
+    elif takes_items and values.is_sequence(kind):
+        first = [_place(each, _inside(spots)) for each in position.first_items]
+        form = Form.items(first, _place(position.item(), _inside(spots)))
+    elif takes_parts:
+        return _Holder(position, spots, kind).form
+    else:
+        form = _AS_IT_IS
+    if kind in (list, tuple):
+        return form
+
+    def noting(value: object) -> object:
+        _note(spots, position.found)
         return value
 
-    def _count(self, members: Collection[Any]) -> bool:
-        """Returns whether any of the members may have parts."""
-        self._values_left -= len(members)
-        if self._values_left < 0:
-            raise ValueError("the result has more than 16 million values")
-        return not _SCALARS.issuperset(map(type, members))
+    return Form.converted(noting, fixed_place(form))
 
-    def _items(self, value: Any, position: Position, spot: Spot) -> Any:
-        old = listed(value)
-        new = list(old)
-        if self._count(old):
-            for index, item in enumerate(old):
-                if not (below := position.at_index(index)).hidden:
-                    new[index] = self._visit(item, below, spot)
-        return value if all(map(is_, new, old)) and isinstance(value, Collection) else new
 
-    def _entries(self, value: Mapping[Any, Any], position: Position, spot: Spot) -> Any:
-        changed = {}
-        if self._count(value.values()):
-            for key, item in list(value.items()):
-                below = position.entry(key)
-                if not below.hidden and (new := self._visit(item, below, spot)) is not item:
-                    changed[key] = new
-        return View(value, [*value.items(), *changed.items()]) if changed else value
+def _row(position: Position, spots: Spots, row: Any) -> Placed:
+    if position.declared.records or position.declared.has_mapping:
+        named, hidden = sources.named_cells(row)
+        return Placed(named, _place(position.adding(*hidden), spots))
+    columns = rows.columns_of(row)
+    if columns.hidden:
+        raise TypeError("a row with a Sensitive column is annotated as a sequence in a model")
+    return Placed(columns.values, _place(position, spots))
 
-    def _fields(self, value: Any, position: Position) -> Any:
+
+class _Holder:
+    """A mapping or an object that holds the data of a declared record, or of a declared mapping."""
+
+    def __init__(self, position: Position, spots: Spots, kind: type) -> None:
+        declared = position.declared
+        self._position = position
+        self._spots = spots
+        self._is_mapping = issubclass(kind, Mapping)
+        annotations = defaultdict(list)
+        targets: dict[Path, Spots] = defaultdict(frozenset)
+        for record in declared.records:
+            for field in record.fields:
+                for path in field.paths:
+                    annotations[path].append(field.annotation)
+                    targets[path] |= {(record.cls, (field.name,))}
+        self._names = {str(path[0]) for path in targets}
+        self._alias_paths = {path: targets[path] for path in targets if len(path) > 1}
+        # A union may take the value as a mapping, and a record may take further keys.
+        others = _inside(spots) if declared.has_mapping else frozenset()
+        places: dict[Any, Place | None] = {}
+        for path, own in annotations.items():
+            key = path if len(path) > 1 else path[0]
+            below = position.at(own + declared.value(), position.found.field(str(path[0])))
+            if below.declared.has_parts:
+                places[key] = _place(below, targets[path] | others)
+        self._names_with_parts = self._names & places.keys()
+        extras = frozenset((record.cls, (None,)) for record in declared.records)
+        rest = position.at(declared.field(None), position.found.field(None))
+        parts = Form.entries(position.plain.place, places, _place(rest, others or extras))
+        # Pydantic reads attributes for a model, but not for a dataclass or a TypedDict.
+        are_models = all(is_subclass(r.cls, "pydantic", "BaseModel") for r in declared.records)
+        withholds = None if are_models or issubclass(kind, dict) else always
+        self.form = Form.converted(
+            self._parts, fixed_place(parts), withholds=withholds, rebuild=self._with_parts
+        )
+
+    def _parts(self, value: Any) -> dict[Any, Any]:
+        position = self._position
         records = position.declared.records
         if len(records) > 1:
-            records = fitting(value, records) or records
-        elif is_table(records[0].cls) and not fitting(value, records):
+            records = sources.fitting(value, records) or records
+        elif records and is_table(records[0].cls) and not sources.fitting(value, records):
             # SQLModel does not validate a table's rows.
             raise TypeError(f"the result lacks a field of {records[0].name}")
-        for record in records:
-            self._count(record.fields)
-            self._note((record.cls,), position.found)
-            if len(records) > 1:
-                # Pydantic may choose another member of the union than the one that was meant.
-                self._note((record.cls,), position.at([each.owner for each in records]).declared)
-            for field in record.fields:
-                below = position.remembered(Position.attribute, field.name)
-                spot = (record.cls, field.name)
-                if below.hidden:
-                    self._note(spot, HIDES)
-                for steps in field.paths:
-                    if len(steps) > 1 or below.declared.has_parts:
-                        value = self._follow(value, steps, position.only_found, below, spot)
-        # Pydantic reads attributes for a model, but not for a dataclass or a TypedDict.
-        are_models = all(is_subclass(each.cls, "pydantic", "BaseModel") for each in records)
-        if are_models or isinstance(value, dict):
-            return value
-        names = {name for record in records for field in record.fields for name in field.names}
-        parts = [(name, part_of(value, name)) for name in names]
-        return View(value, [pair for pair in parts if pair[1] is not UNSTATED])
+        _noted.get().update(position.remembered(_origins, (self._spots, *records)))
+        parts: dict[Any, Any]
+        if self._is_mapping:
+            parts = dict(value)
+        else:
+            parts = _attributes(value, self._names_with_parts)
+        for path, spots in self._alias_paths.items():
+            if (part := _follow(value, path, position.only_found, spots)) is not UNSTATED:
+                parts[path] = part
+        return parts
 
-    def _follow(self, value: Any, steps: Path, at: Position, field: Position, spot: Spot) -> Any:
-        """Visits the part of `value` that `steps` lead to. The objects on the way may hide it."""
-        if not steps:
-            return self._visit(value, field.remembered(_hiding_too, at), spot)
-        holder, at = _with_marks(value, at)
-        step = steps[0]
-        at = at.remembered(Position.field if isinstance(step, str) else Position.item, step)
-        part = part_of(holder, step)
-        if part is UNSTATED:
-            return value
-        if at.hidden:
-            self._note(spot, HIDES)
-        new = self._follow(part, steps[1:], at, field, spot)
-        return holder if new is part else _replacing(holder, step, new)
+    def _with_parts(self, value: Any, parts: dict[Any, Any]) -> Any:
+        followed = {path: parts.pop(path) for path in self._alias_paths if path in parts}
+        if not self._is_mapping:
+            parts = _attributes(value, self._names - parts.keys()) | parts
+        value = View(value, parts)
+        for path, part in followed.items():
+            value = sources.with_part(value, path, part)
+        return value
+
+
+def _attributes(value: object, names: set[str]) -> dict[str, Any]:
+    return {n: part for n in names if (part := getattr(value, n, UNSTATED)) is not UNSTATED}
+
+
+def _origins(position: Position, key: tuple[Any, ...]) -> Origins:
+    """What a holder says of its spots, and of the records that it may become."""
+    spots, *records = key
+    # Pydantic may choose another member of a union than the one that was meant.
+    owners = [record.owner for record in records]
+    marks = position.at([], [*owners, *position.found.annotations]).found
+    by_class = [(record.cls, Below((), marks)) for record in records]
+    return frozenset([*by_class, *((cls, Below(path, position.found)) for cls, path in spots)])
+
+
+def _follow(value: Any, path: Path, position: Position, spots: Spots) -> Any:
+    """The part at the end of an `AliasPath`. The objects on the way may hide it."""
+    for step in path:
+        position = position.adding(type(value))
+        if rows.is_row(type(value)):
+            value, hidden = sources.named_cells(value)
+            position = position.adding(*hidden)
+        position = position.field(step) if isinstance(step, str) else position.item(step)
+        value = part_of(value, step)
+        if position.hidden:
+            _note(spots, position.found)
+    _note(spots, position.found)
+    return value

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from toolwire._native import Form, Place, withholds
 from toolwire._records.annotations import identity
@@ -23,6 +23,15 @@ validator or a computed field may move them.
 """
 
 
+class InModel(NamedTuple):
+    """What holds within something that Pydantic has validated."""
+
+    origins: Origins = frozenset()
+    settings: frozenset[tuple[str, Any]] = frozenset()
+    """Those of the nearest model that say how to write JSON."""
+    by_alias: bool = True
+
+
 class Positions:
     """The positions of one writer. Equal ones are shared, so a recursive type has finitely many."""
 
@@ -31,16 +40,16 @@ class Positions:
         self._known: dict[Hashable, Position] = {}
 
     def get(
-        self, declared: Iterable[Any], found: Iterable[Any] = (), origins: Origins | None = None
+        self, declared: Iterable[Any], found: Iterable[Any] = (), model: InModel | None = None
     ) -> "Position":
         shaping = {identity(each): each for each in declared}
         hiding = {each if type(each) is Below else identity(each): each for each in found}
-        key = (tuple(shaping), frozenset(hiding), origins)
+        key = (tuple(shaping), frozenset(hiding), model)
         position = self._known.get(key)
         if position is None:
             if len(self._known) >= _MOST_POSITIONS:
                 self._known.clear()
-            position = Position(self, [*shaping.values()], [*hiding.values()], origins)
+            position = Position(self, [*shaping.values()], [*hiding.values()], model)
             self._known[key] = position
         return position
 
@@ -51,22 +60,23 @@ class Position:
     Attributes:
         declared: What the handler's annotation says here. It decides what is shown.
         found: What the classes of the values on the way here say. It only hides.
-        origins: None unless this is inside something that Pydantic has validated.
-        places: The native places that write values here by one of Pydantic's core schemas.
+        is_in_model: True inside something that Pydantic has validated.
     """
 
     def __init__(
-        self, shared: Positions, declared: list[Any], found: list[Any], origins: Origins | None
+        self, shared: Positions, declared: list[Any], found: list[Any], model: InModel | None
     ) -> None:
         self._shared = shared
+        self.is_in_model = model is not None
+        self.model = model or InModel()
         self.declared = Marks(declared)
-        classes = [record.cls for record in Marks(declared + found).records] if origins else []
-        self.found = Marks(found + [below for cls, below in origins or () if cls in classes])
-        self.origins = origins
+        if self.model.origins:
+            classes = [record.cls for record in Marks(declared + found).records]
+            found = found + [below for cls, below in self.model.origins if cls in classes]
+        self.found = Marks(found)
         self.hidden = self.declared.hidden or self.found.hidden
-        self.has_rules = self.declared.has_rules and origins is None
+        self.has_rules = self.declared.has_rules and not self.is_in_model
         self.masks = any(map(is_secret, self.declared.classes))
-        self.places: dict[Hashable, Place] = {}
         self._remembered: dict[Hashable, Any] = {}
 
     def form(self, kind: type) -> Form:
@@ -80,7 +90,7 @@ class Position:
         return Place(
             self.form,
             passes_scalars=not (self.masks or self.has_rules),
-            has_own_rules=self.has_rules or has_numbers,
+            has_own_rules=self.has_rules or has_numbers or self.is_in_model,
         )
 
     @property
@@ -92,12 +102,12 @@ class Position:
         return self.hidden or withholds(self.place, value)
 
     def at(self, declared: Iterable[Any], found: Iterable[Any] = ()) -> "Position":
-        return self._shared.get(declared, found, self.origins)
+        return self._shared.get(declared, found, self.model if self.is_in_model else None)
 
     @cached_property
     def plain(self) -> "Position":
         """Where no annotation says anything."""
-        return self._shared.get((), (), frozenset())
+        return self._shared.get(())
 
     @cached_property
     def undeclared(self) -> "Position":
@@ -108,12 +118,16 @@ class Position:
     def only_found(self) -> "Position":
         return self.at((), self.found.annotations)
 
-    def validated(self, origins: Origins | None = frozenset()) -> "Position":
-        """This position inside what Pydantic has validated or, with None, outside it."""
-        found = [*self.found.annotations, *(below for cls, below in origins or () if cls is None)]
-        if origins is not None:
-            origins = frozenset(each for each in (*origins, *(self.origins or ())) if each[0])
-        return self._shared.get(self.declared.annotations, found, origins)
+    def in_model(self, **changes: Any) -> "Position":
+        """This position inside what Pydantic has validated."""
+        model = self.model._replace(**changes)
+        return self._shared.get(self.declared.annotations, self.found.annotations, model)
+
+    def with_origins(self, origins: Origins) -> "Position":
+        """This position, once Pydantic has validated the value that these were found in."""
+        by_class = {each for each in origins if each[0] is not None}
+        position = self.adding(*(below for _, below in origins - by_class))
+        return position.in_model(origins=self.model.origins | by_class)
 
     def adding(self, *found: Any) -> "Position":
         """This position, where more annotations hide."""
@@ -152,7 +166,7 @@ class Position:
     def entry(self, key: Any) -> "Position":
         return self.entries.get(key) or self.entries[None]
 
-    def attribute(self, name: str) -> "Position":
+    def attribute(self, name: str | None) -> "Position":
         """A field of the declared record. It is hidden if any of its names is."""
         fields = [f for record in self.declared.records for f in record.members if f.name == name]
         if not fields:
@@ -175,3 +189,7 @@ class Position:
 def fixed_place(form: Form) -> Place:
     """A place where any value has the same form."""
     return Place(lambda _kind: form, passes_scalars=False)
+
+
+def always(_value: object) -> bool:
+    return True

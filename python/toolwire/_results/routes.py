@@ -18,8 +18,8 @@ class ResponseModel:
     """
 
     def __init__(self, annotation: Any, *, by_alias: bool = True, **options: Any) -> None:
-        self._position = Positions(form_of).get([annotation])
-        self._validation = Validation(self._position, by_alias=by_alias)
+        self._position = Positions(form_of).get([annotation]).in_model(by_alias=by_alias)
+        self._validation = Validation(self._position)
         self._by_alias = by_alias
         self._options = {name: each for name, each in options.items() if each not in (None, False)}
 

@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args
 
 from toolwire._records import Record, is_subclass, is_union, record_of, rows, unwrap
 from toolwire._records.annotations import origin_of
-from toolwire._records.pydantic import config_of, is_pydantic
+from toolwire._records.pydantic import config_of, is_pydantic, model_serializers
 from toolwire._records.sqlalchemy import is_table
 from toolwire._results import values
 from toolwire._results.marks import Marks
@@ -102,9 +102,9 @@ class _Builder:
         cls = record.cls
         serialized: set[str] = set()
         if is_pydantic(cls):
-            decorators = cls.__pydantic_decorators__
-            if decorators.model_serializers:
+            if model_serializers(cls):
                 return {}
+            decorators = cls.__pydantic_decorators__
             serialized.update(*(each.info.fields for each in decorators.field_serializers.values()))
         elif any(map(is_pydantic, self._open)):
             # Pydantic writes a named tuple as an array, and may rename the fields of other classes.

@@ -1,19 +1,12 @@
 """Data that stands in for a declared record: a dict, a row, or an object of another class."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import islice
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Any, Literal, get_args, get_origin
 
-from toolwire._native import MOST_ITEMS, Form, Placed
-from toolwire._records import (
-    UNSTATED,
-    Field,
-    Record,
-    rows,
-    unwrap,
-)
+from toolwire._records import UNSTATED, Field, Record, rows, unwrap
+from toolwire._records.model import Path
 from toolwire._results.marks import HIDES, Below
-from toolwire._results.positions import fixed_place
 
 
 class Proxy:
@@ -29,36 +22,36 @@ class Proxy:
 class View(Proxy, dict[Any, Any]):
     """An object's values as a dict."""
 
-    def __init__(self, source: object, named: Iterable[tuple[Any, Any]]) -> None:
+    def __init__(self, source: object, named: Mapping[Any, Any]) -> None:
         super().__init__(source)
         self.update(named)
+
+
+class Unlabelled:
+    """Stands for the cells that a row's name does not tell apart. To write one is an error."""
+
+    def __init__(self, name: str | None) -> None:
+        self._fault = "a column without a name" if name is None else f"two columns named {name!r}"
+
+    def refuse(self) -> None:
+        raise ValueError(f"a row in the result has {self._fault}; label it")
 
 
 def named_cells(row: Any) -> tuple[View, list[Below]]:
     """The columns of a row by name, and the marks of the sensitive ones."""
     names, cells, hidden = rows.columns_of(row)
-    named = View(row, zip(names, cells, strict=True))
+    named = View(row, dict(zip(names, cells, strict=True)))
     if None in named or len(named) < len(names):
-        # This is an error only if the column is to be shown.
-        for name in named:
-            if name is None or names.count(name) > 1:
-                fault = "a column without a name" if name is None else f"two columns named {name!r}"
-                refusal = Form.refused(ValueError, f"a row in the result has {fault}; label it")
-                named[name] = Placed(None, fixed_place(refusal))
+        named.update({n: Unlabelled(n) for n in names if n is None or names.count(n) > 1})
     return named, [Below((names[index],), HIDES) for index in hidden]
 
 
-def listed(items: Iterable[Any]) -> list[Any]:
-    """The items of an iterable, which may have no end."""
-    if rows.is_scalar_result(type(items)) and rows.is_sensitive_result(items):
+def scalars(result: Iterable[Any]) -> Iterator[Any]:
+    """The values of a query's `scalars()`."""
+    if rows.is_sensitive_result(result):
         # Without its only column, it would read as a result without rows.
         raise TypeError("the result has only one column, and that is Sensitive")
-    if type(items) is list:
-        return items
-    found = list(islice(items, MOST_ITEMS + 1))
-    if len(found) > MOST_ITEMS:
-        raise ValueError("an iterable in the result has more than a million items")
-    return found
+    return chain(result)
 
 
 def part_of(holder: Any, step: str | int) -> Any:
@@ -70,6 +63,22 @@ def part_of(holder: Any, step: str | int) -> Any:
     if isinstance(holder, Sequence) and -len(holder) <= step < len(holder):
         return holder[step]
     return UNSTATED
+
+
+def with_part(holder: Any, path: Path, part: object) -> Any:
+    """Something like `holder`, with another part at the end of `path`."""
+    step = path[0]
+    if len(path) > 1:
+        part = with_part(part_of(holder, step), path[1:], part)
+    if isinstance(holder, Mapping):
+        return View(holder, {**holder, step: part})
+    if isinstance(step, int):
+        items = list(holder)
+        items[step] = part
+        return items
+    proxy = Proxy(holder)
+    setattr(proxy, step, part)
+    return proxy
 
 
 def fitting(value: Any, records: list[Record]) -> list[Record]:

@@ -1,7 +1,6 @@
 """The schema of a class that a library reads: under its keys, and without hidden fields."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from toolwire._declarations.bindings import Schema, bind
 from toolwire._declarations.docstrings import docs_of
@@ -14,9 +13,8 @@ from toolwire._declarations.visibility import (
 )
 from toolwire._errors import SchemaError
 from toolwire._records import Record
+from toolwire._records.model import Path
 
-Path = tuple[Any, ...]
-"""A key of an object, then the keys or positions that lead further in."""
 Paths = Mapping[str, Sequence[Path]]
 """By field name, each place where the library looks for the field, in the order that it looks."""
 

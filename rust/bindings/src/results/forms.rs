@@ -142,6 +142,7 @@ impl Items {
 
 /// An object, from a mapping.
 pub struct Entries {
+    /// For the keys that are no strings.
     pub keys: Py<Place>,
     /// From some keys to their places.
     named: Py<PyDict>,

@@ -179,7 +179,7 @@ impl Redaction {
         let keys = form.keys.get();
         for ((key, member), (is_key_whole, place, outcome)) in pairs.iter().zip(outcomes) {
             let Some(kept) = self.kept(member, place.as_ref().map(Bound::get), outcome)? else { continue };
-            let key = if keys.passes(key) || (is_key_whole && !keys.has_own_rules) {
+            let key = if key.is_exact_instance_of::<PyString>() || (is_key_whole && !keys.has_own_rules) {
                 key.clone()
             } else {
                 PyString::new(py, &writer::answer_for(key, keys)?.text).into_any()

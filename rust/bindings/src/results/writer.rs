@@ -229,8 +229,7 @@ impl Writer {
     /// True if the key is a string that is written as it is. A key that is no string is its JSON text, in quotes.
     #[inline]
     fn key(&mut self, key: &Object<'_>, place: &Place) -> PyResult<bool> {
-        if place.passes_scalars
-            && key.is_exact_instance_of::<PyString>()
+        if key.is_exact_instance_of::<PyString>()
             && let Some(text) = raw::text_of(key)
         {
             self.text(text.as_str())?;

@@ -6,7 +6,7 @@ Whatever is not listed here, such as an option of a later release, is left to Py
 import enum
 
 from toolwire._declarations.foreign.direct import are_plain_choices, is_plain_class, only_annotate
-from toolwire._declarations.foreign.pydantic.nodes import Node, paths_of
+from toolwire._records.core_schemas import Node, paths_of
 
 COMMON_OPTIONS = {"type", "ref", "metadata", "serialization", "strict"}
 # Each scalar, with the options that the core checks just as Pydantic does. For any other option,

@@ -13,14 +13,6 @@ from pydantic_core import PydanticSerializationError
 from toolwire._declarations.bindings import Schema, bind
 from toolwire._declarations.constraints import decimal_rules, flagged_pattern
 from toolwire._declarations.foreign.fields import restrict
-from toolwire._declarations.foreign.pydantic.nodes import (
-    RECORDS,
-    Node,
-    is_open,
-    nodes_within,
-    own_schema,
-    paths_of,
-)
 from toolwire._declarations.foreign.pydantic.planner import PydanticPlanner
 from toolwire._declarations.secrets import Secrets
 from toolwire._declarations.unsupported import NoJsonForm
@@ -28,7 +20,15 @@ from toolwire._declarations.visibility import holds_record
 from toolwire._errors import SchemaError
 from toolwire._native import DECIMAL_PATTERN
 from toolwire._records import Field, Record, name_of, record_of
-from toolwire._records.pydantic import core_fields
+from toolwire._records.core_schemas import (
+    RECORDS,
+    Node,
+    core_fields,
+    is_open,
+    nodes_within,
+    own_schema,
+    paths_of,
+)
 
 _METHODS: dict[Any, Any] = GenerateJsonSchema().build_schema_type_to_method()
 """The generator's method for each type of node. Listing them is slow, so it is done once."""

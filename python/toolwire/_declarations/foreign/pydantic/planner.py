@@ -23,13 +23,15 @@ from toolwire._declarations.foreign.direct import (
     require,
 )
 from toolwire._declarations.foreign.pydantic import allowed
-from toolwire._declarations.foreign.pydantic.nodes import (
+from toolwire._native import Layout, Step
+from toolwire._records.core_schemas import (
     NOT_VALIDATED,
+    CoreSchema,
     Node,
+    lists_fields,
     nodes_within,
     paths_of,
 )
-from toolwire._native import Layout, Step
 
 _ANY = {"type": "any"}
 _COLLECTIONS: dict[str, Any] = {"set": set, "frozenset": frozenset, "tuple": tuple}
@@ -41,8 +43,9 @@ class PydanticPlanner(Planner):
 
     def __init__(self, core: Any, hooks: Hooks) -> None:
         super().__init__(hooks)
-        self.root: Node = core["schema"] if core["type"] == "definitions" else core
-        self._definitions = {each["ref"]: each for each in core.get("definitions", ())}
+        self._core = CoreSchema(core)
+        self.root = self._core.root
+        self._definitions = self._core.definitions
         self._root_config = self.bare(self.root).get("config", {})
         self._doubled = {ref for ref in self._definitions if self._may_run_twice(ref)}
         self._validators: dict[str, Callable[[Any], Any]] = {}
@@ -279,16 +282,13 @@ class PydanticPlanner(Planner):
         return node["type"].startswith("function-") and ref in self._refs_within(node)
 
     def _refs_within(self, node: Node) -> set[str]:
-        nodes = nodes_within(node, self._target)
+        nodes = nodes_within(node, self._core.target)
         return {each["schema_ref"] for each in nodes if "schema_ref" in each}
 
     def _takes_info(self, node: Node) -> bool:
         """Whether a validator within `node` is shown the model that holds `node`."""
-        nodes = nodes_within(node, self._target, "fields")
+        nodes = nodes_within(node, self._core.target, lists_fields)
         return any(each["type"] == "with-info" for each in nodes)
-
-    def _target(self, node: Node) -> Node | None:
-        return self._definitions.get(node.get("schema_ref"))
 
 
 def _after(inner: Step | None, node: Node, config: Node) -> Step:

@@ -1,0 +1,100 @@
+"""Reading Pydantic's core schemas: their nodes, and where they look for each field.
+
+A class cannot tell: a dataclass or a TypedDict inherits aliases and settings from the model
+that holds it. The form of a core schema is `pydantic_core`'s own API.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from toolwire._records.model import Path
+
+Node = dict[str, Any]
+"""A core schema, or a part of one."""
+
+RECORDS = ("model", "dataclass", "typed-dict")
+# The options of a node that hold the user's data, or schemas that take no part in validation.
+NOT_VALIDATED = ("metadata", "serialization", "default", "computed_fields")
+
+
+class CoreSchema:
+    """A whole core schema, parted into its root and its definitions."""
+
+    def __init__(self, whole: Any) -> None:
+        self.root: Node = whole["schema"] if whole["type"] == "definitions" else whole
+        self.definitions = {each["ref"]: each for each in whole.get("definitions", ())}
+
+    def target(self, node: Node) -> Node | None:
+        """The definition that a reference points to."""
+        return self.definitions.get(node.get("schema_ref"))
+
+
+def nodes_within(
+    root: Node, linked: Callable[[Node], object], ends: Callable[[Node], bool] | None = None
+) -> Iterator[Node]:
+    """`root` and each node that validates a part of it, but none below a node that `ends`.
+
+    `linked` gives what a node leads to apart from its options.
+    """
+    seen = set()
+    pending: list[Any] = [root]
+    while pending:
+        item = pending.pop()
+        if isinstance(item, list | tuple):
+            pending += item
+        elif isinstance(item, dict) and id(item) not in seen:
+            seen.add(id(item))
+            if not isinstance(item.get("type"), str):
+                pending += item.values()  # Fields by name, or members by tag.
+                continue
+            yield item
+            if not (ends and ends(item)):
+                pending += [item[option] for option in item if option not in NOT_VALIDATED]
+                pending.append(linked(item))
+
+
+def fields_node(record: Node) -> Node:
+    """The part of a class's node that lists its fields. Validators may stand in between."""
+    while "schema" in record and not lists_fields(record):
+        record = record["schema"]
+    return record
+
+
+def lists_fields(node: Node) -> bool:
+    # The `fields` of a dataclass's own node are only names.
+    return "fields" in node and node["type"] != "dataclass"
+
+
+def core_fields(record: Node) -> dict[str, Node]:
+    """By name, the fields of a class's node."""
+    fields = fields_node(record).get("fields", {})
+    if isinstance(fields, dict):
+        return dict(fields)
+    return {field["name"]: field for field in fields}
+
+
+def paths_of(record: Node) -> dict[str, list[Path]]:
+    """By name, each place where Pydantic looks for a field, in the order that it looks."""
+    config = record.get("config", {})
+    by_name = config.get("validate_by_name") or config.get("populate_by_name")
+    found: dict[str, list[Path]] = {}
+    for name, field in core_fields(record).items():
+        alias = field.get("validation_alias") if config.get("validate_by_alias", True) else None
+        if alias is None or isinstance(alias, str):
+            paths = [(name if alias is None else alias,)]
+        else:
+            paths = [tuple(path) for path in (alias if isinstance(alias[0], list) else [alias])]
+        found[name] = list(dict.fromkeys([*paths, (name,)] if by_name else paths))
+    return found
+
+
+def is_open(record: Node) -> bool:
+    """Whether the class, or the model that holds it, says what to do with an unknown key."""
+    extra = record.get("config", {}).get("extra_fields_behavior")
+    own = record.get("extra_behavior")
+    return own == "allow" or (own != "forbid" and extra in ("allow", "ignore"))
+
+
+def own_schema(node: Node) -> object:
+    """Pydantic validates a nested model by the model's own schema."""
+    return getattr(node.get("cls"), "__dict__", {}).get("__pydantic_core_schema__")
