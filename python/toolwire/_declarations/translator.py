@@ -69,7 +69,7 @@ _PYDANTIC_OPTIONS = (
 )
 
 
-def translate(declaration: Any) -> tuple[Schema, Hooks, str | None, str | None]:
+def translate(declaration: object) -> tuple[Schema, Hooks, str | None, str | None]:
     """The schema, its hooks, and the declaration's own name and description."""
     owner = peel(declaration).bare
     if get_origin(owner) in (Create, Update):
@@ -98,7 +98,7 @@ def _tool_name(owner: Any) -> str:
     return name.partition("[")[0]
 
 
-def is_type_declaration(candidate: Any) -> bool:
+def is_type_declaration(candidate: object) -> bool:
     """Whether something callable is a type that can be read, and no function or other class."""
     if not isinstance(candidate, type):
         return not is_function(candidate)
@@ -127,7 +127,12 @@ class _Translator:
         self._alive: list[Any] = []
 
     def schema(
-        self, annotation: Any, where: str, outer: abc.Sequence[Any] = (), *, is_root: bool = False
+        self,
+        annotation: object,
+        where: str,
+        outer: abc.Sequence[Any] = (),
+        *,
+        is_root: bool = False,
     ) -> Schema:
         """`outer` is the metadata of an enclosing union or alias."""
         bare, metadata, _ = peel(annotation)
@@ -212,7 +217,7 @@ class _Translator:
         shown = f"the function {name_of(underlying(bare))}" if is_function(bare) else repr(bare)
         raise NoJsonForm(where, f"{shown} is not a supported type")
 
-    def _within(self, owner: Any, annotation: Any, where: str) -> Schema:
+    def _within(self, owner: Any, annotation: object, where: str) -> Schema:
         self._owners.append(owner)
         try:
             return self.schema(annotation, where)
@@ -364,7 +369,7 @@ class _Translator:
             bind(schema, hidden=sorted(declared - properties.keys()))
         return _describe(schema, description)
 
-    def _pydantic(self, annotation: Any, where: str) -> Schema:
+    def _pydantic(self, annotation: object, where: str) -> Schema:
         from toolwire._declarations.foreign.pydantic.reader import from_pydantic
 
         return self._foreign(from_pydantic(annotation, where, self.hooks), where)
@@ -397,7 +402,7 @@ def _supplying(build: Any, fields: list[Field]) -> Any:
     return build_with_defaults
 
 
-def _literal_values(literal: Any) -> list[Any]:
+def _literal_values(literal: object) -> list[Any]:
     values = []
     for part in get_args(literal):
         if is_alias(part):

@@ -47,7 +47,7 @@ def is_field_info(value: object) -> bool:
     return is_subclass(type(value), "pydantic.fields", "FieldInfo")
 
 
-def origin_of(annotation: Any) -> Any:
+def origin_of(annotation: object) -> Any:
     """The annotation without its type arguments."""
     return get_origin(annotation) or annotation
 
@@ -60,7 +60,7 @@ def is_alias(annotation: object) -> bool:
     return typing_objects.is_typealiastype(origin_of(annotation))
 
 
-def annotated(annotation: Any, metadata: Sequence[Any]) -> Any:
+def annotated(annotation: object, metadata: Sequence[Any]) -> Any:
     """`Annotated`, for metadata that may be empty."""
     return Annotated[(annotation, *metadata)] if metadata else annotation
 
@@ -94,7 +94,7 @@ def _flattened(metadata: list[Any]) -> Iterator[Any]:
             yield item
 
 
-def unwrap(annotation: Any) -> tuple[Any, list[Any]]:
+def unwrap(annotation: object) -> tuple[Any, list[Any]]:
     """The bare type and its metadata, as from `peel`, but through type aliases too."""
     bare, metadata, _ = peel(annotation)
     seen = []
@@ -105,7 +105,7 @@ def unwrap(annotation: Any) -> tuple[Any, list[Any]]:
     return bare, metadata
 
 
-def members_of(annotation: Any) -> Iterator[tuple[Any, list[Any]]]:
+def members_of(annotation: object) -> Iterator[tuple[Any, list[Any]]]:
     """The bare type and the metadata of an annotation, and of each member if it is a union."""
     pending = [annotation]
     unions = []
@@ -117,7 +117,7 @@ def members_of(annotation: Any) -> Iterator[tuple[Any, list[Any]]]:
             pending += get_args(bare)
 
 
-def alias_value(annotation: Any) -> Any:
+def alias_value(annotation: object) -> Any:
     alias = origin_of(annotation)
     name = alias.__name__
     try:
@@ -128,7 +128,7 @@ def alias_value(annotation: Any) -> Any:
     return substitute(value, dict(zip(alias.__type_params__, get_args(annotation), strict=False)))
 
 
-def options_of(variable: Any) -> tuple[Any, ...]:
+def options_of(variable: TypeVar) -> tuple[Any, ...]:
     """What a type variable that nothing has filled in may stand for."""
     return variable.__constraints__ or (variable.__bound__ or Any,)
 
@@ -144,7 +144,7 @@ def type_parameters(owner: object) -> dict[str, Any]:
 
 
 def resolve(
-    annotation: Any, where: str, global_names: dict[str, Any], local_names: dict[str, Any]
+    annotation: object, where: str, global_names: dict[str, Any], local_names: dict[str, Any]
 ) -> Any:
     """Resolves one annotation at a time, so that an unknown name is blamed on its own field."""
     if isinstance(annotation, InitVar):
@@ -170,7 +170,7 @@ def substitute(annotation: Any, variables: Variables) -> Any:
     return annotation
 
 
-def replacing(annotation: Any, replace: Callable[[Any], Any]) -> Any:
+def replacing(annotation: object, replace: Callable[[Any], Any]) -> Any:
     """The annotation with `replace` applied to each of its innermost parts."""
     arguments = get_args(annotation)
     if not arguments:
@@ -178,12 +178,12 @@ def replacing(annotation: Any, replace: Callable[[Any], Any]) -> Any:
     replaced = tuple(replacing(argument, replace) for argument in arguments)
     if all(map(operator.is_, replaced, arguments)):
         return annotation
-    origin = typing.Union if is_union(annotation) else get_origin(annotation)
+    origin: Any = typing.Union if is_union(annotation) else get_origin(annotation)
     # A qualifier such as `NotRequired` takes no tuple.
     return origin[replaced if len(replaced) > 1 else replaced[0]]
 
 
-def variables_by_class(annotation: Any) -> dict[type, Variables]:
+def variables_by_class(annotation: object) -> dict[type, Variables]:
     """What the type variables of a class stand for, and those of each of its bases."""
     cls = origin_of(annotation)
     own = dict(zip(getattr(cls, "__parameters__", ()), get_args(annotation), strict=False))
@@ -195,7 +195,7 @@ def variables_by_class(annotation: Any) -> dict[type, Variables]:
     return found
 
 
-def class_hints(owner: Any) -> Callable[[str], Any]:
+def class_hints(owner: object) -> Callable[[str], Any]:
     """A function from a field's name to its annotation, resolved in the class that declares it."""
     cls = origin_of(owner)
     variables = variables_by_class(owner)
@@ -221,7 +221,7 @@ def class_hints(owner: Any) -> Callable[[str], Any]:
     return hint
 
 
-def identity(annotation: Any) -> Hashable:
+def identity(annotation: object) -> Hashable:
     """A key that is hashable where the annotation is not, and tells `a | b` from `b | a`."""
     origin = get_origin(annotation)
     if origin is None:
@@ -229,7 +229,7 @@ def identity(annotation: Any) -> Hashable:
     return (id(origin), *map(identity, get_args(annotation)))
 
 
-def metadata_within(annotation: Any, aliases: tuple[Any, ...] = ()) -> list[Any]:
+def metadata_within(annotation: object, aliases: tuple[Any, ...] = ()) -> list[Any]:
     """The metadata of an annotation and of its arguments, as in `list[Annotated[str, Sensitive]]`.
 
     `aliases` are the type aliases that it stands in.

@@ -6,7 +6,7 @@ from toolwire._records.annotations import class_hints, origin_of
 from toolwire._records.model import UNSTATED, Field, Record
 
 
-def read(owner: Any) -> Record:
+def read(owner: object) -> Record:
     import attr
 
     hint = class_hints(owner)

@@ -5,13 +5,15 @@ import decimal
 import ipaddress
 import re
 import sys
-import uuid
 from collections.abc import Callable
-from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_origin
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, Union, get_args, get_origin
 
 from annotated_types import Interval, MaxLen, Predicate
 
 from toolwire._records.annotations import annotated, is_union, unwrap
+
+if TYPE_CHECKING:
+    from sqlalchemy.types import TypeEngine
 
 
 class Format(NamedTuple):
@@ -29,7 +31,7 @@ class _Pattern(NamedTuple):
     pattern: str
 
 
-def without_none(annotation: Any) -> Any:
+def without_none(annotation: object) -> Any:
     bare, metadata = unwrap(annotation)
     if not is_union(bare):
         return annotation
@@ -37,14 +39,15 @@ def without_none(annotation: Any) -> Any:
     return annotated(members, metadata)
 
 
-def annotation_of(column_type: Any, written: Any) -> Any:
+def annotation_of(column_type: "TypeEngine[Any]", written: object) -> Any:
     """`written` is the attribute's own annotation.
 
     A type that is not known comes back as it is, to be refused.
     """
     from sqlalchemy import types
 
-    if (annotation := _mysql(column_type) or _postgresql(column_type, written)) is not None:
+    annotation = _mysql(column_type) or _postgresql(column_type, written)
+    if annotation is not None:
         return annotation
     match column_type:
         case types.Interval():
@@ -55,8 +58,10 @@ def annotation_of(column_type: Any, written: Any) -> Any:
             return annotation_of(column_type.impl_instance, Any)
         case types.Enum():
             return column_type.enum_class or Literal[tuple(column_type.enums)]
+        case types.String() if column_type.length:
+            return Annotated[str, MaxLen(column_type.length)]
         case types.String():
-            return Annotated[str, MaxLen(column_type.length)] if column_type.length else str
+            return str
         case types.BigInteger():
             return Annotated[int, Format("int64")]
         case types.Numeric() | types.Float() if column_type.asdecimal:
@@ -64,8 +69,8 @@ def annotation_of(column_type: Any, written: Any) -> Any:
                 return decimal.Decimal
             digits = _Digits(column_type.precision, column_type.scale or 0)
             return Annotated[decimal.Decimal, digits]
-        case types.Uuid():
-            return uuid.UUID if column_type.as_uuid else Annotated[str, Format("uuid")]
+        case types.Uuid() if not column_type.as_uuid:
+            return Annotated[str, Format("uuid")]
         case types.JSON():
             return without_none(written)
         case types.ARRAY():
@@ -82,7 +87,7 @@ def annotation_of(column_type: Any, written: Any) -> Any:
     return type(column_type) if written is Any else without_none(written)
 
 
-def _type_name(column_type: Any, dialect: str) -> str | None:
+def _type_name(column_type: object, dialect: str) -> str | None:
     """The name under which a dialect exports the class of `column_type`, or its nearest base."""
     module = sys.modules.get(f"sqlalchemy.dialects.{dialect}")
     own = (
@@ -117,12 +122,13 @@ def _mysql(column_type: Any) -> Any:
             bits = _MYSQL_BITS[name]
             if column_type.unsigned or column_type.zerofill:
                 return _between(0, 2**bits - 1)
-            return None if bits == 64 else _between(-(2 ** (bits - 1)), 2 ** (bits - 1) - 1)
+            if bits < 64:
+                return _between(-(2 ** (bits - 1)), 2 ** (bits - 1) - 1)
     return None
 
 
 def _reads(parse: Callable[[Any], object], name: str) -> Predicate:
-    def passes(text: Any) -> bool:
+    def passes(text: object) -> bool:
         try:
             parse(text)
         except ValueError:
@@ -161,7 +167,7 @@ _BOUNDS = {
 }
 
 
-def _postgresql(column_type: Any, written: Any) -> Any:
+def _postgresql(column_type: Any, written: object) -> Any:
     name = _type_name(column_type, "postgresql")
     if name == "DOMAIN":
         return annotation_of(column_type.data_type, written)

@@ -79,13 +79,22 @@ def paths_of(record: Node) -> dict[str, list[Path]]:
     by_name = config.get("validate_by_name") or config.get("populate_by_name")
     found: dict[str, list[Path]] = {}
     for name, field in core_fields(record).items():
-        alias = field.get("validation_alias") if config.get("validate_by_alias", True) else None
-        if alias is None or isinstance(alias, str):
-            paths = [(name if alias is None else alias,)]
-        else:
-            paths = [tuple(path) for path in (alias if isinstance(alias[0], list) else [alias])]
-        found[name] = list(dict.fromkeys([*paths, (name,)] if by_name else paths))
+        paths: list[Path] = [(name,)]
+        if config.get("validate_by_alias", True) and "validation_alias" in field:
+            paths = _alias_paths(field["validation_alias"])
+        if by_name:
+            paths.append((name,))
+        found[name] = list(dict.fromkeys(paths))
     return found
+
+
+def _alias_paths(alias: str | list[Any]) -> list[Path]:
+    """An alias is a key, a path, or a list of paths."""
+    if isinstance(alias, str):
+        return [(alias,)]
+    if isinstance(alias[0], list):
+        return list(map(tuple, alias))
+    return [tuple(alias)]
 
 
 def is_open(record: Node) -> bool:

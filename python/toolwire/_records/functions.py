@@ -4,8 +4,8 @@ import functools
 import inspect
 import re
 import sys
-from collections.abc import Iterable, Iterator
-from typing import Any, get_args, get_origin
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeGuard, get_args, get_origin
 
 from typing_extensions import Format, get_annotations
 from typing_inspection import typing_objects
@@ -24,21 +24,21 @@ from toolwire._records.annotations import (
 from toolwire._records.model import UNSTATED, Field
 
 
-def is_function(owner: object) -> bool:
+def is_function(owner: object) -> TypeGuard[Callable[..., object]]:
     """True for a callable that is no annotation."""
     if isinstance(owner, type) or get_origin(owner) is not None:
         return False
     return callable(owner) and not type(owner).__module__.startswith("typing")
 
 
-def underlying(function: Any) -> Any:
+def underlying(function: Callable[..., object]) -> Any:
     """The function whose name, docstring and globals a callable has."""
     while isinstance(function := inspect.unwrap(function), functools.partial):
         function = function.func
     return function if inspect.isroutine(function) else type(function).__call__
 
 
-def signature_of(function: Any) -> inspect.Signature:
+def signature_of(function: Callable[..., object]) -> inspect.Signature:
     try:
         if sys.version_info >= (3, 14):
             return inspect.signature(function, annotation_format=Format.FORWARDREF)
@@ -51,7 +51,7 @@ def signature_of(function: Any) -> inspect.Signature:
         ) from None
 
 
-def _function_hint(function: Any, name: str, annotation: Any) -> Any:
+def _function_hint(function: Callable[..., object], name: str, annotation: object) -> Any:
     if annotation is inspect.Parameter.empty:
         return Any
     inner = underlying(function)
@@ -67,7 +67,7 @@ def _function_hint(function: Any, name: str, annotation: Any) -> Any:
     return substitute(resolved, variables)
 
 
-def return_hint(function: Any) -> Any:
+def return_hint(function: Callable[..., object]) -> Any:
     """The resolved return annotation of a callable, or `Any`."""
     return _function_hint(function, "return", signature_of(function).return_annotation)
 
@@ -93,7 +93,7 @@ def attribute_hint(cls: type, name: str, descriptor: object) -> Any:
         return Any
 
 
-def unpacked_keywords(function: Any) -> Any:
+def unpacked_keywords(function: Callable[..., object]) -> Any:
     """The `X` of `**keywords: Unpack[X]`, or None.
 
     Any other annotation there need not even resolve.
@@ -106,7 +106,7 @@ def unpacked_keywords(function: Any) -> Any:
     return None
 
 
-def bound_names(function: Any) -> set[str]:
+def bound_names(function: Callable[..., object]) -> set[str]:
     """The parameters that a partial binds, however deep among wrappers it is."""
     names: set[str] = set()
     for layer in _layers(function):
@@ -120,10 +120,10 @@ def bound_names(function: Any) -> set[str]:
     return names
 
 
-def _layers(function: Any) -> Iterable[Any]:
+def _layers(function: Callable[..., object]) -> Iterable[Any]:
     """A callable, and each one that its signature may have come from."""
     found: dict[int, Any] = {}
-    pending = [function]
+    pending: list[Any] = [function]
     while pending:
         layer = pending.pop()
         if layer is None or id(layer) in found:
@@ -148,7 +148,7 @@ def _layers(function: Any) -> Iterable[Any]:
     return found.values()
 
 
-def parameters_of(function: Any) -> Iterator[Field]:
+def parameters_of(function: Callable[..., object]) -> Iterator[Field]:
     bound = bound_names(function)
     for name, parameter in signature_of(function).parameters.items():
         if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD) or name in bound:

@@ -31,17 +31,17 @@ class Supplier(NamedTuple):
     """The context's class, or the marker in `Annotated` or in the default."""
 
 
-def is_injected(annotation: Any, marks: Iterable[Any]) -> bool:
+def is_injected(annotation: object, marks: Iterable[Any]) -> bool:
     """`marks` are the metadata within `annotation`, and the default."""
     classes = _classes(annotation)
     return ToolMeta in classes or _supplier(classes, marks) is not None
 
 
-def takes_meta(annotation: Any) -> bool:
+def takes_meta(annotation: object) -> bool:
     return ToolMeta in _classes(annotation)
 
 
-def supplier_of(annotation: Any, default: Any = None) -> Supplier | None:
+def supplier_of(annotation: object, default: object = None) -> Supplier | None:
     """The framework that marks a parameter as its own, if one does."""
     return _supplier(_classes(annotation), [*metadata_within(annotation), default])
 
@@ -56,7 +56,7 @@ def _supplier(classes: Iterable[type], marks: Iterable[Any]) -> Supplier | None:
     return None
 
 
-def _classes(annotation: Any) -> list[type]:
+def _classes(annotation: object) -> list[type]:
     """The class of the annotation, or of each member of its union."""
     origins = [origin_of(bare) for bare, _ in members_of(annotation)]
     return [origin for origin in origins if isinstance(origin, type)]

@@ -95,7 +95,7 @@ class Record:
         return name_of(self.owner)
 
 
-def name_of(owner: Any) -> str:
+def name_of(owner: object) -> str:
     """The name of a class, a function, a table or a type alias."""
     owner = origin_of(owner)
     name = getattr(owner, "__name__", None) or getattr(owner, "name", None)

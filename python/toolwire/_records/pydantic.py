@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import sys
 from collections.abc import Mapping
-from typing import Annotated, Any, Union
+from typing import TYPE_CHECKING, Annotated, Any, Union
 
 from toolwire._records.annotations import (
     annotated,
@@ -16,6 +16,9 @@ from toolwire._records.annotations import (
 )
 from toolwire._records.functions import attribute_hint
 from toolwire._records.model import UNSTATED, Field, Path, Record
+
+if TYPE_CHECKING:
+    from pydantic.fields import ComputedFieldInfo, FieldInfo
 
 
 def is_pydantic(cls: object) -> bool:
@@ -44,7 +47,7 @@ def model_serializers(cls: Any) -> list[Any]:
     return [each.func for each in cls.__pydantic_decorators__.model_serializers.values()]
 
 
-def read(owner: Any) -> Record:
+def read(owner: object) -> Record:
     cls = origin_of(owner)
     if hasattr(cls, "model_rebuild"):
         cls.model_rebuild(raise_errors=False)  # This does nothing to a model that is complete.
@@ -74,21 +77,21 @@ def read(owner: Any) -> Record:
     return record
 
 
-def _paths(name: str, info: Any) -> list[Path]:
+def _paths(name: str, info: "FieldInfo") -> list[Path]:
     alias = info.validation_alias or info.alias or name
     choices = getattr(alias, "choices", [alias])
     return [tuple(getattr(choice, "path", [choice])) for choice in choices]
 
 
-def _computed_field(cls: type, name: str, info: Any) -> Field:
+def _computed_field(cls: type, name: str, info: "ComputedFieldInfo") -> Field:
     # The getter's annotation and the stated `return_type` may each carry a mark.
     hints = [attribute_hint(cls, name, info.wrapped_property), info.return_type]
     stated = [hint for hint in hints if hint is not Any and repr(hint) != "PydanticUndefined"]
     annotation: Any = Union[tuple(stated or [Any])]  # noqa: UP007
-    return Field(name=name, key=info.alias, annotation=annotation, has_default=True)
+    return Field(name=name, key=info.alias or name, annotation=annotation, has_default=True)
 
 
-def _stated_default(info: Any) -> Any:
+def _stated_default(info: "FieldInfo") -> object:
     if info.is_required() or info.default_factory:
         return UNSTATED
     return info.default

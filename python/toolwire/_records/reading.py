@@ -27,7 +27,7 @@ from toolwire._records.model import UNSTATED, Field, Record
 _SCALARS = set(map(id, (str, int, float, bool, type(None))))
 
 
-def _reader_for(owner: Any) -> Callable[[Any], Record] | None:
+def _reader_for(owner: object) -> Callable[[Any], Record] | None:
     cls = origin_of(owner)
     if sqlalchemy.is_table(cls):
         return sqlalchemy.read
@@ -54,7 +54,7 @@ def is_record(owner: object) -> bool:
     return _reader_for(owner) is not None
 
 
-def record_of(owner: Any) -> Record | None:
+def record_of(owner: object) -> Record | None:
     """The record of a class, with or without type arguments, of a table or of a function.
 
     Raises:
@@ -68,7 +68,7 @@ def record_of(owner: Any) -> Record | None:
     return _read_once(owner)
 
 
-def _read(owner: Any) -> Record:
+def _read(owner: object) -> Record:
     record: Record = _reader_for(owner)(owner)  # type: ignore[misc]
     record.fields = list(map(pydantic.with_field_info, record.fields))
     for field in record.fields:
@@ -76,14 +76,14 @@ def _read(owner: Any) -> Record:
     return record
 
 
-def _self_as(owner: Any, annotation: Any) -> Any:
+def _self_as(owner: object, annotation: object) -> object:
     return owner if typing_objects.is_self(annotation) else annotation
 
 
 _read_once = per_class(_read)
 
 
-def fields_of(owner: Any) -> list[Field]:
+def fields_of(owner: object) -> list[Field]:
     """All fields of a record, the hidden ones too. Anything else has none."""
     record = record_of(owner)
     return record.fields if record else []
@@ -106,7 +106,7 @@ def attribute_of(cls: type, name: str) -> Field:
     return Field(name=name, annotation=annotation, sensitive=is_sensitive)
 
 
-def records_within(annotation: Any, seen: dict[Hashable, Any] | None = None) -> Iterator[Record]:
+def records_within(annotation: object, seen: dict[Hashable, Any] | None = None) -> Iterator[Record]:
     """Each record that a call can reach in a value of `annotation`, once."""
     if seen is None:
         seen = {}
@@ -136,7 +136,7 @@ def visible_annotations(record: Record) -> tuple[Any, ...]:
     return tuple(annotations)
 
 
-def hidden_within(annotation: Any) -> Iterator[tuple[Record, Field]]:
+def hidden_within(annotation: object) -> Iterator[tuple[Record, Field]]:
     """Each hidden field that a value of `annotation` can have, with its record."""
     for record in records_within(annotation):
         for field in record.fields:

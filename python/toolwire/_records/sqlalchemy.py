@@ -7,7 +7,7 @@ import dataclasses
 import inspect
 import sys
 from collections.abc import Iterable
-from typing import Any, NamedTuple, Union
+from typing import TYPE_CHECKING, Any, NamedTuple, Union
 
 from toolwire._cache import cache_of
 from toolwire._records import pydantic
@@ -24,6 +24,10 @@ from toolwire._records.column_types import annotation_of, without_none
 from toolwire._records.functions import attribute_hint
 from toolwire._records.model import UNSTATED, Field, Record
 from toolwire._records.standard import has_dataclass_default
+
+if TYPE_CHECKING:
+    from sqlalchemy import Column
+    from sqlalchemy.orm import Mapper
 
 
 class Hidden(NamedTuple):
@@ -62,7 +66,7 @@ def read(owner: Any) -> Record:
     return record
 
 
-def _columns(owner: Any) -> dict[str, list[Any]]:
+def _columns(owner: Any) -> "dict[str, list[Column[Any]]]":
     """The columns of each attribute. With joined inheritance, it has one in each table."""
     import sqlalchemy
 
@@ -75,7 +79,7 @@ def _columns(owner: Any) -> dict[str, list[Any]]:
     }
 
 
-def _filled_by_mapper(owner: Any, columns: dict[str, list[Any]]) -> set[str]:
+def _filled_by_mapper(owner: object, columns: "dict[str, list[Column[Any]]]") -> set[str]:
     """The attributes that a mapped class fills in by itself."""
     if not isinstance(owner, type):
         return set()
@@ -93,20 +97,20 @@ def _filled_by_mapper(owner: Any, columns: dict[str, list[Any]]) -> set[str]:
     return names
 
 
-def _field(name: str, columns: list[Any], is_filled: bool, hidden: Hidden) -> Field:
+def _field(name: str, columns: "list[Column[Any]]", is_filled: bool, hidden: Hidden) -> Field:
     """What the columns say of an attribute, apart from its type."""
     column = columns[0]
     is_filled |= any(each.default is not None or each.server_default for each in columns)
     default = UNSTATED
     if getattr(column.default, "is_scalar", False):
-        default = column.default.arg
+        default = column.default.arg  # type: ignore[union-attr]
     elif column.nullable and not is_filled:
         default = None
     return Field(
         name=name,
         annotation=Any,
         paths=[(name,), (column.name,)],
-        has_default=is_filled or column.nullable,
+        has_default=is_filled or bool(column.nullable),
         default=default,
         description=column.comment or column.doc,
         serial=any(each in hidden.serial or _is_generated(each) for each in columns),
@@ -115,12 +119,12 @@ def _field(name: str, columns: list[Any], is_filled: bool, hidden: Hidden) -> Fi
     )
 
 
-def _is_generated(column: Any) -> bool:
+def _is_generated(column: "Column[Any]") -> bool:
     is_derived = column.computed is not None or column.identity is not None
     return is_derived or column.system or column is column.table.autoincrement_column
 
 
-def _with_hint(field: Field, column: Any, written: Any) -> Field:
+def _with_hint(field: Field, column: "Column[Any]", written: Any) -> Field:
     bare, metadata = unwrap(written)
     if is_union(bare):
         metadata = metadata_within(written)
@@ -130,7 +134,7 @@ def _with_hint(field: Field, column: Any, written: Any) -> Field:
     return dataclasses.replace(field, annotation=annotation)
 
 
-def _with_model(field: Field, column: Any, declared: Field, is_filled: bool) -> Field:
+def _with_model(field: Field, column: "Column[Any]", declared: Field, is_filled: bool) -> Field:
     annotation = declared.annotation
     if not column.nullable:
         annotation = without_none(annotation)
@@ -155,7 +159,7 @@ def is_marked(item: object) -> bool:
     return isinstance(info, dict) and bool(info.get("sensitive"))
 
 
-def hidden_columns(owner: Any) -> Hidden:
+def hidden_columns(owner: object) -> Hidden:
     """What a mapped class and its bases hide, or all the classes that map a `Table`."""
     hidden = Hidden(set(), set())
     for mapper in _mappers_of(owner):
@@ -202,7 +206,7 @@ def hides_attribute(cls: Any, name: str) -> bool:
     return is_marked(attribute) or any(map(is_sensitive, _columns_behind(attribute)))
 
 
-def is_sensitive(selected: Any) -> bool:
+def is_sensitive(selected: object) -> bool:
     """Whether a selected column is sensitive, or is made from one that is."""
     import sqlalchemy as sa
 
@@ -241,13 +245,13 @@ def all_sensitive_columns() -> list[Any]:
     return found
 
 
-def _mappers_of(owner: Any) -> Iterable[Any]:
+def _mappers_of(owner: object) -> "Iterable[Mapper[Any]]":
     if isinstance(owner, type):
         return owner.__mapper__.iterate_to_root()  # type: ignore[attr-defined,no-any-return]
     return [mapper for mapper in all_mappers() if owner in set(mapper.tables)]
 
 
-def all_mappers() -> list[Any]:
+def all_mappers() -> "list[Mapper[Any]]":
     if "sqlalchemy.orm" not in sys.modules:
         return []
     # No public name lists the registries. Without this one, the import fails and nothing is shown.
@@ -256,7 +260,7 @@ def all_mappers() -> list[Any]:
     return [mapper for registry in _all_registries() for mapper in registry.mappers]
 
 
-def _columns_behind(attribute: Any, seen: tuple[Any, ...] = ()) -> list[Any]:
+def _columns_behind(attribute: object, seen: tuple[object, ...] = ()) -> list[Any]:
     """The columns of an attribute: its own, or those that a synonym or a composite stands for."""
     from sqlalchemy import orm
 
@@ -270,7 +274,7 @@ def _columns_behind(attribute: Any, seen: tuple[Any, ...] = ()) -> list[Any]:
     return []
 
 
-def picklable(declaration: Any) -> Any:
+def picklable(declaration: object) -> object:
     """Replaces each `Table` with a copy that has no sibling tables and no Python callables."""
     return replacing(declaration, _picklable_table)
 

@@ -19,7 +19,7 @@ from toolwire._records.annotations import (
 from toolwire._records.model import UNSTATED, Field, Record
 
 
-def read_typed_dict(owner: Any) -> Record:
+def read_typed_dict(owner: object) -> Record:
     cls = origin_of(owner)
     hint = class_hints(owner)
     fields = []
@@ -33,7 +33,7 @@ def read_typed_dict(owner: Any) -> Record:
     return Record(owner, fields, extra=_extra_items(owner))
 
 
-def _extra_items(owner: Any) -> Any:
+def _extra_items(owner: object) -> Any:
     for cls, variables in reversed(variables_by_class(owner).items()):
         if getattr(cls, "__closed__", None):
             break
@@ -48,7 +48,7 @@ def _extra_items(owner: Any) -> Any:
     return UNSTATED
 
 
-def read_dataclass(owner: Any) -> Record:
+def read_dataclass(owner: object) -> Record:
     cls = origin_of(owner)
     hint = class_hints(owner)
     stored = dataclasses.fields(cls)
@@ -85,7 +85,7 @@ def is_named_tuple(cls: object) -> bool:
     return isinstance(cls, type) and issubclass(cls, tuple) and hasattr(cls, "_fields")
 
 
-def read_named_tuple(owner: Any) -> Record:
+def read_named_tuple(owner: object) -> Record:
     cls = origin_of(owner)
     hint = class_hints(owner)
     fields = [

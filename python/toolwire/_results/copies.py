@@ -14,7 +14,7 @@ from typing import Any
 from typing_extensions import is_typeddict
 
 from toolwire._native import Form, Place, Placed
-from toolwire._records import UNSTATED, fields_of, is_subclass, record_of, rows
+from toolwire._records import UNSTATED, Record, is_subclass, record_of, rows
 from toolwire._records.pydantic import missing
 from toolwire._records.sqlalchemy import is_table
 from toolwire._results.media import Media
@@ -90,30 +90,33 @@ def _places(position: Position) -> dict[str | None, Place | None]:
 
 
 def _record_form(position: Position, needed: Collection[str] | None, kind: type) -> Form:
-    stored = [field.name for field in fields_of(kind)]
-    computed = [field.name for field in record_of(kind).computed]  # type: ignore[union-attr]
-    if needed is None and is_table(kind):
-        needed = stored + computed  # Related rows have no end.
+    record: Record = record_of(kind)  # type: ignore[assignment]
+    computed = {field.name: position.attribute(field.name) for field in record.computed}
+    hidden = {name: None for name, below in computed.items() if below.hidden}
+    to_read = [name for name, below in computed.items() if below.declared.has_parts]
+    if is_table(kind):
+        # Reading a column loads it if it has expired. Pydantic would leave it out.
+        to_read += [field.name for field in record.fields]
+        # Related rows have no end.
+        needed = needed or [field.name for field in record.members]
+
+    def parts_of(instance: object) -> dict[str, Any]:
+        read = {name: getattr(instance, name) for name in to_read if name not in hidden}
+        return hidden | read | _stored(instance)
+
     places = _places(position)
     for key in places:
-        below = position.attribute(key)
         if needed is not None and key not in needed:
-            places[key] = fixed_place(_whole_or(lambda _value: Placed(None, None), below))
+            places[key] = fixed_place(_whole_or(_leave_out, position.attribute(key)))
         elif key in computed:
             # A computed field cannot be taken out of a copy.
-            places[key] = fixed_place(_whole_or(partial(_refuse, kind), below))
-    hidden = [name for name in computed if position.attribute(name).hidden]
-    # Reading a column loads it if it has expired. Pydantic would leave it out.
-    read = [name for name in computed if position.attribute(name).declared.has_parts]
-    read += stored if is_table(kind) else []
+            places[key] = fixed_place(_whole_or(partial(_refuse, kind), computed[key]))
+    parts = Form.entries(position.plain.place, places, places.pop(None))
+    return Form.converted(parts_of, fixed_place(parts), rebuild=_with_only)
 
-    def parts_of(record: Any) -> dict[str, Any]:
-        parts = {name: getattr(record, name) for name in read if name not in hidden}
-        return dict.fromkeys(hidden) | parts | _stored(record)
 
-    rest = places.pop(None)
-    parts = fixed_place(Form.entries(position.plain.place, places, rest))
-    return Form.converted(parts_of, parts, rebuild=_with_only)
+def _leave_out(_value: object) -> Placed:
+    return Placed(None, None)
 
 
 def _stored(record: Any) -> dict[str, Any]:

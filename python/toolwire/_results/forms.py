@@ -9,8 +9,8 @@ from types import NoneType
 from typing import Any
 
 from toolwire._native import Attribute, Form, Place, Placed
-from toolwire._records import UNSTATED, Record, is_record, is_subclass, record_of, rows
-from toolwire._records.pydantic import is_pydantic, is_secret, missing
+from toolwire._records import UNSTATED, Field, Record, is_record, is_subclass, record_of, rows
+from toolwire._records.pydantic import is_pydantic, is_secret
 from toolwire._results import media, models, sources, values
 from toolwire._results.positions import Position, always, fixed_place
 from toolwire._results.responses import Validation
@@ -59,7 +59,7 @@ def _leaf_form(position: Position, kind: type) -> Form | None:
         return Form.converted(attrgetter("value"), position.place)
     if issubclass(kind, str | int | float | NoneType):
         return Form.SCALAR
-    if is_subclass(kind, "msgspec", "UnsetType") or kind is type(missing()):
+    if is_subclass(kind, "msgspec", "UnsetType"):
         return Form.ABSENT
     if kind is date:
         return Form.DATE
@@ -145,9 +145,9 @@ def _chooser(position: Position, is_allowed: bool) -> Callable[[Any], Placed]:
 def _own_form(position: Position, kind: type) -> Form:
     """The form of a value that no declared record shapes."""
     if record := record_of(kind):
-        # An instance of a Pydantic class was validated when it was made.
-        own = position.in_model() if is_pydantic(kind) else position
-        return _record_form(own.undeclared, record, kind)
+        if is_pydantic(kind):
+            position = position.in_model()  # It was validated when it was made.
+        return _record_form(position.undeclared, record, kind)
     if not issubclass(kind, Mapping):
         if position.is_in_model:
             return models.spelled(position)
@@ -168,29 +168,37 @@ def _record_form(position: Position, record: Record, kind: type) -> Form:
         validation = Validation(position)
         return validation.instance_form(record, kind) if is_instance else validation.form
     places = {field.name: position.attribute(field.name).unless_hidden for field in record.members}
-    needed = [f for f in record.fields if places.get(f.name) and not (f.optional or is_dto)]
+    # An instance has its fields, and a DTO may lack any.
+    required = []
+    if not (is_instance or is_dto):
+        required = [each for each in record.fields if places.get(each.name) and not each.optional]
     if issubclass(kind, Mapping) and not is_instance:
-        named: dict[Any, Place | None] = {
-            key: places[field.name] for field in record.members for key in field.names
-        }
-        rest = None
-        if record.extra is not UNSTATED:
-            rest = position.at([record.extra], position.found.field(None)).unless_hidden
-            named = {key: None for key, each in position.entries.items() if each.hidden} | named
-        required = [(field.name, *field.names) for field in needed]
-        return Form.entries(position.plain.place, named, rest, required)
+        return _keys_form(position, record, places, required)
     actual = record_of(kind) if is_instance else None
     # The only computed field here is a Struct's tag. No instance holds it, so the class is read.
     shown = [
         Attribute(tag.key, "__class__", _constant(tag.default, position), False)
         for tag in (actual or record).computed
     ]
-    shown += [
-        Attribute(field.key, field.name, place, field in needed and not is_instance)
-        for field in record.fields
-        if (place := places.get(field.name))
-    ]
+    for field in record.fields:
+        if place := places.get(field.name):
+            shown.append(Attribute(field.key, field.name, place, field in required))
     return Form.fields(shown, withholds=actual is None or len(shown) < len(actual.members))
+
+
+def _keys_form(
+    position: Position, record: Record, places: dict[str, Place | None], required: list[Field]
+) -> Form:
+    """The form of a mapping that holds the fields of `record`, under any of their names."""
+    named: dict[Any, Place | None] = {}
+    rest = None
+    if record.extra is not UNSTATED:
+        named = {key: None for key, each in position.entries.items() if each.hidden}
+        rest = position.at([record.extra], position.found.field(None)).unless_hidden
+    for field in record.members:
+        named |= dict.fromkeys(field.names, places[field.name])
+    keys = [(field.name, *field.names) for field in required]
+    return Form.entries(position.plain.place, named, rest, keys)
 
 
 def _constant(value: object, position: Position) -> Place:

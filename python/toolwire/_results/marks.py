@@ -128,7 +128,8 @@ class Marks:
         classes = list(self.classes)
         for record in self.records:
             keys.update(*(field.names for field in record.members))
-            classes += [record.cls] if isinstance(record.cls, type) else []
+            if isinstance(record.cls, type):
+                classes.append(record.cls)
         for base in {base for cls in classes for base in cls.__mro__}:
             keys.update(get_annotations(base, format=Format.FORWARDREF))
         return keys

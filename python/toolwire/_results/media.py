@@ -42,16 +42,11 @@ class Binary(bytes):
 
 
 def description(media: Media | Binary) -> tuple[str, bytes, str]:
-    """The bare type, the data, and the JSON text that the model reads where it cannot be given the
-    data.
-    """
+    """The bare type, the data, and the JSON text for a model that cannot be given the data."""
     media_type = media.media_type.partition(";")[0].strip().lower()
     data = media.data if isinstance(media, Media) else bytes(media)
-    return (
-        media_type,
-        data,
-        json.dumps({"media_type": media_type, "size": len(data)}, ensure_ascii=False),
-    )
+    text = json.dumps({"media_type": media_type, "size": len(data)}, ensure_ascii=False)
+    return media_type, data, text
 
 
 def is_mcp_block(kind: type) -> bool:

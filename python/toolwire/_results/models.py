@@ -7,12 +7,13 @@ Pydantic writes the rest, and is given copies without hidden parts.
 from collections.abc import Callable
 from datetime import date, time, timedelta
 from functools import partial
+from types import NoneType
 from typing import Any
 
 from toolwire._native import Attribute, Form, Place, Placed, redact_result, withholds
 from toolwire._records import UNSTATED, Record, fields_of, is_subclass
 from toolwire._records.core_schemas import CoreSchema, Node, core_fields, fields_node
-from toolwire._records.pydantic import config_of
+from toolwire._records.pydantic import config_of, missing
 from toolwire._results import copies
 from toolwire._results.marks import anywhere
 from toolwire._results.positions import Position, fixed_place
@@ -25,6 +26,8 @@ def form_within(position: Position, kind: type) -> Form | None:
     """The form of a class that Pydantic writes otherwise than the rule does. None for any other."""
     if position.declared.serializes_as_any:
         return position.undeclared.form(kind)
+    if kind is type(missing()) and kind is not NoneType:
+        return Form.ABSENT
     is_usual_date = kind is date and not position.model.settings
     if is_usual_date or position.masks or is_subclass(kind, "pandas.api.typing", "NaTType"):
         return None
@@ -57,9 +60,8 @@ def key_place(position: Position) -> Place:
         return key if plain.withholds(key) else next(iter(dump({key: None})))
 
     form = Form.converted(spell, plain.place, withholds=plain.withholds)
-    return Place(
-        lambda kind: Form.SCALAR if kind is str else form, passes_scalars=False, has_own_rules=True
-    )
+    forms: dict[type, Form] = {str: Form.SCALAR}
+    return Place(lambda kind: forms.get(kind, form), passes_scalars=False, has_own_rules=True)
 
 
 def place_of(position: Position, serializer: Serializer) -> Place | None:

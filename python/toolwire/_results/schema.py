@@ -30,17 +30,17 @@ _ITERABLES = (
     abc.AsyncIterator,
     abc.AsyncGenerator,
 )
-# Whichever is declared, a row and a named tuple are written as objects, and a tuple as an array.
-_TUPLE = ["array", "object"]
 
 
-def schema_for(annotation: Any) -> Schema | None:
+def schema_for(annotation: object) -> Schema | None:
     """None where the annotation says nothing, or allows a result that is no data."""
     builder = _Builder()
     schema = builder.schema(annotation)
     if builder.has_media or not schema or _NULL in schema.get("anyOf", [schema]):
         return None
-    return {**schema, "$defs": builder.definitions} if builder.definitions else schema
+    if builder.definitions:
+        return {**schema, "$defs": builder.definitions}
+    return schema
 
 
 class _Builder:
@@ -50,7 +50,7 @@ class _Builder:
         self._open: list[Any] = []
         self._recursive: list[Any] = []
 
-    def schema(self, annotation: Any) -> Schema:
+    def schema(self, annotation: object) -> Schema:
         bare, metadata = unwrap(annotation)
         has_rules = any(hasattr(item, "__get_pydantic_core_schema__") for item in metadata)
         if has_rules or Marks([annotation]).hidden:
@@ -65,10 +65,10 @@ class _Builder:
             self.definitions[self._name(bare)] = schema
         return schema
 
-    def _name(self, bare: Any) -> str:
+    def _name(self, bare: object) -> str:
         return f"Result{self._recursive.index(bare) + 1}"
 
-    def _bare(self, bare: Any) -> Schema:
+    def _bare(self, bare: object) -> Schema:
         origin = NoneType if bare is None else origin_of(bare)
         arguments = get_args(bare)
         if is_union(bare):
@@ -86,7 +86,9 @@ class _Builder:
         if record := record_of(bare):
             return self._record(record)
         if values.scalar_conversion(origin):
-            return {} if any(map(_writes_times_as_numbers, self._open)) else {"type": "string"}
+            if any(map(_writes_times_as_numbers, self._open)):
+                return {}
+            return {"type": "string"}
         if rows.is_row(origin):
             return {}
         if issubclass(origin, abc.Mapping):
@@ -95,7 +97,7 @@ class _Builder:
         if origin in _ITERABLES or values.is_sequence(origin):
             is_uniform = len(arguments) == 1 or ... in arguments
             items = self.schema(arguments[0] if is_uniform else Any)
-            return {"type": _TUPLE if issubclass(origin, tuple) else "array", "items": items}
+            return {"type": _json_type(origin, "array"), "items": items}
         return {}
 
     def _record(self, record: Record) -> Schema:
@@ -119,12 +121,18 @@ class _Builder:
             schema = {} if serialized & {field.name, "*"} else self.schema(field.annotation)
             members = schema.get("anyOf", [schema])
             if schema and is_table(cls) and _NULL not in members:
-                schema = {
-                    "anyOf": [*members, _NULL]
-                }  # A row that is not saved may lack any column.
+                # A row that is not saved may lack any column.
+                schema = {"anyOf": [*members, _NULL]}
             properties[field.key] = schema
         # No field is required: the class of the value may hide it.
-        return {"type": _TUPLE if issubclass(cls, tuple) else "object", "properties": properties}
+        return {"type": _json_type(cls, "object"), "properties": properties}
+
+
+def _json_type(cls: type, usual: str) -> str | list[str]:
+    # Whichever is declared, a row or a named tuple is an object, and a plain tuple an array.
+    if issubclass(cls, tuple):
+        return ["array", "object"]
+    return usual
 
 
 def _choices(choices: abc.Iterable[Any]) -> Schema:

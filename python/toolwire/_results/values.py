@@ -76,7 +76,9 @@ def number_conversion(kind: type, declared: Collection[type]) -> Callable[[Any],
         return None
     if float in declared:
         return float
-    return _whole if int in declared else None
+    if int in declared:
+        return _whole
+    return None
 
 
 def _whole(number: Decimal) -> int | str:
@@ -95,14 +97,19 @@ def table_conversion(kind: type, is_hidden: Callable[[Any], bool]) -> Callable[[
         return partial(_rows, is_hidden)
     if is_subclass(kind, "pandas", "Series"):
         return _labelled
-    return methodcaller("to_dicts") if is_subclass(kind, "polars", "DataFrame") else None
+    if is_subclass(kind, "polars", "DataFrame"):
+        return methodcaller("to_dicts")
+    return None
 
 
 def _duration(value: timedelta) -> str:
     """ISO 8601, as arguments are read."""
     size = abs(value)
     seconds = f"{size.seconds}.{size.microseconds:06}".rstrip("0").rstrip(".")
-    return f"{'-' if value.days < 0 else ''}P{f'{size.days}D' if size.days else ''}T{seconds}S"
+    text = f"P{size.days}DT{seconds}S".replace("P0D", "P")
+    if value.days < 0:
+        return f"-{text}"
+    return text
 
 
 def _array(array: Any) -> Any:

@@ -19,7 +19,7 @@ from toolwire._declarations.unsupported import NoJsonForm
 from toolwire._declarations.visibility import holds_record
 from toolwire._errors import SchemaError
 from toolwire._native import DECIMAL_PATTERN
-from toolwire._records import Field, Record, name_of, record_of
+from toolwire._records import Field, Record, fields_of, is_record, name_of
 from toolwire._records.core_schemas import (
     RECORDS,
     Node,
@@ -108,8 +108,9 @@ class _Generator(GenerateJsonSchema):
 
     def _record(self, core: Node, generate: Callable[[Any], Schema]) -> Schema:
         cls = core.get("cls")
-        declared = None if core.get("root_model") else record_of(cls)
-        fields = [self._with_tag(cls, field) for field in declared.fields] if declared else []
+        if core.get("root_model"):
+            return generate(core)
+        fields = [self._with_tag(cls, field) for field in fields_of(cls)]
         hidden = {field.name for field in fields if field.hidden}
         for name, field in core_fields(core).items():
             self._labels[id(field)] = f"{name_of(cls)}.{name}"
@@ -122,7 +123,7 @@ class _Generator(GenerateJsonSchema):
             generated = generate(core)
         finally:
             self.by_alias = outer
-        if declared is None or "properties" not in generated:
+        if not is_record(cls) or "properties" not in generated:
             return generated
         paths = paths_of(core)
         if hidden and core["type"] != "model":
