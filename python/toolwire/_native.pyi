@@ -196,10 +196,15 @@ class TurnStream:
 
     def __new__(cls, table: Table) -> Self: ...
     def feed(self, event: object) -> None:
-        """Takes an SDK's event, its dict, or the response's bytes, cut anywhere.
+        """Takes more of the stream.
 
-        An event that reports an error, or is no JSON, is a `ValueError`. After that no call of the
-        turn may run.
+        Args:
+            event: An SDK's event, its dict, or the response's bytes, cut anywhere.
+
+        Raises:
+            ProviderError: An event reports an error. After any error, no call of the turn may run.
+            ValueError: It is no JSON, or is past a limit.
+            TypeError: It is another provider's event, or a whole response.
         """
     @property
     def text(self) -> str:

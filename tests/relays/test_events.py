@@ -4,6 +4,7 @@ import json
 
 import pytest
 from anthropic.types import RawMessageStreamEvent
+from openai.lib.streaming.chat import ChatCompletionStreamState
 from openai.types.chat import ChatCompletionChunk
 from openai.types.responses import ResponseStreamEvent
 from pydantic import TypeAdapter, model_validator
@@ -300,3 +301,25 @@ def test_misuse_is_named():
         tools.relay("openai", repair=True)
     with pytest.raises(ValueError, match="before close"):
         _ = tools.relay("openai").turn
+
+
+def test_what_a_chat_server_wants_back_reaches_a_chat_client_once():
+    signatures = [{"google": {"thought_signature": text}} for text in ("b25l", "dHdv")]
+    detail = {"type": "reasoning.text", "format": "google-gemini-v1", "index": 0}
+    pieces = [
+        chunk(reasoning_details=[detail | {"text": "Let me "}]),
+        chunk(reasoning_details=[detail | {"text": "see.", "signature": "c2ln"}]),
+        call_chunk("", "wipe", id="a", extra_content=signatures[0]),
+        call_chunk("{}"),
+        call_chunk("{}", "wipe", 1, id="b"),
+        call_chunk("{}", "wipe", 2, id="c", extra_content=signatures[1]),
+        chunk("tool_calls"),
+    ]
+    relay = tools_of("openai").relay("openai")
+    client = ChatCompletionStreamState()
+    for event in events_in(b"".join([*map(relay.feed, pieces), relay.close()])):
+        client.handle_chunk(ChatCompletionChunk(**event))
+    message = client.get_final_completion().choices[0].message.to_dict()
+    received = [call.get("extra_content") for call in message["tool_calls"]]
+    assert received == [signatures[0], None, signatures[1]]
+    assert message["reasoning_details"] == [detail | {"text": "Let me see.", "signature": "c2ln"}]

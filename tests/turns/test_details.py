@@ -118,6 +118,14 @@ def test_the_usage_of_a_stream_is_put_together_from_its_events():
     assert streamed(tools_of("bedrock"), events).usage == Usage(6, 7, 4, 0)
 
 
+def test_the_usage_of_realtime_may_stand_beside_its_response():
+    response = {"object": "realtime.response", "status": "completed", "output": [], "usage": {}}
+    counts = {"input_tokens": 7, "output_tokens": 83, "total_tokens": 90}
+    event = {"type": "response.done", "response": response, "usage": counts}
+    tools = tools_for([], "openai-realtime")
+    assert tools.read(event).usage == streamed(tools, [event]).usage == Usage(7, 83, 0, 0)
+
+
 def test_the_answer_leaves_out_commentary():
     def message(phase, text):
         content = [{"type": "output_text", "text": text}]

@@ -94,7 +94,8 @@ fn read<'t>(
         }
         calls.push(Bound::new(py, call)?);
     }
-    Turn::new(&turn, PyList::new(py, calls)?, conversation, Origin::Response(response.clone().unbind()))
+    let origin = Origin::Response(response.clone().unbind());
+    Turn::new(&turn, PyList::new(py, calls)?, conversation, origin)?.with_built_in_calls(py, table, &turn)
 }
 
 #[inline]

@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyDict, PyList, PyTuple};
 use toolwire_core::conversation;
-use toolwire_core::provider::Conversation;
+use toolwire_core::provider::{Conversation, built_in_result};
 
 use super::table::{Table, Tool};
 use super::turn::Call;
@@ -142,6 +142,11 @@ fn result<'py>(
         parts: if answer.pieces.is_empty() { Vec::new() } else { answer.parts(py) },
         given: None,
     };
+    if call.is_built_in
+        && let Some(item) = call.built_in_item(py, conversation)?
+    {
+        return sent_to_python(py, &built_in_result(&item, written), Containers::Plain);
+    }
     // A call from elsewhere is answered as if these tools had been called.
     if !call.is_from(conversation)
         && let Some(tool) = tool_of(py, table, call)?

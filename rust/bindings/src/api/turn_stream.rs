@@ -41,9 +41,15 @@ impl TurnStream {
         })
     }
 
-    /// Takes an SDK's event, its dict, or the response's bytes, cut anywhere.
+    /// Takes more of the stream.
     ///
-    /// An event that reports an error, or is no JSON, is a `ValueError`. After that no call of the turn may run.
+    /// Args:
+    ///     event: An SDK's event, its dict, or the response's bytes, cut anywhere.
+    ///
+    /// Raises:
+    ///     ProviderError: An event reports an error. After any error, no call of the turn may run.
+    ///     ValueError: It is no JSON, or is past a limit.
+    ///     TypeError: It is another provider's event, or a whole response.
     fn feed(&mut self, event: &Bound<'_, PyAny>) -> PyResult<()> {
         let py = event.py();
         let table = self.table.get();

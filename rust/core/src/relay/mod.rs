@@ -5,6 +5,7 @@
 
 mod arguments;
 mod declared;
+mod signatures;
 mod writers;
 
 use ahash::AHashSet;
@@ -28,9 +29,10 @@ pub struct Relay {
     writer: Writer,
     /// The API whose stream is followed, or `None` for a model's own text.
     source: Option<&'static Conversation>,
-    /// True if signatures and unknown blocks can go on as they are. What Chat servers add to their chunks is in no form
-    /// that clients agree on.
+    /// True if signatures and unknown blocks can go on as they are. Chat has no blocks, so it does not count.
     is_same_api: bool,
+    /// True if both ends speak Chat, whose [`signatures`] are keys of a call or of the message.
+    is_within_chat: bool,
     /// How much of the turn's text, reasoning and kept fragments has been dealt with.
     text_sent: usize,
     reasoning_sent: usize,
@@ -57,10 +59,12 @@ enum Fate {
 
 impl Relay {
     pub fn new(client: Client, model: &str, source: Option<&'static Conversation>) -> Self {
+        let is_own_api = source.is_some_and(|source| source.turns.api == client.name());
         Self {
             writer: Writer::new(client, model),
             source,
-            is_same_api: client != Client::Chat && source.is_some_and(|source| source.turns.api == client.name()),
+            is_same_api: is_own_api && client != Client::Chat,
+            is_within_chat: is_own_api && client == Client::Chat,
             text_sent: 0,
             reasoning_sent: 0,
             fragments_sent: 0,
@@ -111,6 +115,9 @@ impl Relay {
             self.close_call(progress, tools);
         }
         self.send_prose(progress);
+        if let Some(source) = self.source.filter(|_| self.is_within_chat) {
+            self.writer.sign(signatures::of_message(progress, source));
+        }
         let is_regretted = |position: usize| {
             let call = &progress.turn.calls[position];
             let Fate::Delivered(len) = self.fates[position] else { return false };
@@ -194,6 +201,7 @@ impl Relay {
 
     fn start_call(&mut self, progress: &mut Progress, tool: Option<Tool<'_>>) {
         let position = self.fates.len();
+        let signatures = self.is_within_chat.then(|| signatures::of_call(progress, position, &mut self.fragments_sent));
         let (earlier, [call, ..]) = progress.turn.calls.split_at_mut(position) else { return };
         let call = &mut call.parts;
         if !self.is_new_id(call.id.as_deref(), earlier) {
@@ -206,6 +214,7 @@ impl Relay {
             namespace: tool.map_or(call.namespace.as_deref(), |tool| tool.namespace),
             is_free_text: form != Form::Json,
             is_from_same_api: self.is_same_api,
+            signatures: signatures.as_ref(),
         });
         self.open = Some(Arguments::new(call, form));
     }

@@ -65,6 +65,8 @@ pub struct Turn<P> {
     pub text: String,
     pub reasoning: String,
     pub calls: SmallVec<[Call<P>; 2]>,
+    /// True if an item may ask the client to run a built-in tool. Such items are not among `calls`.
+    pub has_built_in_calls: bool,
     pub ending: Ending,
     /// The parts of `text` that are remarks on the way to the answer, in order.
     pub commentary: Vec<Range<usize>>,
@@ -101,6 +103,7 @@ impl<P> Turn<P> {
             text: String::new(),
             reasoning: String::new(),
             calls: SmallVec::new(),
+            has_built_in_calls: false,
             ending,
             commentary: Vec::new(),
             usage: None,

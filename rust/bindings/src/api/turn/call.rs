@@ -77,7 +77,7 @@ pub(super) enum Standing {
 }
 
 impl Standing {
-    fn under(objection: Option<&Issue>) -> Self {
+    pub(super) fn under(objection: Option<&Issue>) -> Self {
         match objection {
             None => Self::Whole,
             Some(issue) if issue.code == turn::STOPPED_CODE => Self::Stopped,
@@ -114,6 +114,8 @@ pub struct Call {
     /// What the call's result must repeat, as JSON.
     pub(super) echo: Option<Box<str>>,
     pub takes_free_text: bool,
+    /// True for an item of one of Responses' built-in tools, which has forms of its own.
+    pub is_built_in: bool,
     /// The API that sent it; `None` for a model's own text, and a call made by hand.
     pub(super) api: Option<&'static Conversation>,
     pub(super) span: Option<Range<usize>>,
@@ -180,6 +182,7 @@ impl Call {
                 && table.find(tool.name.to_str(py)?).is_some_and(|found| std::ptr::eq(found, tool)),
             echo: echo.map(Into::into),
             takes_free_text: tool.takes_free_text,
+            is_built_in: false,
             api,
             span,
             standing,
@@ -209,6 +212,7 @@ impl Call {
             has_unique_name: false,
             echo: echo.map(Into::into),
             takes_free_text: false,
+            is_built_in: false,
             api,
             span,
             standing,
@@ -217,6 +221,29 @@ impl Call {
             engine: None,
             lax: false,
         }
+    }
+
+    /// A valid call that no tool has judged.
+    pub(super) fn of_data(name: Bound<'_, PyString>, data: &Value, id: Id) -> PyResult<Self> {
+        let py = name.py();
+        Ok(Self {
+            id,
+            name: name.clone().unbind(),
+            namespace: None,
+            wire_name: name.unbind(),
+            wire_namespace: None,
+            has_unique_name: false,
+            echo: None,
+            takes_free_text: false,
+            is_built_in: false,
+            api: None,
+            span: None,
+            standing: Standing::Whole,
+            verdict: Verdict::Valid(to_python(py, data, Containers::Plain)?.unbind()),
+            wire: Wire::Text(data.to_string()),
+            engine: None,
+            lax: false,
+        })
     }
 
     /// The call as the next one of a turn that is made by hand: itself, unless its id repeats or `ending` stops it.
@@ -310,6 +337,11 @@ impl Call {
         Ok(Some(dialect::decode(plan, tree)))
     }
 
+    /// The item that asked for it, if it is a built-in tool's call to this API's client.
+    pub fn built_in_item(&self, py: Python<'_>, conversation: &Conversation) -> PyResult<Option<Value>> {
+        if self.is_built_in && self.is_from(conversation) { self.wire.tree(py) } else { Ok(None) }
+    }
+
     fn compared<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
         let error = self.error().map(|error| error.getattr(py, "args")).transpose()?;
         (&self.name, &self.namespace, self.arguments(), error).into_pyobject(py)
@@ -327,23 +359,7 @@ impl Call {
             let said: Vec<_> = issues.iter().map(Issue::to_string).collect();
             PyTypeError::new_err(format!("the data of a call must be plain JSON: {}", said.join("; ")))
         })?;
-        Ok(Self {
-            id: Ids::new("", 1).next(py, id)?,
-            name: name.clone().unbind(),
-            namespace: None,
-            wire_name: name.unbind(),
-            wire_namespace: None,
-            has_unique_name: false,
-            echo: None,
-            takes_free_text: false,
-            api: None,
-            span: None,
-            standing: Standing::Whole,
-            verdict: Verdict::Valid(to_python(py, &tree, Containers::Plain)?.unbind()),
-            wire: Wire::Text(tree.to_string()),
-            engine: None,
-            lax: false,
-        })
+        Self::of_data(name, &tree, Ids::new("", 1).next(py, id)?)
     }
 
     /// Distinct within its turn, and the same at each reading.

@@ -61,7 +61,7 @@ pub fn finished(
     };
     let shown = turn.calls.iter().map(|call| !call.parts.is_left_out()).collect();
     let remains = Remains { kept: progress.kept.clone(), shown, usage: turn.usage };
-    Turn::new(turn, calls, api, Origin::Stream(Box::new(remains)))
+    Turn::new(turn, calls, api, Origin::Stream(Box::new(remains)))?.with_built_in_calls(py, table, turn)
 }
 
 /// What a call's arguments show of their own end. `sends_text` says whether they are the model's own text.

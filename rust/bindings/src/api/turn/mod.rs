@@ -1,5 +1,6 @@
 //! `Turn`: one answer of a model, as reading gives it or as a user makes it.
 
+mod built_in;
 mod call;
 mod finished;
 mod id;

@@ -33,6 +33,8 @@ pub struct StoredCall {
     has_unique_name: bool,
     echo: Option<String>,
     takes_free_text: bool,
+    #[pyo3(default)]
+    is_built_in: bool,
     api: Option<String>,
     span: Option<(usize, usize)>,
     /// "whole", "stopped" or "incomplete".
@@ -91,6 +93,7 @@ pub(super) fn reduce_call<'py>(py: Python<'py>, call: &Call) -> PyResult<Bound<'
         has_unique_name: call.has_unique_name,
         echo: call.echo.as_deref().map(Into::into),
         takes_free_text: call.takes_free_text,
+        is_built_in: call.is_built_in,
         api: call.api.map(|api| api.turns.api.into()),
         span: call.span(),
         standing: STANDINGS.iter().filter(|(own, _)| *own == standing).map(|(_, name)| *name).collect(),
@@ -120,6 +123,7 @@ pub(super) fn restore_call(py: Python<'_>, state: StoredCall) -> PyResult<Call> 
         has_unique_name: state.has_unique_name,
         echo: state.echo.map(Into::into),
         takes_free_text: state.takes_free_text,
+        is_built_in: state.is_built_in,
         api: state.api.map(|api| conversation_of(py, &api)).transpose()?,
         span: state.span.map(|(start, end)| start..end),
         standing: standing.map_or(Standing::Incomplete, |(standing, _)| *standing),

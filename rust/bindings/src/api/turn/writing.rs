@@ -4,8 +4,8 @@ use pyo3::prelude::*;
 use pyo3::types::PyList;
 use serde_json::Value;
 use toolwire_core::conversation::Node;
-use toolwire_core::provider::{Conversation, Outline, Sent};
-use toolwire_core::turn::{Streamed, WireArguments, WireCall};
+use toolwire_core::provider::{Conversation, Outline, Sent, hold_back_built_in};
+use toolwire_core::turn::{Stop, Streamed, WireArguments, WireCall};
 
 use super::Turn;
 use super::call::{Call, Standing};
@@ -30,7 +30,10 @@ impl Turn {
         if matches!(self.origin, Origin::Pickle(_)) {
             return Ok(own);
         }
-        let calls = self.own_calls(py)?.into_iter().map(|call| call.get().as_it_came(py, self.conversation));
+        let mut calls = self.own_calls(py)?;
+        // The item of a built-in tool stays as it came.
+        calls.retain(|call| !(call.get().is_built_in && call.get().is_from(self.conversation)));
+        let calls = calls.iter().map(|call| call.get().as_it_came(py, self.conversation));
         let outline = self.outline(py, calls.collect::<PyResult<_>>()?)?;
         Ok(self.conversation.sound_messages(own, outline))
     }
@@ -44,9 +47,20 @@ impl Turn {
         let target = table.conversation()?;
         let is_own_api = self.is_from_provider() && target.turns.api == self.conversation.turns.api;
         let calls = self.own_calls(py)?;
+        let own = if is_own_api { self.own_messages(py)? } else { None };
+        let mut own = own.unwrap_or_default();
         let mut written = Vec::new();
         let mut seed = None;
+        let mut stop = self.stop;
         for call in calls.iter().map(Bound::get) {
+            // Its item is among the turn's own.
+            if call.is_built_in && is_own_api {
+                match call.standing {
+                    Standing::Whole => stop = stop.or(Some(Stop::End)),
+                    _ => hold_back_built_in(&mut own, call.id.given().map_or(Ok(""), |id| id.to_str(py))?),
+                }
+                continue;
+            }
             let mut wire_call = call.written_for(py, table)?;
             // The API may refuse an id that it did not send. The response's own id gives the same ids again.
             if let Id::Made(made) = &call.id
@@ -58,10 +72,9 @@ impl Turn {
             }
             written.push(wire_call);
         }
-        let own = if is_own_api { self.own_messages(py)? } else { None };
         let usage = self.origin.usage(py, self.conversation)?;
-        let outline = Outline { usage, id: seed, model, ..self.outline(py, written)? };
-        to_python(py, &target.respond(own.unwrap_or_default(), outline), Containers::Plain)
+        let outline = Outline { stop, usage, id: seed, model, ..self.outline(py, written)? };
+        to_python(py, &target.respond(own, outline), Containers::Plain)
     }
 
     pub(super) fn is_from_provider(&self) -> bool {
@@ -73,7 +86,7 @@ impl Turn {
     }
 
     /// `None` where the server keeps the history.
-    fn own_messages(&self, py: Python<'_>) -> PyResult<Option<Vec<Value>>> {
+    pub(super) fn own_messages(&self, py: Python<'_>) -> PyResult<Option<Vec<Value>>> {
         match &self.origin {
             Origin::Response(response) => read_again(response.bind(py), self.conversation.turns.messages_of_response),
             Origin::Stream(remains) => {
@@ -131,6 +144,9 @@ impl Call {
 
     /// The tool that `table` has for this call.
     pub fn tool_in<'t>(&self, py: Python<'_>, table: &'t Table) -> PyResult<Option<&'t Tool>> {
+        if self.is_built_in {
+            return Ok(None);
+        }
         let namespace = self.namespace.as_ref().map(|namespace| namespace.to_str(py)).transpose()?;
         let name = self.name.to_str(py)?;
         let outside = || table.find_declared(py, None, name).filter(|_| self.has_unique_name);

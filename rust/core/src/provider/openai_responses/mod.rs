@@ -1,11 +1,13 @@
 //! OpenAI Responses. Realtime has the same items and events.
 
+mod built_in;
 mod history;
 mod request;
 mod response;
 mod stream;
 mod turn;
 
+pub use built_in::{BuiltInCall, built_in_calls, built_in_result, hold_back_built_in};
 pub(super) use request::output_item;
 pub(super) use turn::REALTIME_TURNS;
 

@@ -1,5 +1,6 @@
 //! Reads a whole response of Responses.
 
+use super::built_in::is_built_in_kind;
 use crate::json::Kind;
 pub(super) use crate::provider::openai_chat::usage;
 use crate::provider::reading::Fit;
@@ -123,7 +124,7 @@ pub(super) fn item(body: &mut dyn Body, at: At, turn: &mut Turn<Found>) -> Read<
                 })?;
             }
         }
-        _ => {}
+        kind => turn.has_built_in_calls |= is_built_in_kind(kind),
     }
     Ok(())
 }

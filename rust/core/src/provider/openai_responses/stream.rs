@@ -85,6 +85,7 @@ fn item_done(body: &mut dyn Body, own: At, place: &Place, progress: &mut Progres
         let position = place.call(body, call.parts.id, progress)?;
         close(body, position, call, progress)?;
     }
+    progress.turn.has_built_in_calls |= whole.has_built_in_calls;
     progress.complete_block(&whole);
     if whole.ending == Ending::BLOCKED {
         progress.end(whole.ending);
@@ -119,6 +120,7 @@ fn conclude(body: &mut dyn Body, at: At, kind: &[u8], progress: &mut Progress) -
     for position in (0..is_unlisted.len()).filter(|&position| is_unlisted[position]) {
         progress.call(position).mark(State::Garbled);
     }
+    progress.turn.has_built_in_calls |= whole.has_built_in_calls;
     progress.end(ending_of_event(whole.ending, kind));
     progress.replace_prose(whole);
     Ok(())

@@ -28,7 +28,7 @@ pub(in crate::provider) const REALTIME_TURNS: Turns = Turns {
     ..TURNS
 };
 
-fn is_call(item: &Value) -> bool {
+pub(super) fn is_call(item: &Value) -> bool {
     matches!(item.kind(), "function_call" | "custom_tool_call")
 }
 

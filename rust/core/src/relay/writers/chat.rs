@@ -1,6 +1,8 @@
 //! The chunks of Chat Completions.
 
-use super::{Api, Client, End, Escaped, Head, Part, Prose, emit};
+use serde_json::Value;
+
+use super::{Api, Client, End, Escaped, Head, Part, Prose, Signatures, emit};
 use crate::provider::{new_id, now};
 use crate::turn::Usage;
 
@@ -38,6 +40,10 @@ impl Api for Chat {
         emit!(out, &*self.head, key, Escaped(piece), "\"}", TAIL);
     }
 
+    fn sign(&mut self, out: &mut String, signatures: Signatures) {
+        emit!(out, &*self.head, Value::Object(signatures), TAIL);
+    }
+
     fn start_call(&mut self, out: &mut String, head: &Head<'_>) {
         let (kind, key, before_arguments) = if head.is_free_text {
             ("custom", "input", r#","custom":{"input":""#)
@@ -48,7 +54,11 @@ impl Api for Chat {
         emit!(out, &*self.head, r#"{"tool_calls":[{"index":"#, self.call, r#","id":""#, Escaped(head.id));
         emit!(out, r#"","type":""#, kind, r#"",""#, kind, r#"":{"name":""#);
         head.write_full_name(out);
-        emit!(out, r#"",""#, key, r#"":""}}]}"#, TAIL);
+        emit!(out, r#"",""#, key, r#"":""}"#);
+        for (key, signature) in head.signatures.into_iter().flatten() {
+            emit!(out, ",\"", key.as_str(), "\":", signature.clone());
+        }
+        emit!(out, "}]}", TAIL);
     }
 
     fn arguments(&mut self, out: &mut String, piece: &str) {

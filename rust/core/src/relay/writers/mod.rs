@@ -8,6 +8,7 @@ mod responses;
 
 use serde_json::Value;
 
+use super::signatures::Signatures;
 use crate::json::Str;
 use crate::json::escape::push_escaped;
 use crate::provider::{Turns, providers};
@@ -63,6 +64,7 @@ pub(super) struct Head<'a> {
     pub namespace: Option<&'a str>,
     pub is_free_text: bool,
     pub is_from_same_api: bool,
+    pub signatures: Option<&'a Signatures>,
 }
 
 impl Head<'_> {
@@ -110,6 +112,8 @@ trait Api {
     fn prose(&mut self, out: &mut String, kind: Prose, piece: &str, item_id: Option<&str>);
     /// Passes on a part of an event of the same API, if it holds what text and calls do not.
     fn fragment(&mut self, _out: &mut String, _kind: &str, _json: &str) {}
+    /// Passes on what a server of the same API has added to its message.
+    fn sign(&mut self, _out: &mut String, _signatures: Signatures) {}
     fn start_call(&mut self, out: &mut String, head: &Head<'_>);
     fn arguments(&mut self, out: &mut String, piece: &str);
     fn end_call(&mut self, out: &mut String, is_whole: bool);
@@ -163,6 +167,12 @@ impl Writer {
         if let Ok(Some(kind)) = type_of(&mut TextBody::new(Str::new(json))) {
             // A line break would end the event's data. In JSON it can only be white space.
             self.api.fragment(&mut self.out, &kind, &json.replace(['\n', '\r'], " "));
+        }
+    }
+
+    pub(super) fn sign(&mut self, signatures: Signatures) {
+        if !signatures.is_empty() {
+            self.api.sign(&mut self.out, signatures);
         }
     }
 
