@@ -4,7 +4,7 @@ import html
 import json
 import random
 import string
-from base64 import b64encode
+from base64 import b64encode, urlsafe_b64encode
 from urllib.parse import quote, quote_plus
 
 import httpx2
@@ -146,3 +146,19 @@ async def test_the_credentials_of_the_users_client_are_hidden_too():
     assert (await remote_tool(echo, None, auth=sign, **own).execute({}))[:3] == ["[redacted]"] * 3
     tool = remote_tool(echo, None, auth=("ada", "the-password"))
     assert (await tool.execute({}))[3] == "[redacted]"
+
+
+@pytest.mark.parametrize("before", ["", "?", "k=", '{"key":"'])
+@pytest.mark.parametrize("encode", [b64encode, urlsafe_b64encode])
+@pytest.mark.parametrize("status", [200, 401])
+async def test_a_credential_inside_base64_is_hidden(before, encode, status):
+    secret = "sk-live-???>>>~~~0123456789"
+    cursor = encode(f"{before}{secret}&page=2".encode()).decode()
+    harmless = b64encode(b"sk-live-page=2").decode()
+    answer = as_json(status, [cursor, quote(cursor, safe=""), harmless])
+    tool = remote_tool(lambda path: answer, {"headers": {"X-API-Key": secret}})
+    text = (await tool.reply({})).text
+    shown, _, unchanged = json.loads(text[text.index('["') :])
+    assert (text.count("[redacted]"), unchanged) == (2, harmless)
+    hidden = len(cursor) - len(shown.replace("[redacted]", ""))
+    assert 6 * hidden > 8 * (len(secret) - 1)

@@ -5,11 +5,12 @@ would spoil results, so a value is judged by its name. One of an unknown name co
 """
 
 import re
-from base64 import b64decode
+from base64 import b64decode, b64encode, urlsafe_b64encode
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from decimal import Decimal
 from html.entities import codepoint2name
+from math import ceil
 from typing import Any
 
 REDACTED = "[redacted]"
@@ -58,6 +59,7 @@ class Credentials:
                 continue
             if is_credential or len(part) >= _DISTINCTIVE:
                 self._secrets.add(part)
+                self._secrets.update(_in_base64(part))
             else:
                 self._suspects.add(part)
 
@@ -87,6 +89,21 @@ def _parts_of(value: str) -> Iterator[str]:
             # Many APIs take their key as the user's name, beside a blank or constant password.
             if len(password) < _SHORTEST or (len(user) > len(password) and "@" not in user):
                 yield user
+
+
+def _in_base64(secret: str) -> Iterator[str]:
+    """What any base64 text holds that has `secret` in it, as a cursor or a JWT may.
+
+    That depends on how many bytes come before it in its group of three.
+    """
+    content = secret.encode()
+    for before in range(3):
+        # A character is six bits. Those at the ends also depend on the secret's neighbours.
+        start = ceil(8 * before / 6)
+        end = 8 * (before + len(content)) // 6
+        if end - start >= _DISTINCTIVE:
+            for encode in (b64encode, urlsafe_b64encode):
+                yield encode(bytes(before) + content)[start:end].decode()
 
 
 def _pattern(secrets: set[str], text: str) -> re.Pattern[str] | None:
