@@ -12,6 +12,7 @@ import pytest
 
 from tests.toolbox.support import answers, chat_response, tool_of, toolbox_of
 from toolwire import ToolError, ValidationError
+from toolwire.toolbox._workers import MOST_THREADS
 
 
 async def passing(call, meta, proceed):
@@ -76,6 +77,59 @@ async def test_a_result_is_read_on_the_thread_of_its_handler(ask, options, kind)
     handler = by_property if kind == "property" else by_computed_field
     assert await ask(toolbox_of(f=handler, **options), ("M_f", {})) == ['{"shop": "Oslo"}']
     assert len(threads) == 1
+
+
+def lazy_toolbox(middleware, **options):
+    """Its handler's result can be read only on the thread that made it, as with sqlite3."""
+
+    class Bound(pydantic.BaseModel):
+        thread: int = pydantic.Field(default_factory=threading.get_ident)
+
+        @pydantic.computed_field
+        def is_at_home(self) -> bool:
+            return self.thread == threading.get_ident()
+
+    return toolbox_of(f=lambda: Bound(), middleware=[middleware], **options)
+
+
+@pytest.mark.parametrize("options", [{}, {"timeout": 60}])
+async def test_each_result_waits_for_its_own_thread_and_holds_up_no_other_call(options):
+    calls = [("M_f", "{}")] * (MOST_THREADS + 5)
+    everyone = asyncio.Barrier(len(calls))
+
+    async def waiting(call, meta, proceed):
+        result = await proceed()
+        await everyone.wait()
+        return result
+
+    toolbox = lazy_toolbox(waiting, **options)
+    messages = await toolbox.dispatch("openai", chat_response(*calls), concurrent=True)
+    assert all('"is_at_home": true' in message["content"] for message in messages)
+
+
+@pytest.mark.parametrize("options", [{}, {"timeout": 60}])
+async def test_no_thread_is_kept_after_a_retry_or_a_pause(options):
+    async def retrying(call, meta, proceed):
+        await proceed()
+        result = await proceed()
+        if meta["pauses"]:
+            raise InterruptedError
+        return result
+
+    before = set(threading.enumerate())
+    toolbox = lazy_toolbox(retrying, **options)
+    response = chat_response(("M_f", "{}"))
+    for (message,) in (
+        await toolbox.dispatch("openai", response, meta={"pauses": False}),
+        toolbox.dispatch_sync("openai", response, meta={"pauses": False}),
+    ):
+        assert '"is_at_home": true' in message["content"]
+    with pytest.raises(InterruptedError):
+        await toolbox.dispatch("openai", response, meta={"pauses": True})
+    for thread in set(threading.enumerate()) - before:
+        if thread.name == "toolwire-worker":
+            thread.join(30)
+            assert not thread.is_alive()
 
 
 @pytest.mark.parametrize("options", [*WITHOUT_TIMEOUT[:3], {"timeout": 60}])

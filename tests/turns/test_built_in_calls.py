@@ -30,7 +30,9 @@ every_item = pytest.mark.parametrize("item", ITEMS, ids=lambda item: item["type"
 
 
 def wipe_item(call_id):
-    return item_of("function_call", id=f"fc_{call_id}", call_id=call_id, name="wipe", arguments="{}")
+    return item_of(
+        "function_call", id=f"fc_{call_id}", call_id=call_id, name="wipe", arguments="{}"
+    )
 
 
 def response_of(*items, **changes):

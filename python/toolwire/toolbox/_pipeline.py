@@ -17,8 +17,9 @@ from toolwire._native import fingerprint
 from toolwire._replies import NOT_SHOWN
 from toolwire._tags import ToolMeta
 from toolwire.toolbox._generators import drained, finished, is_pending
+from toolwire.toolbox._kept_thread import KeptThread
 from toolwire.toolbox._outputs import Output
-from toolwire.toolbox._runners import ASYNC, BLOCKING, Relay, Runner, within
+from toolwire.toolbox._runners import ASYNC, BLOCKING, ReturningRunner, Runner, within
 from toolwire.toolbox._settings import Settings
 from toolwire.toolbox._sources.handler import Handler
 
@@ -38,7 +39,7 @@ _Failures = list[Exception] | None
 logger = logging.getLogger("toolwire")
 
 
-class Judged(Protocol):
+class ValidatedCall(Protocol):
     """A call after its validation. Middleware is given this very object."""
 
     @property
@@ -86,16 +87,17 @@ class Pipeline:
         self._attempt = self._run_in_time if self._timeout else self.run
         self.start: Callable[..., Coroutine[Any, Any, Any]] = self._attempt
         if self._is_watched:
-            self.start = self._run_watched
+            self.start = self._run_keeping_thread if self._blocks else self._run_watched
 
     async def run(
         self,
-        call: Judged,
+        call: ValidatedCall,
         meta: ToolMeta,
         runner: Runner,
         output: Output,
         supplied: Mapping[str, Any],
         failures: _Failures = None,
+        kept: KeptThread | None = None,
     ) -> Any:
         """Runs the handler once, and gives the `output` for its result or its failure."""
         write = output.screen if self._is_watched else output.write
@@ -105,7 +107,7 @@ class Pipeline:
             if self._blocks:
                 job = partial(self._call_and_write, call.arguments, meta, supplied, write)
                 tool = self if self._timeout else None
-                is_written, result = await runner.run(job, self.settings.workers, tool)
+                is_written, result = await runner.run(job, kept or self.settings.workers, tool)
                 if is_written:
                     return result
             else:
@@ -148,40 +150,61 @@ class Pipeline:
 
     async def _run_in_time(
         self,
-        call: Judged,
+        call: ValidatedCall,
         meta: ToolMeta,
         runner: Runner,
         output: Output,
         supplied: Mapping[str, Any],
         failures: _Failures = None,
+        kept: KeptThread | None = None,
     ) -> Any:
         """`run` with a time-out. Sync code gets a worker thread, which can be abandoned."""
         assert self._timeout is not None
-        start = partial(self.run, call, meta, ASYNC, output, supplied, [])
+        start = partial(self.run, call, meta, ASYNC, output, supplied, [], kept)
         try:
             return await runner.wait(within(self._timeout, start))
         except _FAILURES as error:
             return await self._failed(error, call, runner, output, failures)
 
-    async def _run_watched(
+    async def _run_keeping_thread(
         self,
-        call: Judged,
+        call: ValidatedCall,
         meta: ToolMeta,
         runner: Runner,
         output: Output,
         supplied: Mapping[str, Any],
     ) -> Any:
+        """`_run_watched` for a sync handler, whose worker may have to write the result too."""
+        if not output.is_written:
+            return await self._run_watched(call, meta, runner, output, supplied)
+        kept = KeptThread(self.settings.workers, _is_read_again)
+        try:
+            return await self._run_watched(call, meta, runner, output, supplied, kept)
+        finally:
+            kept.release()
+
+    async def _run_watched(
+        self,
+        call: ValidatedCall,
+        meta: ToolMeta,
+        runner: Runner,
+        output: Output,
+        supplied: Mapping[str, Any],
+        kept: KeptThread | None = None,
+    ) -> Any:
         """`run` inside the middleware. The hooks and the formatter then see the result."""
         settings = self.settings
         failures: list[Exception] = []
         # Middleware needs an event loop, which a blocking caller does not have.
-        relay = Relay() if runner is BLOCKING and settings.middleware else None
+        inner = ReturningRunner() if runner is BLOCKING and settings.middleware else None
         proceed: Callable[[], Awaitable[Any]]
-        proceed = partial(self._attempt, call, meta, relay or runner, output, supplied, failures)
+        proceed = partial(
+            self._attempt, call, meta, inner or runner, output, supplied, failures, kept
+        )
         for middleware in self._innermost_first:
             proceed = partial(middleware, call, meta, proceed)
         try:
-            value = await proceed() if relay is None else relay.finish(proceed)
+            value = await proceed() if inner is None else inner.finish(proceed)
         except Exception as error:
             is_own = not any(error is each for each in failures)
             if is_own and not isinstance(error, ToolError):
@@ -193,17 +216,19 @@ class Pipeline:
         if self._formatter is not None and not output.host.owns(value):
             value = await runner.settle(self._formatter(self._tool, value))
         try:
-            if self._blocks and output.is_written and fingerprint(value) is None:
-                # What is not plain data may query a database when it is read.
-                return await runner.run(partial(output.write_other, value), settings.workers)
-            return output.write_other(value)
+            if kept is None or _is_plain(value):
+                return output.write_other(value)
+            write = partial(output.write_other, value)
+            if kept.is_waiting:
+                return await runner.wait(kept.run_last(write))
+            return await runner.run(write, settings.workers)
         except Exception as error:
             return await self.fail(UnreadableResult(error), runner, output)
 
     async def _failed(
         self,
         error: BaseException,
-        call: Judged,
+        call: ValidatedCall,
         runner: Runner,
         output: Output,
         failures: _Failures,
@@ -255,6 +280,17 @@ class Pipeline:
             await runner.settle(hook(self._tool, error))
         if log and not self.settings.on_error:
             logger.error("%s failed", self._name, exc_info=error)
+
+
+def _is_plain(value: object) -> bool:
+    """Anything but plain data may query a database when it is read."""
+    return fingerprint(value) is not None
+
+
+def _is_read_again(outcome: tuple[bool, object]) -> bool:
+    """`outcome` is what `_call_and_write` has given."""
+    is_screened, value = outcome
+    return is_screened and not _is_plain(value)
 
 
 def _call_caller(

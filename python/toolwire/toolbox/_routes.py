@@ -10,7 +10,7 @@ from toolwire._native import Answer, Call, Issue
 from toolwire._tags import ToolMeta
 from toolwire.toolbox._operation import Operation
 from toolwire.toolbox._outputs import AnswerOutput
-from toolwire.toolbox._pipeline import NOTHING, Judged, Pipeline
+from toolwire.toolbox._pipeline import NOTHING, Pipeline, ValidatedCall
 from toolwire.toolbox._runners import ASYNC, BLOCKING, Runner
 from toolwire.toolbox._settings import Settings
 from toolwire.toolbox._sources.handler import Handler
@@ -48,17 +48,17 @@ class Route:
             pipeline.handler.check_may_block()
         call_id = call.id
         is_as_read = not (is_foreign_turn or self._amends) and call.error is None
-        judged: Judged = call
+        validated: ValidatedCall = call
         if self._has_middleware or not is_as_read:
             if is_as_read:
                 arguments, error = call.arguments, None
             else:
                 arguments, error = self._contract.judge_call(call, provider)
             read_data = MethodType(_data_of, call)
-            judged = ToolCall(self.tool, call_id, self.tool.name, arguments, error, read_data)
+            validated = ToolCall(self.tool, call_id, self.tool.name, arguments, error, read_data)
         call_meta = pipeline.settings.meta_for(meta, call_id) if pipeline.takes_meta else NOTHING
         output = self._output or self._new_output()
-        return pipeline.start(judged, call_meta, runner, output, NOTHING)
+        return pipeline.start(validated, call_meta, runner, output, NOTHING)
 
     async def answer_cancelled(self) -> Answer:
         """The answer for a handler that cancelled the task that it was given."""

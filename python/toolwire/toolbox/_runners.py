@@ -6,17 +6,14 @@ loop. `BLOCKING` never suspends, so its coroutine needs no loop.
 
 import asyncio
 import inspect
-import os
-import threading
 from collections.abc import Awaitable, Callable, Coroutine, Hashable
 from concurrent.futures import Future
-from contextlib import suppress
-from functools import partial
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
 from toolwire._errors import ToolError
-from toolwire.toolbox._workers import Job, Workers
+from toolwire.toolbox._background import background
+from toolwire.toolbox._workers import Job, Pool, future_job
 
 T = TypeVar("T")
 
@@ -24,10 +21,9 @@ T = TypeVar("T")
 class Runner:
     """Runs async code where it is, and sync code on a worker thread."""
 
-    async def run(self, function: Callable[[], T], workers: Workers, tool: Hashable = None) -> T:
+    async def run(self, function: Callable[[], T], workers: Pool, tool: Hashable = None) -> T:
         """Calls something that may block. `tool` is as for a `Job`."""
-        future: asyncio.Future[T] = asyncio.get_running_loop().create_future()
-        job = Job(function, partial(_deliver, future), tool)
+        job, future = future_job(function, tool)
         workers.submit(job)
         try:
             return await future
@@ -52,8 +48,9 @@ class Runner:
 
 
 class BlockingRunner(Runner):
-    """Runs sync code on the caller's thread, where its transaction is, and async code on a
-    background loop.
+    """Runs sync code on the caller's thread, where its transaction is.
+
+    Async code goes to the background loop.
     """
 
     def finish(self, coroutine: Coroutine[Any, Any, T]) -> T:
@@ -65,11 +62,11 @@ class BlockingRunner(Runner):
             return result
         raise AssertionError("a blocking call was suspended")
 
-    async def run(self, function: Callable[[], T], workers: Workers, tool: Hashable = None) -> T:
+    async def run(self, function: Callable[[], T], workers: Pool, tool: Hashable = None) -> T:
         return function()
 
     async def wait(self, awaitable: Awaitable[T]) -> T:
-        future = _background.start(awaitable)
+        future = background.start(awaitable)
         try:
             return future.result()
         finally:
@@ -79,18 +76,17 @@ class BlockingRunner(Runner):
         return False
 
 
-class Relay(Runner):
+class ReturningRunner(Runner):
     """Runs on the background loop, and hands sync code back to the thread that waits for it."""
 
     def __init__(self) -> None:
         self._jobs: SimpleQueue[Job | None] = SimpleQueue()
         self._is_served = True
 
-    async def run(self, function: Callable[[], T], workers: Workers, tool: Hashable = None) -> T:
+    async def run(self, function: Callable[[], T], workers: Pool, tool: Hashable = None) -> T:
         if not self._is_served:
             return await super().run(function, workers, tool)
-        future: asyncio.Future[T] = asyncio.get_running_loop().create_future()
-        job = Job(function, partial(_deliver, future))
+        job, future = future_job(function)
         self._jobs.put(job)
         try:
             return await future
@@ -108,7 +104,7 @@ class Relay(Runner):
         async def started() -> T:
             return await start()
 
-        future = _background.start(started())
+        future = background.start(started())
         try:
             self._serve_until(future)
             return future.result()
@@ -131,21 +127,6 @@ class Relay(Runner):
         self._jobs.put(None)
 
 
-def _deliver(future: asyncio.Future[T], result: T, error: BaseException | None) -> None:
-    """Resolves `future` from another thread. Nobody waits for it if its loop has closed."""
-    with suppress(RuntimeError):
-        future.get_loop().call_soon_threadsafe(_resolve, future, result, error)
-
-
-def _resolve(future: asyncio.Future[T], result: T, error: BaseException | None) -> None:
-    if future.cancelled():
-        return
-    if error is None:
-        future.set_result(result)
-    else:
-        future.set_exception(error)
-
-
 async def within(seconds: float, start: Callable[[], Awaitable[T]]) -> T:
     """Awaits `start()` with a time-out, which is a `ToolError`."""
     try:
@@ -158,56 +139,6 @@ async def within(seconds: float, start: Callable[[], Awaitable[T]]) -> T:
         f"The tool timed out after {seconds:g} seconds. It may still have had its effect."
     )
 
-
-class _BackgroundLoop:
-    """One loop that outlives blocking calls, so that the connection pools on it do too."""
-
-    def __init__(self) -> None:
-        self.forget_thread()
-
-    def forget_thread(self) -> None:
-        """A forked child has none of its parent's threads."""
-        self._lock = threading.Lock()
-        self._running: tuple[asyncio.AbstractEventLoop, threading.Thread] | None = None
-
-    def start(self, awaitable: Awaitable[T]) -> Future[T]:
-        loop, thread = self._loop()
-        if thread is threading.current_thread():
-            if inspect.iscoroutine(awaitable):
-                awaitable.close()
-            raise RuntimeError(
-                "a blocking call would deadlock inside async code; "
-                "await execute() or dispatch() instead"
-            )
-
-        async def result() -> T:
-            return await awaitable
-
-        return asyncio.run_coroutine_threadsafe(result(), loop)
-
-    def _loop(self) -> tuple[asyncio.AbstractEventLoop, threading.Thread]:
-        with self._lock:
-            if self._running is None:
-                loop = asyncio.new_event_loop()
-                thread = threading.Thread(
-                    target=_keep_running, args=[loop], name="toolwire", daemon=True
-                )
-                thread.start()
-                self._running = loop, thread
-            return self._running
-
-
-def _keep_running(loop: asyncio.AbstractEventLoop) -> None:
-    # A task that raises one of these stops its loop. The task keeps the exception for whoever
-    # awaits it.
-    while True:
-        with suppress(SystemExit, KeyboardInterrupt):
-            loop.run_forever()
-
-
-_background = _BackgroundLoop()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_background.forget_thread)
 
 ASYNC = Runner()
 BLOCKING = BlockingRunner()

@@ -1,15 +1,20 @@
 """The threads that run a toolbox's sync handlers."""
 
+import asyncio
 import contextvars
 import os
 import threading
 import weakref
 from collections import Counter, deque
 from collections.abc import Callable, Hashable
+from contextlib import suppress
+from functools import partial
 from queue import Empty, SimpleQueue
-from typing import Any
+from typing import Any, Protocol, TypeVar
 
 from toolwire._errors import ToolError
+
+T = TypeVar("T")
 
 MOST_THREADS = 40
 """For one toolbox, without those that were abandoned."""
@@ -30,10 +35,15 @@ Deliver = Callable[[Any, BaseException | None], None]
 class Job:
     """One call of a function, in the context of the code that made the job.
 
-    `tool` stands for a tool that has a time-out, and is None for any other job.
+    Attributes:
+        tool: Stands for a tool that has a time-out, and is None for any other job.
+        afterwards: Is called on the worker with the result. True if it has delivered that.
     """
 
-    __slots__ = ("_context", "_function", "deliver", "is_abandoned", "is_running", "tool")
+    afterwards: Callable[[Any], bool] | None = None
+    is_running = False
+    is_abandoned = False
+    is_stuck = False
 
     def __init__(
         self, function: Callable[[], Any], deliver: Deliver, tool: Hashable = None
@@ -42,8 +52,6 @@ class Job:
         self._context = contextvars.copy_context()
         self.deliver = deliver
         self.tool = tool
-        self.is_running = False
-        self.is_abandoned = False
 
     def run(self) -> tuple[Any, BaseException | None]:
         """The result, or the exception."""
@@ -56,6 +64,34 @@ class Job:
             return None, error
         except BaseException as error:
             return None, error
+
+
+def future_job(function: Callable[[], T], tool: Hashable = None) -> tuple[Job, asyncio.Future[T]]:
+    """A job, and the future of the running loop that gets its outcome."""
+    future: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+    return Job(function, partial(_deliver, future), tool), future
+
+
+def _deliver(future: asyncio.Future[T], result: T, error: BaseException | None) -> None:
+    """Resolves `future` from another thread. Nobody waits for it if its loop has closed."""
+    with suppress(RuntimeError):
+        future.get_loop().call_soon_threadsafe(_resolve, future, result, error)
+
+
+def _resolve(future: asyncio.Future[T], result: T, error: BaseException | None) -> None:
+    if future.cancelled():
+        return
+    if error is None:
+        future.set_result(result)
+    else:
+        future.set_exception(error)
+
+
+class Pool(Protocol):
+    """What takes jobs: `Workers`, or something that stands in for them."""
+
+    def submit(self, job: Job) -> None: ...
+    def abandon(self, job: Job) -> None: ...
 
 
 class _Process:
@@ -109,15 +145,21 @@ class Workers:
             else:
                 self._waiting.append(job)
 
-    def abandon(self, job: Job) -> None:
-        """A job that has not started never will. A running one goes on, outside the pool."""
+    def abandon(self, job: Job, *, is_stuck: bool = True) -> None:
+        """A job that has not started never will. A running one goes on, outside the pool.
+
+        Only one that `is_stuck` counts against the limits on abandoned threads.
+        """
         with _process.lock:
+            is_in_pool = job.is_running and not job.is_abandoned
             job.is_abandoned = True
-            if not job.is_running:
+            if not is_in_pool:
                 return
             self._threads -= 1
-            self._abandoned[job.tool] += 1
-            _process.abandoned += 1
+            if is_stuck:
+                job.is_stuck = True
+                self._abandoned[job.tool] += 1
+                _process.abandoned += 1
             if self._waiting:
                 self._start_thread(self._waiting.popleft())
 
@@ -144,17 +186,20 @@ class Workers:
             may_start = not job.is_abandoned and self._has_room_for(job)
             job.is_running = may_start
         result, error = job.run() if may_start else (None, ToolError(_TOO_MANY_STUCK))
+        is_delivered = error is None and job.afterwards is not None and job.afterwards(result)
+        job.afterwards = None
         with _process.lock:
             job.is_running = False
-            if may_start and job.is_abandoned:
+            if job.is_stuck:
                 self._abandoned -= Counter([job.tool])
                 _process.abandoned -= 1
+            if may_start and job.is_abandoned:
                 return False
             if self._waiting:
                 inbox.put(self._waiting.popleft())
             else:
                 self._idle.append(inbox)
-        if not job.is_abandoned:
+        if not (job.is_abandoned or is_delivered):
             job.deliver(result, error)
         return True
 
