@@ -4,6 +4,8 @@ import ast
 from graphlib import TopologicalSorter
 from pathlib import Path
 
+import pytest
+
 import toolwire
 
 PACKAGE = Path(toolwire.__file__).parent
@@ -38,3 +40,11 @@ def test_no_import_goes_in_a_circle():
     assert "toolwire.toolbox" in graph["toolwire"]
     # A `CycleError` lists the modules of the circle.
     assert set(TopologicalSorter(graph).static_order()) == MODULES
+
+
+@pytest.mark.parametrize("package", ["toolwire.integrations", "toolwire._cli"])
+def test_the_outer_packages_use_public_names_only(package):
+    for module in SOURCES:
+        if module.startswith(package):
+            outside = [name for name in imported_by(module) if not name.startswith(package)]
+            assert [name for name in outside if "._" in name] == [], module

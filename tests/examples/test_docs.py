@@ -172,7 +172,8 @@ def test_the_reference_has_each_public_name_once():
     pages = "".join(page.read_text(encoding="utf-8") for page in ROOT.glob("docs/reference/*.md"))
     listed = re.findall(r"^::: \S+\.(\w+)$", pages, re.MULTILINE)
     integrations = ["mcp", "langchain", "pydantic_ai", "openai_agents"]
-    modules = ["toolwire", "toolwire.toolbox"]
+    modules = ["toolwire", "toolwire.envelopes", "toolwire.extras"]
+    modules += ["toolwire.toolbox", "toolwire.toolbox.mcp"]
     modules += [f"toolwire.integrations.{name}" for name in integrations]
     public = {name for module in modules for name in importlib.import_module(module).__all__}
     assert sorted(listed) == sorted(public)

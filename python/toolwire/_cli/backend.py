@@ -12,20 +12,16 @@ from contextlib import (
 from pathlib import Path
 from typing import Any
 
-from toolwire import Module, Toolbox, app_module, create_llm_tools
+from toolwire import Module, Toolbox, app_module, create_llm_tools, rpc_module
 from toolwire._cli.inputs import (
     STDIN,
     BadInput,
     import_object,
     module_hint,
     names_an_object,
-    parse_json,
     read_bytes,
 )
 from toolwire._cli.terminal import show
-from toolwire._extras import require
-from toolwire.toolbox._sources.openapi.document import Document
-from toolwire.toolbox._sources.openapi.rpc import module_of
 
 
 def load_backend(
@@ -115,31 +111,14 @@ def _rpc_module(
     source: str, base_url: str | None, root: str | None, include_undescribed: bool
 ) -> Module:
     """`rpc_module`, but a document without a server fails now and not at the first call."""
+    document = read_bytes(STDIN) if source == STDIN else source
     try:
-        if source == STDIN:
-            document = Document(_piped_document(), root)
-        else:
-            document = Document(source, root)
-        if not base_url and document.server_of() is None:
-            raise BadInput(source, "the document names no absolute server URL; pass --base-url")
-        return module_of(document, base_url, include_undescribed=include_undescribed)
+        module = rpc_module(document, base_url, root=root, include_undescribed=include_undescribed)
+        lacks_server = not base_url and not any(module[name].server for name in module)
     except OSError as error:
         raise BadInput(source, f"{error.strerror}{module_hint(source)}") from None
     except ValueError as error:
         raise BadInput(source, str(error).removeprefix(f"{Path(source)} is ")) from None
-
-
-def _piped_document() -> dict[str, Any]:
-    """A pipe has no file name to tell JSON from YAML."""
-    content = read_bytes(STDIN)
-    try:
-        document = parse_json(content)
-    except ValueError:
-        require("yaml", "openapi")
-        from toolwire.toolbox._sources.openapi import yaml12
-
-        document = yaml12.load(content)
-    if not isinstance(document, dict):
-        # `Document` refuses this as it does any other data without a version.
-        return {}
-    return document
+    if module and lacks_server:
+        raise BadInput(source, "the document names no absolute server URL; pass --base-url")
+    return module

@@ -1,10 +1,9 @@
 """A file of tool definitions, in any provider's envelope."""
 
 from difflib import get_close_matches
-from typing import Any, NamedTuple
 
 from toolwire._cli.inputs import BadInput, read_json
-from toolwire._native import read_tools
+from toolwire.envelopes import Definition, definitions_in
 
 _SCHEMA_KEYS = (
     "parameters",
@@ -24,30 +23,20 @@ _HOLDERS = (
 )
 
 
-class Definition(NamedTuple):
-    """A tool, without its provider's envelope."""
-
-    name: str
-    description: str | None
-    schema: dict[str, Any]
-
-
 def read_definitions(source: str) -> list[Definition]:
-    return definitions_in(read_json(source), source)
+    return checked_definitions(read_json(source), source)
 
 
-def definitions_in(document: object, source: str) -> list[Definition]:
-    """The functions in a list of tools, a request or a `tools/list` result."""
+def checked_definitions(document: object, source: str) -> list[Definition]:
+    """`definitions_in`, but a document without any, or with a misspelt key, is bad input."""
     try:
-        functions, built_ins = read_tools(document, "$", None)
+        definitions = definitions_in(document)
     except ValueError as error:
         raise BadInput(source, error) from None
     _refuse_lost_schemas(document, source)
-    for _, _, held in built_ins:
-        functions += held
-    if not functions:
+    if not definitions:
         raise BadInput(source, "holds no tool definitions")
-    return [Definition(name, description, schema) for name, description, schema, _ in functions]
+    return definitions
 
 
 def _refuse_lost_schemas(node: object, source: str) -> None:

@@ -6,12 +6,13 @@ from collections import Counter
 import click
 
 from toolwire import Fallback, SchemaError, ToolSpecRefusalError, Validator, tool_for
-from toolwire._cli.definitions import Definition, read_definitions
+from toolwire._cli.definitions import read_definitions
 from toolwire._cli.inputs import BadInput
 from toolwire._cli.lint_report import Result, show_as_json, show_as_text
 from toolwire._cli.options import PROVIDER, PROVIDERS, fallback_option, header_option, json_option
 from toolwire._cli.verdict import Verdict
-from toolwire._extras import require
+from toolwire.envelopes import Definition
+from toolwire.extras import require
 
 
 @click.command()

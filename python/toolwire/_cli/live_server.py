@@ -6,22 +6,23 @@ import os
 import shlex
 from collections.abc import Callable
 from contextlib import AsyncExitStack
-from typing import Any
 
 import httpx2
 from mcp import Client, StdioServerParameters, Tool
+from mcp.client import Transport
 from mcp.client.streamable_http import streamable_http_client
 from pydantic import ValidationError
 
-from toolwire._cli.definitions import Definition, definitions_in
+from toolwire._cli.definitions import checked_definitions
 from toolwire._cli.inputs import BadInput
-from toolwire.toolbox._sources.mcp.connection import first_cause, list_tools
+from toolwire.envelopes import Definition
+from toolwire.toolbox.mcp import list_tools
 
 
 def tools_at(url: str, headers: dict[str, str], timeout: float) -> list[Definition]:
     """The tools of a server on streamable HTTP."""
 
-    def connect(stack: AsyncExitStack) -> Any:
+    def connect(stack: AsyncExitStack) -> Transport:
         http = httpx2.AsyncClient(headers=headers, timeout=None)
         stack.push_async_callback(http.aclose)
         return streamable_http_client(url, http_client=http)
@@ -49,7 +50,9 @@ def tools_of_command(command: str, timeout: float) -> list[Definition]:
 
 
 def _definitions(
-    source: str, connect: Callable[[AsyncExitStack], Any], timeout: float
+    source: str,
+    connect: Callable[[AsyncExitStack], Transport | StdioServerParameters],
+    timeout: float,
 ) -> list[Definition]:
     async def listed() -> list[Tool]:
         async with (
@@ -69,12 +72,13 @@ def _definitions(
     except Exception as error:
         raise BadInput(source, _cause(error)) from None
     document = [tool.model_dump(mode="json", by_alias=True, exclude_none=True) for tool in tools]
-    return definitions_in(document, source)
+    return checked_definitions(document, source)
 
 
 def _cause(error: BaseException) -> str:
     """Why the tools could not be listed, in one line."""
-    error = first_cause(error)
+    if isinstance(error, BaseExceptionGroup):
+        return _cause(error.exceptions[0])
     if isinstance(error, ValidationError):
         first = error.errors()[0]
         path = ".".join(map(str, first["loc"]))

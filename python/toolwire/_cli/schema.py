@@ -12,7 +12,7 @@ from toolwire._cli.inputs import STDIN, BadInput, import_object, names_an_object
 from toolwire._cli.options import PROVIDER, fallback_option
 from toolwire._cli.terminal import show, show_json
 from toolwire._cli.verdict import Verdict
-from toolwire._native import is_definition
+from toolwire.envelopes import is_definition
 
 
 @click.command()

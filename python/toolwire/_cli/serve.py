@@ -81,8 +81,7 @@ def serve(
 
     try:
         toolbox, lifespan = load_backend(source, base_url, headers, root, include_undescribed)
-        from toolwire.integrations.mcp import mcp_server, serve_http, serve_stdio
-        from toolwire.integrations.mcp._transports import checked_token
+        from toolwire.integrations.mcp import checked_token, mcp_server, serve_http, serve_stdio
     except ModuleNotFoundError as error:
         raise BadInput(source, error) from None
 

@@ -1,20 +1,18 @@
 """What the adapters share: whatever they accept becomes a `Tool` that a framework can call."""
 
 import inspect
-import json
-from base64 import b64encode
-from collections.abc import Callable, Mapping
-from mimetypes import guess_extension
+from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, TypeVar
 
 from toolwire import SchemaError
-from toolwire.toolbox import Host, Media, Reply, Tool, Toolbox
-from toolwire.toolbox._standalone import tool_of
+from toolwire.toolbox import Host, Reply, Tool, Toolbox, create_tool
 
 T = TypeVar("T")
 
 Execute = Callable[..., Any]
-MetaOf = Callable[[Any], Any]
+Meta = Mapping[str, Any] | None
+MetaOf = Callable[[Any], Meta | Awaitable[Meta]]
+"""The user's sync or async function from a framework's context to a call's meta."""
 
 
 class Adapter:
@@ -37,9 +35,9 @@ class Adapter:
 
     async def call(
         self,
-        arguments: Any,
+        arguments: object,
         call_id: str | None,
-        context: Any,
+        context: object,
         supplied: Mapping[str, Any] | None = None,
         error: Exception | None = None,
     ) -> Reply:
@@ -51,7 +49,7 @@ class Adapter:
             arguments, meta, provider=self.provider, host=self.host, supplied=supplied, error=error
         )
 
-    def error_in(self, arguments: Any) -> Exception | None:
+    def error_in(self, arguments: object) -> Exception | None:
         """Why a call with these arguments would not run; None if it would."""
         try:
             self.tool.validate(arguments, provider=self.provider)
@@ -61,7 +59,7 @@ class Adapter:
 
 
 def adapt(
-    source: Any,
+    source: object,
     name: str | None,
     description: str | None,
     execute: Execute | None,
@@ -70,7 +68,7 @@ def adapt(
 ) -> T | list[T]:
     """Calls `make` on the tool that `source` is or declares, or on each tool of a toolbox."""
     if not isinstance(source, Tool | Toolbox):
-        return make(tool_of(source, name, description, execute))
+        return make(create_tool(source, name=name, description=description, execute=execute))
     if (name, description, execute) != (None, None, None):
         raise TypeError("a toolbox's tool has its own name, description and handler")
     if isinstance(source, Tool):
@@ -88,54 +86,17 @@ def check_supplied(tool: Tool, host: Host) -> None:
             )
 
 
-async def call_meta(meta_of: MetaOf | None, context: Any) -> Mapping[str, Any] | None:
+async def call_meta(meta_of: MetaOf | None, context: object) -> Meta:
     """What the user's sync or async `meta` function gives for a framework's context."""
     if meta_of is None:
         return None
     meta = meta_of(context)
     if inspect.isawaitable(meta):
-        meta = await meta
-    return meta  # type: ignore[no-any-return]
+        return await meta
+    return meta
 
 
-def with_call_id(meta: Mapping[str, Any] | None, call_id: str | None) -> Mapping[str, Any] | None:
+def with_call_id(meta: Meta, call_id: str | None) -> Meta:
     if not call_id:
         return meta
     return {**(meta or {}), "tool_call_id": call_id}
-
-
-def base64_of(media: Media) -> str:
-    return b64encode(media.data).decode()
-
-
-def file_name(media: Media) -> str:
-    """OpenAI refuses a document that has no file name."""
-    return f"result{guess_extension(media.media_type) or ''}"
-
-
-def _is_shown(media: Media) -> bool:
-    """Whether models take it in a tool result.
-
-    Any other type makes the provider refuse the request.
-    """
-    return media.media_type in (
-        "image/png",
-        "image/jpeg",
-        "image/gif",
-        "image/webp",
-        "application/pdf",
-    )
-
-
-def parts_of(reply: Reply) -> list[str | Media]:
-    """The reply's text and media, where it has media that a model takes; else nothing."""
-    parts = reply.parts
-    if not any(isinstance(part, Media) and _is_shown(part) for part in parts):
-        return []
-    return [
-        part if isinstance(part, str) or _is_shown(part) else _described(part) for part in parts
-    ]
-
-
-def _described(media: Media) -> str:
-    return json.dumps({"media_type": media.media_type, "size": len(media.data)})

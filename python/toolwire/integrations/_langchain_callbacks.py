@@ -18,27 +18,29 @@ from langchain_core.callbacks import (
     RunManager,
 )
 
-from toolwire._records.functions import signature_of
-
 _SYNC = {"callbacks": CallbackManager, "run_manager": CallbackManagerForToolRun}
 _ASYNC = {"callbacks": AsyncCallbackManager, "run_manager": AsyncCallbackManagerForToolRun}
 
 
-def with_typed_callbacks(function: Any) -> Any:
-    """Gives a bare `callbacks=None` or `run_manager=None` its type, which marks it as LangChain's
-    to supply.
+def with_typed_callbacks(function: object) -> object:
+    """Gives a bare `callbacks=None` or `run_manager=None` the type that marks it as LangChain's.
 
     LangChain goes by the name alone. With another type or default, such a parameter is an ordinary
     one.
     """
     if not inspect.isroutine(function):
         return function
-    signature, is_async = signature_of(function), inspect.iscoroutinefunction(function)
-    typed = {
-        name: each.replace(annotation=(_ASYNC if is_async else _SYNC)[name])
-        for name, each in signature.parameters.items()
-        if name in _SYNC and each.annotation is each.empty and each.default is None
-    }
+    try:
+        signature = inspect.signature(function)
+    except (ValueError, NameError):  # Making the tool says what is wrong with it.
+        return function
+    is_async = inspect.iscoroutinefunction(function)
+    managers = _ASYNC if is_async else _SYNC
+    typed = {}
+    for name, parameter in signature.parameters.items():
+        is_bare = parameter.annotation is parameter.empty and parameter.default is None
+        if is_bare and name in managers:
+            typed[name] = parameter.replace(annotation=managers[name])
     if not typed:
         return function
 
@@ -49,22 +51,22 @@ def with_typed_callbacks(function: Any) -> Any:
         return await function(*positional, **keywords)
 
     wrapper: Any = functools.update_wrapper(call_async if is_async else call, function)
-    wrapper.__signature__ = signature.replace(
-        parameters=[*{**signature.parameters, **typed}.values()]
-    )
+    parameters = {**signature.parameters, **typed}
+    wrapper.__signature__ = signature.replace(parameters=list(parameters.values()))
     return wrapper
 
 
-def is_manager(mark: Any) -> bool:
+def is_manager(mark: object) -> bool:
     return isinstance(mark, type) and issubclass(mark, BaseCallbackManager | BaseRunManager)
 
 
-def manager_for(mark: type, run: Any) -> Any:
-    """The manager of this run, or that of its children, as sync or async as the parameter's type
-    says.
-    """
+def manager_for(mark: type, run: Any) -> BaseRunManager | BaseCallbackManager:
+    """The manager of this run or of its children, as sync or async as the type `mark` says."""
     if issubclass(mark, CallbackManager | RunManager):
         run = CallbackManagerForToolRun(**vars(run))
     elif issubclass(mark, AsyncCallbackManager | AsyncRunManager):
         run = AsyncCallbackManagerForToolRun(**vars(run))
-    return run if issubclass(mark, BaseRunManager) else run.get_child()
+    manager: BaseRunManager | BaseCallbackManager = run
+    if not issubclass(mark, BaseRunManager):
+        manager = run.get_child()
+    return manager

@@ -3,29 +3,27 @@
 import asyncio
 import inspect
 import sys
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, get_args, get_origin, overload
 
-from toolwire._extras import require
-from toolwire._records import fields_of, unwrap
-from toolwire._records.injected import supplier_of
+from toolwire.extras import require
 from toolwire.integrations._adapter import (
     Adapter,
     Execute,
+    Meta,
     MetaOf,
     adapt,
-    base64_of,
-    file_name,
-    parts_of,
     with_call_id,
 )
-from toolwire.toolbox import Host, Media, Reply, Toolbox
+from toolwire.integrations._langchain_content import content_of
+from toolwire.toolbox import Host, Reply, Toolbox, injected_in
 
 if not TYPE_CHECKING:
     require("langchain_core", "langchain")
 
+from langchain_core.callbacks import BaseRunManager
 from langchain_core.messages.tool import ToolOutputMixin
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool, InjectedToolArg, InjectedToolCallId, ToolException
@@ -39,18 +37,6 @@ __all__ = ["langchain_tool"]
 _RUNTIME = "toolwire_runtime"
 """The argument in which LangGraph hands over its runtime, unless the handler has its own."""
 _JSON_TYPES = (dict, list, str, int, float, type(None))
-_BLOCK_KEYS = {
-    "type",
-    "id",
-    "text",
-    "mime_type",
-    "detail",
-    "filename",
-    "extras",
-    "metadata",
-    "source_type",
-}
-_MEDIA_KEYS = {"base64", "url", "file_id", "image_url", "source", "data", "file"}
 
 
 @overload
@@ -68,7 +54,7 @@ def langchain_tool(
     **options: Any,
 ) -> BaseTool: ...
 def langchain_tool(
-    tool: Any,
+    tool: object,
     *,
     name: str | None = None,
     description: str | None = None,
@@ -117,7 +103,7 @@ class _LangChain(Host):
         errors = sys.modules.get("langgraph.errors")
         return (ToolException,) if errors is None else (ToolException, errors.GraphBubbleUp)
 
-    def adopt(self, result: Any, write: Callable[[Any], Reply]) -> Any:
+    def adopt(self, result: Any, write: Callable[[object], Reply]) -> object:
         if isinstance(result, ToolOutputMixin):
             return result
         if not all(isinstance(each, ToolOutputMixin) for each in result):
@@ -128,19 +114,21 @@ class _LangChain(Host):
 class _WithArtifact(_LangChain):
     """The handler gives a pair, of which the model reads the first part only."""
 
-    def owns(self, result: Any) -> bool:
+    def owns(self, result: object) -> bool:
         return not isinstance(result, Exception)
 
-    def adopt(self, result: Any, write: Callable[[Any], Reply]) -> Any:
+    def adopt(self, result: Any, write: Callable[[object], Reply]) -> object:
         if not (isinstance(result, tuple) and len(result) == 2):
             raise TypeError(
                 f"content_and_artifact needs a tuple of two, not a {type(result).__name__}"
             )
-        return _content(write(result[0])), result[1]
+        return content_of(write(result[0])), result[1]
 
-    def data_within(self, annotation: Any) -> Any:
-        bare = unwrap(annotation)[0]
-        return get_args(bare)[0] if get_origin(bare) is tuple else super().data_within(annotation)
+    def data_within(self, annotation: object) -> object:
+        bare = self.bare(annotation)
+        if get_origin(bare) is tuple:
+            return get_args(bare)[0]
+        return super().data_within(annotation)
 
 
 _HOST = _LangChain()
@@ -150,10 +138,10 @@ _WITH_ARTIFACT = _WithArtifact()
 class _Input(NamedTuple):
     """What LangChain hands to a tool, taken apart."""
 
-    arguments: Any
+    arguments: object
     """The model's."""
     supplied: dict[str, Any]
-    context: Any
+    context: object
     """For the user's `meta` function."""
     objection: Exception | None
 
@@ -204,14 +192,18 @@ class _ValidatedTool(BaseTool):
         return frozenset([*self._from_input, self._runtime_name])
 
     def _to_args_and_kwargs(
-        self, tool_input: Any, tool_call_id: str | None
+        self, tool_input: object, tool_call_id: str | None
     ) -> tuple[tuple[Any, ...], dict[str, Any]]:
         # Spread as keywords, an argument named `config` or `run_manager` would be replaced by
         # LangChain's own.
         return (tool_input, tool_call_id), {}
 
     def _run(
-        self, given: Any, call_id: str | None, config: RunnableConfig, run_manager: Any
+        self,
+        given: object,
+        call_id: str | None,
+        config: RunnableConfig,
+        run_manager: BaseRunManager,
     ) -> Any:
         adapter = self._adapter
         arguments, supplied, context, objection = self._split(given, call_id, config, run_manager)
@@ -229,14 +221,22 @@ class _ValidatedTool(BaseTool):
         return _output(reply, call_id)
 
     async def _arun(
-        self, given: Any, call_id: str | None, config: RunnableConfig, run_manager: Any
+        self,
+        given: object,
+        call_id: str | None,
+        config: RunnableConfig,
+        run_manager: BaseRunManager,
     ) -> Any:
         arguments, supplied, context, objection = self._split(given, call_id, config, run_manager)
         reply = await self._adapter.call(arguments, call_id, context, supplied, objection)
         return _output(reply, call_id)
 
     def _split(
-        self, given: Any, call_id: str | None, config: RunnableConfig, run_manager: Any
+        self,
+        given: object,
+        call_id: str | None,
+        config: RunnableConfig,
+        run_manager: BaseRunManager,
     ) -> _Input:
         arguments = given
         supplied = {}
@@ -270,66 +270,37 @@ def _runtime_class() -> type | None:
     return getattr(sys.modules.get("langgraph.prebuilt"), "ToolRuntime", None)
 
 
-def _is_call_id(mark: Any) -> bool:
-    return issubclass(mark if isinstance(mark, type) else type(mark), InjectedToolCallId)
+def _is_call_id(mark: object) -> bool:
+    if isinstance(mark, type):
+        return issubclass(mark, InjectedToolCallId)
+    return isinstance(mark, InjectedToolCallId)
 
 
 def _takes_runtime(meta: MetaOf | None) -> bool:
-    """Whether the first parameter of the user's `meta` function asks for LangGraph's runtime."""
-    if meta is None or isinstance(meta, type) or not (fields := fields_of(meta)):
+    """Whether the parameter of the user's `meta` function asks for LangGraph's runtime."""
+    if meta is None or isinstance(meta, type):
         return False
-    supplier = supplier_of(fields[0].annotation)
-    return supplier is not None and supplier.mark is not RunnableConfig
+    return any(each.mark is not RunnableConfig for each in injected_in(meta))
 
 
-def _settled(meta: Any) -> Any:
-    if not inspect.iscoroutine(meta):
+def _settled(meta: Meta | Awaitable[Meta]) -> Meta:
+    """Blocks until an async `meta` function has given its value."""
+    if not inspect.isawaitable(meta):
         return meta
+
+    async def awaited() -> Meta:
+        return await meta
+
     # The calling thread may have a loop of its own.
     with ThreadPoolExecutor(1) as thread:
-        return thread.submit(copy_context().run, asyncio.run, meta).result()
+        return thread.submit(copy_context().run, lambda: asyncio.run(awaited())).result()
 
 
-def _output(reply: Reply, call_id: str | None) -> Any:
+def _output(reply: Reply, call_id: str | None) -> object:
     if reply.error is not None:
         raise ToolException(reply.text)
     if reply.own is not None:
         return reply.own
     if call_id is None and not reply.parts:
         return reply.data
-    return _content(reply)
-
-
-def _content(reply: Reply) -> Any:
-    if parts := parts_of(reply):
-        return [_block(part) for part in parts]
-    # Any other list goes as text, because LangChain would take a list of strings for content
-    # blocks.
-    if reply.text.startswith("[") and _shows_media(reply.data):
-        return reply.data
-    return reply.text
-
-
-def _block(part: str | Media) -> dict[str, Any]:
-    if isinstance(part, str):
-        return {"type": "text", "text": part}
-    block = {"base64": base64_of(part), "mime_type": part.media_type}
-    if part.media_type.startswith("image/"):
-        return {"type": "image", **block}
-    return {"type": "file", **block, "extras": {"filename": file_name(part)}}
-
-
-def _shows_media(data: Any) -> bool:
-    """Whether a handler wrote LangChain's own content blocks, with an image or a file in them."""
-    if not isinstance(data, list):
-        return False
-    blocks = [each for each in data if not isinstance(each, str)]
-    if not all(
-        isinstance(each, dict) and each.keys() <= _BLOCK_KEYS | _MEDIA_KEYS for each in blocks
-    ):
-        return False
-    media = [each for each in blocks if each.get("type") != "text"]
-    return bool(media) and all(
-        each.get("type") in ("image", "image_url", "file") and each.keys() & _MEDIA_KEYS
-        for each in media
-    )
+    return content_of(reply)

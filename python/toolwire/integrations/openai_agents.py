@@ -2,20 +2,18 @@
 
 import inspect
 import json
+from collections import OrderedDict
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, overload
 
-from toolwire._cache import Cache
-from toolwire._extras import require
+from toolwire.extras import require
 from toolwire.integrations._adapter import (
     Adapter,
     Execute,
     MetaOf,
     adapt,
-    base64_of,
-    file_name,
-    parts_of,
 )
+from toolwire.integrations._media import base64_of, file_name, shown_parts
 from toolwire.integrations._stops import cut_error
 from toolwire.toolbox import Host, Media, Reply, Toolbox
 
@@ -49,7 +47,7 @@ def agents_tool(
     **options: Any,
 ) -> FunctionTool: ...
 def agents_tool(
-    tool: Any,
+    tool: object,
     *,
     name: str | None = None,
     description: str | None = None,
@@ -87,7 +85,7 @@ class _Agents(Host):
     framework = "the Agents SDK"
     results = (ToolOutputText, ToolOutputImage, ToolOutputFileContent)
 
-    def adopt(self, result: Any, write: Callable[[Any], Reply]) -> Any:
+    def adopt(self, result: Any, write: Callable[[object], Reply]) -> object:
         if isinstance(result, self.results):
             return result
         outputs = []
@@ -96,7 +94,7 @@ class _Agents(Host):
                 outputs.append(each)
             else:
                 reply = write(each)
-                outputs += map(_block, parts_of(reply) or [reply.text])
+                outputs += map(_block, shown_parts(reply) or [reply.text])
         return outputs
 
 
@@ -113,12 +111,14 @@ class _Approval:
     def __init__(self, adapter: Adapter, needed: Callable[..., Any] | bool) -> None:
         self._adapter = adapter
         self._needed = needed
-        self._errors: Cache[Exception | None] = Cache(_MOST_UNASKED)
+        self._errors: OrderedDict[tuple[str, str], Exception] = OrderedDict()
 
-    async def __call__(self, context: Any, arguments: dict[str, Any], call_id: str) -> bool:
+    async def __call__(self, context: object, arguments: dict[str, Any], call_id: str) -> bool:
         error = _objection_in(context) or self._adapter.error_in(arguments)
         if error is not None:
-            self._errors.keep((call_id, repr(arguments)), error)
+            self._errors[call_id, repr(arguments)] = error
+            if len(self._errors) > _MOST_UNASKED:
+                self._errors.popitem(last=False)
             return False
         needed = self._needed
         if callable(needed):
@@ -133,13 +133,10 @@ class _Approval:
             key = (call_id, repr(json.loads(text)))
         except (ValueError, RecursionError):
             return None
-        error = self._errors.get(key)
-        if error is not None:
-            self._errors.keep(key, None)
-        return error
+        return self._errors.pop(key, None)
 
 
-def _objection_in(context: Any) -> Exception | None:
+def _objection_in(context: object) -> Exception | None:
     """The SDK keeps no finish reason, only the status of the call's own item."""
     item = getattr(context, "tool_call", None)
     if getattr(item, "status", None) == "incomplete":
@@ -163,7 +160,7 @@ def _made(adapter: Adapter, options: dict[str, Any]) -> FunctionTool:
             return f"Error: {reply.text}"
         if reply.own is not None:
             return reply.own
-        if parts := parts_of(reply):
+        if parts := shown_parts(reply):
             return [_block(part) for part in parts]
         if '"type"' in reply.text and _shows_media(reply.data):
             return reply.data
@@ -174,7 +171,7 @@ def _made(adapter: Adapter, options: dict[str, Any]) -> FunctionTool:
     )
 
 
-def _block(part: str | Media) -> Any:
+def _block(part: str | Media) -> ToolOutputText | ToolOutputImage | ToolOutputFileContent:
     if isinstance(part, str):
         return ToolOutputText(text=part)
     url = f"data:{part.media_type};base64,{base64_of(part)}"
@@ -183,12 +180,15 @@ def _block(part: str | Media) -> Any:
     return ToolOutputFileContent(file_data=url, filename=file_name(part))
 
 
-def _shows_media(data: Any) -> bool:
+def _shows_media(data: object) -> bool:
     """Whether a handler wrote the SDK's own outputs as dicts, with an image or a file in them."""
     blocks = data if isinstance(data, list) else [data]
-    if not all(isinstance(each, dict) and isinstance(each.get("type"), str) for each in blocks):
-        return False
-    media = [each for each in blocks if each["type"] != "text" or each.keys() != {"type", "text"}]
+    media = []
+    for block in blocks:
+        if not (isinstance(block, dict) and isinstance(block.get("type"), str)):
+            return False
+        if block["type"] != "text" or block.keys() != {"type", "text"}:
+            media.append(block)
     return bool(media) and all(map(_is_media, media))
 
 

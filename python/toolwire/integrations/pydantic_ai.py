@@ -6,10 +6,16 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, overload
 
 from toolwire import ValidationError
-from toolwire._extras import require
-from toolwire.integrations._adapter import Adapter, Execute, MetaOf, adapt, parts_of
+from toolwire.extras import require
+from toolwire.integrations._adapter import (
+    Adapter,
+    Execute,
+    MetaOf,
+    adapt,
+)
+from toolwire.integrations._media import shown_parts
 from toolwire.integrations._stops import cut_error, objection_to
-from toolwire.toolbox import Host, Reply, Toolbox
+from toolwire.toolbox import Host, Media, Reply, Toolbox
 
 if not TYPE_CHECKING:
     require("pydantic_ai", "pydantic-ai")
@@ -44,7 +50,7 @@ def pydantic_ai_tool(
     **options: Any,
 ) -> Tool[Any]: ...
 def pydantic_ai_tool(
-    tool: Any,
+    tool: object,
     *,
     name: str | None = None,
     description: str | None = None,
@@ -85,7 +91,7 @@ class _PydanticAi(Host):
     )
     results = (ToolReturn, *MULTI_MODAL_CONTENT_TYPES)
 
-    def adopt(self, result: Any, write: Callable[[Any], Reply]) -> Any:
+    def adopt(self, result: Any, write: Callable[[object], Reply]) -> object:
         if isinstance(result, ToolReturn):
             return replace(result, return_value=self.adopt(result.return_value, write))
         if isinstance(result, self.results):
@@ -132,8 +138,10 @@ def _validator(adapter: Adapter, own: Callable[..., Any] | None) -> Callable[...
             # The handler does not run, but middleware and `on_error` are told.
             reply = await adapter.call(arguments, context.tool_call_id, context, error=error)
             raise _failure(reply)
-        if own is not None and inspect.isawaitable(checking := own(context, **arguments)):
-            await checking
+        if own is not None:
+            checking = own(context, **arguments)
+            if inspect.isawaitable(checking):
+                await checking
 
     return validate
 
@@ -163,11 +171,14 @@ def _failure(reply: Reply) -> Exception:
     return ToolFailed(reply.text)
 
 
-def _output(reply: Reply) -> Any:
-    parts = [
-        part if isinstance(part, str) else BinaryContent(part.data, media_type=part.media_type)
-        for part in parts_of(reply)
-    ]
+def _content(part: str | Media) -> str | BinaryContent:
+    if isinstance(part, str):
+        return part
+    return BinaryContent(part.data, media_type=part.media_type)
+
+
+def _output(reply: Reply) -> object:
+    parts = [_content(part) for part in shown_parts(reply)]
     if len(parts) == 1:
         return parts[0]
     return parts or reply.data

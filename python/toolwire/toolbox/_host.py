@@ -3,8 +3,10 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, Union, get_args, get_origin
 
-from toolwire._records import unwrap
+from toolwire._records import fields_of, unwrap
 from toolwire._records.annotations import is_union
+from toolwire._records.injected import supplier_of
+from toolwire.toolbox._reply import Reply
 
 
 class Injected(NamedTuple):
@@ -18,6 +20,17 @@ class Injected(NamedTuple):
     """The context's class, or the marker in `Annotated`."""
     required: bool
     """True if the parameter has no default."""
+
+
+def injected_in(function: Callable[..., object]) -> tuple[Injected, ...]:
+    """The parameters of `function` that a framework supplies."""
+    found = []
+    for field in fields_of(function):
+        supplier = supplier_of(field.annotation, field.default)
+        if field.injected and supplier is not None:
+            is_required = not field.has_default or field.default is supplier.mark
+            found.append(Injected(field.name, supplier.framework, supplier.mark, is_required))
+    return tuple(found)
 
 
 class Host:
@@ -39,53 +52,67 @@ class Host:
     def __repr__(self) -> str:
         return f"<Host {self.framework or 'without a framework'}>"
 
-    def owns(self, result: Any) -> bool:
+    def owns(self, result: object) -> bool:
         """Whether `result` is one of `results`, or a list that holds one."""
         if not self.results:
             return False
-        items = result if type(result) in (list, tuple) else (result,)
-        return any(isinstance(item, self.results) for item in items)
+        if type(result) is list or type(result) is tuple:
+            return any(isinstance(item, self.results) for item in result)
+        return isinstance(result, self.results)
 
-    def adopt(self, result: Any, write: Callable[[Any], Any]) -> Any:
+    def adopt(self, result: Any, write: Callable[[object], Reply]) -> object:
         """What the framework gets for a result that it owns.
 
         `write` gives the `Reply` for other data inside it.
         """
         return result
 
-    def may_own(self, annotation: Any) -> bool:
+    def may_own(self, annotation: object) -> bool:
         """Whether a return annotation names one of `results`."""
         return any(map(self._is_own, self._members(annotation)))
 
-    def data_within(self, annotation: Any) -> Any:
+    def data_within(self, annotation: object) -> object:
         """The annotation of the other data inside a result that the framework owns."""
         members = [each for each in self._members(annotation) if not self._is_own(each)]
-        return Union[*members] if members else Any
+        if not members:
+            return Any
+        return Union[*members]
 
-    def _members(self, annotation: Any) -> Iterator[Any]:
-        """The types that a result or its items can have, and the type arguments of those that are
-        in `results`.
-        """
+    @staticmethod
+    def bare(annotation: object) -> object:
+        """The type that `annotation` stands for, without `Annotated` or an alias around it."""
+        bare, _ = unwrap(annotation)
+        return bare
+
+    def _members(self, annotation: object) -> Iterator[object]:
+        """The types of a result or its items, and the type arguments of those in `results`."""
         for option in _options(annotation):
-            bare = unwrap(option)[0]
-            items = get_args(bare) if get_origin(bare) in (list, tuple, Sequence) else (option,)
-            for member in (
-                member for item in items if item is not ... for member in _options(item)
-            ):
-                yield member
-                if self._is_own(member):
-                    yield from get_args(unwrap(member)[0])
+            for item in _items(option):
+                for member in _options(item):
+                    yield member
+                    if self._is_own(member):
+                        yield from get_args(self.bare(member))
 
-    def _is_own(self, annotation: Any) -> bool:
-        bare = unwrap(annotation)[0]
-        return isinstance(cls := get_origin(bare) or bare, type) and any(
-            each in cls.__mro__ for each in self.results
-        )
+    def _is_own(self, annotation: object) -> bool:
+        bare = self.bare(annotation)
+        cls = get_origin(bare) or bare
+        return isinstance(cls, type) and any(each in cls.__mro__ for each in self.results)
 
 
-def _options(annotation: Any) -> tuple[Any, ...]:
-    bare = unwrap(annotation)[0]
-    return get_args(bare) if is_union(bare) else (annotation,)
+def _options(annotation: object) -> Sequence[object]:
+    """The members of a union, or else the annotation alone."""
+    bare = Host.bare(annotation)
+    if is_union(bare):
+        return get_args(bare)
+    return [annotation]
+
+
+def _items(annotation: object) -> Sequence[object]:
+    """The types of a sequence's items, or else the annotation alone."""
+    bare = Host.bare(annotation)
+    if get_origin(bare) in (list, tuple, Sequence):
+        return [item for item in get_args(bare) if item is not ...]
+    return [annotation]
 
 
 NO_HOST = Host()

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from toolwire._extras import require
+from toolwire.extras import require
 
 Embed = Callable[[list[str]], Iterable[Any]]
 

@@ -1,4 +1,4 @@
-"""A tool outside any toolbox, for the adapters."""
+"""A tool outside any toolbox, as an adapter makes of a function."""
 
 import inspect
 from collections.abc import Callable
@@ -9,28 +9,45 @@ from toolwire._spec import tool_for
 from toolwire.toolbox._contract import NEUTRAL
 from toolwire.toolbox._operation import Operation, operation_of
 from toolwire.toolbox._settings import Settings
-from toolwire.toolbox._sources.function import FunctionHandler, FunctionSource
+from toolwire.toolbox._sources.function import FunctionHandler, with_docstring
 from toolwire.toolbox._tool import Tool
 
 
-def tool_of(
-    source: Any, name: str | None, description: str | None, execute: Callable[..., Any] | None
+def create_tool(
+    declaration: object,
+    *,
+    name: str | None = None,
+    description: str | None = None,
+    execute: Callable[..., Any] | None = None,
 ) -> Tool:
-    """The tool of a function, or of another declaration and the function that takes its DTO."""
-    operation = operation_of(source) or Operation()
+    """Make one tool, without a toolbox's options.
+
+    Args:
+        declaration: A function, or any other declaration with `execute`.
+        name: Replaces the declaration's name.
+        description: Replaces its description.
+        execute: The handler of a declaration. It takes the DTO.
+
+    Raises:
+        SchemaError: It cannot be a tool.
+        TypeError: It is no function, and `execute` is missing.
+    """
+    operation = operation_of(declaration) or Operation()
     if execute is not None:
         if operation.parameters is None:
-            operation = replace(operation, parameters=source)
-    elif inspect.isroutine(source) and operation.parameters is not None:
-        name = name or operation.name or source.__name__
-        operation = FunctionSource(source, operation)._handler({}).operation
-    declaration = source if operation.parameters is None else operation.parameters
+            operation = replace(operation, parameters=declaration)
+    elif inspect.isroutine(declaration):
+        execute = declaration
+        if operation.parameters is not None:
+            name = name or operation.name or declaration.__name__
+            operation = with_docstring(operation, declaration)
+    if operation.parameters is not None:
+        declaration = operation.parameters
     neutral = tool_for(declaration, NEUTRAL, name or operation.name, description=description)
-    if execute is None and not inspect.isroutine(source):
+    if execute is None:
         raise TypeError(
             f"{neutral.name} needs execute=, a function that takes the validated arguments"
         )
     if description is not None or not operation.text:
         operation = replace(operation, tool_description=neutral.get("description"))
-    handler = FunctionHandler(source if execute is None else execute, operation)
-    return Tool(neutral.name, handler, Settings())
+    return Tool(neutral.name, FunctionHandler(execute, operation), Settings())

@@ -27,7 +27,7 @@ class _Mcp(Host):
         *get_args(types.ContentBlock),
     )
 
-    def adopt(self, result: Any, write: Callable[[Any], Reply]) -> Any:
+    def adopt(self, result: Any, write: Callable[[object], Reply]) -> object:
         if isinstance(result, types.InputRequiredResult):
             return result
         if isinstance(result, types.CallToolResult):
@@ -41,7 +41,7 @@ class _Mcp(Host):
             blocks += self._blocks(item, write)
         return types.CallToolResult(content=blocks)
 
-    def _blocks(self, item: object, write: Callable[[Any], Reply]) -> list[Any]:
+    def _blocks(self, item: object, write: Callable[[object], Reply]) -> list[Any]:
         if isinstance(item, Image):
             return [item.to_image_content()]
         if isinstance(item, Audio):

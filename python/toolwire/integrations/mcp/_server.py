@@ -22,7 +22,7 @@ from mcp.shared.inbound import validate_mcp_param_headers
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from toolwire import Router, SchemaError, ValidationError, __version__
-from toolwire.integrations._adapter import call_meta
+from toolwire.integrations._adapter import Meta, call_meta
 from toolwire.integrations.mcp import _search
 from toolwire.integrations.mcp._definitions import (
     definition_of,
@@ -37,10 +37,10 @@ from toolwire.integrations.mcp._host import (
     contexts_for,
 )
 from toolwire.toolbox import Reply, Tool, Toolbox
-from toolwire.toolbox._sources.mcp.relay import Relay
+from toolwire.toolbox.mcp import ProxiedCall
 
 ToolboxOf = Callable[[RequestContext], Toolbox | Awaitable[Toolbox]]
-MetaOf = Callable[[RequestContext], Any]
+MetaOf = Callable[[RequestContext], Meta | Awaitable[Meta]]
 Result = types.CallToolResult | types.InputRequiredResult
 
 logger = logging.getLogger("toolwire")
@@ -166,16 +166,16 @@ class _Service:
     ) -> Result:
         definition = self._definition(tool)
         supplied = contexts_for(tool, context, params)
-        relay = Relay(context.session.report_progress)
+        proxied = ProxiedCall(context.session.report_progress)
         if isinstance(tool.origin, types.Tool):
-            supplied[Relay.KEY] = relay
+            supplied[ProxiedCall.KEY] = proxied
         meta = await call_meta(self._meta, context)
         try:
             reply = await tool.reply(arguments, meta, provider="mcp", host=MCP, supplied=supplied)
         except SdkToolError as error:
             return _failure(str(error))
 
-        upstream = await relay.untouched_outcome(reply)
+        upstream = await proxied.untouched_outcome(reply)
         if isinstance(upstream, MCPError):
             raise upstream
         if upstream is not None:

@@ -8,15 +8,17 @@ from typing import Any
 from toolwire._declarations import unbuildable_field, why_unbuildable
 from toolwire._declarations.visibility import check_suppliable
 from toolwire._errors import SchemaError
-from toolwire._records import Field, fields_of, return_hint
-from toolwire._records.functions import underlying
-from toolwire._records.injected import supplier_of, takes_meta
+from toolwire._records import fields_of, return_hint
+from toolwire._records.functions import signature_of, underlying
+from toolwire._records.injected import takes_meta
 from toolwire._source import is_json_schema
 from toolwire._spec import tool_for
 from toolwire._tags import ToolMeta
-from toolwire.toolbox._host import Injected
+from toolwire.toolbox._host import injected_in
 from toolwire.toolbox._operation import Operation
 from toolwire.toolbox._sources.handler import Handler, Source
+
+_Parameters = Mapping[str, inspect.Parameter]
 
 _WITHOUT_ADAPTER = {
     "FastAPI": "offer the route with app_module",
@@ -40,64 +42,49 @@ class FunctionSource(Source):
         self._needs_description = not is_listed
 
     def _handler(self, options: Mapping[str, Any]) -> Handler:
-        operation = self._operation
-        if not operation.text:
-            operation = replace(operation, description=self._docstring())
-        return FunctionHandler(self._function, operation)
+        return FunctionHandler(self._function, with_docstring(self._operation, self._function))
 
-    def _docstring(self) -> str | None:
-        declaration = self._operation.parameters
-        if declaration is not None and (own := inspect.getdoc(underlying(self._function))):
-            return own
-        # The neutral document has the docstring without its sections on parameters.
-        neutral = tool_for(
-            self._function if declaration is None else declaration, "json-schema", "tool"
-        )
-        description: str | None = neutral.get("description")
-        return description
+
+def with_docstring(operation: Operation, function: Callable[..., Any]) -> Operation:
+    """`operation`, described by a docstring unless it has a description."""
+    if operation.text:
+        return operation
+    declaration: object = function
+    if operation.parameters is not None:
+        declaration = operation.parameters
+        if docstring := inspect.getdoc(underlying(function)):
+            return replace(operation, description=docstring)
+    # The neutral document has the docstring without its sections on parameters.
+    neutral = tool_for(declaration, "json-schema", "tool")
+    return replace(operation, description=neutral.get("description"))
 
 
 class FunctionHandler(Handler):
-    """Calls a sync or async function with its own parameters or, given `operation.parameters`, with
-    one DTO.
-    """
+    """Calls a function with its own parameters or, given `operation.parameters`, with one DTO."""
 
     def __init__(self, function: Callable[..., Any], operation: Operation) -> None:
         self.operation = operation
-        self.declaration = function if operation.parameters is None else operation.parameters
         self.returns = return_hint(function)
-        self._function = function
         self.blocks = not inspect.iscoroutinefunction(function)
+        self.injected = injected_in(function)
+        self._function = function
 
-        parameters = inspect.signature(function).parameters
+        parameters = signature_of(function).parameters
+        fields = fields_of(function)
+        supplied = [field for field in fields if field.injected]
         # The other keys of `**keywords: Unpack[...]` may be absent, so they need no default.
-        self._fields = [
-            field
-            for field in fields_of(function) or ()
-            if field.name in parameters or field.injected
-        ]
-        self._meta_names = [
-            field.name for field in self._fields if field.injected and takes_meta(field.annotation)
-        ]
+        self._needed = [each for each in fields if each.name in parameters and not each.injected]
+        self._meta_names = [field.name for field in supplied if takes_meta(field.annotation)]
         self.takes_meta = bool(self._meta_names)
-        self.injected = tuple(
-            each for field in self._fields if field.injected and (each := _injected(field))
-        )
 
+        self.declaration = function
         self._dto_name: str | None = None
-        positional = [
-            name for name, each in parameters.items() if each.kind is each.POSITIONAL_ONLY
-        ]
         if operation.parameters is not None:
-            self._dto_name = self._first_free(parameters)
-            if parameters[self._dto_name].kind is not inspect.Parameter.KEYWORD_ONLY:
-                names = list(parameters)
-                positional = names[: max(names.index(self._dto_name) + 1, len(positional))]
-        self._positional = {name: parameters[name].default for name in positional}
-        takes_arguments_alone = not (
-            self._dto_name or self._positional or self._meta_names or self.injected
-        )
-        self.function = function if takes_arguments_alone else None
+            self.declaration = operation.parameters
+            self._dto_name = _first_free(parameters, {field.name for field in supplied})
+        self._positional = _positional_defaults(parameters, self._dto_name)
+        if not (self._dto_name or self._positional or self._meta_names or self.injected):
+            self.function = function
 
     def check_runnable(self) -> None:
         if not is_json_schema(self.declaration):
@@ -107,18 +94,16 @@ class FunctionHandler(Handler):
                 raise SchemaError(
                     f"only {each.framework} can supply the parameter {each.name}; {advice}"
                 )
-        needed = [field for field in self._fields if not field.injected]
         if self._dto_name is None:
-            if field := unbuildable_field(self.declaration, needed):
+            if unbuildable := unbuildable_field(self.declaration, self._needed):
+                reason = why_unbuildable(unbuildable)
+                raise SchemaError(f"the parameter {reason}, so a call could not run")
+            return
+        for field in self._needed:
+            if field.name != self._dto_name and not field.has_default:
                 raise SchemaError(
-                    f"the parameter {why_unbuildable(field)}, so a call could not run"
+                    f"the handler gets one DTO, so its parameter {field.name} needs a default"
                 )
-        elif field := next(
-            (each for each in needed if each.name != self._dto_name and not each.has_default), None
-        ):
-            raise SchemaError(
-                f"the handler gets one DTO, so its parameter {field.name} needs a default"
-            )
 
     def call(self, arguments: Any, meta: ToolMeta, supplied: Mapping[str, Any]) -> Any:
         if self.function is not None:
@@ -136,17 +121,19 @@ class FunctionHandler(Handler):
         positional = [keywords.pop(name, default) for name, default in self._positional.items()]
         return self._function(*positional, **keywords)
 
-    def _first_free(self, parameters: Mapping[str, inspect.Parameter]) -> str:
-        taken = {field.name for field in self._fields if field.injected}
-        for name, each in parameters.items():
-            if name not in taken and each.kind is not each.VAR_KEYWORD:
-                return name
-        raise SchemaError("the handler needs a parameter for the DTO")
+
+def _first_free(parameters: _Parameters, taken: set[str]) -> str:
+    """The name of the parameter that gets the DTO."""
+    for name, parameter in parameters.items():
+        if name not in taken and parameter.kind is not parameter.VAR_KEYWORD:
+            return name
+    raise SchemaError("the handler needs a parameter for the DTO")
 
 
-def _injected(field: Field) -> Injected | None:
-    if (supplier := supplier_of(field.annotation, field.default)) is None:
-        return None
-    return Injected(
-        field.name, *supplier, required=not field.has_default or field.default is supplier.mark
-    )
+def _positional_defaults(parameters: _Parameters, dto_name: str | None) -> dict[str, object]:
+    """The default of each parameter that is passed by position, as the DTO is where it can be."""
+    names = list(parameters)
+    count = sum(each.kind is each.POSITIONAL_ONLY for each in parameters.values())
+    if dto_name is not None and parameters[dto_name].kind is not inspect.Parameter.KEYWORD_ONLY:
+        count = max(count, names.index(dto_name) + 1)
+    return {name: parameters[name].default for name in names[:count]}

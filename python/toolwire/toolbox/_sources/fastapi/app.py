@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from toolwire._extras import require
+from toolwire.extras import require
 from toolwire.toolbox._modules import Module
 from toolwire.toolbox._sources.openapi.limits import MAX_RESPONSE_BYTES, TIMEOUT, Limits
 

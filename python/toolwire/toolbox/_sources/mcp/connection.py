@@ -220,7 +220,7 @@ async def _stdio_transport(
 
 
 async def list_tools(client: Client) -> list[types.Tool]:
-    """Every page of the server's tools."""
+    """The tools on every page of the list that the server of `client` has."""
     page = await client.list_tools()
     tools = list(page.tools)
     cursors: set[str] = set()

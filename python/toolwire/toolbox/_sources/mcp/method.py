@@ -20,7 +20,7 @@ from toolwire.toolbox._pipeline import logger
 from toolwire.toolbox._runners import within
 from toolwire.toolbox._sources.handler import Handler, Source
 from toolwire.toolbox._sources.mcp.connection import Connection, UnreachableError, on_loop
-from toolwire.toolbox._sources.mcp.relay import Relay
+from toolwire.toolbox._sources.mcp.proxy import ProxiedCall
 from toolwire.toolbox._sources.mcp.results import failure_text, value_of
 
 _UNREACHABLE = "The tool's server cannot be reached, so the call was not made."
@@ -74,16 +74,16 @@ class McpMethod(Source):
             raise SchemaError(self._unusable)
         return _McpHandler(self)
 
-    async def _request(self, arguments: dict[str, Any], relay: Relay | None) -> Any:
+    async def _request(self, arguments: dict[str, Any], proxied: ProxiedCall | None) -> Any:
         def start() -> Awaitable[types.CallToolResult]:
-            return on_loop(self._connection.loop, self._send(arguments, relay))
+            return on_loop(self._connection.loop, self._send(arguments, proxied))
 
         if self._timeout is None:
             result = await start()
         else:
             result = await within(self._timeout, start)
-        if relay is not None:
-            relay.outcome = result
+        if proxied is not None:
+            proxied.outcome = result
         if result.is_error:
             raise ToolError(failure_text(result))
         try:
@@ -91,9 +91,11 @@ class McpMethod(Source):
         except ValueError as error:
             raise self._failure(_UNUSABLE, error) from error
 
-    async def _send(self, arguments: dict[str, Any], relay: Relay | None) -> types.CallToolResult:
+    async def _send(
+        self, arguments: dict[str, Any], proxied: ProxiedCall | None
+    ) -> types.CallToolResult:
         """The server's result. Any failure to get one is a `ToolError`."""
-        on_progress = None if relay is None else relay.progress
+        on_progress = None if proxied is None else proxied.progress
 
         async def call_tool(client: Client) -> types.CallToolResult:
             name = self._tool.name
@@ -112,8 +114,8 @@ class McpMethod(Source):
         except MCPError as error:
             if error.code == types.CONNECTION_CLOSED:
                 raise ToolError(_LOST) from error
-            if relay is not None:
-                relay.outcome = error
+            if proxied is not None:
+                proxied.outcome = error
             raise ToolError(error.message) from error
 
     def _failure(self, message: str, cause: Exception) -> ToolError:
@@ -145,4 +147,4 @@ class _McpHandler(Handler):
             raise RuntimeError("a sync call would block the loop of the MCP client; await it")
 
     def call(self, arguments: Any, meta: ToolMeta, supplied: Mapping[str, Any]) -> Awaitable[Any]:
-        return self._method._request(arguments, supplied.get(Relay.KEY))
+        return self._method._request(arguments, supplied.get(ProxiedCall.KEY))

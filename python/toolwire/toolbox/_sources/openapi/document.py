@@ -8,12 +8,12 @@ from typing import Any, NamedTuple, TypeVar
 from urllib.parse import unquote, urljoin
 
 from toolwire._errors import SchemaError
-from toolwire.toolbox._sources.openapi.files import FilePath, Folder, Reference, read
+from toolwire.toolbox._sources.openapi.files import FilePath, Folder, Reference, parse, read
 from toolwire.toolbox._sources.openapi.limits import MAX_DEPTH, check_limits
 
 T = TypeVar("T")
 Node = dict[str, Any]
-Source = FilePath | Mapping[str, Any]
+DocumentLike = FilePath | bytes | Mapping[str, Any]
 
 logger = logging.getLogger("toolwire")
 _PROSE = ("summary", "description", "title", "x-tool-description")
@@ -39,14 +39,16 @@ class Document:
     Without `root`, no other file is read.
     """
 
-    def __init__(self, source: Source, root: FilePath | None = None) -> None:
+    def __init__(self, source: DocumentLike, root: FilePath | None = None) -> None:
         if isinstance(source, str) and source.startswith(("http://", "https://")):
             raise SchemaError(
                 "a document is never fetched from a URL: download it, and pass its path or its data"
             )
+        path = None
         if isinstance(source, Mapping):
-            path = None
             data = dict(source)
+        elif isinstance(source, bytes):
+            data = parse(source, "the document", is_json=False)
         else:
             path = Path(source)
             data = read(path)

@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
 from toolwire._errors import SchemaError
-from toolwire._extras import require
+from toolwire.extras import require
 from toolwire.toolbox._sources.openapi.limits import MAX_BYTES, check_limits, too_deep, too_large
 from toolwire.toolbox._sources.openapi.repeats import mapping_of
 
@@ -114,16 +114,24 @@ class Folder:
 
 def read(path: Path) -> Any:
     """JSON if the name ends in `.json`, else JSON or YAML."""
-    content = _bytes_of(path)
-    is_json = path.suffix.lower() == ".json"
+    return parse(_bytes_of(path), str(path), is_json=path.suffix.lower() == ".json")
+
+
+def parse(content: bytes, name: str, *, is_json: bool) -> Any:
+    """The data in JSON or, unless `is_json`, in YAML. An error calls the content `name`."""
+    if len(content) > MAX_BYTES:
+        raise too_large()
     try:
-        return json.loads(content, object_pairs_hook=mapping_of) if is_json else _read_yaml(content)
+        if is_json:
+            return json.loads(content, object_pairs_hook=mapping_of)
+        return _read_yaml(content)
     except RecursionError:
         raise too_deep() from None
     except SchemaError:
         raise
     except ValueError as error:
-        raise SchemaError(f"{path} is not valid {'JSON' if is_json else 'YAML'}: {error}") from None
+        language = "JSON" if is_json else "YAML"
+        raise SchemaError(f"{name} is not valid {language}: {error}") from None
 
 
 def _read_text(path: Path) -> str:

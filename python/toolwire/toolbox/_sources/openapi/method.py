@@ -81,6 +81,11 @@ class RpcMethod(Source):
     def __repr__(self) -> str:
         return f"<RpcMethod {self._entry.method} {self._entry.path}>"
 
+    @property
+    def server(self) -> str | None:
+        """The absolute URL that the document names for this operation; None if it names none."""
+        return self._schemas.document.server_of(self._entry.node, self._entry.path_item)
+
     async def __call__(
         self, *, init: Any = None, meta: Mapping[str, Any] | None = None, **arguments: Any
     ) -> Any:

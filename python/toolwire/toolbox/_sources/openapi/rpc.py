@@ -3,9 +3,9 @@
 from functools import partial
 from typing import TYPE_CHECKING
 
-from toolwire._extras import require
+from toolwire.extras import require
 from toolwire.toolbox._modules import Module
-from toolwire.toolbox._sources.openapi.document import Document, Source
+from toolwire.toolbox._sources.openapi.document import Document, DocumentLike
 from toolwire.toolbox._sources.openapi.entries import entries_of
 from toolwire.toolbox._sources.openapi.files import FilePath
 from toolwire.toolbox._sources.openapi.limits import MAX_RESPONSE_BYTES, TIMEOUT, Limits
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def rpc_module(
-    source: Source,
+    source: DocumentLike,
     base_url: str | None = None,
     *,
     client: "httpx2.AsyncClient | None" = None,
@@ -32,8 +32,8 @@ def rpc_module(
     Each is named by its `operationId`, or else by its method and path.
 
     Args:
-        source: The document's data, or its path: JSON if the name ends in `.json`, else JSON or
-            YAML.
+        source: The document's data, its JSON or YAML as `bytes`, or its path. A file whose name
+            ends in `.json` must be JSON.
         base_url: Replaces the document's servers, base path included. Defaults to the client's, if
             it has one.
         client: Sends the requests in place of the module's own pool. It stays yours to close.
@@ -52,24 +52,10 @@ def rpc_module(
         OSError: The file cannot be read.
         ValueError: `base_url` is no HTTP URL, or `root` is no folder.
     """
-    require("httpx2", "openapi")  # Before a large document is read for nothing.
-    return module_of(
-        Document(source, root), base_url, client, timeout, max_response_bytes, include_undescribed
-    )
-
-
-def module_of(
-    document: Document,
-    base_url: str | None,
-    client: "httpx2.AsyncClient | None" = None,
-    timeout: float | None = TIMEOUT,
-    max_response_bytes: int = MAX_RESPONSE_BYTES,
-    include_undescribed: bool = False,
-) -> Module:
-    """`rpc_module` for a document that has been read."""
     require("httpx2", "openapi")
     from toolwire.toolbox._sources.openapi.remote import Remote
 
+    document = Document(source, root)
     schemas = Schemas(document)
     entries = entries_of(document)
     limits = Limits(timeout, max_response_bytes)

@@ -17,14 +17,19 @@ Outcome = types.CallToolResult | MCPError
 _WRITER = Writer()
 
 
-class Relay:
-    """One call through a proxy. Its handler gets it in `supplied`, under `KEY`.
+class ProxiedCall:
+    """One call of an `mcp_module`'s tool, which a server passes on for its own client.
+
+    Give it to `tool.reply` in `supplied`, under `KEY`.
+
+    Args:
+        report_progress: Sends a notification of progress to that client.
 
     Attributes:
         outcome: What the upstream server answered; None until it has.
     """
 
-    KEY = "relay"
+    KEY = "proxied"
 
     def __init__(self, report_progress: ReportProgress) -> None:
         self.outcome: Outcome | None = None
