@@ -11,9 +11,9 @@ from typing import Any
 from toolwire import _native
 from toolwire._cache import Cache
 from toolwire._compiled import compiled_once, size_of_content
+from toolwire._declared import is_json_schema
 from toolwire._native import assert_dto as assert_dto
 from toolwire._native import lenient_parse as lenient_parse
-from toolwire._source import is_json_schema
 from toolwire._validator import Validator
 
 _by_content: Cache[Validator[Any]] = Cache(512)

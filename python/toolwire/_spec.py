@@ -13,9 +13,9 @@ from typing import (
 )
 
 from toolwire import _native
+from toolwire._declared import Declared, declared_by
 from toolwire._errors import SchemaError
 from toolwire._frozen import FrozenDict
-from toolwire._source import Source, source_of
 from toolwire._spread import link_to_validator
 from toolwire._validator import Validator
 
@@ -149,29 +149,29 @@ def define(
     fallback: str,
     output: bool,
     options: dict[str, Any] | None = None,
-    source: Source | None = None,
+    declared: Declared | None = None,
 ) -> ToolSpec[Any]:
     """Compiles a spec. Stored pickles name these parameters, which `tool_for` describes.
 
     Args:
         output: True for structured output, and False for a tool.
         options: The further keys of a client's definition, such as `cache_control`.
-        source: The declaration's schema, if that has been read already.
+        declared: The declaration's schema, if that has been read already.
     """
     if provider not in PROVIDERS:
         known = ", ".join(PROVIDERS)
         raise SchemaError(f"unknown provider {provider!r}; the providers are {known}")
     check_fallback(fallback)
-    if source is None:
-        source = source_of(declaration)
+    if declared is None:
+        declared = declared_by(declaration)
     if name is None:
-        name = _default_name(source, output)
+        name = _default_name(declared, output)
     if description is None:
-        description = source.description
+        description = declared.description
 
     audience = (provider, output, name, description, fallback == "json-string", options)
     validator: Validator[Any] = _native.Engine.__new__(
-        Validator, source.schema, source.hooks, True, None, audience
+        Validator, declared.schema, declared.hooks, True, None, audience
     )
     settings: dict[str, Any] = {
         "provider": provider,
@@ -183,7 +183,7 @@ def define(
     if options:
         settings["options"] = options
     validator._remember(_restore_wire_validator, declaration, settings)
-    validator._hooks = source.hooks
+    validator._hooks = declared.hooks
 
     spec: ToolSpec[Any] = _native.Spec.__new__(ToolSpec, validator)
     dict.update(spec, validator._sent())
@@ -192,9 +192,9 @@ def define(
     return spec
 
 
-def _default_name(source: Source, output: bool) -> str:
-    if source.name:
-        return source.name
+def _default_name(declared: Declared, output: bool) -> str:
+    if declared.name:
+        return declared.name
     if output:
         return "output"
     raise SchemaError("this declaration has no name of its own; pass one")

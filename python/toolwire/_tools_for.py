@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from toolwire import _native
 from toolwire._cache import Cache
 from toolwire._compiled import compiled_once, size_of_content
+from toolwire._declared import Declared, declared_by
 from toolwire._errors import SchemaError
-from toolwire._source import Source, source_of
 from toolwire._spec import Fallback, Provider, ToolSpec, check_fallback, define
 from toolwire._spread import validator_behind
 from toolwire._tools import Member, ToolSpecs, assemble
@@ -25,7 +25,7 @@ _Named = tuple[str | None, object]
 """A tool, and the name that it was given from outside."""
 
 
-class SpecSource:
+class SpecMaker:
     """A toolbox or one of its tools, which makes its own specs."""
 
     def _specs_for(self, provider: str) -> list[ToolSpec[Any]]:
@@ -92,7 +92,7 @@ def _named(tools: Iterable[object] | Mapping[str, object], provider: str) -> Ite
     if isinstance(tools, str | bytes | ToolSpec):
         kind = type(tools).__name__
         raise TypeError(f"expected a list of tools or a mapping of names to them, not a {kind}")
-    if isinstance(tools, SpecSource):
+    if isinstance(tools, SpecMaker):
         return [(None, spec) for spec in tools._specs_for(provider)]
     if isinstance(tools, ToolSpecs):
         # A renamed spec does not know its declared name. The list may have been edited since.
@@ -139,7 +139,7 @@ def _members_of(tool: object, name: str | None, position: int, target: _Target) 
         return [_from_spec(tool, name, target)]
     if isinstance(tool, dict):
         return _from_data(tool, name, position, target)
-    if isinstance(tool, SpecSource):
+    if isinstance(tool, SpecMaker):
         specs = tool._specs_for(target.provider)
         return [_from_spec(spec, name or spec.name, target) for spec in specs]
     path = _path(name, position)
@@ -197,13 +197,13 @@ def _is_listed(tool: dict[str, Any], name: str | None) -> bool:
 
 def _from_declaration(declaration: object, name: str | None, path: str, target: _Target) -> Member:
     """A class, table, function, annotation or JSON Schema."""
-    source = None
+    declared = None
     if name is None:
-        source = source_of(declaration)
-        name = source.name
+        declared = declared_by(declaration)
+        name = declared.name
     if name is None:
         raise SchemaError(f"{path} has no name of its own; pass a mapping of names to declarations")
-    return _compile(declaration, name, target, source=source)
+    return _compile(declaration, name, target, declared=declared)
 
 
 def _from_definition(tool: object, name: str | None, path: str, target: _Target) -> list[Member]:
@@ -289,7 +289,7 @@ def _recompile(
         wire_name=wire_name,
         description=description,
         options=options,
-        source=Source(schema, validator._hooks, None, None),
+        declared=Declared(schema, validator._hooks, None, None),
     )
 
 
@@ -301,7 +301,7 @@ def _compile(
     wire_name: str | None = None,
     description: str | None = None,
     options: dict[str, Any] | None = None,
-    source: Source | None = None,
+    declared: Declared | None = None,
 ) -> Member:
     """The member for a declaration. An error gets a note that names the tool."""
     if options and "strict" in options:
@@ -310,7 +310,7 @@ def _compile(
     wire_name = wire_name or _wire_name(name, options, target)
     try:
         spec = define(
-            declaration, provider, wire_name, description, fallback, False, options, source
+            declaration, provider, wire_name, description, fallback, False, options, declared
         )
     except SchemaError as error:
         error.add_note(f"in the tool {name}")

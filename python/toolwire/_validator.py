@@ -3,9 +3,9 @@
 from collections.abc import Callable, Mapping
 from typing import Any, Generic, TypeVar, get_origin, overload
 
+from toolwire._declared import declared_by, is_json_schema
 from toolwire._frozen import thaw
 from toolwire._native import Engine, Stream, neutral_schema
-from toolwire._source import is_json_schema, source_of
 
 T = TypeVar("T", covariant=True)
 Resources = Mapping[str, Any] | None
@@ -45,10 +45,10 @@ class Validator(Engine[T], Generic[T]):
     def __new__(
         cls, declaration: object, *, formats: bool = True, resources: Resources = None
     ) -> "Validator[Any]":
-        source = source_of(declaration)
+        declared = declared_by(declaration)
         if resources is not None:
             resources = dict(resources)
-        self = super().__new__(cls, source.schema, source.hooks, formats, resources, None)
+        self = super().__new__(cls, declared.schema, declared.hooks, formats, resources, None)
         settings = {"formats": formats, "resources": thaw(resources)}
         self._remember(_restore_validator, declaration, settings)
         return self
@@ -106,12 +106,12 @@ def schema_of(declaration: object) -> dict[str, Any]:
     Raises:
         SchemaError: The declaration cannot be used.
     """
-    source = source_of(declaration)
-    if source.schema is True:
+    declared = declared_by(declaration)
+    if declared.schema is True:
         return {}
-    if source.schema is False:
+    if declared.schema is False:
         return {"not": {}}
-    neutral = neutral_schema(source.schema, source.hooks is not None)
-    if source.description and "description" not in neutral:
-        return {**neutral, "description": source.description}
+    neutral = neutral_schema(declared.schema, declared.hooks is not None)
+    if declared.description and "description" not in neutral:
+        return {**neutral, "description": declared.description}
     return neutral

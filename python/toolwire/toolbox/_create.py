@@ -155,32 +155,32 @@ def _listed_offers(entries: list[Any]) -> list[_Offer]:
         listed = listed_source_of(entry)
         if listed is None:
             offers += _offers("", entry)
-        elif not listed[1]._operation.tool_disable:
-            offers.append(_Offer("", *listed, {}))
-    names = Counter(offer.source._name("", offer.key) or offer.key for offer in offers)
-    for name, count in names.items():
-        if count > 1:
-            raise SchemaError(f"two tools are named {name!r}")
+            continue
+        key, source = listed
+        if not source._operation.tool_disable:
+            offers.append(_Offer("", key, source, {}))
+    _check_distinct(offer.source._name("", offer.key) or offer.key for offer in offers)
     return offers
 
 
+def _check_distinct(names: Iterable[str]) -> None:
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise SchemaError(f"two tools are named {name!r}")
+
+
 def _offers(module: str, entry: Any) -> list[_Offer]:
-    is_pair = type(entry) is tuple and len(entry) == 2 and not isinstance(entry[1], Tool)
-    content, options = entry if is_pair else (entry, {})
-    if not isinstance(options, Mapping) or options.keys() - {"init"}:
-        raise TypeError('a module can be paired with {"init": ...} only')
+    content, options = _with_options(entry)
     members = members_of(content)
-    sources = {
-        key: source for key, member in members.items() if (source := source_of(member)) is not None
-    }
-    offers = [
-        _Offer(module, key, each, options)
-        for key, each in sources.items()
-        if not each._operation.tool_disable
-    ]
+    found = []
+    for key, member in members.items():
+        source = source_of(member)
+        if source is not None:
+            found.append(_Offer(module, key, source, options))
+    offers = [offer for offer in found if not offer.source._operation.tool_disable]
     if offers:
         return offers
-    if sources:
+    if found:
         reason = "every handler is disabled"
     elif members:
         reason = f"none of its callables has @operation: {_some(list(members))}"
@@ -190,20 +190,27 @@ def _offers(module: str, entry: Any) -> list[_Offer]:
     return []
 
 
+def _with_options(entry: object) -> tuple[object, Mapping[str, Any]]:
+    """A module, and the options that it was paired with."""
+    if type(entry) is not tuple or len(entry) != 2 or isinstance(entry[1], Tool):
+        return entry, {}
+    content, options = entry
+    if not isinstance(options, Mapping) or options.keys() - {"init"}:
+        raise TypeError('a module can be paired with {"init": ...} only')
+    return content, options
+
+
 def _names(offers: list[_Offer]) -> list[str]:
     """Names from `@operation(name=...)` are kept, and the derived names avoid them."""
     chosen = [offer.source._name(offer.module, offer.key) for offer in offers]
-    taken: set[str] = set()
-    for name in filter(None, chosen):
-        if name in taken:
-            raise SchemaError(f"two tools are named {name!r}")
-        taken.add(name)
+    taken = [name for name in chosen if name]
+    _check_distinct(taken)
     unnamed = [
         (offer.module, offer.key)
         for offer, name in zip(offers, chosen, strict=True)
         if name is None
     ]
-    derived = iter(portable_names(unnamed, taken))
+    derived = iter(portable_names(unnamed, set(taken)))
     return [name or next(derived) for name in chosen]
 
 

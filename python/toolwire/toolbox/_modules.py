@@ -5,8 +5,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractAsyncContextManager, AsyncExitStack
 from difflib import get_close_matches
 from itertools import islice
+from types import FunctionType
 from typing import Any, Self
 
+from toolwire._records.functions import signature_of
 from toolwire.toolbox._operation import operation_of
 from toolwire.toolbox._sources.handler import Source
 from toolwire.toolbox._tool import Tool
@@ -89,19 +91,28 @@ def members_of(module: Any) -> Mapping[str, Any]:
             "a module is an object, a class, a Python module, a mapping of callables or a toolbox, "
             f"not a {type(module).__name__}"
         )
-    # Read from the namespaces, because `getattr` on everything would run properties.
-    is_class = inspect.isclass(module)
-    owners = [*reversed(module.__mro__)] if is_class else [*reversed(type(module).__mro__), module]
-    found = {
-        name: member for owner in owners for name, member in getattr(owner, "__dict__", {}).items()
-    }
-    if is_class and any(operation_of(member) and _takes_self(member) for member in found.values()):
+    attributes = _attributes_of(module)
+    if inspect.isclass(module) and any(map(_needs_instance, attributes.values())):
         module = _instantiate(module)
-    return {
-        name: getattr(module, name)
-        for name, member in found.items()
-        if operation_of(member) or (_is_routine(member) and not name.startswith("_"))
-    }
+    members = {}
+    for name, member in attributes.items():
+        is_public_routine = _is_routine(member) and not name.startswith("_")
+        if is_public_routine or operation_of(member):
+            members[name] = getattr(module, name)
+    return members
+
+
+def _attributes_of(module: object) -> dict[str, object]:
+    """They are read from the namespaces, because `getattr` on everything would run properties."""
+    owners: list[object]
+    if inspect.isclass(module):
+        owners = [*reversed(module.__mro__)]
+    else:
+        owners = [*reversed(type(module).__mro__), module]
+    attributes: dict[str, object] = {}
+    for owner in owners:
+        attributes.update(getattr(owner, "__dict__", {}))
+    return attributes
 
 
 def _is_list_of_tools(module: object) -> bool:
@@ -127,20 +138,20 @@ def _select(module: Any, names: Iterable[str], *, keep: bool) -> Module:
         hint = "".join(f"; did you mean {near!r}?" for near in get_close_matches(name, members, 1))
         raise ValueError(f"the module has no handler {name!r}{hint}")
     selected = {name: member for name, member in members.items() if (name in chosen) == keep}
-    return Module(selected, module._lifespan) if isinstance(module, Module) else Module(selected)
+    if isinstance(module, Module):
+        return Module(selected, module._lifespan)
+    return Module(selected)
 
 
 def _is_routine(member: object) -> bool:
-    return inspect.isfunction(member) or isinstance(
-        member, staticmethod | classmethod | Source | Tool
-    )
+    return isinstance(member, FunctionType | staticmethod | classmethod | Source | Tool)
 
 
-def _takes_self(member: object) -> bool:
-    return (
-        inspect.isfunction(member)
-        and next(iter(inspect.signature(member).parameters), None) == "self"
-    )
+def _needs_instance(member: object) -> bool:
+    """True for an `@operation` that takes `self`."""
+    if not (inspect.isfunction(member) and operation_of(member)):
+        return False
+    return list(signature_of(member).parameters)[:1] == ["self"]
 
 
 def _instantiate(controller: type) -> object:

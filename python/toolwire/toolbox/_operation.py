@@ -1,13 +1,11 @@
-"""What a handler says about itself: `@operation` in Python, the `x-tool-*`
-attributes in OpenAPI.
-"""
+"""What a handler says about itself, and `@operation`, with which a Python function says it."""
 
 import functools
 import inspect
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Self, TypeVar, overload
+from typing import Any, TypeVar, overload
 
 from toolwire._errors import SchemaError
 from toolwire.toolbox._names import is_portable
@@ -41,26 +39,6 @@ class Operation:
     annotations: Mapping[str, Any] = field(default_factory=dict)
     parameters: Any = None
     tags: frozenset[str] = frozenset()
-
-    @classmethod
-    def from_openapi(cls, node: Mapping[str, Any]) -> Self:
-        def text(key: str) -> str | None:
-            if node.get(key) is None:
-                return None
-            # JSON can hold a lone surrogate, which UTF-8 cannot encode.
-            return str(node[key]).encode(errors="replace").decode()
-
-        tags = node["tags"] if isinstance(node.get("tags"), list) else []
-        return cls(
-            text("summary"),
-            text("description"),
-            text("x-tool-description"),
-            bool(node.get("x-tool-disable")),
-            text("x-tool-successMessage"),
-            text("x-tool-errorMessage"),
-            bool(node.get("x-tool-includeResponse", True)),
-            tags=frozenset(tag for tag in tags if isinstance(tag, str)),
-        )
 
     @property
     def text(self) -> str:
@@ -137,7 +115,9 @@ def operation(
     check_timeout(timeout)
     function = None
     if not isinstance(summary, str | None):
-        function, summary = summary, None
+        # It is used without brackets.
+        function = summary
+        summary = None
     details = Operation(
         summary=summary,
         description=description,
@@ -170,8 +150,9 @@ def operation_of(member: object) -> Operation | None:
 
 def _checked_annotations(given: Any) -> dict[str, Any]:
     """A misspelt hint is refused, as middleware may decide by it which calls need approval."""
-    pairs = given.model_dump(by_alias=True) if hasattr(given, "model_dump") else given or {}
-    annotations = {key: value for key, value in pairs.items() if value is not None}
+    if hasattr(given, "model_dump"):
+        given = given.model_dump(by_alias=True)
+    annotations = {key: value for key, value in (given or {}).items() if value is not None}
     for key, value in annotations.items():
         if key not in _ANNOTATIONS:
             raise ValueError(
@@ -186,7 +167,9 @@ def _checked_annotations(given: Any) -> dict[str, Any]:
 
 def _checked_tags(given: Iterable[str]) -> frozenset[str]:
     """A lone string is one tag, and not its letters."""
-    tags = frozenset([given] if isinstance(given, str) else given)
+    if isinstance(given, str):
+        given = [given]
+    tags = frozenset(given)
     for tag in tags:
         if not isinstance(tag, str):
             raise TypeError(f"a tag is a string, not {tag!r}")
@@ -195,7 +178,8 @@ def _checked_tags(given: Iterable[str]) -> frozenset[str]:
 
 def _opens_with(description: str, summary: str) -> bool:
     """Whether the first sentence or line of `description` is `summary`."""
-    said, text = summary.strip().rstrip(".").casefold(), description.strip().casefold()
+    said = summary.strip().rstrip(".").casefold()
+    text = description.strip().casefold()
     return text.startswith(said) and _SENTENCE_END.match(text, len(said)) is not None
 
 

@@ -8,6 +8,9 @@ from toolwire._native import Answer
 from toolwire._results import Media
 from toolwire.toolbox._operation import Operation
 
+_Piece = str | tuple[str, bytes, str]
+"""Text, or the type, the content and the description of media."""
+
 
 class Reply:
     """What the model is to read of one call. `Tool.reply` makes one."""
@@ -24,7 +27,9 @@ class Reply:
     ) -> None:
         self._answer = answer
         self._operation = operation
-        self._shown = with_operation_messages(answer, operation) if with_messages else answer
+        self._shown = answer
+        if with_messages:
+            self._shown = with_operation_messages(answer, operation)
         self.error = error
         """The failure, as the model may see it; None after a success."""
         self.own = own
@@ -32,7 +37,9 @@ class Reply:
 
     def __repr__(self) -> str:
         shown = reprlib.repr(self.text if self.own is None else self.own)
-        return f"<Reply {shown}>" if self.error is None else f"<Reply failed: {shown}>"
+        if self.error is not None:
+            return f"<Reply failed: {shown}>"
+        return f"<Reply {shown}>"
 
     @property
     def text(self) -> str:
@@ -47,34 +54,39 @@ class Reply:
     @property
     def parts(self) -> list[str | Media]:
         """The text and the media of a result that has media, in order; else empty."""
-        return [
-            piece if isinstance(piece, str) else Media(piece[1], piece[0])
-            for piece in self._shown.pieces
-        ]
+        return [_part_of(piece) for piece in self._shown.pieces]
 
     def as_mcp(self, own: dict[str, Any] | None = None) -> dict[str, Any]:
         """An MCP `CallToolResult`.
 
         `own` is one that the handler made, to which the operation's options then apply.
         """
-        answer = self._answer if own is None else Answer("", False, bool(own.get("isError")))
-        content = [_mcp_block(piece) for piece in _pieces(answer, self._operation)]
-        if own is not None and (answer.failed or self._operation.include_response):
+        operation = self._operation
+        answer = self._answer
+        if own is not None:
+            answer = Answer("", failed=bool(own.get("isError")))
+        content = [_mcp_block(piece) for piece in _pieces(answer, operation)]
+        if own is not None and (answer.failed or operation.include_response):
             return own | {"content": content + own["content"]}
-        result: dict[str, Any] = {
-            "content": content,
-            "isError": answer.failed,
-            "resultType": "complete",
-        }
-        if answer.failed or answer.pieces or not self._operation.include_response:
+        result = {"content": content, "isError": answer.failed, "resultType": "complete"}
+        if answer.failed or answer.pieces or not operation.include_response:
             return result
-        if (data := answer.data) is not None:
+        data = answer.data
+        if isinstance(data, dict):
+            result["structuredContent"] = data
+        elif data is not None:
             # Protocol revisions up to 2025-11-25 take objects only.
-            result["structuredContent"] = data if isinstance(data, dict) else {"result": data}
+            result["structuredContent"] = {"result": data}
         return result
 
 
-_Piece = str | tuple[str, bytes, str]
+def with_operation_messages(answer: Answer, operation: Operation) -> Answer:
+    """`answer` as the text of an MCP result has it."""
+    pieces = _pieces(answer, operation)
+    text = "\n\n".join(map(_text_of, pieces))
+    if all(isinstance(piece, str) for piece in pieces):
+        pieces = []
+    return Answer(text, failed=answer.failed, pieces=pieces)
 
 
 def _pieces(answer: Answer, operation: Operation) -> list[_Piece]:
@@ -82,31 +94,37 @@ def _pieces(answer: Answer, operation: Operation) -> list[_Piece]:
 
     An error is always included: the model needs it to retry.
     """
-    if not (answer.failed or operation.include_response):
+    if answer.failed:
+        message = operation.error_message
+    elif operation.include_response:
+        message = operation.success_message
+    else:
         return [operation.success_message or "The tool succeeded."]
-    message = operation.error_message if answer.failed else operation.success_message
-    return [piece for piece in (message, *(answer.pieces or [answer.text])) if piece]
+    result = answer.pieces or [answer.text]
+    return [piece for piece in (message, *result) if piece]
 
 
-def with_operation_messages(answer: Answer, operation: Operation) -> Answer:
-    """`answer` as the text of an MCP result has it."""
-    pieces = _pieces(answer, operation)
-    text = "\n\n".join(piece if isinstance(piece, str) else piece[2] for piece in pieces)
-    return Answer(
-        text,
-        False,
-        answer.failed,
-        () if all(isinstance(piece, str) for piece in pieces) else pieces,
-    )
+def _text_of(piece: _Piece) -> str:
+    if isinstance(piece, str):
+        return piece
+    _, _, description = piece
+    return description
+
+
+def _part_of(piece: _Piece) -> str | Media:
+    if isinstance(piece, str):
+        return piece
+    media_type, content, _ = piece
+    return Media(content, media_type)
 
 
 def _mcp_block(piece: _Piece) -> dict[str, Any]:
     if isinstance(piece, str):
         return {"type": "text", "text": piece}
-    media_type, data = piece[0], b64encode(piece[1]).decode()
-    if (kind := media_type.partition("/")[0]) in ("image", "audio"):
-        return {"type": kind, "data": data, "mimeType": media_type}
-    return {
-        "type": "resource",
-        "resource": {"uri": "toolwire://result", "blob": data, "mimeType": media_type},
-    }
+    media_type, content, _ = piece
+    data = b64encode(content).decode()
+    family = media_type.partition("/")[0]
+    if family in ("image", "audio"):
+        return {"type": family, "data": data, "mimeType": media_type}
+    resource = {"uri": "toolwire://result", "blob": data, "mimeType": media_type}
+    return {"type": "resource", "resource": resource}

@@ -14,7 +14,7 @@ from toolwire.toolbox._pipeline import NOTHING, Pipeline, ValidatedCall
 from toolwire.toolbox._runners import ASYNC, BLOCKING, Runner
 from toolwire.toolbox._settings import Settings
 from toolwire.toolbox._sources.handler import Handler
-from toolwire.toolbox._tool import Tool, ToolCall, parts_of
+from toolwire.toolbox._tool import Tool, ToolCall, contract_and_pipeline
 
 _LONGEST_NAME = 128
 
@@ -28,7 +28,7 @@ class Route:
 
     def __init__(self, tool: Tool) -> None:
         self.tool = tool
-        self._contract, self.pipeline = parts_of(tool)
+        self._contract, self.pipeline = contract_and_pipeline(tool)
         self.ready: AnswerOutput | None = None
         self._output: AnswerOutput | None = None
         self._amends = self.pipeline.handler.amend is not None

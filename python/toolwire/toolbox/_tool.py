@@ -8,7 +8,7 @@ from typing import Any, Final
 
 from toolwire._spec import Provider, ToolSpec
 from toolwire._tags import ToolMeta
-from toolwire._tools_for import SpecSource
+from toolwire._tools_for import SpecMaker
 from toolwire.toolbox._contract import NEUTRAL, Contract
 from toolwire.toolbox._host import NO_HOST, Host
 from toolwire.toolbox._outputs import Output, ReplyOutput
@@ -24,7 +24,7 @@ _MOST_HOSTS = 16
 """An adapter may make a new host for each request."""
 
 
-class Tool(SpecSource):
+class Tool(SpecMaker):
     """A handler behind validation. `create_llm_tools` makes them.
 
     Attributes:
@@ -227,7 +227,7 @@ class Tool(SpecSource):
         return self._pipeline.start(call, self._settings.meta_for(meta), runner, output, supplied)
 
 
-def parts_of(tool: Tool) -> tuple[Contract, Pipeline]:
+def contract_and_pipeline(tool: Tool) -> tuple[Contract, Pipeline]:
     """What validates a tool's calls, and what runs them."""
     return tool._contract, tool._pipeline
 
@@ -244,14 +244,14 @@ class ToolCall:
         name: str,
         arguments: Any,
         error: Exception | None,
-        _read_data: Callable[[], Any],
+        read_data: Callable[[], Any],
     ) -> None:
         self._tool = tool
         self._id = id
         self._name = name
         self._arguments = arguments
         self._error = error
-        self._read_data = _read_data
+        self._read_data = read_data
 
     def __repr__(self) -> str:
         outcome = f"arguments={self._arguments!r}"

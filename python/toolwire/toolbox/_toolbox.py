@@ -9,7 +9,7 @@ from toolwire._errors import SchemaError
 from toolwire._native import Table, Turn
 from toolwire._spec import PROVIDERS, Provider, ToolSpec
 from toolwire._tools import Member, ToolSpecs, assemble
-from toolwire._tools_for import SpecSource
+from toolwire._tools_for import SpecMaker
 from toolwire.toolbox._contract import NEUTRAL
 from toolwire.toolbox._pipeline import NOTHING, logger
 from toolwire.toolbox._router import Router
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 _TRY_AGAIN = "Your last tool call was malformed, so nothing was run. Make the call again."
 
 
-class Toolbox(SpecSource):
+class Toolbox(SpecMaker):
     """The tools of a back end, in order and by name. `create_llm_tools` makes one.
 
     Attributes:

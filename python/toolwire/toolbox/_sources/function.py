@@ -7,11 +7,11 @@ from typing import Any
 
 from toolwire._declarations import unbuildable_field, why_unbuildable
 from toolwire._declarations.visibility import check_suppliable
+from toolwire._declared import is_json_schema
 from toolwire._errors import SchemaError
 from toolwire._records import fields_of, return_hint
 from toolwire._records.functions import signature_of, underlying
 from toolwire._records.injected import takes_meta
-from toolwire._source import is_json_schema
 from toolwire._spec import tool_for
 from toolwire._tags import ToolMeta
 from toolwire.toolbox._host import injected_in

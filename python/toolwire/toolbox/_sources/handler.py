@@ -32,12 +32,9 @@ class Handler(ABC):
     A fault in it skips this tool and does not raise.
     """
     compiles_lazily: bool = False
-    """True if `declaration` is known to compile, so that it need not be read before it is needed.
-    """
+    """True if `declaration` is known to compile, so that it can wait until it is needed."""
     prepare: Callable[[Any], Any] | None = None
-    """Gives the arguments as they are to be validated, where the handler forgives more than its
-    declaration.
-    """
+    """Gives the arguments to validate, where the handler forgives more than its declaration."""
     amend: Callable[[Any, Any], Any] | None = None
     """Gives the arguments to run with, from the validated ones and what was sent (text or data).
 
@@ -84,8 +81,7 @@ class Source(ABC):
     _needs_description: bool = True
     """False if it was asked for by name, and so is a tool even without a description."""
     _undescribed: str = "left out for lack of a description: {names}"
-    """The warning for the `count` sources of this kind that have no description, and their `names`.
-    """
+    """The warning for those of this kind without a description. It gets `count` and `names`."""
 
     @abstractmethod
     def _handler(self, options: Mapping[str, Any]) -> Handler:

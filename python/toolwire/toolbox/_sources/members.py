@@ -19,7 +19,9 @@ def source_of(member: Any) -> Source | None:
     if isinstance(member, Tool):
         return NestedSource(member)
     operation = operation_of(member)
-    return None if operation is None else FunctionSource(member, operation)
+    if operation is None:
+        return None
+    return FunctionSource(member, operation)
 
 
 def listed_source_of(item: Any) -> tuple[str, Source] | None:

@@ -9,7 +9,7 @@ from typing import Any
 from toolwire._tags import ToolMeta
 from toolwire.toolbox._settings import Hook, Settings
 from toolwire.toolbox._sources.handler import Handler, Source
-from toolwire.toolbox._tool import Middleware, Proceed, Tool, ToolCall, parts_of
+from toolwire.toolbox._tool import Middleware, Proceed, Tool, ToolCall, contract_and_pipeline
 
 
 class NestedSource(Source):
@@ -20,7 +20,7 @@ class NestedSource(Source):
 
     def __init__(self, tool: Tool) -> None:
         self._tool = tool
-        _, self._pipeline = parts_of(tool)
+        _, self._pipeline = contract_and_pipeline(tool)
         self._operation = self._pipeline.handler.operation
         self._is_foreign = self._pipeline.handler.is_foreign
         self._needs_description = False

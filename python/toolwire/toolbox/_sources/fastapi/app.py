@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from toolwire.extras import require
 from toolwire.toolbox._modules import Module
-from toolwire.toolbox._sources.openapi.limits import MAX_RESPONSE_BYTES, TIMEOUT, Limits
+from toolwire.toolbox._sources.openapi.messages import MAX_RESPONSE_BYTES, TIMEOUT, Limits
 
 if TYPE_CHECKING:
     from fastapi import FastAPI

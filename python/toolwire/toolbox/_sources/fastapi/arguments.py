@@ -14,7 +14,7 @@ from toolwire._errors import SchemaError
 from toolwire._records import Field, fields_of, hidden_within, is_subclass
 from toolwire._records.annotations import members_of
 from toolwire.toolbox._sources.fastapi.documents import add_schema, keep_untyped_parts_text
-from toolwire.toolbox._sources.fastapi.mounts import Route
+from toolwire.toolbox._sources.fastapi.mounts import AppRoute
 from toolwire.toolbox._sources.fastapi.verdict import GroupType, RouteType, RouteTypes
 from toolwire.toolbox._sources.openapi.document import Node
 from toolwire.toolbox._sources.openapi.endpoint import GROUPS
@@ -26,7 +26,7 @@ _Parameter = Any
 """FastAPI's `ModelField`, whose class has no public name."""
 
 
-def read_arguments(route: Route, node: Node, schemas: Schemas) -> RouteTypes:
+def read_arguments(route: AppRoute, node: Node, schemas: Schemas) -> RouteTypes:
     """The types of `route`. Its operation `node` loses the hidden arguments.
 
     Raises:
@@ -90,7 +90,7 @@ def _read_parameter(
     return hidden
 
 
-def _read_form(route: Route, content: Node, schemas: Schemas, found: RouteTypes) -> None:
+def _read_form(route: AppRoute, content: Node, schemas: Schemas, found: RouteTypes) -> None:
     if MULTIPART in content:
         keep_untyped_parts_text(content[MULTIPART], schemas)
     members = schemas.members({"anyOf": [media.get("schema") for media in content.values()]})

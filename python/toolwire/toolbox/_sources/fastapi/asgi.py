@@ -106,7 +106,8 @@ class _Cycle(httpx2.AsyncByteStream):
         self._headers = httpx2.Headers()
         self._messages: asyncio.Queue[Message | None] = asyncio.Queue()
         self._received = _Tally()
-        self._routed = scope[_TALLY] = _Tally()
+        self._routed = _Tally()
+        scope[_TALLY] = self._routed
         self._failure: Exception | None = None
         self._ended = asyncio.Event()
         """Set when the app has returned or raised."""

@@ -13,13 +13,12 @@ from toolwire._errors import ToolError
 from toolwire._tags import ToolMeta
 from toolwire.toolbox._sources.fastapi.asgi import Transport, watch_router
 from toolwire.toolbox._sources.fastapi.lifespan import Lifespan, Requests
-from toolwire.toolbox._sources.fastapi.mounts import Route, Site, is_api_route, sites_of
+from toolwire.toolbox._sources.fastapi.mounts import AppRoute, Site, is_api_route, sites_of
 from toolwire.toolbox._sources.fastapi.screen import Screen, Watch
 from toolwire.toolbox._sources.handler import Report
 from toolwire.toolbox._sources.openapi.exchange import Exchange
 from toolwire.toolbox._sources.openapi.init import Init
-from toolwire.toolbox._sources.openapi.limits import Limits
-from toolwire.toolbox._sources.openapi.messages import Outgoing, Result
+from toolwire.toolbox._sources.openapi.messages import Limits, Outgoing, Result
 from toolwire.toolbox._sources.openapi.paths import ANOTHER_OPERATION
 from toolwire.toolbox._sources.openapi.requests import RequestWriter
 
@@ -54,7 +53,7 @@ class InProcess:
     async def send(
         self,
         site: Site,
-        route: Route | None,
+        route: AppRoute | None,
         outgoing: Outgoing,
         init: Init,
         meta: ToolMeta,
@@ -109,12 +108,12 @@ class InProcess:
                 return
         watch.follow(None)
 
-    def _screen(self, route: Route) -> Screen:
+    def _screen(self, route: AppRoute) -> Screen:
         if id(route.dependant) not in self._screens:
             self._screens[id(route.dependant)] = Screen(route)
         return self._screens[id(route.dependant)]
 
-    def _check_path(self, site: Site, route: Route | None, outgoing: Outgoing) -> None:
+    def _check_path(self, site: Site, route: AppRoute | None, outgoing: Outgoing) -> None:
         path = unquote(outgoing.path)
         # Starlette decodes `%2F` before it routes, so only a `{name:path}` keeps a slash.
         if "%2F" in outgoing.path and not (route and site.fits(route, path)):

@@ -7,9 +7,9 @@ lifespan function is wrapped. Imports the `fastapi` extra.
 import asyncio
 import atexit
 import threading
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from concurrent.futures import Future, wait
-from contextlib import asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from contextvars import Context, ContextVar
 from functools import partial
 from typing import Any
@@ -172,7 +172,10 @@ class Lifespan:
 
     @asynccontextmanager
     async def _running(
-        self, lifespan: Any, app: FastAPI, run: _Run | None = None
+        self,
+        lifespan: Callable[[FastAPI], AbstractAsyncContextManager[State | None]],
+        app: FastAPI,
+        run: _Run | None = None,
     ) -> AsyncIterator[State | None]:
         """Runs the app's own `lifespan`, for a server or as our `run`."""
         if run is None:

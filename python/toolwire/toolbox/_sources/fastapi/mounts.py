@@ -8,15 +8,15 @@ from fastapi import FastAPI, routing
 from starlette.routing import Host, Match, Mount, compile_path
 from starlette.types import Scope
 
-Route: TypeAlias = Any
+AppRoute: TypeAlias = Any
 """A Starlette route; or, in newer FastAPI, a view of one with the settings of its routers."""
 
 
-def is_api_route(route: Route) -> bool:
+def is_api_route(route: AppRoute) -> bool:
     return hasattr(route, "response_model")
 
 
-def original(route: Route) -> object:
+def original(route: AppRoute) -> object:
     return getattr(route, "original_route", route)
 
 
@@ -25,9 +25,9 @@ class Site:
     """An app or a router, and the way to it from the outermost app."""
 
     app: Any
-    routes: list[Route]
+    routes: list[AppRoute]
     parent: "Site | None" = None
-    mount: Route = None
+    mount: AppRoute = None
 
     @property
     def prefix(self) -> str:
@@ -38,7 +38,7 @@ class Site:
         return self.parent.prefix + own
 
     @property
-    def documented(self) -> list[Route]:
+    def documented(self) -> list[AppRoute]:
         """Its FastAPI routes, less those that ask to be left out of the document."""
         return [route for route in self.routes if is_api_route(route) and route.include_in_schema]
 
@@ -49,7 +49,7 @@ class Site:
             return False
         return isinstance(original(self.mount), Host) or self.parent.is_in_host
 
-    def fits(self, route: Route, path: str) -> bool:
+    def fits(self, route: AppRoute, path: str) -> bool:
         """Whether a whole path has the form of one of its routes."""
         if self.parent is not None:
             pattern, _, _ = compile_path(self.prefix + "/{inner_path:path}")
@@ -59,7 +59,7 @@ class Site:
             path = "/" + inside["inner_path"]
         return route.path_regex.fullmatch(path) is not None
 
-    def route_for(self, scope: Scope) -> Route | None:
+    def route_for(self, scope: Scope) -> AppRoute | None:
         """The route that takes a request, here or on the way here. It updates `scope`."""
         if self.parent is not None:
             taken = self.parent.route_for(scope)
@@ -82,7 +82,7 @@ def sites_of(app: FastAPI) -> Iterator[Site]:
             yield site
 
 
-def sites_within(app: Any, parent: Site | None = None, mount: Route = None) -> Iterator[Site]:
+def sites_within(app: Any, parent: Site | None = None, mount: AppRoute = None) -> Iterator[Site]:
     """`app`, and the apps and routers that are mounted in it."""
     # Newer releases keep included routers as a tree.
     flatten = getattr(routing, "iter_route_contexts", iter)

@@ -13,7 +13,7 @@ from toolwire._errors import SchemaError
 from toolwire.toolbox._sources.fastapi.arguments import read_arguments
 from toolwire.toolbox._sources.fastapi.documents import document_of
 from toolwire.toolbox._sources.fastapi.in_process import InProcess
-from toolwire.toolbox._sources.fastapi.mounts import Route, Site, sites_of
+from toolwire.toolbox._sources.fastapi.mounts import AppRoute, Site, sites_of
 from toolwire.toolbox._sources.fastapi.unreachable import shadowed, undocumented
 from toolwire.toolbox._sources.openapi.document import Document
 from toolwire.toolbox._sources.openapi.entries import Entry, entries_of
@@ -80,7 +80,9 @@ def _unusable_methods(app: FastAPI, in_process: InProcess) -> Iterator[_Named]:
         yield route.operation_id or route.name, RpcMethod(no_schemas, entry, operation, send)
 
 
-def _in_stable_order(entries: list[Entry], routes: dict[tuple[str, str], Route]) -> Iterator[Entry]:
+def _in_stable_order(
+    entries: list[Entry], routes: dict[tuple[str, str], AppRoute]
+) -> Iterator[Entry]:
     """FastAPI keeps a route's methods in a set, whose order differs between processes."""
     by_route: dict[int, list[Entry]] = defaultdict(list)
     for entry in entries:
@@ -94,7 +96,7 @@ def _rank(method: str) -> tuple[int, str]:
     return _METHOD_RANKS.get(method, len(_METHOD_RANKS)), method
 
 
-def _name_of(route: Route, entry: Entry, *, is_function_unique: bool) -> str:
+def _name_of(route: AppRoute, entry: Entry, *, is_function_unique: bool) -> str:
     name = entry.name
     if is_function_unique and name == generate_unique_id(route):
         return str(route.name)

@@ -19,7 +19,7 @@ from toolwire._results import Writer
 from toolwire._results.routes import ResponseModel
 from toolwire.toolbox._pipeline import UnreadableResult
 from toolwire.toolbox._sources.fastapi.endpoints import intercept
-from toolwire.toolbox._sources.fastapi.mounts import Route
+from toolwire.toolbox._sources.fastapi.mounts import AppRoute
 
 _OPTIONS = ("by_alias", "include", "exclude", "exclude_unset", "exclude_defaults", "exclude_none")
 
@@ -27,7 +27,7 @@ _OPTIONS = ("by_alias", "include", "exclude", "exclude_unset", "exclude_defaults
 class Screen:
     """What one route may show."""
 
-    def __init__(self, route: Route) -> None:
+    def __init__(self, route: AppRoute) -> None:
         self.route = route
         self._annotation = get_typed_return_annotation(route.endpoint) or Any
         self._declared = route.response_model or getattr(route, "stream_item_type", None)

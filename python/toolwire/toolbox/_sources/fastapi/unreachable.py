@@ -8,7 +8,7 @@ from fastapi import FastAPI
 from fastapi.routing import APIRoute
 from starlette import routing
 
-from toolwire.toolbox._sources.fastapi.mounts import Route, Site, original, sites_within
+from toolwire.toolbox._sources.fastapi.mounts import AppRoute, Site, original, sites_within
 
 _IN_ROUTER = "a mounted router is in no OpenAPI document; add it with include_router"
 _IN_HOST = (
@@ -19,12 +19,12 @@ _IN_HOST = (
 def shadowed(site: Site) -> dict[tuple[int, str], str]:
     """Why a route gets no request, by its `id` and method. The first route that matches wins."""
     reasons = {}
-    first_of_form: dict[tuple[str, str], Route] = {}
-    templates: dict[str, list[Route]] = defaultdict(list)
+    first_of_form: dict[tuple[str, str], AppRoute] = {}
+    templates: dict[str, list[AppRoute]] = defaultdict(list)
     for route in filter(_matches_by_path, site.routes):
         form = re.sub(r"\?P<\w+>", "", route.path_regex.pattern)
         for method in route.methods or ():
-            first: Route = first_of_form.setdefault((form, method), route)
+            first: AppRoute = first_of_form.setdefault((form, method), route)
             if route.param_convertors:
                 templates[method].append(route)
             else:
@@ -36,7 +36,7 @@ def shadowed(site: Site) -> dict[tuple[int, str], str]:
     return reasons
 
 
-def undocumented(app: FastAPI) -> Iterator[tuple[Route, str]]:
+def undocumented(app: FastAPI) -> Iterator[tuple[AppRoute, str]]:
     """The routes that no app's document lists, although they do not ask to be left out."""
     for site in sites_within(app):
         if site.is_in_host:
@@ -45,7 +45,7 @@ def undocumented(app: FastAPI) -> Iterator[tuple[Route, str]]:
             yield from ((route, _IN_ROUTER) for route in site.documented)
 
 
-def _matches_by_path(route: Route) -> bool:
+def _matches_by_path(route: AppRoute) -> bool:
     """A route with its own `matches` may look at more."""
     matches = getattr(type(original(route)), "matches", None)
     return matches in (routing.Route.matches, APIRoute.matches)

@@ -15,7 +15,7 @@ from toolwire.toolbox._sources.openapi.document import Node
 from toolwire.toolbox._sources.openapi.judged import Judged
 from toolwire.toolbox._sources.openapi.numbers import exact_numbers, read_json, rounded, to_json
 
-Place = tuple[str, ...]
+ArgumentPath = tuple[str, ...]
 """Where a value is in the arguments, such as `("query", "page")` or `("body",)`."""
 
 _MOST_ISSUES = 20
@@ -26,7 +26,7 @@ class RouteType:
     """The type of one value of a call."""
 
     annotation: Any
-    place: Place
+    place: ArgumentPath
     is_json: bool = False
     """True if the app reads the value from JSON, and not from text."""
 
@@ -39,7 +39,7 @@ class RouteType:
             return None
 
     @property
-    def places(self) -> list[Place]:
+    def places(self) -> list[ArgumentPath]:
         """The values that it judges."""
         return [self.place]
 
@@ -72,7 +72,7 @@ class GroupType(RouteType):
     """True if it also reads something that is not judged here, such as a file."""
 
     @property
-    def places(self) -> list[Place]:
+    def places(self) -> list[ArgumentPath]:
         return [(*self.place, name) for name in self.keys]
 
     def issues(self, value: Any, schema: Node) -> list[Issue]:
@@ -145,7 +145,7 @@ class _Judge:
         return Validator(schema)
 
 
-def _without_rules(schema: Node, place: Place) -> Node:
+def _without_rules(schema: Node, place: ArgumentPath) -> Node:
     """A copy of `schema` that takes any value at `place`."""
     if not place:
         return {}

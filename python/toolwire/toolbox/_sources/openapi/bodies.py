@@ -3,21 +3,29 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import quote, unquote
 
 from toolwire._errors import SchemaError, ToolError
 from toolwire.toolbox._sources.openapi import media_types as media
 from toolwire.toolbox._sources.openapi.document import Node, expect
-from toolwire.toolbox._sources.openapi.fields import Field, File, encoded, multipart_body
+from toolwire.toolbox._sources.openapi.fields import (
+    File,
+    FormField,
+    MimePart,
+    encoded,
+    multipart_body,
+)
 from toolwire.toolbox._sources.openapi.keywords import types_of
 from toolwire.toolbox._sources.openapi.numbers import to_json
 from toolwire.toolbox._sources.openapi.parameters import to_text
 from toolwire.toolbox._sources.openapi.schemas import Schemas
 
+T = TypeVar("T")
+
 _LINE_BREAK = re.compile(r"\r\n|\r|\n")
 _ESCAPED_NON_ASCII = re.compile(r"(?:%[89A-F][0-9A-F])+")
-_ORDINARY_FIELD = Field()
+_ORDINARY_FIELD = FormField()
 
 
 class Body(ABC):
@@ -84,11 +92,11 @@ class FieldsBody(Body):
         encodings = expect(node.get("encoding"), dict, "encoding")
         required = schemas.required(self.schema)
         members = schemas.members(self.schema)
-        self._fields: dict[str, Field] = {}
+        self._fields: dict[str, FormField] = {}
         self._defaults: dict[str, object] = {}
         for name in {**members, **encodings}:
             declared = members.get(name, [])
-            field = Field.of(declared, encodings.get(name), schemas, multipart=multipart)
+            field = FormField.of(declared, encodings.get(name), schemas, multipart=multipart)
             needs_text = name in required and not media.can_hold_structure(field.media_type or "")
             if needs_text and schemas.is_structured({"anyOf": declared}, ("object",)):
                 raise SchemaError(f"the object {name!r} cannot be written as {field.media_type}")
@@ -104,7 +112,7 @@ class FieldsBody(Body):
             if not field.is_written(item):
                 yield name, self._defaults.get(name)
 
-    def _given(self, value: Any) -> Iterator[tuple[Field, str, Any]]:
+    def _given(self, value: Any) -> Iterator[tuple[FormField, str, Any]]:
         for name, item in _expected(value, dict).items():
             yield self._fields.get(name, _ORDINARY_FIELD), name, item
 
@@ -131,9 +139,9 @@ class FormBody(FieldsBody):
 
 class MultipartBody(FieldsBody):
     def encode(self, value: Any) -> tuple[str, bytes]:
-        parts = (
-            part for field, name, item in self._given(value) for part in field.parts(name, item)
-        )
+        parts: list[MimePart] = []
+        for field, name, item in self._given(value):
+            parts += field.parts(name, item)
         return multipart_body(self.media_type, parts)
 
 
@@ -151,20 +159,21 @@ class PositionalBody(Body):
         prefixes = [part["prefixItems"] for part in parts if "prefixItems" in part]
         first = expect(prefixes[0], list, "prefixItems") if prefixes else []
         encodings = expect(node.get("prefixEncoding"), list, "prefixEncoding")
-        self._fields: list[Field] = []
+        self._fields: list[FormField] = []
         """The last one stands for every later item too."""
         for at in range(max(len(first), len(encodings)) + 1):
             declared = [first[at]] if at < len(first) else rest
             encoding = encodings[at] if at < len(encodings) else node.get("itemEncoding")
-            self._fields.append(Field.of(declared, encoding, schemas, multipart=True))
+            self._fields.append(FormField.of(declared, encoding, schemas, multipart=True))
         names = [f"item {at}" for at in range(len(self._fields) - 1)] + ["each further item"]
         self.hint = _files_hint(dict(zip(names, self._fields, strict=True)))
 
     def encode(self, value: Any) -> tuple[str, bytes]:
         last = len(self._fields) - 1
-        parts = (
-            self._fields[min(at, last)].part(item) for at, item in enumerate(_expected(value, list))
-        )
+        parts = []
+        for at, item in enumerate(_expected(value, list)):
+            field = self._fields[min(at, last)]
+            parts.append(field.part(item))
         return multipart_body(self.media_type, parts)
 
 
@@ -182,9 +191,11 @@ def choose_body(content: dict[str, Node], schemas: Schemas) -> Body:
             faults.append(str(error))
     if not usable:
         raise SchemaError("; ".join(dict.fromkeys(faults)))
-    return min(
-        usable, key=lambda body: (_PREFERENCE.index(type(body)), body.media_type != media.JSON)
-    )
+    return min(usable, key=_rank)
+
+
+def _rank(body: Body) -> tuple[int, bool]:
+    return _PREFERENCE.index(type(body)), body.media_type != media.JSON
 
 
 def _body(media_type: str, node: Node, schemas: Schemas) -> Body:
@@ -248,7 +259,7 @@ def _list_schema(node: Node) -> Any:
     return node["schema"]
 
 
-def _files_hint(fields: dict[str, Field]) -> str | None:
+def _files_hint(fields: dict[str, FormField]) -> str | None:
     by_hint: dict[str, list[str]] = {}
     for name, field in fields.items():
         if field.file is not None:
@@ -275,8 +286,9 @@ def _event(event: Any) -> str:
     return "".join(lines) + "\n"
 
 
-def _expected(value: Any, kind: type) -> Any:
+def _expected(value: object, kind: type[T]) -> T:
     """A document's schema may allow more than its media type can hold."""
     if not isinstance(value, kind):
-        raise ToolError(f"body: expected {'an object of fields' if kind is dict else 'a list'}")
+        wanted = "an object of fields" if kind is dict else "a list"
+        raise ToolError(f"body: expected {wanted}")
     return value

@@ -112,11 +112,10 @@ def _pattern(secrets: set[str], text: str) -> re.Pattern[str] | None:
     Few responses hold one, and a pattern costs far more to compile than a word to find.
     """
     folded = text.lower()
-    echoed = [
-        secret
-        for secret in secrets
-        if all(word in folded for word in map(str.lower, _WORD.findall(secret)))
-    ]
+    echoed = []
+    for secret in secrets:
+        if all(word.lower() in folded for word in _WORD.findall(secret)):
+            echoed.append(secret)
     if not echoed:
         return None
     echoed.sort(key=len, reverse=True)

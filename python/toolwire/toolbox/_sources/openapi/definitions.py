@@ -99,8 +99,9 @@ class Definitions:
         while pending:
             name = pending.pop()
             if name not in found:
-                found[name], uses = self._parts[name]
-                pending += reversed(uses)
+                part = self._parts[name]
+                found[name] = part.schema
+                pending += reversed(part.uses)
         return found
 
     def as_sent(self, provider: str) -> Node | None:
@@ -150,7 +151,8 @@ class Definitions:
             except SchemaError as error:
                 self._faults[name] = str(error)
                 part = Part(True, ())
-            self._parts[name] = new[name] = part
+            self._parts[name] = part
+            new[name] = part
             self._sizes[name] = len(_values_in(part.schema))
             self._total_size += self._sizes[name]
             pending += reversed(part.uses)
@@ -192,7 +194,8 @@ class Definitions:
                 self._spans[name] = _ENDLESS  # What a cycle finds.
                 self._spans[name] = self._span(self._parts[name].schema, depth + 1)
             below.append(self._spans[name])
-        chain = subschemas = 0.0
+        chain = 0.0
+        subschemas = 0.0
         for each in below:
             chain = max(chain, 1 + each.chain)
             subschemas += 1 + each.subschemas

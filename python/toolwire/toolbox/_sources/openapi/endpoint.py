@@ -1,29 +1,23 @@
-"""One operation of a document: the schema of its arguments, and the request that they make."""
+"""Reads one operation of a document: its arguments, and how each is written."""
 
 import re
-from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any, NamedTuple
-from urllib.parse import quote
+from typing import NamedTuple
 
-from toolwire._errors import SchemaError, ToolError
+from toolwire._errors import SchemaError
 from toolwire.toolbox._sources.openapi import swagger
 from toolwire.toolbox._sources.openapi.bodies import (
     Body,
-    FieldsBody,
-    FormBody,
-    JsonBody,
     choose_body,
 )
 from toolwire.toolbox._sources.openapi.definitions import Part
 from toolwire.toolbox._sources.openapi.document import Document, Node, expect
 from toolwire.toolbox._sources.openapi.entries import Entry
-from toolwire.toolbox._sources.openapi.init import Init, has_control_characters
+from toolwire.toolbox._sources.openapi.init import Init
 from toolwire.toolbox._sources.openapi.keywords import described, types_of
 from toolwire.toolbox._sources.openapi.media_types import accepted_by, content_of
-from toolwire.toolbox._sources.openapi.messages import Outgoing
-from toolwire.toolbox._sources.openapi.parameters import Style, fits
-from toolwire.toolbox._sources.openapi.paths import PLACEHOLDER, fill
+from toolwire.toolbox._sources.openapi.parameters import Style
+from toolwire.toolbox._sources.openapi.paths import PLACEHOLDER
 from toolwire.toolbox._sources.openapi.schemas import Schemas
 
 GROUPS = {"path": "params", "query": "query", "header": "headers"}
@@ -35,8 +29,6 @@ _Declared = dict[tuple[str, str], Node]
 _LOCATIONS = frozenset({*GROUPS, "cookie", "querystring"})
 _SWAGGER_LOCATIONS = _LOCATIONS | {"body", "formData"}
 _UNDECLARED = {"schema": {"type": "string"}}
-_UNCHANGED = object()
-"""What an absent field of a PATCH stands for."""
 _TRANSPORT_HEADERS = frozenset(
     {
         "accept",
@@ -54,7 +46,9 @@ _CREDENTIAL_HEADER = re.compile(
 )
 
 
-class _Parameter(NamedTuple):
+class Parameter(NamedTuple):
+    """One value that a call can give."""
+
     schema: Node
     required: bool
     style: Style = Style()
@@ -67,31 +61,31 @@ class Endpoint:
         document = schemas.document
         self._schemas = schemas
         self._document = document
-        self._entry = entry
-        self._accept = accepted_by(entry.node, document)
+        self.entry = entry
+        self.accept = accepted_by(entry.node, document)
         self._uses: dict[str, None] = {}
         """The definitions that the arguments refer to."""
-        self._groups: dict[str, dict[str, _Parameter]] = {group: {} for group in GROUPS.values()}
-        self._wholes: dict[str, _Parameter] = {}
+        self.groups: dict[str, dict[str, Parameter]] = {group: {} for group in GROUPS.values()}
+        self._wholes: dict[str, Parameter] = {}
         """The arguments that are one value each, and no group of parameters."""
-        self._fixed_query: list[tuple[str, str]] = []
+        self.fixed_query: list[tuple[str, str]] = []
 
         declared = _declared(entry, document)
         self._read_path(declared)
         for (location, name), parameter in declared.items():
             if self._is_offered(location, name):
                 self._add_parameter(parameter, location)
-        self._query_string = self._read_query_string(declared)
+        self.query_string = self._read_query_string(declared)
         body = entry.node.get("requestBody")
         if document.is_swagger:
             body = swagger.request_body(entry.node, declared, document) or body
-        self._body = self._read_whole("body", document.resolve(body, "a request body"))
+        self.body = self._read_whole("body", document.resolve(body, "a request body"))
         schemas.definitions.check_size(tuple(self._uses))
 
     def arguments(self, init: Init) -> Part:
         """The JSON Schema of the arguments, without the parameters that `init` sets."""
-        arguments: dict[str, _Parameter] = {}
-        for group, parameters in self._groups.items():
+        arguments: dict[str, Parameter] = {}
+        for group, parameters in self.groups.items():
             offered = {
                 name: parameter
                 for name, parameter in parameters.items()
@@ -99,117 +93,34 @@ class Endpoint:
             }
             if offered:
                 schema = _closed_object(offered)
-                arguments[group] = _Parameter(schema, "required" in schema)
+                arguments[group] = Parameter(schema, "required" in schema)
         return Part(_closed_object(arguments | self._wholes), tuple(self._uses))
 
-    def request(self, arguments: Node) -> Outgoing:
-        """The request that validated arguments ask for; `ToolError` if it cannot say the same."""
-        texts = {
-            name: style.path_text(name, value)
-            for name, value, style in self._given(arguments, "params")
-        }
-        headers = list(self._headers(arguments))
-        content = None
-        if self._body is not None and self._has_body(arguments):
-            media_type, content = self._body.encode(arguments["body"])
-            self._check_fields(self._body, "body", arguments["body"])
-            headers.append(("content-type", media_type))
-        return Outgoing(
-            method=self._entry.method,
-            path=fill(self._entry.template, texts),
-            query=[*self._fixed_query, *self._query(arguments)],
-            headers=headers,
-            content=content,
-            accept=self._accept,
-            header_charset=self._entry.header_charset,
-            key_names=self._key_names(),
-        )
-
-    # Writing a request
-
-    def _has_body(self, arguments: Node) -> bool:
-        if isinstance(self._body, JsonBody):  # Only JSON can write a null.
-            return "body" in arguments
-        return arguments.get("body") is not None
-
-    def _query(self, arguments: Node) -> Iterator[tuple[str, ...]]:
-        if self._query_string is None:
-            for name, value, style in self._given(arguments, "query"):
-                yield from style.pairs(name, value)
-            return
-        value = arguments.get("query")
-        if value is None:
-            return
-        if isinstance(self._query_string, FormBody):
-            yield from self._query_string.pairs(value)
-            self._check_fields(self._query_string, "query", value)
-        else:
-            _, content = self._query_string.encode(value)
-            yield (quote(content, safe=""),)
-
-    def _headers(self, arguments: Node) -> Iterator[tuple[str, str]]:
-        charset = self._entry.header_charset
-        for name, value, style in self._given(arguments, "headers"):
-            is_repeated = self._entry.repeats_headers and isinstance(value, list)
-            for line in value if is_repeated else [value]:
-                text = style.header_text(line).strip(" \t")
-                if has_control_characters(text):
-                    raise ToolError(
-                        f"headers.{name}: a header cannot hold a line break or a control character"
-                    )
-                if not fits(text, charset):
-                    raise ToolError(
-                        f"headers.{name}: this header can hold {charset} characters only"
-                    )
-                yield name.lower(), text
-
-    def _given(self, arguments: Node, group: str) -> Iterator[tuple[str, Any, Style]]:
-        """The parameters of a group that there is something to write for."""
-        for name, value in arguments.get(group, {}).items():
-            schema, _, style = self._groups[group][name]
-            if style.text_type and isinstance(value, dict | list):
-                raise ToolError(
-                    f"{group}.{name}: an object or a list cannot be written as {style.text_type}"
-                )
-            if style.pairs(name, value):
-                yield name, value, style
-            else:
-                _check_left_out(f"{group}.{name}", value, schema.get("default"))
-
-    def _check_fields(self, body: Body, argument: str, fields: Node) -> None:
-        if not isinstance(body, FieldsBody):
-            return
-        for name, default in body.left_out(fields):
-            if argument == "body" and self._entry.method == "PATCH":
-                default = _UNCHANGED
-            _check_left_out(f"{argument}.{name}", fields[name], default)
-
-    def _key_names(self) -> frozenset[str]:
+    def key_names(self) -> frozenset[str]:
+        """The lower-case names under which the server takes its keys, if those are known."""
         with suppress(SchemaError):
             return frozenset(name for _, name in self._document.api_keys)
         return frozenset()
 
-    # Reading the document
-
     def _read_path(self, declared: _Declared) -> None:
         """Adds the path's parameters. Some documents also write a query into the path."""
-        for name in PLACEHOLDER.findall(self._entry.template):
+        for name in PLACEHOLDER.findall(self.entry.template):
             node = declared.get(("path", name), _UNDECLARED)
             self._add_parameter(node | {"name": name, "required": True}, "path")
-        _check_placeholders(self._entry.path, declared)
-        for pair in filter(None, self._entry.query.split("&")):
+        _check_placeholders(self.entry.path, declared)
+        for pair in filter(None, self.entry.query.split("&")):
             key, _, value = pair.partition("=")
             if placeholder := PLACEHOLDER.match(value):
                 node = declared.get(("path", placeholder[1]), _UNDECLARED)
                 declared.setdefault(("query", key), node | {"name": key, "required": True})
             elif "{" not in pair:
-                self._fixed_query.append((key, value))
+                self.fixed_query.append((key, value))
 
     def _is_offered(self, location: str, name: str) -> bool:
         if location == "header":
             if name in _TRANSPORT_HEADERS or _CREDENTIAL_HEADER.search(name):
                 return False
-        elif location != "query" or name in dict(self._fixed_query):
+        elif location != "query" or name in dict(self.fixed_query):
             return False
         # Asked last, so that an unreadable scheme costs only operations that could offer its key.
         return (location, name.lower()) not in self._document.api_keys
@@ -230,14 +141,14 @@ class Endpoint:
             raise SchemaError(
                 f"the structured parameter {name!r} cannot be written as {style.text_type}"
             )
-        self._groups[group][name] = _Parameter(schema, required, style)
+        self.groups[group][name] = Parameter(schema, required, style)
 
     def _read_query_string(self, declared: _Declared) -> Body | None:
         """OpenAPI 3.2 can describe the whole query as one value, which is written as a body is."""
         found = [node for (location, _), node in declared.items() if location == "querystring"]
         if not found:
             return None
-        if len(found) > 1 or self._groups["query"] or not found[0].get("content"):
+        if len(found) > 1 or self.groups["query"] or not found[0].get("content"):
             raise SchemaError(
                 "a querystring parameter must have content, and be the only one in the query"
             )
@@ -259,11 +170,11 @@ class Endpoint:
             part = self._schemas.convert(body.schema, hidden=hidden)
         else:
             # Without defaults a PATCH body follows `UpdateDTO`: absent keeps, and null clears.
-            part = self._schemas.convert(body.schema, defaults=self._entry.method != "PATCH")
+            part = self._schemas.convert(body.schema, defaults=self.entry.method != "PATCH")
         schema = self._argument(part, node, argument)
         if body.hint:
             schema["description"] = f"{schema.get('description', '')}\n{body.hint}".strip()
-        self._wholes[argument] = _Parameter(schema, required)
+        self._wholes[argument] = Parameter(schema, required)
         return body
 
     def _argument(self, part: Part, owner: Node, *path: str) -> Node:
@@ -309,17 +220,6 @@ def _check_placeholders(path: str, declared: _Declared) -> None:
         raise SchemaError(f"the path {path} has no {{{lost[0]}}} for its required parameter")
 
 
-def _check_left_out(place: str, value: object, default: object) -> None:
-    """Refuses a value that cannot be written, unless leaving it out says the same.
-
-    A request to delete the `ids` of an empty list would otherwise be one to delete everything.
-    """
-    if value == default or isinstance(value, dict):
-        return
-    kind = "null" if value is None else "an empty list"
-    raise ToolError(f"{place}: {kind} cannot be sent here; give a value, or leave it out")
-
-
 def _is_set_by(init: Init, group: str, name: str) -> bool:
     if group == "headers":
         return name.lower() in init.headers
@@ -331,7 +231,7 @@ def _admits_null(schema: Node) -> bool:
     return any("null" in types_of(option) for option in options if isinstance(option, dict))
 
 
-def _closed_object(members: dict[str, _Parameter]) -> Node:
+def _closed_object(members: dict[str, Parameter]) -> Node:
     schema: Node = {
         "type": "object",
         "properties": {name: member.schema for name, member in members.items()},

@@ -53,13 +53,37 @@ class Entry:
 
     def operation(self, *, include_undescribed: bool) -> Operation:
         # A fault is reported through `skipped`, which lists described operations only.
-        own = Operation.from_openapi(self.node or {"summary": self.fault})
+        own = _operation_in(self.node or {"summary": self.fault})
         if own.text or not include_undescribed:
             return own
-        shared = Operation.from_openapi(self.path_item)
+        shared = _operation_in(self.path_item)
         if not shared.text:
-            shared = Operation.from_openapi({"summary": f"{self.name}: {self.method} {self.path}"})
+            shared = _operation_in({"summary": f"{self.name}: {self.method} {self.path}"})
         return replace(own, summary=shared.text, description=None, tool_description=None)
+
+
+def _operation_in(node: Node) -> Operation:
+    """What an operation or a path item says of its tool, also in `x-tool-*` attributes."""
+
+    def text(key: str) -> str | None:
+        if node.get(key) is None:
+            return None
+        # JSON can hold a lone surrogate, which UTF-8 cannot encode.
+        return str(node[key]).encode(errors="replace").decode()
+
+    tags = node.get("tags")
+    if not isinstance(tags, list):
+        tags = []
+    return Operation(
+        summary=text("summary"),
+        description=text("description"),
+        tool_description=text("x-tool-description"),
+        tool_disable=bool(node.get("x-tool-disable")),
+        success_message=text("x-tool-successMessage"),
+        error_message=text("x-tool-errorMessage"),
+        include_response=bool(node.get("x-tool-includeResponse", True)),
+        tags=frozenset(tag for tag in tags if isinstance(tag, str)),
+    )
 
 
 def entries_of(document: Document) -> list[Entry]:

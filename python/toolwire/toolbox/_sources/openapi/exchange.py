@@ -3,15 +3,13 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import aclosing
-from typing import Any
 
 import httpx2
 
 from toolwire._errors import ToolError
 from toolwire._results.media import Binary
 from toolwire.toolbox._sources.openapi.credentials import Credentials
-from toolwire.toolbox._sources.openapi.limits import Limits
-from toolwire.toolbox._sources.openapi.messages import Result
+from toolwire.toolbox._sources.openapi.messages import Limits, Result
 from toolwire.toolbox._sources.openapi.numbers import to_json
 from toolwire.toolbox._sources.openapi.requests import RequestWriter
 from toolwire.toolbox._sources.openapi.responses import decoded, media_type_of, text_of
@@ -25,7 +23,7 @@ class Exchange:
     """One call of an operation. `screen` gives what may be shown of a body."""
 
     def __init__(
-        self, requests: RequestWriter, screen: Callable[[Any], Any] = lambda body: body
+        self, requests: RequestWriter, screen: Callable[[object], object] = lambda body: body
     ) -> None:
         self._requests = requests
         self._screen = screen
@@ -142,4 +140,6 @@ class Exchange:
         """The body of an error, as it came unless something in it is hidden."""
         body = decoded(content, response)
         shown = self._screen(body)
-        return text_of(content, response).strip() if shown is body else to_json(shown)
+        if shown is body:
+            return text_of(content, response).strip()
+        return to_json(shown)

@@ -77,11 +77,13 @@ class File:
     def _from_text(self, text: str, declared_type: str) -> bytes:
         if self.encoding and not _ENCODED_TEXT[self.encoding].fullmatch(text):
             raise ToolError(f"body: expected {self.encoding}, or a base64 data: URL")
-        return text.encode() if is_utf8(declared_type) else encoded(text, declared_type)
+        if is_utf8(declared_type):
+            return text.encode()
+        return encoded(text, declared_type)
 
 
 @dataclass(frozen=True, slots=True)
-class Field:
+class FormField:
     """How one field is written: in a `style`, or else in a `media_type`."""
 
     style: Style | None = None
@@ -101,7 +103,9 @@ class Field:
         media_type = _media_type_of(declared, node, schemas)
         file = _file_of(declared, media_type, schemas) if multipart else None
         if document.is_swagger:
-            return cls(file=file) if file else cls(Style.of(node, "query", document))
+            if file:
+                return cls(file=file)
+            return cls(Style.of(node, "query", document))
         if not file and not _STYLE_KEYS.isdisjoint(node):
             if not multipart:
                 return cls(Style.of(node, "query", document))

@@ -40,19 +40,21 @@ class Init:
         )
 
 
-InitSource = Init | Callable[[ToolMeta], Any]
+GivenInit = Init | Callable[[ToolMeta], Any]
 """The options, or the user's function from a call's `meta` to them."""
 
 
-def init_source(given: Any) -> InitSource:
-    source: InitSource = given if callable(given) else Init.of(given)
-    return source
+def given_init(given: Mapping[str, Any] | Callable[[ToolMeta], Any] | None) -> GivenInit:
+    """Checks fixed options now. Those of a function are checked at each call."""
+    if callable(given):
+        return given
+    return Init.of(given)
 
 
-async def init_for(source: InitSource, meta: ToolMeta) -> Init:
-    if isinstance(source, Init):
-        return source
-    options = source(meta)
+async def init_for(init: GivenInit, meta: ToolMeta) -> Init:
+    if isinstance(init, Init):
+        return init
+    options = init(meta)
     if inspect.isawaitable(options):
         options = await options
     return Init.of(options)
@@ -69,9 +71,10 @@ def _checked(values: Mapping[str, object] | None, kind: str) -> dict[str, str | 
             continue
         if not isinstance(value, bytes):
             value = str(value)
-        value = checked[name] = value.strip()
+        value = value.strip()
         text = value.decode("latin-1") if isinstance(value, bytes) else value
         # The HTTP library would refuse it too, but quote the credential.
         if has_control_characters(text) or (kind == "cookie" and ";" in text):
             raise ValueError(f"the {kind} {name!r} of init holds a character that cannot be sent")
+        checked[name] = value
     return checked

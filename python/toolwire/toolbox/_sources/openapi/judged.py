@@ -5,9 +5,9 @@ from collections.abc import Callable
 from typing import Any
 
 from toolwire._declarations.bindings import bind
+from toolwire._declared import Declared
 from toolwire._errors import ValidationError
 from toolwire._native import Issue
-from toolwire._source import Source
 from toolwire.toolbox._sources.openapi.document import Node
 
 Judge = Callable[[bytes], list[Issue]]
@@ -23,12 +23,12 @@ class Judged:
         """A judge belongs to a running app, so the copy goes by the schema alone."""
         return dict, (self._schema,)
 
-    def __toolwire_source__(self) -> Source:
+    def __toolwire_declared__(self) -> Declared:
         if not self._judge:
-            return Source(self._schema, None, None, None)
+            return Declared(self._schema, None, None, None)
         # The core hands such a value over as it hands a model to Pydantic.
         schema = bind(dict(self._schema), foreign=0)
-        return Source(schema, [(self._read, _issues_in)], None, None)
+        return Declared(schema, [(self._read, _issues_in)], None, None)
 
     def _read(self, text: bytes) -> Any:
         if self._judge and (issues := self._judge(text)):

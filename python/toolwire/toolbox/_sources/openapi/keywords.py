@@ -21,9 +21,13 @@ ONE_SCHEMA = frozenset(
         "propertyNames",
         "unevaluatedItems",
         "unevaluatedProperties",
+        "not",
+        "if",
+        "then",
+        "else",
     }
-    | {"not", "if", "then", "else"}
 )
+"""The keywords that hold one schema."""
 
 _EXCLUSIVE_BOUNDS = {"exclusiveMinimum": "minimum", "exclusiveMaximum": "maximum"}
 _TYPES: dict[str, tuple[type, ...]] = {
@@ -62,24 +66,29 @@ def _compiles(pattern: str) -> bool:
     return True
 
 
+def _is_pattern(value: object) -> bool:
+    return isinstance(value, str) and not _FOREIGN_PATTERN.search(value) and _compiles(value)
+
+
+_BOUNDS = ("minimum", "maximum", *_EXCLUSIVE_BOUNDS)
+_COUNTS = [
+    end + what for what in ("Length", "Items", "Contains", "Properties") for end in ("min", "max")
+]
+_TEXTS = ("format", "contentEncoding", "contentMediaType")
+_FLAGS = ("deprecated", "uniqueItems")
+_IMMOVABLE = ("dependencies", "$dynamicRef", "$recursiveRef")
+"""These have no exact counterpart once a schema is taken out of its document."""
+
 _IS_WELL_FORMED: dict[str, Callable[[Any], bool]] = {
     "type": _is_type,
     "enum": lambda value: isinstance(value, list) and value != [],
-    "pattern": lambda value: (
-        isinstance(value, str) and not _FOREIGN_PATTERN.search(value) and _compiles(value)
-    ),
+    "pattern": _is_pattern,
     "multipleOf": lambda value: _is_number(value) and value > 0,
-    **dict.fromkeys(("minimum", "maximum", *_EXCLUSIVE_BOUNDS), _is_number),
-    **dict.fromkeys(
-        ("minLength", "maxLength", "minItems", "maxItems", "minContains", "maxContains"), _is_count
-    ),
-    **dict.fromkeys(("minProperties", "maxProperties"), _is_count),
-    **dict.fromkeys(
-        ("format", "contentEncoding", "contentMediaType"), lambda value: isinstance(value, str)
-    ),
-    **dict.fromkeys(("deprecated", "uniqueItems"), lambda value: isinstance(value, bool)),
-    # These have no exact counterpart once a schema is taken out of its document.
-    **dict.fromkeys(("dependencies", "$dynamicRef", "$recursiveRef"), lambda value: False),
+    **dict.fromkeys(_BOUNDS, _is_number),
+    **dict.fromkeys(_COUNTS, _is_count),
+    **dict.fromkeys(_TEXTS, lambda value: isinstance(value, str)),
+    **dict.fromkeys(_FLAGS, lambda value: isinstance(value, bool)),
+    **dict.fromkeys(_IMMOVABLE, lambda value: False),
 }
 PLAIN = ANNOTATIONS | {"const", "dependentRequired", *_IS_WELL_FORMED}
 """The keywords that hold no schema."""

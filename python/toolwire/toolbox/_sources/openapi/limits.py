@@ -1,25 +1,13 @@
-"""How large and how deep a document may be, and the limits of a call."""
+"""How large and how deep a document may be."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from toolwire._errors import SchemaError
-
-TIMEOUT = 30.0
-MAX_RESPONSE_BYTES = 10 * 1024 * 1024
 
 MAX_DEPTH = 128
 MAX_BYTES = 64 * 1024 * 1024
 VALUE_BYTES = 16
 """What a value counts for, besides the text of a string."""
-
-
-@dataclass(frozen=True, slots=True)
-class Limits:
-    """The limits of one call."""
-
-    timeout: float | None
-    max_response_bytes: int
 
 
 def too_deep() -> SchemaError:
@@ -39,12 +27,13 @@ def check_limits(document: dict[str, Any] | list[Any]) -> int:
     """
     measured: dict[int, tuple[int, int]] = {}
 
-    def measure(node: Any, depth: int) -> tuple[int, int]:
+    def measure(node: dict[str, Any] | list[Any], depth: int) -> tuple[int, int]:
         if depth > MAX_DEPTH:
             raise too_deep()
         size = VALUE_BYTES * len(node)
         height = 0
-        for child in node.values() if isinstance(node, dict) else node:
+        children = node.values() if isinstance(node, dict) else node
+        for child in children:
             if isinstance(child, str):
                 size += len(child)
             elif isinstance(child, (dict, list)):
@@ -55,7 +44,8 @@ def check_limits(document: dict[str, Any] | list[Any]) -> int:
             raise too_deep()
         if size > MAX_BYTES:
             raise too_large()
-        result = measured[id(node)] = size, height + 1
-        return result
+        measured[id(node)] = size, height + 1
+        return measured[id(node)]
 
-    return measure(document, 1)[0]
+    size, _ = measure(document, 1)
+    return size

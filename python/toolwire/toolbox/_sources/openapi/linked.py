@@ -53,7 +53,10 @@ def sent_verbatim(definitions: Node, provider: str) -> Node | None:
         spec = tool_for(schema, provider, "every")
     except SchemaError:
         return None
-    return _schema_in(spec)["$defs"] if spec.validator._is_verbatim() else None
+    if not spec.validator._is_verbatim():
+        return None
+    sent: Node = _schema_in(spec)["$defs"]
+    return sent
 
 
 def linked(
@@ -74,7 +77,9 @@ def linked(
 
 def _schema_in(envelope: Node) -> Node:
     """The schema in any provider's envelope: the outermost object with `$defs`."""
-    pending = [envelope]
-    while "$defs" not in (level := pending.pop(0)):
-        pending += (value for value in level.values() if isinstance(value, dict))
-    return level
+    levels = [envelope]
+    for level in levels:
+        if "$defs" in level:
+            return level
+        levels += [value for value in level.values() if isinstance(value, dict)]
+    raise AssertionError("a linked spec has $defs")

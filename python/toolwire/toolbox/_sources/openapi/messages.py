@@ -8,6 +8,17 @@ from toolwire._tags import ToolMeta
 from toolwire.toolbox._sources.handler import Report
 from toolwire.toolbox._sources.openapi.init import Init
 
+TIMEOUT = 30.0
+MAX_RESPONSE_BYTES = 10 * 1024 * 1024
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    """The limits of one call."""
+
+    timeout: float | None
+    max_response_bytes: int
+
 
 @dataclass(frozen=True, slots=True)
 class Outgoing:

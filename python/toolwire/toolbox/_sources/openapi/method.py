@@ -17,10 +17,11 @@ from toolwire.toolbox._sources.handler import Handler, Source
 from toolwire.toolbox._sources.openapi.document import Node
 from toolwire.toolbox._sources.openapi.endpoint import GROUPS, Endpoint
 from toolwire.toolbox._sources.openapi.entries import Entry
-from toolwire.toolbox._sources.openapi.init import Init, InitSource, init_for, init_source
+from toolwire.toolbox._sources.openapi.init import GivenInit, Init, given_init, init_for
 from toolwire.toolbox._sources.openapi.linked import linked
 from toolwire.toolbox._sources.openapi.messages import Send
 from toolwire.toolbox._sources.openapi.numbers import rounded, with_all_digits
+from toolwire.toolbox._sources.openapi.outgoing import outgoing_for
 from toolwire.toolbox._sources.openapi.schemas import Schemas
 
 logger = logging.getLogger("toolwire")
@@ -87,7 +88,11 @@ class RpcMethod(Source):
         return self._schemas.document.server_of(self._entry.node, self._entry.path_item)
 
     async def __call__(
-        self, *, init: Any = None, meta: Mapping[str, Any] | None = None, **arguments: Any
+        self,
+        *,
+        init: Mapping[str, Any] | Callable[[ToolMeta], Any] | None = None,
+        meta: Mapping[str, Any] | None = None,
+        **arguments: Any,
     ) -> Any:
         """Validates the arguments, sends the request and gives the response's body.
 
@@ -101,13 +106,13 @@ class RpcMethod(Source):
             ToolError: The request could not be written, or it failed.
         """
         call_meta = ToolMeta(meta or {})
-        options = await init_for(init_source(init), call_meta)
+        options = await init_for(given_init(init), call_meta)
         names = (frozenset(options.headers), frozenset(options.query))
         if names not in self._direct_handlers:
             self._direct_handlers[names] = _HttpHandler(self, options)
         handler = self._direct_handlers[names]
         valid = handler.validator.validate(handler.without_empty_groups(rounded(arguments)))
-        outgoing = self._endpoint.request(with_all_digits(valid, arguments))
+        outgoing = outgoing_for(self._endpoint, with_all_digits(valid, arguments))
         result = await self._send(outgoing, options, call_meta, self._log)
         return result.body
 
@@ -119,7 +124,7 @@ class RpcMethod(Source):
             return Endpoint(self._schemas, self._entry)
 
     def _handler(self, options: Mapping[str, Any]) -> Handler:
-        return _HttpHandler(self, init_source(options.get("init")))
+        return _HttpHandler(self, given_init(options.get("init")))
 
     async def _log(self, error: Exception) -> None:
         entry = self._entry
@@ -132,10 +137,11 @@ class _HttpHandler(Handler):
     is_foreign = True
     compiles_lazily = True
 
-    def __init__(self, method: RpcMethod, init: InitSource) -> None:
+    def __init__(self, method: RpcMethod, init: GivenInit) -> None:
         self._method = method
         self._init = init
-        self._arguments = method._endpoint.arguments(init if isinstance(init, Init) else Init())
+        fixed = init if isinstance(init, Init) else Init()
+        self._arguments = method._endpoint.arguments(fixed)
         self._definitions = method._schemas.definitions
         self._unused = {*GROUPS.values(), "body"} - self._arguments.schema["properties"].keys()
         annotations = _ANNOTATIONS.get(method._entry.method, {})
@@ -170,7 +176,9 @@ class _HttpHandler(Handler):
 
     def without_empty_groups(self, arguments: object) -> object:
         """An empty group that the operation does not have says nothing, so it is no unknown key."""
-        data = assert_dto(True, arguments) if isinstance(arguments, str | bytes) else arguments
+        data = arguments
+        if isinstance(arguments, str | bytes):
+            data = assert_dto(True, arguments)
         if not isinstance(data, dict):
             return arguments
         empty = [key for key in self._unused & data.keys() if data[key] in ({}, None)]
@@ -180,7 +188,7 @@ class _HttpHandler(Handler):
 
     async def call(self, arguments: Node, meta: ToolMeta, supplied: Mapping[str, Any]) -> Any:
         method = self._method
-        outgoing = method._endpoint.request(arguments)
+        outgoing = outgoing_for(method._endpoint, arguments)
         init = await init_for(self._init, meta)
         result = await method._send(outgoing, init, meta, self.report or method._log)
         if result.redirect is None:

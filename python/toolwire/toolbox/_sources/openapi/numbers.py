@@ -1,6 +1,7 @@
 """JSON whose numbers keep their digits: one that no float can hold is a `Decimal`."""
 
 import json
+from collections.abc import Iterable
 from decimal import Decimal
 from secrets import token_hex
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 from toolwire._errors import ValidationError
 from toolwire._native import Issue
 
-Path = tuple[str | int, ...]
+Location = tuple[str | int, ...]
 
 
 def read_json(text: str | bytes | bytearray) -> Any:
@@ -63,15 +64,26 @@ def with_all_digits(arguments: Any, sent: Any) -> Any:
     return _restored(arguments, sent, ())
 
 
-def exact_numbers(value: Any, path: Path = ()) -> list[Path]:
+def exact_numbers(value: Any, path: Location = ()) -> list[Location]:
     """Where `value` has a `Decimal`."""
     if isinstance(value, dict | list):
-        items = value.items() if isinstance(value, dict) else enumerate(value)
-        return [found for key, item in items for found in exact_numbers(item, (*path, key))]
-    return [path] if isinstance(value, Decimal) else []
+        found = []
+        for key, item in entries_in(value):
+            found += exact_numbers(item, (*path, key))
+        return found
+    if isinstance(value, Decimal):
+        return [path]
+    return []
 
 
-def _restored(value: Any, sent: Any, path: Path) -> Any:
+def entries_in(container: dict[str, Any] | list[Any]) -> Iterable[tuple[str | int, Any]]:
+    """Each value of an object or a list, with its key or its index."""
+    if isinstance(container, dict):
+        return container.items()
+    return enumerate(container)
+
+
+def _restored(value: Any, sent: Any, path: Location) -> Any:
     if isinstance(sent, str) and not isinstance(value, str):
         try:
             sent = read_json(sent)  # The whole call, or a part that was sent as JSON in a string.

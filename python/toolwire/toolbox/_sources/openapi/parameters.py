@@ -8,7 +8,7 @@ from urllib.parse import quote, unquote
 
 from toolwire._errors import SchemaError
 from toolwire.toolbox._sources.openapi.document import Document, Node, expect
-from toolwire.toolbox._sources.openapi.numbers import to_json
+from toolwire.toolbox._sources.openapi.numbers import entries_in, to_json
 
 _DELIMITERS = {"spaceDelimited": "%20", "pipeDelimited": "%7C", "tabDelimited": "%09"}
 _STYLES = frozenset({"simple", "label", "matrix", "form", "deepObject", *_DELIMITERS})
@@ -154,7 +154,7 @@ def _exploded(name: str, value: dict[str, Any] | list[Any]) -> list[tuple[str, A
 
 def _deep_pairs(prefix: str, value: Any) -> Iterator[tuple[str, Any]]:
     if isinstance(value, dict | list):
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+        for key, item in entries_in(value):
             yield from _deep_pairs(f"{prefix}[{key}]", item)
     elif value is not None:
         yield prefix, value

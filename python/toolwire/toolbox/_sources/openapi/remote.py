@@ -14,8 +14,7 @@ from toolwire.toolbox._sources.openapi.document import Document
 from toolwire.toolbox._sources.openapi.entries import Entry
 from toolwire.toolbox._sources.openapi.exchange import Exchange
 from toolwire.toolbox._sources.openapi.init import Init
-from toolwire.toolbox._sources.openapi.limits import Limits
-from toolwire.toolbox._sources.openapi.messages import Outgoing, Result
+from toolwire.toolbox._sources.openapi.messages import Limits, Outgoing, Result
 from toolwire.toolbox._sources.openapi.paths import Paths
 from toolwire.toolbox._sources.openapi.requests import RequestWriter
 

@@ -8,7 +8,7 @@ from toolwire.toolbox._modules import Module
 from toolwire.toolbox._sources.openapi.document import Document, DocumentLike
 from toolwire.toolbox._sources.openapi.entries import entries_of
 from toolwire.toolbox._sources.openapi.files import FilePath
-from toolwire.toolbox._sources.openapi.limits import MAX_RESPONSE_BYTES, TIMEOUT, Limits
+from toolwire.toolbox._sources.openapi.messages import MAX_RESPONSE_BYTES, TIMEOUT, Limits
 from toolwire.toolbox._sources.openapi.method import RpcMethod, by_distinct_name
 from toolwire.toolbox._sources.openapi.paths import Paths
 from toolwire.toolbox._sources.openapi.schemas import Schemas

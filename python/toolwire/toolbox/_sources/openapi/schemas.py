@@ -35,7 +35,7 @@ _TagValues = dict[str | Address, list[str | None]]
 """By a schema's name or address. None stands for every value that is not listed."""
 
 
-class _Definition(NamedTuple):
+class _Reading(NamedTuple):
     """One reading of a referenced schema."""
 
     address: Address
@@ -69,11 +69,11 @@ class Schemas:
 
     def __init__(self, document: Document) -> None:
         self.document = document
-        self._names: dict[_Definition, str] = {}
+        self._names: dict[_Reading, str] = {}
         self._stems: Counter[str] = Counter()
         self._readings: Counter[Address] = Counter()
         self._facts: dict[tuple[str, int], tuple[Node, Any]] = {}
-        self._converted: dict[_Definition, Part] = {}
+        self._converted: dict[_Reading, Part] = {}
         self.definitions = Definitions()
 
     def convert(
@@ -98,18 +98,18 @@ class Schemas:
         if said.keys() - {"description"} and isinstance(target, dict):
             return self._part(target | said, hidden, False, defaults)
         address = self.document.address(schema["$ref"])
-        part = self._read(_Definition(address, hidden, False, defaults), target)
+        part = self._read(_Reading(address, hidden, False, defaults), target)
         if not said:
             return part
         return Part(described(part.schema, said.get("description")), part.uses)
 
-    def name(self, definition: _Definition, target: Any) -> str:
+    def name(self, reading: _Reading, target: Any) -> str:
         """The name in `$defs` of one reading of `target`."""
-        if definition in self._names:
-            return self._names[definition]
-        address = definition.address
+        if reading in self._names:
+            return self._names[reading]
+        address = reading.address
         self._readings[address] += 1
-        if definition.hidden and self._readings[address] > _MAX_READINGS:
+        if reading.hidden and self._readings[address] > _MAX_READINGS:
             raise SchemaError(
                 f"#{address.pointer} is combined with too many sets of readOnly properties"
             )
@@ -117,8 +117,8 @@ class Schemas:
         self._stems[name] += 1
         if self._stems[name] > 1:
             name = f"{name}-{self._stems[name]}"
-        self._names[definition] = name
-        self.definitions.declare(name, partial(self._read, definition, target))
+        self._names[reading] = name
+        self.definitions.declare(name, partial(self._read, reading, target))
         return name
 
     def parts(self, schema: Any, through: tuple[str, ...] = ("allOf",)) -> Iterator[Node]:
@@ -209,10 +209,11 @@ class Schemas:
             return True
         return any(id(schema) in self.heirs(part) for part in parts)
 
-    def _read(self, definition: _Definition, target: Any) -> Part:
-        if definition not in self._converted:
-            self._converted[definition] = self._part(target, *definition[1:])
-        return self._converted[definition]
+    def _read(self, reading: _Reading, target: Any) -> Part:
+        if reading not in self._converted:
+            _, hidden, extended, defaults = reading
+            self._converted[reading] = self._part(target, hidden, extended, defaults)
+        return self._converted[reading]
 
     def _part(self, schema: Any, hidden: frozenset[str], extended: bool, defaults: bool) -> Part:
         converter = _Converter(self, defaults)
@@ -257,7 +258,8 @@ class _Converter:
                 result |= self._applicator(key, value, hidden, extended)
         if isinstance(schema.get("items"), list) and schema.get("additionalItems") is not None:
             result["items"] = self.convert(schema["additionalItems"])
-        if "discriminator" in schema and len(unions := result.keys() & {"oneOf", "anyOf"}) == 1:
+        unions = result.keys() & {"oneOf", "anyOf"}
+        if "discriminator" in schema and len(unions) == 1:
             # The discriminator picks the member, so authors let members overlap.
             (key,) = unions
             result["anyOf"] = self._tagged(schema[key], result.pop(key), schema["discriminator"])
@@ -327,8 +329,10 @@ class _Converter:
                 is_base = extended and key == "allOf"
                 listed = expect(value, list, key)
                 return {key: [self.convert(member, hidden, is_base) for member in listed]}
+            case "prefixItems" | "items" if value == []:
+                return {}
             case "prefixItems" | "items" if isinstance(value, list):
-                return {"prefixItems": [self.convert(member) for member in value]} if value else {}
+                return {"prefixItems": [self.convert(member) for member in value]}
             case "patternProperties" | "dependentSchemas":
                 return {key: self._by_name(expect(value, dict, key))}
             case _ if key in ONE_SCHEMA:
@@ -349,7 +353,7 @@ class _Converter:
         if hidden:
             hidden &= self._schemas.named(target)
         address = self._schemas.document.address(reference)
-        name = self._schemas.name(_Definition(address, hidden, extended, self._defaults), target)
+        name = self._schemas.name(_Reading(address, hidden, extended, self._defaults), target)
         self.used[name] = None
         return f"#/$defs/{name}"
 

@@ -21,8 +21,9 @@ from toolwire.toolbox._sources.openapi.repeats import with_repeats
 
 # The core schema, less the infinities and NaN, which JSON lacks.
 _PLAIN = re.compile(
-    r"(?P<null>~|null|Null|NULL|)|(?P<true>true|True|TRUE)|(?P<false>false|False|FALSE)|(?P<decimal>[-+]?[0-9]+)"
-    r"|(?P<based>0o[0-7]+|0x[0-9a-fA-F]+)|(?P<float>[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?)"
+    r"(?P<null>~|null|Null|NULL|)|(?P<true>true|True|TRUE)|(?P<false>false|False|FALSE)"
+    r"|(?P<decimal>[-+]?[0-9]+)|(?P<based>0o[0-7]+|0x[0-9a-fA-F]+)"
+    r"|(?P<float>[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?)"
 )
 _READERS: dict[str | None, Callable[[str], Any]] = {
     "null": lambda text: None,

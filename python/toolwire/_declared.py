@@ -7,7 +7,7 @@ from toolwire._errors import SchemaError
 from toolwire._native import is_definition
 
 
-class Source(NamedTuple):
+class Declared(NamedTuple):
     """A declaration's JSON Schema, with the name and the description that it gives itself."""
 
     schema: Any
@@ -21,26 +21,26 @@ def is_json_schema(declaration: object) -> bool:
     return isinstance(declaration, dict | bool | Mapping)
 
 
-def source_of(declaration: Any) -> Source:
+def declared_by(declaration: Any) -> Declared:
     """Reads a class, table, function, annotation or JSON Schema."""
     # A route's declaration has its schema ready. In stored pickles it stands inside `Annotated`.
     for own in (declaration, *getattr(declaration, "__metadata__", ())):
-        if hasattr(type(own), "__toolwire_source__"):
-            source: Source = own.__toolwire_source__()
-            return source
+        if hasattr(type(own), "__toolwire_declared__"):
+            declared: Declared = own.__toolwire_declared__()
+            return declared
     if not is_json_schema(declaration):
         # Imported on first use, as it brings in `inspect` and more.
         from toolwire._declarations import translate
 
-        return Source(*translate(declaration))
+        return Declared(*translate(declaration))
     if isinstance(declaration, bool):
-        return Source(declaration, None, None, None)
+        return Declared(declaration, None, None, None)
     if isinstance(declaration, dict):
-        return _source_of_schema(declaration)
-    return _source_of_schema(dict(declaration))
+        return _declared_by_schema(declaration)
+    return _declared_by_schema(dict(declaration))
 
 
-def _source_of_schema(schema: dict[str, Any]) -> Source:
+def _declared_by_schema(schema: dict[str, Any]) -> Declared:
     if is_definition(schema):
         raise SchemaError(
             "this is a tool definition, not a schema: read as one, it would accept everything; "
@@ -49,4 +49,4 @@ def _source_of_schema(schema: dict[str, Any]) -> Source:
     title = schema.get("title")
     if not isinstance(title, str):
         title = None
-    return Source(schema, None, title, None)
+    return Declared(schema, None, title, None)
