@@ -1,7 +1,7 @@
 """The exceptions. Each keeps its constructor's arguments in `args`, so it pickles as it is."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from toolwire._native import Issue
@@ -73,7 +73,7 @@ class ProviderError(ValueError):
 
     __module__ = "toolwire"
 
-    def __init__(self, message: str, kind: str | None = None, body: Any = None) -> None:
+    def __init__(self, message: str, kind: str | None = None, body: object = None) -> None:
         super().__init__(message, kind, body)
         self.kind = kind
         self.body = body

@@ -117,7 +117,7 @@ class _WithArtifact(_LangChain):
     def owns(self, result: object) -> bool:
         return not isinstance(result, Exception)
 
-    def adopt(self, result: Any, write: Callable[[object], Reply]) -> object:
+    def adopt(self, result: object, write: Callable[[object], Reply]) -> object:
         if not (isinstance(result, tuple) and len(result) == 2):
             raise TypeError(
                 f"content_and_artifact needs a tuple of two, not a {type(result).__name__}"

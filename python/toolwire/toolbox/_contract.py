@@ -41,7 +41,7 @@ class Contract:
             raise
         return self._specs.setdefault(provider, spec)
 
-    def judge(self, arguments: Any, provider: str) -> Verdict:
+    def judge(self, arguments: object, provider: str) -> Verdict:
         """Validates data or JSON text in the form that `provider` was asked for."""
         try:
             dto = self._validate(arguments, provider)
@@ -65,7 +65,7 @@ class Contract:
             return None, error
         return self._amended(dto, call)
 
-    def data_of(self, arguments: Any, provider: str) -> Any:
+    def data_of(self, arguments: object, provider: str) -> Any:
         """Arguments as plain JSON in the declared form; None if they cannot be read."""
         if arguments is None:
             arguments = {}
@@ -74,14 +74,14 @@ class Contract:
         except (ValidationError, SchemaError):
             return None
 
-    def _validate(self, arguments: Any, provider: str) -> Any:
+    def _validate(self, arguments: object, provider: str) -> Any:
         if arguments is None:
             arguments = {}
         elif self._handler.prepare is not None:
             arguments = self._handler.prepare(arguments)
         return assert_dto(self.spec(provider), _unshared(arguments), lax=self._lax)
 
-    def _amended(self, dto: Any, sent: Any) -> Verdict:
+    def _amended(self, dto: object, sent: object) -> Verdict:
         """`sent` is the arguments as they came, or the call of a turn that has them."""
         amend = self._handler.amend
         if amend is None:
@@ -98,7 +98,7 @@ class Contract:
         return call.data is not None and error.issues[0].code not in _INCOMPLETE
 
 
-def _unshared(arguments: Any) -> Any:
+def _unshared(arguments: object) -> Any:
     """A copy, since a framework keeps its dict in the history, and a handler may change its own."""
     try:
         return thaw(arguments)

@@ -169,7 +169,7 @@ def _check_distinct(names: Iterable[str]) -> None:
             raise SchemaError(f"two tools are named {name!r}")
 
 
-def _offers(module: str, entry: Any) -> list[_Offer]:
+def _offers(module: str, entry: object) -> list[_Offer]:
     content, options = _with_options(entry)
     members = members_of(content)
     found = []

@@ -13,7 +13,7 @@ def is_pending(result: object) -> bool:
     return inspect.isawaitable(result) or isinstance(result, AsyncIterator)
 
 
-async def finished(result: Any) -> Any:
+async def finished(result: object) -> Any:
     """A pending result, once it has been awaited or read to its end."""
     if inspect.isawaitable(result):
         result = await result
@@ -31,7 +31,7 @@ async def finished(result: Any) -> Any:
     return _bounded(items)
 
 
-def drained(result: Any) -> Any:
+def drained(result: object) -> Any:
     """A generator or a cursor as a list; any other result as it is."""
     if not isinstance(result, Iterator):
         return result

@@ -5,7 +5,6 @@ import unicodedata
 from collections.abc import Callable, Container, Iterator
 from functools import lru_cache
 from itertools import islice
-from typing import Any
 
 import bm25s
 import numpy as np
@@ -121,7 +120,7 @@ def _fragments(word: str) -> tuple[str, ...]:
     return tuple(padded[start : start + 4] for start in starts)
 
 
-def _schema_texts(schema: Any) -> Iterator[str]:
+def _schema_texts(schema: object) -> Iterator[str]:
     """The property names, descriptions and allowed strings of a schema, at any depth."""
     if not isinstance(schema, dict):
         return

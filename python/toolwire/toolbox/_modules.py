@@ -66,12 +66,12 @@ class Module:
         await self._entered.aclose()
 
 
-def pick(module: Any, names: Iterable[str]) -> Module:
+def pick(module: object, names: Iterable[str]) -> Module:
     """`module` with only the handlers in `names`. A name that it lacks is a `ValueError`."""
     return _select(module, names, keep=True)
 
 
-def omit(module: Any, names: Iterable[str]) -> Module:
+def omit(module: object, names: Iterable[str]) -> Module:
     """`module` without the handlers in `names`. A name that it lacks is a `ValueError`."""
     return _select(module, names, keep=False)
 
@@ -129,7 +129,7 @@ def _by_name(tools: Iterable[Tool]) -> dict[str, Tool]:
     return named
 
 
-def _select(module: Any, names: Iterable[str], *, keep: bool) -> Module:
+def _select(module: object, names: Iterable[str], *, keep: bool) -> Module:
     members = members_of(module)
     chosen = {names} if isinstance(names, str) else set(names)
     # A misspelt name in `omit` would otherwise expose the very handler that it was meant to hide.

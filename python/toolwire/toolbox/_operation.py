@@ -66,12 +66,12 @@ def operation(
     *,
     name: str | None = None,
     timeout: float | None = None,
-    annotations: Any = None,
-    parameters: Any = None,
+    annotations: object = None,
+    parameters: object = None,
     tags: Iterable[str] = (),
 ) -> Callable[[F], F]: ...
 def operation(
-    summary: Any = None,
+    summary: object = None,
     description: str | None = None,
     tool_description: str | None = None,
     tool_disable: bool = False,
@@ -81,8 +81,8 @@ def operation(
     *,
     name: str | None = None,
     timeout: float | None = None,
-    annotations: Any = None,
-    parameters: Any = None,
+    annotations: object = None,
+    parameters: object = None,
     tags: Iterable[str] = (),
 ) -> Any:
     """Offer a callable as a tool. It can still be called as before.
@@ -183,7 +183,7 @@ def _opens_with(description: str, summary: str) -> bool:
     return text.startswith(said) and _SENTENCE_END.match(text, len(said)) is not None
 
 
-def _mark(details: Operation, function: Any) -> Any:
+def _mark(details: Operation, function: object) -> Any:
     if inspect.ismethod(function):
         # A bound method holds no attributes, and marking its function would mark it for every
         # instance.

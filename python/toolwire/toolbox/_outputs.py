@@ -34,7 +34,7 @@ class Output:
         self.write: Callable[[Any], Any] = self._writer.redact
         self.write_other: Callable[[Any], Any] = lambda value: value
 
-    def write_failure(self, value: Any, error: Exception) -> Any:
+    def write_failure(self, value: object, error: Exception) -> Any:
         """The output for `error`. `value` is that error, or what a formatter made of it."""
         return value
 
@@ -58,13 +58,13 @@ class AnswerOutput(Output):
             self.write = self._write
             self.write_other = self._write_other
 
-    def _write(self, result: Any) -> Any:
+    def _write(self, result: object) -> Any:
         return self._finish(self._answer_for(result), None)
 
-    def _write_other(self, value: Any) -> Any:
+    def _write_other(self, value: object) -> Any:
         return self._finish(self._answer_for_other(value), None)
 
-    def write_failure(self, value: Any, error: Exception) -> Any:
+    def write_failure(self, value: object, error: Exception) -> Any:
         # Issues are few and short, and the model needs all of them to retry.
         most = None if isinstance(value, ValidationError) else self._settings.max_result_chars
         if isinstance(value, Exception):
@@ -87,32 +87,32 @@ class ReplyOutput(AnswerOutput):
         self.screen = self._screen
         self._inner_writer: Writer | None = None
 
-    def _screen(self, result: Any) -> Any:
+    def _screen(self, result: object) -> Any:
         if self.host.owns(result):
             return result
         return self._writer.redact(result)
 
-    def _write(self, result: Any) -> Reply:
+    def _write(self, result: object) -> Reply:
         if self.host.owns(result):
             return self._adopt(result)
         return self._finish(self._answer_for(result), None)
 
-    def _write_other(self, value: Any) -> Any:
+    def _write_other(self, value: object) -> Any:
         if self.host.owns(value):
             return self._adopt(value)
         return super()._write_other(value)
 
-    def _finish(self, answer: Answer, error: Exception | None, own: Any = None) -> Reply:
+    def _finish(self, answer: Answer, error: Exception | None, own: object = None) -> Reply:
         has_messages = self._settings.result_formatter == "mcp"
         return Reply(answer, self._handler.operation, has_messages, error, own)
 
-    def _adopt(self, result: Any) -> Reply:
+    def _adopt(self, result: object) -> Reply:
         if self._inner_writer is None:
             self._inner_writer = Writer(self.host.data_within(self._handler.returns))
         own = self.host.adopt(result, partial(self._write_inner, self._inner_writer))
         return self._finish(Answer(""), None, own)
 
-    def _write_inner(self, writer: Writer, value: Any) -> Reply:
+    def _write_inner(self, writer: Writer, value: object) -> Reply:
         """Writes data that stands inside a result of the host's own kind."""
         answer = writer.write(value, self._settings.max_result_chars)
         return Reply(answer, self._handler.operation, False, None)

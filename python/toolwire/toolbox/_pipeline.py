@@ -129,7 +129,7 @@ class Pipeline:
 
     def _call_and_write(
         self,
-        arguments: Any,
+        arguments: object,
         meta: ToolMeta,
         supplied: Mapping[str, Any],
         write: Callable[[Any], Any],
@@ -296,7 +296,7 @@ def _is_read_again(outcome: tuple[bool, object]) -> bool:
 def _call_caller(
     caller: Callable[..., Any],
     tool: object,
-    arguments: Any,
+    arguments: object,
     meta: ToolMeta,
     supplied: Mapping[str, Any],
 ) -> Any:

@@ -76,7 +76,7 @@ class Route:
 class _NoHandler(Handler):
     operation = Operation()
 
-    def call(self, arguments: Any, meta: ToolMeta, supplied: Mapping[str, Any]) -> Any:
+    def call(self, arguments: object, meta: ToolMeta, supplied: Mapping[str, Any]) -> Any:
         raise AssertionError("the call of an unknown tool has an error, and is never run")
 
 

@@ -35,7 +35,7 @@ class Runner:
         """Awaits something that needs an event loop."""
         return awaitable
 
-    async def settle(self, value: Any) -> Any:
+    async def settle(self, value: object) -> Any:
         """The result of a callback that may be sync or async."""
         if inspect.isawaitable(value):
             return await self.wait(value)

@@ -96,7 +96,7 @@ class Tool(SpecMaker):
             return None
         return self._handler.result_schema(host)
 
-    def validate(self, arguments: Any = None, *, provider: Provider | str = NEUTRAL) -> Any:
+    def validate(self, arguments: object = None, *, provider: Provider | str = NEUTRAL) -> Any:
         """The DTO that the handler would get. Nothing is run, and no middleware is told.
 
         Args:
@@ -111,7 +111,7 @@ class Tool(SpecMaker):
             raise error
         return dto
 
-    async def execute(self, arguments: Any = None, meta: Mapping[str, Any] | None = None) -> Any:
+    async def execute(self, arguments: object = None, meta: Mapping[str, Any] | None = None) -> Any:
         """Validate a call, run it, and give its result without hidden fields.
 
         A failure raises, unless there is a `result_formatter`.
@@ -127,7 +127,7 @@ class Tool(SpecMaker):
         """
         return await self._execute(arguments, meta, ASYNC)
 
-    def execute_sync(self, arguments: Any = None, meta: Mapping[str, Any] | None = None) -> Any:
+    def execute_sync(self, arguments: object = None, meta: Mapping[str, Any] | None = None) -> Any:
         """`execute`, blocking. A sync handler without a time-out runs on the calling thread.
 
         Args:
@@ -139,7 +139,7 @@ class Tool(SpecMaker):
 
     async def reply(
         self,
-        arguments: Any = None,
+        arguments: object = None,
         meta: Mapping[str, Any] | None = None,
         *,
         provider: Provider | str = NEUTRAL,
@@ -165,7 +165,7 @@ class Tool(SpecMaker):
 
     def reply_sync(
         self,
-        arguments: Any = None,
+        arguments: object = None,
         meta: Mapping[str, Any] | None = None,
         *,
         provider: Provider | str = NEUTRAL,
@@ -191,7 +191,9 @@ class Tool(SpecMaker):
     def _specs_for(self, provider: str) -> list[ToolSpec[Any]]:
         return [self.spec(provider)]
 
-    async def _execute(self, arguments: Any, meta: Mapping[str, Any] | None, runner: Runner) -> Any:
+    async def _execute(
+        self, arguments: object, meta: Mapping[str, Any] | None, runner: Runner
+    ) -> Any:
         call = self._call(arguments, meta, NEUTRAL, None)
         if self._settings.result_formatter != "mcp":
             return await self._run(call, meta, runner, None, NOTHING)
@@ -199,7 +201,11 @@ class Tool(SpecMaker):
         return reply.as_mcp()
 
     def _call(
-        self, arguments: Any, meta: Mapping[str, Any] | None, provider: str, error: Exception | None
+        self,
+        arguments: object,
+        meta: Mapping[str, Any] | None,
+        provider: str,
+        error: Exception | None,
     ) -> "ToolCall":
         call_id = meta.get("tool_call_id") if meta else None
         if error is not None:
@@ -242,7 +248,7 @@ class ToolCall:
         tool: Tool | None,
         id: str | None,
         name: str,
-        arguments: Any,
+        arguments: object,
         error: Exception | None,
         read_data: Callable[[], Any],
     ) -> None:

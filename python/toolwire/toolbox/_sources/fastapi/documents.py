@@ -4,7 +4,6 @@ Imports the `fastapi` extra.
 """
 
 import json
-from typing import Any
 
 from fastapi import FastAPI
 
@@ -27,7 +26,7 @@ def document_of(app: FastAPI) -> Document:
     return Document(json.loads(text, object_hook=_as_pydantic_reads))
 
 
-def add_schema(document: Document, annotation: Any) -> Node:
+def add_schema(document: Document, annotation: object) -> Node:
     """Puts our own schema of `annotation`, which shows no hidden field, into `document`."""
     added = document.root.setdefault(_OWN_SCHEMAS, [])
     place = f"#/{_OWN_SCHEMAS}/{len(added)}"

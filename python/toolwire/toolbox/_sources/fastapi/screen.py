@@ -66,7 +66,7 @@ class Screen:
         lines.append(content)
         return value
 
-    def without_marked(self, body: Any) -> Any:
+    def without_marked(self, body: object) -> Any:
         """For JSON that the route or a middleware may have written by itself."""
         if self._declared is not None:
             body = self._hider.redact(body)
@@ -122,7 +122,7 @@ class Watch:
             on_yield = partial(self._guarded, partial(screen.item, lines=self._lines))
             intercept(screen.route.dependant, on_return, on_yield)
 
-    def screened(self, body: Any) -> Any:
+    def screened(self, body: object) -> Any:
         """What may be shown of the response's `body`."""
         if self._lines:
             return self._lines

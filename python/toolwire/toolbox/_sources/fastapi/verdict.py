@@ -43,7 +43,7 @@ class RouteType:
         """The values that it judges."""
         return [self.place]
 
-    def issues(self, value: Any, schema: Node) -> list[Issue]:
+    def issues(self, value: object, schema: Node) -> list[Issue]:
         """What is wrong with the value at its place, whose schema is `schema`."""
         if self.validator is None:
             return []
@@ -75,7 +75,7 @@ class GroupType(RouteType):
     def places(self) -> list[ArgumentPath]:
         return [(*self.place, name) for name in self.keys]
 
-    def issues(self, value: Any, schema: Node) -> list[Issue]:
+    def issues(self, value: object, schema: Node) -> list[Issue]:
         if not isinstance(value, dict):
             return []
         names = {key: name for name, key in self.keys.items()}

@@ -38,7 +38,7 @@ def failure_text(result: types.CallToolResult) -> str:
     return "\n".join(lines) or "The tool failed."
 
 
-def _with_structured(parts: list[Any], structured: Any) -> list[Any]:
+def _with_structured(parts: list[Any], structured: object) -> list[Any]:
     """Adds structured content, in place of the text that only repeats it."""
     readings = [structured]
     # The official SDK wraps a value that is no object.
@@ -53,7 +53,7 @@ def _with_structured(parts: list[Any], structured: Any) -> list[Any]:
     return [*parts, structured]
 
 
-def _spell_out(parts: list[Any], value: Any) -> bool:
+def _spell_out(parts: list[Any], value: object) -> bool:
     """Whether `parts` are `value` as the official SDK writes it: lists flattened, and no null."""
     pending = [value]
     matched = 0

@@ -34,23 +34,23 @@ class Body(ABC):
     hint: str | None = None
     """What the model must know beyond the schema."""
 
-    def __init__(self, media_type: str, schema: Any) -> None:
+    def __init__(self, media_type: str, schema: object) -> None:
         self.media_type = media_type
         self.schema = schema
         """As the document has it."""
 
     @abstractmethod
-    def encode(self, value: Any) -> tuple[str, bytes]:
+    def encode(self, value: object) -> tuple[str, bytes]:
         """The content type and the content."""
 
 
 class JsonBody(Body):
-    def encode(self, value: Any) -> tuple[str, bytes]:
+    def encode(self, value: object) -> tuple[str, bytes]:
         return self.media_type, _json_bytes([value], "{}", self.media_type)
 
 
 class TextBody(Body):
-    def encode(self, value: Any) -> tuple[str, bytes]:
+    def encode(self, value: object) -> tuple[str, bytes]:
         return self.media_type, encoded(to_text(value), self.media_type)
 
 
@@ -70,7 +70,7 @@ class FileBody(Body):
 class SequenceBody(Body):
     """A list as JSON Lines, a JSON text sequence or server-sent events."""
 
-    def encode(self, value: Any) -> tuple[str, bytes]:
+    def encode(self, value: object) -> tuple[str, bytes]:
         if media.essence(self.media_type) == media.EVENTS:
             # The format is always UTF-8.
             label = self.media_type if media.is_utf8(self.media_type) else media.EVENTS
@@ -112,17 +112,17 @@ class FieldsBody(Body):
             if not field.is_written(item):
                 yield name, self._defaults.get(name)
 
-    def _given(self, value: Any) -> Iterator[tuple[FormField, str, Any]]:
+    def _given(self, value: object) -> Iterator[tuple[FormField, str, Any]]:
         for name, item in _expected(value, dict).items():
             yield self._fields.get(name, _ORDINARY_FIELD), name, item
 
 
 class FormBody(FieldsBody):
-    def encode(self, value: Any) -> tuple[str, bytes]:
+    def encode(self, value: object) -> tuple[str, bytes]:
         text = "&".join(map("=".join, self.pairs(value)))
         return self.media_type, text.replace("%20", "+").encode()
 
-    def pairs(self, value: Any) -> list[tuple[str, str]]:
+    def pairs(self, value: object) -> list[tuple[str, str]]:
         pairs = []
         for field, name, item in self._given(value):
             pairs += field.pairs(name, item)
@@ -138,7 +138,7 @@ class FormBody(FieldsBody):
 
 
 class MultipartBody(FieldsBody):
-    def encode(self, value: Any) -> tuple[str, bytes]:
+    def encode(self, value: object) -> tuple[str, bytes]:
         parts: list[MimePart] = []
         for field, name, item in self._given(value):
             parts += field.parts(name, item)
@@ -168,7 +168,7 @@ class PositionalBody(Body):
         names = [f"item {at}" for at in range(len(self._fields) - 1)] + ["each further item"]
         self.hint = _files_hint(dict(zip(names, self._fields, strict=True)))
 
-    def encode(self, value: Any) -> tuple[str, bytes]:
+    def encode(self, value: object) -> tuple[str, bytes]:
         last = len(self._fields) - 1
         parts = []
         for at, item in enumerate(_expected(value, list)):
@@ -274,7 +274,7 @@ def _hint_for(file: File) -> str:
     return "the content as text, or binary content as a base64 data: URL"
 
 
-def _event(event: Any) -> str:
+def _event(event: object) -> str:
     lines = []
     for name, value in _expected(event, dict).items():
         texts = [] if value is None else _LINE_BREAK.split(to_text(value))

@@ -67,7 +67,7 @@ class Credentials:
         pattern = _pattern(self._secrets | self._suspects, message)
         return pattern.sub(REDACTED, message) if pattern else message
 
-    def redact(self, body: Any) -> Any:
+    def redact(self, body: object) -> Any:
         """`body` is JSON data, text or bytes. It is returned as it is if it has no secret."""
         if not self._secrets:
             return body
@@ -150,7 +150,7 @@ def _escapes(character: str) -> str:
     return f"(?:{'|'.join(forms)})"
 
 
-def _without(pattern: re.Pattern[str], value: Any) -> Any:
+def _without(pattern: re.Pattern[str], value: object) -> Any:
     if isinstance(value, str):
         return pattern.sub(REDACTED, value)
     if isinstance(value, dict):

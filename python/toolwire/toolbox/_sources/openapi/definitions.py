@@ -165,7 +165,7 @@ class Definitions:
                     self._faults[user] = self._faults[name]
                     faulty.append(user)
 
-    def _stand_ins(self, schema: Any, uses: tuple[str, ...]) -> Node:
+    def _stand_ins(self, schema: object, uses: tuple[str, ...]) -> Node:
         """The `$defs` to check `schema` with.
 
         They can be empty, unless it may pass a limit together with them.
@@ -174,7 +174,7 @@ class Definitions:
             return self.reached(uses)
         return dict.fromkeys(uses, True)
 
-    def _spans_far(self, schema: Any) -> bool:
+    def _spans_far(self, schema: object) -> bool:
         for node in _values_in(schema):
             if type(node) is dict and not _IN_PLACE.isdisjoint(node):
                 span = self._span(node, 0)
@@ -182,7 +182,7 @@ class Definitions:
                     return True
         return False
 
-    def _span(self, schema: Any, depth: int) -> _Span:
+    def _span(self, schema: object, depth: int) -> _Span:
         if depth > _MAX_CHAIN:
             return _ENDLESS
         if not isinstance(schema, dict):
@@ -210,7 +210,7 @@ def _fault_of(schema: Node) -> str | None:
     return None
 
 
-def _values_in(schema: Any) -> list[Any]:
+def _values_in(schema: object) -> list[Any]:
     values = [schema]
     for value in values:
         if type(value) is dict:

@@ -68,7 +68,7 @@ class Document:
         self._anchors: dict[Path | None, dict[str, list[Node]]] = {}
         self._has_warned = False
 
-    def address(self, reference: Any) -> Address:
+    def address(self, reference: object) -> Address:
         if not isinstance(reference, str):
             raise SchemaError(f"a $ref must be a string, not {type(reference).__name__}")
         name, _, fragment = reference.partition("#")
@@ -84,11 +84,11 @@ class Document:
             )
         return Address(None, unquote(fragment))
 
-    def target(self, reference: Any) -> Any:
+    def target(self, reference: object) -> Any:
         """What a `$ref` points to."""
         return self._target(reference, 0)
 
-    def resolve(self, node: Any, what: str) -> Node:
+    def resolve(self, node: object, what: str) -> Node:
         """An object that may be a reference, with what stands beside the reference laid over it."""
         for _ in range(MAX_DEPTH):
             found = expect(node, dict, what)
@@ -147,7 +147,7 @@ class Document:
             schemes = resolved(self.root.get("components")).get("securitySchemes")
         return [resolved(scheme) for scheme in resolved(schemes).values()]
 
-    def _prose(self, reference: Any) -> str:
+    def _prose(self, reference: object) -> str:
         file, pointer = self.address(reference)
         if self._folder and file and not pointer:
             return self._folder.text(file)
@@ -197,7 +197,7 @@ class Document:
         self._targets[spelling] = node
         return node
 
-    def _anchored(self, address: Address, content: Any) -> Node:
+    def _anchored(self, address: Address, content: object) -> Node:
         if address.file not in self._anchors:
             self._anchors[address.file] = _anchors_in(content)
         first, *others = self._anchors[address.file][address.pointer]
@@ -244,7 +244,7 @@ def _anchors_in(content: object) -> dict[str, list[Node]]:
     return anchors
 
 
-def expect(value: Any, kind: type[T], what: str) -> T:
+def expect(value: object, kind: type[T], what: str) -> T:
     """`value`, which must be of the given kind; an empty one if it is absent."""
     if value is None:
         return kind()

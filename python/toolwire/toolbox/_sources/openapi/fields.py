@@ -94,7 +94,9 @@ class FormField:
     """Whether each item of a list is a field of its own."""
 
     @classmethod
-    def of(cls, declared: list[Any], encoding: Any, schemas: Schemas, *, multipart: bool) -> Self:
+    def of(
+        cls, declared: list[Any], encoding: object, schemas: Schemas, *, multipart: bool
+    ) -> Self:
         """`declared` holds the schemas of the field."""
         document = schemas.document
         node = expect(encoding, dict, "an encoding")
@@ -117,20 +119,20 @@ class FormField:
         by_item = document.is_3_2 or file is not None or not is_json(media_type or "")
         return cls(None, media_type, file, headers, by_item)
 
-    def is_written(self, value: Any) -> bool:
+    def is_written(self, value: object) -> bool:
         """False for null and, in most fields, for an empty list."""
         if self.style is not None:
             return bool(self.style.pairs("", value))
         return bool(self._items(value))
 
-    def pairs(self, name: str, value: Any) -> list[tuple[str, str]]:
+    def pairs(self, name: str, value: object) -> list[tuple[str, str]]:
         """Percent-encoded, for a form."""
         if self.style is not None:
             return self.style.pairs(name, value)
         write = to_json if is_json(self.media_type or "") else self._text
         return [(escape(name), escape(write(item))) for item in self._items(value)]
 
-    def parts(self, name: str, value: Any) -> Iterator[MimePart]:
+    def parts(self, name: str, value: object) -> Iterator[MimePart]:
         """For a multipart body whose parts have names."""
         if self.style is None:
             yield from (self.part(item, name) for item in self._items(value))
@@ -139,7 +141,7 @@ class FormField:
             disposition = f"form-data; name={_quoted(unquote(key))}"
             yield {"Content-Disposition": disposition}, unquote(text).encode()
 
-    def part(self, value: Any, name: str | None = None) -> MimePart:
+    def part(self, value: object, name: str | None = None) -> MimePart:
         disposition = f"form-data; name={_quoted(name or '')}"
         headers = dict(self.headers)
         if self.file is not None and isinstance(value, str):
@@ -161,19 +163,19 @@ class FormField:
             headers = {"Content-Disposition": disposition, **headers}
         return headers, content
 
-    def _content(self, value: Any, media_type: str) -> bytes:
+    def _content(self, value: object, media_type: str) -> bytes:
         # Documents often declare a JSON part as a string, and mean that the string is the JSON.
         is_json_text = isinstance(value, str) and value.lstrip().startswith(("{", "["))
         if is_json(media_type) and not is_json_text:
             return encoded(to_json(value), media_type)
         return encoded(self._text(value), media_type)
 
-    def _text(self, value: Any) -> str:
+    def _text(self, value: object) -> str:
         if isinstance(value, dict | list) and not can_hold_structure(self.media_type or ""):
             raise ToolError(f"body: an object or a list cannot be written as {self.media_type}")
         return to_text(value)
 
-    def _items(self, value: Any) -> list[Any]:
+    def _items(self, value: object) -> list[Any]:
         return as_list(value if self.by_item else [value])
 
 

@@ -38,7 +38,9 @@ def beside(text: str, reference: str) -> str:
 class Folder:
     """The only place where references may reach. Each file in it is read once."""
 
-    def __init__(self, root: FilePath, main: Path | None, main_data: Any, main_size: int) -> None:
+    def __init__(
+        self, root: FilePath, main: Path | None, main_data: object, main_size: int
+    ) -> None:
         self._root = Path(os.path.realpath(root))
         if not self._root.is_dir():
             raise ValueError(f"root must be a folder, and {os.fspath(root)!r} is not")

@@ -44,7 +44,7 @@ _TYPES: dict[str, tuple[type, ...]] = {
 _FOREIGN_PATTERN = re.compile(r"^/\^|\$/[a-z]*$|\[:[a-z]+:\]|&&\[")
 
 
-def _is_number(value: Any) -> bool:
+def _is_number(value: object) -> bool:
     return type(value) in (int, float)
 
 
@@ -52,7 +52,7 @@ def _is_count(value: Any) -> bool:
     return _is_number(value) and value >= 0 and value % 1 == 0
 
 
-def _is_type(value: Any) -> bool:
+def _is_type(value: object) -> bool:
     names = value if isinstance(value, list) else [value]
     return 0 < len(names) == len(_TYPES.keys() & map(str, names))
 
@@ -133,7 +133,7 @@ def leave_slips_to_the_server(schema: Node) -> None:
         schema["description"] = f"{schema.get('description', '')}\n{_ALSO_STATED}{said}".strip()
 
 
-def described(schema: Any, description: Any) -> Node:
+def described(schema: Any, description: object) -> Node:
     """A copy of `schema` with its owner's description.
 
     The keywords that its own description states stay.

@@ -27,7 +27,7 @@ def read_number(literal: str) -> float | Decimal:
     return number if exact == Decimal(repr(number)) else exact
 
 
-def to_json(value: Any, *, ensure_ascii: bool = False) -> str:
+def to_json(value: object, *, ensure_ascii: bool = False) -> str:
     """Compact JSON, in which a `Decimal` is a number."""
     # `json` cannot write given digits. They go in as a marked string, whose quotes are then cut.
     mark = token_hex(16)
@@ -40,7 +40,7 @@ def to_json(value: Any, *, ensure_ascii: bool = False) -> str:
     return text.replace(f'"{mark}', "").replace(f'{mark}"', "")
 
 
-def rounded(value: Any) -> Any:
+def rounded(value: object) -> Any:
     """`value` with a float for each `Decimal`, as a validator takes it."""
     if isinstance(value, dict):
         return {key: rounded(item) for key, item in value.items()}
@@ -49,7 +49,7 @@ def rounded(value: Any) -> Any:
     return float(value) if isinstance(value, Decimal) else value
 
 
-def with_all_digits(arguments: Any, sent: Any) -> Any:
+def with_all_digits(arguments: object, sent: object) -> Any:
     """Validated `arguments`, with the digits that reading them as floats has lost.
 
     Args:
@@ -64,7 +64,7 @@ def with_all_digits(arguments: Any, sent: Any) -> Any:
     return _restored(arguments, sent, ())
 
 
-def exact_numbers(value: Any, path: Location = ()) -> list[Location]:
+def exact_numbers(value: object, path: Location = ()) -> list[Location]:
     """Where `value` has a `Decimal`."""
     if isinstance(value, dict | list):
         found = []
@@ -83,7 +83,7 @@ def entries_in(container: dict[str, Any] | list[Any]) -> Iterable[tuple[str | in
     return enumerate(container)
 
 
-def _restored(value: Any, sent: Any, path: Location) -> Any:
+def _restored(value: object, sent: object, path: Location) -> Any:
     if isinstance(sent, str) and not isinstance(value, str):
         try:
             sent = read_json(sent)  # The whole call, or a part that was sent as JSON in a string.

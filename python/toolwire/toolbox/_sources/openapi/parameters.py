@@ -62,7 +62,7 @@ class Style:
         collection = str(node.get("collectionFormat"))
         return cls(_COLLECTION_STYLES.get(collection, default), collection == "multi", inner=inner)
 
-    def pairs(self, name: str, value: Any) -> list[tuple[str, str]]:
+    def pairs(self, name: str, value: object) -> list[tuple[str, str]]:
         """Percent-encoded pairs for a query or a form. Null and an empty list give none."""
         if value is None:
             return []
@@ -78,7 +78,7 @@ class Style:
         delimiter = _DELIMITERS.get(self.name, ",")
         return [(escape(name), delimiter.join(map(self._escape, _flattened(value))))]
 
-    def path_text(self, name: str, value: Any) -> str:
+    def path_text(self, name: str, value: object) -> str:
         """Percent-encoded text for a placeholder of a path."""
         value = self._prepared(value)
         if self.name == "label":
@@ -88,20 +88,20 @@ class Style:
             return "".join(f";{key}={text}" if text else f";{key}" for key, text in pairs)
         return self._joined(value, _DELIMITERS.get(self.name, ","), self._escape)
 
-    def header_text(self, value: Any) -> str:
+    def header_text(self, value: object) -> str:
         if self.as_json:
             return to_json(value, ensure_ascii=True)  # Every server reads ASCII alike.
         delimiter = unquote(_DELIMITERS.get(self.name, ","))
         return self._joined(self._prepared(value), delimiter, to_text)
 
-    def _joined(self, value: Any, delimiter: str, write: Callable[[Any], str]) -> str:
+    def _joined(self, value: object, delimiter: str, write: Callable[[Any], str]) -> str:
         if isinstance(value, dict) and self.explode:
             return delimiter.join(
                 f"{write(key)}={write(item)}" for key, item in value.items() if item is not None
             )
         return delimiter.join(map(write, _flattened(value)))
 
-    def _prepared(self, value: Any) -> Any:
+    def _prepared(self, value: object) -> Any:
         """`value`, with those parts as text that are not written in this style."""
         if self.as_json:
             return to_json(value)
@@ -109,14 +109,14 @@ class Style:
             return value
         return [self.inner.header_text(item) if isinstance(item, list) else item for item in value]
 
-    def _escape(self, value: Any) -> str:
+    def _escape(self, value: object) -> str:
         text = quote(to_text(value), safe=self.unescaped)
         if self.unescaped:  # `allowReserved` also keeps `%2F`.
             return _ESCAPED_TWICE.sub("%", text)
         return text
 
 
-def to_text(value: Any) -> str:
+def to_text(value: object) -> str:
     if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
         value = int(value)  # `3.0` passes as an integer here, but not at most servers.
     return value if isinstance(value, str) else to_json(value)
@@ -130,17 +130,17 @@ def fits(text: str, charset: str) -> bool:
     return True
 
 
-def escape(value: Any) -> str:
+def escape(value: object) -> str:
     return quote(to_text(value), safe="")
 
 
-def as_list(value: Any) -> list[Any]:
+def as_list(value: object) -> list[Any]:
     """The items of a list, or else the value alone. Nulls are left out."""
     items = value if isinstance(value, list) else [value]
     return [item for item in items if item is not None]
 
 
-def _flattened(value: Any) -> list[Any]:
+def _flattened(value: object) -> list[Any]:
     if isinstance(value, dict):
         return [each for pair in value.items() if pair[1] is not None for each in pair]
     return as_list(value)
@@ -152,7 +152,7 @@ def _exploded(name: str, value: dict[str, Any] | list[Any]) -> list[tuple[str, A
     return [(name, each) for item in value for each in as_list(item)]
 
 
-def _deep_pairs(prefix: str, value: Any) -> Iterator[tuple[str, Any]]:
+def _deep_pairs(prefix: str, value: object) -> Iterator[tuple[str, Any]]:
     if isinstance(value, dict | list):
         for key, item in entries_in(value):
             yield from _deep_pairs(f"{prefix}[{key}]", item)

@@ -103,7 +103,7 @@ class Schemas:
             return part
         return Part(described(part.schema, said.get("description")), part.uses)
 
-    def name(self, reading: _Reading, target: Any) -> str:
+    def name(self, reading: _Reading, target: object) -> str:
         """The name in `$defs` of one reading of `target`."""
         if reading in self._names:
             return self._names[reading]
@@ -121,7 +121,7 @@ class Schemas:
         self.definitions.declare(name, partial(self._read, reading, target))
         return name
 
-    def parts(self, schema: Any, through: tuple[str, ...] = ("allOf",)) -> Iterator[Node]:
+    def parts(self, schema: object, through: tuple[str, ...] = ("allOf",)) -> Iterator[Node]:
         """`schema`, and what its references and the combinators `through` apply to its value."""
         if isinstance(schema, dict) and "$ref" not in schema and schema.keys().isdisjoint(through):
             yield schema  # Most schemas stand alone.
@@ -143,11 +143,11 @@ class Schemas:
             level = below
         raise SchemaError(f"a chain of references and combinators is more than {MAX_DEPTH} long")
 
-    def alternatives(self, schema: Any) -> Iterator[Node]:
+    def alternatives(self, schema: object) -> Iterator[Node]:
         """Every schema that may apply to a value of `schema`."""
         return self.parts(schema, COMBINATORS)
 
-    def members(self, schema: Any) -> dict[str, list[Any]]:
+    def members(self, schema: object) -> dict[str, list[Any]]:
         """The schemas that may apply to each property of an object."""
         members: dict[str, list[Any]] = {}
         for part in self.alternatives(schema):
@@ -155,11 +155,11 @@ class Schemas:
                 members.setdefault(name, []).append(member)
         return members
 
-    def required(self, schema: Any) -> set[str]:
+    def required(self, schema: object) -> set[str]:
         """The properties that every value of `schema` has."""
         return {name for part in self.parts(schema) for name in _required_in(part)}
 
-    def is_structured(self, schema: Any, kinds: tuple[str, ...] = ("object", "array")) -> bool:
+    def is_structured(self, schema: object, kinds: tuple[str, ...] = ("object", "array")) -> bool:
         """Whether the only types that `schema` names are among `kinds`.
 
         Properties imply an object.
@@ -173,7 +173,7 @@ class Schemas:
         types.discard("null")
         return bool(types) and types.issubset(kinds)
 
-    def read_only(self, schema: Any) -> frozenset[str]:
+    def read_only(self, schema: object) -> frozenset[str]:
         """The properties of `schema` that only the server sets."""
         return _NOTHING.union(*map(self._own_read_only, self.parts(schema)))
 
@@ -187,7 +187,7 @@ class Schemas:
         ]
 
     @_remembered
-    def named(self, schema: Any) -> set[str]:
+    def named(self, schema: object) -> set[str]:
         """The properties that `schema` may declare or require."""
         parts = self.alternatives(schema)
         return {name for part in parts for name in [*properties_of(part), *_required_in(part)]}
@@ -209,13 +209,13 @@ class Schemas:
             return True
         return any(id(schema) in self.heirs(part) for part in parts)
 
-    def _read(self, reading: _Reading, target: Any) -> Part:
+    def _read(self, reading: _Reading, target: object) -> Part:
         if reading not in self._converted:
             _, hidden, extended, defaults = reading
             self._converted[reading] = self._part(target, hidden, extended, defaults)
         return self._converted[reading]
 
-    def _part(self, schema: Any, hidden: frozenset[str], extended: bool, defaults: bool) -> Part:
+    def _part(self, schema: object, hidden: frozenset[str], extended: bool, defaults: bool) -> Part:
         converter = _Converter(self, defaults)
         return Part(converter.convert(schema, hidden, extended), tuple(converter.used))
 
@@ -229,7 +229,7 @@ class _Converter:
         self._defaults = defaults
 
     def convert(
-        self, schema: Any, hidden: frozenset[str] = _NOTHING, extended: bool = False
+        self, schema: object, hidden: frozenset[str] = _NOTHING, extended: bool = False
     ) -> Any:
         """Keywords that say nothing about a request, such as `xml` and `x-*`, are left behind."""
         if isinstance(schema, bool):
@@ -275,7 +275,7 @@ class _Converter:
             dropped |= {"oneOf", "anyOf"}
         return {key: value for key, value in schema.items() if key not in dropped}
 
-    def _tagged(self, members: list[Any], converted: list[Any], discriminator: Any) -> list[Any]:
+    def _tagged(self, members: list[Any], converted: list[Any], discriminator: object) -> list[Any]:
         """A union's members with their tags, where only the discriminator's `mapping` has them."""
         references = [each.get("$ref") if isinstance(each, dict) else None for each in members]
         sibling = next(filter(None, references), None)
@@ -313,7 +313,7 @@ class _Converter:
         rules = ChainMap(*(part for each in declared for part in parts(each)))
         return rules.get("type") == "string" and not rules.keys() & {"enum", "const", "readOnly"}
 
-    def _applicator(self, key: str, value: Any, hidden: frozenset[str], extended: bool) -> Node:
+    def _applicator(self, key: str, value: object, hidden: frozenset[str], extended: bool) -> Node:
         """What a keyword that holds schemas or names becomes."""
         match key:
             case "$ref":
@@ -342,7 +342,7 @@ class _Converter:
     def _by_name(self, members: Node) -> Node:
         return {name: self.convert(member) for name, member in members.items()}
 
-    def _reference(self, reference: Any, hidden: frozenset[str], extended: bool) -> str:
+    def _reference(self, reference: object, hidden: frozenset[str], extended: bool) -> str:
         target = self._schemas.document.target(reference)
         # Keep only what changes the definition, so that most uses share one.
         extended = extended and any(
@@ -369,7 +369,7 @@ def _plain(value: object) -> object:
     return plain_data(value)
 
 
-def _is_bare_reference(schema: Any) -> bool:
+def _is_bare_reference(schema: object) -> bool:
     return isinstance(schema, dict) and "$ref" in schema and schema.keys() <= ANNOTATIONS | {"$ref"}
 
 

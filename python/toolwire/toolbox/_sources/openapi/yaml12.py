@@ -96,7 +96,7 @@ class _Builder:
                 mapping[keys[-1]] = value
         return with_repeats(mapping, keys)
 
-    def _merge(self, mapping: dict[str, Any], sources: Any, event: Any) -> None:
+    def _merge(self, mapping: dict[str, Any], sources: object, event: object) -> None:
         """YAML 1.1's merge key, which real documents still use."""
         for source in sources if isinstance(sources, list) else [sources]:
             if not isinstance(source, dict):
