@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from tests.toolbox.support import STRING, body, document, http_tool, http_toolbox, parameter
-from toolwire import Validator, rpc_module
+from toolwire import SchemaError, Validator, rpc_module
 
 
 def write(folder, files):
@@ -148,3 +148,16 @@ def test_the_size_limit_covers_all_files_together(tmp_path):
 def test_a_root_that_is_no_folder_is_refused_at_once(tmp_path):
     with pytest.raises(ValueError, match="root must be a folder"):
         rpc_module(document(), root=tmp_path / "missing")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b'{"openapi": "3.1.0", "paths": {"/a": {"get": {"operationId": "read"}}}}',
+        b"openapi: 3.1.0\npaths: {/a: {get: {operationId: read}}}",
+    ],
+)
+def test_a_document_may_be_given_as_its_bytes(content):
+    assert list(rpc_module(content)) == ["read"]
+    with pytest.raises(SchemaError, match="the document is not valid YAML"):
+        rpc_module(content[:-1])
