@@ -250,14 +250,14 @@ class ToolCall:
         name: str,
         arguments: object,
         error: Exception | None,
-        read_data: Callable[[], Any],
+        _read_data: Callable[[], Any],
     ) -> None:
         self._tool = tool
         self._id = id
         self._name = name
         self._arguments = arguments
         self._error = error
-        self._read_data = read_data
+        self._read_data = _read_data
 
     def __repr__(self) -> str:
         outcome = f"arguments={self._arguments!r}"
