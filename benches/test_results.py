@@ -118,6 +118,24 @@ def test_writing_alone(race, kind, contender):
     assert json.loads(ours().text) == json.loads(theirs())
 
 
+@pytest.mark.parametrize("contender", ["toolwire", "Pydantic"])
+@pytest.mark.parametrize("kind", ["dicts", "dataclasses"])
+def test_validating_and_writing(race, kind, contender):
+    """The annotation names a model, and the result is other data, as in most FastAPI routes."""
+    result = rows(kind, 200)
+    writer = Writer(list[RowModel])
+    adapter = pydantic.TypeAdapter(list[RowModel])
+
+    def ours():
+        return writer.write(result).text
+
+    def theirs():
+        return adapter.dump_json(adapter.validate_python(result, from_attributes=True))
+
+    race(f"writing 200 {kind} as models", contender, ours if contender == "toolwire" else theirs)
+    assert json.loads(ours()) == json.loads(theirs())
+
+
 @pytest.mark.parametrize("count", [1_000, 10_000, 100_000])
 @pytest.mark.parametrize("kind", KINDS)
 def test_time_for_each_row(race, figures, kind, count):

@@ -61,10 +61,8 @@ def returning(annotation, value):
 
 
 def is_refusal(error):
-    """Pydantic builds no named tuple from an object, so that result does not fit."""
-    # The last two are Pydantic 2.13's codes for that.
-    words = ("Sensitive", "named_tuple", "missing_argument", "arguments_type")
-    return any(word in str(error) for word in words)
+    """A serializer cannot always be given a copy without the hidden parts."""
+    return "Sensitive" in str(error)
 
 
 def test_a_marked_secret_is_never_written():

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 from uuid import UUID
 
 import pytest
@@ -226,3 +226,16 @@ async def test_the_model_is_told_that_a_route_ran_whose_answer_cannot_be_shown(a
     app = FastAPI()
     app.post("/", response_model=annotation)(lambda: Opaque())
     assert (await only_tool(app).reply()).text.startswith("The tool did run")
+
+
+def test_one_member_of_a_union_hides_nothing_of_another():
+    class Card(BaseModel):
+        kind: Literal["card"] = "card"
+        number: Annotated[str, Sensitive] = "hunter2"
+
+    class Invoice(BaseModel):
+        kind: Literal["invoice"] = "invoice"
+        number: str = "7"
+
+    shown = [{"kind": "card"}, {"kind": "invoice", "number": "7"}]
+    assert answer(list[Card | Invoice], lambda: [Card(), Invoice()]) == shown

@@ -21,6 +21,7 @@ class CoreSchema:
     """A whole core schema, parted into its root and its definitions."""
 
     def __init__(self, whole: Any) -> None:
+        self.whole = whole
         self.root: Node = whole["schema"] if whole["type"] == "definitions" else whole
         self.definitions = {each["ref"]: each for each in whole.get("definitions", ())}
 
@@ -51,6 +52,50 @@ def nodes_within(
             if not (ends and ends(item)):
                 pending += [item[option] for option in item if option not in NOT_VALIDATED]
                 pending.append(linked(item))
+
+
+def rewritten(part: Any, change: Callable[[Node, Node], Node]) -> Any:
+    """A copy of a schema. `change` gets each node and its copy, from the inside out."""
+    if type(part) in (list, tuple):
+        return type(part)(rewritten(item, change) for item in part)
+    if type(part) is not dict:
+        return part
+    is_node = isinstance(part.get("type"), str)
+    copy = dict(part)
+    for option, value in part.items():
+        if not (is_node and option in NOT_VALIDATED):
+            copy[option] = rewritten(value, change)
+    return change(part, copy) if is_node else copy
+
+
+def with_own_fields(record: Node, change: Callable[[Node], Node]) -> Node:
+    """A class's node, with `change` applied to the part that lists its fields."""
+    if lists_fields(record) or "schema" not in record:
+        return change(record)
+    return record | {"schema": with_own_fields(record["schema"], change)}
+
+
+class _InPlaceOf(type):
+    """A class that stands for another, and makes that one's instances."""
+
+    real: type
+
+    def __instancecheck__(cls, value: object) -> bool:
+        return isinstance(value, cls.real)
+
+    def __call__(cls, /, **fields: object) -> object:
+        return cls.real(**fields)
+
+
+def with_own_validator(record: Node) -> Node:
+    """A class's node that is compiled as it stands. Pydantic would reuse the class's validator."""
+    cls = record["cls"]
+    namespace = {"real": cls, "__new__": lambda _stand_in: cls.__new__(cls)}
+    node = record | {"cls": _InPlaceOf(cls.__name__, (), namespace)}
+    # SQLModel's `__init__` only validates, unless it is a table's.
+    if cls.__init__.__module__.startswith("sqlmodel.") and not hasattr(cls, "__mapper__"):
+        node["custom_init"] = False
+    return node
 
 
 def fields_node(record: Node) -> Node:

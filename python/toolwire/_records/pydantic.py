@@ -40,11 +40,30 @@ def config_of(cls: type) -> Mapping[str, Any]:
     return getattr(cls, "model_config", None) or getattr(cls, "__pydantic_config__", {})
 
 
+def is_polymorphic(cls: type) -> bool:
+    """True if an instance of a subclass is written with its own fields."""
+    return bool(config_of(cls).get("polymorphic_serialization"))
+
+
 def model_serializers(cls: Any) -> list[Any]:
     """The functions that write an instance as a whole."""
     if not is_pydantic(cls):
         return []
     return [each.func for each in cls.__pydantic_decorators__.model_serializers.values()]
+
+
+def reads_any_input(cls: Any) -> bool:
+    """True if a validator of the class gets the input before Pydantic has looked at it."""
+    if not is_pydantic(cls):
+        return False
+    validators = cls.__pydantic_decorators__.model_validators.values()
+    return any(each.info.mode != "after" for each in validators)
+
+
+def is_custom_type(cls: object) -> bool:
+    """True for a user's class that tells Pydantic how to read and write it."""
+    method = getattr(cls, "__get_pydantic_core_schema__", None)
+    return callable(method) and not method.__module__.startswith("pydantic.")
 
 
 def read(owner: object) -> Record:

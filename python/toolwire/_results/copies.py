@@ -7,17 +7,19 @@ that reaches for something hidden fails. The native redaction makes the copies, 
 import copy
 from collections import deque
 from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from dataclasses import fields, is_dataclass
 from functools import partial
 from typing import Any
 
 from typing_extensions import is_typeddict
 
-from toolwire._native import Form, Place, Placed
+from toolwire._native import Form, Place, Placed, redact_result
 from toolwire._records import UNSTATED, Record, is_subclass, record_of, rows
 from toolwire._records.pydantic import missing
 from toolwire._records.sqlalchemy import is_table
 from toolwire._results.media import Media
+from toolwire._results.origins import traced
 from toolwire._results.positions import Position, fixed_place
 
 
@@ -35,9 +37,10 @@ def _refuse(kind: type, _value: object) -> None:
 def place_of(position: Position, needed: Collection[str] | None = None) -> Place:
     """Where a redaction gives the value itself if nothing is hidden, or else a copy of its class.
 
-    With `needed`, any other field that holds something hidden is left out whole.
+    With `needed`, any other field that cannot be copied is left out.
     """
-    return Place(partial(_form, position, needed), passes_scalars=not position.masks)
+    compile = partial(traced, partial(_form, needed), position)
+    return Place(compile, passes_scalars=not position.masks)
 
 
 def _unless_hidden(position: Position) -> Place | None:
@@ -49,7 +52,7 @@ def _whole_or(convert: Callable[[Any], object], position: Position) -> Form:
     return Form.converted(convert, position.plain.place, withholds=position.withholds)
 
 
-def _form(position: Position, needed: Collection[str] | None, kind: type) -> Form:
+def _form(needed: Collection[str] | None, position: Position, kind: type) -> Form:
     declared = position.declared
     if own := _as_instance(position, kind):
         return _record_form(own, needed, kind)
@@ -57,7 +60,7 @@ def _form(position: Position, needed: Collection[str] | None, kind: type) -> For
     if issubclass(kind, dict) and (declared.has_mapping or are_dicts):
         places = _places(position.adding(kind))
         rest = places.pop(None)
-        is_closed = {record.extra for record in declared.records} == {UNSTATED}
+        is_closed = set(map(position.extra_of, declared.records)) == {UNSTATED}
         if is_closed and not declared.has_mapping:
             rest = None
         return Form.entries(position.plain.place, places, rest)
@@ -97,7 +100,6 @@ def _record_form(position: Position, needed: Collection[str] | None, kind: type)
     if is_table(kind):
         # Reading a column loads it if it has expired. Pydantic would leave it out.
         to_read += [field.name for field in record.fields]
-        # Related rows have no end.
         needed = needed or [field.name for field in record.members]
 
     def parts_of(instance: object) -> dict[str, Any]:
@@ -107,7 +109,10 @@ def _record_form(position: Position, needed: Collection[str] | None, kind: type)
     places = _places(position)
     for key in places:
         if needed is not None and key not in needed:
-            places[key] = fixed_place(_whole_or(_leave_out, position.attribute(key)))
+            below = position.attribute(key)
+            # Related rows have no end.
+            place = None if is_table(kind) else _unless_hidden(below)
+            places[key] = fixed_place(_whole_or(partial(_if_possible, place), below))
         elif key in computed:
             # A computed field cannot be taken out of a copy.
             places[key] = fixed_place(_whole_or(partial(_refuse, kind), computed[key]))
@@ -115,7 +120,11 @@ def _record_form(position: Position, needed: Collection[str] | None, kind: type)
     return Form.converted(parts_of, fixed_place(parts), rebuild=_with_only)
 
 
-def _leave_out(_value: object) -> Placed:
+def _if_possible(place: Place | None, value: object) -> Placed:
+    """A copy of `value`, or else nothing."""
+    if place:
+        with suppress(TypeError):
+            return Placed(redact_result(place, value), fixed_place(Form.SCALAR))
     return Placed(None, None)
 
 

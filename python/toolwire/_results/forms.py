@@ -1,6 +1,6 @@
 """The result rule: how an instance of each class is written at a position."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from datetime import date
 from enum import Enum
 from functools import partial
@@ -8,15 +8,23 @@ from operator import attrgetter
 from types import NoneType
 from typing import Any
 
+from typing_extensions import is_typeddict
+
 from toolwire._native import Attribute, Form, Place, Placed
 from toolwire._records import UNSTATED, Field, Record, is_record, is_subclass, record_of, rows
-from toolwire._records.pydantic import is_pydantic, is_secret
+from toolwire._records.pydantic import is_polymorphic, is_pydantic, is_secret
 from toolwire._results import media, models, sources, values
+from toolwire._results.origins import PLAIN, traced
 from toolwire._results.positions import Position, always, fixed_place
 from toolwire._results.responses import Validation
 
 
 def form_of(position: Position, kind: type) -> Form:
+    """How an instance of `kind` is written at `position`."""
+    return traced(_form, position, kind)
+
+
+def _form(position: Position, kind: type) -> Form:
     if kind is Placed:
         return Form.PLACED
     if issubclass(kind, media.Media | media.Binary):
@@ -31,21 +39,43 @@ def form_of(position: Position, kind: type) -> Form:
         return Form.converted(convert, position.place)
     if position.has_rules:
         return Validation(position).form
-    if position.is_in_model and (form := models.form_within(position, kind)):
-        return form
+    if position.is_in_model:
+        if position.declared.serializes_as_any:
+            return _form(position.undeclared, kind)
+        if form := models.form_within(position, kind):
+            return form
+    elif position.declared.reshapes and kind is not NoneType and values.is_leaf(kind):
+        return Validation(position).scalar_form
     if form := _leaf_form(position, kind):
         return form
-    if rows.is_row(kind):
+    if rows.is_row(kind) and not position.declared.is_pydantics:
         return Form.converted(partial(_row, position), position.place)
     # Pydantic writes a named tuple as an array.
     is_array = position.is_in_model and (position.declared.tuples or not position.declared.records)
-    if values.is_sequence(kind) and (is_array or not is_record(kind)):
-        position = position.adding(kind)
-        first = [each.unless_hidden for each in position.first_items]
-        # A named tuple shows its fields and no others.
-        is_full = position.declared.tuples and not position.declared.classes
-        return Form.items(first, None if is_full else position.item().unless_hidden)
+    if values.is_sequence(kind) and not rows.is_row(kind) and (is_array or not is_record(kind)):
+        return _sequence_form(position.adding(kind), kind)
     return _object_form(position, kind)
+
+
+def _sequence_form(position: Position, kind: type) -> Form:
+    declared = position.declared
+    first = [each.unless_hidden for each in position.first_items]
+    # A named tuple shows its fields and no others.
+    is_full = declared.tuples and not declared.classes
+    items = Form.items(first, None if is_full else position.item().unless_hidden)
+    allows_items = declared.tuples or declared.has_sequence or object in declared.classes
+    if allows_items or not declared.records or not issubclass(kind, Sequence):
+        return items
+    as_items = fixed_place(items)
+    as_record = Place(partial(_object_form, position))
+
+    def choose(value: Sequence[object]) -> Placed:
+        """In place of one record stand several, or else the cells of one, without their names."""
+        has_cells = any(isinstance(item, str | int | float) for item in value)
+        has_fields = kind not in PLAIN and sources.fitting(value, declared.records)
+        return Placed(value, as_record if has_cells or has_fields else as_items)
+
+    return Form.converted(choose, position.plain.place)
 
 
 def _leaf_form(position: Position, kind: type) -> Form | None:
@@ -130,6 +160,9 @@ def _chooser(position: Position, is_allowed: bool) -> Callable[[Any], Placed]:
 
     def choose(value: Any) -> Placed:
         fitting = sources.fitting(value, records)
+        if position.is_in_model and is_allowed:
+            # Pydantic has chosen already. What is still a dict is no model and no dataclass.
+            fitting = [each for each in fitting if _is_whole_typed_dict(value, each)]
         if not fitting and is_allowed:
             return Placed(value, own)
         if by_pydantic:
@@ -140,6 +173,11 @@ def _chooser(position: Position, is_allowed: bool) -> Callable[[Any], Placed]:
         return Placed(value, chosen.adding(*(other.owner for other in others)).place)
 
     return choose
+
+
+def _is_whole_typed_dict(value: object, record: Record) -> bool:
+    names = {field.name for field in record.fields}
+    return is_typeddict(record.cls) and isinstance(value, dict) and value.keys() <= names
 
 
 def _own_form(position: Position, kind: type) -> Form:
@@ -165,6 +203,8 @@ def _record_form(position: Position, record: Record, kind: type) -> Form:
     position = position.as_record(record.cls, kind)
     is_instance = record.cls in kind.__mro__
     if is_pydantic(record.cls) and not is_dto:
+        if kind is not record.cls and is_instance and is_polymorphic(record.cls):
+            return _own_form(position, kind)
         validation = Validation(position)
         return validation.instance_form(record, kind) if is_instance else validation.form
     places = {field.name: position.attribute(field.name).unless_hidden for field in record.members}
@@ -192,9 +232,9 @@ def _keys_form(
     """The form of a mapping that holds the fields of `record`, under any of their names."""
     named: dict[Any, Place | None] = {}
     rest = None
-    if record.extra is not UNSTATED:
+    if (extra := position.extra_of(record)) is not UNSTATED:
         named = {key: None for key, each in position.entries.items() if each.hidden}
-        rest = position.at([record.extra], position.found.field(None)).unless_hidden
+        rest = position.at([extra], position.found.field(None)).unless_hidden
     for field in record.members:
         named |= dict.fromkeys(field.names, places[field.name])
     keys = [(field.name, *field.names) for field in required]

@@ -9,6 +9,7 @@ from typing_inspection.typing_objects import is_unpack
 
 from toolwire._records import UNSTATED, Field, Record, attribute_of, is_union, record_of, unwrap
 from toolwire._records.annotations import is_field_info, is_subclass, options_of, origin_of
+from toolwire._records.pydantic import is_custom_type, is_pydantic, reads_any_input
 from toolwire._tags import Create, Sensitive, Update, has_tag
 
 HIDDEN = Annotated[Any, Sensitive]
@@ -35,6 +36,8 @@ class Marks:
         self.records: list[Record] = []
         self.has_rules = False
         """True if Pydantic has a say, as in `Annotated[str, AfterValidator(mask)]`."""
+        self.reshapes = False
+        """True if a record has a validator that may make it of a scalar."""
         self.is_dto = False
         self.serializes_as_any = False
         """True if Pydantic writes a subclass with its own fields."""
@@ -82,6 +85,7 @@ class Marks:
             return arguments
         if origin in (abc.Awaitable, abc.Coroutine, Create, Update) or is_unpack(origin):
             return arguments[-1:]
+        self.has_rules |= is_custom_type(origin)
         if record := record_of(bare):
             self.by_class[origin] = record
             annotations = list(map(_marked, record.fields))
@@ -90,6 +94,7 @@ class Marks:
                 self._below.append(Below(("root",), Marks(annotations)))
                 return annotations
             self.records.append(record)
+            self.reshapes |= reads_any_input(origin)
             if is_subclass(origin, "builtins", "tuple"):
                 self.tuples.append(annotations)
         elif bare is Any:
@@ -116,6 +121,13 @@ class Marks:
             cls for cls in self.classes if issubclass(cls, abc.Iterable | abc.AsyncIterable)
         ]
         return any(not issubclass(cls, str | bytes | abc.Mapping) for cls in iterables)
+
+    @property
+    def is_pydantics(self) -> bool:
+        """True if Pydantic's classes are all that a value with parts may be."""
+        if self.is_dto or self.has_mapping or self.has_sequence:
+            return False
+        return {is_pydantic(record.cls) for record in self.records} == {True}
 
     @cached_property
     def has_parts(self) -> bool:

@@ -13,7 +13,7 @@ from typing import Any
 from toolwire._native import Attribute, Form, Place, Placed, redact_result, withholds
 from toolwire._records import UNSTATED, Record, fields_of, is_subclass
 from toolwire._records.core_schemas import CoreSchema, Node, core_fields, fields_node
-from toolwire._records.pydantic import config_of, missing
+from toolwire._records.pydantic import missing
 from toolwire._results import copies
 from toolwire._results.marks import anywhere
 from toolwire._results.positions import Position, fixed_place
@@ -24,8 +24,6 @@ _ANY = {"type": "any"}
 
 def form_within(position: Position, kind: type) -> Form | None:
     """The form of a class that Pydantic writes otherwise than the rule does. None for any other."""
-    if position.declared.serializes_as_any:
-        return position.undeclared.form(kind)
     if kind is type(missing()) and kind is not NoneType:
         return Form.ABSENT
     is_usual_date = kind is date and not position.model.settings
@@ -112,16 +110,24 @@ class Model:
     def __init__(self, position: Position, core: CoreSchema, node: Node, record: Record) -> None:
         config = node.get("config", {})
         settings = {name: config[name] for name in config if name.startswith("ser_json_")}
-        position = position.in_model(settings=frozenset(settings.items()))
+        is_open = record.extra is not UNSTATED
+        position = position.in_model(settings=frozenset(settings.items()), is_open=is_open)
         self._position = position
         self._record = record
         self._members: list[tuple[str, str, Place | None]] = []
         """The name, the key and the place of each field that is not excluded."""
         self._by_methods: set[str] = set()
         """The fields that only the record's own serializer can write."""
+        # A computed field may hand on another field's plain data, which has no class to mark it.
+        stored = [position.attribute(field.name) for field in record.fields]
+        handed_on = [
+            each for below in stored if not below.hidden for each in below.found.annotations
+        ]
         for name, field in _written_fields(node).items():
             key = (position.model.by_alias and field.get("serialization_alias")) or name
             below = position.attribute(name)
+            if "property_name" in field:
+                below = below.adding(*handed_on)
             serializer = Serializer(core, field["schema"], config)
             if below.hidden or not _needs_record(field, serializer):
                 self._members.append((name, key, place_of(below, serializer)))
@@ -133,7 +139,7 @@ class Model:
             dump = partial(Serializer(core, node).dumper(position), include=self._by_methods)
             self._dump = partial(_dump_copy, dump, copies.place_of(position, self._by_methods))
         self._extras = {}
-        if record.extra is not UNSTATED and node["type"] == "model":
+        if is_open and node["type"] == "model":
             serializer = Serializer(core, fields_node(node).get("extras_schema", _ANY), config)
             for key, entry in position.entries.items():
                 below = position.at([record.extra], entry.found.annotations)
@@ -143,8 +149,6 @@ class Model:
         """The form of an instance of the class, or of a subclass."""
         record = self._record
         position = self._position
-        if kind is not record.cls and config_of(record.cls).get("polymorphic_serialization"):
-            return position.undeclared.form(kind)
         has_more = len(fields_of(kind)) > len(record.fields)
         # Reading a deprecated field as an attribute would warn.
         is_deprecated = any(info.deprecated for info in record.cls.__pydantic_fields__.values())

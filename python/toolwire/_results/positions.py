@@ -1,11 +1,14 @@
 """A position in a result: the annotations that shape a value there, and those that only hide."""
 
 from collections.abc import Callable, Hashable, Iterable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple, TypeVar
 
+from typing_extensions import is_typeddict
+
 from toolwire._native import Form, Place, withholds
-from toolwire._records.annotations import identity
+from toolwire._records import UNSTATED, Record
+from toolwire._records.annotations import identity, members_of, origin_of
 from toolwire._records.pydantic import is_secret
 from toolwire._results.marks import HIDDEN, Below, Marks
 
@@ -15,20 +18,15 @@ T = TypeVar("T")
 _MOST_POSITIONS = 4096
 
 
-Origins = frozenset[tuple[Any, Below]]
-"""What the sources of validated instances hide, by the class that Pydantic made of them.
-
-The class is None for the value as a whole. Any other counts wherever its instances turn up, as a
-validator or a computed field may move them.
-"""
-
-
 class InModel(NamedTuple):
     """What holds within something that Pydantic has validated."""
 
-    origins: Origins = frozenset()
+    traced: frozenset[type] = frozenset()
+    """The classes whose instances may have the marks of an origin."""
     settings: frozenset[tuple[str, Any]] = frozenset()
     """Those of the nearest model that say how to write JSON."""
+    is_open: bool = False
+    """True if the nearest model takes further keys, as a TypedDict in it then does."""
     by_alias: bool = True
 
 
@@ -70,26 +68,19 @@ class Position:
         self.is_in_model = model is not None
         self.model = model or InModel()
         self.declared = Marks(declared)
-        if self.model.origins:
-            classes = [record.cls for record in Marks(declared + found).records]
-            found = found + [below for cls, below in self.model.origins if cls in classes]
         self.found = Marks(found)
         self.hidden = self.declared.hidden or self.found.hidden
         self.has_rules = self.declared.has_rules and not self.is_in_model
         self.masks = any(map(is_secret, self.declared.classes))
         self._remembered: dict[Hashable, Any] = {}
 
-    def form(self, kind: type) -> Form:
-        """How an instance of `kind` is written here."""
-        return self._shared.form_of(self, kind)
-
     @cached_property
     def place(self) -> Place:
         """The position as the native passes know it."""
         has_numbers = not {int, float}.isdisjoint(self.declared.classes)
         return Place(
-            self.form,
-            passes_scalars=not (self.masks or self.has_rules),
+            partial(self._shared.form_of, self),
+            passes_scalars=not (self.masks or self.has_rules or self.declared.reshapes),
             has_own_rules=self.has_rules or has_numbers or self.is_in_model,
         )
 
@@ -114,20 +105,10 @@ class Position:
         """This position, with an annotation that only hides."""
         return self.at((), [*self.declared.annotations, *self.found.annotations])
 
-    @cached_property
-    def only_found(self) -> "Position":
-        return self.at((), self.found.annotations)
-
     def in_model(self, **changes: Any) -> "Position":
         """This position inside what Pydantic has validated."""
         model = self.model._replace(**changes)
         return self._shared.get(self.declared.annotations, self.found.annotations, model)
-
-    def with_origins(self, origins: Origins) -> "Position":
-        """This position, once Pydantic has validated the value that these were found in."""
-        by_class = {each for each in origins if each[0] is not None}
-        position = self.adding(*(below for _, below in origins - by_class))
-        return position.in_model(origins=self.model.origins | by_class)
 
     def adding(self, *found: Any) -> "Position":
         """This position, where more annotations hide."""
@@ -137,7 +118,8 @@ class Position:
         """For an instance of `kind` that is written with the fields of `cls`."""
         # The annotation may give the class type arguments.
         spellings = [record.owner for record in self.declared.records if record.cls is cls]
-        position = self.at(spellings or [cls], self.found.annotations)
+        found = [member for each in self.found.annotations for member in _narrowed(each, kind)]
+        position = self.at(spellings or [cls], found)
         return position if kind is cls else position.adding(kind)
 
     def item(self, index: int | None = None) -> "Position":
@@ -176,6 +158,12 @@ class Position:
             found += self.found.field(key)
         return self.at([field.annotation for field in fields], found)
 
+    def extra_of(self, record: Record) -> object:
+        """The annotation of the further keys that a record shows here, or UNSTATED."""
+        if record.extra is UNSTATED and self.model.is_open and is_typeddict(record.cls):
+            return Any
+        return record.extra
+
     def remembered(self, compute: Callable[["Position", Any], T], argument: object) -> T:
         """`compute(self, argument)`, for code that runs for each value."""
         key = (compute, argument)
@@ -184,6 +172,14 @@ class Position:
                 self._remembered.clear()
             self._remembered[key] = compute(self, argument)
         return self._remembered[key]  # type: ignore[no-any-return]
+
+
+def _narrowed(annotation: object, kind: type) -> list[object]:
+    """Of a union, only the members that an instance of `kind` belongs to, if there are any."""
+    if type(annotation) is Below:
+        return [annotation]
+    own = [bare for bare, _ in members_of(annotation) if origin_of(bare) in kind.__mro__[:-1]]
+    return own or [annotation]
 
 
 def fixed_place(form: Form) -> Place:

@@ -1,15 +1,22 @@
 """Pydantic's part of the result rule: a value is validated as FastAPI validates a response."""
 
 from collections.abc import Mapping
-from typing import Any, Union
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any, Union
 
 from toolwire._native import Form, Place, Placed, write_result
 from toolwire._records import Record, is_record, unwrap
 from toolwire._records.annotations import annotated
 from toolwire._records.core_schemas import CoreSchema
-from toolwire._results import models, origins
-from toolwire._results.positions import Origins, Position
+from toolwire._results import models, tracing
+from toolwire._results.origins import Origins, PastLimit
+from toolwire._results.positions import Position, fixed_place
 from toolwire._results.serializers import Serializer
+
+if TYPE_CHECKING:
+    from pydantic_core import SchemaValidator
+
+_ENDLESS = "the result contains itself, or is nested too deeply"
 
 
 class Validation:
@@ -34,7 +41,21 @@ class Validation:
     @property
     def form(self) -> Form:
         """The form of a value that is validated first."""
-        return Form.converted(self.validate, self._position.plain.place, keeps=self._keeps)
+        plain = self._position.plain.place
+        return Form.converted(lambda v: self.placed(self.validate(v)), plain, keeps=self._keeps)
+
+    @property
+    def scalar_form(self) -> Form:
+        """The form of a scalar that a validator may make a record of. Any other is a message."""
+        plain = self._position.plain.place
+
+        def convert(value: object) -> Placed:
+            try:
+                return self.placed(self.validate(value))
+            except Exception:  # A validator need not expect a scalar.
+                return Placed(value, plain)
+
+        return Form.converted(convert, plain, keeps=self._keeps)
 
     def instance_form(self, record: Record, kind: type) -> Form:
         """The form of an instance of the one class that is declared, or of a subclass."""
@@ -53,29 +74,55 @@ class Validation:
             return models.Model(position, core, node, record).form(kind)
         if Serializer(core, node["schema"]).is_custom:
             return models.dumped_form(position, serializer)
-        return models.root_form(position.adding(kind))
+        return models.root_form(position)
 
-    def validate(self, value: object) -> Placed:
-        value, found = origins.prepare(value, self._position)
-        place = self._position.remembered(self._place, found)
-        return Placed(self._instance(value), place)
+    def _validator(self, position: Position, by_name: bool) -> "SchemaValidator":
+        from pydantic_core import SchemaValidator
 
-    def _place(self, position: Position, found: Origins) -> Place | None:
-        return models.place_of(position.with_origins(found), self._serializer)
+        schema = tracing.traced_schema(self._serializer.core, position.plain, by_name=by_name)
+        return SchemaValidator(schema, {"title": self.adapter.validator.title})
 
-    def _instance(self, value: object, by_name: bool | None = None) -> Any:
+    def validate(self, value: object, by_name: bool = False) -> Origins:
+        validator = self._position.remembered(self._validator, by_name)
+        origins = Origins()
+        token = tracing.current.set(origins)
         try:
-            return self.adapter.validator.validate_python(
-                value, from_attributes=True, by_name=by_name
-            )
+            origins.instance = validator.validate_python(value, from_attributes=True)
         except self._error as error:
             # Pydantic's own message quotes the data, hidden fields and all.
             first = error.errors()[0]
-            where = ".".join(map(str, [error.title, *first["loc"]]))
-        if first["type"] == "missing" and not by_name:
+            title = error.title
+        except PastLimit as error:
+            raise ValueError(str(error)) from None
+        except RecursionError:
+            raise ValueError(_ENDLESS) from None
+        else:
+            return origins
+        finally:
+            tracing.current.reset(token)
+        if first["type"] == "recursion_loop":
+            raise ValueError(_ENDLESS)
+        if first["type"] == "missing" and not (by_name or origins.has_read_iterator):
             # The data may have the fields' names in place of their aliases.
-            return self._instance(value, by_name=True)
+            return self.validate(value, by_name=True)
+        # A step with a bracket describes a member of a union, with the hooks around it.
+        steps = [str(step) for step in first["loc"] if "[" not in str(step)]
+        where = ".".join([title, *steps])
         raise TypeError(f"the result does not fit its annotation: {where}: {first['type']}")
+
+    def placed(self, origins: Origins) -> Placed:
+        """What a validation gave, with the rules to write it by."""
+        traced = frozenset(map(type, origins.made))
+        place = self._position.remembered(self._place, traced)
+        # Whoever writes the instance has to keep its origins alive.
+        return Placed(origins if traced else origins.instance, place)
+
+    def _place(self, position: Position, traced: frozenset[type]) -> Place | None:
+        position = position.in_model(traced=position.model.traced | traced)
+        place = models.place_of(position, self._serializer)
+        if traced and place:
+            return fixed_place(Form.converted(attrgetter("instance"), place))
+        return place
 
     def _keeps(self, value: object, validated: Placed) -> bool:
         """Whether Python code may be given `value` in place of what was made of it."""

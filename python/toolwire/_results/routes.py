@@ -31,12 +31,13 @@ class ResponseModel:
         """
         if self._position.hidden:
             return None
-        validated = self._validation.validate(value)
+        origins = self._validation.validate(value)
+        validated = self._validation.placed(origins)
         shown = write_result(self._position.plain.place, None, validated).data
         if not self._options:
             return shown
         selected = self._validation.adapter.dump_python(
-            validated.value, mode="json", by_alias=self._by_alias, warnings=False, **self._options
+            origins.instance, mode="json", by_alias=self._by_alias, warnings=False, **self._options
         )
         return _narrowed(shown, selected)
 

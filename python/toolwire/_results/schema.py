@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args
 
 from toolwire._records import Record, is_subclass, is_union, record_of, rows, unwrap
 from toolwire._records.annotations import origin_of
-from toolwire._records.pydantic import config_of, is_pydantic, model_serializers
+from toolwire._records.pydantic import config_of, is_custom_type, is_pydantic, model_serializers
 from toolwire._records.sqlalchemy import is_table
 from toolwire._results import values
 from toolwire._results.marks import Marks
@@ -80,6 +80,8 @@ class _Builder:
             return {}
         if origin in _TYPES:
             return {"type": _TYPES[origin]}
+        if is_custom_type(origin) or (issubclass(origin, str) and not issubclass(origin, Enum)):
+            return {}
         self.has_media |= issubclass(origin, Media | Binary) or is_mcp_block(origin)
         if issubclass(origin, Enum) and not issubclass(origin, Flag):
             return _choices(origin)

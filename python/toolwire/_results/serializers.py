@@ -64,8 +64,10 @@ def _speaks_for_itself(node: Node) -> bool:
 
 
 def _is_custom(node: Node) -> bool:
-    if any(map(node.get, _FIELD_OPTIONS)) or node.get("extra_behavior") == "allow":
+    if any(map(node.get, _FIELD_OPTIONS)):
         return True
+    if node["type"] == "model" and not is_pydantic(node["cls"]):
+        return True  # `BaseModel` itself, which shows no field.
     serialization = node.get("serialization", {"type": "any"})
     function = serialization.get("function")
     if function and function in model_serializers(node.get("cls")):

@@ -5,26 +5,7 @@ from itertools import chain
 from typing import Any, Literal, get_args, get_origin
 
 from toolwire._records import UNSTATED, Field, Record, rows, unwrap
-from toolwire._records.model import Path
 from toolwire._results.marks import HIDES, Below
-
-
-class Proxy:
-    """Has the attributes of another object, so that a validator which expects that one works."""
-
-    def __init__(self, source: object) -> None:
-        self.__source__ = source
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self.__source__, name)
-
-
-class View(Proxy, dict[Any, Any]):
-    """An object's values as a dict."""
-
-    def __init__(self, source: object, named: Mapping[Any, Any]) -> None:
-        super().__init__(source)
-        self.update(named)
 
 
 class Unlabelled:
@@ -37,10 +18,10 @@ class Unlabelled:
         raise ValueError(f"a row in the result has {self._fault}; label it")
 
 
-def named_cells(row: Any) -> tuple[View, list[Below]]:
+def named_cells(row: Any) -> tuple[dict[Any, Any], list[Below]]:
     """The columns of a row by name, and the marks of the sensitive ones."""
     names, cells, hidden = rows.columns_of(row)
-    named = View(row, dict(zip(names, cells, strict=True)))
+    named = dict(zip(names, cells, strict=True))
     if None in named or len(named) < len(names):
         named.update({n: Unlabelled(n) for n in names if n is None or names.count(n) > 1})
     return named, [Below((names[index],), HIDES) for index in hidden]
@@ -63,22 +44,6 @@ def part_of(holder: Any, step: str | int) -> Any:
     if isinstance(holder, Sequence) and -len(holder) <= step < len(holder):
         return holder[step]
     return UNSTATED
-
-
-def with_part(holder: Any, path: Path, part: object) -> Any:
-    """Something like `holder`, with another part at the end of `path`."""
-    step = path[0]
-    if len(path) > 1:
-        part = with_part(part_of(holder, step), path[1:], part)
-    if isinstance(holder, Mapping):
-        return View(holder, {**holder, step: part})
-    if isinstance(step, int):
-        items = list(holder)
-        items[step] = part
-        return items
-    proxy = Proxy(holder)
-    setattr(proxy, step, part)
-    return proxy
 
 
 def fitting(value: Any, records: list[Record]) -> list[Record]:

@@ -56,6 +56,8 @@ def scalar_conversion(kind: type) -> Callable[[Any], Any] | None:
         return _duration
     if issubclass(kind, bytes | bytearray | memoryview):
         return lambda data: b64encode(data).decode()
+    if is_subclass(kind, "pydantic", "SecretBytes"):
+        return lambda secret: mask(secret.get_secret_value())
     # A secret's text is its mask.
     if issubclass(kind, _TEXTUAL) or _is_any_of(kind, _TEXTUAL_ELSEWHERE) or is_secret(kind):
         return str

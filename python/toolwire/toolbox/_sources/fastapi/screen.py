@@ -35,13 +35,18 @@ class Screen:
         if isinstance(self._response_class, DefaultPlaceholder):
             self._response_class = self._response_class.value
 
-    def answer(self, value: object, settings: Response) -> object:
-        """What the endpoint returns instead of `value`. `settings` has its status and headers."""
+    def answer(self, value: object, settings: Response, written: list[object]) -> object:
+        """What the endpoint returns instead of `value`. `settings` has its status and headers.
+
+        The body goes into `written` if it needs no further screening.
+        """
         if isinstance(value, Response):
             return value
         if self._model is None:
             return self._for_fastapi(self._writer, value)
         content = self._model.dump(value)
+        if self._annotation in (self._declared, Any):
+            written.append(content)
         if status := settings.status_code or self.route.status_code:
             response = self._response_class(content, status_code=status)
         else:
@@ -111,6 +116,7 @@ class Watch:
     def __init__(self) -> None:
         self._screen: Screen | None = None
         self._lines: list[object] = []
+        self._written: list[object] = []
         self._failure: Exception | None = None
 
     def follow(self, screen: Screen | None) -> None:
@@ -118,7 +124,7 @@ class Watch:
         self._screen = screen
         self._lines = []
         if screen is not None:
-            on_return = partial(self._guarded, screen.answer)
+            on_return = partial(self._guarded, partial(screen.answer, written=self._written))
             on_yield = partial(self._guarded, partial(screen.item, lines=self._lines))
             intercept(screen.route.dependant, on_return, on_yield)
 
@@ -126,7 +132,8 @@ class Watch:
         """What may be shown of the response's `body`."""
         if self._lines:
             return self._lines
-        if self._screen is None or not isinstance(body, dict | list):
+        # As plain data, a member of a union would lose what the other members hide.
+        if self._screen is None or not isinstance(body, dict | list) or body in self._written:
             return body
         return self._screen.without_marked(body)
 
