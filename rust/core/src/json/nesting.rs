@@ -25,13 +25,11 @@ impl Nesting {
         let mut pos = usize::from(after_backslash);
         while !is_closed && pos < piece.len() {
             if in_string {
-                pos = super::scan::find_special(piece, pos);
-                match piece.get(pos) {
-                    None => break,
-                    Some(b'"') => in_string = false,
-                    Some(b'\\') => pos += 1,
-                    Some(_) => {}
+                pos = super::scan::find_quote(piece, pos);
+                if pos >= piece.len() {
+                    break;
                 }
+                in_string = false;
             } else {
                 match piece[pos] {
                     b'"' => in_string = true,

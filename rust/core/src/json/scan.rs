@@ -100,6 +100,49 @@ pub(crate) fn find_special(bytes: &[u8], mut pos: usize) -> usize {
     find_far(bytes, pos)
 }
 
+/// The position of the quote that ends a string, from `pos` on, which is not inside an escape. Nothing is checked.
+///
+/// Without such a quote it is the length of `bytes`, or one more if their last byte is the backslash of an escape.
+#[inline(always)]
+pub(crate) fn find_quote(bytes: &[u8], pos: usize) -> usize {
+    let special = find_special(bytes, pos);
+    match bytes.get(special) {
+        Some(b'"') | None => special,
+        Some(_) => find_quote_among_escapes(bytes, special),
+    }
+}
+
+/// Escapes mostly come in numbers, as in source code, so all those of a block are found at once.
+#[inline(never)]
+fn find_quote_among_escapes(bytes: &[u8], mut pos: usize) -> usize {
+    while let Some(block) = bytes.get(pos..).and_then(<[u8]>::first_chunk) {
+        let mut mask = block_by_chunks(block, specials);
+        let mut len = BLOCK;
+        while mask != 0 {
+            let offset = mask.trailing_zeros() as usize;
+            let lowest = mask & mask.wrapping_neg();
+            mask ^= lowest;
+            match block[offset] {
+                b'"' => return pos + offset,
+                b'\\' => {
+                    mask &= !(lowest << 1);
+                    len = BLOCK.max(offset + 2);
+                }
+                _ => {}
+            }
+        }
+        pos += len;
+    }
+    loop {
+        pos = find_special(bytes, pos);
+        match bytes.get(pos) {
+            Some(b'"') | None => return pos,
+            Some(b'\\') => pos += 2,
+            Some(_) => pos += 1,
+        }
+    }
+}
+
 /// Fewer than sixteen bytes remain, so this reads the last sixteen and ignores those before `pos`.
 #[inline(always)]
 fn find_in_tail(bytes: &[u8], pos: usize) -> usize {
@@ -247,6 +290,19 @@ mod tests {
             }
             for chunk in body.as_chunks().0 {
                 assert_eq!(specials(chunk), specials_portable(chunk));
+            }
+        }
+    }
+
+    #[test]
+    fn the_closing_quote_is_found_wherever_the_text_ends() {
+        for body in bodies() {
+            for bytes in [&body[..], &body[..body.len() / 2]] {
+                let mut expected = 0;
+                while let Some(&byte) = bytes.get(expected).filter(|&&byte| byte != b'"') {
+                    expected += 1 + usize::from(byte == b'\\');
+                }
+                assert_eq!(find_quote(bytes, 0), expected);
             }
         }
     }

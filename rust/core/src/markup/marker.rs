@@ -111,8 +111,29 @@ pub(super) fn within_limit<T>(look: Look<T>, text: &str) -> Look<T> {
 /// Whether the byte after `start` can be the second one of a marker, or has not come. That rules out most of code.
 #[inline]
 pub(super) fn may_go_on(bytes: &[u8], start: usize) -> bool {
-    let is_second = |byte: &u8| byte.is_ascii_alphabetic() || matches!(*byte, b'/' | b'|' | b'<' | b']' | BAR_START);
-    bytes.get(start + 1).is_none_or(is_second)
+    bytes.get(start + 1).is_none_or(|&byte| may_be_second(byte))
+}
+
+/// It has no branches, so that a loop over it is vectorised.
+#[inline(always)]
+fn may_be_second(byte: u8) -> bool {
+    let is_letter = (byte | 0x20).wrapping_sub(b'a') < 26;
+    is_letter | (byte == b'/') | (byte == b'|') | (byte == b'<') | (byte == b']') | (byte == BAR_START)
+}
+
+/// How far `bytes` surely hold none of `marks` that may go on as a marker. It looks at whole blocks only.
+pub(super) fn unmarked_blocks(bytes: &[u8], marks: [u8; 3]) -> usize {
+    const BLOCK: usize = 32;
+    let is_mark = |byte: u8| (byte == marks[0]) | (byte == marks[1]) | (byte == marks[2]);
+    let mut len = 0;
+    while let Some(block) = bytes[len..].first_chunk::<{ BLOCK + 1 }>() {
+        let starts = (0..BLOCK).map(|start| is_mark(block[start]) & may_be_second(block[start + 1]));
+        if starts.fold(false, |found, is_start| found | is_start) {
+            break;
+        }
+        len += BLOCK;
+    }
+    len
 }
 
 /// Whether a byte can be part of a `$word`.
@@ -270,6 +291,15 @@ mod tests {
     fn white_space_in_a_long_pattern_is_optional() {
         assert!(is_at("</arg_key>\n<arg_value>", "</arg_key><arg_value>").unwrap());
         assert!(is_at("</arg_key>$_<arg_value>", "</arg_key> \n<arg_value>").unwrap());
+    }
+
+    #[test]
+    fn no_start_of_a_marker_is_among_the_unmarked_blocks() {
+        for offset in 0..100 {
+            let text = format!("{}<a>{}", " ".repeat(offset), "a < b ".repeat(9));
+            assert_eq!(unmarked_blocks(text.as_bytes(), *b"<<<"), offset / 32 * 32);
+        }
+        assert_eq!(unmarked_blocks("a < b ".repeat(11).as_bytes(), *b"<<<"), 64);
     }
 
     #[test]

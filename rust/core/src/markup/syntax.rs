@@ -253,7 +253,9 @@ impl Format {
             if marker::may_go_on(bytes, start) {
                 return Some(start);
             }
+            // Text with one such byte, such as code, mostly has many, and a search for each would be slow.
             start += 1;
+            start += marker::unmarked_blocks(&bytes[start..], self.marks);
         }
     }
 
