@@ -11,7 +11,9 @@ use serde_json::Value;
 use super::{Conversation, Sent};
 use crate::conversation::{self, Arguments, Content, Message, Role};
 use crate::json::Str;
-use crate::turn::{Body, Ending, Evidence, Read, Stop, Streamed, TextBody, Turn, Usage, WireArguments, WireCall};
+use crate::turn::{
+    At, Body, Ending, Evidence, Read, Stop, Streamed, TextBody, Turn, Usage, WireArguments, WireCall, fields,
+};
 
 /// How one API holds a model's turn.
 #[derive(Debug)]
@@ -39,6 +41,17 @@ impl Turns {
     pub fn reason(&self, stop: Option<Stop>, has_calls: bool) -> Option<&'static str> {
         (self.reason)(stop, has_calls)
     }
+}
+
+/// What `read` makes of the `usage` of a response, for an API that has it nowhere else.
+pub(super) fn usage_of_response(
+    body: &mut dyn Body,
+    read: fn(&mut dyn Body, At, &mut Option<Usage>) -> Read<()>,
+) -> Read<Option<Usage>> {
+    fields!(body, body.root(), { counts: "usage" });
+    let mut usage = None;
+    read(body, counts, &mut usage)?;
+    Ok(usage)
 }
 
 /// A turn that is to be written.

@@ -5,13 +5,13 @@ use serde_json::{Value, json};
 
 use super::response;
 use crate::provider::trees::{Tree, blocks_of, last_or_new, write_over};
-use crate::provider::turns::{Outline, Turns, new_id};
+use crate::provider::turns::{Outline, Turns, new_id, usage_of_response};
 use crate::turn::{Body, Read, Stop, Streamed, Usage, WireCall, fields, lossy_tree};
 
 pub(super) const TURNS: Turns = Turns {
     api: "anthropic",
     needs_ids: true,
-    usage_of_response,
+    usage_of_response: |body| usage_of_response(body, response::usage),
     messages_of_response: |body| messages_of_response(body).map(Some),
     messages_of_stream: |stream| Some(messages_of_stream(stream)),
     set_calls: |messages, calls| write_over(blocks(messages), calls, is_call, write_call),
@@ -36,13 +36,6 @@ fn write_call(block: &mut Value, call: &WireCall) {
     if let Some(toolset) = &call.namespace {
         block.set("toolset_name", toolset.as_str());
     }
-}
-
-fn usage_of_response(body: &mut dyn Body) -> Read<Option<Usage>> {
-    fields!(body, body.root(), { counts: "usage" });
-    let mut usage = None;
-    response::usage(body, counts, &mut usage)?;
-    Ok(usage)
 }
 
 fn messages_of_response(body: &mut dyn Body) -> Read<Vec<Value>> {

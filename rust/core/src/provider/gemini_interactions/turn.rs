@@ -5,13 +5,13 @@ use serde_json::{Value, json};
 
 use super::response;
 use crate::provider::trees::{Tree, last_or_new, write_over};
-use crate::provider::turns::{Outline, Turns, new_id};
+use crate::provider::turns::{Outline, Turns, new_id, usage_of_response};
 use crate::turn::{Body, MALFORMED_CODE, Read, Stop, Streamed, Usage, WireCall, fields};
 
 pub(super) const TURNS: Turns = Turns {
     api: "gemini-interactions",
     needs_ids: true,
-    usage_of_response,
+    usage_of_response: |body| usage_of_response(body, response::usage),
     messages_of_response: |body| messages_of_response(body).map(Some),
     messages_of_stream: |stream| Some(messages_of_stream(stream)),
     set_calls: |steps, calls| write_over(steps, calls, is_call, write_call),
@@ -29,13 +29,6 @@ fn write_call(step: &mut Value, call: &WireCall) {
     step.set("id", call.id.as_deref());
     step.set("name", call.name.as_str());
     step.set("arguments", call.arguments.to_value());
-}
-
-fn usage_of_response(body: &mut dyn Body) -> Read<Option<Usage>> {
-    fields!(body, body.root(), { counts: "usage" });
-    let mut usage = None;
-    response::usage(body, counts, &mut usage)?;
-    Ok(usage)
 }
 
 fn messages_of_response(body: &mut dyn Body) -> Read<Vec<Value>> {
