@@ -1,15 +1,15 @@
 //! A whole response as a `Turn`.
 
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyDict, PyList, PyString};
+use pyo3::types::{PyBytes, PyList, PyString};
 use smallvec::SmallVec;
 use toolwire_core::json::{FaultKind, Kind, Str};
 use toolwire_core::provider::Conversation;
 use toolwire_core::run::run_part;
-use toolwire_core::turn::{self, At, Body, Cursor, Ending, Evidence, Found, Read, State, TextBody, Unreadable};
+use toolwire_core::turn::{self, At, Body, Cursor, Ending, Evidence, Found, Keys, Read, State, TextBody, Unreadable};
 
 use super::table::{Table, Tool};
-use super::turn::{Call, Candidate, Id, Ids, Origin, Turn, Verdict, Wire, new_string, validate_text};
+use super::turn::{Call, Candidate, Id, Ids, Origin, Turn, Verdict, Wire, list_of, new_string, validate_text};
 use crate::convert::body::ObjectBody;
 use crate::convert::compiled::Compiled;
 use crate::convert::{errors, text};
@@ -22,8 +22,7 @@ use crate::raw;
 #[pyo3(signature = (table, response, keeps_failures=false, /))]
 pub fn read_turn(table: &Table, response: &Bound<'_, PyAny>, keeps_failures: bool) -> PyResult<Turn> {
     let py = response.py();
-    let raw = if response.is_instance_of::<PyDict>() { None } else { text::immutable(response)? };
-    let Some(raw) = raw else {
+    let Some(raw) = text::immutable(response)? else {
         return read(response, table, &mut ObjectBody::new(response), keeps_failures);
     };
     let text = text::read(&raw).map_err(|fault| errors::unreadable(py, Unreadable::not_json(fault.into())))?;
@@ -92,10 +91,10 @@ fn read<'t>(
         if !keeps_failures {
             call.raise_failure(py)?;
         }
-        calls.push(Bound::new(py, call)?);
+        calls.push(Bound::new(py, call)?.into_any());
     }
     let origin = Origin::Response(response.clone().unbind());
-    Turn::new(&turn, PyList::new(py, calls)?, conversation, origin)?.with_built_in_calls(py, table, &turn)
+    Turn::new(&turn, list_of(py, &mut calls)?, conversation, origin)?.with_built_in_calls(py, table, &turn)
 }
 
 #[inline]
@@ -235,7 +234,8 @@ struct Offered {
 
 impl RawBody<'_, '_> {
     fn run(&mut self, contract: &Compiled, at: At) -> Read<Verdict> {
-        let (py, lax) = (self.object.py(), self.table.lax);
+        let py = self.object.py();
+        let lax = self.table.lax;
         if self.text.kind_of(at) == Kind::String {
             return Ok(match self.text.exact_string(at)? {
                 Some(text) => validate_text(py, contract, text, lax),
@@ -293,7 +293,7 @@ impl Body for RawBody<'_, '_> {
         self.text.kind_of(at)
     }
 
-    fn member(&mut self, cursor: &mut Cursor, keys: &'static [&'static str]) -> Read<Option<(usize, At)>> {
+    fn member(&mut self, cursor: &mut Cursor, keys: &'static Keys) -> Read<Option<(usize, At)>> {
         self.text.member(cursor, keys)
     }
 

@@ -169,7 +169,7 @@ impl Relay {
         self.outcome.is_none() && self.failure.is_none()
     }
 
-    #[inline]
+    #[inline(always)]
     fn read(&mut self, piece: &Bound<'_, PyAny>) -> Read<()> {
         let py = piece.py();
         let table = self.table.get();
@@ -247,7 +247,7 @@ fn tools<'t>(py: Python<'t>, table: &'t Table, is_text: bool) -> impl Fn(&Growin
             (false, false) => Form::Json,
         };
         Some(relay::Tool {
-            name: tool.name.to_str(py).ok()?,
+            name: raw::text_of(tool.name.bind(py))?.as_str(),
             namespace: tool.namespace.as_ref().and_then(|namespace| namespace.to_str(py).ok()),
             plan: &table.engine(py, tool).ok()?.get().compiled.plan,
             form,

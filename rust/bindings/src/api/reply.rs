@@ -10,7 +10,8 @@ use toolwire_core::provider::{Conversation, built_in_result};
 
 use super::table::{Table, Tool};
 use super::turn::Call;
-use crate::convert::documents::{Containers, sent_to_python};
+use crate::convert::documents::{Containers, Maker, sent_to_python};
+use crate::raw;
 use crate::results::answer::Answer;
 use crate::results::{Place, answer_for};
 
@@ -27,7 +28,8 @@ pub fn reply<'py>(
     let conversation = table.conversation()?;
     let results = PyList::empty(calls.py());
     for (call, answer) in calls.iter().zip(answers) {
-        let (call, answer) = (call.cast::<Call>()?.get(), answer.cast::<Answer>()?.get());
+        let call = call.cast::<Call>()?.get();
+        let answer = answer.cast::<Answer>()?.get();
         results.append(result(calls.py(), table, conversation, call, answer)?)?;
     }
     messages(conversation, results)
@@ -116,7 +118,7 @@ fn place_of<'py>(py: Python<'py>, table: &Table, call: &Call) -> PyResult<Bound<
 /// Mostly the call was read by this table, and then its wire name finds its tool at once.
 #[inline]
 fn tool_of<'t>(py: Python<'_>, table: &'t Table, call: &Call) -> PyResult<Option<&'t Tool>> {
-    match table.find(call.wire_name.to_str(py)?) {
+    match table.find(raw::to_str(py, &call.wire_name)?) {
         Some(tool) if tool.name.is(&call.name) && call.namespace.is_none() => Ok(Some(tool)),
         _ => call.tool_in(py, table),
     }
@@ -131,9 +133,10 @@ fn result<'py>(
     call: &Call,
     answer: &Answer,
 ) -> PyResult<Bound<'py, PyAny>> {
+    let id = call.wire_id(py, conversation)?;
     let mut written = conversation::Answer {
-        id: call.wire_id(py, conversation)?.map(|id| id.to_str(py)).transpose()?.map(Into::into),
-        name: call.wire_name.to_str(py)?.into(),
+        id: id.map(|id| raw::to_str(py, id)).transpose()?.map(Into::into),
+        name: raw::to_str(py, &call.wire_name)?.into(),
         echo: call.echo_for(conversation).map(Into::into),
         is_for_free_text: call.takes_free_text,
         text: answer.text.as_str().into(),
@@ -154,7 +157,8 @@ fn result<'py>(
         written.name = tool.wire_name.to_str(py)?.into();
         written.is_for_free_text = tool.takes_free_text;
     }
-    sent_to_python(py, &(conversation.result)(written), Containers::Plain)
+    let maker = Maker { lender: id.map(|id| id.bind(py)), ..Maker::new(py, Containers::Plain) };
+    maker.sent(&(conversation.result)(written))
 }
 
 /// Puts the results into one user message, where the API wants that.
@@ -164,6 +168,7 @@ fn messages<'py>(conversation: &Conversation, results: Bound<'py, PyList>) -> Py
     let py = results.py();
     let message = PyDict::new(py);
     message.set_item(intern!(py, "role"), intern!(py, "user"))?;
+    let key = raw::shared_key(py, key).map_err(|_| PyErr::fetch(py))?;
     message.set_item(key, results)?;
     PyList::new(py, [message])
 }

@@ -64,7 +64,8 @@ impl Table {
         compile: Option<Py<PyAny>>,
         origins: Vec<Origin>,
     ) -> PyResult<Self> {
-        let (mut tools, mut positions) = (Vec::with_capacity(entries.len()), AHashMap::with_capacity(entries.len()));
+        let mut tools = Vec::with_capacity(entries.len());
+        let mut positions = AHashMap::with_capacity(entries.len());
         for (wire_name, name, validator, takes_free_text) in entries {
             positions.insert(wire_name.to_str()?.into(), tools.len());
             let engine = validator.map_or_else(OnceLock::new, OnceLock::from);
@@ -165,19 +166,35 @@ impl Table {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, wire_name: &str) -> Option<&Tool> {
         // Comparing a few names is quicker than hashing one.
         if self.tools.len() <= 4 {
-            return self.tools.iter().find(|tool| tool.key.is(wire_name));
+            for tool in &self.tools {
+                if tool.key.is(wire_name) {
+                    return Some(tool);
+                }
+            }
+            return None;
         }
+        self.find_by_hash(wire_name)
+    }
+
+    fn find_by_hash(&self, wire_name: &str) -> Option<&Tool> {
         self.positions.get(wire_name).map(|&position| &self.tools[position])
     }
 
     /// The tool that a call names, with the namespace or toolset that it came with.
-    #[inline]
+    #[inline(always)]
     pub fn find_called(&self, py: Python<'_>, namespace: Option<&str>, wire_name: &str) -> Option<&Tool> {
-        let Some(namespace) = namespace else { return self.find(wire_name) };
+        match namespace {
+            None => self.find(wire_name),
+            Some(namespace) => self.find_in_namespace(py, namespace, wire_name),
+        }
+    }
+
+    #[inline(never)]
+    fn find_in_namespace(&self, py: Python<'_>, namespace: &str, wire_name: &str) -> Option<&Tool> {
         // Responses gives a function that a tool search has loaded a namespace of its own name.
         let is_loaded = namespace == wire_name && self.provider.conversation?.sends_text;
         self.find_declared(py, Some(namespace), wire_name).or_else(|| self.find(wire_name).filter(|_| is_loaded))
@@ -193,11 +210,16 @@ impl Table {
         positions.get(&(namespace.map(str::to_owned), name.to_owned())).map(|&position| &self.tools[position])
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn engine<'a>(&'a self, py: Python<'_>, tool: &'a Tool) -> PyResult<&'a Py<Engine>> {
-        if let Some(engine) = tool.engine.get() {
-            return Ok(engine);
+        match tool.engine.get() {
+            Some(engine) => Ok(engine),
+            None => self.compile_engine(py, tool),
         }
+    }
+
+    #[cold]
+    fn compile_engine<'a>(&'a self, py: Python<'_>, tool: &'a Tool) -> PyResult<&'a Py<Engine>> {
         let compile = self.compile.as_ref().ok_or_else(|| PyValueError::new_err("the tool has no validator"))?;
         let engine = compile.bind(py).call1((&tool.name,))?.cast_into::<Engine>()?.unbind();
         Ok(tool.engine.get_or_init(|| engine))

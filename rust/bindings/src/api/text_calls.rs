@@ -57,7 +57,8 @@ pub fn read_text(
     repair: bool,
     finish_reason: Option<&str>,
 ) -> PyResult<Turn> {
-    let (py, table) = (table.py(), table.get());
+    let py = table.py();
+    let table = table.get();
     let mut reader = Reader::new(format_named(format)?, Options { in_reasoning, repair });
     if let Ok(string) = text.cast::<PyString>() {
         let text = string.to_str()?;
@@ -86,13 +87,20 @@ impl TextStream {
     #[new]
     fn new(table: Py<Table>, format: &str, in_reasoning: bool, repair: bool) -> PyResult<Self> {
         let reader = Reader::new(format_named(format)?, Options { in_reasoning, repair });
-        let (view, text, reasoning) = Default::default();
-        Ok(Self { table, reader, view, text, reasoning })
+        Ok(Self {
+            table,
+            reader,
+            view: LiveCalls::default(),
+            text: LiveText::default(),
+            reasoning: LiveText::default(),
+        })
     }
 
     /// Takes more of the text, cut anywhere. Invalid UTF-8 is a `ValueError`, and then no call may run.
     fn feed(&mut self, piece: &Bound<'_, PyAny>) -> PyResult<()> {
-        let (py, table, piece) = (piece.py(), self.table.get(), text::required(piece)?);
+        let py = piece.py();
+        let table = self.table.get();
+        let piece = text::required(piece)?;
         if self.reader.is_fresh() {
             self.reader.counts_bytes = !piece.is_instance_of::<PyString>();
         }

@@ -121,12 +121,22 @@ pub fn raise(error: Unreadable) -> Aborted {
 }
 
 /// Gives `stream` an event or bytes. If that fails for any reason, no call of the turn may run.
-#[inline]
+#[inline(always)]
 pub fn feed(stream: &mut provider::Stream, table: &Table, piece: &Bound<'_, PyAny>, watcher: Watcher<'_>) -> Read<()> {
-    let is_tool = |name: &str| table.find(name).is_some();
-    if let Ok(bytes) = piece.cast_exact::<PyBytes>() {
-        return stream.bytes(bytes.as_bytes(), &is_tool, watcher);
+    match piece.cast_exact::<PyBytes>() {
+        Ok(bytes) => stream.bytes(bytes.as_bytes(), &|name| table.find(name).is_some(), watcher),
+        Err(_) => feed_other(stream, table, piece, watcher),
     }
+}
+
+#[inline(never)]
+fn feed_other(
+    stream: &mut provider::Stream,
+    table: &Table,
+    piece: &Bound<'_, PyAny>,
+    watcher: Watcher<'_>,
+) -> Read<()> {
+    let is_tool = |name: &str| table.find(name).is_some();
     let mut take = || match or_unreadable(piece.py(), text::immutable(piece))? {
         Some(text) => stream.bytes(or_unreadable(piece.py(), text::bytes(&text))?, &is_tool, watcher),
         None => {
@@ -249,7 +259,9 @@ impl PartialCall {
             return Ok(());
         }
         if call.revision != self.read.0 {
-            (self.arguments, self.error, self.read) = (None, None, (call.revision, 0));
+            self.arguments = None;
+            self.error = None;
+            self.read = (call.revision, 0);
         }
         // Until the arguments begin, more of the name may come.
         if call.name.is_empty() || call.arguments.len() == self.read.1 || tool.is_some_and(|tool| tool.takes_free_text)

@@ -1,121 +1,132 @@
 //! Dicts and SDK objects as a [`Body`].
 
-use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyMapping, PySet};
+use pyo3::types::{PyDict, PyMapping, PyString};
 use serde_json::Value;
-use smallvec::SmallVec;
-use toolwire_core::json::{Kind, Str, is_same};
-use toolwire_core::turn::{At, Body, Cursor, Read, Unreadable};
+use toolwire_core::json::{Kind, Str};
+use toolwire_core::run::Aborted;
+use toolwire_core::turn::{At, Body, Cursor, Keys, Read, Unreadable};
 
 use super::errors::OrAbort;
 use super::lossy::{self, Lossy};
+use super::models;
+use super::selection::Selection;
 use crate::raw;
+
+/// Room for the values that are read of a response with a few calls.
+const USUAL_VALUES: usize = 48;
 
 /// A value is a position in the list of the objects that were met.
 ///
-/// A Pydantic model is read through its `__dict__`, and then its extra fields. Asking for attributes would run the
-/// SDKs' properties, and is slow for each one that is missing. While a cursor is on such a `__dict__`, its `marks` is
-/// the position of the model's extra fields, which the model itself follows.
+/// The wanted members of an object are added to that list in one pass, when the first is asked for. A cursor's
+/// `position` is then that of the next one, and its `marks` is the position after the last.
 pub struct ObjectBody<'py> {
-    objects: SmallVec<[Bound<'py, PyAny>; 48]>,
-    /// The sets of keys that were wanted so far. A reader comes back to each after every member.
-    wanted: SmallVec<[Wanted; 8]>,
+    values: Vec<Met<'py>>,
+}
+
+/// An object in a response.
+struct Met<'py> {
+    object: Bound<'py, PyAny>,
+    kind: Kind,
+    /// For a member, the position of its key among those that were wanted.
+    key: u8,
 }
 
 impl<'py> ObjectBody<'py> {
     #[inline]
     pub fn new(root: &Bound<'py, PyAny>) -> Self {
-        let mut body = Self { objects: SmallVec::new(), wanted: SmallVec::new() };
-        body.objects.push(root.clone());
+        let mut body = Self { values: Vec::with_capacity(USUAL_VALUES) };
+        body.add(root.clone(), 0);
         body
     }
 
     #[inline]
     pub fn object(&self, at: At) -> &Bound<'py, PyAny> {
-        &self.objects.as_slice()[at.0]
+        &self.values[at.0].object
     }
 
+    #[inline(always)]
+    fn add(&mut self, object: Bound<'py, PyAny>, key: usize) {
+        self.values.push(Met { kind: kind_of(&object), object, key: key as u8 });
+    }
+
+    /// The value at a position of the list, as a reader is given it.
     #[inline]
-    fn add(&mut self, object: Bound<'py, PyAny>) -> At {
-        if object.is_none() {
-            return At::NULL;
+    fn at(&self, position: usize) -> At {
+        match self.values[position].kind {
+            Kind::Null => At::NULL,
+            _ => At(position),
         }
-        self.objects.push(object);
-        At(self.objects.len() - 1)
     }
 
-    /// Moves a cursor from a Pydantic model to its `__dict__`. `None` if the object is no model.
-    #[inline]
-    fn open_model(&mut self, cursor: &mut Cursor) -> Option<()> {
-        let model = self.object(cursor.container);
-        let extra = raw::own_attribute(model, intern!(model.py(), "__pydantic_extra__"))?;
-        let model = model.clone();
-        let fields = raw::own_dict(&model)?;
-        cursor.marks = self.objects.len() as u64;
-        self.objects.push(extra);
-        self.objects.push(model);
-        cursor.container = self.add(fields.into_any());
-        Some(())
-    }
-
-    /// A model has `None` also for what the server did not send.
-    #[inline]
-    fn is_unsent(&self, cursor: &Cursor, key: &Bound<'py, PyAny>) -> bool {
-        if cursor.marks == 0 {
-            return false;
-        }
-        let model = self.object(At(cursor.marks as usize + 1));
-        let Some(sent) = raw::own_attribute(model, intern!(model.py(), "__pydantic_fields_set__")) else {
-            return false;
-        };
-        sent.cast::<PySet>().is_ok_and(|sent| sent.contains(key).is_ok_and(|is_sent| !is_sent))
-    }
-
-    #[inline]
-    fn wanted(&mut self, keys: &'static [&'static str]) -> Wanted {
-        if let Some(&known) = self.wanted.iter().rev().find(|known| std::ptr::eq(known.keys, keys)) {
-            return known;
-        }
-        let wanted = Wanted::new(keys);
-        self.wanted.push(wanted);
-        wanted
-    }
-
-    #[inline]
-    fn member_of_dict(&mut self, cursor: &mut Cursor, keys: &'static [&'static str]) -> Option<(usize, At)> {
-        let wanted = self.wanted(keys);
-        loop {
-            let dict = self.object(cursor.container).cast::<PyDict>().ok()?;
-            let mut position = cursor.position as isize;
-            while let Some((found, key, value)) = raw::next_selected(dict, &mut position, |key| wanted.position(key)) {
-                if !(value.is_none() && self.is_unsent(cursor, &key)) {
-                    cursor.position = position as usize;
-                    return Some((found, self.add(value)));
-                }
+    /// Adds the wanted members of the cursor's object, and puts the cursor on the first.
+    ///
+    /// A Pydantic model is read through its `__dict__`, and then its extra fields. Asking for attributes would run the
+    /// SDKs' properties, and is slow for each one that is missing.
+    #[inline(always)]
+    fn open(&mut self, cursor: &mut Cursor, keys: &'static Keys) -> Result<(), Aborted> {
+        let object = self.object(cursor.container).clone();
+        let selection = Selection::of(object.py(), keys);
+        cursor.position = self.values.len();
+        if let Ok(dict) = object.cast::<PyDict>() {
+            self.add_entries(dict, selection, None);
+        } else if let Some(extra) = models::extra_fields(&object)
+            && let Some(fields) = raw::own_dict(&object)
+        {
+            self.add_entries(&fields, selection, Some(&object));
+            if let Ok(extra) = extra.cast::<PyDict>()
+                && !extra.is_empty()
+            {
+                self.add_entries(extra, selection, None);
             }
-            if cursor.marks == 0 {
-                return None;
+        } else {
+            self.add_looked_up(&object, keys).or_abort(object.py())?;
+        }
+        cursor.marks = self.values.len() as u64;
+        Ok(())
+    }
+
+    /// Kept apart, so that each later member costs only a few steps.
+    #[inline(never)]
+    fn first_member(&mut self, cursor: &mut Cursor, keys: &'static Keys) -> Read<Option<(usize, At)>> {
+        self.open(cursor, keys).map_err(|Aborted| Unreadable::Aborted)?;
+        Ok(self.next_member(cursor))
+    }
+
+    #[inline(always)]
+    fn next_member(&self, cursor: &mut Cursor) -> Option<(usize, At)> {
+        let position = cursor.position;
+        let member = self.values.get(position).filter(|_| (position as u64) < cursor.marks)?;
+        cursor.position += 1;
+        Some((usize::from(member.key), self.at(position)))
+    }
+
+    /// `model` is the one whose fields these are. It has `None` also for what the server did not send.
+    #[inline(always)]
+    fn add_entries(&mut self, dict: &Bound<'py, PyDict>, selection: &Selection, model: Option<&Bound<'py, PyAny>>) {
+        let mut position = 0;
+        while let Some((key, value)) = selection.next_in(dict, &mut position) {
+            let is_unset = |model| models::is_unset(model, selection.name(dict.py(), key));
+            if !(value.is_none() && model.is_some_and(is_unset)) {
+                self.add(value, key);
             }
-            *cursor = Cursor { container: At(cursor.marks as usize), position: 0, marks: 0 };
         }
     }
 
     /// Looks up each key in turn, in a mapping or among an object's attributes.
     #[cold]
-    fn member_of_other(&mut self, cursor: &mut Cursor, keys: &[&str]) -> PyResult<Option<(usize, At)>> {
-        let object = self.object(cursor.container).clone();
-        while let Some(&key) = keys.get(cursor.position) {
-            cursor.position += 1;
+    fn add_looked_up(&mut self, object: &Bound<'py, PyAny>, keys: &Keys) -> PyResult<()> {
+        for (position, &key) in keys.names.iter().enumerate() {
             let value = match object.cast::<PyMapping>() {
-                Ok(mapping) => mapping.contains(key)?.then(|| mapping.get_item(key)).transpose()?,
+                Ok(mapping) if mapping.contains(key)? => Some(mapping.get_item(key)?),
+                Ok(_) => None,
                 Err(_) => object.getattr_opt(key)?,
             };
             if let Some(value) = value {
-                return Ok(Some((cursor.position - 1, self.add(value))));
+                self.add(value, position);
             }
         }
-        Ok(None)
+        Ok(())
     }
 
     /// The tree of a value, and whether that is exact.
@@ -127,31 +138,19 @@ impl<'py> ObjectBody<'py> {
     }
 }
 
-/// The keys that a reader wants, with a bit for each that rules out most other keys at once.
-#[derive(Clone, Copy)]
-struct Wanted {
-    keys: &'static [&'static str],
-    bits: u64,
-}
-
-impl Wanted {
-    #[inline]
-    fn new(keys: &'static [&'static str]) -> Self {
-        Self { keys, bits: keys.iter().fold(0, |bits, key| bits | Self::bit(key)) }
+/// Whatever JSON has no kind for may have attributes, and so is an object.
+#[inline(always)]
+fn kind_of(object: &Bound<'_, PyAny>) -> Kind {
+    if object.is_exact_instance_of::<PyString>() {
+        return Kind::String;
     }
-
-    #[inline(always)]
-    fn bit(key: &str) -> u64 {
-        let first = key.as_bytes().first().copied().unwrap_or_default();
-        1 << ((key.len() * 9 + usize::from(first)) % 64)
+    // To rule out a float, `raw::kind` would walk all the bases of an SDK's class.
+    if raw::is_instance_of_plain_class(object) {
+        return Kind::Object;
     }
-
-    #[inline(always)]
-    fn position(self, key: &str) -> Option<usize> {
-        if self.bits & Self::bit(key) == 0 {
-            return None;
-        }
-        self.keys.iter().position(|wanted| is_same(wanted.as_bytes(), key.as_bytes()))
+    match raw::kind(object) {
+        Kind::Other => Kind::Object,
+        kind => kind,
     }
 }
 
@@ -160,32 +159,27 @@ impl Body for ObjectBody<'_> {
         At(0)
     }
 
+    #[inline]
     fn kind_of(&self, at: At) -> Kind {
-        let object = self.object(at);
-        // To rule out a float, `raw::kind` would walk all the bases of an SDK's class.
-        if raw::is_instance_of_plain_class(object) {
-            return Kind::Object;
-        }
-        match raw::kind(object) {
-            Kind::Other => Kind::Object,
-            kind => kind,
-        }
+        self.values[at.0].kind
     }
 
-    fn member(&mut self, cursor: &mut Cursor, keys: &'static [&'static str]) -> Read<Option<(usize, At)>> {
-        let is_dict = self.object(cursor.container).is_instance_of::<PyDict>();
-        if is_dict || (cursor.position == 0 && self.open_model(cursor).is_some()) {
-            return Ok(self.member_of_dict(cursor, keys));
+    #[inline]
+    fn member(&mut self, cursor: &mut Cursor, keys: &'static Keys) -> Read<Option<(usize, At)>> {
+        if cursor.marks == 0 {
+            return self.first_member(cursor, keys);
         }
-        let py = self.objects[0].py();
-        self.member_of_other(cursor, keys).or_abort(py).map_err(|_| Unreadable::Aborted)
+        Ok(self.next_member(cursor))
     }
 
     fn item(&mut self, cursor: &mut Cursor) -> Read<Option<At>> {
+        let Some(item) = raw::sequence_item(self.object(cursor.container), cursor.position) else { return Ok(None) };
         cursor.position += 1;
-        Ok(raw::sequence_item(self.object(cursor.container), cursor.position - 1).map(|item| self.add(item)))
+        self.add(item, 0);
+        Ok(Some(self.at(self.values.len() - 1)))
     }
 
+    #[inline]
     fn exact_string(&mut self, at: At) -> Read<Option<Str<'_>>> {
         Ok(raw::text_of(self.object(at)))
     }

@@ -10,7 +10,7 @@ use toolwire_core::conversation::Node;
 use toolwire_core::json::Str;
 use toolwire_core::plan::Plan;
 use toolwire_core::provider::Sent;
-use toolwire_core::run::run_text;
+use toolwire_core::run::{Aborted, run_text};
 
 use super::builder::{Builder, Prebuilt};
 use crate::raw;
@@ -107,38 +107,65 @@ fn shell<'py>(py: Python<'py>, value: &Value, containers: Containers) -> PyResul
 }
 
 pub fn sent_to_python<'py>(py: Python<'py>, sent: &Sent<'_>, containers: Containers) -> PyResult<Bound<'py, PyAny>> {
-    Maker { py, containers, binary_keys: &[] }.sent(sent)
+    Maker::new(py, containers).sent(sent)
 }
 
 /// Makes the objects of what goes to a provider.
 #[derive(Clone, Copy)]
-pub struct Maker<'py> {
+pub struct Maker<'a, 'py> {
     pub py: Python<'py>,
     pub containers: Containers,
     /// The keys whose base64 the provider's SDK wants as bytes.
     pub binary_keys: &'static [&'static str],
+    /// A string that the data may have borrowed its text from. It is then used again, and not copied.
+    pub lender: Option<&'a Bound<'py, PyString>>,
 }
 
-impl<'py> Maker<'py> {
-    pub fn sent(self, sent: &Sent<'_>) -> PyResult<Bound<'py, PyAny>> {
+impl<'py> Maker<'_, 'py> {
+    #[inline]
+    pub fn new(py: Python<'py>, containers: Containers) -> Self {
+        Self { py, containers, binary_keys: &[], lender: None }
+    }
+
+    pub fn sent(&self, sent: &Sent<'_>) -> PyResult<Bound<'py, PyAny>> {
         let py = self.py;
         Ok(match sent {
             Sent::Json(value) => to_python(py, value, self.containers)?,
             Sent::Value(value) => to_python(py, value, self.containers)?,
             Sent::Given(node) => self.node(node)?,
-            Sent::Text(text) => string(py, text),
+            Sent::Text(text) => self.text(text),
             Sent::Parsed(json) => self.parsed(json)?,
             Sent::Bytes(bytes) => PyBytes::new(py, bytes).into_any(),
             Sent::List(items) => self.list(items, Self::sent)?,
             Sent::Object(members) => {
                 let present = members.iter().filter(|(_, member)| !matches!(member, Sent::Omitted));
-                self.dict(present, Self::sent)?
+                self.dict(present, Self::member)?
             }
             Sent::Omitted => py.None().into_bound(py),
         })
     }
 
-    fn node(self, node: &Node<'_>) -> PyResult<Bound<'py, PyAny>> {
+    /// Like `sent`. Most members are text, which is not worth a call of that.
+    #[inline(always)]
+    fn member(&self, member: &Sent<'_>) -> PyResult<Bound<'py, PyAny>> {
+        match member {
+            Sent::Text(text) => Ok(self.text(text)),
+            _ => self.sent(member),
+        }
+    }
+
+    #[inline]
+    fn text(&self, text: &str) -> Bound<'py, PyAny> {
+        if let Some(lender) = self.lender
+            && lender.is_exact_instance_of::<PyString>()
+            && raw::text_of(lender).is_some_and(|own| std::ptr::eq(own.as_str(), text))
+        {
+            return lender.clone().into_any();
+        }
+        string(self.py, text)
+    }
+
+    fn node(&self, node: &Node<'_>) -> PyResult<Bound<'py, PyAny>> {
         let py = self.py;
         Ok(match node {
             Node::Null => py.None().into_bound(py),
@@ -154,16 +181,16 @@ impl<'py> Maker<'py> {
     }
 
     /// Data that nests too deeply to read back goes as its text.
-    fn parsed(self, json: &str) -> PyResult<Bound<'py, PyAny>> {
+    fn parsed(&self, json: &str) -> PyResult<Bound<'py, PyAny>> {
         let mut builder = Builder { py: self.py, prebuilt: &Prebuilt::default() };
         let data = run_text(&Plan::unconstrained(), Str::new(json), 0..json.len(), false, &mut builder);
         data.or_else(|_| PyErr::take(self.py).map_or_else(|| Ok(string(self.py, json)), Err))
     }
 
     fn list<T>(
-        self,
+        &self,
         items: &[T],
-        make: impl Fn(Self, &T) -> PyResult<Bound<'py, PyAny>>,
+        make: impl Fn(&Self, &T) -> PyResult<Bound<'py, PyAny>>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let list = self.containers.list(self.py)?;
         for item in items {
@@ -173,22 +200,41 @@ impl<'py> Maker<'py> {
     }
 
     fn dict<'m, 'k: 'm, T: 'm>(
-        self,
+        &self,
         members: impl Iterator<Item = &'m (&'k str, T)>,
-        make: impl Fn(Self, &T) -> PyResult<Bound<'py, PyAny>>,
+        make: impl Fn(&Self, &T) -> PyResult<Bound<'py, PyAny>>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        static BASE64: PyOnceLock<Py<PyType>> = PyOnceLock::new();
-        let dict = self.containers.dict(self.py)?;
+        let py = self.py;
+        let dict = match self.containers {
+            Containers::Plain => raw::new_empty_dict(py).map_err(|Aborted| PyErr::fetch(py))?,
+            Containers::ReadOnly => self.containers.dict(py)?,
+        };
         for (key, member) in members {
-            // Arguments and results may have any keys.
-            let is_data = !self.binary_keys.is_empty() && matches!(*key, "input" | "json");
-            let mut value = make(if is_data { Self { binary_keys: &[], ..self } } else { self }, member)?;
-            if self.binary_keys.contains(key) && value.is_instance_of::<PyString>() {
-                value = BASE64.import(self.py, "toolwire._request", "Base64")?.call1((value,))?;
-            }
-            let key = raw::new_key(self.py, Str::new(key)).map_err(|_| PyErr::fetch(self.py))?;
-            dict.set_item(key, value)?;
+            let value = match self.binary_keys {
+                [] => make(self, member)?,
+                _ => self.with_bytes(key, |maker| make(maker, member))?,
+            };
+            let key = raw::shared_key(py, key);
+            key.and_then(|key| raw::insert(&dict, key, value)).map_err(|Aborted| PyErr::fetch(py))?;
         }
         Ok(dict.into_any())
+    }
+
+    /// The value of a key, for a provider that has binary keys.
+    fn with_bytes(
+        &self,
+        key: &str,
+        make: impl FnOnce(&Self) -> PyResult<Bound<'py, PyAny>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        static BASE64: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+        // Arguments and results may have any keys.
+        if matches!(key, "input" | "json") {
+            return make(&Self { binary_keys: &[], ..*self });
+        }
+        let value = make(self)?;
+        if self.binary_keys.contains(&key) && value.is_instance_of::<PyString>() {
+            return BASE64.import(self.py, "toolwire._request", "Base64")?.call1((value,));
+        }
+        Ok(value)
     }
 }

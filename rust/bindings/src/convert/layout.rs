@@ -10,12 +10,9 @@ use toolwire_core::run::{Aborted, Rejection};
 
 use super::builder::Fields;
 use super::errors::OrAbort;
+use super::models::MODEL_SLOTS;
 use super::steps::Step;
 use crate::raw;
-
-/// The slots of a Pydantic model. Its fields are in its `__dict__`.
-const MODEL_SLOTS: [&str; 3] = ["__pydantic_fields_set__", "__pydantic_extra__", "__pydantic_private__"];
-pub const FIELDS_SET_SLOT: usize = 0;
 
 /// How an instance of a class is put together from the fields of a call.
 #[pyclass(frozen, module = "toolwire._native")]

@@ -9,10 +9,13 @@ use toolwire_core::limits;
 use crate::raw;
 
 /// The object itself if it is immutable text, a copy if it is a mutable buffer, and `None` if it is no text.
+#[inline]
 pub fn immutable<'py>(object: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, PyAny>>> {
     if object.is_instance_of::<PyString>() || object.is_instance_of::<PyBytes>() {
         Ok(Some(object.clone()))
-    } else if object.is_instance_of::<PyByteArray>() || object.is_instance_of::<PyMemoryView>() {
+    } else if raw::has_buffer(object)
+        && (object.is_instance_of::<PyByteArray>() || object.is_instance_of::<PyMemoryView>())
+    {
         object.py().get_type::<PyBytes>().call1((object,)).map(Some)
     } else {
         Ok(None)

@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use toolwire_core::plan::ConstantId;
 use toolwire_core::run::Aborted;
 
-use super::{MAY_KNOW_LAYOUTS, owned};
+use super::{MAY_KNOW_LAYOUTS, locked, owned};
 
 static IS_TABLE_CHECKED: AtomicBool = AtomicBool::new(false);
 
@@ -59,12 +59,6 @@ fn entries(dict: &Bound<'_, PyDict>) -> Option<*const [Entry]> {
     }
 }
 
-/// With the GIL there is nothing to lock, and PyO3's function would still cost a call.
-#[inline]
-fn locked<T>(dict: &Bound<'_, PyDict>, read: impl FnOnce() -> T) -> T {
-    if cfg!(Py_GIL_DISABLED) { pyo3::sync::critical_section::with_critical_section(dict, read) } else { read() }
-}
-
 /// The first member from `position` on. Like `PyDict_Next`, it is safe, if not exact, on a dict that is being changed.
 #[inline(always)]
 pub fn next_member<'py>(
@@ -88,38 +82,47 @@ pub fn next_member<'py>(
     })
 }
 
-/// Like `next_member`, for the first member whose key `select` gives a number for. The others cost no references.
+/// Like `next_member`, with a guess at the key: the entry of `guesses` for the low byte of its hash.
+///
+/// A member whose guess is `NO_GUESS` is passed over. Where hashes are not at hand, every guess is zero.
 #[inline(always)]
-pub fn next_selected<'py>(
+pub fn next_guessed<'py>(
     dict: &Bound<'py, PyDict>,
     position: &mut isize,
-    select: impl Fn(&str) -> Option<usize>,
-) -> Option<(usize, Bound<'py, PyAny>, Bound<'py, PyAny>)> {
-    // SAFETY: the dict is live, and keeps its entries alive. `select` is given text alone, and runs no Python code.
-    #[cfg(not(Py_GIL_DISABLED))]
+    guesses: &[u8; 256],
+) -> Option<(u8, Bound<'py, PyAny>, Bound<'py, PyAny>)> {
+    let Some(entries) = entries(dict) else {
+        let (key, value) = next_member_by_call(dict, position)?;
+        return Some((0, key, value));
+    };
+    // SAFETY: the table is known only with the GIL, and no code runs before both references are taken. Each of its
+    // keys is a `str` that knows its hash.
     unsafe {
-        if let Some(entries) = entries(dict) {
-            loop {
-                let Entry { key, value } = *(&*entries).get(*position as usize)?;
-                *position += 1;
-                if value.is_null() {
-                    continue;
-                }
-                let key = pyo3::Borrowed::from_ptr_or_opt(dict.py(), key)?;
-                // A key that is no text raises and clears an error, after which the entries may have moved.
-                let Some(text) = super::text_of(&key) else { break };
-                if let Some(number) = select(text.as_str()) {
-                    return Some((number, key.to_owned(), Bound::from_borrowed_ptr_or_opt(dict.py(), value)?));
-                }
+        loop {
+            let Entry { key, value } = *(&*entries).get(*position as usize)?;
+            *position += 1;
+            if value.is_null() {
+                continue;
+            }
+            let guess = guesses[usize::from((*key.cast::<ffi::PyASCIIObject>()).hash as u8)];
+            if guess != NO_GUESS {
+                let owned = |object| Bound::from_borrowed_ptr_or_opt(dict.py(), object);
+                return Some((guess, owned(key)?, owned(value)?));
             }
         }
     }
-    loop {
-        let (key, value) = next_member(dict, position)?;
-        if let Some(number) = super::text_of(&key).and_then(|text| select(text.as_str())) {
-            return Some((number, key, value));
-        }
-    }
+}
+
+pub const NO_GUESS: u8 = u8::MAX;
+
+/// Keeps the general way out of a hot loop.
+#[cold]
+#[inline(never)]
+fn next_member_by_call<'py>(
+    dict: &Bound<'py, PyDict>,
+    position: &mut isize,
+) -> Option<(Bound<'py, PyAny>, Bound<'py, PyAny>)> {
+    next_member(dict, position)
 }
 
 /// An object that was built ahead of time, and its hash if it can be a key.
@@ -163,6 +166,17 @@ pub fn new_open_dict<'py, const N: usize>(
         1..8 if knows_table() => with_table(py, 4, keys, fields),
         _ => new_larger_dict(py, keys, fields),
     }
+}
+
+/// An empty dict with room for a few keys, which `insert` can then write in place.
+#[inline]
+pub fn new_empty_dict(py: Python<'_>) -> Result<Bound<'_, PyDict>, Aborted> {
+    if !knows_table() {
+        return Ok(PyDict::new(py));
+    }
+    let dict = with_table(py, 3, &[], &mut Fields::<'_, 1>::new())?;
+    // SAFETY: it is a dict.
+    Ok(unsafe { dict.cast_into_unchecked() })
 }
 
 /// Sets a key in a dict that nothing else has seen, and says whether the key is new.

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use toolwire_core::json::Kind;
 use toolwire_core::run::Aborted;
 
-use super::owned;
+use super::{locked, owned};
 
 #[inline]
 pub fn kind(object: &Bound<'_, PyAny>) -> Kind {
@@ -40,6 +40,13 @@ pub fn cast_subclass<'a, 'py, T: PyTypeInfo>(object: &'a Bound<'py, PyAny>) -> O
         }
     }
     object.cast().ok()
+}
+
+/// True if its class has the buffer protocol. That is quicker to see than whether it extends `bytearray`.
+#[inline]
+pub fn has_buffer(object: &Bound<'_, PyAny>) -> bool {
+    // SAFETY: a live object has a live type, which keeps its table of buffer functions, if it has one.
+    unsafe { (*object.get_type_ptr()).tp_as_buffer.as_ref() }.is_some_and(|table| table.bf_getbuffer.is_some())
 }
 
 #[inline]
@@ -98,7 +105,7 @@ pub fn sequence_item<'py>(sequence: &Bound<'py, PyAny>, index: usize) -> Option<
     let Ok(list) = sequence.cast::<PyList>() else {
         return sequence.cast::<PyTuple>().ok()?.as_slice().get(index).cloned();
     };
-    pyo3::sync::critical_section::with_critical_section(sequence, || {
+    locked(sequence, || {
         // SAFETY: the index is in range, and the lock, or the GIL, keeps it so.
         (index < list.len()).then(|| unsafe { list.get_item_unchecked(index) })
     })

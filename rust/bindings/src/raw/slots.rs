@@ -3,12 +3,11 @@
 use pyo3::exceptions::PyTypeError;
 use pyo3::ffi;
 use pyo3::prelude::*;
-use pyo3::sync::critical_section::with_critical_section;
 use pyo3::types::{PyDict, PyType};
 use smallvec::SmallVec;
 use toolwire_core::run::Aborted;
 
-use super::owned;
+use super::{locked, owned};
 
 /// A class, and the offsets of some of its slots.
 pub struct Slots {
@@ -60,7 +59,23 @@ impl Slots {
     pub fn get<'py>(&self, instance: &Bound<'py, PyAny>, slot: usize) -> Option<Bound<'py, PyAny>> {
         let place = self.place(instance, slot)?;
         // SAFETY: an object slot holds a reference or null, and the lock, or the GIL, keeps it there.
-        with_critical_section(instance, || unsafe { Bound::from_borrowed_ptr_or_opt(instance.py(), place.read()) })
+        locked(instance, || unsafe { Bound::from_borrowed_ptr_or_opt(instance.py(), place.read()) })
+    }
+
+    /// Like `get`, also for an instance of a subclass.
+    #[inline]
+    pub fn get_inherited<'py>(&self, instance: &Bound<'py, PyAny>, slot: usize) -> Option<Bound<'py, PyAny>> {
+        let offset = *self.offsets.get(slot)? as usize;
+        // SAFETY: the bases of a live type are live, and an instance has the layout of each in this chain. An object
+        // slot holds a reference or null, and the lock, or the GIL, keeps it there.
+        locked(instance, || unsafe {
+            let mut class = instance.get_type_ptr();
+            while class != self.class.as_ptr().cast() {
+                class = class.as_ref()?.tp_base;
+            }
+            let place = instance.as_ptr().byte_add(offset).cast::<*mut ffi::PyObject>();
+            Bound::from_borrowed_ptr_or_opt(instance.py(), place.read())
+        })
     }
 
     /// Replaces what a slot holds, even in a frozen instance. `None` if `instance` is of another class.
@@ -68,7 +83,7 @@ impl Slots {
     pub fn set<'py>(&self, instance: &Bound<'py, PyAny>, slot: usize, value: Bound<'py, PyAny>) -> Option<()> {
         let place = self.place(instance, slot)?;
         // SAFETY: the slot takes over one reference, and gives up the one that it held, if any.
-        let old = with_critical_section(instance, || unsafe {
+        let old = locked(instance, || unsafe {
             Bound::from_owned_ptr_or_opt(instance.py(), place.replace(value.into_ptr()))
         });
         drop(old);

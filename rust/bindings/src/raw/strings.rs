@@ -33,6 +33,15 @@ pub fn text_of<'a>(object: &'a Bound<'_, PyAny>) -> Option<Str<'a>> {
     }
 }
 
+/// `string.to_str()`, without a call where it is ASCII.
+#[inline(always)]
+pub fn to_str<'a>(py: Python<'a>, string: &'a Py<PyString>) -> PyResult<&'a str> {
+    match text_of(string.bind(py)) {
+        Some(text) => Ok(text.as_str()),
+        None => string.to_str(py),
+    }
+}
+
 #[inline(always)]
 pub fn new_string<'py>(py: Python<'py>, text: Str<'_>) -> Result<Bound<'py, PyAny>, Aborted> {
     if !text.is_ascii() {

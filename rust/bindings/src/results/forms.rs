@@ -4,10 +4,11 @@ use std::collections::HashSet;
 
 use pyo3::exceptions::{PyAttributeError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyString, PyTuple, PyType};
+use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple, PyType};
 use pyo3::{PyTraverseError, PyVisit};
 
 use super::{Object, scalars};
+use crate::raw;
 
 /// Classes may be made without end, so a place that has seen this many forgets them.
 const MOST_CLASSES: usize = 256;
@@ -18,6 +19,9 @@ pub struct Place {
     /// Gives the form of a class, when that is first found here.
     compile: Py<PyAny>,
     forms: Py<PyDict>,
+    /// The forms of `dict` and `list` once more, or `None` before their first use. Finding them here takes no hashing.
+    /// Forms lead back to places, and the collector can break such a cycle at a list.
+    usual_forms: Py<PyList>,
     /// True if a `str`, `int`, `float`, `bool` or `None` is written as it is, without a look-up.
     pub passes_scalars: bool,
     /// True if a value is written otherwise here than by its class alone, as inside a Pydantic model.
@@ -29,12 +33,15 @@ pub struct Place {
 impl Place {
     #[new]
     #[pyo3(signature = (compile, *, passes_scalars=true, has_own_rules=false))]
-    fn new(py: Python<'_>, compile: Py<PyAny>, passes_scalars: bool, has_own_rules: bool) -> Self {
-        Self { compile, forms: PyDict::new(py).unbind(), passes_scalars, has_own_rules }
+    fn new(py: Python<'_>, compile: Py<PyAny>, passes_scalars: bool, has_own_rules: bool) -> PyResult<Self> {
+        let forms = PyDict::new(py).unbind();
+        let usual_forms = PyList::new(py, [py.None(), py.None()])?.unbind();
+        Ok(Self { compile, forms, usual_forms, passes_scalars, has_own_rules })
     }
 
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
         visit.call(&self.compile)?;
+        visit.call(&self.usual_forms)?;
         visit.call(&self.forms)
     }
 }
@@ -42,6 +49,23 @@ impl Place {
 impl Place {
     #[inline]
     pub fn form_of<'py>(&self, value: &Object<'py>) -> PyResult<Bound<'py, Form>> {
+        let position = if value.is_exact_instance_of::<PyDict>() {
+            0
+        } else if value.is_exact_instance_of::<PyList>() {
+            1
+        } else {
+            return self.form_by_class(value);
+        };
+        let usual_forms = self.usual_forms.bind(value.py());
+        if let Some(form) = raw::sequence_item(usual_forms, position).filter(|form| !form.is_none()) {
+            return Ok(form.cast_into_exact()?);
+        }
+        let form = self.form_by_class(value)?;
+        usual_forms.set_item(position, &form)?;
+        Ok(form)
+    }
+
+    fn form_by_class<'py>(&self, value: &Object<'py>) -> PyResult<Bound<'py, Form>> {
         let py = value.py();
         let class = value.get_type();
         let forms = self.forms.bind(py);

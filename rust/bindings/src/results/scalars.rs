@@ -19,14 +19,33 @@ pub fn without_surrogates(string: &Bound<'_, PyAny>) -> PyResult<String> {
 /// Stops early once `out` is longer than a result may be, as escapes can make a text six times as long.
 #[inline]
 pub fn quoted(text: &str, out: &mut String) {
-    let is_special = |byte: u8| byte < b' ' || byte == b'"' || byte == b'\\';
     out.push('"');
-    // Without an early exit, this loop is vectorised.
-    if !text.bytes().fold(false, |found, byte| found | is_special(byte)) {
+    if has_special(text) {
+        escaped(text, out);
+    } else {
         out.push_str(text);
-        out.push('"');
-        return;
     }
+    out.push('"');
+}
+
+#[inline(always)]
+fn is_special(byte: u8) -> bool {
+    byte < b' ' || byte == b'"' || byte == b'\\'
+}
+
+#[inline(always)]
+fn has_special(text: &str) -> bool {
+    /// Keys and words are shorter than a vector.
+    const SHORT: usize = 16;
+    if text.len() < SHORT {
+        return text.bytes().any(is_special);
+    }
+    // Without an early exit, this loop is vectorised.
+    text.bytes().fold(false, |found, byte| found | is_special(byte))
+}
+
+#[inline(never)]
+fn escaped(text: &str, out: &mut String) {
     let mut start = 0;
     for (position, byte) in text.bytes().enumerate().filter(|&(_, byte)| is_special(byte)) {
         if out.len() > LONGEST {
@@ -40,7 +59,6 @@ pub fn quoted(text: &str, out: &mut String) {
         }
     }
     out.push_str(&text[start..]);
-    out.push('"');
 }
 
 #[inline]

@@ -75,7 +75,7 @@ impl Writer {
         check_length(self.out.len() + self.media_bytes + coming)
     }
 
-    #[inline]
+    #[inline(always)]
     fn value(&mut self, value: &Object<'_>, place: &Place) -> PyResult<Outcome> {
         if !place.passes(value) {
             return self.by_form(value, place);
@@ -118,6 +118,7 @@ impl Writer {
         Ok(())
     }
 
+    #[inline(never)]
     fn by_form(&mut self, value: &Object<'_>, place: &Place) -> PyResult<Outcome> {
         let py = value.py();
         self.budget.enter()?;
@@ -167,7 +168,7 @@ impl Writer {
     }
 
     /// Writes the value of the member that starts at `member_start`.
-    #[inline]
+    #[inline(always)]
     fn close_member(&mut self, member_start: usize, value: &Object<'_>, place: &Place) -> PyResult<Outcome> {
         let outcome = self.value(value, place)?;
         if outcome == Outcome::LeftOut {

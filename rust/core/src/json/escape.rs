@@ -85,7 +85,9 @@ pub(crate) fn push_escaped(out: &mut String, text: &str) {
     let mut pos = 0;
     loop {
         let special = super::scan::find_special(text.as_bytes(), pos);
-        out.push_str(&text[pos..special]);
+        if special > pos {
+            out.push_str(&text[pos..special]);
+        }
         match text.as_bytes().get(special) {
             None => return,
             Some(b'"') => out.push_str("\\\""),

@@ -167,6 +167,17 @@ impl<'a> Str<'a> {
     }
 }
 
+/// `str::from_utf8` for the pieces of a stream, which are mostly a few bytes of ASCII.
+#[inline]
+pub(crate) fn short_utf8(bytes: &[u8]) -> Option<&str> {
+    if bytes.is_ascii() {
+        #[allow(unsafe_code)]
+        // SAFETY: ASCII is UTF-8.
+        return Some(unsafe { std::str::from_utf8_unchecked(bytes) });
+    }
+    str::from_utf8(bytes).ok()
+}
+
 /// Like the standard library's, but the last block overlaps the one before and is not read byte by byte.
 #[inline]
 fn is_ascii(bytes: &[u8]) -> bool {

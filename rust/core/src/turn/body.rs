@@ -47,7 +47,7 @@ pub trait Body {
     /// An object with attributes is an `Object`.
     fn kind_of(&self, at: At) -> Kind;
     /// The next member whose key is among `keys`, in any order, with the position of its key there.
-    fn member(&mut self, cursor: &mut Cursor, keys: &'static [&'static str]) -> Read<Option<(usize, At)>>;
+    fn member(&mut self, cursor: &mut Cursor, keys: &'static Keys) -> Read<Option<(usize, At)>>;
     fn item(&mut self, cursor: &mut Cursor) -> Read<Option<At>>;
     /// `None` where the string holds a lone surrogate.
     fn exact_string(&mut self, at: At) -> Read<Option<Str<'_>>>;
@@ -63,7 +63,7 @@ pub trait Body {
     fn fields(&mut self, object: At, keys: &'static Keys, found: &mut [At]) -> Read<()> {
         if self.kind_of(object) == Kind::Object {
             let mut cursor = Cursor { container: object, position: 0, marks: 0 };
-            while let Some((position, value)) = self.member(&mut cursor, keys.names)? {
+            while let Some((position, value)) = self.member(&mut cursor, keys)? {
                 found[position] = found[position].or(value);
             }
         }
@@ -126,13 +126,19 @@ impl dyn Body + '_ {
     }
 
     /// Adds a string to `text`, and says whether that grew.
+    #[inline]
     pub fn append(&mut self, at: At, text: &mut String) -> Read<bool> {
+        if self.kind(at) != Kind::String {
+            return Ok(false);
+        }
+        self.append_string(at, text)
+    }
+
+    fn append_string(&mut self, at: At, text: &mut String) -> Read<bool> {
         let before = text.len();
-        if self.kind(at) == Kind::String {
-            match self.exact_string(at)? {
-                Some(piece) => text.push_str(piece.as_str()),
-                None => text.push_str(&self.lossy_string(at)),
-            }
+        match self.exact_string(at)? {
+            Some(piece) => text.push_str(piece.as_str()),
+            None => text.push_str(&self.lossy_string(at)),
         }
         Ok(text.len() > before)
     }
@@ -143,7 +149,8 @@ impl dyn Body + '_ {
             Kind::Number => self.json(at),
             Kind::String => {
                 let mut label = String::new();
-                self.append(at, &mut label).map(|_| Some(label))
+                self.append_string(at, &mut label)?;
+                Ok(Some(label))
             }
             _ => Ok(None),
         }
@@ -182,8 +189,8 @@ impl dyn Body + '_ {
 macro_rules! members {
     ($body:ident, $object:expr, |$value:ident| { $($($key:literal)|+ => $action:expr),+ $(,)? }) => {
         if let Some(mut cursor) = $body.cursor($object, $crate::json::Kind::Object) {
-            const KEYS: &[&str] = &[$($($key),+),+];
-            while let Some((position, $value)) = $body.member(&mut cursor, KEYS)? {
+            static KEYS: $crate::turn::Keys = $crate::turn::Keys::new(&[$($($key),+),+]);
+            while let Some((position, $value)) = $body.member(&mut cursor, &KEYS)? {
                 // The compiler folds this into a jump on `position`.
                 let mut end = 0;
                 $(

@@ -9,7 +9,7 @@ use std::ops::Range;
 use super::At;
 use super::tape::{Tape, end_of_count};
 use crate::json::escape::escape;
-use crate::json::{Kind, scan};
+use crate::json::{Kind, scan, short_utf8};
 
 /// What the piece of an event is added to.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -139,12 +139,12 @@ fn read_string<'a>(bytes: &'a [u8], scratch: &mut String) -> Option<(usize, Opti
 
 /// The content of the string that `bytes` start with, if that has no escapes.
 #[inline(always)]
-fn plain_string(bytes: &[u8]) -> Option<&str> {
+pub(crate) fn plain_string(bytes: &[u8]) -> Option<&str> {
     let end = scan::find_special(bytes, 1);
     if *bytes.first()? != b'"' || *bytes.get(end)? != b'"' {
         return None;
     }
-    str::from_utf8(&bytes[1..end]).ok()
+    short_utf8(&bytes[1..end])
 }
 
 /// Decodes a string that is short, as pieces are, and gives its length.
@@ -166,7 +166,7 @@ fn escaped_string(bytes: &[u8], out: &mut String) -> Option<usize> {
             ..b' ' => return None,
             _ => {
                 let end = scan::find_special(bytes, pos);
-                out.push_str(str::from_utf8(&bytes[pos..end]).ok()?);
+                out.push_str(short_utf8(&bytes[pos..end])?);
                 pos = end;
             }
         }

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::{At, Body, Cursor, Keys, Read, TextBody, Unreadable};
 use crate::json::string::{Stopped, Unescaped};
-use crate::json::{Kind, Str, is_same, scan, skip, skip_space};
+use crate::json::{Kind, Str, scan, skip, skip_space};
 
 /// A longer event is read as text, because a tape can take many times the memory of its event.
 const LONGEST: usize = 1 << 18;
@@ -168,7 +168,7 @@ fn end_of_other(text: &str, pos: usize) -> Option<usize> {
 
 /// The end of the number at `pos`, if that has digits alone, as nearly all numbers in events have.
 #[inline(always)]
-pub(super) fn end_of_count(bytes: &[u8], pos: usize) -> Option<usize> {
+pub(crate) fn end_of_count(bytes: &[u8], pos: usize) -> Option<usize> {
     let mut end = pos + 1;
     match bytes.get(pos)? {
         b'0' => {}
@@ -208,13 +208,13 @@ impl Body for Tape<'_> {
         self.tokens[at.0].kind
     }
 
-    fn member(&mut self, cursor: &mut Cursor, keys: &'static [&'static str]) -> Read<Option<(usize, At)>> {
+    fn member(&mut self, cursor: &mut Cursor, keys: &'static Keys) -> Read<Option<(usize, At)>> {
         while let Some(child) = self.next_child(cursor) {
             let token = &self.tokens[child];
             let key = &self.text.as_str().as_bytes()[token.key_start as usize..token.key_end as usize];
-            let Some(position) = keys.iter().position(|wanted| is_same(wanted.as_bytes(), key)) else { continue };
+            let Some(position) = keys.position(key) else { continue };
             if cursor.marks & 1 << position != 0 {
-                return Err(repeated(keys[position]));
+                return Err(repeated(keys.names[position]));
             }
             cursor.marks |= 1 << position;
             let value = if token.kind == Kind::Null { At::NULL } else { At(child) };

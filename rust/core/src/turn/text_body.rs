@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use serde_json::{Map, Value};
 
-use super::{At, Body, Cursor, Read, Unreadable};
+use super::{At, Body, Cursor, Keys, Read, Unreadable};
 use crate::issue::{Issue, TRUNCATED};
 use crate::json::escape::escape;
-use crate::json::{Fault, FaultKind, Input, Kind, Next, Reader, Str, is_same, skip};
+use crate::json::{Fault, FaultKind, Input, Kind, Next, Reader, Str, scan, skip};
 use crate::limits;
 
 pub struct TextBody<'t> {
@@ -75,21 +75,37 @@ impl<'t> TextBody<'t> {
 
     /// The next wanted member: the position of its key in `keys`, and the offset of its value.
     #[inline(always)]
-    fn wanted(&mut self, mut is_first: bool, keys: &[&str]) -> Result<Option<(usize, usize)>, Fault> {
+    fn wanted(&mut self, mut is_first: bool, keys: &Keys) -> Result<Option<(usize, usize)>, Fault> {
         while let Next::Key(key) = self.reader.next_member(&0, &mut is_first, None)? {
-            let found = match self.reader.string(&key) {
-                Ok(key) => keys.iter().position(|wanted| is_same(wanted.as_bytes(), key.as_str().as_bytes())),
-                Err(_) => {
-                    self.reader.resume(skip::value(self.text.as_str(), key)?);
-                    None
-                }
-            };
+            let found = self.key_among(key, keys)?;
             let value = self.reader.member_value(&mut is_first)?;
             match found {
                 Some(position) => return Ok(Some((position, value))),
                 None => self.reader.resume(skip::value(self.text.as_str(), value)?),
             }
         }
+        Ok(None)
+    }
+
+    /// Reads the key whose quote is at `start`, and gives its position in `keys`.
+    #[inline(always)]
+    fn key_among(&mut self, start: usize, keys: &Keys) -> Result<Option<usize>, Fault> {
+        let bytes = self.text.as_str().as_bytes();
+        let end = scan::find_special(bytes, start + 1);
+        if bytes.get(end) != Some(&b'"') {
+            return self.escaped_key_among(start, keys);
+        }
+        self.reader.resume(end + 1);
+        Ok(keys.position(&bytes[start + 1..end]))
+    }
+
+    /// A key with a lone surrogate is sound JSON, and no reader wants it.
+    #[cold]
+    fn escaped_key_among(&mut self, start: usize, keys: &Keys) -> Result<Option<usize>, Fault> {
+        if let Ok(key) = self.reader.string(&start) {
+            return Ok(keys.position(key.as_str().as_bytes()));
+        }
+        self.reader.resume(skip::value(self.text.as_str(), start)?);
         Ok(None)
     }
 
@@ -150,17 +166,21 @@ impl Body for TextBody<'_> {
     }
 
     #[inline]
-    fn member(&mut self, cursor: &mut Cursor, keys: &'static [&'static str]) -> Read<Option<(usize, At)>> {
+    fn member(&mut self, cursor: &mut Cursor, keys: &'static Keys) -> Read<Option<(usize, At)>> {
         let is_first = self.resume(cursor)?;
         let Some((position, value)) = self.wanted(is_first, keys).map_err(|fault| self.unreadable(fault))? else {
             self.passed(cursor.container, self.reader.position());
             return Ok(None);
         };
         if cursor.marks & 1 << position != 0 {
-            return Err(Unreadable::Content(format!("the response repeats the key {:?}", keys[position])));
+            return Err(Unreadable::Content(format!("the response repeats the key {:?}", keys.names[position])));
         }
-        (cursor.position, cursor.marks) = (value, cursor.marks | 1 << position);
-        Ok(Some((position, if self.reader.kind(&value) == Kind::Null { At::NULL } else { At(value) })))
+        cursor.marks |= 1 << position;
+        cursor.position = value;
+        if self.reader.kind(&value) == Kind::Null {
+            return Ok(Some((position, At::NULL)));
+        }
+        Ok(Some((position, At(value))))
     }
 
     fn item(&mut self, cursor: &mut Cursor) -> Read<Option<At>> {
@@ -189,7 +209,9 @@ impl Body for TextBody<'_> {
     }
 
     fn lossy_string(&mut self, at: At) -> String {
-        let (text, mut pos, mut string) = (self.text.as_str(), at.0 + 1, String::new());
+        let text = self.text.as_str();
+        let mut pos = at.0 + 1;
+        let mut string = String::new();
         while let Some(plain) = text.get(pos..).and_then(|rest| rest.find(['"', '\\'])) {
             string.push_str(&text[pos..pos + plain]);
             pos += plain;

@@ -1,13 +1,14 @@
 //! The `Turn` of a stream that has ended, or of a model's own text.
 
 use pyo3::prelude::*;
-use pyo3::types::{PyList, PyString};
+use pyo3::types::PyString;
+use smallvec::SmallVec;
 use toolwire_core::json::Str;
 use toolwire_core::provider::{self, Conversation};
 use toolwire_core::turn::{Evidence, Growing, Progress};
 
 use super::origin::{Origin, Remains};
-use super::{Call, Candidate, Ids, Turn, Wire, validate_text};
+use super::{Call, Candidate, Ids, Turn, Wire, list_of, validate_text};
 use crate::api::table::Table;
 
 /// Validates the calls, whose arguments are all text. `api` is `None` for a model's own text.
@@ -20,7 +21,7 @@ pub fn finished(
     let turn = &progress.turn;
     let sends_text = api.is_none_or(|api| api.sends_text);
     let mut ids = Ids::new(&turn.id, turn.calls.len());
-    let calls = PyList::empty(py);
+    let mut calls = SmallVec::<[_; 4]>::new();
     for call in turn.calls.iter().filter(|call| !call.parts.is_left_out()) {
         let parts = &call.parts;
         let mut id = ids.next(py, parts.id.as_ref().map(|id| PyString::new(py, id).unbind()))?;
@@ -48,8 +49,9 @@ pub fn finished(
         let arguments = Str::new(&parts.arguments);
         let call = Call::new(py, table, candidate, |contract| Ok(validate_text(py, contract, arguments, table.lax)))?;
         call.raise_failure(py)?;
-        calls.append(call)?;
+        calls.push(Bound::new(py, call)?.into_any());
     }
+    let calls = list_of(py, &mut calls)?;
     let Some(api) = api else {
         // A model's text has no form of its own, so its messages get that of the tools.
         return Turn::new(

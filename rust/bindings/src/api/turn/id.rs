@@ -6,6 +6,8 @@ use ahash::AHashSet;
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 
+use crate::raw;
+
 pub enum Id {
     Given(Py<PyString>),
     Made(Box<Made>),
@@ -76,7 +78,7 @@ impl<'a> Ids<'a> {
         self.position += 1;
         let mut repeated = None;
         if let Some(given) = given {
-            let text = given.to_str(py)?;
+            let text = raw::to_str(py, &given)?;
             if !text.is_empty() {
                 if self.seen.as_mut().is_none_or(|seen| seen.insert(text.into())) {
                     return Ok(Id::Given(given));

@@ -17,6 +17,7 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyList, PyString, PyTuple, PyType};
 use pyo3::{PyTraverseError, PyVisit, intern};
+use smallvec::SmallVec;
 use toolwire_core::json::Str;
 use toolwire_core::provider::{self, Conversation};
 use toolwire_core::turn::{self, Ending, State, Stop};
@@ -214,6 +215,13 @@ fn prose(py: Python<'_>, text: &str) -> PyResult<Py<PyString>> {
         return Ok(intern!(py, "").clone().unbind());
     }
     new_string(py, Str::new(text))
+}
+
+/// Takes the calls out of `calls`.
+#[inline]
+pub fn list_of<'py>(py: Python<'py>, calls: &mut SmallVec<[Bound<'py, PyAny>; 4]>) -> PyResult<Bound<'py, PyList>> {
+    let list = raw::new_list(py, calls).map_err(|_| PyErr::fetch(py))?;
+    Ok(list.cast_into()?)
 }
 
 #[inline]

@@ -2,6 +2,7 @@
 
 use pyo3::prelude::*;
 use serde_json::Value;
+use smallvec::SmallVec;
 use toolwire_core::provider::Conversation;
 use toolwire_core::turn::{Body, Kept, Read, TextBody, Usage};
 
@@ -20,7 +21,7 @@ pub enum Origin {
 pub struct Remains {
     pub kept: Kept,
     /// For each call that the stream opened, whether it is one of the turn's.
-    pub shown: Vec<bool>,
+    pub shown: SmallVec<[bool; 16]>,
     pub usage: Option<Usage>,
 }
 

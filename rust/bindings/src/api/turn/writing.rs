@@ -19,7 +19,7 @@ impl Turn {
     pub(super) fn write_messages<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyList>> {
         let mut messages = self.sound_messages(py)?;
         self.conversation.tidy(&mut messages);
-        let maker = Maker { py, containers: Containers::Plain, binary_keys: self.conversation.requests.binary_keys };
+        let maker = Maker { binary_keys: self.conversation.requests.binary_keys, ..Maker::new(py, Containers::Plain) };
         Ok(maker.sent(&Sent::Given(&Node::from(&Value::from(messages))))?.cast_into()?)
     }
 

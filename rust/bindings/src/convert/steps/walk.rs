@@ -7,7 +7,8 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyInt, PyList, PyString};
 
 use super::{Action, Step, Steps, ValidationInfo};
-use crate::convert::layout::{FIELDS_SET_SLOT, Field, Layout, is_absent};
+use crate::convert::layout::{Field, Layout, is_absent};
+use crate::convert::models::FIELDS_SET_SLOT;
 use crate::raw;
 
 /// An exception that a step raised.

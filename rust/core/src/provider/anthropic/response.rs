@@ -19,7 +19,9 @@ pub(super) fn ending(reason: &[u8]) -> Ending {
 }
 
 pub(super) fn read(body: &mut dyn Body, at: At, turn: &mut Turn<Found>) -> Read<Fit> {
-    let (mut has_content, mut has_usage, mut reason) = (false, false, At::ABSENT);
+    let mut has_content = false;
+    let mut has_usage = false;
+    let mut reason = At::ABSENT;
     members!(body, at, |value| {
         "content" => {
             has_content = value.is_set();
@@ -61,7 +63,9 @@ impl Block {
 
 /// Says whether the block stops the calls before it.
 pub(super) fn block(body: &mut dyn Body, at: At, turn: &mut Turn<Found>) -> Read<bool> {
-    let (mut found, mut kind, mut text) = (Found::default(), Block::Other, At::ABSENT);
+    let mut found = Found::default();
+    let mut kind = Block::Other;
+    let mut text = At::ABSENT;
     members!(body, at, |value| {
         "type" => kind = body.meaning(value, Block::named)?,
         "text" | "thinking" => text = text.or(value),
@@ -84,9 +88,13 @@ pub(super) fn block(body: &mut dyn Body, at: At, turn: &mut Turn<Found>) -> Read
             turn.stop_calls();
             return Ok(true);
         }
-        Block::Thinking | Block::Other => {
+        Block::Thinking => {
             turn.move_on();
-            body.append(text, if kind == Block::Thinking { &mut turn.reasoning } else { &mut turn.text })?;
+            body.append(text, &mut turn.reasoning)?;
+        }
+        Block::Other => {
+            turn.move_on();
+            body.append(text, &mut turn.text)?;
         }
     }
     Ok(false)

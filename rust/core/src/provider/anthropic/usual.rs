@@ -3,7 +3,8 @@
 //! A stream has many short blocks, and these events are not worth learning anew in each. Any other spelling is left to
 //! `stream.rs`, which does the same with them.
 
-use crate::turn::{Progress, Read, Slot, Target, string_at};
+use crate::json::short_utf8;
+use crate::turn::{Progress, Read, Slot, Target, plain_string, string_at};
 
 const DELTA: &[u8] = b"event: content_block_delta\ndata: {\"type\":\"content_block_delta\",\"index\":";
 const BLOCK_START: &[u8] = b"event: content_block_start\ndata: {\"type\":\"content_block_start\",\"index\":";
@@ -23,6 +24,10 @@ pub(super) fn event(bytes: &[u8], progress: &mut Progress, scratch: &mut String)
     } else if let Some((index, rest)) = text_start(bytes) {
         progress.keep_json(EMPTY_TEXT, Some(index))?;
         progress.start_empty_block(Some(index));
+        Some(rest)
+    } else if let Some((call, rest)) = call_start(bytes) {
+        progress.keep_json(call.json, Some(call.index))?;
+        progress.start_call_block(Some(call.index), call.id, call.name)?;
         Some(rest)
     } else {
         bytes.strip_prefix(MESSAGE_STOP).or_else(|| bytes.strip_prefix(PING)).and_then(after_event)
@@ -45,6 +50,27 @@ fn text_start(bytes: &[u8]) -> Option<(u64, &[u8])> {
     Some((index, after_event(rest)?))
 }
 
+struct CallStart<'a> {
+    index: u64,
+    /// The whole block.
+    json: &'a str,
+    id: &'a str,
+    name: &'a str,
+}
+
+/// The start of a block that is a call, and what follows the event.
+fn call_start(bytes: &[u8]) -> Option<(CallStart<'_>, &[u8])> {
+    let (index, rest) = split_digit(bytes.strip_prefix(BLOCK_START)?)?;
+    let block = rest.strip_prefix(br#","content_block":"#)?;
+    let (id, rest) = split_string(block.strip_prefix(br#"{"type":"tool_use","id":"#)?)?;
+    let (name, rest) = split_string(rest.strip_prefix(br#","name":"#)?)?;
+    let rest = rest.strip_prefix(br#","input":{}"#)?;
+    let rest = rest.strip_prefix(br#","caller":{"type":"direct"}"#).unwrap_or(rest);
+    let rest = rest.strip_prefix(b"}")?;
+    let json = short_utf8(&block[..block.len() - rest.len()])?;
+    Some((CallStart { index, json, id, name }, after_event(rest)?))
+}
+
 /// What the delta's piece is added to, that piece, and what follows the event.
 #[inline]
 fn delta<'a>(bytes: &'a [u8], progress: &Progress, scratch: &'a mut String) -> Option<(Target, &'a str, &'a [u8])> {
@@ -65,6 +91,13 @@ fn delta<'a>(bytes: &'a [u8], progress: &Progress, scratch: &'a mut String) -> O
 fn split_digit(bytes: &[u8]) -> Option<(u64, &[u8])> {
     let (digit, rest) = bytes.split_first()?;
     digit.is_ascii_digit().then(|| (u64::from(digit - b'0'), rest))
+}
+
+/// The content of a string without escapes, and what follows its closing quote.
+#[inline]
+fn split_string(bytes: &[u8]) -> Option<(&str, &[u8])> {
+    let content = plain_string(bytes)?;
+    Some((content, &bytes[content.len() + 2..]))
 }
 
 /// What follows the padding, the last brace and the blank line of an event.

@@ -65,17 +65,19 @@ pub(super) fn read(body: &mut dyn Body, at: At, turn: &mut Turn<Found>) -> Read<
 
 /// Reads a completion, its first choice, or that choice's message. A caller may pass any of the three.
 fn level(body: &mut dyn Body, at: At, turn: &mut Turn<Found>, frame: &mut Frame, depth: usize) -> Read<()> {
-    let (mut delta, mut has_message, mut reasoning, mut legacy) = (At::ABSENT, false, At::ABSENT, At::ABSENT);
+    let mut has_message = false;
+    let mut delta = At::ABSENT;
+    let mut reasoning = At::ABSENT;
+    let mut legacy = At::ABSENT;
     members!(body, at, |value| {
         "choices" => if depth == 0 && body.kind(value) == Kind::Array {
             frame.has_choices = true;
             body.first(value, |body, choice| level(body, choice, turn, frame, 1))?;
         },
-        "object" => match &body.word(value)?[..] {
-            b"chat.completion.chunk" => frame.is_chunk = true,
-            b"chat.completion" => frame.is_from_server = true,
-            _ => {}
-        },
+        "object" => body.meaning(value, |kind| {
+            frame.is_chunk |= kind == b"chat.completion.chunk";
+            frame.is_from_server |= kind == b"chat.completion";
+        })?,
         "message" => if depth < 2 && body.kind(value) == Kind::Object {
             has_message = true;
             level(body, value, turn, frame, 2)?;

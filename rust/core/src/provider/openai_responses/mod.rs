@@ -6,6 +6,7 @@ mod request;
 mod response;
 mod stream;
 mod turn;
+mod usual;
 
 pub use built_in::{BuiltInCall, built_in_calls, built_in_result, hold_back_built_in};
 pub(super) use request::output_item;
@@ -57,7 +58,7 @@ pub(super) const CONVERSATION: Conversation = Conversation {
     read: response::read,
     event: stream::event,
     turns: &turn::TURNS,
-    usual_event: None,
+    usual_event: Some(usual::event),
     requests: &request::REQUESTS,
     result: request::result,
     results_key: None,

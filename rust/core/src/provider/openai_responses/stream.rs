@@ -22,6 +22,9 @@ pub(super) fn event(body: &mut dyn Body, at: At, progress: &mut Progress, _: IsT
             progress.begin_response();
             fields!(body, inner, { response_id: "id" });
             progress.turn.id = body.label(response_id)?.unwrap_or_default();
+            if inner.is_set() {
+                progress.created_response = body.source(inner).map(Box::from);
+            }
         }
         b"output_text.delta"
         | b"text.delta"

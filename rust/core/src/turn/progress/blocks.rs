@@ -23,6 +23,17 @@ impl Progress {
         self.size += self.slots.insert(Slot::Index(index), Holder::Other);
     }
 
+    /// Starts a block with a call whose arguments are all to come.
+    pub(crate) fn start_call_block(&mut self, index: Option<u64>, id: &str, name: &str) -> Read<()> {
+        self.start_empty_block(index);
+        let position = self.open([Slot::Index(index)]);
+        let call = &mut self.call(position).parts;
+        call.id = Some(id.to_owned());
+        call.name = name.to_owned();
+        call.is_open = true;
+        self.spend(id.len() + name.len())
+    }
+
     /// Adds a piece of arguments to a block, and says whether that is a call for the user to run. If the start of the
     /// block was lost, the call is garbled.
     pub(crate) fn extend_block(&mut self, index: Option<u64>, body: &mut dyn Body, piece: At) -> Read<bool> {

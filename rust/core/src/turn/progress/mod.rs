@@ -33,6 +33,8 @@ pub struct Progress {
     pub(crate) reasoning_id: Option<String>,
     /// True if the server has paused the turn, and waits for it to be sent back.
     pub(crate) is_paused: bool,
+    /// The JSON of the response in the event that began it, until the next event, which mostly repeats that.
+    pub(crate) created_response: Option<Box<str>>,
     slots: Slots,
     identity: Identity,
     effect: Effect,
@@ -65,6 +67,7 @@ impl Default for Progress {
             is_in_commentary: false,
             reasoning_id: None,
             is_paused: false,
+            created_response: None,
             slots: Slots::default(),
             identity: Identity::default(),
             effect: Effect::Nothing,
