@@ -27,6 +27,8 @@ class Columns(NamedTuple):
 
 
 def is_row(kind: type) -> bool:
+    if not hasattr(kind, "__getitem__"):
+        return False  # The quick answer for most objects.
     is_alchemy = is_subclass(kind, "sqlalchemy.engine", "Row", "RowMapping")
     return is_alchemy or is_subclass(kind, "sqlite3", "Row")
 

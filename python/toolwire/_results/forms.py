@@ -38,7 +38,7 @@ def _form(position: Position, kind: type) -> Form:
     if convert := values.table_conversion(kind, lambda name: position.item().entry(name).hidden):
         return Form.converted(convert, position.place)
     if position.has_rules:
-        return Validation(position).form
+        return Validation(position).form(kind)
     if position.is_in_model:
         if position.declared.serializes_as_any:
             return _form(position.undeclared, kind)
@@ -156,7 +156,7 @@ def _chooser(position: Position, is_allowed: bool) -> Callable[[Any], Placed]:
     by_pydantic = None
     if all(is_pydantic(record.cls) for record in records) and not position.declared.is_dto:
         owners = [record.owner for record in records]
-        by_pydantic = fixed_place(Validation(position.at(owners, position.found.annotations)).form)
+        by_pydantic = Place(Validation(position.at(owners, position.found.annotations)).form)
 
     def choose(value: Any) -> Placed:
         fitting = sources.fitting(value, records)
@@ -206,7 +206,9 @@ def _record_form(position: Position, record: Record, kind: type) -> Form:
         if kind is not record.cls and is_instance and is_polymorphic(record.cls):
             return _own_form(position, kind)
         validation = Validation(position)
-        return validation.instance_form(record, kind) if is_instance else validation.form
+        if is_instance:
+            return validation.instance_form(record, kind)
+        return validation.form(kind)
     places = {field.name: position.attribute(field.name).unless_hidden for field in record.members}
     # An instance has its fields, and a DTO may lack any.
     required = []

@@ -18,6 +18,8 @@ Hiding = tuple[Hashable, ...]
 PLAIN = {dict, list, tuple, set, str, int, float, bool, type(None)}
 """The usual classes, which have no marks."""
 
+_SCALARS = (str, int, float, type(None))
+
 # An entry lasts as long as its `Origins`, which keeps the object alive and so its `id` in use.
 _by_id: dict[int, Hiding] = {}
 
@@ -49,7 +51,7 @@ class Origins:
             _by_id.pop(id(made), None)
 
     def note(self, made: object, marks: Hiding) -> None:
-        if not marks or isinstance(made, str | int | float | None):
+        if not marks or isinstance(made, _SCALARS):
             return
         known = _by_id.get(id(made), ())
         _by_id[id(made)] = known + marks

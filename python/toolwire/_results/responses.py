@@ -12,6 +12,7 @@ from toolwire._results import models, tracing
 from toolwire._results.origins import Origins, PastLimit
 from toolwire._results.positions import Position, fixed_place
 from toolwire._results.serializers import Serializer
+from toolwire._results.shortcut import plainness_test
 
 if TYPE_CHECKING:
     from pydantic_core import SchemaValidator
@@ -38,11 +39,22 @@ class Validation:
         core = CoreSchema(self.adapter.core_schema)
         self._serializer = Serializer(core, core.root)
 
-    @property
-    def form(self) -> Form:
+    def form(self, kind: type) -> Form:
         """The form of a value that is validated first."""
-        plain = self._position.plain.place
-        return Form.converted(lambda v: self.placed(self.validate(v)), plain, keeps=self._keeps)
+        position = self._position
+        is_plain = plainness_test(position, self._serializer.core, kind)
+        place = models.place_of(position.adding(kind).in_model(), self._serializer)
+        validate = self.adapter.validator.validate_python
+
+        def convert(value: object) -> Placed:
+            if is_plain and is_plain(value):
+                try:
+                    return Placed(validate(value, from_attributes=True), place)
+                except self._error:
+                    pass  # With the hooks, more data fits.
+            return self.placed(self.validate(value))
+
+        return Form.converted(convert, position.plain.place, keeps=self._keeps)
 
     @property
     def scalar_form(self) -> Form:
@@ -65,7 +77,7 @@ class Validation:
         setting = outermost.get("config", {}).get("revalidate_instances", "never")
         is_checked_again = "cls" not in outermost or setting != "never"
         if is_checked_again and not self._position.is_in_model:
-            return self.form
+            return self.form(kind)
         position = self._position.in_model()
         node = next((each for each in serializer.nodes if each.get("cls") is record.cls), None)
         if node is None or "serialization" in node or serializer.is_custom:

@@ -199,11 +199,12 @@ class _Fields:
     def _readable(self, value: Any) -> object:
         """Pydantic reads attributes only for a model, and cannot tell a row's cells apart."""
         kind = type(value)
-        if isinstance(value, Mapping):
-            return sources.named_cells(value)[0] if rows.is_row(kind) else dict(value)
-        if rows.is_row(kind) or not (self._kind == "model" or values.is_leaf(kind)):
+        is_row = rows.is_row(kind)
+        if not is_row and (self._kind == "model" or values.is_leaf(kind)):
+            return value
+        if not isinstance(value, Mapping):
             return _named_parts(value, self._names)
-        return value
+        return sources.named_cells(value)[0] if is_row else dict(value)
 
     def _follow(self, value: object, name: str, path: Path) -> Hiding:
         """What the objects on the way to a field say of it."""
