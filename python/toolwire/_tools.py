@@ -243,8 +243,9 @@ class ToolSpecs(list[Any]):
 
         Args:
             pairs: Each call of a turn with its result, which is written by the return annotation of
-                the tool's function. A `ToolError` or a `ValidationError` is a failure. For a
-                result that cannot be shown, the model is told that the tool did run.
+                the tool's function. An exception is a failure, whose message the model reads only
+                if it is a `ToolError` or a `ValidationError`. For a result that cannot be shown,
+                the model is told that the tool did run. No pairs give no messages.
 
         Raises:
             TypeError: An item is not a `Call` and its result.

@@ -162,3 +162,12 @@ def test_a_result_that_cannot_be_shown_does_not_lose_the_others(caplog):
     assert "did run" in unshown["content"]
     assert shown["content"] == "ok"
     assert "cannot be shown" in caplog.text
+
+
+def test_an_exception_is_a_failure_whose_message_only_the_log_gets(caplog):
+    tools, (first, second) = two_calls("anthropic")
+    (message,) = tools.reply([(first, OSError("dsn=INTERNAL")), (second, "ok")])
+    failed, shown = message["content"]
+    assert (failed["content"], failed["is_error"]) == ("The tool failed.", True)
+    assert shown["content"] == "ok"
+    assert "dsn=INTERNAL" in caplog.text

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from toolwire._errors import ToolError, ValidationError
 from toolwire._native import Answer, Form, Placed, redact_result, write_result
 from toolwire._records.functions import is_function, return_hint
 from toolwire._results.forms import form_of
@@ -80,14 +79,6 @@ def writer_for(declaration: object) -> Writer:
     It is never shared, as a writer keeps alive the classes that it has written.
     """
     return Writer(return_hint(declaration) if is_function(declaration) else Any)
-
-
-def answer_for(result: object) -> Answer:
-    """The answer for a result without an annotation, or for an error meant for the model."""
-    if not isinstance(result, ToolError | ValidationError):
-        return Writer().write(result)
-    written = _FOR_PLAIN_DATA.write(str(result))
-    return Answer(written.text, written.is_json, True)
 
 
 def plain_data(value: object) -> Any:

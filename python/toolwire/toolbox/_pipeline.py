@@ -14,7 +14,7 @@ from typing import Any, Final, Protocol
 
 from toolwire._errors import ToolError, ValidationError
 from toolwire._native import fingerprint
-from toolwire._replies import NOT_SHOWN
+from toolwire._replies import FAILED, NOT_SHOWN
 from toolwire._tags import ToolMeta
 from toolwire.toolbox._generators import drained, finished, is_pending
 from toolwire.toolbox._kept_thread import KeptThread
@@ -26,7 +26,6 @@ from toolwire.toolbox._sources.handler import Handler
 NOTHING: Final[Any] = MappingProxyType({})
 """Stands for `supplied` where no framework supplies anything, and for a meta that nobody reads."""
 
-_FAILED = "The tool failed."
 
 _FAILURES = (Exception, SystemExit, asyncio.CancelledError)
 """What can end one call. `KeyboardInterrupt` ends the program."""
@@ -259,7 +258,7 @@ class Pipeline:
             shown = ToolError(NOT_SHOWN)
             is_for_model = False
         elif not is_for_model:
-            shown = ToolError(_FAILED)
+            shown = ToolError(FAILED)
         is_raised = not output.is_written and self._formatter is None
         if not is_for_model:
             await self.report(error, runner, log=not is_raised)
