@@ -1,17 +1,21 @@
 """What Pydantic makes of an object keeps that object's marks, and no others."""
 
+import copy
 import itertools
+from collections import deque
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from datetime import date
 from types import SimpleNamespace
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Generic, Literal, NamedTuple, TypeVar
 
+import httpx2
 import pydantic
 import pytest
 import sqlalchemy as sa
 import sqlmodel
-from pydantic import BaseModel, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, model_validator
 from pydantic.alias_generators import to_camel
 from pydantic_core import PydanticOmit, PydanticUseDefault, core_schema
 from typing_extensions import TypedDict
@@ -54,6 +58,10 @@ def reshaped(annotation, reshape):
         (reshaped(dict[str, Party], lambda one: {"a": one}), Account(), {"a": ADA}),
         (reshaped(dict, vars), Account(), ADA),
         (reshaped(Party, vars), Account(), ADA),
+        (reshaped(list[Party], lambda items: list(map(vars, items))), [Account()], [ADA]),
+        (reshaped(list[Party], lambda x: list(map(Party.model_validate, x))), [Account()], [ADA]),
+        (reshaped(Party, lambda data: {**vars(data["user"])}), {"user": Account()}, ADA),
+        (model(part=Annotated[list[Party], AfterValidator(copy.deepcopy)]), [Account()], [ADA]),
         (model(part=list[Party]), Paged(), [ADA]),
         (model(part=Iterable[Party]), [Account()], [ADA]),
         (model(part=Party), Lazy(), ADA),
@@ -105,7 +113,8 @@ def test_a_class_with_its_own_init_keeps_the_marks_of_its_parts(base):
             super().__init__(note="made", **fields)
 
     assert seen({"parties": [Account()]}, Inherited) == {"parties": [ADA]}
-    assert seen({"parties": [Account()]}, Own) == {"parties": [ADA], "note": "made"}
+    for parties in ([Account(), SHOP], deque([Account(), SHOP]), {1: Account(), 2: SHOP}.values()):
+        assert seen({"parties": parties}, Own) == {"parties": [ADA, SHOP], "note": "made"}
     with pytest.raises(ValueError, match="a million items"):
         seen({"parties": itertools.repeat(SHOP)}, Own)
 
@@ -289,3 +298,123 @@ def test_a_serializer_reads_what_another_field_shows():
 
 def test_secret_bytes_are_masked_as_text():
     assert seen([pydantic.SecretBytes(b"hunter2")]) == ["*" * 10]
+
+
+def test_a_copy_that_a_model_makes_of_its_part_keeps_the_marks():
+    class Team(BaseModel):
+        lead: Party
+
+        def model_post_init(self, context):
+            self.lead = self.lead.model_copy()
+
+        @pydantic.computed_field
+        def again(self) -> Party:
+            return self.lead.model_copy()
+
+    assert seen({"lead": Account()}, Team) == {"lead": ADA, "again": ADA}
+
+
+@pytest.mark.parametrize("mode", ["before", "wrap"])
+def test_a_validator_that_hands_its_objects_on_hides_no_more(mode):
+    ways = {"before": lambda cls, data: dict(data), "wrap": lambda cls, data, inner: inner(data)}
+
+    class Deal(BaseModel):
+        buyer: Party
+        seller: Party
+        check = model_validator(mode=mode)(ways[mode])
+
+    data = {"buyer": Account(), "seller": SimpleNamespace(**SHOP)}
+    assert seen(data, Deal) == {"buyer": ADA, "seller": SHOP}
+
+
+def test_an_instance_of_a_generic_model_keeps_the_marks_of_its_arguments():
+    T = TypeVar("T")
+
+    class Box(BaseModel, Generic[T]):
+        content: T
+
+    assert seen({"box": Box[Secret](content="hunter2")}, model(box=Box[str])) == {"box": {}}
+
+
+def test_only_a_subclass_is_validated_again_where_the_class_says_so():
+    class Cents(BaseModel, revalidate_instances="subclass-instances"):
+        amount: Annotated[int, AfterValidator(lambda amount: amount * 100)]
+
+    assert seen({"price": Cents(amount=1)}, model(price=Cents)) == {"price": {"amount": 100}}
+
+
+class Done(BaseModel):
+    id: int
+
+
+class Pending(TypedDict):
+    id: str
+
+
+class Anything(TypedDict, total=False):
+    name: str
+
+
+class Single(NamedTuple):
+    name: str
+
+
+class Strict(BaseModel, strict=True):
+    day: date
+
+
+@dataclass(init=False)
+class Bare:
+    name: str
+
+
+class Cached(BaseModel):
+    etag: str | None = Field(None, validation_alias="ETag")
+
+
+@pytest.mark.parametrize(
+    ("annotation", "value"),
+    [
+        (Done | Pending, {"id": "007"}),
+        (Done | Anything, {}),
+        (Single | dict, SHOP),
+        (Anything | list[int], deque([1])),
+        (pydantic.Json[Strict], '{"day": "2030-01-02"}'),
+        (Iterable[str], SHOP),
+        (Bare, ADA),
+        (Cached, httpx2.Headers({"ETag": "abc"})),
+    ],
+    ids=["typed dict", "empty", "named tuple", "deque", "json", "iterable", "dataclass", "headers"],
+)
+def test_the_hooks_change_nothing_of_what_pydantic_makes(annotation, value):
+    shape = model(part=annotation, party=Party)
+    data = {"part": value, "party": SimpleNamespace(**SHOP)}
+    assert seen(data, shape) == shape.model_validate(data).model_dump(mode="json")
+
+
+def test_a_validator_that_changes_its_input_is_not_run_again_in_search_of_names():
+    class Moved(BaseModel):
+        tags: list[str]
+        total: int = Field(alias="count")
+
+        @model_validator(mode="before")
+        @classmethod
+        def move(cls, data):
+            return data | {"tags": data.pop("raw", [])}
+
+    with pytest.raises(TypeError, match="count: missing"):
+        seen({"raw": ["a"], "total": 1}, Moved)
+
+
+@pytest.mark.parametrize("annotation", [Any, Iterable[int]])
+def test_a_serializer_uses_up_no_iterator_of_another_field(annotation):
+    class Counted(BaseModel):
+        title: str = ""
+        inner: model(numbers=annotation, pw=(Secret, "hunter2"))
+
+        @pydantic.field_serializer("title")
+        def titled(self, title):
+            return title
+
+    shown = {"title": "", "inner": {"numbers": [1]}}
+    assert Writer(Counted).write({"inner": {"numbers": iter([1])}}).data == shown

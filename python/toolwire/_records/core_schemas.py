@@ -63,7 +63,8 @@ def rewritten(part: Any, change: Callable[[Node, Node], Node]) -> Any:
     is_node = isinstance(part.get("type"), str)
     copy = dict(part)
     for option, value in part.items():
-        if not (is_node and option in NOT_VALIDATED):
+        # What stands in a string of JSON is read as text, by other rules than Python data.
+        if not (is_node and (option in NOT_VALIDATED or part["type"] == "json")):
             copy[option] = rewritten(value, change)
     return change(part, copy) if is_node else copy
 
@@ -78,24 +79,29 @@ def with_own_fields(record: Node, change: Callable[[Node], Node]) -> Node:
 class _InPlaceOf(type):
     """A class that stands for another, and makes that one's instances."""
 
-    real: type
+    real: Any
+    validator: Callable[[], object]
 
     def __instancecheck__(cls, value: object) -> bool:
         return isinstance(value, cls.real)
 
     def __call__(cls, /, **fields: object) -> object:
-        return cls.real(**fields)
+        """Pydantic gives a dict to the `__init__` of a class that has its own."""
+        instance = cls.real.__new__(cls.real)
+        vars(instance)["__pydantic_validator__"] = cls.validator()
+        instance.__init__(**fields)
+        vars(instance).pop("__pydantic_validator__", None)
+        return instance
 
 
-def with_own_validator(record: Node) -> Node:
-    """A class's node that is compiled as it stands. Pydantic would reuse the class's validator."""
+def with_own_validator(record: Node, validator: Callable[[], object]) -> Node:
+    """A class's node that is compiled as it stands. Pydantic would reuse the class's validator.
+
+    `validator` gives the one that the class's `__init__` is to use.
+    """
     cls = record["cls"]
-    namespace = {"real": cls, "__new__": lambda _stand_in: cls.__new__(cls)}
-    node = record | {"cls": _InPlaceOf(cls.__name__, (), namespace)}
-    # SQLModel's `__init__` only validates, unless it is a table's.
-    if cls.__init__.__module__.startswith("sqlmodel.") and not hasattr(cls, "__mapper__"):
-        node["custom_init"] = False
-    return node
+    namespace = {"real": cls, "validator": validator, "__new__": lambda _: cls.__new__(cls)}
+    return record | {"cls": _InPlaceOf(cls.__name__, (), namespace)}
 
 
 def fields_node(record: Node) -> Node:

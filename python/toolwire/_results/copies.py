@@ -7,14 +7,13 @@ that reaches for something hidden fails. The native redaction makes the copies, 
 import copy
 from collections import deque
 from collections.abc import Callable, Collection, Iterator
-from contextlib import suppress
 from dataclasses import fields, is_dataclass
 from functools import partial
 from typing import Any
 
 from typing_extensions import is_typeddict
 
-from toolwire._native import Form, Place, Placed, redact_result
+from toolwire._native import Form, Place, Placed
 from toolwire._records import UNSTATED, Record, is_subclass, record_of, rows
 from toolwire._records.pydantic import missing
 from toolwire._records.sqlalchemy import is_table
@@ -37,14 +36,15 @@ def _refuse(kind: type, _value: object) -> None:
 def place_of(position: Position, needed: Collection[str] | None = None) -> Place:
     """Where a redaction gives the value itself if nothing is hidden, or else a copy of its class.
 
-    With `needed`, any other field that cannot be copied is left out.
+    With `needed`, any other field that holds something hidden is left out, unless it is a record
+    that can be copied in this way too.
     """
     compile = partial(traced, partial(_form, needed), position)
     return Place(compile, passes_scalars=not position.masks)
 
 
-def _unless_hidden(position: Position) -> Place | None:
-    return None if position.hidden else position.remembered(place_of, None)
+def _unless_hidden(position: Position, needed: tuple[()] | None = None) -> Place | None:
+    return None if position.hidden else position.remembered(place_of, needed)
 
 
 def _whole_or(convert: Callable[[Any], object], position: Position) -> Form:
@@ -54,8 +54,14 @@ def _whole_or(convert: Callable[[Any], object], position: Position) -> Form:
 
 def _form(needed: Collection[str] | None, position: Position, kind: type) -> Form:
     declared = position.declared
-    if own := _as_instance(position, kind):
-        return _record_form(own, needed, kind)
+    own = _as_instance(position, kind)
+    record = record_of(kind)
+    # Related rows have no end, and to copy an iterator would use it up.
+    is_simple = own and record and not record.computed and not is_table(kind)
+    if needed == () and not is_simple:
+        return _whole_or(lambda _value: Placed(None, None), position)
+    if own and record:
+        return _record_form(own, needed, record)
     are_dicts = all(is_typeddict(record.cls) for record in declared.records)
     if issubclass(kind, dict) and (declared.has_mapping or are_dicts):
         places = _places(position.adding(kind))
@@ -92,12 +98,11 @@ def _places(position: Position) -> dict[str | None, Place | None]:
     return {key: _unless_hidden(position.attribute(key)) for key in position.entries}
 
 
-def _record_form(position: Position, needed: Collection[str] | None, kind: type) -> Form:
-    record: Record = record_of(kind)  # type: ignore[assignment]
+def _record_form(position: Position, needed: Collection[str] | None, record: Record) -> Form:
     computed = {field.name: position.attribute(field.name) for field in record.computed}
     hidden = {name: None for name, below in computed.items() if below.hidden}
     to_read = [name for name, below in computed.items() if below.declared.has_parts]
-    if is_table(kind):
+    if is_table(record.cls):
         # Reading a column loads it if it has expired. Pydantic would leave it out.
         to_read += [field.name for field in record.fields]
         needed = needed or [field.name for field in record.members]
@@ -109,23 +114,12 @@ def _record_form(position: Position, needed: Collection[str] | None, kind: type)
     places = _places(position)
     for key in places:
         if needed is not None and key not in needed:
-            below = position.attribute(key)
-            # Related rows have no end.
-            place = None if is_table(kind) else _unless_hidden(below)
-            places[key] = fixed_place(_whole_or(partial(_if_possible, place), below))
+            places[key] = _unless_hidden(position.attribute(key), ())
         elif key in computed:
             # A computed field cannot be taken out of a copy.
-            places[key] = fixed_place(_whole_or(partial(_refuse, kind), computed[key]))
+            places[key] = fixed_place(_whole_or(partial(_refuse, record.cls), computed[key]))
     parts = Form.entries(position.plain.place, places, places.pop(None))
     return Form.converted(parts_of, fixed_place(parts), rebuild=_with_only)
-
-
-def _if_possible(place: Place | None, value: object) -> Placed:
-    """A copy of `value`, or else nothing."""
-    if place:
-        with suppress(TypeError):
-            return Placed(redact_result(place, value), fixed_place(Form.SCALAR))
-    return Placed(None, None)
 
 
 def _stored(record: Any) -> dict[str, Any]:

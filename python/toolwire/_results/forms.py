@@ -160,9 +160,11 @@ def _chooser(position: Position, is_allowed: bool) -> Callable[[Any], Placed]:
 
     def choose(value: Any) -> Placed:
         fitting = sources.fitting(value, records)
-        if position.is_in_model and is_allowed:
+        if position.is_in_model:
             # Pydantic has chosen already. What is still a dict is no model and no dataclass.
-            fitting = [each for each in fitting if _is_whole_typed_dict(value, each)]
+            dicts = [each for each in fitting or records if _is_whole_typed_dict(value, each)]
+            if dicts or is_allowed:
+                fitting = dicts
         if not fitting and is_allowed:
             return Placed(value, own)
         if by_pydantic:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable
 from functools import lru_cache
 
 from toolwire._native import MOST_VALUES, Form, Place, Placed
-from toolwire._records import rows
+from toolwire._records import is_record, rows
 from toolwire._results.positions import Position, fixed_place
 from toolwire._results.sources import named_cells
 
@@ -17,8 +17,6 @@ Hiding = tuple[Hashable, ...]
 
 PLAIN = {dict, list, tuple, set, str, int, float, bool, type(None)}
 """The usual classes, which have no marks."""
-
-_SCALARS = (str, int, float, type(None))
 
 # An entry lasts as long as its `Origins`, which keeps the object alive and so its `id` in use.
 _by_id: dict[int, Hiding] = {}
@@ -33,30 +31,35 @@ class Origins:
 
     Attributes:
         instance: What the validation gave.
-        made: Each object that it was the first to give marks.
+        traced: Each mark that was noted, with the class of the object that got it.
+        read: The ids of the objects whose fields were read.
         last_read: The marks for the record whose fields have just been read.
-        has_read_iterator: True if the value cannot be read a second time.
+        can_repeat: False once the value may have been changed or used up.
     """
 
     instance: object = None
     last_read: Hiding = ()
-    has_read_iterator = False
+    can_repeat = True
     _values_left = MOST_VALUES
 
     def __init__(self) -> None:
-        self.made: list[object] = []
+        self.traced: set[tuple[type, Hashable]] = set()
+        self.read: set[int] = set()
+        self._made: list[object] = []
 
     def __del__(self) -> None:
-        for made in self.made:
+        for made in self._made:
             _by_id.pop(id(made), None)
 
     def note(self, made: object, marks: Hiding) -> None:
-        if not marks or isinstance(made, _SCALARS):
-            return
-        known = _by_id.get(id(made), ())
-        _by_id[id(made)] = known + marks
-        if not known:
-            self.made.append(made)
+        known = _by_id.get(id(made))
+        if known is None:
+            self._made.append(made)
+        else:
+            marks = tuple({*known, *marks})
+        _by_id[id(made)] = marks
+        for mark in marks:
+            self.traced.add((type(made), mark))
 
     def count(self, values: int) -> None:
         self._values_left -= values
@@ -77,8 +80,11 @@ def marks_of(value: object) -> Hiding:
 
 def traced(form_of: Callable[[Position, type], Form], position: Position, kind: type) -> Form:
     """`form_of(position, kind)`, where each instance also hides what its origin does."""
-    if kind not in position.model.traced:
+    noted = tuple(mark for cls, mark in position.model.traced if cls is kind)
+    if not noted:
         return form_of(position, kind)
+    # A record that no hook has seen may be a copy of any other.
+    unknown = noted if is_record(kind) else ()
 
     @lru_cache(maxsize=256)
     def place_for(marks: Hiding) -> Place | None:
@@ -86,6 +92,6 @@ def traced(form_of: Callable[[Position, type], Form], position: Position, kind: 
         return None if own.hidden else fixed_place(form_of(own, kind))
 
     def place(value: object) -> Placed:
-        return Placed(value, place_for(_by_id.get(id(value), ())))
+        return Placed(value, place_for(_by_id.get(id(value), unknown)))
 
     return Form.converted(place, position.plain.place)

@@ -21,8 +21,8 @@ _MOST_POSITIONS = 4096
 class InModel(NamedTuple):
     """What holds within something that Pydantic has validated."""
 
-    traced: frozenset[type] = frozenset()
-    """The classes whose instances may have the marks of an origin."""
+    traced: frozenset[tuple[type, Hashable]] = frozenset()
+    """The marks that some instance of each class has from its origin."""
     settings: frozenset[tuple[str, Any]] = frozenset()
     """Those of the nearest model that say how to write JSON."""
     is_open: bool = False

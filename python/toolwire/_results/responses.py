@@ -89,10 +89,7 @@ class Validation:
         return models.root_form(position)
 
     def _validator(self, position: Position, by_name: bool) -> "SchemaValidator":
-        from pydantic_core import SchemaValidator
-
-        schema = tracing.traced_schema(self._serializer.core, position.plain, by_name=by_name)
-        return SchemaValidator(schema, {"title": self.adapter.validator.title})
+        return tracing.Tracer(self._serializer.core, position.plain, by_name).validator()
 
     def validate(self, value: object, by_name: bool = False) -> Origins:
         validator = self._position.remembered(self._validator, by_name)
@@ -103,7 +100,6 @@ class Validation:
         except self._error as error:
             # Pydantic's own message quotes the data, hidden fields and all.
             first = error.errors()[0]
-            title = error.title
         except PastLimit as error:
             raise ValueError(str(error)) from None
         except RecursionError:
@@ -114,22 +110,22 @@ class Validation:
             tracing.current.reset(token)
         if first["type"] == "recursion_loop":
             raise ValueError(_ENDLESS)
-        if first["type"] == "missing" and not (by_name or origins.has_read_iterator):
+        if first["type"] == "missing" and origins.can_repeat and not by_name:
             # The data may have the fields' names in place of their aliases.
             return self.validate(value, by_name=True)
         # A step with a bracket describes a member of a union, with the hooks around it.
         steps = [str(step) for step in first["loc"] if "[" not in str(step)]
-        where = ".".join([title, *steps])
+        where = ".".join([self.adapter.validator.title, *steps])
         raise TypeError(f"the result does not fit its annotation: {where}: {first['type']}")
 
     def placed(self, origins: Origins) -> Placed:
         """What a validation gave, with the rules to write it by."""
-        traced = frozenset(map(type, origins.made))
+        traced = frozenset(origins.traced)
         place = self._position.remembered(self._place, traced)
         # Whoever writes the instance has to keep its origins alive.
         return Placed(origins if traced else origins.instance, place)
 
-    def _place(self, position: Position, traced: frozenset[type]) -> Place | None:
+    def _place(self, position: Position, traced: frozenset[Any]) -> Place | None:
         position = position.in_model(traced=position.model.traced | traced)
         place = models.place_of(position, self._serializer)
         if traced and place:

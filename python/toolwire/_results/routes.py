@@ -33,12 +33,15 @@ class ResponseModel:
             return None
         origins = self._validation.validate(value)
         validated = self._validation.placed(origins)
-        shown = write_result(self._position.plain.place, None, validated).data
+        plain = self._position.plain
+        shown = write_result(plain.place, None, validated).data
         if not self._options:
             return shown
         selected = self._validation.adapter.dump_python(
             origins.instance, mode="json", by_alias=self._by_alias, warnings=False, **self._options
         )
+        if not plain.withholds(validated):
+            return selected
         return _narrowed(shown, selected)
 
 

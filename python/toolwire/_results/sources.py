@@ -64,6 +64,10 @@ def _holds(value: Any, field: Field) -> bool:
     if field.sensitive or (field.optional and not choices):
         return True
     for name in field.names:
-        if (part := part_of(value, name)) is not UNSTATED:
+        try:
+            part = part_of(value, name)
+        except Exception:  # As for Pydantic, an attribute that cannot be read does not fit.
+            return False
+        if part is not UNSTATED:
             return not choices or part in choices
     return field.optional

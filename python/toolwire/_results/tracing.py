@@ -4,11 +4,12 @@ The user's validators see the objects that they would see under FastAPI. Only wh
 reads a value does a hook stand before it.
 """
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
 from contextvars import ContextVar
-from functools import partial
+from functools import cache, partial
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from toolwire._native import MOST_ITEMS
 from toolwire._records import UNSTATED, Record, is_record, record_of, rows
@@ -30,61 +31,117 @@ from toolwire._results.marks import Below, anywhere
 from toolwire._results.origins import PLAIN, Hiding, Origins, PastLimit, marks_of
 from toolwire._results.positions import Position
 
+if TYPE_CHECKING:
+    from pydantic_core import SchemaValidator
+
 current: ContextVar[Origins] = ContextVar("origins")
 
 Handler = Callable[[Any], Any]
+_SCALARS = (str, int, float, type(None))
 _SEQUENCES = ("list", "set", "frozenset", "tuple", "deque")
 _NAMED_TUPLES = ("named-tuple", "call")  # The second is the name before Pydantic 2.14.
 _MAPPINGS = ("dict", "ordered-dict", "counter")
 
 
-def traced_schema(core: CoreSchema, plain: Position, *, by_name: bool) -> Any:
-    """The schema with its hooks. They need the `current` origins.
+class Tracer:
+    """Puts the hooks into one core schema. They need the `current` origins.
 
     With `by_name`, a field is also looked for under its name.
     """
 
-    def change(original: Node, node: Node) -> Node:
-        if by_name and node["type"] in RECORDS:
-            node["config"] = node.get("config", {}) | {"validate_by_name": True}
-        return _with_hook(core, plain, original, node)
+    def __init__(self, core: CoreSchema, plain: Position, by_name: bool) -> None:
+        self._core = core
+        self._plain = plain
+        self._by_name = by_name
 
-    return rewritten(core.whole, change)
+    def validator(self) -> "SchemaValidator":
+        from pydantic_core import SchemaValidator
+
+        return SchemaValidator(rewritten(self._core.whole, self._with_hook))
+
+    def _with_hook(self, original: Node, node: Node) -> Node:
+        kind = node["type"]
+        if kind in RECORDS:
+            return self._record(original, node)
+        if kind.startswith("function-"):
+            call = _after if kind == "function-after" else self._before
+            function = partial(call, node["function"]["function"])
+            return node | {"function": node["function"] | {"function": function}}
+        if kind in _SEQUENCES:
+            return _hooked(node, _items)
+        if kind == "generator":
+            return _hooked(node, _generated)
+        if kind in _NAMED_TUPLES:
+            cls = node.get("cls") or node["function"]
+            return _hooked(node, partial(_named_tuple, cls._fields))
+        if kind in _MAPPINGS:
+            return _hooked(node, _entries)
+        if kind == "union" and len(records := _members(self._core, original)) > 1:
+            return _hooked(node, partial(_union, records))
+        return node
+
+    def _record(self, original: Node, node: Node) -> Node:
+        config = node.get("config", {})
+        if self._by_name:
+            node["config"] = config | {"validate_by_name": True}
+        fields = _Fields(original, self._plain)
+        if node["type"] == "typed-dict":
+            return _hooked(node, fields.read)
+        cls = node["cls"]
+
+        @cache
+        def for_init() -> "SchemaValidator":
+            core = CoreSchema(cls.__pydantic_core_schema__)
+            return Tracer(core, self._plain, self._by_name).validator()
+
+        node = with_own_validator(node, for_init)
+        if not node.get("root_model"):
+            node = with_own_fields(node, lambda inner: _hooked(inner, fields.read))
+        if is_table(cls) or "generic_origin" in node or "revalidate_instances" in config:
+            node = _hooked(node, partial(_whole, cls, config.get("revalidate_instances")))
+        return _hooked(node, _instance, "after")
+
+    def _before(self, validator: Callable[..., object], value: object, *others: object) -> object:
+        """A validator that gets the input. It may make new data of the objects in that."""
+        if isinstance(value, _SCALARS):
+            return validator(value, *others)
+        origins = current.get()
+        origins.can_repeat = False
+        given = _objects_in(value)
+        made = validator(value, *others)
+        lost = given.keys() - origins.read - _objects_in(made).keys() - {id(value)}
+        marks = frozenset(mark for each in lost for mark in marks_of(given[each]))
+        if marks and not isinstance(made, _SCALARS):
+            # Nothing says where their data went, so what they hide is hidden throughout.
+            origins.note(made, (self._plain.remembered(_throughout, marks),))
+        return _noted(made, value)
 
 
-def _with_hook(core: CoreSchema, plain: Position, original: Node, node: Node) -> Node:
-    if node["type"] == "generator":
-        node["type"] = "list"  # Its items would be read after the validation has ended.
-    kind = node["type"]
-    if kind.startswith("function-"):
-        function = partial(_call, node["function"]["function"])
-        return node | {"function": node["function"] | {"function": function}}
-    if kind in _SEQUENCES:
-        return _hooked(node, _items)
-    if kind in _NAMED_TUPLES:
-        cls = node.get("cls") or node["function"]
-        return _hooked(node, partial(_named_tuple, cls._fields))
-    if kind in _MAPPINGS:
-        return _hooked(node, _entries)
-    if kind == "union" and len(records := _members(core, original)) > 1:
-        return _hooked(node, partial(_union, records))
-    if kind == "typed-dict":
-        return _hooked(node, _Fields(original, plain).read)
-    if kind in RECORDS:
-        return _class_with_hooks(plain, original, node)
-    return node
+def _throughout(_plain: Position, marks: frozenset[object]) -> Below:
+    return anywhere(list(marks))
 
 
-def _class_with_hooks(plain: Position, original: Node, node: Node) -> Node:
-    fields = _Fields(original, plain)
-    node = with_own_validator(node)
-    if not node.get("root_model"):
-        node = with_own_fields(node, lambda inner: _hooked(inner, fields.read))
-    if node.get("custom_init"):
-        node = _hooked(node, partial(_own_init, original["cls"], plain))
-    if node.get("config", {}).get("revalidate_instances"):
-        node = _hooked(node, lambda value, handler: _noted(handler(value), value))
-    return _hooked(node, _instance, "after")
+def _objects_in(value: object) -> dict[int, object]:
+    """By `id`, the objects in plain containers, at any depth."""
+    objects = {}
+    seen = set()
+    pending = [value]
+    while pending:
+        item = pending.pop()
+        if isinstance(item, _SCALARS) or id(item) in seen:
+            continue
+        seen.add(id(item))
+        if isinstance(item, dict):
+            pending += item.values()
+        elif isinstance(item, list | set | deque) or type(item) is tuple:
+            pending += item
+        elif not values.is_leaf(type(item)):
+            objects[id(item)] = item
+    return objects
+
+
+def _after(validator: Callable[..., object], value: object, *others: object) -> object:
+    return _noted(validator(value, *others), value)
 
 
 def _hooked(node: Node, hook: Callable[..., object], mode: str = "wrap") -> Node:
@@ -95,19 +152,15 @@ def _hooked(node: Node, hook: Callable[..., object], mode: str = "wrap") -> Node
 
 
 def _noted(made: object, source: object, more: Hiding = ()) -> object:
-    if made is not source:
-        current.get().note(made, marks_of(source) + more)
+    if made is source or isinstance(made, _SCALARS):
+        return made
+    if marks := marks_of(source) + more:
+        current.get().note(made, marks)
     return made
 
 
-def _call(validator: Callable[..., object], value: object, *others: object) -> object:
-    if type(value) not in PLAIN and isinstance(value, Iterator):
-        current.get().has_read_iterator = True
-    return _noted(validator(value, *others), value)
-
-
 def _listed(items: Iterable[object]) -> list[object]:
-    current.get().has_read_iterator |= isinstance(items, Iterator)
+    current.get().can_repeat &= not isinstance(items, Iterator)
     listed = list(islice(items, MOST_ITEMS + 1))
     if len(listed) > MOST_ITEMS:
         raise PastLimit("an iterable in the result has more than a million items")
@@ -131,12 +184,18 @@ def _items(value: Any, handler: Handler) -> object:
     return _noted(handler(items), value)
 
 
+def _generated(value: object, handler: Handler) -> object:
+    """Pydantic would read the items of an `Iterable` after the validation has ended."""
+    return _items(value, lambda items: list(handler(items)))
+
+
 def _named_tuple(names: Sequence[str], value: object, handler: Handler) -> object:
     """Pydantic reads one from no object, and from no dict with further keys."""
     parts = _named_parts(value, names)
     if len(parts) < len(names) or isinstance(value, str | tuple | list):
         return _items(value, handler)
-    return _noted(handler(tuple(parts.values())), value)
+    # A list is no exact match, so a union still prefers a member that takes the value as it is.
+    return _noted(handler(list(parts.values())), value)
 
 
 def _named_parts(holder: object, names: Iterable[str]) -> dict[str, object]:
@@ -174,7 +233,7 @@ class _Fields:
 
     def __init__(self, record: Node, plain: Position) -> None:
         self._plain = plain
-        self._kind = record["type"]
+        self._kind: str = record["type"]
         paths = [(name, path) for name, own in paths_of(record).items() for path in own]
         self._names = {key for name, path in paths for key in (name, path[0])}
         # The writer knows the plain aliases of Pydantic's own classes.
@@ -186,6 +245,7 @@ class _Fields:
     def read(self, value: object, handler: Handler) -> object:
         origins = current.get()
         origins.count(len(self._names))
+        origins.read.add(id(value))
         marks = marks_of(value)
         for name, path in self._to_follow:
             marks += self._follow(value, name, path)
@@ -199,12 +259,18 @@ class _Fields:
     def _readable(self, value: Any) -> object:
         """Pydantic reads attributes only for a model, and cannot tell a row's cells apart."""
         kind = type(value)
-        is_row = rows.is_row(kind)
-        if not is_row and (self._kind == "model" or values.is_leaf(kind)):
-            return value
-        if not isinstance(value, Mapping):
+        if rows.is_row(kind) and isinstance(value, Mapping):
+            return sources.named_cells(value)[0]
+        if rows.is_row(kind) or self._needs_dict(kind):
             return _named_parts(value, self._names)
-        return sources.named_cells(value)[0] if is_row else dict(value)
+        return value
+
+    def _needs_dict(self, kind: type) -> bool:
+        if self._kind == "model" or values.is_leaf(kind):
+            return False
+        if issubclass(kind, Mapping):
+            return self._kind == "dataclass"
+        return is_record(kind) or not values.is_sequence(kind)
 
     def _follow(self, value: object, name: str, path: Path) -> Hiding:
         """What the objects on the way to a field say of it."""
@@ -230,33 +296,13 @@ def _instance(made: object) -> object:
     return made
 
 
-def _own_init(cls: type, plain: Position, value: object, handler: Handler) -> object:
-    """Pydantic gives a dict to the `__init__` of a class that has its own."""
-    if not isinstance(value, dict):
-        return handler(value)
+def _whole(cls: type, revalidates: str | None, value: object, handler: Handler) -> object:
+    """For a class that reads some instances again, and for a table."""
+    if type(value) is cls and revalidates == "subclass-instances":
+        return value
     # SQLModel does not validate a table's rows.
-    if is_table(cls) and (record := record_of(cls)) and not sources.fitting(value, [record]):
-        raise TypeError(f"the result lacks a field of {record.name}")
-    # No hook sees where the parts go, so what any of them hides is hidden throughout.
-    found: set[Any] = set()
-    made = handler(_searched(value, found))
-    return _noted(made, value, plain.remembered(_throughout, frozenset(found)))
-
-
-def _searched(value: object, found: set[Any]) -> object:
-    """A copy of plain data, within the limits. The marks of the objects in it go to `found`."""
-    current.get().count(1)
-    found.update(marks_of(value))
-    if isinstance(value, dict):
-        return {key: _searched(part, found) for key, part in value.items()}
-    if isinstance(value, Iterator):
-        value = _listed(value)
-    if isinstance(value, list):
-        return [_searched(item, found) for item in value]
-    if type(value) in (tuple, set):
-        _searched(list(value), found)  # type: ignore[call-overload]
-    return value
-
-
-def _throughout(_plain: Position, found: frozenset[Any]) -> Hiding:
-    return (anywhere(list(found)),) if found else ()
+    if is_table(cls) and isinstance(value, dict):
+        record: Record = record_of(cls)  # type: ignore[assignment]
+        if not sources.fitting(value, [record]):
+            raise TypeError(f"the result lacks a field of {record.name}")
+    return _noted(handler(value), value)
