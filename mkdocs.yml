@@ -56,6 +56,7 @@ nav:
       - guide/install.md
       - guide/first-tool.md
       - guide/streaming.md
+      - guide/agent.md
       - guide/backend.md
       - guide/gateway.md
       - guide/local-model.md

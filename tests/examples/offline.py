@@ -81,7 +81,7 @@ def run_offline(path, **variables):
     process = subprocess.run(
         [sys.executable, "-P", __file__, path],
         env=clean_environment(**variables),
-        stdin=subprocess.DEVNULL,
+        input="y\n" * 10,  # For a page that asks its user.
         capture_output=True,
         encoding="utf-8",
         timeout=180,
