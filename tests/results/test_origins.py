@@ -327,6 +327,13 @@ def test_a_validator_that_hands_its_objects_on_hides_no_more(mode):
     assert seen(data, Deal) == {"buyer": ADA, "seller": SHOP}
 
 
+def test_an_object_that_was_read_before_still_hides_in_a_validators_data():
+    account = Account()
+    shape = model(first=Party, second=reshaped(list[Party], lambda items: list(map(vars, items))))
+    data = {"first": account, "second": {"part": [account]}}
+    assert seen(data, shape) == {"first": ADA, "second": {"part": [ADA]}}
+
+
 def test_an_instance_of_a_generic_model_keeps_the_marks_of_its_arguments():
     T = TypeVar("T")
 

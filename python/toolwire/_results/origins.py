@@ -32,7 +32,7 @@ class Origins:
     Attributes:
         instance: What the validation gave.
         traced: Each mark that was noted, with the class of the object that got it.
-        read: The ids of the objects whose fields were read.
+        read: The ids of the objects whose fields were read, in order.
         last_read: The marks for the record whose fields have just been read.
         can_repeat: False once the value may have been changed or used up.
     """
@@ -44,7 +44,7 @@ class Origins:
 
     def __init__(self) -> None:
         self.traced: set[tuple[type, Hashable]] = set()
-        self.read: set[int] = set()
+        self.read: list[int] = []
         self._made: list[object] = []
 
     def __del__(self) -> None:

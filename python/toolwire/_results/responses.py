@@ -8,7 +8,7 @@ from toolwire._native import Form, Place, Placed, write_result
 from toolwire._records import Record, is_record, unwrap
 from toolwire._records.annotations import annotated
 from toolwire._records.core_schemas import CoreSchema
-from toolwire._results import models, tracing
+from toolwire._results import hooks, models, tracing
 from toolwire._results.origins import Origins, PastLimit
 from toolwire._results.positions import Position, fixed_place
 from toolwire._results.serializers import Serializer
@@ -94,7 +94,7 @@ class Validation:
     def validate(self, value: object, by_name: bool = False) -> Origins:
         validator = self._position.remembered(self._validator, by_name)
         origins = Origins()
-        token = tracing.current.set(origins)
+        token = hooks.current.set(origins)
         try:
             origins.instance = validator.validate_python(value, from_attributes=True)
         except self._error as error:
@@ -107,7 +107,7 @@ class Validation:
         else:
             return origins
         finally:
-            tracing.current.reset(token)
+            hooks.current.reset(token)
         if first["type"] == "recursion_loop":
             raise ValueError(_ENDLESS)
         if first["type"] == "missing" and origins.can_repeat and not by_name:
