@@ -163,3 +163,11 @@ def test_nor_one_that_was_set_after_the_module_was_made(app, log):
     with TestClient(app):
         asyncio.run(module.database())
     assert log == ["up", "down"]
+
+
+async def test_the_last_block_of_one_module_ends_it(app, log):
+    async with app_module(app) as module:
+        async with module:
+            pass
+        assert log == ["up"]
+    assert log == ["up", "down"]

@@ -381,3 +381,49 @@ async def test_nor_does_another_origin_get_the_credentials_of_the_users_client(s
     (request,) = server.requests
     assert "secret" not in request.target + str(request.headers)
     assert "Authorization" not in request.headers
+
+
+async def test_a_block_that_ends_leaves_the_pool_to_the_others():
+    arrived, released = asyncio.Event(), asyncio.Event()
+
+    async def slow(reader, writer):
+        await reader.readuntil(b"\r\n\r\n")
+        arrived.set()
+        await released.wait()
+        writer.write(b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok")
+
+    async with raw_server(slow) as url, rpc_module(document(), url) as api:
+        call = asyncio.create_task(api.op())
+        async with api:
+            await arrived.wait()
+        released.set()
+        assert await call == "ok"
+
+
+@pytest.mark.parametrize("method", ["get", "post"])
+@pytest.mark.parametrize(
+    "answer", [None, b"", b"HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\n123456789"]
+)
+async def test_a_write_without_a_usable_answer_may_have_been_carried_out(method, answer):
+    async def handle(reader, writer):
+        await reader.readuntil(b"\r\n\r\n")
+        if answer is None:
+            await reader.read()
+        else:
+            writer.write(answer)
+
+    async with raw_server(handle) as url:
+        tool = http_tool(document(method=method), url, timeout=0.2, max_response_bytes=5)
+        reply = await tool.reply({})
+        await asyncio.sleep(0.01)
+    assert reply.error is not None
+    assert ("whether it was carried out" in reply.text) == (method == "post")
+
+
+async def test_a_write_that_found_no_server_was_not():
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{unused.getsockname()[1]}"
+        reply = await http_tool(document(method="post"), url).reply({})
+    assert "ConnectError" in reply.text
+    assert "carried out" not in reply.text

@@ -1,5 +1,6 @@
 """The callables of a module, and choosing among them."""
 
+import asyncio
 import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractAsyncContextManager, AsyncExitStack
@@ -23,13 +24,14 @@ class Module:
     `pick`, `omit`, `rpc_module`, `app_module` and `mcp_module` make one.
 
     The class has no public attributes, so that none can hide a handler.
-    `async with` holds the resources behind it: a connection pool, or an app's lifespan.
+    `async with` holds the resources behind it: a connection pool, or an app's lifespan. Blocks
+    may overlap, and the last one to end closes them.
     """
 
     def __init__(self, members: Mapping[str, Any], lifespan: Lifespan = AsyncExitStack) -> None:
         self._members = members
         self._lifespan = lifespan
-        self._entered = AsyncExitStack()
+        self._entered: list[tuple[asyncio.AbstractEventLoop, AbstractAsyncContextManager[Any]]] = []
 
     def __repr__(self) -> str:
         if not self._members:
@@ -59,11 +61,19 @@ class Module:
         return len(self._members)
 
     async def __aenter__(self) -> Self:
-        await self._entered.enter_async_context(self._lifespan())
+        lifespan = self._lifespan()
+        await lifespan.__aenter__()
+        self._entered.append((asyncio.get_running_loop(), lifespan))
         return self
 
     async def __aexit__(self, *exception: object) -> None:
-        await self._entered.aclose()
+        # The blocks of one event loop are alike. That of another must be ended there.
+        blocks = list(self._entered)
+        own = [block for block in blocks if block[0] is asyncio.get_running_loop()]
+        block = (own or blocks)[-1]
+        self._entered.remove(block)
+        _, lifespan = block
+        await lifespan.__aexit__(None, None, None)
 
 
 def pick(module: object, names: Iterable[str]) -> Module:

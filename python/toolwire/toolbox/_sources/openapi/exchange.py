@@ -17,6 +17,7 @@ from toolwire.toolbox._sources.openapi.responses import decoded, media_type_of, 
 _MAX_REDIRECTS = 5
 _MAX_ERROR_CHARACTERS = 2000
 _READS = ("GET", "HEAD", "OPTIONS", "QUERY")
+_CHECK_FIRST = "Check whether it was carried out before you try again."
 
 
 class Exchange:
@@ -30,6 +31,8 @@ class Exchange:
         self._credentials = Credentials(requests.outgoing.key_names)
         self._redirect: str | None = None
         """Set once a write has been redirected to a GET."""
+        self.is_answered = False
+        """True once the server has answered a request, if only with a redirect."""
 
     async def result(self, limits: Limits) -> Result:
         """Makes the call. A failure is a `ToolError`, or one of the client's own errors."""
@@ -44,7 +47,8 @@ class Exchange:
         except TimeoutError:
             if not deadline.expired():
                 raise
-            raise self.failure(f"The request timed out after {seconds:g} seconds.") from None
+            message = f"The request timed out after {seconds:g} seconds."
+            raise self.failure(message, is_uncertain=True) from None
         self._check(response, content, limits.max_response_bytes)
         if not content:
             return Result(None, self._redirect)
@@ -54,13 +58,20 @@ class Exchange:
             body.media_type = media_type_of(content, response)
         return Result(body, self._redirect)
 
-    def failure(self, message: str, status: int | None = None) -> ToolError:
-        """An error without the credentials that `message` may echo."""
+    def failure(
+        self, message: str, status: int | None = None, *, is_uncertain: bool = False
+    ) -> ToolError:
+        """An error without the credentials that `message` may echo.
+
+        `is_uncertain` says that the server may have acted, so a write is not simply to be repeated.
+        """
         message = self._credentials.redact_error(message)
         if len(message) > _MAX_ERROR_CHARACTERS:
             message = message[:_MAX_ERROR_CHARACTERS] + "…"
         if self._redirect is not None:
             message = f"{self._redirect} The GET failed. {message}"
+        if is_uncertain and self._requests.outgoing.method not in _READS:
+            message = f"{message} {_CHECK_FIRST}"
         return ToolError(message, status=status)
 
     async def _follow(self, limit: int) -> tuple[httpx2.Response, bytes]:
@@ -89,6 +100,7 @@ class Exchange:
             )
         finally:  # The client's authentication has added to the request by now.
             self._note_credentials(request, known_query)
+        self.is_answered = True
         if response.request is not request:
             self._note_credentials(response.request, known_query)
         content = bytearray()
@@ -116,7 +128,7 @@ class Exchange:
         else:
             refusal = f"the {request.method} was redirected to {place}, and was not repeated there"
         if is_write:
-            refusal += ". Check whether it was carried out before you try again."
+            refusal += f". {_CHECK_FIRST}"
         raise self.failure(f"HTTP {status}: {refusal}", status)
 
     def _note_credentials(self, sent: httpx2.Request, known_query: list[tuple[str, str]]) -> None:
@@ -134,7 +146,7 @@ class Exchange:
             raise self.failure(message, status)
         if not is_whole:
             message = f"The response (HTTP {status}) is larger than the limit of {limit} bytes."
-            raise self.failure(message, status)
+            raise self.failure(message, status, is_uncertain=True)
 
     def _detail(self, content: bytes, response: httpx2.Response) -> str:
         """The body of an error, as it came unless something in it is hidden."""

@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from http.cookiejar import CookieJar, DefaultCookiePolicy
@@ -17,6 +18,9 @@ from toolwire.toolbox._sources.openapi.init import Init
 from toolwire.toolbox._sources.openapi.messages import Limits, Outgoing, Result
 from toolwire.toolbox._sources.openapi.paths import Paths
 from toolwire.toolbox._sources.openapi.requests import RequestWriter
+
+_UNSENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout)
+"""The failures that come before any of a request has been sent."""
 
 
 class Remote:
@@ -44,6 +48,7 @@ class Remote:
         self._limits = limits
         self._pools: dict[asyncio.AbstractEventLoop, httpx2.AsyncClient] = {}
         self._lock = threading.Lock()
+        self._holders: Counter[asyncio.AbstractEventLoop] = Counter()
 
     async def send(
         self, entry: Entry, outgoing: Outgoing, init: Init, meta: ToolMeta, report: Report
@@ -65,17 +70,23 @@ class Remote:
             return await exchange.result(self._limits)
         except httpx2.RequestError as error:
             cause = f"{type(error).__name__}: {error}".strip(": ")
+            is_unsent = isinstance(error, _UNSENT)
         # Raised outside the handler, because the original holds the request, credentials and all.
-        raise exchange.failure(f"The request failed: {cause}")
+        message = f"The request failed: {cause.removesuffix('.')}."
+        raise exchange.failure(message, is_uncertain=exchange.is_answered or not is_unsent)
 
     @asynccontextmanager
     async def lifespan(self) -> AsyncIterator[None]:
-        """Closes this event loop's pool at its end."""
+        """The last block of an event loop closes that loop's pool."""
+        loop = asyncio.get_running_loop()
+        with self._lock:
+            self._holders[loop] += 1
         try:
             yield
         finally:
             with self._lock:
-                pool = self._pools.pop(asyncio.get_running_loop(), None)
+                self._holders -= Counter([loop])
+                pool = None if loop in self._holders else self._pools.pop(loop, None)
             if pool is not None:
                 await pool.aclose()
 
