@@ -23,6 +23,11 @@ class _BackgroundLoop:
         self._lock = threading.Lock()
         self._running: tuple[asyncio.AbstractEventLoop, threading.Thread] | None = None
 
+    @property
+    def loop(self) -> asyncio.AbstractEventLoop:
+        loop, _ = self._loop()
+        return loop
+
     def start(self, awaitable: Awaitable[T]) -> Future[T]:
         loop, thread = self._loop()
         if thread is threading.current_thread():

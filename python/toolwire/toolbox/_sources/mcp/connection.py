@@ -1,6 +1,7 @@
 """The connection to an MCP server: a client that the user lends, or sessions of our own."""
 
 import asyncio
+import os
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Mapping
 from contextlib import asynccontextmanager
@@ -13,6 +14,8 @@ from mcp import Client, MCPError, SessionNotFoundError, StdioServerParameters, s
 from mcp.client import Transport
 from mcp.client.streamable_http import streamable_http_client
 
+from toolwire.toolbox._background import background
+
 T = TypeVar("T")
 Request = Callable[[Client], Awaitable[T]]
 
@@ -23,11 +26,28 @@ class UnreachableError(ConnectionError):
     """No session could be opened, so nothing was sent."""
 
 
+class _Home:
+    """The event loop on which something was made."""
+
+    def __init__(self) -> None:
+        self.loop = asyncio.get_running_loop()
+        self._process = os.getpid()
+
+    @property
+    def is_running(self) -> bool:
+        """A forked child has its parent's loops, but none of the threads that ran them."""
+        return self.loop.is_running() and self._process == os.getpid()
+
+
 class Connection(ABC):
     """Sends requests. They must be made on `loop`, as the SDK's client works on one loop only."""
 
     def __init__(self) -> None:
-        self.loop = asyncio.get_running_loop()
+        self._home = _Home()
+
+    @property
+    def loop(self) -> asyncio.AbstractEventLoop:
+        return self._home.loop
 
     @abstractmethod
     async def send(self, request: Request[T]) -> T:
@@ -71,6 +91,13 @@ class OwnConnection(Connection):
         self._holders = 0
         self._is_closed = False
 
+    @property
+    def loop(self) -> asyncio.AbstractEventLoop:
+        """Never a mere caller's, which may end while another caller's request is under way."""
+        if self._home.is_running:
+            return self._home.loop
+        return background.loop
+
     async def send(self, request: Request[T]) -> T:
         try:
             return await self._session().send(request)
@@ -103,16 +130,18 @@ class OwnConnection(Connection):
         if self._is_closed:
             raise RuntimeError("this mcp_module was closed by its `async with` block")
         self._sessions = [session for session in self._sessions if not session.task.done()]
-        if not self._sessions or self._sessions[-1].is_lost:
-            self.loop = asyncio.get_running_loop()
-            self._sessions.append(_Session(self._server, self._headers, self._timeout))
-        return self._sessions[-1]
+        for session in self._sessions:
+            if session.home.loop is asyncio.get_running_loop() and not session.is_lost:
+                return session
+        session = _Session(self._server, self._headers, self._timeout)
+        self._sessions.append(session)
+        return session
 
     async def _close(self) -> None:
         self._is_closed = True
         for session in self._sessions:
-            if not session.task.done():
-                await on_loop(self.loop, session.close())
+            if session.home.is_running and not session.task.done():
+                await on_loop(session.home.loop, session.close())
 
 
 class _Session:
@@ -128,6 +157,7 @@ class _Session:
     ) -> None:
         self.tools: list[types.Tool] = []
         self.is_lost = False
+        self.home = _Home()
         self._client: Client | None = None
         self._failure: BaseException | None = None
         self._requests = 0

@@ -32,6 +32,7 @@ async def mcp_module(
 
     Raises:
         ConnectionError: The server cannot be reached, or does not list its tools.
+        TimeoutError: It has not listed them in time.
     """
     check_timeout(timeout)
     connection = _connection_to(client, headers or {}, timeout)
