@@ -13,7 +13,8 @@ _COMPLETE = re.compile(
 )
 _STOPPED = re.compile(
     r"filter|refus|safety|guardrail|block|prohibited|recitation|spii|armor|language|other"
-    r"|malformed|unexpected|error|fail|cancel|abort|timeout"
+    r"|malformed|unexpected|error|fail|cancel|abort|timeout|sensitive|insufficient"
+    r"|no_image|too_many|missing|escalation|disabled"
 )
 
 
