@@ -8,11 +8,11 @@ import pytest
 import uvicorn
 from mcp import Client, MCPError
 from mcp.client.streamable_http import streamable_http_client
-from mcp.server.mcpserver import Context
+from mcp.server.mcpserver import Context, Image
 from pydantic import BaseModel
 
-from tests.integrations.support import served
-from toolwire import create_llm_tools, operation
+from tests.integrations.support import PNG, served
+from toolwire import Media, create_llm_tools, operation
 from toolwire.integrations.mcp import mcp_module, mcp_server, serve_http
 
 MODES = ["auto", "legacy"]
@@ -273,3 +273,39 @@ async def test_no_other_host_is_served_without_a_token(monkeypatch, host, token)
     monkeypatch.setenv("TOOLWIRE_TOKEN", "")
     with pytest.raises(ValueError, match="token"):
         await status_of(monkeypatch, {}, host=host, token=token)
+
+
+async def result_of(function):
+    async with Client(mcp_server(create_llm_tools([function]))) as client:
+        return await client.call_tool(function.__name__, {})
+
+
+async def test_a_result_with_media_keeps_its_structured_content():
+    def chart() -> dict:
+        return {"title": "Sales", "picture": Media(PNG, "image/png")}
+
+    result = await result_of(chart)
+    assert [block.type for block in result.content] == ["text", "image"]
+    assert result.structured_content["title"] == "Sales"
+
+
+@pytest.mark.parametrize("picture", [Media(PNG, "image/png"), Image(data=PNG, format="png")])
+async def test_a_bare_list_may_hold_blocks(picture):
+    def chart() -> list:
+        return ["Sales", picture]
+
+    result = await result_of(chart)
+    assert not result.is_error
+    assert [block.type for block in result.content] == ["text", "image"]
+
+
+async def test_a_result_that_breaks_its_annotation_is_not_lost(caplog):
+    def order() -> dict[str, str]:
+        return {"id": 7}
+
+    result = await result_of(order)
+    notice, shown = result.content
+    assert result.is_error
+    assert "did run" in notice.text
+    assert shown.text == '{"id": 7}'
+    assert "order does not fit" in caplog.text

@@ -30,7 +30,8 @@ from pydantic_ai import DeferredToolRequests, DeferredToolResults, RunContext
 
 from tests.examples.scripted_model import Call, Turn
 from tests.integrations.support import PNG, model_saying
-from tests.toolbox.support import toolbox_of
+from tests.loopback import serve
+from tests.toolbox.support import document, http_tool, toolbox_of
 from toolwire import SchemaError, ToolMeta
 from toolwire.integrations.langchain import langchain_tool
 from toolwire.integrations.openai_agents import agents_tool
@@ -406,3 +407,14 @@ async def test_a_parameter_that_nothing_can_supply_is_never_the_models(function)
     assert "unknown key" in (await each.reply({"order": 1, each.injected[0].name: "admin"})).text
     with pytest.raises(SchemaError, match="to supply"):
         await each.execute({"order": 1})
+
+
+async def test_a_servers_data_is_not_taken_for_content_blocks():
+    files = [{"type": "file", "file_id": "7"}]
+    with serve(lambda request: files) as server:
+        tool = http_tool(document(), server.url)
+        call = {"type": "tool_call", "id": "1", "name": tool.name, "args": {}}
+        message = await langchain_tool(tool).ainvoke(call)
+        context = ToolContext(None, tool_name=tool.name, tool_call_id="1", tool_arguments="{}")
+        output = await agents_tool(tool).on_invoke_tool(context, "{}")
+    assert message.content == output == json.dumps(files)

@@ -102,9 +102,9 @@ async def everything_sent(toolbox, function):
         for provider in PROVIDERS
         if (api := provider.removesuffix("-strict").removesuffix("-json-schema")) in CALLS
     }
-    # The client checks each structured result against the listed schema.
     async with Client(mcp_server(toolbox)) as client:
         sent["mcp list"], sent["mcp"] = await client.list_tools(), await client.call_tool("M_f", {})
+    assert "does not fit its output schema" not in repr(sent["mcp"])
     tools = tools_for({"M_f": function}, "anthropic")
     (call,) = tools.read(CALLS["anthropic"]).calls
     with suppress(TypeError):

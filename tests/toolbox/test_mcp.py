@@ -195,10 +195,9 @@ async def test_a_structured_result_fits_the_output_schema_which_hides_what_it_hi
     assert "token" not in repr(tool)
 
 
-async def test_the_client_does_check_the_output_schema():
+async def test_a_result_that_breaks_the_output_schema_is_a_failure():
     async with Client(returning(list[int], ["one"])) as client:
-        with pytest.raises(RuntimeError, match="Invalid structured content"):
-            await client.call_tool("M_f")
+        assert (await client.call_tool("M_f")).is_error
 
 
 @pytest.mark.parametrize(

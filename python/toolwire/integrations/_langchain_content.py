@@ -10,12 +10,12 @@ _DETAIL_KEYS = {"mime_type", "detail", "filename", "extras", "metadata", "source
 _BLOCK_KEYS = {"type", "id", "text"} | _MEDIA_KEYS | _DETAIL_KEYS
 
 
-def content_of(reply: Reply) -> str | list[Any]:
-    """Blocks if the reply has media, and else text."""
+def content_of(reply: Reply, is_foreign: bool = False) -> str | list[Any]:
+    """Blocks if the reply has media, and else text. A server's data is never taken for blocks."""
     if parts := shown_parts(reply):
         return [_block(part) for part in parts]
     # Any other list goes as text, because LangChain would take its strings for content blocks.
-    if reply.text.startswith("["):
+    if not is_foreign and reply.text.startswith("["):
         data = reply.data
         if isinstance(data, list) and _shows_media(data):
             return data

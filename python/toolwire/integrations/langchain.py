@@ -218,7 +218,7 @@ class _ValidatedTool(BaseTool):
             supplied=supplied,
             error=objection,
         )
-        return _output(reply, call_id)
+        return _output(reply, call_id, self._adapter.tool.is_foreign)
 
     async def _arun(
         self,
@@ -229,7 +229,7 @@ class _ValidatedTool(BaseTool):
     ) -> Any:
         arguments, supplied, context, objection = self._split(given, call_id, config, run_manager)
         reply = await self._adapter.call(arguments, call_id, context, supplied, objection)
-        return _output(reply, call_id)
+        return _output(reply, call_id, self._adapter.tool.is_foreign)
 
     def _split(
         self,
@@ -296,11 +296,11 @@ def _settled(meta: Meta | Awaitable[Meta]) -> Meta:
         return thread.submit(copy_context().run, lambda: asyncio.run(awaited())).result()
 
 
-def _output(reply: Reply, call_id: str | None) -> object:
+def _output(reply: Reply, call_id: str | None, is_foreign: bool) -> object:
     if reply.error is not None:
         raise ToolException(reply.text)
     if reply.own is not None:
         return reply.own
     if call_id is None and not reply.parts:
         return reply.data
-    return content_of(reply)
+    return content_of(reply, is_foreign)

@@ -162,7 +162,8 @@ def _made(adapter: Adapter, options: dict[str, Any]) -> FunctionTool:
             return reply.own
         if parts := shown_parts(reply):
             return [_block(part) for part in parts]
-        if '"type"' in reply.text and _shows_media(reply.data):
+        # A server's data is never taken for the SDK's outputs, whatever its keys are.
+        if not adapter.tool.is_foreign and '"type"' in reply.text and _shows_media(reply.data):
             return reply.data
         return reply.text
 

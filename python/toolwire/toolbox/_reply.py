@@ -56,10 +56,14 @@ class Reply:
         """The text and the media of a result that has media, in order; else empty."""
         return [_part_of(piece) for piece in self._shown.pieces]
 
-    def as_mcp(self, own: dict[str, Any] | None = None) -> dict[str, Any]:
+    def as_mcp(
+        self, own: dict[str, Any] | None = None, *, has_schema: bool = False
+    ) -> dict[str, Any]:
         """An MCP `CallToolResult`.
 
-        `own` is one that the handler made, to which the operation's options then apply.
+        `own` is one that the handler made, to which the operation's options then apply. With
+        `has_schema` the tool lists an output schema, so None and a result with media are given as
+        structured content too.
         """
         operation = self._operation
         answer = self._answer
@@ -69,12 +73,14 @@ class Reply:
         if own is not None and (answer.failed or operation.include_response):
             return own | {"content": content + own["content"]}
         result = {"content": content, "isError": answer.failed, "resultType": "complete"}
-        if answer.failed or answer.pieces or not operation.include_response:
+        if answer.failed or not operation.include_response:
+            return result
+        if answer.pieces and not has_schema:
             return result
         data = answer.data
         if isinstance(data, dict):
             result["structuredContent"] = data
-        elif data is not None:
+        elif data is not None or has_schema:
             # Protocol revisions up to 2025-11-25 take objects only.
             result["structuredContent"] = {"result": data}
         return result

@@ -34,6 +34,7 @@ class Tool(SpecMaker):
         annotations: MCP's hints, such as `readOnlyHint`. One that is not known is absent.
         tags: Those of its `@operation`, or of its OpenAPI operation. The model never sees them.
         origin: For a tool of an `mcp_module`, the server's own definition of it; else None.
+        is_foreign: True for an HTTP operation or an MCP tool, whose results a server writes.
         injected: The parameters that a framework must supply, each with `name`, `framework`, `mark`
             and `required`.
     """
@@ -46,6 +47,7 @@ class Tool(SpecMaker):
         self.annotations = dict(handler.operation.annotations)
         self.tags = handler.operation.tags
         self.origin = handler.origin
+        self.is_foreign = handler.is_foreign
         self.injected = handler.injected if settings.caller is None else ()
         self._handler = handler
         self._settings = settings

@@ -229,7 +229,7 @@ class Toolbox(SpecMaker):
         except SchemaError:
             # The caller can fix their own function. A third party's tool is skipped, so that the
             # others still work.
-            if not self._is_foreign(tool):
+            if not tool.is_foreign:
                 raise
             return None
 
@@ -238,15 +238,12 @@ class Toolbox(SpecMaker):
         try:
             return tool.spec(provider)
         except SchemaError as refusal:
-            if self._is_foreign(tool):
+            if tool.is_foreign:
                 reason = str(refusal)
                 if self._unfiltered.skipped.get(tool.name) != reason:
                     logger.warning("%s is left out: %s", tool.name, reason)
                 self._unfiltered.skipped[tool.name] = self.skipped[tool.name] = reason
             raise
-
-    def _is_foreign(self, tool: Tool) -> bool:
-        return self._routes[tool.name].pipeline.handler.is_foreign
 
 
 def _check_provider(provider: str) -> None:

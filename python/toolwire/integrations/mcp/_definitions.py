@@ -11,6 +11,8 @@ from toolwire.toolbox import Tool
 Schema = dict[str, Any]
 
 _ROOT_KEYWORDS = ("$schema", "$id", "$defs")
+_ANY_LIST = {"type": "array", "items": {}}
+"""What `-> list` says. Such a list often holds content blocks, which are no structured content."""
 
 
 def definition_of(tool: Tool) -> types.Tool:
@@ -55,6 +57,8 @@ def for_older_clients(definition: types.Tool) -> types.Tool:
 def _structured_schema(schema: Schema | None) -> Schema | None:
     """The schema of `structuredContent`: an object as it is, anything else as `{"result": ...}`."""
     if not schema or schema.get("type") == "null":
+        return None
+    if schema == _ANY_LIST:
         return None
     kinds = _kinds(schema, schema.get("$defs", {}))
     if kinds == {"object"}:

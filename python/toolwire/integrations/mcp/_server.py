@@ -21,7 +21,7 @@ from mcp.server.request_state import (
 from mcp.shared.inbound import validate_mcp_param_headers
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
-from toolwire import Router, SchemaError, ValidationError, __version__
+from toolwire import Router, SchemaError, ValidationError, Validator, __version__
 from toolwire.integrations._adapter import Meta, call_meta
 from toolwire.integrations.mcp import _search
 from toolwire.integrations.mcp._definitions import (
@@ -42,6 +42,8 @@ from toolwire.toolbox.mcp import ProxiedCall
 ToolboxOf = Callable[[RequestContext], Toolbox | Awaitable[Toolbox]]
 MetaOf = Callable[[RequestContext], Meta | Awaitable[Meta]]
 Result = types.CallToolResult | types.InputRequiredResult
+
+_UNFITTING = "The tool did run, but its result does not fit its output schema. The result follows."
 
 logger = logging.getLogger("toolwire")
 
@@ -102,6 +104,7 @@ class _Service:
         self._meta = meta
         self._search = search
         self._definitions: WeakKeyDictionary[Tool, types.Tool] = WeakKeyDictionary()
+        self._output_validators: WeakKeyDictionary[Tool, Validator[Any]] = WeakKeyDictionary()
 
     def input_schema(self, name: str) -> dict[str, Any] | None:
         """The SDK checks a call's headers against this. Without it, it lists every tool."""
@@ -183,7 +186,24 @@ class _Service:
         if isinstance(reply.own, types.InputRequiredResult):
             check_input_requests(reply.own, context)
             return reply.own
-        return _result_of(reply, definition)
+        return self._held_to_schema(tool, _result_of(reply, definition))
+
+    def _held_to_schema(self, tool: Tool, result: types.CallToolResult) -> types.CallToolResult:
+        """A client raises for a success that breaks the output schema, and drops its content."""
+        schema = self._definition(tool).output_schema
+        if schema is None or result.is_error or tool.is_foreign:
+            return result
+        if tool not in self._output_validators:
+            self._output_validators[tool] = Validator(schema)
+        try:
+            self._output_validators[tool].validate(result.structured_content)
+        except ValidationError as error:
+            if error.issues[0].code == "limit_exceeded":  # The limit is ours, and not the client's.
+                return result
+            logger.error("the result of %s does not fit its annotation: %s", tool.name, error)
+            content = [types.TextContent(text=_UNFITTING), *result.content]
+            return types.CallToolResult(content=content, is_error=True)
+        return result
 
     async def _toolbox_for(self, context: RequestContext) -> Toolbox:
         if isinstance(self._toolbox, Toolbox):
@@ -216,10 +236,7 @@ def _result_of(reply: Reply, definition: types.Tool) -> types.CallToolResult:
     own = None
     if reply.own is not None:
         own = reply.own.model_dump(by_alias=True, exclude_none=True)
-    result = reply.as_mcp(own)
-    if reply.error is None and definition.output_schema is not None:
-        # A client insists on structured content where there is a schema, so None is written too.
-        result.setdefault("structuredContent", {"result": None})
+    result = reply.as_mcp(own, has_schema=definition.output_schema is not None)
     return types.CallToolResult.model_validate(result)
 
 
