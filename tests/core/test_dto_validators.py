@@ -149,10 +149,12 @@ class Wrap(Span):
 
 
 class WithInfo(Span):
-    @field_validator("first")
+    last: int = Field(10, validate_default=True)
+
+    @field_validator("last")
     @classmethod
     def check(cls, value, info):
-        assert value <= info.data["last"], "must not end before it starts"
+        assert info.data["first"] <= value, "must not end before it starts"
         return value
 
 
@@ -196,7 +198,8 @@ class Row(Mapped):
 
     @orm.validates("first")
     def check(self, key, value):
-        return in_order(self)
+        assert value <= self.last, "must not end before it starts"
+        return value
 
 
 @pytest.mark.parametrize("cls", [After, PostInit, Before, Wrap, WithInfo, Data, Attrs, Struct, Row])

@@ -9,19 +9,17 @@ import copy
 import dataclasses
 import inspect
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from toolwire._declarations.secrets import Secrets
-from toolwire._declarations.stand_in import NotHeld, StandIn
+from toolwire._declarations.stand_in import Check, StandIn, unless_lacking
 from toolwire._declarations.visibility import unbuildable_field
 from toolwire._records import UNSTATED, Field, Record, records_within
-from toolwire._records.pydantic import is_pydantic
+from toolwire._records.pydantic import has_validators, is_pydantic
 from toolwire._records.standard import init_vars
 
 Dto = dict[str, Any]
-Check = Callable[[StandIn], object]
 
 
 def check_of(record: Record, fields: list[Field], is_new: bool) -> Callable[[Dto], Dto] | None:
@@ -34,12 +32,13 @@ def check_of(record: Record, fields: list[Field], is_new: bool) -> Callable[[Dto
         return None
     # A nested class that cannot be built is a dict, where a check expects an instance.
     fields = [field for field in fields if _holds_instances(field)]
-    checks = list(_checks(record))
-    if is_pydantic(cls):
-        from toolwire._declarations.foreign.pydantic.checks import checks_of
+    checks = list(_checks(record, is_new))
+    check: Check = partial(_run_all, checks)
+    if is_pydantic(cls) and (checks or has_validators(cls)):
+        from toolwire._declarations.foreign.pydantic.checks import with_validators
 
-        checks[:0] = checks_of(record, fields)
-    if not checks:
+        check = with_validators(record, fields, check)
+    elif not checks:
         return None
     stand_in = StandIn.class_for(record)
 
@@ -50,12 +49,16 @@ def check_of(record: Record, fields: list[Field], is_new: bool) -> Callable[[Dto
             value = dto.get(field.alias, field.default if is_new else UNSTATED)
             if value is not UNSTATED:
                 setattr(instance, field.name, copy.deepcopy(value))
-        for check in checks:
-            with suppress(NotHeld):
-                check(instance)
+        check(instance)
 
     discreet = Secrets(record.owner).around(run)
     return lambda dto: discreet(**dto) or dto
+
+
+def _run_all(checks: list[Check], instance: StandIn) -> None:
+    for check in checks:
+        with unless_lacking(instance):
+            check(instance)
 
 
 def _holds_instances(field: Field) -> bool:
@@ -63,13 +66,15 @@ def _holds_instances(field: Field) -> bool:
     return not any(unbuildable_field(record.owner, record.fields) for record in records)
 
 
-def _checks(record: Record) -> Iterator[Check]:
+def _checks(record: Record, is_new: bool) -> Iterator[Check]:
     cls = record.cls
-    for attribute in getattr(cls, "__attrs_attrs__", ()):
-        if attribute.validator or attribute.converter:
-            yield partial(_check_attribute, attribute)
+    attributes = getattr(cls, "__attrs_attrs__", ())
+    yield from (partial(_convert, each) for each in attributes if each.converter)
+    yield from (partial(_validate, each) for each in attributes if each.validator)
     for name, (validator, _) in getattr(getattr(cls, "__mapper__", None), "validators", {}).items():
-        yield partial(_check_column, validator, name)
+        yield partial(_check_column, validator, name, is_new)
+    if getattr(cls, "__pydantic_post_init__", None):
+        yield lambda instance: instance.model_post_init(None)
     if hasattr(cls, "__attrs_post_init__"):
         yield cls.__attrs_post_init__
     if hasattr(cls, "__post_init__"):
@@ -86,23 +91,31 @@ def _post_init(post_init: Callable[..., None], given: list[str], self: StandIn) 
             raise
 
 
-def _check_attribute(attribute: Any, self: StandIn) -> None:
-    """The converter and the validator of an attrs field."""
+def _convert(attribute: Any, self: StandIn) -> None:
+    """The converter of an attrs field."""
     value = getattr(self, attribute.name)
     convert = attribute.converter
     if hasattr(convert, "takes_self"):  # An `attrs.Converter`.
         more = [self] * convert.takes_self + [attribute] * convert.takes_field
         value = convert.converter(value, *more)
-    elif convert:
+    else:
         value = convert(value)
     setattr(self, attribute.name, value)
-    if attribute.validator:
-        attribute.validator(self, attribute, value)
 
 
-def _check_column(validator: Callable[..., Any], name: str, self: StandIn) -> None:
+def _validate(attribute: Any, self: StandIn) -> None:
+    attribute.validator(self, attribute, getattr(self, attribute.name))
+
+
+def _check_column(validator: Callable[..., Any], name: str, is_new: bool, self: StandIn) -> None:
     """One of SQLAlchemy's `@validates` methods. With `include_removes` it takes a flag too."""
     if name not in self.__pydantic_fields_set__:
         return  # It is not shown a default.
     flags = [False] * (len(inspect.signature(validator).parameters) > 3)
-    validator(self, name, getattr(self, name), *flags)
+    # While it runs, the attribute has its old value, which an update does not hold.
+    value = vars(self).pop(name)
+    if is_new:
+        setattr(self, name, None)
+    with unless_lacking(self):
+        value = validator(self, name, value, *flags)
+    setattr(self, name, value)

@@ -52,6 +52,13 @@ def model_serializers(cls: Any) -> list[Any]:
     return [each.func for each in cls.__pydantic_decorators__.model_serializers.values()]
 
 
+def has_validators(cls: Any) -> bool:
+    found = cls.__pydantic_decorators__
+    return any(
+        [found.field_validators, found.model_validators, found.validators, found.root_validators]
+    )
+
+
 def reads_any_input(cls: Any) -> bool:
     """True if a validator of the class gets the input before Pydantic has looked at it."""
     if not is_pydantic(cls):
