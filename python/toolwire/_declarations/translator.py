@@ -360,7 +360,7 @@ class _Translator:
             schema["required"] = required
         schema["additionalProperties"] = False
         is_open = record.extra is not UNSTATED and not is_pydantic(record.cls)
-        if is_open and not Field(name="", annotation=record.extra).hidden:
+        if is_open and not record.hides_extra:
             where = f"{record.name}.extra_items"
             schema["additionalProperties"] = self._within(owner, record.extra, where)
             declared = {key for field in record.fields for key in field.names}

@@ -24,7 +24,7 @@ from toolwire._errors import SchemaError
 Variables = Mapping[Any, Any]
 """What each type variable stands for."""
 
-_CONTAINER_MODULES = ("builtins", "collections", "collections.abc")
+_CONTAINER_MODULES = ("builtins", "collections", "collections.abc", "pydantic.types")
 
 
 class Peeled(NamedTuple):
@@ -240,6 +240,8 @@ def metadata_within(annotation: object, aliases: tuple[Any, ...] = ()) -> list[A
     if is_alias(bare):
         if origin not in aliases:
             metadata += metadata_within(alias_value(origin), (*aliases, origin))
+    elif isinstance(bare, TypeVar):
+        inner = options_of(bare)
     elif not (is_union(bare) or getattr(origin, "__module__", "") in _CONTAINER_MODULES):
         return metadata
     for argument in inner:

@@ -86,6 +86,11 @@ class Record:
         return origin_of(self.owner)
 
     @property
+    def hides_extra(self) -> bool:
+        """True if the annotation of its further keys is marked."""
+        return self.extra is not UNSTATED and Field(name="", annotation=self.extra).hidden
+
+    @property
     def members(self) -> list[Field]:
         """The fields that a result has."""
         return [field for field in (*self.fields, *self.computed) if field.stored]

@@ -77,6 +77,8 @@ def read(owner: object) -> Record:
     cls = origin_of(owner)
     if hasattr(cls, "model_rebuild"):
         cls.model_rebuild(raise_errors=False)  # This does nothing to a model that is complete.
+    elif not cls.__pydantic_complete__:
+        sys.modules["pydantic.dataclasses"].rebuild_dataclass(cls, raise_errors=False)
     config = config_of(cls)
     variables = variables_by_class(owner)[cls]
     record = Record(owner, [])

@@ -181,7 +181,7 @@ def _hidden_by(cls: type, attributes: Iterable[Any]) -> Hidden:
         if name in resolved:
             annotation = resolved[name].rebuild_annotation()
         else:
-            annotation = attribute_hint(cls, name, None)
+            annotation = attribute_hint(cls, name, _declaring(cls, name))
         field = Field(name=name, annotation=annotation)
         if field.sensitive or is_marked(attribute):
             hidden.sensitive.update(_columns_behind(attribute))
@@ -190,10 +190,20 @@ def _hidden_by(cls: type, attributes: Iterable[Any]) -> Hidden:
     return hidden
 
 
+def _declaring(cls: type, name: str) -> object:
+    """The `declared_attr` of a mixin that an attribute was made by, if any."""
+    for base in cls.__mro__:
+        member = vars(base).get(name)
+        if is_subclass(type(member), "sqlalchemy.orm", "declared_attr"):
+            return member
+    return None
+
+
 def hides_attribute(cls: Any, name: str) -> bool:
     """Whether an attribute of a mapped class is marked, or shows something that is."""
     descriptor: Any = inspect.getattr_static(cls, name, None)
-    if Field(name=name, annotation=attribute_hint(cls, name, descriptor)).sensitive:
+    annotation = attribute_hint(cls, name, _declaring(cls, name) or descriptor)
+    if Field(name=name, annotation=annotation).sensitive:
         return True
     if is_subclass(type(descriptor), "sqlalchemy.ext.associationproxy", "AssociationProxy"):
         proxy = getattr(cls, name)

@@ -61,7 +61,7 @@ def restrict(
     }
     if "required" in schema:
         schema["required"] = [key for key in schema["required"] if key not in refused]
-    if not is_open:
+    if not is_open or record.hides_extra:
         schema["additionalProperties"] = False
     mark_guards(schema, record)
     bind(schema, hidden=refused, aliases=aliases)

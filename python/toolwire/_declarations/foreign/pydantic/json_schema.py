@@ -19,7 +19,7 @@ from toolwire._declarations.unsupported import NoJsonForm
 from toolwire._declarations.visibility import holds_record
 from toolwire._errors import SchemaError
 from toolwire._native import DECIMAL_PATTERN
-from toolwire._records import Field, Record, fields_of, is_record, name_of
+from toolwire._records import Field, name_of, record_of
 from toolwire._records.core_schemas import (
     RECORDS,
     Node,
@@ -108,9 +108,10 @@ class _Generator(GenerateJsonSchema):
 
     def _record(self, core: Node, generate: Callable[[Any], Schema]) -> Schema:
         cls = core.get("cls")
-        if core.get("root_model"):
+        record = record_of(cls)
+        if record is None or core.get("root_model"):
             return generate(core)
-        fields = [self._with_tag(cls, field) for field in fields_of(cls)]
+        fields = [self._with_tag(cls, field) for field in record.fields]
         hidden = {field.name for field in fields if field.hidden}
         for name, field in core_fields(core).items():
             self._labels[id(field)] = f"{name_of(cls)}.{name}"
@@ -123,7 +124,7 @@ class _Generator(GenerateJsonSchema):
             generated = generate(core)
         finally:
             self.by_alias = outer
-        if not is_record(cls) or "properties" not in generated:
+        if "properties" not in generated:
             return generated
         paths = paths_of(core)
         if hidden and core["type"] != "model":
@@ -132,7 +133,8 @@ class _Generator(GenerateJsonSchema):
                 if other["type"] in RECORDS and other.get("cls") is cls:
                     for name in hidden:
                         paths[name] = paths.get(name, []) + paths_of(other).get(name, [])
-        restrict(generated, Record(cls, fields), paths, self._secrets, is_open=is_open(core))
+        record = dataclasses.replace(record, fields=fields)
+        restrict(generated, record, paths, self._secrets, is_open=is_open(core))
         return generated
 
     def _with_tag(self, cls: Any, field: Field) -> Field:
