@@ -1,13 +1,12 @@
 """The hidden fields of a type, whose values are kept out of what a user's validator says."""
 
-import traceback
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
 from toolwire._errors import ValidationError
 from toolwire._hook_errors import issues_from
-from toolwire._masking import without_secrets
+from toolwire._masking import frames_of, without_secrets
 from toolwire._native import Issue
 from toolwire._records import UNSTATED, Field, Record, hidden_within, is_record, records_within
 
@@ -40,7 +39,7 @@ class Secrets:
         """
         if not self._names:
             return message
-        frames = [frame for frame, _ in traceback.walk_tb(getattr(error, "__traceback__", None))]
+        frames = frames_of(error)
         found = self._held_in([dict(frame.f_locals) for frame in frames])
         if found is None or not (frames or self._are_known):
             return "invalid value"

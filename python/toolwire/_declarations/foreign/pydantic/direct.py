@@ -42,7 +42,7 @@ def _bound_schema(core: Any, secrets: Secrets, where: str, hooks: Hooks) -> Sche
         return None
     schema = json_schema(core, secrets, where, planner)
     if step is not None:
-        bind(schema, steps=hooks.add(Steps(step, judge, combine)))
+        bind(schema, steps=hooks.add(Steps(step, judge, functools.partial(combine, secrets))))
     return schema
 
 

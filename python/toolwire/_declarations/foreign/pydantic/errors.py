@@ -7,16 +7,16 @@ from collections import defaultdict
 from typing import Any, get_args
 
 from pydantic_core import (
-    ErrorDetails,
-    PydanticCustomError,
     PydanticKnownError,
     PydanticOmit,
     PydanticUseDefault,
     SchemaError,
+    SchemaValidator,
     ValidationError,
     core_schema,
 )
 
+from toolwire import _errors
 from toolwire._declarations.foreign.adoption import as_clause, has_step
 from toolwire._declarations.foreign.direct import Failure
 from toolwire._declarations.secrets import Secrets
@@ -28,7 +28,10 @@ def issues_in(secrets: Secrets, error: BaseException, data: Any) -> list[Issue] 
     """What an exception from Pydantic finds wrong with `data`. None if it is no complaint."""
     if not isinstance(error, ValidationError):
         return secrets.issues_from(error, [data])
-    errors = error.errors(include_url=False)
+    return _issues(secrets, error.errors(include_url=False), data)
+
+
+def _issues(secrets: Secrets, errors: list[Any], data: Any) -> list[Issue]:
     for each in errors:
         if _is_from_user(each["type"]):
             each["msg"] = secrets.masked(each["msg"], each.get("ctx", {}).get("error"))
@@ -95,37 +98,32 @@ def judge(error: BaseException, from_validator: bool) -> str:
     return "fatal"
 
 
-def combine(failures: list[Failure], text: bytes) -> BaseException:
-    """The one exception that Pydantic would have raised for `text`."""
+def combine(secrets: Secrets, failures: list[Failure], text: bytes) -> BaseException:
+    """One exception with the issues that Pydantic would have found in `text`."""
     data = json.loads(text)
-    lines: list[Any] = []
+    errors = []
     for path, error, from_validator in failures:
         verdict = judge(error, from_validator)
         if verdict == "default" and path:
-            # The field has no default to use.
-            lines.append({"loc": tuple(path), "input": None, "type": "missing"})
+            error = PydanticKnownError("missing")  # The field has no default to use.
         elif verdict != "invalid":
             return error
-        elif not isinstance(error, ValidationError):
-            lines.append({"loc": tuple(path), "input": _at(data, path), **_type_of(error)})
-        else:
-            lines += [_moved(line, path) for line in error.errors(include_url=False)]
-    return ValidationError.from_exception_data("call", lines)
+        for each in _errors_of(error, _at(data, path)):
+            errors.append(each | {"loc": (*path, *each["loc"])})
+    return _errors.ValidationError(_issues(secrets, errors, data))
 
 
-def _moved(line: ErrorDetails, path: list[str | int]) -> dict[str, object]:
-    """One of Pydantic's errors, in the form that makes it again below `path`."""
-    kind = PydanticCustomError(line["type"], line["msg"], line.get("ctx"))
-    return {"loc": (*path, *line["loc"]), "input": line["input"], "type": kind}
+def _errors_of(error: BaseException, value: object) -> list[Any]:
+    """What Pydantic reports when a validator of `value` raises `error`."""
 
+    def fail(_value: object) -> None:
+        raise error
 
-def _type_of(error: BaseException) -> dict[str, object]:
-    if isinstance(error, PydanticCustomError):
-        return {"type": error}
-    if isinstance(error, PydanticKnownError):
-        return {"type": error.type, "ctx": error.context or {}}
-    kind = "value_error" if isinstance(error, ValueError) else "assertion_error"
-    return {"type": kind, "ctx": {"error": error}}
+    try:
+        SchemaValidator(core_schema.no_info_plain_validator_function(fail)).validate_python(value)
+    except ValidationError as raised:
+        return raised.errors(include_url=False)
+    raise error
 
 
 def _at(data: Any, path: list[str | int]) -> object:
