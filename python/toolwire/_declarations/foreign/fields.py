@@ -12,7 +12,7 @@ from toolwire._declarations.visibility import (
     visible_fields,
 )
 from toolwire._errors import SchemaError
-from toolwire._records import Record
+from toolwire._records import Field, Record
 from toolwire._records.model import Path
 
 Paths = Mapping[str, Sequence[Path]]
@@ -30,7 +30,8 @@ def restrict(
     schema.pop("description", None)
     if description:
         schema["description"] = description
-    shown = _rekey(schema, {field.name: paths[field.name] for field in visible})
+    keys = keys_of(paths, visible)
+    shown = {name: key for name, key in keys.items() if key in schema["properties"]}
     aliases: dict[str, str | None] = {}
     for field in visible:
         where = f"{record.name}.{field.name}"
@@ -87,26 +88,14 @@ def _hidden_keys(record: Record, paths: Paths) -> list[str]:
     return keys
 
 
-def _rekey(schema: Schema, paths: Paths) -> dict[str, str]:
-    """Renames each property that Pydantic shows under a key which it does not read.
+def keys_of(paths: Paths, fields: list[Field]) -> dict[str, str]:
+    """By name, the first key that each field is read from.
 
-    Returns the key of each field that has a property.
+    One that only an `AliasPath` leads to has its name, if that is no other field's key.
     """
-    plain = {name: [path[0] for path in places if len(path) == 1] for name, places in paths.items()}
-    taken = {key for keys in plain.values() for key in keys}
-    shown = {}
-    renamed = {}
-    for name, keys in plain.items():
-        if found := [key for key in keys if key in schema["properties"]]:
-            shown[name] = found[0]
-        elif name in schema["properties"] and name not in taken:
-            shown[name] = renamed[name] = keys[0] if keys else name
-    schema["properties"] = {
-        renamed.get(key, key): each for key, each in schema["properties"].items()
-    }
-    if "required" in schema:
-        schema["required"] = [renamed.get(key, key) for key in schema["required"]]
-    return shown
+    names = [field.name for field in fields if field.name in paths]
+    keys = {name: path[0] for name in names for path in reversed(paths[name]) if len(path) == 1}
+    return {name: name for name in names if name not in keys.values()} | keys
 
 
 def _move(schema: Schema, key: str, path: Path, fields: set[str]) -> None:

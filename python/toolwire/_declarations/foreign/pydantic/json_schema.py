@@ -12,14 +12,14 @@ from pydantic_core import PydanticSerializationError
 
 from toolwire._declarations.bindings import Schema, bind
 from toolwire._declarations.constraints import decimal_rules, flagged_pattern
-from toolwire._declarations.foreign.fields import restrict
+from toolwire._declarations.foreign.fields import keys_of, restrict
 from toolwire._declarations.foreign.pydantic.planner import PydanticPlanner
 from toolwire._declarations.secrets import Secrets
 from toolwire._declarations.unsupported import NoJsonForm
 from toolwire._declarations.visibility import holds_record
 from toolwire._errors import SchemaError
 from toolwire._native import DECIMAL_PATTERN
-from toolwire._records import Field, name_of, record_of
+from toolwire._records import Field, record_of
 from toolwire._records.core_schemas import (
     RECORDS,
     Node,
@@ -28,6 +28,7 @@ from toolwire._records.core_schemas import (
     nodes_within,
     own_schema,
     paths_of,
+    with_own_fields,
 )
 
 _METHODS: dict[Any, Any] = GenerateJsonSchema().build_schema_type_to_method()
@@ -50,9 +51,19 @@ def json_schema(
         ) from error
 
 
-class _Generator(GenerateJsonSchema):
-    by_alias: bool
+def _shown(node: Node, keys: dict[str, str], owner: str) -> Node:
+    """The node that lists a class's fields, with only those in `keys`, and under those keys."""
+    fields = {}
+    for name, field in core_fields(node).items():
+        if (key := keys.get(name)) is not None:
+            aliases = {"validation_alias": key, "serialization_alias": key}
+            fields[name] = field | aliases | {"label": f"{owner}.{name}"}
+    if node["type"] == "dataclass-args":
+        return node | {"fields": list(fields.values())}
+    return node | {"fields": fields}
 
+
+class _Generator(GenerateJsonSchema):
     def __init__(self, core: Node, secrets: Secrets, planner: PydanticPlanner | None) -> None:
         super().__init__()
         self._core = core
@@ -64,8 +75,6 @@ class _Generator(GenerateJsonSchema):
         self._first_paths: dict[str, Any] = {}
         self._planned: dict[Any, Node] = {}
         # By the `id` of a node.
-        self._labels: dict[int, str] = {}
-        self._hidden: set[int] = set()
         self._bindings: dict[int, Schema] = defaultdict(dict)
         if planner is not None:
             self._planned = planner.by_ref
@@ -102,8 +111,8 @@ class _Generator(GenerateJsonSchema):
         try:
             return super().generate_inner(schema)
         except pydantic.PydanticInvalidForJsonSchema as error:
-            if id(schema) in self._labels:
-                vars(error).setdefault("toolwire_field", self._labels[id(schema)])
+            if "label" in schema:
+                vars(error).setdefault("toolwire_field", schema["label"])
             raise
 
     def _record(self, core: Node, generate: Callable[[Any], Schema]) -> Schema:
@@ -112,28 +121,19 @@ class _Generator(GenerateJsonSchema):
         if record is None or core.get("root_model"):
             return generate(core)
         fields = [self._with_tag(cls, field) for field in record.fields]
+        record = dataclasses.replace(record, fields=fields)
         hidden = {field.name for field in fields if field.hidden}
-        for name, field in core_fields(core).items():
-            self._labels[id(field)] = f"{name_of(cls)}.{name}"
-            if name in hidden:
-                self._hidden.add(id(field))
-        # Before 2.14, Pydantic shows an alias even where it does not read one.
-        outer = self.by_alias
-        self.by_alias = core.get("config", {}).get("validate_by_alias", True)
-        try:
-            generated = generate(core)
-        finally:
-            self.by_alias = outer
+        paths = paths_of(core)
+        keys = keys_of(paths, [field for field in fields if not field.hidden])
+        generated = generate(with_own_fields(core, lambda node: _shown(node, keys, record.name)))
         if "properties" not in generated:
             return generated
-        paths = paths_of(core)
         if hidden and core["type"] != "model":
             # Each model that holds the class may give a hidden field another alias.
             for other in nodes_within(self._core, own_schema):
                 if other["type"] in RECORDS and other.get("cls") is cls:
                     for name in hidden:
                         paths[name] = paths.get(name, []) + paths_of(other).get(name, [])
-        record = dataclasses.replace(record, fields=fields)
         restrict(generated, record, paths, self._secrets, is_open=is_open(core))
         return generated
 
@@ -141,9 +141,6 @@ class _Generator(GenerateJsonSchema):
         if (cls, field.name) in self._tagged:
             return dataclasses.replace(field, sensitive=True)
         return field
-
-    def field_is_present(self, field: Any) -> bool:
-        return id(field) not in self._hidden and super().field_is_present(field)
 
     def _make_keys_strings(self, generated: Schema) -> None:
         # `patternProperties` would leave the value of any other key unchecked.
