@@ -41,11 +41,11 @@ class Base(orm.DeclarativeBase): ...
 
 class Keyed:
     @orm.declared_attr
-    def key(cls) -> orm.Mapped[Hidden]:  # noqa: N805
+    def key(cls) -> orm.Mapped[Hidden]:
         return orm.mapped_column(default="")
 
     @orm.declared_attr
-    def tenant(cls) -> orm.Mapped[Annotated[int, Serial]]:  # noqa: N805
+    def tenant(cls) -> orm.Mapped[Annotated[int, Serial]]:
         return orm.mapped_column()
 
 

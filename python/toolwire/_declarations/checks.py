@@ -71,8 +71,10 @@ def _checks(record: Record, is_new: bool) -> Iterator[Check]:
     attributes = getattr(cls, "__attrs_attrs__", ())
     yield from (partial(_convert, each) for each in attributes if each.converter)
     yield from (partial(_validate, each) for each in attributes if each.validator)
-    for name, (validator, _) in getattr(getattr(cls, "__mapper__", None), "validators", {}).items():
-        yield partial(_check_column, validator, name, is_new)
+    validators = getattr(getattr(cls, "__mapper__", None), "validators", {})
+    for field in record.fields:
+        if field.name in validators:
+            yield partial(_check_column, validators[field.name][0], field.name, is_new)
     if getattr(cls, "__pydantic_post_init__", None):
         yield lambda instance: instance.model_post_init(None)
     if hasattr(cls, "__attrs_post_init__"):

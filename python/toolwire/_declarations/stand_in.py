@@ -49,11 +49,12 @@ class StandIn:
         member = inspect.getattr_static(cls, name, UNSTATED)
         if isinstance(member, _METHODS) or inspect.getattr_static(member, "fget", None):
             return member.__get__(self, cls)
-        if name.startswith("__"):
-            return getattr(cls, name)
         # The class holds the default of a dataclass's field, and a descriptor for a slot.
-        is_field = any(field.name == name for field in self.__record__.fields)
-        if is_field or member is UNSTATED or hasattr(member, "__get__"):
+        if any(field.name == name for field in self.__record__.fields):
+            raise NotHeld
+        if name.startswith("__") or name == "keys":  # `dict(self)` looks for that method.
+            return getattr(cls, name)
+        if member is UNSTATED or hasattr(member, "__get__"):
             raise NotHeld
         return member
 
@@ -89,6 +90,9 @@ class Data(dict[str, Any]):
         if _lacks(self._instance, key):
             raise NotHeld
         return super().__contains__(key)
+
+    def __missing__(self, key: str) -> Any:
+        raise NotHeld if _lacks(self._instance, key) else KeyError(key)
 
     def get(self, key: str, default: Any = None) -> Any:
         return self[key] if key in self else default  # noqa: SIM401

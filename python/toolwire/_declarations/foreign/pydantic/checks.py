@@ -17,10 +17,11 @@ from toolwire._declarations.foreign.pydantic.errors import issues_in
 from toolwire._declarations.secrets import Secrets
 from toolwire._declarations.stand_in import Check, Data, StandIn, unless_lacking
 from toolwire._errors import ValidationError
-from toolwire._records import Field, Record, fields_of, is_record, unwrap
+from toolwire._records import UNSTATED, Field, Record, fields_of, is_record, unwrap
 from toolwire._records.annotations import is_alias, peel
 from toolwire._records.pydantic import config_of, is_secret
 
+_SETTINGS = ("str_", "use_enum_values", "regex_engine")
 _BY_MODE: dict[str, Any] = {
     "after": pydantic.AfterValidator,
     "before": pydantic.BeforeValidator,
@@ -51,7 +52,7 @@ def with_validators(record: Record, fields: list[Field], post_init: Check) -> Ch
     of_class = [*decorators.root_validators.values(), *decorators.model_validators.values()]
     steps = [pydantic.BeforeValidator(start), pydantic.AfterValidator(finish)]
     steps += map(_step, of_class)
-    settings: Any = {key: config[key] for key in config if key.startswith(("str_", "use_enum"))}
+    settings: Any = {key: config[key] for key in config if key.startswith(_SETTINGS)}
     shape = TypedDict("Checked", members, total=False)  # type: ignore[misc]
     pydantic.with_config(settings | {"arbitrary_types_allowed": True})(shape)
     adapter: Any = pydantic.TypeAdapter(Annotated[(shape, *steps)])
@@ -75,7 +76,7 @@ def _member(field: Field, steps: list[Any]) -> Any:
     has_code = _has_code(field.annotation)
 
     def read(value: object, handler: Callable[[object], object], info: Any) -> object:
-        held = vars(info.context).get(field.name, value)
+        held = vars(info.context).get(field.name, UNSTATED)
         if value != _as_written(held):
             return handler(value)
         # The DTO has the value already. Only the class's settings are still to be applied.
