@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{Choice, Fitting, Media, Message, Node};
+use super::{Choice, Fitting, Link, Media, Message, Node};
 use crate::provider::{Sent, is_key};
 
 /// Where the APIs have their system prompts, and where Google's SDK has it.
@@ -31,6 +31,8 @@ pub struct Requests {
 
     pub(crate) read: for<'a> fn(&'a Node<'a>) -> Fitting<'a, Message<'a>>,
     pub(crate) read_choice: for<'a> fn(&'a Node<'a>) -> Choice<'a>,
+    /// What a block needs that the neutral form does not know.
+    pub(crate) link_of: for<'a> fn(&'a Node<'a>) -> Option<Link<'a>>,
     /// Adds one message to a list, as one or more of the API's messages or items.
     pub write: for<'a> fn(Message<'a>, &mut Vec<Sent<'a>>),
     pub(crate) write_system: for<'a> fn(Vec<Cow<'a, str>>) -> Sent<'a>,
@@ -40,7 +42,8 @@ pub struct Requests {
     pub(crate) layout: Layout,
     pub(crate) ids: Ids,
     pub(crate) takes: fn(&Media<'_>, Place) -> bool,
-    /// Whether it refuses blank text, and media that is empty, too large or mislabelled.
+    /// Whether it refuses blank text, white space at the end of a turn that the model is to go on with, and media that
+    /// is empty, too large or mislabelled.
     pub(crate) checks_content: bool,
     /// Whether `write_choice` can ask for one call at a time.
     pub(crate) limits_parallel: bool,
@@ -64,6 +67,7 @@ impl Requests {
         binary_keys: &[],
         read: |given| Err(given.misfit("nothing")),
         read_choice: |_| Choice::default(),
+        link_of: |_| None,
         write: |_, _| {},
         write_system: |texts| texts.join("\n\n").into(),
         write_choice: |_| Sent::Omitted,

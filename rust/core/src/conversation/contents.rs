@@ -141,7 +141,7 @@ impl<'a> Mender<'_, 'a> {
 
     /// Says whether the result has changed.
     fn answer(&mut self, answer: &mut Answer<'a>) -> bool {
-        let mut is_changed = false;
+        let mut is_changed = self.target.checks_content && self.mend_blanks(answer);
         for part in &mut answer.parts {
             let Content::Media(media) = part else { continue };
             let is_relabelled = self.relabel(media);
@@ -165,8 +165,23 @@ impl<'a> Mender<'_, 'a> {
         is_changed
     }
 
+    /// Says whether the result must be written anew, as it has a blank block or is a failure that says nothing.
+    fn mend_blanks(&mut self, answer: &mut Answer<'a>) -> bool {
+        if answer.failed && answer.parts.is_empty() && answer.text.trim().is_empty() {
+            self.notes.add(self.position, "a failure without text is given some");
+            answer.text = "The call failed.".into();
+            return true;
+        }
+        let has_blanks = answer.given.is_some_and(|given| given.items().iter().any(Node::is_blank_text));
+        if has_blanks {
+            self.notes.add(self.position, "blank text is left out");
+        }
+        has_blanks
+    }
+
     fn rewrite(&mut self, answer: &mut Answer<'a>) {
         let mut parts = std::mem::take(&mut answer.parts);
+        let has_parts = !parts.is_empty();
         parts.retain(|part| match part {
             Content::Other(kind) => {
                 self.notes.leave_out(self.position, kind);
@@ -175,7 +190,9 @@ impl<'a> Mender<'_, 'a> {
             _ => true,
         });
         answer.given = None;
-        answer.set_parts(parts);
+        if has_parts {
+            answer.set_parts(parts);
+        }
     }
 
     /// Gives media the type of its content, and says whether that was another.

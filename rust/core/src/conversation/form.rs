@@ -35,6 +35,8 @@ pub struct Block<'a> {
     /// The JSON that it was read from, as long as it is on its way to the same API.
     pub(crate) given: Option<&'a Node<'a>>,
     pub(crate) is_changed: bool,
+    /// The JSON of a block that was added in its API's own form.
+    made: Option<Box<Value>>,
 }
 
 #[derive(Debug)]
@@ -128,11 +130,24 @@ impl<'a> Message<'a> {
 
 impl<'a> Block<'a> {
     pub(crate) fn new(content: Content<'a>) -> Self {
-        Self { content, given: None, is_changed: false }
+        Self { content, given: None, is_changed: false, made: None }
     }
 
     pub(crate) fn read(content: Content<'a>, given: &'a Node<'a>) -> Self {
-        Self { content, given: Some(given), is_changed: false }
+        Self { given: Some(given), ..Self::new(content) }
+    }
+
+    pub(super) fn made(json: Value) -> Self {
+        Self { made: Some(json.into()), ..Self::new(Content::Other("a built-in tool's result")) }
+    }
+
+    /// What stands in the place of a block that was taken.
+    pub(super) fn gone() -> Self {
+        Self::new(Content::Other(""))
+    }
+
+    pub(super) fn is_gone(&self) -> bool {
+        matches!(self.content, Content::Other("")) && self.given.is_none()
     }
 
     pub(crate) fn is_given(&self) -> bool {
@@ -146,7 +161,7 @@ impl<'a> Block<'a> {
 
     /// Makes it another kind of block, which keeps nothing of what was given.
     pub(crate) fn replace(&mut self, content: Content<'a>) {
-        *self = Self { content, given: None, is_changed: true };
+        *self = Self { is_changed: true, ..Self::new(content) };
     }
 
     /// The block as it was given, with whatever `write` makes of its changes. `None` if the API has no form for it.
@@ -154,7 +169,7 @@ impl<'a> Block<'a> {
         match self.given {
             Some(given) if !self.is_changed => Some(Sent::Given(given)),
             Some(given) => write(self.content).map(|written| written.over(given)),
-            None => write(self.content),
+            None => self.made.map(Sent::Value).or_else(|| write(self.content)),
         }
     }
 }

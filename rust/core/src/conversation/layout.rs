@@ -35,7 +35,7 @@ impl<'a> Draft<'a> {
         texts
     }
 
-    /// `asks` is true if the last message that was given is the user's, so that the model is to answer it.
+    /// `asks` is true if the last message that was given is not the model's, so that the model is to answer it.
     pub(super) fn arrange(&mut self, asks: bool) {
         let old = std::mem::take(&mut self.messages);
         self.messages.reserve(old.len());
@@ -54,9 +54,26 @@ impl<'a> Draft<'a> {
             self.notes.add(self.messages[0].position, "a message of the user's is put before the model's first");
             self.messages.insert(0, filler());
         }
-        if asks && self.messages.last().is_none_or(|last| last.role == Role::Model) {
-            self.notes.add_at(self.source.messages_key, "the last message held nothing that can be sent");
+        // Within one API, the result of a built-in tool counts as part of the model's turn, yet asks for an answer.
+        let is_answerable = |last: &Message<'_>| last.role != Role::Model || self.ends_in_built_in_result();
+        if asks && !self.messages.last().is_some_and(is_answerable) {
+            self.notes
+                .add_at(self.source.messages_key, "nothing is left to answer, so a message of the user's is added");
             self.messages.push(filler());
+        }
+    }
+
+    /// Takes white space off the end of a turn that the model is to go on with, such as one that was cut.
+    pub(super) fn trim_end(&mut self) {
+        let is_judged = |last: &&mut Message<'_>| last.role == Role::Model && self.target.checks_content;
+        let Some(last) = self.messages.last_mut().filter(is_judged) else { return };
+        let Some(block) = last.blocks.last_mut() else { return };
+        if let Content::Text(text) = &mut block.content
+            && text.ends_with(char::is_whitespace)
+        {
+            *text = text.trim_end().to_owned().into();
+            block.is_changed = true;
+            self.notes.add(last.position, "white space at the end of the model's last message is left out");
         }
     }
 

@@ -53,6 +53,11 @@ impl<'a> Node<'a> {
         self.text().unwrap_or_default()
     }
 
+    /// Whether it is a block whose `text` is empty or white space.
+    pub(crate) fn is_blank_text(&self) -> bool {
+        self["text"].text().is_some_and(|text| text.trim().is_empty())
+    }
+
     pub(crate) fn flag(&self) -> Option<bool> {
         match self {
             Self::Bool(flag) => Some(*flag),

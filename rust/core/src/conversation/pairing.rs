@@ -11,7 +11,7 @@ use super::notes::quoted;
 use super::request::Draft;
 use super::{Answer, Block, Call, Content, Layout, Message, Role};
 
-const NO_RESULT: &str = "No result was recorded for this call. It may or may not have run.";
+pub(super) const NO_RESULT: &str = "No result was recorded for this call. It may or may not have run.";
 
 /// A message, and a block in it.
 type Spot = (usize, usize);
@@ -138,7 +138,8 @@ impl<'a> Draft<'a> {
             if self.block(spot).given.is_some_and(|given| built_in.contains(given["call_id"].word())) {
                 continue;
             }
-            let Content::Answer(answer) = take(self.block(spot)) else { continue };
+            let orphan = std::mem::replace(self.block(spot), Block::gone());
+            let Content::Answer(answer) = orphan.content else { continue };
             let tool = if answer.name.is_empty() { "a tool" } else { &answer.name };
             let outcome = if answer.failed { "failed" } else { "returned" };
             let text = format!("An earlier call of {tool} {outcome}:\n{}", answer.text);
@@ -220,7 +221,7 @@ impl<'a> Draft<'a> {
             if let Some(spot) = pair.result {
                 self.messages[spot.0].is_changed = true;
                 reply.position = self.messages[spot.0].position;
-                reply.blocks.push(std::mem::replace(self.block(spot), Block::new(GONE)));
+                reply.blocks.push(std::mem::replace(self.block(spot), Block::gone()));
                 continue;
             }
             let message = &self.messages[pair.call.0];
@@ -245,24 +246,13 @@ impl<'a> Draft<'a> {
         let mut replies = replies.into_iter().peekable();
         for (index, mut message) in old.into_iter().enumerate() {
             let had_blocks = !message.blocks.is_empty();
-            message.blocks.retain(|block| !is_gone(block));
+            message.blocks.retain(|block| !block.is_gone());
             if !message.blocks.is_empty() || !had_blocks {
                 self.messages.push(message);
             }
             self.messages.extend(replies.next_if(|(end, _)| *end == index).map(|(_, reply)| reply));
         }
     }
-}
-
-/// What stands in the place of a block that was taken.
-const GONE: Content<'static> = Content::Other("");
-
-fn is_gone(block: &Block<'_>) -> bool {
-    matches!(block.content, Content::Other("")) && block.given.is_none()
-}
-
-fn take<'a>(block: &mut Block<'a>) -> Content<'a> {
-    std::mem::replace(&mut block.content, GONE)
 }
 
 /// A result that has nothing yet but what it repeats of its call.

@@ -56,7 +56,7 @@ pub fn request<'a>(order: &Order<'a>) -> Result<Request<'a>, Refused> {
     };
     draft.note_flaws();
     draft.find_stored(given);
-    let asks = draft.messages.last().is_some_and(|last| last.role == Role::User);
+    let asks = draft.messages.last().is_some_and(|last| last.role != Role::Model) || draft.ends_in_built_in_result();
 
     // Results are matched while calls still have the names and ids that they were given.
     let pairing = Pairing::of(&draft.messages, source.layout);
@@ -67,8 +67,10 @@ pub fn request<'a>(order: &Order<'a>) -> Result<Request<'a>, Refused> {
     draft.restate(order.origin, order.tools);
     draft.pair(&pairing);
     draft.mend_blocks();
+    draft.mend_links();
     let system = draft.system(given, prompt);
     draft.arrange(asks);
+    draft.trim_end();
 
     let (choice, offered) = draft.choose(order, given)?;
     let mut keys = Vec::from_iter(target.system_key.zip(system));
@@ -147,7 +149,7 @@ impl<'a> Draft<'a> {
         let taken = self.take_system();
         let key = self.source.system_key.unwrap_or_default();
         if !self.is_foreign && taken.is_empty() {
-            return (!prompt.is_empty()).then(|| Sent::Given(&given[key]));
+            return self.own_prompt(key, &given[key], prompt);
         }
         let mut texts: Vec<Cow<'a, str>> = Vec::new();
         for block in prompt {
@@ -167,6 +169,17 @@ impl<'a> Draft<'a> {
         }
         self.messages.insert(0, Message::new(Role::System, [Content::Text(texts.join("\n\n").into())]));
         None
+    }
+
+    /// A system prompt that stays with its API, without the blank blocks that this refuses.
+    fn own_prompt(&mut self, key: &str, whole: &'a Node<'a>, mut blocks: Vec<&'a Node<'a>>) -> Option<Sent<'a>> {
+        let count = blocks.len();
+        blocks.retain(|block| !(self.target.checks_content && block.is_blank_text()));
+        if blocks.len() == count {
+            return (count > 0).then_some(Sent::Given(whole));
+        }
+        self.notes.add_at(key, "blank text is left out");
+        (!blocks.is_empty()).then(|| Sent::List(blocks.into_iter().map(Sent::Given).collect()))
     }
 
     fn write(&mut self, given: &'a Node<'a>) -> Sent<'a> {

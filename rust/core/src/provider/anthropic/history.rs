@@ -1,7 +1,7 @@
 //! Reads the messages and the tool choice of a request to Anthropic Messages.
 
 use crate::conversation::{
-    Answer, Arguments, Call, Choice, Content, Fitting, Media, Message, Node, Role, Source, read_content,
+    Answer, Arguments, Call, Choice, Content, Fitting, Link, Media, Message, Node, Role, Source, read_content,
 };
 
 pub(super) fn message<'a>(given: &'a Node<'a>) -> Fitting<'a, Message<'a>> {
@@ -24,6 +24,14 @@ pub(super) fn message<'a>(given: &'a Node<'a>) -> Fitting<'a, Message<'a>> {
 /// A gateway writes this for another model's reasoning, and its client sends it back.
 fn is_unsigned_thinking(block: &Node<'_>) -> bool {
     block["type"].word() == "thinking" && block["signature"].word().is_empty()
+}
+
+pub(super) fn link_of<'a>(block: &'a Node<'a>) -> Option<Link<'a>> {
+    match block["type"].word() {
+        "thinking" => Some(Link::Reasoning),
+        "server_tool_use" | "mcp_tool_use" => Some(Link::ServerCall(block["id"].word())),
+        _ => block["tool_use_id"].text().map(Link::Result),
+    }
 }
 
 fn block<'a>(given: &'a Node<'a>) -> Fitting<'a, Content<'a>> {

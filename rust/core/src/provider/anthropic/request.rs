@@ -16,6 +16,7 @@ pub(super) const REQUESTS: Requests = Requests {
     private_keys: &["cache_control", "citations", "context"],
     read: history::message,
     read_choice: history::choice,
+    link_of: history::link_of,
     write,
     write_choice,
     layout: Layout::Blocks { opens_with_user: false, alternates: false },
@@ -41,7 +42,13 @@ fn write<'a>(message: Message<'a>, messages: &mut Vec<Sent<'a>>) {
         Role::User => "user",
         Role::Model => "assistant",
     };
-    let blocks = message.blocks.into_iter().filter_map(|own| own.written(block));
+    let blocks = message.blocks.into_iter().filter_map(|mut own| {
+        // A result that has a `status` keeps it, and may not have `is_error` as well.
+        if let (Content::Answer(answer), Some(given)) = (&mut own.content, own.given) {
+            answer.failed &= !given["status"].is_set();
+        }
+        own.written(block)
+    });
     messages.push(object! {"role": role, "content": Sent::List(blocks.collect())});
 }
 

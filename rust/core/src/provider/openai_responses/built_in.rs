@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::request::output_item;
 use super::turn::is_call;
-use crate::conversation::{Answer, Content};
+use crate::conversation::{Answer, Content, Link, Node};
 use crate::provider::Sent;
 use crate::provider::trees::Tree;
 use crate::turn::State;
@@ -79,6 +79,26 @@ pub fn built_in_calls(items: &[Value]) -> Vec<BuiltInCall<'_>> {
         }
     }
     calls
+}
+
+/// What an item of a request needs of the others.
+pub(super) fn link_of<'a>(item: &'a Node<'a>) -> Option<Link<'a>> {
+    let kind = item["type"].word();
+    let id = item[if kind == APPROVAL { "id" } else { "call_id" }].word();
+    if kind == "reasoning" {
+        // OpenAI checks only the reasoning that it knows by its id.
+        return item["id"].is_set().then_some(Link::Reasoning);
+    }
+    if KINDS.iter().any(|(_, answer)| *answer == kind) {
+        return Some(Link::Result(item["approval_request_id"].text().unwrap_or(id)));
+    }
+    if !is_built_in_kind(kind.as_bytes()) {
+        return None;
+    }
+    Some(match item["environment"]["type"].word() {
+        "" | "local" => Link::ClientCall(id, |call, answer| built_in_result(call, answer).to_value()),
+        _ => Link::ServerCall(id),
+    })
 }
 
 /// Marks the item with this id, so that it does not run when it is read again.

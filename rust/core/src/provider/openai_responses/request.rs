@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::history;
+use super::{built_in, history};
 use crate::conversation::{
     Answer, Block, Call, Choice, Content, Ids, Layout, MEGABYTE, Media, Message, Place, Requests, Role,
 };
@@ -18,6 +18,7 @@ pub(super) const REQUESTS: Requests = Requests {
     private_keys: &["annotations", "prompt_cache_breakpoint"],
     read: history::item,
     read_choice: history::choice,
+    link_of: built_in::link_of,
     write,
     write_choice,
     layout: Layout::Items,
