@@ -15,7 +15,7 @@ pub use writers::Client;
 
 use crate::issue::TRUNCATED;
 use crate::provider::Conversation;
-use crate::turn::{Call, Ending, Evidence, Growing, Progress, State, Stop, Unreadable, has_no_members, made_id};
+use crate::turn::{Call, Ending, Evidence, Growing, Item, Progress, State, Stop, Unreadable, has_no_members, made_id};
 use arguments::{Arguments, Outcome, SPACE};
 use writers::{End, Head, Prose, Writer};
 
@@ -186,7 +186,7 @@ impl Relay {
         if reasoning_end > self.reasoning_sent
             && let Some(piece) = progress.turn.reasoning.get(self.reasoning_sent..reasoning_end)
         {
-            let item_id = progress.reasoning_id.as_deref().filter(|_| self.is_same_api);
+            let item_id = progress.kept.id_of(Item::Reasoning).filter(|_| self.is_same_api);
             self.writer.prose(Prose::Reasoning, piece, item_id);
             self.reasoning_sent = reasoning_end;
         }
@@ -194,7 +194,8 @@ impl Relay {
             && let Some(piece) = progress.turn.text.get(self.text_sent..text_end)
         {
             let kind = if progress.is_in_commentary { Prose::Commentary } else { Prose::Text };
-            self.writer.prose(kind, piece, None);
+            let item_id = progress.kept.id_of(Item::Text).filter(|_| self.is_same_api);
+            self.writer.prose(kind, piece, item_id);
             self.text_sent = text_end;
         }
     }
@@ -202,6 +203,7 @@ impl Relay {
     fn start_call(&mut self, progress: &mut Progress, tool: Option<Tool<'_>>) {
         let position = self.fates.len();
         let signatures = self.is_within_chat.then(|| signatures::of_call(progress, position, &mut self.fragments_sent));
+        let item_id = progress.kept.id_of(Item::Call(position)).filter(|_| self.is_same_api).map(str::to_owned);
         let (earlier, [call, ..]) = progress.turn.calls.split_at_mut(position) else { return };
         let call = &mut call.parts;
         if !self.is_new_id(call.id.as_deref(), earlier) {
@@ -214,6 +216,8 @@ impl Relay {
             namespace: tool.map_or(call.namespace.as_deref(), |tool| tool.namespace),
             is_free_text: form != Form::Json,
             is_from_same_api: self.is_same_api,
+            item_id: item_id.as_deref(),
+            echo: call.echo.as_deref().filter(|_| self.is_same_api),
             signatures: signatures.as_ref(),
         });
         self.open = Some(Arguments::new(call, form));

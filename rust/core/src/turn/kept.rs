@@ -10,11 +10,28 @@ pub struct Kept {
     pub is_live: bool,
     /// The key under which a Chat server sends reasoning.
     pub reasoning_key: &'static str,
+    /// The item of Responses that is arriving, and its id. The server knows by those which items belong together.
+    pub(crate) item: Option<(Item, String)>,
+}
+
+/// What an item holds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Item {
+    Reasoning,
+    Text,
+    /// By its position among the turn's calls.
+    Call(usize),
 }
 
 impl Default for Kept {
     fn default() -> Self {
-        Self { json: String::new(), entries: Vec::new(), is_live: false, reasoning_key: "reasoning_content" }
+        Self {
+            json: String::new(),
+            entries: Vec::new(),
+            is_live: false,
+            reasoning_key: "reasoning_content",
+            item: None,
+        }
     }
 }
 
@@ -39,6 +56,12 @@ struct Entry {
 }
 
 impl Kept {
+    /// The id of the item that is arriving, if it is this one.
+    #[inline]
+    pub(crate) fn id_of(&self, wanted: Item) -> Option<&str> {
+        self.item.as_ref().filter(|(item, _)| *item == wanted).map(|(_, id)| id.as_str())
+    }
+
     /// Adds a fragment, and gives the memory that it takes.
     pub fn push(&mut self, fragment: Fragment<'_>) -> usize {
         let Fragment { json, index, text, reasoning, calls } = fragment;

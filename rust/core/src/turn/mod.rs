@@ -28,6 +28,7 @@ pub(crate) use framing::{Event, Events};
 pub use growing::Growing;
 pub(crate) use growing::has_no_members;
 pub use ids::{MADE_ID_LENGTH, made_id};
+pub(crate) use kept::Item;
 pub use kept::{Fragment, Kept};
 pub use keys::Keys;
 pub(crate) use prediction::{Prediction, Target, plain_string, string_at};

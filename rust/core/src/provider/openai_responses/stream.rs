@@ -2,7 +2,7 @@
 
 use super::response::{ending_of_event, item, response, usage};
 use crate::provider::reading::IsTool;
-use crate::turn::{At, Body, Call, Ending, Found, Progress, Read, Slot, State, Turn, fields};
+use crate::turn::{At, Body, Call, Ending, Found, Item, Progress, Read, Slot, State, Turn, fields};
 
 /// Realtime's events about other things than a response. They can hold an error that is not the response's.
 const OTHER_SUBJECTS: [&[u8]; 5] =
@@ -49,7 +49,7 @@ pub(super) fn event(body: &mut dyn Body, at: At, progress: &mut Progress, _: IsT
             fields!(body, own, { own_id: "id" });
             let place = Place::new(body, index, item_id.or(own_id))?;
             if kind == b"output_item.added" {
-                item_added(body, own, &place, progress)?;
+                item_added(body, own, place, progress)?;
             } else {
                 item_done(body, own, &place, progress)?;
             }
@@ -64,19 +64,24 @@ pub(super) fn event(body: &mut dyn Body, at: At, progress: &mut Progress, _: IsT
     Ok(true)
 }
 
-fn item_added(body: &mut dyn Body, own: At, place: &Place, progress: &mut Progress) -> Read<()> {
+fn item_added(body: &mut dyn Body, own: At, place: Place, progress: &mut Progress) -> Read<()> {
     progress.turn.move_on();
     let mut whole = Turn::new(Ending::BARE);
     item(body, own, &mut whole)?;
     progress.is_in_commentary = !whole.commentary.is_empty();
     fields!(body, own, { kind: "type" });
-    let is_reasoning = body.meaning(kind, |kind| kind == b"reasoning")?;
-    progress.reasoning_id = if is_reasoning { place.item_id.clone() } else { None };
+    let mut added = body.meaning(kind, |kind| match kind {
+        b"reasoning" => Some(Item::Reasoning),
+        b"message" => Some(Item::Text),
+        _ => None,
+    })?;
     for call in &whole.calls {
         let position = place.open(body, call.parts.id, progress)?;
         progress.introduce(position, body, call.parts)?;
         progress.start_with(position, body, call.parts.arguments)?;
+        added = Some(Item::Call(position));
     }
+    progress.kept.item = added.zip(place.item_id);
     Ok(())
 }
 

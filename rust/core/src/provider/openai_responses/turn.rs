@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::response;
 use crate::provider::trees::{Tree, write_over};
 use crate::provider::turns::{Outline, Turns, new_id, now};
-use crate::turn::{Body, MALFORMED_CODE, Read, Stop, Streamed, Usage, WireArguments, WireCall, fields};
+use crate::turn::{Body, Item, MALFORMED_CODE, Read, Stop, Streamed, Usage, WireArguments, WireCall, fields};
 
 pub(super) const TURNS: Turns = Turns {
     api: "openai-responses",
@@ -103,9 +103,26 @@ fn messages_of_stream(stream: Streamed<'_>) -> Vec<Value> {
     items.iter_mut().for_each(drop_additions);
     let closed: String = items.iter().filter(|item| item.kind() == "message").flat_map(texts).collect();
     if let Some(unclosed) = stream.text.strip_prefix(&closed).filter(|text| !text.is_empty()) {
-        items.push(json!({"type": "message", "role": "assistant", "content": unclosed}));
+        let mut message = json!({"type": "message", "role": "assistant", "content": unclosed});
+        if let Some(id) = unclosed_id(&stream, Item::Text, &items) {
+            message.set("id", id);
+            message.set("status", "incomplete");
+            message.set("content", json!([{"type": "output_text", "text": unclosed, "annotations": []}]));
+        }
+        items.push(message);
+    }
+    let closed_calls = items.iter().filter(|item| is_call(item)).count();
+    if let Some(id) = unclosed_id(&stream, Item::Call(closed_calls), &items)
+        && stream.shown.get(closed_calls) == Some(&true)
+    {
+        items.push(json!({"type": "function_call", "id": id}));
     }
     items
+}
+
+/// The id of the item that a stream broke off in. OpenAI refuses the reasoning before it without that.
+fn unclosed_id<'a>(stream: &Streamed<'a>, item: Item, closed: &[Value]) -> Option<&'a str> {
+    stream.kept.id_of(item).filter(|id| closed.iter().all(|item| item.text("id") != *id))
 }
 
 fn texts(message: &Value) -> impl Iterator<Item = &str> {

@@ -64,6 +64,9 @@ pub(super) struct Head<'a> {
     pub namespace: Option<&'a str>,
     pub is_free_text: bool,
     pub is_from_same_api: bool,
+    /// From a stream of the same API: the id of its item, and what its result must repeat, as JSON.
+    pub item_id: Option<&'a str>,
+    pub echo: Option<&'a str>,
     pub signatures: Option<&'a Signatures>,
 }
 

@@ -1,8 +1,10 @@
 //! The events of Responses. Its closing events repeat all that came in pieces, so each item's content is kept.
 
+use std::collections::BTreeSet;
+
 use super::{Api, End, Escaped, Head, Part, Prose, emit};
 use crate::provider::{new_id, now};
-use crate::turn::{MALFORMED_CODE, Stop, Usage};
+use crate::turn::{MALFORMED_CODE, Stop, Usage, lossy_tree};
 
 pub(super) struct Responses {
     id: String,
@@ -14,6 +16,10 @@ pub(super) struct Responses {
     open: Option<Item>,
     /// The items that have ended, with commas between them.
     output: String,
+    /// The server's own ids that items have had. Some servers repeat them.
+    own_ids: BTreeSet<String>,
+    /// The id of the latest reasoning that went out whole, so that its text needs no item of ours.
+    whole_reasoning: Option<String>,
 }
 
 struct Item {
@@ -66,6 +72,16 @@ impl Item {
         }
     }
 
+    /// Whether a message of the server's has the id and the very text of this item.
+    fn is_repeated_by(&self, json: &str) -> bool {
+        let message = lossy_tree(json);
+        let mut text = String::new();
+        for part in message["content"].as_array().into_iter().flatten() {
+            emit!(&mut text, Escaped(part["text"].as_str().unwrap_or_default()));
+        }
+        text == self.content && self.head.starts_with(&format!(r#"{{"id":{},"#, message["id"]))
+    }
+
     /// Writes the members by which an event names the item's content.
     #[inline]
     fn write_place(&self, out: &mut String) {
@@ -90,7 +106,16 @@ impl Responses {
             Escaped(model),
             r#"","parallel_tool_calls":true,"tool_choice":"auto","tools":[]"#
         );
-        let mut writer = Self { id, head, sequence: 0, index: 0, open: None, output: String::new() };
+        let mut writer = Self {
+            id,
+            head,
+            sequence: 0,
+            index: 0,
+            open: None,
+            output: String::new(),
+            own_ids: BTreeSet::new(),
+            whole_reasoning: None,
+        };
         for kind in ["created", "in_progress"] {
             writer.begin(out, kind, "");
             emit!(out, r#","response":"#, &*writer.head, r#","status":"in_progress","output":[]}}"#, "\n\n");
@@ -122,7 +147,7 @@ impl Responses {
             Kind::Custom => "ctc",
         };
         let mut id = String::new();
-        match own_id {
+        match own_id.filter(|&own_id| !own_id.is_empty() && self.own_ids.insert(own_id.to_owned())) {
             Some(own_id) => emit!(&mut id, Escaped(own_id)),
             None => emit!(&mut id, prefix, self.id.trim_start_matches("resp"), self.index),
         }
@@ -194,6 +219,10 @@ impl Api for Responses {
     }
 
     fn prose(&mut self, out: &mut String, kind: Prose, piece: &str, item_id: Option<&str>) {
+        let has_gone_out = |whole: &String| kind == Prose::Reasoning && item_id.is_none_or(|id| id == whole);
+        if self.whole_reasoning.as_ref().is_some_and(has_gone_out) {
+            return;
+        }
         if self.open.as_ref().is_none_or(|item| item.kind != Kind::Prose(kind)) {
             let members = match kind {
                 Prose::Reasoning => r#""type":"reasoning""#,
@@ -208,6 +237,11 @@ impl Api for Responses {
     fn fragment(&mut self, out: &mut String, kind: &str, json: &str) {
         let is_reasoning_open = self.open.as_ref().is_some_and(|item| item.kind == Kind::Prose(Prose::Reasoning));
         match kind {
+            // The server's own item has the citations and the phase.
+            "message" if self.open.as_ref().is_some_and(|item| item.is_repeated_by(json)) => {
+                self.end_content(out);
+                self.item_done(out, json);
+            }
             "message" | "function_call" | "custom_tool_call" => {}
             // The server's own item has the encrypted reasoning, which the next request needs.
             "reasoning" if is_reasoning_open => {
@@ -215,9 +249,16 @@ impl Api for Responses {
                 self.item_done(out, json);
             }
             _ => {
+                if kind == "reasoning" {
+                    self.whole_reasoning = Some(lossy_tree(json)["id"].as_str().unwrap_or_default().to_owned());
+                }
                 self.close_item(out);
                 self.begin_item_event(out, ".added");
                 emit!(out, json, "}\n\n");
+                // Like a function's, the call of a built-in tool that was cut gets no closing event.
+                if kind.ends_with("_call") && lossy_tree(json)["status"] == "incomplete" {
+                    return self.list(json);
+                }
                 self.item_done(out, json);
             }
         }
@@ -240,7 +281,10 @@ impl Api for Responses {
         if let Some(namespace) = head.namespace {
             emit!(&mut members, r#","namespace":""#, Escaped(namespace), "\"");
         }
-        self.open_item(out, kind, None, &members);
+        if let Some(caller) = head.echo {
+            emit!(&mut members, r#","caller":"#, lossy_tree(caller));
+        }
+        self.open_item(out, kind, head.item_id, &members);
     }
 
     fn arguments(&mut self, out: &mut String, piece: &str) {

@@ -29,8 +29,6 @@ pub struct Progress {
     pub kept: Kept,
     /// True while the text that arrives is marked as commentary.
     pub(crate) is_in_commentary: bool,
-    /// The id of the reasoning item that is arriving, which its encrypted content belongs to.
-    pub(crate) reasoning_id: Option<String>,
     /// True if the server has paused the turn, and waits for it to be sent back.
     pub(crate) is_paused: bool,
     /// The JSON of the response in the event that began it, until the next event, which mostly repeats that.
@@ -65,7 +63,6 @@ impl Default for Progress {
             text_revision: 0,
             kept: Kept::default(),
             is_in_commentary: false,
-            reasoning_id: None,
             is_paused: false,
             created_response: None,
             slots: Slots::default(),
