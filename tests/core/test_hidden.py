@@ -5,14 +5,14 @@ reached.
 import dataclasses
 import functools
 import json
-from typing import Annotated, Literal, NotRequired
+from typing import Annotated, Generic, Literal, NotRequired
 
 import msgspec
 import pydantic
 import pytest
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel, to_pascal
-from typing_extensions import TypedDict
+from typing_extensions import TypedDict, TypeVar
 
 from tests.core.helpers import error_of
 from toolwire import SchemaError, Sensitive, Serial, assert_dto, schema_of, tool_for
@@ -186,3 +186,21 @@ def test_a_hidden_field_behind_an_alias_path_is_refused():
 
     with pytest.raises(SchemaError, match="through its AliasPath"):
         schema_of(Call)
+
+
+@pytest.mark.parametrize("wrap", [lambda marked: marked, lambda marked: list[marked] | None])
+def test_a_mark_on_a_whole_declaration_is_refused(wrap):
+    with pytest.raises(SchemaError, match="whole of a call"):
+        schema_of(wrap(Annotated[dict, Sensitive]))
+
+
+def test_a_mark_in_the_default_of_a_type_variable_hides():
+    T = TypeVar("T", default=Annotated[str, Sensitive])
+
+    @dataclasses.dataclass
+    class Box(Generic[T]):
+        label: str
+        content: T = ""
+
+    assert list(schema_of(Box)["properties"]) == ["label"]
+    assert list(schema_of(Box[int])["properties"]) == ["label", "content"]

@@ -1,5 +1,6 @@
 """What the model sees of each kind of result, and what fails closed."""
 
+import io
 import itertools
 import json
 from collections.abc import AsyncIterable
@@ -187,6 +188,7 @@ def test_a_serializer_of_another_field_and_a_computed_field_still_work():
             [0.5, True, "2030-01-02T00:00:00"],
         ),
         ({"key": pydantic.SecretStr("hunter2")}, {"key": "**********"}),
+        ([io.StringIO("a\nb"), io.BytesIO(b"a\nb")], ["a\nb", "YQpi"]),
         ({(1, None): {1: 2}.keys()}, {"[1, null]": [1]}),
     ],
     ids=lambda each: type(each).__name__,

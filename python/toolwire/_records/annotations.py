@@ -241,7 +241,7 @@ def metadata_within(annotation: object, aliases: tuple[Any, ...] = ()) -> list[A
         if origin not in aliases:
             metadata += metadata_within(alias_value(origin), (*aliases, origin))
     elif isinstance(bare, TypeVar):
-        inner = options_of(bare)
+        inner = (*options_of(bare), getattr(bare, "__default__", Any))
     elif not (is_union(bare) or getattr(origin, "__module__", "") in _CONTAINER_MODULES):
         return metadata
     for argument in inner:

@@ -8,6 +8,7 @@ from datetime import date, time, timedelta
 from decimal import Decimal
 from enum import Enum
 from functools import partial
+from io import BytesIO, StringIO
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network
 from operator import methodcaller
 from pathlib import PurePath
@@ -56,6 +57,8 @@ def scalar_conversion(kind: type) -> Callable[[Any], Any] | None:
         return _duration
     if issubclass(kind, bytes | bytearray | memoryview):
         return lambda data: b64encode(data).decode()
+    if issubclass(kind, BytesIO | StringIO):
+        return methodcaller("getvalue")
     if is_subclass(kind, "pydantic", "SecretBytes"):
         return lambda secret: mask(secret.get_secret_value())
     # A secret's text is its mask.
