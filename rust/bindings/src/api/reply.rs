@@ -5,12 +5,13 @@ use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyDict, PyList, PyTuple};
+use smallvec::SmallVec;
 use toolwire_core::conversation;
 use toolwire_core::provider::{Conversation, built_in_result};
 
 use super::table::{Table, Tool};
-use super::turn::Call;
-use crate::convert::documents::{Containers, Maker, sent_to_python};
+use super::turn::{Call, list_of};
+use crate::convert::documents::{Containers, Maker, message_key, sent_to_python};
 use crate::raw;
 use crate::results::answer::Answer;
 use crate::results::{Place, answer_for};
@@ -26,25 +27,25 @@ pub fn reply<'py>(
     answers: &Bound<'py, PyList>,
 ) -> PyResult<Bound<'py, PyList>> {
     let conversation = table.conversation()?;
-    let results = PyList::empty(calls.py());
+    let mut results = SmallVec::new();
     for (call, answer) in calls.iter().zip(answers) {
         let call = call.cast::<Call>()?.get();
         let answer = answer.cast::<Answer>()?.get();
-        results.append(result(calls.py(), table, conversation, call, answer)?)?;
+        results.push(result(calls.py(), table, conversation, call, answer)?);
     }
-    messages(conversation, results)
+    messages(conversation, list_of(calls.py(), &mut results)?)
 }
 
 /// The provider's messages for `(call, result)` pairs.
 pub fn reply_to_pairs<'py>(table: &Table, pairs: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyList>> {
     let conversation = table.conversation()?;
-    let results = PyList::empty(pairs.py());
+    let mut results = SmallVec::new();
     for pair in pairs.try_iter()? {
         let (call, value) = unpack(pair?)?;
         let write = |answer: &Answer| result(pairs.py(), table, conversation, call.get(), answer);
-        results.append(with_answer(table, call.get(), &value, write)?)?;
+        results.push(with_answer(table, call.get(), &value, write)?);
     }
-    messages(conversation, results)
+    messages(conversation, list_of(pairs.py(), &mut results)?)
 }
 
 /// A message of the user's with this text.
@@ -168,7 +169,6 @@ fn messages<'py>(conversation: &Conversation, results: Bound<'py, PyList>) -> Py
     let py = results.py();
     let message = PyDict::new(py);
     message.set_item(intern!(py, "role"), intern!(py, "user"))?;
-    let key = raw::shared_key(py, key).map_err(|_| PyErr::fetch(py))?;
-    message.set_item(key, results)?;
+    message.set_item(message_key(py, key), results)?;
     PyList::new(py, [message])
 }

@@ -39,22 +39,31 @@ impl Containers {
     }
 }
 
+/// Gives the one string for `$text` if that is among the words, and else goes on.
+macro_rules! return_shared {
+    ($py:ident, $text:ident, $($word:literal)*) => {
+        match $text {
+            $($word => return pyo3::intern!($py, $word).clone().into_any(),)*
+            _ => {}
+        }
+    };
+}
+
 /// Most strings of a document are the same few words, which are made and hashed once.
 fn string<'py>(py: Python<'py>, text: &str) -> Bound<'py, PyAny> {
-    macro_rules! shared {
-        ($($word:literal)*) => {
-            match text {
-                $($word => pyo3::intern!(py, $word).clone(),)*
-                _ => return new_string(py, text),
-            }
-        };
-    }
-    shared!(
+    return_shared!(py, text,
         "type" "description" "properties" "required" "additionalProperties" "items" "enum" "default" "name"
         "parameters" "function" "strict" "object" "array" "string" "integer" "number" "boolean" "null"
-        "user" "assistant" "tool" "text" "tool_use" "tool_result"
-    )
-    .into_any()
+        "user" "assistant" "tool" "text" "tool_use" "tool_result" "function_call_output"
+    );
+    new_string(py, text)
+}
+
+/// A key of a message. Those that every reply has are found without a look-up.
+#[inline]
+pub fn message_key<'py>(py: Python<'py>, key: &str) -> Bound<'py, PyAny> {
+    return_shared!(py, key, "role" "type" "content" "output" "call_id" "tool_call_id" "tool_use_id");
+    raw::new_key(py, Str::new(key)).unwrap_or_else(|_| PyString::new(py, key).into_any())
 }
 
 /// If the quick way fails, PyO3's own reports that memory has run out.
@@ -214,8 +223,7 @@ impl<'py> Maker<'_, 'py> {
                 [] => make(self, member)?,
                 _ => self.with_bytes(key, |maker| make(maker, member))?,
             };
-            let key = raw::shared_key(py, key);
-            key.and_then(|key| raw::insert(&dict, key, value)).map_err(|Aborted| PyErr::fetch(py))?;
+            raw::insert(&dict, message_key(py, key), value).map_err(|Aborted| PyErr::fetch(py))?;
         }
         Ok(dict.into_any())
     }

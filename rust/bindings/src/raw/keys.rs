@@ -16,16 +16,6 @@ pub fn new_key<'py>(py: Python<'py>, name: Str<'_>) -> Result<Bound<'py, PyAny>,
     new_string(py, name)
 }
 
-/// Likewise for text that nothing has scanned yet. It is scanned only if the key is new.
-#[inline(always)]
-pub fn shared_key<'py>(py: Python<'py>, name: &str) -> Result<Bound<'py, PyAny>, Aborted> {
-    #[cfg(not(Py_GIL_DISABLED))]
-    if let Some(known) = cache::find(py, name) {
-        return Ok(known);
-    }
-    new_key(py, Str::new(name))
-}
-
 #[cfg(not(Py_GIL_DISABLED))]
 mod cache {
     use std::cell::Cell;
@@ -47,7 +37,7 @@ mod cache {
     static KEYS: Slots = Slots([const { Cell::new(None) }; SLOTS]);
 
     /// From the length and the bytes at both ends, which is where keys differ.
-    #[inline(always)]
+    #[inline]
     fn slot_of(name: &[u8]) -> usize {
         let ends = |first: u64, last: u64| first ^ last.rotate_left(29);
         let word = match *name {
@@ -66,24 +56,17 @@ mod cache {
         ((word ^ name.len() as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - SLOTS.ilog2())) as usize
     }
 
-    #[inline(always)]
-    pub fn find<'py>(py: Python<'py>, name: &str) -> Option<Bound<'py, PyAny>> {
-        let slot = &KEYS.0[slot_of(name.as_bytes())];
-        // SAFETY: the slot is only read, and the reference is taken before anything else runs.
-        let known = unsafe { &*slot.as_ptr() }.as_ref()?.bind(py).clone();
-        let is_known = text_of(&known).is_some_and(|text| is_same(text.as_str().as_bytes(), name.as_bytes()));
-        is_known.then_some(known)
-    }
-
     #[inline]
     pub fn get<'py>(py: Python<'py>, name: Str<'_>) -> Result<Bound<'py, PyAny>, Aborted> {
-        if let Some(known) = find(py, name.as_str()) {
+        let slot = &KEYS.0[slot_of(name.as_str().as_bytes())];
+        if let Some(known) = slot.take().map(|key| key.into_bound(py))
+            && text_of(&known).is_some_and(|text| is_same(text.as_str().as_bytes(), name.as_str().as_bytes()))
+        {
+            slot.set(Some(known.clone().unbind()));
             return Ok(known);
         }
         let key = new_string(py, name)?;
-        let old = KEYS.0[slot_of(name.as_str().as_bytes())].replace(Some(key.clone().unbind()));
-        // As a `Bound`, it is released at once, also in a call that PyO3 does not know of.
-        drop(old.map(|old| old.into_bound(py)));
+        slot.set(Some(key.clone().unbind()));
         Ok(key)
     }
 }

@@ -17,7 +17,7 @@ mod strings;
 pub use attributes::{is_instance_of_plain_class, own_attribute, own_dict};
 pub use dict::{Constant, NO_GUESS, insert, new_dict, new_empty_dict, new_open_dict, next_guessed, next_member};
 pub use entry::{FastCall, add_fast};
-pub use keys::{new_key, shared_key};
+pub use keys::new_key;
 pub use method::{FastMethod, add_class_with_fast_method};
 pub use objects::{
     cast_subclass, construct, distinct_set, float_value, has_buffer, integer_value, kind, new_empty, new_float,

@@ -6,8 +6,7 @@ use toolwire_core::issue::Issue;
 use toolwire_core::provider::built_in_calls;
 use toolwire_core::turn::{self, Ending, Evidence};
 
-use super::call::Standing;
-use super::{Call, Ids, Turn, Verdict};
+use super::{Call, Ids, Turn};
 use crate::api::table::Table;
 
 const NAME_IS_TAKEN: &str = "A function has the name of this built-in call, so it was not run.";
@@ -38,8 +37,7 @@ impl Turn {
             // That function would be run with arguments that it has not judged.
             let clash = || table.find_declared(py, None, found.name).map(|_| Issue::new("ambiguous", NAME_IS_TAKEN));
             if let Some(issue) = ending.objection(found.state, || Evidence::Data).or_else(clash) {
-                call.standing = Standing::under(Some(&issue));
-                call.verdict = Verdict::invalid(py, vec![issue]);
+                call.hold_back(py, issue);
             }
             self.calls.bind(py).insert(found.position, call)?;
         }

@@ -50,11 +50,13 @@ impl Verdict {
         Self::Failed(exception.into_value(py).into_any())
     }
 
-    fn clone_ref(&self, py: Python<'_>) -> Self {
+    /// A call's `arguments`, `error` and `has_failed`.
+    #[inline]
+    pub(super) fn into_fields(self, py: Python<'_>) -> (Py<PyAny>, Py<PyAny>, bool) {
         match self {
-            Self::Valid(arguments) => Self::Valid(arguments.clone_ref(py)),
-            Self::Invalid(error) => Self::Invalid(error.clone_ref(py)),
-            Self::Failed(exception) => Self::Failed(exception.clone_ref(py)),
+            Self::Valid(arguments) => (arguments, py.None(), false),
+            Self::Invalid(error) => (py.None(), error, false),
+            Self::Failed(exception) => (py.None(), exception, true),
         }
     }
 }
@@ -77,7 +79,7 @@ pub(super) enum Standing {
 }
 
 impl Standing {
-    pub(super) fn under(objection: Option<&Issue>) -> Self {
+    fn under(objection: Option<&Issue>) -> Self {
         match objection {
             None => Self::Whole,
             Some(issue) if issue.code == turn::STOPPED_CODE => Self::Stopped,
@@ -120,7 +122,16 @@ pub struct Call {
     pub(super) api: Option<&'static Conversation>,
     pub(super) span: Option<Range<usize>>,
     pub(super) standing: Standing,
-    pub(super) verdict: Verdict,
+    // These two are plain objects, which the interpreter reads without a call.
+    /// The DTO; None if there is an `error`.
+    #[pyo3(get)]
+    pub(super) arguments: Py<PyAny>,
+    /// Why the call must not run, written for the model to retry from.
+    #[pyo3(get)]
+    pub(super) error: Py<PyAny>,
+    /// Whether `error` is an exception of the user's own code, which the model must not read.
+    #[pyo3(get, name = "_has_failed")]
+    pub(super) has_failed: bool,
     pub(super) wire: Wire,
     /// `None` for an unknown tool, and where `wire` has the declared form.
     #[pyo3(get, name = "_validator")]
@@ -172,6 +183,7 @@ impl Call {
                 Verdict::Invalid(_) | Verdict::Failed(_) => standing = Standing::Incomplete,
             }
         }
+        let (arguments, error, has_failed) = verdict.into_fields(py);
         Ok(Self {
             id,
             name: tool.name.clone_ref(py),
@@ -186,7 +198,9 @@ impl Call {
             api,
             span,
             standing,
-            verdict,
+            arguments,
+            error,
+            has_failed,
             wire,
             engine: own_engine,
             lax: table.lax,
@@ -203,6 +217,7 @@ impl Call {
             Some(namespace) => turn::unknown_tool(&format!("{namespace}.{name}"), std::iter::empty()),
             None => table.unknown(py, &name),
         });
+        let (arguments, error, has_failed) = Verdict::invalid(py, vec![issue]).into_fields(py);
         Self {
             id,
             name: PyString::new(py, &name).unbind(),
@@ -216,7 +231,9 @@ impl Call {
             api,
             span,
             standing,
-            verdict: Verdict::invalid(py, vec![issue]),
+            arguments,
+            error,
+            has_failed,
             wire,
             engine: None,
             lax: false,
@@ -239,7 +256,9 @@ impl Call {
             api: None,
             span: None,
             standing: Standing::Whole,
-            verdict: Verdict::Valid(to_python(py, data, Containers::Plain)?.unbind()),
+            arguments: to_python(py, data, Containers::Plain)?.unbind(),
+            error: py.None(),
+            has_failed: false,
             wire: Wire::Text(data.to_string()),
             engine: None,
             lax: false,
@@ -253,7 +272,8 @@ impl Call {
         ending: Ending,
         state: State,
     ) -> PyResult<Bound<'py, Self>> {
-        let (py, own) = (call.py(), call.get());
+        let py = call.py();
+        let own = call.get();
         let objection = ending.objection(state, || Evidence::Data).filter(|_| own.standing == Standing::Whole);
         let id = match ids.next(py, Some(own.id(py)?.clone_ref(py)))? {
             Id::Given(_) if objection.is_none() => return Ok(call.clone()),
@@ -265,8 +285,7 @@ impl Call {
         };
         let mut placed = own.with_id(py, id);
         if let Some(issue) = objection {
-            placed.standing = Standing::under(Some(&issue));
-            placed.verdict = Verdict::invalid(py, vec![issue]);
+            placed.hold_back(py, issue);
         }
         Bound::new(py, placed)
     }
@@ -280,7 +299,8 @@ impl Call {
             wire_namespace: self.wire_namespace.clone(),
             echo: self.echo.clone(),
             span: self.span.clone(),
-            verdict: self.verdict.clone_ref(py),
+            arguments: self.arguments.clone_ref(py),
+            error: self.error.clone_ref(py),
             wire: self.wire.clone_ref(py),
             engine: self.engine.as_ref().map(|engine| engine.clone_ref(py)),
             ..*self
@@ -290,10 +310,20 @@ impl Call {
     /// Raises the exception that a validator of the user's raised by mistake, as `assert_dto` would.
     #[inline]
     pub fn raise_failure(&self, py: Python<'_>) -> PyResult<()> {
-        match &self.verdict {
-            Verdict::Failed(exception) => Err(PyErr::from_value(exception.bind(py).clone())),
-            _ => Ok(()),
+        if self.has_failed {
+            return Err(PyErr::from_value(self.error.bind(py).clone()));
         }
+        Ok(())
+    }
+
+    pub(super) fn error<'py>(&self, py: Python<'py>) -> Option<&Bound<'py, PyAny>> {
+        Some(self.error.bind(py)).filter(|error| !error.is_none())
+    }
+
+    /// Keeps it from running, whatever its arguments are.
+    pub(super) fn hold_back(&mut self, py: Python<'_>, objection: Issue) {
+        self.standing = Standing::under(Some(&objection));
+        (self.arguments, self.error, self.has_failed) = Verdict::invalid(py, vec![objection]).into_fields(py);
     }
 
     #[inline]
@@ -343,8 +373,8 @@ impl Call {
     }
 
     fn compared<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
-        let error = self.error().map(|error| error.getattr(py, "args")).transpose()?;
-        (&self.name, &self.namespace, self.arguments(), error).into_pyobject(py)
+        let error = self.error(py).map(|error| error.getattr("args")).transpose()?;
+        (&self.name, &self.namespace, &self.arguments, error).into_pyobject(py)
     }
 }
 
@@ -382,24 +412,6 @@ impl Call {
         Ok(made.text.get_or_init(|| text))
     }
 
-    /// The DTO; None if there is an `error`.
-    #[getter]
-    pub(super) fn arguments(&self) -> Option<&Py<PyAny>> {
-        match &self.verdict {
-            Verdict::Valid(arguments) => Some(arguments),
-            Verdict::Invalid(_) | Verdict::Failed(_) => None,
-        }
-    }
-
-    /// Why the call must not run, written for the model to retry from.
-    #[getter]
-    pub(super) fn error(&self) -> Option<&Py<PyAny>> {
-        match &self.verdict {
-            Verdict::Valid(_) => None,
-            Verdict::Invalid(error) | Verdict::Failed(error) => Some(error),
-        }
-    }
-
     /// The arguments as plain JSON in the declared form, valid or not.
     ///
     /// None if they are unreadable or cut off.
@@ -412,12 +424,6 @@ impl Call {
     #[getter]
     pub(super) fn span(&self) -> Option<(usize, usize)> {
         self.span.as_ref().map(|span| (span.start, span.end))
-    }
-
-    /// Whether `error` is an exception of the user's own code, which the model must not read.
-    #[getter]
-    pub(super) fn _has_failed(&self) -> bool {
-        matches!(self.verdict, Verdict::Failed(_))
     }
 
     /// The arguments in the provider's form: JSON text, or data.
@@ -455,16 +461,17 @@ impl Call {
     }
 
     fn __repr__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        let (key, value) = match &self.verdict {
-            Verdict::Valid(arguments) => ("arguments", arguments.bind(py).clone()),
-            Verdict::Invalid(error) | Verdict::Failed(error) => ("error", error.bind(py).str()?.into_any()),
+        let (key, value) = match self.error(py) {
+            None => ("arguments", self.arguments.bind(py).clone()),
+            Some(error) => ("error", error.str()?.into_any()),
         };
         let form = intern!(py, "Call(id={!r}, name={!r}, {}={!r})");
         form.call_method1("format", (self.id(py)?, &self.name, key, value))
     }
 
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
-        visit.call(self.arguments().or(self.error()))?;
+        visit.call(&self.arguments)?;
+        visit.call(&self.error)?;
         visit.call(self.wire.object())?;
         visit.call(&self.engine)
     }

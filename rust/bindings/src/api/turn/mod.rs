@@ -217,10 +217,10 @@ fn prose(py: Python<'_>, text: &str) -> PyResult<Py<PyString>> {
     new_string(py, Str::new(text))
 }
 
-/// Takes the calls out of `calls`.
+/// Takes the items out of `items`. There is mostly one for each call of a turn.
 #[inline]
-pub fn list_of<'py>(py: Python<'py>, calls: &mut SmallVec<[Bound<'py, PyAny>; 4]>) -> PyResult<Bound<'py, PyList>> {
-    let list = raw::new_list(py, calls).map_err(|_| PyErr::fetch(py))?;
+pub fn list_of<'py>(py: Python<'py>, items: &mut SmallVec<[Bound<'py, PyAny>; 4]>) -> PyResult<Bound<'py, PyList>> {
+    let list = raw::new_list(py, items).map_err(|_| PyErr::fetch(py))?;
     Ok(list.cast_into()?)
 }
 

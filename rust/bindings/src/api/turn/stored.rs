@@ -11,7 +11,7 @@ use serde_json::Value;
 use toolwire_core::provider::Conversation;
 use toolwire_core::turn::{Usage, WireArguments, lossy_tree};
 
-use super::call::{Call, Standing, Verdict};
+use super::call::{Call, Standing};
 use super::id::{Id, Made};
 use super::origin::{Origin, Unpickled};
 use super::wire::Wire;
@@ -97,9 +97,9 @@ pub(super) fn reduce_call<'py>(py: Python<'py>, call: &Call) -> PyResult<Bound<'
         api: call.api.map(|api| api.turns.api.into()),
         span: call.span(),
         standing: STANDINGS.iter().filter(|(own, _)| *own == standing).map(|(_, name)| *name).collect(),
-        arguments: call.arguments().map_or_else(|| py.None(), |arguments| arguments.clone_ref(py)),
-        error: call.error().map(|error| error.clone_ref(py)),
-        has_failed: call._has_failed(),
+        arguments: call.arguments.clone_ref(py),
+        error: call.error(py).map(|error| error.clone().unbind()),
+        has_failed: call.has_failed,
         text: match arguments {
             WireArguments::Text(text) | WireArguments::FreeText(text) => text,
             WireArguments::Data(data) => data.to_string(),
@@ -127,11 +127,9 @@ pub(super) fn restore_call(py: Python<'_>, state: StoredCall) -> PyResult<Call> 
         api: state.api.map(|api| conversation_of(py, &api)).transpose()?,
         span: state.span.map(|(start, end)| start..end),
         standing: standing.map_or(Standing::Incomplete, |(standing, _)| *standing),
-        verdict: match state.error {
-            None => Verdict::Valid(state.arguments),
-            Some(exception) if state.has_failed => Verdict::Failed(exception),
-            Some(error) => Verdict::Invalid(error),
-        },
+        arguments: state.arguments,
+        error: state.error.unwrap_or_else(|| py.None()),
+        has_failed: state.has_failed,
         wire: Wire::Text(state.text),
         engine: None,
         lax: false,
