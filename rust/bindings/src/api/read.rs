@@ -70,11 +70,7 @@ fn read<'t>(
         body.finish().map_err(unreadable)?;
     }
     if let Err(error) = outcome {
-        if !error.is_broken_call() {
-            return Err(unreadable(error));
-        }
-        let malformed = turn::Turn::<()>::new(Ending::MALFORMED);
-        return Turn::new(&malformed, PyList::empty(py), conversation, Origin::Elsewhere(None));
+        return turn_after(py, error, conversation);
     }
 
     let mut ids = Ids::new(&turn.id, turn.calls.len());
@@ -97,6 +93,16 @@ fn read<'t>(
     Turn::new(&turn, list_of(py, &mut calls)?, conversation, origin)?.with_built_in_calls(py, table, &turn)
 }
 
+/// A provider's report of a broken call is a turn without calls. Any other error is raised.
+#[cold]
+fn turn_after(py: Python<'_>, error: Unreadable, conversation: &'static Conversation) -> PyResult<Turn> {
+    if !error.is_broken_call() {
+        return Err(errors::unreadable(py, error));
+    }
+    let malformed = turn::Turn::<()>::new(Ending::MALFORMED);
+    Turn::new(&malformed, PyList::empty(py), conversation, Origin::Elsewhere(None))
+}
+
 #[inline]
 fn given_id<'t>(py: Python<'_>, body: &mut impl Arguments<'t>, at: At) -> PyResult<Option<Py<PyString>>> {
     if let Some(id) = body.own_string(at) {
@@ -106,7 +112,7 @@ fn given_id<'t>(py: Python<'_>, body: &mut impl Arguments<'t>, at: At) -> PyResu
     if let Some(id) = string_at(body, at).map_err(unreadable)? {
         return new_string(py, id).map(Some);
     }
-    let id = <dyn Body>::label(body, at).map_err(unreadable)?;
+    let id = rare_label(body, at).map_err(unreadable)?;
     Ok(id.map(|id| PyString::new(py, &id).unbind()))
 }
 
@@ -121,12 +127,10 @@ fn candidate<'t>(
     mut ending: Ending,
 ) -> Read<Candidate<'t>> {
     let Found { name, namespace, arguments, echo, .. } = call.parts;
-    let namespace = if namespace.is_set() { <dyn Body>::label(body, namespace)? } else { None };
+    let namespace = if namespace.is_set() { rare_label(body, namespace)? } else { None };
     let tool = match &namespace {
         None => body.tool(table, name)?,
-        Some(namespace) => {
-            string_at(body, name)?.and_then(|name| table.find_called(py, Some(namespace), name.as_str()))
-        }
+        Some(namespace) => tool_in_namespace(py, body, table, namespace, name)?,
     };
     let sends_text = conversation.sends_text;
     // A bare message has lost its stop reason, so its last call may have been cut off before its arguments.
@@ -137,21 +141,40 @@ fn candidate<'t>(
     {
         ending = Ending::UNKNOWN;
     }
-    Ok(Candidate {
-        id,
-        tool: match tool {
-            Some(tool) => Ok(tool),
-            None => Err(<dyn Body>::label(body, name)?.unwrap_or_default()),
-        },
-        namespace,
-        echo: if echo.is_set() { body.json(echo)? } else { None },
-        api: Some(conversation),
-        span: None,
-        objection: ending.objection(call.state, || evidence(body, arguments, tool, sends_text)),
-        wire: if arguments.is_set() { body.wire(arguments)? } else { Wire::Absent },
-    })
+    let tool_or_name = match tool {
+        Some(tool) => Ok(tool),
+        None => Err(rare_label(body, name)?.unwrap_or_default()),
+    };
+    let echo = if echo.is_set() { rare_json(body, echo)? } else { None };
+    let objection = ending.objection(call.state, || evidence(body, arguments, tool, sends_text));
+    let wire = if arguments.is_set() { body.wire(arguments)? } else { Wire::Absent };
+    Ok(Candidate { id, tool: tool_or_name, namespace, echo, api: Some(conversation), span: None, objection, wire })
 }
 
+// A turn's time goes mostly to fetching its code. So what few calls need is marked `cold`, and lies out of the way.
+
+#[cold]
+fn rare_label(body: &mut dyn Body, at: At) -> Read<Option<String>> {
+    body.label(at)
+}
+
+#[cold]
+fn rare_json(body: &mut dyn Body, at: At) -> Read<Option<String>> {
+    body.json(at)
+}
+
+#[cold]
+fn tool_in_namespace<'t>(
+    py: Python<'_>,
+    body: &mut impl Body,
+    table: &'t Table,
+    namespace: &str,
+    name: At,
+) -> Read<Option<&'t Tool>> {
+    Ok(string_at(body, name)?.and_then(|name| table.find_called(py, Some(namespace), name.as_str())))
+}
+
+#[cold]
 fn takes_arguments(py: Python<'_>, table: &Table, tool: &Tool) -> bool {
     let definition = table.engine(py, tool).and_then(|engine| engine.get().definition());
     let properties = definition.ok().and_then(|definition| definition.schema["properties"].as_object());

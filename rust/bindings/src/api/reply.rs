@@ -7,11 +7,13 @@ use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyDict, PyList, PyTuple};
 use smallvec::SmallVec;
 use toolwire_core::conversation;
+use toolwire_core::json::Str;
 use toolwire_core::provider::{Conversation, built_in_result};
+use toolwire_core::run::Aborted;
 
 use super::table::{Table, Tool};
 use super::turn::{Call, list_of};
-use crate::convert::documents::{Containers, Maker, message_key, sent_to_python};
+use crate::convert::documents::{Containers, sent_to_python};
 use crate::raw;
 use crate::results::answer::Answer;
 use crate::results::{Place, answer_for};
@@ -42,8 +44,7 @@ pub fn reply_to_pairs<'py>(table: &Table, pairs: &Bound<'py, PyAny>) -> PyResult
     let mut results = SmallVec::new();
     for pair in pairs.try_iter()? {
         let (call, value) = unpack(pair?)?;
-        let write = |answer: &Answer| result(pairs.py(), table, conversation, call.get(), answer);
-        results.push(with_answer(table, call.get(), &value, write)?);
+        results.push(result_for_value(table, conversation, call.get(), &value)?);
     }
     messages(conversation, list_of(pairs.py(), &mut results)?)
 }
@@ -69,42 +70,60 @@ fn unpack(pair: Bound<'_, PyAny>) -> PyResult<(Bound<'_, Call>, Bound<'_, PyAny>
     Err(PyTypeError::new_err("expected pairs of a Call and its result"))
 }
 
-/// Gives `then` the answer for `value`: a result as its tool's return annotation shows it, or an error as a failure.
+/// The API's message or block for `value`: a result as its tool's return annotation shows it, or an error as a failure.
 #[inline]
-fn with_answer<'py, T>(
+fn result_for_value<'py>(
     table: &Table,
+    conversation: &Conversation,
     call: &Call,
     value: &Bound<'py, PyAny>,
-    then: impl FnOnce(&Answer) -> PyResult<T>,
-) -> PyResult<T> {
-    static ANSWER_FOR: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-    static NOT_SHOWN: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-    static WITH_MEDIA: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+) -> PyResult<Bound<'py, PyAny>> {
     let py = value.py();
     let answer = if value.is_instance_of::<PyBaseException>() {
-        ANSWER_FOR.import(py, RESULTS, "answer_for")?.call1((value,))?
+        answer_for_error(value)?
     } else {
-        let place = place_of(py, table, call)?;
-        match answer_for(value, place.get()) {
-            Ok(answer) if answer.pieces.is_empty() => return then(&answer),
-            Ok(answer) => WITH_MEDIA.import(py, RESULTS, "with_media")?.call1((value, answer))?,
-            Err(error) if error.is_instance_of::<PyException>(py) => {
-                NOT_SHOWN.import(py, RESULTS, "not_shown")?.call1((error.into_value(py),))?
-            }
-            Err(error) => return Err(error),
+        match answer_for(value, place_of(py, table, call)?.get()) {
+            Ok(answer) if answer.pieces.is_empty() => return result(py, table, conversation, call, &answer),
+            outcome => unusual_answer(value, outcome)?,
         }
     };
-    then(answer.cast::<Answer>()?.get())
+    any_result(py, table, conversation, call, answer.cast::<Answer>()?.get())
+}
+
+#[cold]
+fn answer_for_error<'py>(error: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+    static ANSWER_FOR: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    ANSWER_FOR.import(error.py(), RESULTS, "answer_for")?.call1((error,))
+}
+
+/// The answer for a result that has media, or that cannot be shown.
+#[cold]
+fn unusual_answer<'py>(value: &Bound<'py, PyAny>, outcome: PyResult<Answer>) -> PyResult<Bound<'py, PyAny>> {
+    static WITH_MEDIA: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    static NOT_SHOWN: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    let py = value.py();
+    match outcome {
+        Ok(answer) => WITH_MEDIA.import(py, RESULTS, "with_media")?.call1((value, answer)),
+        Err(error) if error.is_instance_of::<PyException>(py) => {
+            NOT_SHOWN.import(py, RESULTS, "not_shown")?.call1((error.into_value(py),))
+        }
+        Err(error) => Err(error),
+    }
 }
 
 /// The rules for the results of the call's tool, which are compiled at its first reply.
 #[inline]
 fn place_of<'py>(py: Python<'py>, table: &Table, call: &Call) -> PyResult<Bound<'py, Place>> {
-    static PLACE_FOR: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
     let tool = tool_of(py, table, call)?;
-    if let Some(place) = tool.and_then(|tool| tool.result_place.get()) {
-        return Ok(place.bind(py).clone());
+    match tool.and_then(|tool| tool.result_place.get()) {
+        Some(place) => Ok(place.bind(py).clone()),
+        None => compile_place(py, table, call, tool),
     }
+}
+
+#[cold]
+fn compile_place<'py>(py: Python<'py>, table: &Table, call: &Call, tool: Option<&Tool>) -> PyResult<Bound<'py, Place>> {
+    static PLACE_FOR: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
     let engine = match tool {
         Some(tool) => Some(table.engine(py, tool)?),
         None => call.engine.as_ref(),
@@ -128,6 +147,25 @@ fn tool_of<'t>(py: Python<'_>, table: &'t Table, call: &Call) -> PyResult<Option
 /// The API's message or block for one result.
 #[inline]
 fn result<'py>(
+    py: Python<'py>,
+    table: &Table,
+    conversation: &Conversation,
+    call: &Call,
+    answer: &Answer,
+) -> PyResult<Bound<'py, PyAny>> {
+    if !answer.failed
+        && answer.pieces.is_empty()
+        && let Some(id) = call.usual_id(conversation)
+        && let Some(template) = table.result_template(py)
+    {
+        return template.fill(id.bind(py), &answer.text).map_err(|Aborted| PyErr::fetch(py));
+    }
+    any_result(py, table, conversation, call, answer)
+}
+
+/// The same, by way of the API's own writer.
+#[inline(never)]
+fn any_result<'py>(
     py: Python<'py>,
     table: &Table,
     conversation: &Conversation,
@@ -158,8 +196,7 @@ fn result<'py>(
         written.name = tool.wire_name.to_str(py)?.into();
         written.is_for_free_text = tool.takes_free_text;
     }
-    let maker = Maker { lender: id.map(|id| id.bind(py)), ..Maker::new(py, Containers::Plain) };
-    maker.sent(&(conversation.result)(written))
+    sent_to_python(py, &(conversation.result)(written), Containers::Plain)
 }
 
 /// Puts the results into one user message, where the API wants that.
@@ -169,6 +206,7 @@ fn messages<'py>(conversation: &Conversation, results: Bound<'py, PyList>) -> Py
     let py = results.py();
     let message = PyDict::new(py);
     message.set_item(intern!(py, "role"), intern!(py, "user"))?;
-    message.set_item(message_key(py, key), results)?;
+    let key = raw::new_key(py, Str::new(key)).map_err(|Aborted| PyErr::fetch(py))?;
+    message.set_item(key, results)?;
     PyList::new(py, [message])
 }

@@ -1,6 +1,7 @@
 //! The tools of one request, by the names that the model calls them.
 
 mod request;
+mod result_template;
 mod text;
 
 use std::sync::OnceLock;
@@ -8,7 +9,7 @@ use std::sync::OnceLock;
 use ahash::AHashMap;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-
+use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyList, PyString};
 use pyo3::{PyTraverseError, PyVisit};
 use toolwire_core::issue::Issue;
@@ -19,6 +20,7 @@ use toolwire_core::turn;
 use super::engine::Engine;
 use super::{providers, reply};
 use crate::results::Place;
+use result_template::ResultTemplate;
 
 pub struct Tool {
     pub name: Py<PyString>,
@@ -50,6 +52,7 @@ pub struct Table {
     pub lax: bool,
     /// Gives the validator for a declared name, where an entry has none.
     compile: Option<Py<PyAny>>,
+    result_template: PyOnceLock<ResultTemplate>,
 }
 
 #[pymethods]
@@ -88,8 +91,15 @@ impl Table {
         if positions.len() < tools.len() {
             hide_shared_names(py, &mut tools, &mut positions)?;
         }
-        let by_declared_name = OnceLock::new();
-        Ok(Self { provider: providers::named(py, provider)?, tools, positions, by_declared_name, lax, compile })
+        Ok(Self {
+            provider: providers::named(py, provider)?,
+            tools,
+            positions,
+            by_declared_name: OnceLock::new(),
+            lax,
+            compile,
+            result_template: PyOnceLock::new(),
+        })
     }
 
     fn request<'py>(
@@ -155,18 +165,24 @@ fn hide_shared_names(py: Python<'_>, tools: &mut [Tool], positions: &mut AHashMa
 impl Table {
     #[inline]
     pub fn conversation(&self) -> PyResult<&'static Conversation> {
-        self.provider.conversation.ok_or_else(|| {
-            let known = provider::providers().filter(|provider| provider.conversation.is_some());
-            let known: Vec<_> = known.map(|provider| provider.name).collect();
-            PyValueError::new_err(format!(
-                "'{}' has no responses; choose from {}",
-                self.provider.name,
-                known.join(", ")
-            ))
-        })
+        self.provider.conversation.ok_or_else(|| self.lack_of_responses())
     }
 
-    #[inline(always)]
+    #[cold]
+    fn lack_of_responses(&self) -> PyErr {
+        let known = provider::providers().filter(|provider| provider.conversation.is_some());
+        let known: Vec<_> = known.map(|provider| provider.name).collect();
+        PyValueError::new_err(format!("'{}' has no responses; choose from {}", self.provider.name, known.join(", ")))
+    }
+
+    /// `None` where the provider's results have no usual form.
+    #[inline]
+    pub fn result_template(&self, py: Python<'_>) -> Option<&ResultTemplate> {
+        let usual = self.provider.conversation?.usual_result.as_ref()?;
+        Some(self.result_template.get_or_init(py, || ResultTemplate::new(py, usual)))
+    }
+
+    #[inline(never)]
     pub fn find(&self, wire_name: &str) -> Option<&Tool> {
         // Comparing a few names is quicker than hashing one.
         if self.tools.len() <= 4 {
@@ -180,6 +196,7 @@ impl Table {
         self.find_by_hash(wire_name)
     }
 
+    #[inline(never)]
     fn find_by_hash(&self, wire_name: &str) -> Option<&Tool> {
         self.positions.get(wire_name).map(|&position| &self.tools[position])
     }

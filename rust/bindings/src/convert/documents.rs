@@ -39,31 +39,22 @@ impl Containers {
     }
 }
 
-/// Gives the one string for `$text` if that is among the words, and else goes on.
-macro_rules! return_shared {
-    ($py:ident, $text:ident, $($word:literal)*) => {
-        match $text {
-            $($word => return pyo3::intern!($py, $word).clone().into_any(),)*
-            _ => {}
-        }
-    };
-}
-
 /// Most strings of a document are the same few words, which are made and hashed once.
 fn string<'py>(py: Python<'py>, text: &str) -> Bound<'py, PyAny> {
-    return_shared!(py, text,
+    macro_rules! shared {
+        ($($word:literal)*) => {
+            match text {
+                $($word => pyo3::intern!(py, $word).clone(),)*
+                _ => return new_string(py, text),
+            }
+        };
+    }
+    shared!(
         "type" "description" "properties" "required" "additionalProperties" "items" "enum" "default" "name"
         "parameters" "function" "strict" "object" "array" "string" "integer" "number" "boolean" "null"
-        "user" "assistant" "tool" "text" "tool_use" "tool_result" "function_call_output"
-    );
-    new_string(py, text)
-}
-
-/// A key of a message. Those that every reply has are found without a look-up.
-#[inline]
-pub fn message_key<'py>(py: Python<'py>, key: &str) -> Bound<'py, PyAny> {
-    return_shared!(py, key, "role" "type" "content" "output" "call_id" "tool_call_id" "tool_use_id");
-    raw::new_key(py, Str::new(key)).unwrap_or_else(|_| PyString::new(py, key).into_any())
+        "user" "assistant" "tool" "text" "tool_use" "tool_result"
+    )
+    .into_any()
 }
 
 /// If the quick way fails, PyO3's own reports that memory has run out.
@@ -116,62 +107,35 @@ fn shell<'py>(py: Python<'py>, value: &Value, containers: Containers) -> PyResul
 }
 
 pub fn sent_to_python<'py>(py: Python<'py>, sent: &Sent<'_>, containers: Containers) -> PyResult<Bound<'py, PyAny>> {
-    Maker::new(py, containers).sent(sent)
+    Maker { py, containers, binary_keys: &[] }.sent(sent)
 }
 
 /// Makes the objects of what goes to a provider.
 #[derive(Clone, Copy)]
-pub struct Maker<'a, 'py> {
+pub struct Maker<'py> {
     pub py: Python<'py>,
     pub containers: Containers,
     /// The keys whose base64 the provider's SDK wants as bytes.
     pub binary_keys: &'static [&'static str],
-    /// A string that the data may have borrowed its text from. It is then used again, and not copied.
-    pub lender: Option<&'a Bound<'py, PyString>>,
 }
 
-impl<'py> Maker<'_, 'py> {
-    #[inline]
-    pub fn new(py: Python<'py>, containers: Containers) -> Self {
-        Self { py, containers, binary_keys: &[], lender: None }
-    }
-
+impl<'py> Maker<'py> {
     pub fn sent(&self, sent: &Sent<'_>) -> PyResult<Bound<'py, PyAny>> {
         let py = self.py;
         Ok(match sent {
             Sent::Json(value) => to_python(py, value, self.containers)?,
             Sent::Value(value) => to_python(py, value, self.containers)?,
             Sent::Given(node) => self.node(node)?,
-            Sent::Text(text) => self.text(text),
+            Sent::Text(text) => string(py, text),
             Sent::Parsed(json) => self.parsed(json)?,
             Sent::Bytes(bytes) => PyBytes::new(py, bytes).into_any(),
             Sent::List(items) => self.list(items, Self::sent)?,
             Sent::Object(members) => {
                 let present = members.iter().filter(|(_, member)| !matches!(member, Sent::Omitted));
-                self.dict(present, Self::member)?
+                self.dict(present, Self::sent)?
             }
             Sent::Omitted => py.None().into_bound(py),
         })
-    }
-
-    /// Like `sent`. Most members are text, which is not worth a call of that.
-    #[inline(always)]
-    fn member(&self, member: &Sent<'_>) -> PyResult<Bound<'py, PyAny>> {
-        match member {
-            Sent::Text(text) => Ok(self.text(text)),
-            _ => self.sent(member),
-        }
-    }
-
-    #[inline]
-    fn text(&self, text: &str) -> Bound<'py, PyAny> {
-        if let Some(lender) = self.lender
-            && lender.is_exact_instance_of::<PyString>()
-            && raw::text_of(lender).is_some_and(|own| std::ptr::eq(own.as_str(), text))
-        {
-            return lender.clone().into_any();
-        }
-        string(self.py, text)
     }
 
     fn node(&self, node: &Node<'_>) -> PyResult<Bound<'py, PyAny>> {
@@ -223,7 +187,8 @@ impl<'py> Maker<'_, 'py> {
                 [] => make(self, member)?,
                 _ => self.with_bytes(key, |maker| make(maker, member))?,
             };
-            raw::insert(&dict, message_key(py, key), value).map_err(|Aborted| PyErr::fetch(py))?;
+            let key = raw::new_key(py, Str::new(key)).map_err(|Aborted| PyErr::fetch(py))?;
+            raw::insert(&dict, key, value).map_err(|Aborted| PyErr::fetch(py))?;
         }
         Ok(dict.into_any())
     }

@@ -65,6 +65,7 @@ impl Place {
         Ok(form)
     }
 
+    #[inline(never)]
     fn form_by_class<'py>(&self, value: &Object<'py>) -> PyResult<Bound<'py, Form>> {
         let py = value.py();
         let class = value.get_type();
@@ -193,6 +194,7 @@ impl Entries {
 
     /// A mapping with unknown keys in place of required ones is some other thing, such as an error.
     /// To drop its keys would lose what it says.
+    #[cold]
     fn check_required(&self, mapping: &Object<'_>) -> PyResult<()> {
         'fields: for keys in &self.required {
             let keys = keys.bind(mapping.py());

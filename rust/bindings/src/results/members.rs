@@ -35,6 +35,7 @@ pub fn listed<'py>(value: &Object<'py>, budget: &mut Budget) -> PyResult<Option<
 }
 
 /// The items of an iterable, with an error in place of the first one too many.
+#[cold]
 pub fn bounded<'py>(value: &Object<'py>) -> PyResult<impl Iterator<Item = PyResult<Object<'py>>> + use<'py>> {
     Ok(value.try_iter()?.enumerate().map(|(index, item)| {
         if index == MOST_ITEMS {

@@ -65,11 +65,15 @@ fn escaped(text: &str, out: &mut String) {
 pub fn integer(integer: &Bound<'_, PyInt>, out: &mut String) -> PyResult<()> {
     match raw::integer_value(integer) {
         Some(small) => out.push_str(itoa::Buffer::new().format(small)),
-        None => {
-            let py = integer.py();
-            out.push_str(py.get_type::<PyInt>().call_method1(intern!(py, "__repr__"), (integer,))?.extract()?);
-        }
+        None => big_integer(integer, out)?,
     }
+    Ok(())
+}
+
+#[cold]
+fn big_integer(integer: &Bound<'_, PyInt>, out: &mut String) -> PyResult<()> {
+    let py = integer.py();
+    out.push_str(py.get_type::<PyInt>().call_method1(intern!(py, "__repr__"), (integer,))?.extract()?);
     Ok(())
 }
 

@@ -75,7 +75,7 @@ impl Writer {
         check_length(self.out.len() + self.media_bytes + coming)
     }
 
-    #[inline(always)]
+    #[inline]
     fn value(&mut self, value: &Object<'_>, place: &Place) -> PyResult<Outcome> {
         if !place.passes(value) {
             return self.by_form(value, place);
@@ -105,6 +105,7 @@ impl Writer {
         Ok(())
     }
 
+    #[inline(never)]
     fn scalar(&mut self, value: &Object<'_>) -> PyResult<()> {
         match raw::kind(value) {
             json::Kind::String => self.string(value)?,
@@ -148,6 +149,7 @@ impl Writer {
         Ok(outcome)
     }
 
+    #[cold]
     fn attach(&mut self, piece: Piece, py: Python<'_>) {
         if let Piece::Media(_, data, description) = &piece {
             self.media_bytes += data.as_bytes(py).len();
@@ -168,7 +170,7 @@ impl Writer {
     }
 
     /// Writes the value of the member that starts at `member_start`.
-    #[inline(always)]
+    #[inline]
     fn close_member(&mut self, member_start: usize, value: &Object<'_>, place: &Place) -> PyResult<Outcome> {
         let outcome = self.value(value, place)?;
         if outcome == Outcome::LeftOut {
@@ -245,6 +247,7 @@ impl Writer {
         Ok(false)
     }
 
+    #[inline(never)]
     fn fields(&mut self, value: &Object<'_>, form: &Fields) -> PyResult<()> {
         self.budget.count(form.shown.len())?;
         self.out.push('{');
@@ -262,6 +265,7 @@ impl Writer {
 }
 
 /// Whether two of the `spans` of `text` are equal.
+#[cold]
 fn has_repeat(text: &str, spans: &[Range<usize>]) -> bool {
     let mut seen = HashSet::with_capacity(spans.len());
     spans.iter().any(|span| !seen.insert(&text[span.clone()]))

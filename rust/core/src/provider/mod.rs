@@ -28,7 +28,7 @@ pub(crate) use listing::is_key;
 pub use listing::{BuiltIn, Function, Listed, call_keys, is_definition, listed, qualified_name};
 pub use openai_chat::ending as ending_of_finish_reason;
 pub use openai_responses::{BuiltInCall, built_in_calls, built_in_result, hold_back_built_in};
-pub use reading::Conversation;
+pub use reading::{Conversation, UsualResult};
 pub use sent::Sent;
 pub(crate) use sent::object;
 pub use streaming::{Stream, Watcher};

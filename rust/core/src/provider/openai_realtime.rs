@@ -24,6 +24,7 @@ pub(super) const PROVIDERS: &[Provider] = &[Provider {
             let text = answer.take_flagged_text();
             create(output_item(answer, text))
         },
+        usual_result: None,
         say: |text| create((CONVERSATION.say)(text)),
         turns: &REALTIME_TURNS,
         ..CONVERSATION

@@ -20,10 +20,21 @@ pub struct Conversation {
     pub(super) usual_event: Option<UsualEvent>,
     pub requests: &'static Requests,
     pub result: fn(Answer<'_>) -> Sent<'_>,
+    /// What `result` gives for most calls, where that is so simple. The host can fill it in with less work.
+    pub usual_result: Option<UsualResult>,
     /// The key under which one user message holds all results, where they are not a message each.
     pub results_key: Option<&'static str>,
     /// A message of the user's with this text.
     pub say: fn(&str) -> Sent<'_>,
+}
+
+/// The three members of a result that is text alone and no failure, for a call with an id, JSON arguments and no echo.
+#[derive(Debug)]
+pub struct UsualResult {
+    /// The first key, and its value.
+    pub tag: (&'static str, &'static str),
+    pub id_key: &'static str,
+    pub text_key: &'static str,
 }
 
 pub(super) type IsTool<'a> = &'a dyn Fn(&str) -> bool;
@@ -87,4 +98,34 @@ pub(super) fn check_for_error(body: &mut dyn Body, at: At, is_nothing_else: bool
         return Err(body.reported(at)?);
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::conversation::Answer;
+    use crate::provider::providers;
+
+    #[test]
+    fn a_usual_result_is_what_the_api_writes() {
+        for conversation in providers().filter_map(|provider| provider.conversation) {
+            let Some(usual) = &conversation.usual_result else { continue };
+            for (text, is_json) in [("{}", true), ("done", false), ("", false)] {
+                let answer = Answer {
+                    id: Some("c".into()),
+                    name: "f".into(),
+                    echo: None,
+                    is_for_free_text: false,
+                    text: text.into(),
+                    is_json,
+                    failed: false,
+                    parts: Vec::new(),
+                    given: None,
+                };
+                let expected = json!({usual.tag.0: usual.tag.1, usual.id_key: "c", usual.text_key: text});
+                assert_eq!((conversation.result)(answer).to_value().to_string(), expected.to_string());
+            }
+        }
+    }
 }

@@ -46,6 +46,7 @@ impl Verdict {
         }
     }
 
+    #[cold]
     pub fn failed(py: Python<'_>, exception: PyErr) -> Self {
         Self::Failed(exception.into_value(py).into_any())
     }
@@ -64,8 +65,16 @@ impl Verdict {
 /// Validates the text that a provider sent as arguments.
 #[inline(always)]
 pub fn validate_text(py: Python<'_>, contract: &Compiled, text: Str<'_>, lax: bool) -> Verdict {
-    let text = if turn::is_no_arguments(text.as_str()) { Str::new("{}") } else { text };
+    if !text.as_str().starts_with('{') {
+        return validate_unusual_text(py, contract, text, lax);
+    }
     Verdict::of(py, contract.read_span(py, text, 0..text.as_str().len(), lax))
+}
+
+#[cold]
+fn validate_unusual_text(py: Python<'_>, contract: &Compiled, text: Str<'_>, lax: bool) -> Verdict {
+    let text = if turn::is_no_arguments(text.as_str()) { Str::new("{}") } else { text };
+    Verdict::of(py, contract.read_text(py, text, lax))
 }
 
 /// What the response says of a call, whatever its arguments are.
@@ -339,6 +348,13 @@ impl Call {
             return Ok(given);
         }
         self.id(py).map(Some)
+    }
+
+    /// Its id, if this API has sent it and its result needs nothing else of it.
+    #[inline]
+    pub fn usual_id(&self, conversation: &Conversation) -> Option<&Py<PyString>> {
+        let is_usual = self.is_from(conversation) && self.echo.is_none() && !self.takes_free_text && !self.is_built_in;
+        self.id.given().filter(|_| is_usual)
     }
 
     /// What its result must repeat for this API. Chat's old `function_call` has no id, and is answered as a tool call.

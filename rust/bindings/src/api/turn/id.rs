@@ -69,25 +69,39 @@ impl<'a> Ids<'a> {
     /// `seed` is the id of the response.
     #[inline]
     pub fn new(seed: &'a str, calls: usize) -> Self {
-        Self { seed, position: 0, seen: (calls > 1).then(|| AHashSet::with_capacity(calls)) }
+        Self { seed, position: 0, seen: (calls > 1).then(|| new_set(calls)) }
     }
 
     #[inline]
     pub fn next(&mut self, py: Python<'_>, given: Option<Py<PyString>>) -> PyResult<Id> {
         let position = self.position;
         self.position += 1;
-        let mut repeated = None;
-        if let Some(given) = given {
-            let text = raw::to_str(py, &given)?;
-            if !text.is_empty() {
-                if self.seen.as_mut().is_none_or(|seen| seen.insert(text.into())) {
-                    return Ok(Id::Given(given));
-                }
-                repeated = Some(given);
-            }
+        let Some(given) = given else { return Ok(self.made(position, None)) };
+        let text = raw::to_str(py, &given)?;
+        if text.is_empty() {
+            return Ok(self.made(position, None));
         }
+        if self.seen.as_mut().is_none_or(|seen| is_new(seen, text)) {
+            return Ok(Id::Given(given));
+        }
+        Ok(self.made(position, Some(given)))
+    }
+
+    #[cold]
+    fn made(&self, position: usize, repeated: Option<Py<PyString>>) -> Id {
         // Each call has a copy, so a long one is cut.
         let seed = self.seed.chars().take(128).collect();
-        Ok(Id::Made(Box::new(Made { repeated, seed, position, text: OnceLock::new() })))
+        Id::Made(Box::new(Made { repeated, seed, position, text: OnceLock::new() }))
     }
+}
+
+// Most turns have one call, and their way is shorter with these two kept out of it.
+#[inline(never)]
+fn new_set(capacity: usize) -> AHashSet<Box<str>> {
+    AHashSet::with_capacity(capacity)
+}
+
+#[inline(never)]
+fn is_new(seen: &mut AHashSet<Box<str>>, id: &str) -> bool {
+    seen.insert(id.into())
 }

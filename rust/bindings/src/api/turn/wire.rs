@@ -24,6 +24,7 @@ pub enum Wire {
 
 impl Wire {
     /// JSON text, or data.
+    #[cold]
     pub(super) fn sent<'py>(&self, py: Python<'py>) -> Bound<'py, PyAny> {
         let text = match self {
             Self::Object(object) => return object.bind(py).clone(),

@@ -19,7 +19,7 @@ impl Turn {
     pub(super) fn write_messages<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyList>> {
         let mut messages = self.sound_messages(py)?;
         self.conversation.tidy(&mut messages);
-        let maker = Maker { binary_keys: self.conversation.requests.binary_keys, ..Maker::new(py, Containers::Plain) };
+        let maker = Maker { py, containers: Containers::Plain, binary_keys: self.conversation.requests.binary_keys };
         Ok(maker.sent(&Sent::Given(&Node::from(&Value::from(messages))))?.cast_into()?)
     }
 
@@ -143,6 +143,7 @@ impl Call {
     }
 
     /// The tool that `table` has for this call.
+    #[inline(never)]
     pub fn tool_in<'t>(&self, py: Python<'_>, table: &'t Table) -> PyResult<Option<&'t Tool>> {
         if self.is_built_in {
             return Ok(None);

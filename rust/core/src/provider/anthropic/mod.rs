@@ -9,7 +9,7 @@ mod usual;
 
 use super::listing::type_of;
 use super::neutral::NEUTRAL;
-use super::{Conversation, Listing, Provider};
+use super::{Conversation, Listing, Provider, UsualResult};
 use crate::dialect::{DOTTED, Dialect, JSON_SCHEMA, Limits, NameRule, References, Root, STRICT, UNLIMITED, WORD_64};
 
 /// Source: Anthropic's "Define tools" and reported 400s.
@@ -55,6 +55,7 @@ const PLAIN: Provider = Provider {
         usual_event: Some(usual::event),
         requests: &request::REQUESTS,
         result: request::result,
+        usual_result: Some(UsualResult { tag: ("type", "tool_result"), id_key: "tool_use_id", text_key: "content" }),
         results_key: Some("content"),
         say: request::say,
     }),

@@ -42,6 +42,7 @@ const PLAIN: Provider = Provider {
         usual_event: None,
         requests: &request::REQUESTS,
         result: request::result,
+        usual_result: None,
         results_key: Some("content"),
         say: request::say,
     }),

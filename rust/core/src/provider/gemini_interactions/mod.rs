@@ -34,6 +34,7 @@ pub(super) const PROVIDERS: &[Provider] = &[Provider {
         usual_event: None,
         requests: &request::REQUESTS,
         result: request::result,
+        usual_result: None,
         results_key: None,
         say: request::say,
     }),

@@ -11,7 +11,7 @@ pub use response::ending;
 pub(super) use response::usage;
 
 use super::listing::get;
-use super::{Conversation, Listing, Provider};
+use super::{Conversation, Listing, Provider, UsualResult};
 use crate::dialect::{Dialect, JSON_SCHEMA, Limits, References, Root, STRICT, UNLIMITED, Unlisted, WORD_64};
 
 /// Source: OpenAI's function-calling guide and reported 400s. Open-weight models behind the same API miss `$defs`.
@@ -117,6 +117,7 @@ const CONVERSATION: Conversation = Conversation {
     turns: &turn::TURNS,
     requests: &request::REQUESTS,
     result: request::result,
+    usual_result: Some(UsualResult { tag: ("role", "tool"), id_key: "tool_call_id", text_key: "content" }),
     results_key: None,
     say: request::say,
 };

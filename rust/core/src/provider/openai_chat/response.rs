@@ -88,10 +88,11 @@ fn level(body: &mut dyn Body, at: At, turn: &mut Turn<Found>, frame: &mut Frame,
         "delta" => delta = value,
         "finish_reason" | "done_reason" => frame.reason = frame.reason.or(value),
         "role" => frame.has_message |= value.is_set(),
-        "content" => content(body, value, &mut turn.text, &mut turn.reasoning)?,
-        "audio" => {
-            fields!(body, value, { transcript: "transcript" });
-            body.append(transcript, &mut turn.text)?;
+        "content" => if value.is_set() {
+            content(body, value, &mut turn.text, &mut turn.reasoning)?;
+        },
+        "audio" => if value.is_set() {
+            audio(body, value, &mut turn.text)?;
         },
         "refusal" => frame.is_refusal |= body.append(value, &mut turn.text)?,
         "reasoning_content" | "reasoning" => reasoning = reasoning.or(value),
@@ -113,7 +114,14 @@ fn level(body: &mut dyn Body, at: At, turn: &mut Turn<Found>, frame: &mut Frame,
     body.append(reasoning, &mut turn.reasoning).map(drop)
 }
 
+#[cold]
+fn audio(body: &mut dyn Body, at: At, text: &mut String) -> Read<()> {
+    fields!(body, at, { transcript: "transcript" });
+    body.append(transcript, text).map(drop)
+}
+
 /// A string, or the list of parts that some servers send.
+#[inline(never)]
 pub(super) fn content(body: &mut dyn Body, at: At, text: &mut String, reasoning: &mut String) -> Read<()> {
     match body.kind(at) {
         Kind::String => return body.append(at, text).map(drop),
@@ -159,6 +167,7 @@ fn is_missing(body: &mut dyn Body, at: At) -> Read<bool> {
 }
 
 /// The `function_call` of the API before tools. Its `echo` tells it from a tool call in a stream.
+#[cold]
 pub(super) fn legacy_call(body: &mut dyn Body, at: At) -> Read<Found> {
     fields!(body, at, { name: "name", arguments: "arguments" });
     Ok(Found { name, arguments, echo: name, ..Found::default() })

@@ -15,7 +15,7 @@ pub(super) use turn::REALTIME_TURNS;
 use super::listing::{get, type_of};
 use super::neutral::NEUTRAL;
 use super::openai_chat::{OPENAI, OPENAI_STRICT};
-use super::{Conversation, Listing, Provider};
+use super::{Conversation, Listing, Provider, UsualResult};
 use crate::dialect::WORD_64;
 
 const PLAIN: Provider = Provider {
@@ -61,6 +61,7 @@ pub(super) const CONVERSATION: Conversation = Conversation {
     usual_event: Some(usual::event),
     requests: &request::REQUESTS,
     result: request::result,
+    usual_result: Some(UsualResult { tag: ("type", "function_call_output"), id_key: "call_id", text_key: "output" }),
     results_key: None,
     say: request::say,
 };

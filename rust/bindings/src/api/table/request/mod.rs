@@ -76,7 +76,7 @@ pub fn request<'py>(
         made.notes.push(Note { path: Vec::new(), message: "each lone surrogate is sent as U+FFFD".into() });
     }
 
-    let maker = Maker { binary_keys: target.requests.binary_keys, ..Maker::new(py, Containers::Plain) };
+    let maker = Maker { py, containers: Containers::Plain, binary_keys: target.requests.binary_keys };
     let notes = made.notes.into_iter().map(|note| Ok((PyTuple::new(py, note.path)?, note.message.into_owned())));
     let only = match &made.offered {
         Offered::All => None,
