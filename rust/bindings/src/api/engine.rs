@@ -92,7 +92,8 @@ impl Engine {
 
     /// The DTO for JSON text.
     fn validate_json<'py>(&self, text: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
-        let (py, text) = (text.py(), text::required(text)?);
+        let py = text.py();
+        let text = text::required(text)?;
         let outcome = text::read(&text)
             .map_err(|fault| vec![fault.into()])
             .and_then(|text| self.compiled.read_text(py, text, false));
@@ -152,7 +153,8 @@ impl Engine {
     }
 
     fn _encode<'py>(&self, data: &Bound<'py, PyAny>, validate: bool) -> PyResult<Bound<'py, PyAny>> {
-        let (py, definition) = (data.py(), self.definition()?);
+        let py = data.py();
+        let definition = self.definition()?;
         let wire = to_tree(data).map_err(Error::Invalid).and_then(|value| definition.encode(&value, validate));
         to_python(py, &wire.map_err(|error| errors::from_core(py, error, ""))?, Containers::Plain)
     }

@@ -89,7 +89,9 @@ pub fn float(value: f64, out: &mut String) {
 }
 
 pub fn date(date: &Bound<'_, PyDate>, out: &mut String) {
-    let (year, month, day) = (date.get_year() as u32, u32::from(date.get_month()), u32::from(date.get_day()));
+    let year = date.get_year() as u32;
+    let month = u32::from(date.get_month());
+    let day = u32::from(date.get_day());
     let digit = |number: u32| char::from(b'0' + (number % 10) as u8);
     out.extend(['"', digit(year / 1000), digit(year / 100), digit(year / 10), digit(year), '-']);
     out.extend([digit(month / 10), digit(month), '-', digit(day / 10), digit(day), '"']);

@@ -32,7 +32,8 @@ impl Unescaped {
         let stopped = loop {
             out.reserve((bytes.len() - pos).min(16 << 10));
             let (reached, ascii_escapes) = scan::unescape(bytes, pos, &mut out);
-            (pos, ascii) = (reached, ascii && ascii_escapes);
+            pos = reached;
+            ascii = ascii && ascii_escapes;
             let special = scan::find_special(bytes, pos);
             out.extend_from_slice(&bytes[pos..special]);
             pos = special;

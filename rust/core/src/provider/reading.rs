@@ -64,7 +64,8 @@ impl Conversation {
     /// Taking the wrong thing for a response without calls would end an agent's loop without a word.
     #[cold]
     fn check_doubtful(&self, body: &mut dyn Body, fit: Fit) -> Read<()> {
-        let (root, expected) = (body.root(), self.expected);
+        let root = body.root();
+        let expected = self.expected;
         let wrong = |got: &str| Err(Unreadable::Form(format!("expected {expected}, got {got}")));
         if fit == Fit::Chunk {
             return wrong("a piece of a stream; feed those to tools.stream()");

@@ -135,7 +135,8 @@ fn closers(path: &[Segment]) -> String {
 
 /// The names and indices of a path such as `$.a[0]['b.c']`.
 fn segments(path: &str) -> Option<Vec<Segment>> {
-    let (mut rest, mut segments) = (path.strip_prefix('$')?, Vec::new());
+    let mut rest = path.strip_prefix('$')?;
+    let mut segments = Vec::new();
     while !rest.is_empty() && segments.len() < limits::NESTING {
         let (segment, after) = match rest.as_bytes() {
             [b'.', ..] => {
@@ -156,7 +157,8 @@ fn segments(path: &str) -> Option<Vec<Segment>> {
 
 /// The name that `text` starts with, and what follows its closing quote and bracket.
 fn quoted_name(text: &str, quote: char) -> Option<(Segment, &str)> {
-    let (mut json, mut characters) = (String::from('"'), text.chars());
+    let mut json = String::from('"');
+    let mut characters = text.chars();
     loop {
         match characters.next()? {
             character if character == quote => break,

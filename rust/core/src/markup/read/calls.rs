@@ -218,7 +218,8 @@ impl Reader {
 
     #[inline]
     fn after_call(&mut self, input: Input<'_, '_>) -> Step {
-        let (rest, syntax) = (input.rest, self.syntax);
+        let rest = input.rest;
+        let syntax = self.syntax;
         let close = match marker::at(syntax.close.read, rest) {
             // The text ends after a list's bracket, where a tag should follow.
             Err(Wait) if input.is_last && rest.trim_end_matches(SPACE) == "]" && syntax.is_list && self.may_close() => {
@@ -252,7 +253,8 @@ impl Reader {
 
     /// Takes the start of another call in the same wrapper, or a trailing comma.
     fn next_call(&mut self, input: Input<'_, '_>) -> Result<Option<usize>, Wait> {
-        let (rest, syntax) = (input.rest, self.syntax);
+        let rest = input.rest;
+        let syntax = self.syntax;
         let next = match rest.strip_prefix(',') {
             _ if !syntax.is_list => rest,
             Some(after) => marker::after_space(after)?,

@@ -148,7 +148,8 @@ impl Reader {
     fn mend_arguments(&mut self) {
         let mut repairer = Repairer::new(&self.parts().arguments, 0);
         if repairer.whole().is_ok() && !repairer.repairs.is_empty() {
-            let (json, repairs) = (repairer.json, repairer.repairs);
+            let json = repairer.json;
+            let repairs = repairer.repairs;
             self.parts().replace(&json);
             self.note_all(&repairs);
         }

@@ -224,7 +224,8 @@ impl Reader {
                 }
                 Err(Wait) => break,
             };
-            let (text, start) = (&input.rest[..taken], self.position);
+            let text = &input.rest[..taken];
+            let start = self.position;
             self.position += self.length_of(text);
             input = input.after(taken);
             let has_begun = self.progress.turn.calls.len() > calls_before;

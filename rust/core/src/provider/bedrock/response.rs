@@ -60,7 +60,8 @@ pub(super) fn block(body: &mut dyn Body, at: At, turn: &mut Turn<Found>) -> Read
 }
 
 fn tool_use(body: &mut dyn Body, at: At, turn: &mut Turn<Found>) -> Read<()> {
-    let (mut found, mut is_ours) = (Found::default(), at.is_set());
+    let mut found = Found::default();
+    let mut is_ours = at.is_set();
     members!(body, at, |value| {
         "toolUseId" => found.id = value,
         "name" => found.name = value,

@@ -31,8 +31,10 @@ fn part<'a>(given: &'a Node<'a>) -> Fitting<'a, Content<'a>> {
     if !given.is_object() {
         return Err(given.misfit("a part"));
     }
-    let (call, response) = (&given["functionCall"], &given["functionResponse"]);
-    let (inline, file) = (&given["inlineData"], &given["fileData"]);
+    let call = &given["functionCall"];
+    let response = &given["functionResponse"];
+    let inline = &given["inlineData"];
+    let file = &given["fileData"];
     Ok(if call.is_set() {
         let name = call.string_at("name")?.into();
         // A call without arguments has no `args`.

@@ -78,7 +78,8 @@ type Take<'a> = &'a mut dyn FnMut(&mut dyn Body, Piece) -> Read<()>;
 
 /// Walks a response, a chunk, a Live message, a candidate or a content. Also says whether a server wrote it.
 pub(super) fn walk(body: &mut dyn Body, at: At, is_chunk: bool, take: Take<'_>) -> Read<(Fit, bool)> {
-    let (mut fit, mut is_from_server) = (Fit::None, false);
+    let mut fit = Fit::None;
+    let mut is_from_server = false;
     members!(body, at, |value| {
         "candidates" => if value.is_set() {
             fit = Fit::Response;
@@ -136,7 +137,8 @@ fn first_of_chunk(body: &mut dyn Body, candidates: At) -> Read<At> {
 
 /// Says whether `at` is a candidate or its content.
 fn candidate(body: &mut dyn Body, at: At, take: Take<'_>) -> Read<bool> {
-    let (mut has_content, mut reason) = (false, At::ABSENT);
+    let mut has_content = false;
+    let mut reason = At::ABSENT;
     members!(body, at, |value| {
         "content" => {
             has_content |= body.kind(value) == Kind::Object;
@@ -182,7 +184,8 @@ fn live_content(body: &mut dyn Body, at: At, take: Take<'_>) -> Read<()> {
 fn parts(body: &mut dyn Body, at: At, take: Take<'_>) -> Read<()> {
     body.each(at, |body, part| {
         take(body, Piece::Part(part))?;
-        let (mut text, mut is_thought) = (At::ABSENT, false);
+        let mut text = At::ABSENT;
+        let mut is_thought = false;
         members!(body, part, |value| {
             "text" => text = value,
             "thought" => is_thought = body.is_true(value)?,

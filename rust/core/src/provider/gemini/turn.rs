@@ -72,7 +72,8 @@ fn messages_of_stream(stream: Streamed<'_>) -> Option<Vec<Value>> {
     let mut parts: Vec<Value> = Vec::new();
     let mut latest_call: Option<usize> = None;
     for stretch in stream.stretches() {
-        let (mut text, mut reasoning) = (stretch.text, stretch.reasoning);
+        let mut text = stretch.text;
+        let mut reasoning = stretch.reasoning;
         let mut part = stretch.fragment;
         part.drop_nulls();
         // A part with a signature must keep its own text, and get no other.

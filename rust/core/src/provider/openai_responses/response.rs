@@ -56,7 +56,9 @@ fn bare_items(turn: &mut Turn<Found>) -> Fit {
 
 /// Says whether `at` is a response.
 pub(super) fn response(body: &mut dyn Body, at: At, turn: &mut Turn<Found>) -> Read<bool> {
-    let (mut has_output, mut status, mut details) = (false, At::ABSENT, At::ABSENT);
+    let mut has_output = false;
+    let mut status = At::ABSENT;
+    let mut details = At::ABSENT;
     let mut error = At::ABSENT;
     members!(body, at, |value| {
         "error" => error = value,
@@ -75,8 +77,11 @@ pub(super) fn response(body: &mut dyn Body, at: At, turn: &mut Turn<Found>) -> R
 }
 
 pub(super) fn item(body: &mut dyn Body, at: At, turn: &mut Turn<Found>) -> Read<()> {
-    let (mut found, mut kind) = (Found::default(), Default::default());
-    let (mut status, mut content, mut summary) = (At::ABSENT, At::ABSENT, At::ABSENT);
+    let mut found = Found::default();
+    let mut kind = Default::default();
+    let mut status = At::ABSENT;
+    let mut content = At::ABSENT;
+    let mut summary = At::ABSENT;
     let mut is_commentary = false;
     members!(body, at, |value| {
         "type" => kind = body.word(value)?,
