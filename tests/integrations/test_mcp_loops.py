@@ -31,7 +31,8 @@ from mcp import StdioServerParameters
 from toolwire.integrations.mcp import mcp_module
 
 arguments = ["-m", "toolwire", "serve", "server:toolbox"]
-opening = mcp_module(StdioServerParameters(command=sys.executable, args=arguments), timeout=30)
+server = StdioServerParameters(command=sys.executable, args=arguments, env=dict(os.environ))
+opening = mcp_module(server, timeout=30)
 """
 THREADS = """
 module = asyncio.run(opening)

@@ -350,6 +350,11 @@ def test_only_a_subclass_is_validated_again_where_the_class_says_so():
     assert seen({"price": Cents(amount=1)}, model(price=Cents)) == {"price": {"amount": 100}}
 
 
+FROM_PYDANTIC_2_14 = pytest.mark.skipif(
+    pydantic.version.version_short() < "2.14", reason="any named tuple counts as an exact match"
+)
+
+
 class Done(BaseModel):
     id: int
 
@@ -384,7 +389,7 @@ class Cached(BaseModel):
     [
         (Done | Pending, {"id": "007"}),
         (Done | Anything, {}),
-        (Single | dict, SHOP),
+        pytest.param(Single | dict, SHOP, marks=FROM_PYDANTIC_2_14),
         (Anything | list[int], deque([1])),
         (pydantic.Json[Strict], '{"day": "2030-01-02"}'),
         (Iterable[str], SHOP),
