@@ -188,12 +188,6 @@ def test_a_hidden_field_behind_an_alias_path_is_refused():
         schema_of(Call)
 
 
-@pytest.mark.parametrize("wrap", [lambda marked: marked, lambda marked: list[marked] | None])
-def test_a_mark_on_a_whole_declaration_is_refused(wrap):
-    with pytest.raises(SchemaError, match="whole of a call"):
-        schema_of(wrap(Annotated[dict, Sensitive]))
-
-
 def test_a_mark_in_the_default_of_a_type_variable_hides():
     T = TypeVar("T", default=Annotated[str, Sensitive])
 

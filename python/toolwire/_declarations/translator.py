@@ -32,7 +32,6 @@ from toolwire._records.annotations import (
     is_alias,
     is_subclass,
     is_union,
-    metadata_within,
     module_names,
     options_of,
     origin_of,
@@ -42,7 +41,7 @@ from toolwire._records.annotations import (
 from toolwire._records.functions import bound_names, is_function, underlying
 from toolwire._records.pydantic import is_pydantic
 from toolwire._records.sqlalchemy import is_table
-from toolwire._tags import Create, Sensitive, Update, has_tag
+from toolwire._tags import Create, Update
 
 # What a JSON array or object becomes. The core builds a list and a dict itself.
 _ARRAYS: dict[Any, type] = {
@@ -80,8 +79,6 @@ def translate(declaration: object) -> tuple[Schema, Hooks, str | None, str | Non
         name = _tool_name(owner)
         description = docs_of(owner).description
     where = name or "the declaration"
-    if has_tag(metadata_within(declaration), Sensitive):
-        raise SchemaError(f"{where}: Sensitive hides a field, and this is the whole of a call")
     translator = _Translator()
     try:
         root = translator.schema(declaration, where, is_root=True)
