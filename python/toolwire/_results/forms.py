@@ -48,7 +48,7 @@ def _form(position: Position, kind: type) -> Form:
         return Validation(position).scalar_form
     if form := _leaf_form(position, kind):
         return form
-    if rows.is_row(kind) and not position.declared.is_pydantics:
+    if rows.is_row(kind) and not position.declared.has_only_models:
         return Form.converted(partial(_row, position), position.place)
     # Pydantic writes a named tuple as an array.
     is_array = position.is_in_model and (position.declared.tuples or not position.declared.records)
@@ -70,7 +70,7 @@ def _sequence_form(position: Position, kind: type) -> Form:
     as_record = Place(partial(_object_form, position))
 
     def choose(value: Sequence[object]) -> Placed:
-        """In place of one record stand several, or else the cells of one, without their names."""
+        """One record is declared. The sequence may hold several, or be one, or be its cells."""
         has_cells = any(isinstance(item, str | int | float) for item in value)
         has_fields = kind not in PLAIN and sources.fitting(value, declared.records)
         return Placed(value, as_record if has_cells or has_fields else as_items)

@@ -82,7 +82,8 @@ def after(validator: Callable[..., object], value: object, *others: object) -> o
 
 
 def _listed(items: Iterable[object]) -> list[object]:
-    current.get().can_repeat &= not isinstance(items, Iterator)
+    if isinstance(items, Iterator):
+        current.get().can_repeat = False
     listed = list(islice(items, MOST_ITEMS + 1))
     if len(listed) > MOST_ITEMS:
         raise PastLimit("an iterable in the result has more than a million items")

@@ -123,7 +123,7 @@ class Marks:
         return any(not issubclass(cls, str | bytes | abc.Mapping) for cls in iterables)
 
     @property
-    def is_pydantics(self) -> bool:
+    def has_only_models(self) -> bool:
         """True if Pydantic's classes are all that a value with parts may be."""
         if self.is_dto or self.has_mapping or self.has_sequence:
             return False

@@ -42,19 +42,25 @@ class Validation:
     def form(self, kind: type) -> Form:
         """The form of a value that is validated first."""
         position = self._position
+        plain = position.plain.place
         is_plain = plainness_test(position, self._serializer.core, kind)
+        if is_plain is None:
+            return Form.converted(self._with_hooks, plain, keeps=self._keeps)
         place = models.place_of(position.adding(kind).in_model(), self._serializer)
         validate = self.adapter.validator.validate_python
 
         def convert(value: object) -> Placed:
-            if is_plain and is_plain(value):
+            if is_plain(value):
                 try:
                     return Placed(validate(value, from_attributes=True), place)
                 except self._error:
                     pass  # With the hooks, more data fits.
-            return self.placed(self.validate(value))
+            return self._with_hooks(value)
 
-        return Form.converted(convert, position.plain.place, keeps=self._keeps)
+        return Form.converted(convert, plain, keeps=self._keeps)
+
+    def _with_hooks(self, value: object) -> Placed:
+        return self.placed(self.validate(value))
 
     @property
     def scalar_form(self) -> Form:
@@ -63,7 +69,7 @@ class Validation:
 
         def convert(value: object) -> Placed:
             try:
-                return self.placed(self.validate(value))
+                return self._with_hooks(value)
             except Exception:  # A validator need not expect a scalar.
                 return Placed(value, plain)
 

@@ -22,7 +22,7 @@ def plainness_test(
     if kind in (dict, list) or values.is_leaf(kind):
         return _is_plain
     declared = position.declared
-    if not declared.is_pydantics or issubclass(kind, Mapping) or rows.is_row(kind):
+    if not declared.has_only_models or issubclass(kind, Mapping) or rows.is_row(kind):
         return None
     names = set()
     for record in declared.records:
